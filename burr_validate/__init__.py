@@ -1,0 +1,46 @@
+"""Finds state mistakes in Apache Burr and LangGraph graphs before they run.
+
+The names in `__all__` are the whole public API; submodules are private. Each name loads on first
+use, so that the command and the pytest plugin start without importing Burr.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from burr_validate.builder import ApplicationBuilder, Graph, GraphBuilder, install
+    from burr_validate.checker import check
+    from burr_validate.report import GraphValidationError, Problem, Report
+
+__all__ = [
+    "ApplicationBuilder",
+    "Graph",
+    "GraphBuilder",
+    "GraphValidationError",
+    "Problem",
+    "Report",
+    "check",
+    "install",
+]
+
+_HOMES = {
+    "ApplicationBuilder": "builder",
+    "Graph": "builder",
+    "GraphBuilder": "builder",
+    "GraphValidationError": "report",
+    "Problem": "report",
+    "Report": "report",
+    "check": "checker",
+    "install": "builder",
+}
+
+if not TYPE_CHECKING:  # Hidden from type checkers, which would otherwise accept any name.
+
+    def __getattr__(name: str) -> Any:
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        value = globals()[name] = getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+        return value
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})

@@ -1,0 +1,1 @@
+"""Reads Apache Burr builders, graphs and applications."""

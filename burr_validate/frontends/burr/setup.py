@@ -1,0 +1,83 @@
+"""What a Burr builder, graph or application was given, found without building or loading."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from burr.core import Application, ApplicationBuilder
+from burr.core.application import _validate_start
+from burr.core.graph import Graph, GraphBuilder
+
+from burr_validate.model.declaration import Declaration
+
+# Attributes of ours on a builder.
+_OPTIONS = "_burr_validate_options"
+_FIRST_START = "_burr_validate_first_start"
+
+
+class Setup(NamedTuple):
+    graph: Graph
+    entrypoint: str | None = None
+    state: Mapping[str, Any] | None = None  # None for a bare graph, whose state is not known.
+    builder: Any = None
+
+
+def is_burr(target: object) -> bool:
+    return isinstance(target, (ApplicationBuilder, Application, Graph, GraphBuilder))
+
+
+def setup_of(target: Any) -> Setup:
+    if isinstance(target, GraphBuilder):
+        return Setup(target.build())
+    if isinstance(target, Graph):
+        entrypoint = getattr(target, "entrypoint", None)
+        return Setup(target, entrypoint and entrypoint.name)
+    if isinstance(target, ApplicationBuilder):
+        return Setup(target._get_built_graph(), _start(target), initial_state(target), target)
+    if (builder := target.builder) is None:
+        return Setup(target.graph, target.entrypoint)
+    start = getattr(builder, _FIRST_START, target.entrypoint)
+    return Setup(target.graph, start, initial_state(builder), builder)
+
+
+def _start(builder: Any) -> str | None:
+    start: str | None = getattr(builder, _FIRST_START, builder.start)
+    return start
+
+
+def remember_start(builder: Any) -> None:
+    """Keeps the entrypoint, which Burr overwrites when it loads the state of a failed step."""
+    if builder.state_initializer is not None:
+        setattr(builder, _FIRST_START, _start(builder))
+
+
+def initial_state(builder: Any) -> Mapping[str, Any]:
+    """The state of a first run. `builder.state` is no guide once a load has replaced it."""
+    state = builder.state if builder.state_initializer is None else builder.default_state
+    return {} if state is None else state
+
+
+def finished_graph(builder: Any) -> Graph:
+    """The builder's graph, or the error that Burr's `build()` would raise for it."""
+    graph: Graph = builder._get_built_graph()
+    _validate_start(builder.start, {action.name for action in graph.actions})
+    return graph
+
+
+def declarations(graph: Graph) -> list[Declaration]:
+    found = [Declaration(action.name, action.reads, action.writes) for action in graph.actions]
+    found += [
+        Declaration(transition.from_.name, reads, (), transition.to.name)
+        for transition in graph.transitions
+        if (reads := transition.condition.reads)
+    ]
+    return found
+
+
+def stored_options(target: object) -> dict[str, Any]:
+    """What `with_validation` was told."""
+    builder = target.builder if isinstance(target, Application) else target
+    return dict(getattr(builder, _OPTIONS, {}))
+
+
+def store_options(builder: object, options: Mapping[str, Any]) -> None:
+    setattr(builder, _OPTIONS, {**stored_options(builder), **options})

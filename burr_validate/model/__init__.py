@@ -1,0 +1,1 @@
+"""What a workflow is, in words that belong to no framework."""

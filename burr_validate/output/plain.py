@@ -1,0 +1,85 @@
+"""Plain text: what `str()` gives for a problem, a report and a refusal."""
+
+import os
+from collections.abc import Sequence
+
+from burr_validate.model.location import Location
+from burr_validate.report import Hop, Problem, Report
+
+# A longer path is shown by its two ends.
+_LONGEST_PATH = 24
+
+
+def printable(text: str) -> str:
+    """The text on one line, with control characters spelt out so that no terminal obeys them."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+def short_path(file: str) -> str:
+    """The file relative to the working folder, if it lies inside it."""
+    try:
+        inside = os.path.join(os.getcwd(), "")
+    except OSError:
+        return file
+    return file.removeprefix(inside)
+
+
+def place_text(location: Location) -> str:
+    return printable(f"{short_path(location.file)}:{location.line}:{location.column}")
+
+
+def path_text(hops: Sequence[Hop]) -> str:
+    """A path with its conditions: `classify -[kind == "faq"]-> reply`."""
+    parts = [
+        (f"-[{hop.condition}]-> " if hop.condition else "-> " if index else "") + hop.action
+        for index, hop in enumerate(hops)
+    ]
+    if len(parts) > _LONGEST_PATH:
+        end = _LONGEST_PATH // 2
+        parts[end:-end] = [f"-> ({len(parts) - 2 * end} more)"]
+    return printable(" ".join(parts))
+
+
+def details(problem: Problem) -> list[tuple[str, str]]:
+    """The labelled lines under a problem's first line."""
+    hops = problem._evidence.hops or [Hop(action) for action in problem.path]
+    lines = [("path", path_text(hops)), ("note", problem._evidence.note), ("fix", problem.fix)]
+    return [(label, printable(text)) for label, text in lines if text]
+
+
+def problem_text(problem: Problem) -> str:
+    place = f"{place_text(problem.location)}: " if problem.location else ""
+    first = f"{place}{problem.severity}[{problem.rule}] {printable(problem.message)}"
+    return "\n".join([first, *(f"  {label}: {text}" for label, text in details(problem))])
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def tally_text(problems: Sequence[Problem], unchecked: int) -> str:
+    errors = sum(problem.severity == "error" for problem in problems)
+    found = f"{counted(errors, 'error')}, {counted(len(problems) - errors, 'warning')}"
+    return (found if problems else "No problems") + (f", {unchecked} unchecked" * bool(unchecked))
+
+
+def report_text(report: Report) -> str:
+    return "\n".join(
+        [
+            *map(problem_text, report.problems),
+            *(printable(f"unchecked: `{gap.action}`: {gap.reason}") for gap in report.unchecked),
+            *(printable(f"note: {note}") for note in report.notes),
+            tally_text(report.problems, len(report.unchecked)) + ".",
+        ]
+    )
+
+
+def refusal_text(problems: Sequence[Problem]) -> str:
+    """Problems found on declarations alone have no place or path: one sentence each says it all."""
+    entries = [
+        problem_text(problem) if problem.location or problem.path else printable(problem.message)
+        for problem in problems
+    ]
+    return "\n  - ".join(["Graph validation failed:", *(e.replace("\n", "\n  ") for e in entries)])

@@ -1,0 +1,117 @@
+"""What a check finds."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+
+from burr_validate.model.location import Location
+
+if TYPE_CHECKING:
+    import graphviz
+
+Severity = Literal["error", "warning"]
+
+
+class Hop(NamedTuple):
+    """An action on a problem's path, with the condition that led to it ("" if there is none)."""
+
+    action: str
+    condition: str = ""
+    location: Location | None = None
+
+
+class Evidence(NamedTuple):
+    """What the output formats show beyond a problem's public fields."""
+
+    hops: tuple[Hop, ...] = ()
+    note: str = ""
+    others: tuple[Hop, ...] = ()  # The other party, such as the writers that the path skips.
+
+
+class Arrow(NamedTuple):
+    source: str
+    target: str
+    condition: str = ""
+
+
+class Sketch(NamedTuple):
+    """The shape of the checked graph, sub-graphs included, for the picture."""
+
+    actions: tuple[str, ...] = ()
+    arrows: tuple[Arrow, ...] = ()
+    entries: tuple[str, ...] = ()
+    halts: tuple[str, ...] = ()
+    unreachable: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Problem:
+    """One mistake. `path` holds the action names from the entrypoint to the failure."""
+
+    rule: str
+    severity: Severity
+    action: str
+    keys: tuple[str, ...]
+    message: str
+    path: tuple[str, ...] = ()
+    location: Location | None = None
+    fix: str = ""
+    _evidence: Evidence = field(default=Evidence(), repr=False, compare=False)
+
+    def __str__(self) -> str:
+        from burr_validate.output.plain import problem_text
+
+        return problem_text(self)
+
+
+@dataclass(frozen=True)
+class Unchecked:
+    """An action that could not be read in full, or a failure that could not be proved."""
+
+    action: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Report:
+    """The problems found, what could not be checked, and what was skipped or assumed."""
+
+    problems: list[Problem] = field(default_factory=list)
+    unchecked: list[Unchecked] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    _sketch: Sketch = field(default=Sketch(), repr=False, compare=False)
+
+    @property
+    def ok(self) -> bool:
+        """Whether there are no errors. Warnings do not count."""
+        return all(problem.severity != "error" for problem in self.problems)
+
+    def raise_for_errors(self) -> None:
+        """Raises `GraphValidationError` with every error, if there is one."""
+        errors = [problem for problem in self.problems if problem.severity == "error"]
+        if errors:
+            raise GraphValidationError(errors)
+
+    def draw(self) -> "graphviz.Digraph":
+        """The graph, with each problem's path marked."""
+        from burr_validate.output.picture import picture
+
+        return picture(self)
+
+    def __str__(self) -> str:
+        from burr_validate.output.plain import report_text
+
+        return report_text(self)
+
+
+class GraphValidationError(ValueError):
+    """A graph was refused. `problems` says why."""
+
+    def __init__(self, problems: Iterable[Problem]) -> None:
+        from burr_validate.output.plain import refusal_text
+
+        self.problems = list(problems)
+        super().__init__(refusal_text(self.problems))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.problems,)

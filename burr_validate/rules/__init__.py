@@ -1,0 +1,1 @@
+"""One file a rule. Its docstring is its documentation."""

@@ -1,0 +1,1 @@
+"""Workflow contracts: reading one from a file, and drafting one from a graph."""

@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 
 from burr_validate.model.location import Location
+from burr_validate.output.results import Results
 from burr_validate.report import Hop, Problem, Report
 
 # A longer path is shown by its two ends.
@@ -21,6 +22,9 @@ def short_path(file: str) -> str:
     """The file relative to the working folder, if it lies inside it."""
     try:
         inside = os.path.join(os.getcwd(), "")
+        if os.path.isabs(file) and not file.startswith(inside):
+            real = os.path.realpath(file)  # The working folder is spelt without links.
+            return real.removeprefix(inside) if real.startswith(inside) else file
     except OSError:
         return file
     return file.removeprefix(inside)
@@ -42,10 +46,15 @@ def path_text(hops: Sequence[Hop]) -> str:
     return printable(" ".join(parts))
 
 
+def hops_of(problem: Problem) -> Sequence[Hop]:
+    """The problem's path, with its conditions and places where they are known."""
+    return problem._evidence.hops or [Hop(action) for action in problem.path]
+
+
 def details(problem: Problem) -> list[tuple[str, str]]:
     """The labelled lines under a problem's first line."""
-    hops = problem._evidence.hops or [Hop(action) for action in problem.path]
-    lines = [("path", path_text(hops)), ("note", problem._evidence.note), ("fix", problem.fix)]
+    path = path_text(hops_of(problem))
+    lines = [("path", path), ("note", problem._evidence.note), ("fix", problem.fix)]
     return [(label, printable(text)) for label, text in lines if text]
 
 
@@ -65,12 +74,28 @@ def tally_text(problems: Sequence[Problem], unchecked: int) -> str:
     return (found if problems else "No problems") + (f", {unchecked} unchecked" * bool(unchecked))
 
 
+def remarks(report: Report) -> list[tuple[str, str]]:
+    """The labelled lines that are no problems: what went unchecked, and the notes."""
+    return [
+        *(("unchecked", printable(f"`{gap.action}`: {gap.reason}")) for gap in report.unchecked),
+        *(("note", printable(note)) for note in report.notes),
+    ]
+
+
+def summary_text(results: Results) -> str:
+    """The last line of a run. It never reads as a pass when something could not be checked."""
+    unchecked = sum(len(app.report.unchecked) for app in results.apps)
+    tally = tally_text(results.problems, unchecked).lower()
+    checked = f"Checked {counted(len(results.apps), 'app')}: {tally}."
+    failed = f" {counted(len(results.failures), 'target')} could not be checked."
+    return (checked if results.apps else "No app was checked.") + failed * bool(results.failures)
+
+
 def report_text(report: Report) -> str:
     return "\n".join(
         [
             *map(problem_text, report.problems),
-            *(printable(f"unchecked: `{gap.action}`: {gap.reason}") for gap in report.unchecked),
-            *(printable(f"note: {note}") for note in report.notes),
+            *(f"{label}: {text}" for label, text in remarks(report)),
             tally_text(report.problems, len(report.unchecked)) + ".",
         ]
     )

@@ -1,0 +1,46 @@
+"""`--format github`: workflow commands, which GitHub Actions shows as annotations."""
+
+from burr_validate.model.location import Location
+from burr_validate.output.places import portable_path, target_place
+from burr_validate.output.plain import details, printable, remarks, summary_text
+from burr_validate.output.results import Results
+
+_IN_MESSAGE = str.maketrans({"%": "%25", "\n": "%0A"})
+_IN_PROPERTY = str.maketrans({"%": "%25", ":": "%3A", ",": "%2C"})
+
+
+def render(results: Results) -> str:
+    """One annotation for each problem and failure, with no final newline.
+
+    Notes and unchecked actions are ordinary lines of the log.
+    """
+    lines = []
+    for app in results.apps:
+        for problem in app.report.problems:
+            place = problem.location or target_place(app.target)
+            body = [problem.message, *(f"{label}: {text}" for label, text in details(problem))]
+            lines.append(_annotation(problem.severity, problem.rule, place, body))
+        lines += [_logged(f"{label}: {app.target}: {text}") for label, text in remarks(app.report)]
+    for failure in results.failures:
+        body = f"{failure.target} could not be checked: {failure.cause}".splitlines()
+        body += f"hint: {failure.hint}".splitlines() if failure.hint else []
+        lines.append(_annotation("error", "not checked", target_place(failure.target), body))
+    return "\n".join([*lines, summary_text(results)])
+
+
+def _annotation(level: str, title: str, place: Location | None, body: list[str]) -> str:
+    properties: dict[str, object] = {}
+    if place:
+        properties = {"file": portable_path(place.file), "line": place.line, "col": place.column}
+    properties["title"] = title
+    listed = ",".join(
+        f"{name}={printable(str(value)).translate(_IN_PROPERTY)}"
+        for name, value in properties.items()
+    )
+    message = "\n".join(map(printable, body)).translate(_IN_MESSAGE)
+    return f"::{level} {listed}::{message}"
+
+
+def _logged(text: str) -> str:
+    """The runner obeys `::` only at the start of a line, but the older `##[` anywhere in one."""
+    return printable(text).replace("##[", "## [")

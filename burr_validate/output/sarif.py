@@ -1,0 +1,123 @@
+"""`--format sarif`: SARIF 2.1.0, for code scanning."""
+
+import json
+import os
+import re
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from burr_validate.model.location import Location
+from burr_validate.output.places import target_place
+from burr_validate.output.plain import details, hops_of, remarks, short_path
+from burr_validate.output.results import Results
+from burr_validate.report import Hop, Problem
+from burr_validate.rules.catalog import rule_named
+
+_SCHEMA = (
+    "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
+)
+
+_Json = dict[str, Any]
+
+
+def render(results: Results) -> str:
+    """One run in ASCII, with no final newline. Only problems are results."""
+    rules = sorted({problem.rule for problem in results.problems})
+    driver = {
+        "name": "burr-validate",
+        "version": version("burr-validate"),
+        "rules": [_rule(name) for name in rules],
+    }
+    invocation = {
+        "executionSuccessful": not results.failures,
+        "toolExecutionNotifications": _notifications(results),
+    }
+    run = {
+        "tool": {"driver": driver},
+        "invocations": [invocation],
+        "columnKind": "unicodeCodePoints",
+        "results": [
+            _result(problem, app.target, rules.index(problem.rule))
+            for app in results.apps
+            for problem in app.report.problems
+        ],
+    }
+    return json.dumps({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}, indent=2)
+
+
+def _rule(name: str) -> _Json:
+    rule = rule_named(name)
+    return {
+        "id": name,
+        "shortDescription": {"text": rule.summary},
+        "fullDescription": {"text": rule.summary},
+        "help": {"text": rule.doc, "markdown": rule.doc},
+    }
+
+
+def _result(problem: Problem, target: str, rule_index: int) -> _Json:
+    place = problem.location or target_place(target)
+    extras = [f"{label}: {text}" for label, text in details(problem)]
+    result = {
+        "ruleId": problem.rule,
+        "ruleIndex": rule_index,
+        "level": problem.severity,
+        "message": _message("\n".join([problem.message, *extras])),
+        "locations": [{**_physical(place), "logicalLocations": [{"name": problem.action}]}],
+    }
+    if hops := list(hops_of(problem)):
+        if hops[-1].action == problem.action and problem.location:
+            hops[-1] = hops[-1]._replace(location=problem.location)
+        # Viewers drop a flow that has a step with no file, as a framework's own action may be.
+        steps = [{"location": _step(hop, hop.location or place)} for hop in hops]
+        result["codeFlows"] = [{"threadFlows": [{"locations": steps}]}]
+    if others := [other for other in problem._evidence.others if other.location]:
+        result["relatedLocations"] = [
+            {"id": number, **_step(other, other.location)} for number, other in enumerate(others, 1)
+        ]
+    return result
+
+
+def _step(hop: Hop, place: Location | None) -> _Json:
+    text = f"{hop.action}, when {hop.condition}" if hop.condition else hop.action
+    return {**_physical(place), "message": _message(text)}
+
+
+def _notifications(results: Results) -> list[_Json]:
+    found = []
+    for failure in results.failures:
+        text = f"{failure.target} could not be checked: {failure.cause}"
+        hint = f"\nhint: {failure.hint}" if failure.hint else ""
+        notification: _Json = {"level": "error", "message": _message(text + hint)}
+        if place := target_place(failure.target):
+            notification["locations"] = [_physical(place)]
+        found.append(notification)
+    for app in results.apps:
+        found += [
+            {"level": "note", "message": _message(f"{label}: {app.target}: {text}")}
+            for label, text in remarks(app.report)
+        ]
+    return found
+
+
+def _physical(place: Location | None) -> _Json:
+    if place is None:
+        return {}
+    region = {"startLine": max(place.line, 1), "startColumn": max(place.column, 1)}
+    return {"physicalLocation": {"artifactLocation": {"uri": _uri(place.file)}, "region": region}}
+
+
+def _uri(file: str) -> str:
+    try:
+        relative = os.path.relpath(short_path(file))
+    except ValueError:  # On another drive.
+        return Path(file).absolute().as_uri()
+    return quote(os.fsencode(Path(relative).as_posix()))
+
+
+def _message(text: str) -> _Json:
+    """Even in plain text, SARIF takes `[a](b)` for a link and `{0}` for a placeholder."""
+    text = re.sub(r"\[([^\[\]]*)\](?=\()", r"\\[\1\\]", text)
+    return {"text": re.sub(r"\{\d+\}", r"{\g<0>}", text)}

@@ -1,0 +1,116 @@
+"""`--format text`: each problem with its line of source, its path and its fix."""
+
+import linecache
+import os
+from collections.abc import Iterator
+from typing import TextIO
+from unicodedata import combining, east_asian_width
+
+from burr_validate.model.location import Location
+from burr_validate.output.plain import details, place_text, printable, remarks, summary_text
+from burr_validate.output.results import AppResult, Failure, Results
+from burr_validate.report import Problem
+
+Line = list[tuple[str, str]]  # Pieces of text, each with its style as rich spells it.
+
+_STYLES = {"error": "bold red", "warning": "bold yellow"}
+_LABEL = "cyan"
+# A longer line of source is cut to this many characters on each side of the column.
+_EXCERPT_REACH = 100
+
+
+def show(results: Results, stream: TextIO) -> None:
+    """Writes the whole report. No line is wrapped, so a message can be searched for."""
+    lines = [line for app in results.apps for line in app_lines(app)]
+    write(lines + closing_lines(results), stream, colour=wants_colour(stream))
+
+
+def wants_colour(stream: TextIO) -> bool:
+    return stream.isatty() and not os.environ.get("NO_COLOR")
+
+
+def write(lines: list[Line], stream: TextIO, *, colour: bool) -> None:
+    encoding = getattr(stream, "encoding", None) or "utf-8"
+    lines = [
+        [
+            (text.encode(encoding, "backslashreplace").decode(encoding), style)
+            for text, style in line
+        ]
+        for line in lines
+    ]
+    if colour:
+        from rich.console import Console
+        from rich.text import Text
+
+        console = Console(file=stream, force_terminal=True, force_jupyter=False, soft_wrap=True)
+        console.print(Text("\n").join(Text.assemble(*line) for line in lines))
+    else:
+        stream.write("".join("".join(text for text, _ in line) + "\n" for line in lines))
+
+
+def app_lines(app: AppResult) -> list[Line]:
+    lines = [[("app: ", _LABEL), (printable(app.target), "bold")]]
+    for problem in app.report.problems:
+        lines += [*_problem_lines(problem), []]
+    lines += [[(f"{label}: ", _LABEL), (text, "")] for label, text in remarks(app.report)]
+    return [*lines, []] if lines[-1] else lines
+
+
+def closing_lines(results: Results) -> list[Line]:
+    """The failures, then the totals."""
+    lines = [line for failure in results.failures for line in (*_failure_lines(failure), [])]
+    severities = {problem.severity for problem in results.problems}
+    if results.failures or "error" in severities:
+        style = _STYLES["error"]
+    else:
+        style = "bold green" if results.apps and not severities else _STYLES["warning"]
+    return [*lines, [(summary_text(results), style)]]
+
+
+def _problem_lines(problem: Problem) -> Iterator[Line]:
+    style = _STYLES[problem.severity]
+    place = f"{place_text(problem.location)}: " if problem.location else ""
+    kind = f"{problem.severity}[{problem.rule}]"
+    yield [(place, "bold"), (kind, style), (f" {printable(problem.message)}", "")]
+    if problem.location:
+        yield from _excerpt(problem.location, style)
+    for label, text in details(problem):
+        yield [(f"  {label}: ", _LABEL), (text, "")]
+
+
+def _excerpt(place: Location, style: str) -> Iterator[Line]:
+    """The line of source with a mark under the column, or nothing if it cannot be read."""
+    source = linecache.getline(place.file, place.line).rstrip()
+    if not source:
+        return
+    column = max(place.column - 1, 0)
+    before, after = source[:column].lstrip(), source[column:]
+    if not before:
+        after = after.lstrip()
+    if len(before) > _EXCERPT_REACH:
+        before = "..." + before[-_EXCERPT_REACH:]
+    if len(after) > _EXCERPT_REACH:
+        after = after[:_EXCERPT_REACH] + "..."
+    before, after = (printable(part.replace("\t", " ")) for part in (before, after))
+    number = f"  {place.line} "
+    yield [(f"{number}| ", "dim"), (before + after, "")]
+    yield [(" " * len(number) + "| ", "dim"), (" " * _width(before) + "^", style)]
+
+
+def _width(text: str) -> int:
+    return sum(1 + (east_asian_width(c) in "WF") for c in text if not combining(c))
+
+
+def _failure_lines(failure: Failure) -> Iterator[Line]:
+    head = [("error: ", _STYLES["error"]), (printable(failure.target), "bold")]
+    yield from _paragraph([*head, (" could not be checked: ", "")], failure.cause)
+    if failure.hint:
+        yield from _paragraph([("  hint: ", _LABEL)], failure.hint)
+
+
+def _paragraph(head: Line, text: str) -> Iterator[Line]:
+    """Further lines get a margin, so that none can pass for a line of the report."""
+    first, *rest = text.splitlines() or [""]
+    yield [*head, (printable(first), "")]
+    for line in rest:
+        yield [("    | ", "dim"), (printable(line), "")]

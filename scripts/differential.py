@@ -1,0 +1,68 @@
+"""Compares `check` with real runs of generated apps, and exits with 1 if it is below its target.
+
+An error is false if no real run first fails at that action for that key. A failure is found if an
+error names its action and key.
+"""
+
+import argparse
+import sys
+import tempfile
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
+
+from tests.differential.comparison import TARGETS, Tally, examine, source_of  # noqa: E402
+
+
+def show(framework: str, seed: int, folder: Path) -> Tally:
+    for number, line in enumerate(source_of(framework, seed).splitlines(), 1):
+        print(f"{number:4} {line}")
+    truth, report = examine(framework, seed, folder)
+    print(f"\nReal runs first fail at: {sorted(truth.failures) or 'nothing'}")
+    print(f"Lacking at the same time: {sorted(truth.alongside - truth.failures) or 'nothing'}")
+    print(f"\n{report}\n")
+    tally = Tally()
+    tally.add(seed, truth, report)
+    return tally
+
+
+def survey(framework: str, seeds: range, folder: Path) -> Tally:
+    tally = Tally()
+    for seed in seeds:
+        tally.add(seed, *examine(framework, seed, folder))
+        if sys.stderr.isatty():
+            print(f"{tally.apps} of {len(seeds)}", end="\r", file=sys.stderr)
+    return tally
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--framework", choices=list(TARGETS), default="burr")
+    parser.add_argument("--apps", type=int, default=2000, help="how many apps (default: 2000)")
+    parser.add_argument("--seed", type=int, default=0, help="the first app's seed (default: 0)")
+    parser.add_argument("--show", type=int, metavar="SEED", help="print one app, truth and report")
+    options = parser.parse_args()
+    if options.apps < 1:
+        parser.error("--apps must be at least 1")
+    with tempfile.TemporaryDirectory() as folder:
+        if options.show is not None:
+            tally = show(options.framework, options.show, Path(folder))
+        else:
+            seeds = range(options.seed, options.seed + options.apps)
+            tally = survey(options.framework, seeds, Path(folder))
+    for finding in tally.false_errors:
+        print(f"false error: {finding}")
+    for finding in tally.missed:
+        print(f"missed: {finding}")
+    target = TARGETS[options.framework]
+    print(f"{options.framework}: {tally.apps} apps, of which {tally.failing_apps} can fail")
+    print(f"false errors: {len(tally.false_errors)} (target: 0)")
+    print(
+        f"failures found: {tally.found} of {tally.found + len(tally.missed)},"
+        f" {tally.share_found:.1%} (target: {target:.0%})"
+    )
+    return int(bool(tally.false_errors) or tally.share_found < target)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

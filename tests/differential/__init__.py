@@ -1,0 +1,1 @@
+"""Generated apps, their truth from the real framework, and `check` compared with that truth."""

@@ -1,0 +1,18 @@
+"""What real runs of an app do."""
+
+from dataclasses import dataclass, field
+
+Fault = tuple[str, str]  # An action and a key.
+
+
+class OracleError(Exception):
+    """A generated app failed in a way that its generator should rule out."""
+
+
+@dataclass
+class Truth:
+    """`failures` end some run. `alongside` are the other keys lacking at that same moment."""
+
+    failures: set[Fault] = field(default_factory=set)
+    alongside: set[Fault] = field(default_factory=set)
+    explored: int = 0  # Steps on Burr, runs on LangGraph.

@@ -1,0 +1,1 @@
+"""The state guard: checks what each action writes, while the graph runs."""

@@ -1,0 +1,151 @@
+"""What each sub-command does. Each returns the exit code."""
+
+import argparse
+import json
+import os
+import sys
+from collections.abc import Mapping
+from dataclasses import replace
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from burr_validate.cli.jobs import Job, Outcome, UsageError
+from burr_validate.cli.layout import shown
+from burr_validate.cli.merge import merge
+from burr_validate.cli.pool import run_jobs
+from burr_validate.cli.progress import progress
+from burr_validate.cli.settings import Settings, load_settings, unknown_rules
+from burr_validate.cli.targets import Plan
+from burr_validate.output.plain import printable
+from burr_validate.output.results import AppResult, Failure, Results
+
+_OPTIONS = (
+    "halt_after",
+    "halt_before",
+    "inputs",
+    "initial_state_keys",
+    "entrypoint",
+    "ignore",
+    "contract",
+)
+_FORMATS = {"text": "terminal", "json": "json_format", "github": "github", "sarif": "sarif"}
+
+
+def check(arguments: argparse.Namespace) -> int:
+    settings = load_settings(Path.cwd())
+    writer = f"burr_validate.output.{_FORMATS[arguments.format]}"
+    results = _results(arguments, settings, _flags(arguments), writer)
+    if arguments.format == "text":
+        import_module(writer).show(results, sys.stdout)
+    else:
+        print(import_module(writer).render(results).rstrip("\n"))
+    if results.failures:
+        return 2
+    failing = ("error", arguments.fail_on or settings.fail_on)
+    return int(any(problem.severity in failing for problem in results.problems))
+
+
+def draw(arguments: argparse.Namespace) -> int:
+    writer = "burr_validate.output.picture"
+    app = _one_app(_results(arguments, load_settings(Path.cwd()), _flags(arguments), writer))
+    try:
+        import_module(writer).save(app.report, arguments.output)
+    except (ValueError, OSError) as error:
+        raise UsageError(str(error)) from None
+    print(printable(f"Drew {app.target} in {arguments.output}."))
+    return 0
+
+
+def contract(arguments: argparse.Namespace) -> int:
+    writer = "burr_validate.contracts.drafting"
+    # The configured contract may be the very file that this is about to write.
+    flags = {**_flags(arguments), "contract": None}
+    app = _one_app(_results(arguments, load_settings(Path.cwd()), flags, writer))
+    place = app.target.rpartition(":")[0]
+    name = Path(place).stem if place.endswith(".py") else place.rpartition(".")[2]
+    try:
+        print(json.dumps(import_module(writer).draft(app.report, name), indent=2))
+    except ValueError as error:
+        raise UsageError(f"{app.target}: {error}") from None
+    return 0
+
+
+def explain(arguments: argparse.Namespace) -> int:
+    from burr_validate.rules.catalog import NAMES, rule_named
+
+    if arguments.rule is None:
+        width = max(map(len, NAMES))
+        print(*(f"{name:{width}}  {rule_named(name).summary}" for name in sorted(NAMES)), sep="\n")
+    elif faults := unknown_rules([arguments.rule]):
+        raise UsageError(faults[0])
+    else:
+        print(f"{arguments.rule}\n\n{rule_named(arguments.rule).doc}")
+    return 0
+
+
+def _flags(arguments: argparse.Namespace) -> dict[str, Any]:
+    flags = {name: value for name in _OPTIONS if (value := vars(arguments).get(name)) is not None}
+    for name, value in flags.items():
+        if isinstance(value, list):  # `--input ""` says that there are none.
+            flags[name] = [item for item in value if item]
+    if "ignore" in flags:
+        flags["ignore"] = [rule.strip() for listed in flags["ignore"] for rule in listed.split(",")]
+        if faults := unknown_rules(flags["ignore"]):
+            raise UsageError(f"--ignore: {'; '.join(faults)}")
+    if "contract" in flags:
+        from burr_validate.contracts.loading import load_contract
+
+        try:  # Refused before any of the user's code is imported.
+            load_contract(flags["contract"])
+        except (ValueError, OSError) as error:
+            raise UsageError(str(error)) from None
+        flags["contract"] = os.path.abspath(flags["contract"])
+    return flags
+
+
+def _check_file(job: Job) -> Outcome:
+    from burr_validate.cli.worker import check_file  # Only the children pay for this import.
+
+    return check_file(job)
+
+
+def _results(
+    arguments: argparse.Namespace, settings: Settings, flags: Mapping[str, Any], writer: str
+) -> Results:
+    """Checks the targets. The module `writer` is imported while the children work."""
+    plan = Plan(settings, flags, arguments.stub_missing_imports or settings.stub_missing_imports)
+    for target in arguments.targets:
+        plan.add(target, Path.cwd())
+    if not arguments.targets:
+        for target in [*settings.targets, *settings.apps] or ["."]:
+            plan.add(target, settings.folder)
+    jobs = plan.jobs
+    with progress(len(jobs)) as update:
+
+        def meanwhile(done: int) -> None:
+            update(done)
+            import_module(writer)
+
+        answers = run_jobs(_check_file, jobs, arguments.timeout or settings.timeout, meanwhile)
+    outcomes = [Outcome([], [a]) if isinstance(a, Failure) else a for a in answers]
+    results = merge(outcomes, plan.failures)
+    fruitful = {job.file for job, found in zip(jobs, outcomes) if any(found)}
+    hint = "name the file or factory; tests, environments and hidden folders are not searched"
+    empty = [
+        Failure(shown(folder), "no app was found in this folder", hint)
+        for folder, its_jobs in plan.folders.items()
+        if not any(job.file in fruitful for job in its_jobs)
+    ]
+    if not (results.apps or results.failures or empty):
+        empty = [Failure(" ".join(arguments.targets) or ".", "no app was found", hint)]
+    return replace(results, failures=results.failures + empty)
+
+
+def _one_app(results: Results) -> AppResult:
+    if results.failures:
+        raise UsageError(*(f"{f.target}: {f.cause}; try: {f.hint}" for f in results.failures))
+    if len(results.apps) > 1:
+        names = ", ".join(app.target for app in results.apps)
+        raise UsageError(f"the target has {len(results.apps)} apps; name one of them: {names}")
+    return results.apps[0]

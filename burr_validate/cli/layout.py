@@ -1,0 +1,105 @@
+"""Where a project's files are, and the names and folders by which Python imports them."""
+
+import os
+import sys
+from collections.abc import Iterable, Iterator
+from functools import cache
+from pathlib import Path
+
+_PROJECT_MARKS = ("pyproject.toml", "setup.py", "setup.cfg", "langgraph.json", ".git")
+_LIBRARY_FOLDERS = ("site-packages", "dist-packages")
+_SKIPPED = {"tests", "test", "node_modules", "__pycache__", *_LIBRARY_FOLDERS}
+_STANDARD_LIBRARY = os.path.join(os.path.dirname(os.__file__), "")
+
+
+def walk(folder: Path) -> Iterator[Path]:
+    """The folder's Python files and `langgraph.json`s, less environments, tests and the hidden."""
+    for parent, folders, files in os.walk(folder):
+        folders[:] = sorted(name for name in folders if not _is_skipped(Path(parent, name)))
+        for name in sorted(files):
+            if name == "langgraph.json" or name.endswith(".py") and not _is_test_or_hidden(name):
+                yield Path(parent, name)
+
+
+def _is_test_or_hidden(name: str) -> bool:
+    return name.startswith((".", "test_")) or name.endswith("_test.py") or name == "conftest.py"
+
+
+def _is_skipped(folder: Path) -> bool:
+    def has(name: str) -> bool:
+        return os.path.exists(folder / name)
+
+    if folder.name.startswith(".") or folder.name in _SKIPPED:
+        return True
+    if has("pyvenv.cfg") or has("conda-meta"):
+        return True
+    is_output = folder.name == "venv" or folder.name == "build" and has("lib")
+    return is_output and not has("__init__.py")
+
+
+def is_installed(file: str) -> bool:
+    """Whether it belongs to Python or to an installed package."""
+    return file.startswith((_STANDARD_LIBRARY, "<frozen")) or any(
+        f"{os.sep}{name}{os.sep}" in file for name in _LIBRARY_FOLDERS
+    )
+
+
+@cache
+def project_root(folder: Path) -> Path | None:
+    if any(os.path.exists(folder / mark) for mark in _PROJECT_MARKS):
+        return folder
+    return None if folder == folder.parent else project_root(folder.parent)
+
+
+def package_base(file: Path) -> Path:
+    """The folder that holds the file's top package, or else the file."""
+    base = file.parent
+    while (base / "__init__.py").is_file() and base != base.parent:
+        if base.name in ("burr", "langgraph") and not is_installed(str(base)):
+            break  # A folder that is named for its framework must not take its place.
+        base = base.parent
+    return base
+
+
+def import_roots(file: Path) -> list[Path]:
+    """The folders from which the file may expect to import, the likeliest first."""
+    base, here = package_base(file), Path.cwd()
+    roots = [base]
+    roots += [folder for folder in file.parents if folder.name == "src"][:1]
+    for top in filter(None, (project_root(file.parent), here)):
+        roots += [top, top / "src"]
+    # A script inside a package still imports its neighbours by their bare names.
+    roots.append(file.parent)
+    return [root for root in dict.fromkeys(roots) if root.is_dir()]
+
+
+def find_module(name: str, roots: Iterable[Path]) -> Path | None:
+    """A module's file, or the folder of a package that has no `__init__.py`. Imports nothing."""
+    folder = None
+    for root in roots:
+        stem = root.joinpath(*name.split("."))
+        for file in (stem / "__init__.py", Path(f"{stem}.py")):
+            if os.path.isfile(file):
+                return file
+        if folder is None and os.path.isdir(stem):
+            folder = stem
+    return folder
+
+
+def find_installed(name: str) -> Path | None:
+    """As `find_module`, where Python itself would look, editable installs included."""
+    from importlib.util import find_spec
+
+    top, _, rest = name.partition(".")
+    spec = None if top in sys.stdlib_module_names else find_spec(top)
+    if spec is None:
+        return None
+    if rest:
+        return find_module(rest, map(Path, spec.submodule_search_locations or ()))
+    return Path(spec.origin) if spec.origin and spec.origin.endswith(".py") else None
+
+
+def shown(file: Path | str) -> str:
+    """A file as the user would type it."""
+    path = Path(file)
+    return (path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path).as_posix()

@@ -1,0 +1,305 @@
+"""Finds the apps of one file by running as little of it as will do. It patches the process."""
+
+import ast
+import builtins
+import inspect
+import sys
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from pathlib import Path
+from types import FunctionType, ModuleType
+from typing import Any, NamedTuple
+
+from burr_validate.cli import factories
+from burr_validate.cli.failures import failure
+from burr_validate.cli.importing import Importer
+from burr_validate.cli.jobs import Job, Named
+from burr_validate.cli.layout import shown
+from burr_validate.cli.placeholders import Stub, Unpacked
+from burr_validate.cli.recorder import Build, Recorder
+from burr_validate.cli.scopes import parsed
+from burr_validate.cli.scratch import leave_no_files
+from burr_validate.cli.stubs import Stubs
+from burr_validate.cli.survey import Entry, Survey, survey
+from burr_validate.model.spelling import Speller
+from burr_validate.output.results import Failure
+
+NO_APP_HINT = (
+    "name a Burr or LangGraph builder, graph, application or factory, as in `file.py:name`"
+)
+_RUNS_EARLY = 'move the run under `if __name__ == "__main__":`'
+
+
+class Loaded(NamedTuple):
+    apps: list[Build]
+    failures: list[Failure]
+    everything: list[Build]  # With those that were built on the way and not asked for.
+    refusals: list[tuple[Failure, frozenset[tuple[str, str]]]]  # See `Outcome`.
+
+
+class _Attempt(NamedTuple):
+    result: Any
+    builds: list[Build]
+    failure: Failure | None
+
+
+def load(job: Job) -> Loaded:
+    return _Loader(job).load()
+
+
+class _Loader:
+    def __init__(self, job: Job) -> None:
+        self._job = job
+        self._importer = Importer(job)
+        self._recorder = Recorder(self._importer.is_own)
+        self._stubs = Stubs(job.file, self._importer.is_own)
+        source = parsed(job.file)
+        self._survey = survey(source) if source else Survey([], [], None, [], False)
+        self._module = ModuleType("")
+        self._stopped_at: tuple[str, int] | None = None
+        self._apps: dict[Build, None] = {}
+        self._failures: list[Failure] = []
+        self._refusals: list[tuple[Failure, frozenset[tuple[str, str]]]] = []
+        self._known = 0  # How many builds there were before the present attempt.
+
+    def load(self) -> Loaded:
+        job, recorder = self._job, self._recorder
+        leave_no_files()
+        recorder.arm()
+        if job.stub_missing_imports:
+            self._stubs.arm()
+        if self._import():
+            recorder.stops_at_build = True
+            for named in job.names:
+                self._find_named(named)
+            self._name_objects()
+            if job.search:
+                self._search()
+        recorder.listening = False
+        for build in self._apps:
+            if self._stubs.names:
+                names = ", ".join(f"`{name}`" for name in sorted(self._stubs.names))
+                build.notes.append(f"Stubbed missing imports, whose values are unknown: {names}.")
+        return Loaded(list(self._apps), self._failures, recorder.builds, self._refusals)
+
+    def _attempt(self, label: str, work: Callable[[list[str]], Any]) -> _Attempt:
+        """Runs some of the user's code, and gives what it returned and built."""
+        recorder = self._recorder
+        recorder.stopped_at = recorder.stopped_for = None
+        known = self._known = len(recorder.builds)
+        unpacked = Unpacked.count
+        made_up: list[str] = []
+        result = failed = None
+        try:
+            result = work(made_up)
+        except BaseException as error:
+            if recorder.stopped_at is None:  # Else it is the stop, or what a handler made of it.
+                failed = failure(label, error, self._job, self._importer.is_own, made_up)
+        main = recorder.build_of(result) or recorder.stopped_for
+        for build in recorder.builds[known:]:
+            build.open_state = Unpacked.count > unpacked
+            if not build.on_import:
+                build.made_up = made_up
+        return _Attempt(main, recorder.builds[known:], failed)
+
+    def _import(self) -> bool:
+        ask = builtins.input
+
+        def stop_or_ask(*prompt: Any) -> str:
+            line = next((frame.f_lineno for frame in reversed([*self._recorder.frames()])), 0)
+            more_to_come = any(later > line for later in self._survey.on_import)
+            # In a chat loop, the run-like call would come next.
+            if len(self._recorder.builds) > self._known and not more_to_come:
+                self._recorder.stop()
+            return ask(*prompt)
+
+        setattr(builtins, "input", stop_or_ask)
+        label = self._job.label if self._job.search else self._job.names[0].label
+        failed = self._attempt(label, lambda _: self._importer.load()).failure
+        self._stopped_at = self._recorder.stopped_at
+        sys.modules.update(self._recorder.interrupted)
+        if not failed and self._importer.name not in sys.modules:
+            failed = Failure(label, self._cut_short("it was imported"), _RUNS_EARLY)
+        if failed:
+            self._failures.append(failed)
+        else:
+            self._module = sys.modules[self._importer.name]
+        return not failed
+
+    def _cut_short(self, before: str) -> str:
+        file, line = self._stopped_at or ("", 0)
+        return f"loading stopped where {shown(file)}:{line} starts a run, before {before}"
+
+    def _keep(self, build: Build, name: str | None, label: str) -> None:
+        if name and name not in build.names:
+            build.names.append(name)
+        build.label = build.label or label
+        self._apps[build] = None
+
+    def _label(self, name: object) -> str:
+        return f"{self._job.label}:{name}"
+
+    def _line(self, build: Build) -> str:
+        """The name of an app that has none: its line, and its number there."""
+        ordinal = f"#{build.serial + 1}" if build.serial else ""
+        return f"{build.site[1]}{ordinal}" if build.site[0] == str(self._job.file) else "?"
+
+    def _find_named(self, named: Named) -> None:
+        if named.name == "__main__" and self._survey.main_body:
+            attempt = self._attempt(named.label, self._run_main)
+        elif made := [b for b in self._recorder.builds if self._line(b) == named.name]:
+            attempt = _Attempt(made[0], [], None)
+        elif (value := self._look_up(named)) is None:
+            return
+        elif build := self._recorder.build_of(value):
+            attempt = _Attempt(build, [], None)
+        elif isinstance(value, (property, cached_property)) or (
+            callable(value) and not self._is_step(value)
+        ):
+            attempt = self._attempt(named.label, lambda made_up: self._call(named.name, made_up))
+        else:
+            kind = "an action" if self._is_step(value) else f"a `{type(value).__name__}`"
+            self._failures.append(Failure(named.label, f"it is {kind}, not an app", NO_APP_HINT))
+            return
+        build = attempt.result or next(reversed(attempt.builds), None)
+        if attempt.failure or build is None:
+            built_none = Failure(named.label, "it builds no app when called", NO_APP_HINT)
+            self._failures.append(attempt.failure or built_none)
+        else:
+            build.named = True
+            self._keep(build, named.name, named.label)
+
+    def _look_up(self, named: Named) -> Any:
+        value: Any = self._module
+        for part in named.name.split("."):
+            owner, value = value, getattr(value, part, None)
+            if value is None or isinstance(value, Stub):
+                if value is not None:
+                    cause, hint = "it comes from a stubbed import", "install what it needs"
+                elif hasattr(owner, part):
+                    cause, hint = f"`{part}` is None after the import", NO_APP_HINT
+                elif self._stopped_at:
+                    cause, hint = self._cut_short(f"`{part}` was defined"), _RUNS_EARLY
+                else:
+                    cause = f"there is no `{part}` in it{Speller(dir(owner)).hint(part)}"
+                    hint = f"correct the name, or give `{self._job.label}` alone to find its apps"
+                self._failures.append(Failure(named.label, cause, hint))
+                return None
+        return value
+
+    def _is_step(self, value: object) -> bool:
+        return any(frontend.is_step(value) for frontend in self._recorder.frontends)
+
+    def _arguments(self, name: str) -> Mapping[str, Any]:
+        for wanted in (name, None):
+            for app in self._job.apps:
+                if app.name == wanted and app.arguments:
+                    return app.arguments
+        return {}
+
+    def _call(self, name: str, made_up: list[str]) -> Any:
+        *path, last = name.split(".")
+        owner = self._module
+        for part in path:
+            owner = getattr(owner, part)
+        member = inspect.getattr_static(owner, last, None) if isinstance(owner, type) else None
+        if isinstance(member, (FunctionType, property, cached_property)):
+            owner = factories.call(owner, self._arguments(".".join(path)), made_up)
+            callers = (b.outline.origin.callers for b in self._recorder.builds[self._known :])
+            if any((str(self._job.file), name) in each for each in callers):
+                return None  # Making the object called it.
+            if not isinstance(member, FunctionType):
+                return getattr(owner, last)
+        factory = factories.plain(getattr(owner, last))
+        return factories.call(factory, self._arguments(name), made_up)
+
+    def _run_main(self, _: object) -> None:
+        """Runs the `__main__` block in the imported module, so that the rest runs only once."""
+        source = parsed(self._job.file)
+        assert source is not None
+        futures = [s for s in source.node.body if getattr(s, "module", None) == "__future__"]
+        block = ast.Module([*futures, *self._survey.main_body], [])
+        exec(compile(block, str(self._job.file), "exec", dont_inherit=True), vars(self._module))
+
+    def _name_objects(self) -> None:
+        """Gives each app that the module holds its name there, which the configuration may use."""
+        for name, value in list(vars(self._module).items()):
+            if build := self._recorder.build_of(value):
+                if name not in build.names:
+                    build.names.append(name)
+
+    def _search(self) -> None:
+        file = str(self._job.file)
+        for build in list(self._recorder.builds):
+            is_here = (build.site[0] or build.outline.origin.file) == file
+            if build.names and (is_here or self._job.must_have_app):
+                self._keep(build, None, self._label(build.names[0]))
+            elif is_here and build.on_import:
+                self._keep(build, None, self._label(self._line(build)))
+        self._try_entries()
+        if self._stopped_at:
+            self._report_unreached(*self._stopped_at)
+        if self._job.must_have_app and not (self._apps or self._failures or self._refusals):
+            self._failures.append(Failure(self._job.label, "no app was found in it", NO_APP_HINT))
+
+    def _try_entries(self) -> None:
+        """Calls factories that need nothing, then `__main__`, then those that need placeholders."""
+        taken = {named.name for named in self._job.names}
+        ready: list[Entry] = []
+        needy: list[Entry] = []
+        for entry in self._survey.factories:
+            name = entry.name.removesuffix(".__init__").removesuffix(".__post_init__")
+            value = vars(self._module).get(name.partition(".")[0])
+            if name in taken or not callable(value) or self._is_step(value):
+                continue
+            if inspect.isabstract(value):
+                continue
+            needs = "." in name or factories.lacking(factories.plain(value), self._arguments(name))
+            (needy if needs else ready).append(entry._replace(name=name))
+        main = self._survey.main if not self._stopped_at and "__main__" not in taken else None
+        # A factory that calls another knows better what to pass it than a placeholder does.
+        needy.sort(key=lambda entry: (str(self._job.file), entry.name) in entry.builders)
+        failed = []
+        for entry in (*ready, *filter(None, [main]), *needy):
+            if entry in needy and self._is_covered(entry) and not self._arguments(entry.name):
+                continue
+            if missed := self._try(entry):
+                failed.append((entry, missed))
+        for entry, missed in failed:
+            if entry in needy and not self._is_covered(entry):
+                self._refusals.append((missed, entry.builders))
+            elif self._arguments(entry.name) or not self._is_covered(entry):
+                self._failures.append(missed)
+
+    def _try(self, entry: Entry) -> Failure | None:
+        label = self._label(entry.name)
+        if entry.name == "__main__":
+            attempt = self._attempt(label, self._run_main)
+        else:
+            attempt = self._attempt(label, lambda made_up: self._call(entry.name, made_up))
+        made = [build for build in attempt.builds if not build.on_import]
+        if attempt.failure:  # Only what was finished before the error is worth checking.
+            made = [build for build in made if build.outline.finished]
+        if main := attempt.result or next(reversed(made), None):
+            self._keep(main, entry.name, label)
+        for build in made:
+            self._keep(build, None, self._label(self._line(build)))
+        return attempt.failure
+
+    def _is_covered(self, entry: Entry) -> bool:
+        """Whether all the functions that build for it have already given an app."""
+        done = {c for build in self._apps for c in build.callers | build.outline.origin.callers}
+        return bool(entry.builders) and entry.builders <= done
+
+    def _report_unreached(self, file: str, line: int) -> None:
+        here = Path(file) == self._job.file
+        later = [*self._survey.on_import, *(entry.line for entry in self._survey.factories)]
+        if not here and not self._apps:
+            cause = self._cut_short("an app of this file was built")
+            self._failures.append(Failure(self._job.label, cause, _RUNS_EARLY))
+        elif not here or any(other > line for other in later):
+            note = (
+                f"The import stopped at the run in {shown(file)}:{line}: no later app is checked."
+            )
+            for build in self._apps:
+                build.notes.append(note)

@@ -1,0 +1,143 @@
+"""The command line. It imports next to nothing until the arguments are known to be good."""
+
+import argparse
+import io
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+_TARGET = "`file.py:name`, `module:name`, a file or a folder"
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> None:
+        from importlib.metadata import version
+
+        print(f"burr-validate {version('burr-validate')}")
+        parser.exit()
+
+
+def _seconds(text: str) -> float:
+    from burr_validate.cli.settings import MAX_SECONDS, is_seconds
+
+    try:
+        if is_seconds(float(text)):
+            return float(text)
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError(f"{text!r} is not above 0 and at most {MAX_SECONDS} seconds")
+
+
+def _add_loading(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("loading (it imports your code, but runs no action)")
+    group.add_argument(
+        "--stub-missing-imports",
+        action="store_true",
+        help="stand in for libraries that are not installed",
+    )
+    group.add_argument(
+        "--timeout", type=_seconds, metavar="SECONDS", help="for each file (default: 60)"
+    )
+
+
+def _add_options(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("options for every app (repeat a flag to give several names)")
+    for flag, option, value, text in (
+        ("--halt-after", "halt_after", "ACTION", "a run stops after this action"),
+        ("--halt-before", "halt_before", "ACTION", "a run stops before this action"),
+        ("--input", "inputs", "NAME", "an input that the caller passes"),
+        ("--initial-key", "initial_state_keys", "KEY", "a key that the state has at the start"),
+        ("--ignore", "ignore", "RULE", "leave this rule out"),
+    ):
+        group.add_argument(flag, dest=option, action="append", metavar=value, help=text)
+    group.add_argument("--entrypoint", metavar="ACTION", help="the action that a run starts with")
+    group.add_argument("--contract", metavar="FILE", help="hold the app to this workflow contract")
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="burr-validate",
+        description="Finds state mistakes in Apache Burr and LangGraph graphs before they run.",
+        allow_abbrev=False,
+    )
+    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, text: str, epilog: str | None = None) -> argparse.ArgumentParser:
+        return commands.add_parser(
+            name, help=text, description=text, epilog=epilog, allow_abbrev=False
+        )
+
+    check = command(
+        "check",
+        "check the apps in files, modules or folders",
+        "Exit code 0: no errors. 1: problems. 2: something could not be checked, or wrong usage.",
+    )
+    check.add_argument(
+        "targets",
+        nargs="*",
+        metavar="TARGET",
+        help=f"{_TARGET} (default: the targets in pyproject.toml, else the project's folder)",
+    )
+    check.add_argument(
+        "--format",
+        choices=("text", "json", "github", "sarif"),
+        default="text",
+        help="of the report",
+    )
+    check.add_argument(
+        "--fail-on", choices=("error", "warning"), help="what gives exit code 1 (default: error)"
+    )
+    draw = command("draw", "draw an app's graph, with its problems marked")
+    draw.add_argument(
+        "-o", "--output", default="graph.svg", metavar="FILE", help=".svg, .png or .dot"
+    )
+    contract = command("contract", "print a first workflow contract for an app")
+    for single in (draw, contract):
+        single.add_argument("targets", nargs=1, metavar="TARGET", help=f"{_TARGET}, with one app")
+    for loading in (check, draw, contract):
+        _add_loading(loading)
+    _add_options(check)
+    _add_options(draw)
+    explain = command("explain", "describe a rule, or list them all")
+    explain.add_argument("rule", nargs="?", metavar="RULE")
+    return parser
+
+
+def _parse(argv: Sequence[str] | None) -> argparse.Namespace:
+    parser = _parser()
+    arguments, rest = parser.parse_known_args(argv)
+    # argparse takes only the first run of targets when flags stand between them.
+    if rest and (arguments.command != "check" or any(word.startswith("-") for word in rest)):
+        parser.error(f"unrecognized arguments: {' '.join(rest)}")
+    if rest:
+        arguments.targets += rest
+    return arguments
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = _parse(argv)
+
+    from burr_validate.cli import commands
+    from burr_validate.cli.jobs import UsageError
+    from burr_validate.output.plain import printable
+
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    if argv is None:  # The process is ours. Unwinding ends the children too.
+        signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        code: int = getattr(commands, arguments.command)(arguments)
+        sys.stdout.flush()
+        return code
+    except UsageError as error:
+        for line in (line for message in error.args for line in message.split("\n")):
+            print(f"burr-validate: error: {printable(line)}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:  # The reader has gone, as `head` does.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141

@@ -12,13 +12,7 @@ from dataclasses import dataclass
 from burr.core import ApplicationBuilder, State, action
 from pydantic import BaseModel, Field
 from pydantic_ai import Agent, UnexpectedModelBehavior, capture_run_messages
-from pydantic_ai.messages import (
-    ModelMessage,
-    ModelResponse,
-    RetryPromptPart,
-    TextPart,
-    ToolCallPart,
-)
+from pydantic_ai.messages import ModelMessage, ModelResponse, TextPart, ToolCallPart
 from pydantic_ai.models.function import AgentInfo, FunctionModel
 
 from burr_validate import guard
@@ -79,16 +73,11 @@ def ask_for_quote(model: FunctionModel, question: str, tally: Tally) -> float:
         except UnexpectedModelBehavior as error:
             raise NoPrice(f"the model gave no valid price after {RETRIES} retries") from error
         finally:
-            parts = (part for message in messages for part in message.parts)
-            for retry in (part for part in parts if isinstance(part, RetryPromptPart)):
+            answers = [message for message in messages if isinstance(message, ModelResponse)]
+            for answer in answers[:-1]:  # Each answer but the last was sent back.
                 tally.retries += 1
-                logger.warning("retry %d of %d: %s", tally.retries, RETRIES, _complaint(retry))
-
-
-def _complaint(retry: RetryPromptPart) -> str:
-    if isinstance(retry.content, str):
-        return retry.content
-    return "; ".join(f"{entry['input']!r}: {entry['msg']}" for entry in retry.content)
+                refused = answer.tool_calls[0].args
+                logger.warning("retry %d of %d: %s is no Quote", tally.retries, RETRIES, refused)
 
 
 @action(reads=["product"], writes=["question"])

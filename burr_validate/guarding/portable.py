@@ -76,7 +76,8 @@ class StandIns:
         if is_dataclass:
             fields = {field.name: copy.copy(field) for field in dataclasses.fields(cls)}
             for name, field in fields.items():
-                field.type = twin.__annotations__[name]
+                # Pydantic leaves out a field that `__init__` does not take.
+                field.type, field.init = twin.__annotations__[name], True
             twin.__dataclass_fields__, twin.__dataclass_params__ = fields, cls.__dataclass_params__
         else:
             # `__required_keys__` misses the qualifiers of annotations that were strings.
@@ -101,7 +102,7 @@ class StandIns:
             return variables.get(hint, hint)
         origin, arguments = get_origin(hint), get_args(hint)
         if _needs_stand_in(origin or hint):
-            if variables and getattr(hint, "__parameters__", ()) and origin:
+            if variables and origin and hint.__parameters__:
                 hint = hint[tuple(variables.get(name, name) for name in hint.__parameters__)]
             return self.record(hint)
         if not _takes_isinstance(origin or hint):

@@ -1,5 +1,6 @@
 """Pydantic's own description of a class with fields, taken apart field by field."""
 
+import dataclasses
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -25,7 +26,8 @@ def describe(cls: Any) -> Described:
         return _split(cls.__pydantic_core_schema__)
     try:
         described = _generate(cls)
-        if described.node["type"] != "is-instance":
+        declared = dataclasses.fields(cls) if dataclasses.is_dataclass(cls) else ()
+        if described.node["type"] != "is-instance" and all(field.init for field in declared):
             return described
     except (PydanticUserError, PydanticUndefinedAnnotation, SchemaError):
         pass

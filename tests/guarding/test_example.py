@@ -17,13 +17,13 @@ which expects float: Input should be a valid number
   price in state: None
   retries: 0, errors: 1
 3. A typed agent recovers by a retry
-  WARNING retry 1 of 2: '$19.99': Input should be a valid number
+  WARNING retry 1 of 2: {'price': '$19.99'} is no Quote
   With tax, a kettle costs $23.99.
   price in state: 19.99
   retries: 1, errors: 0
 4. When the retries run out, the error says so
-  WARNING retry 1 of 2: '$19.99': Input should be a valid number
-  WARNING retry 2 of 2: '$19.99': Input should be a valid number
+  WARNING retry 1 of 2: {'price': '$19.99'} is no Quote
+  WARNING retry 2 of 2: {'price': '$19.99'} is no Quote
   ERROR `research` failed with NoPrice: the model gave no valid price after 2 retries
   price in state: None
   retries: 2, errors: 1

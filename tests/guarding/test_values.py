@@ -315,6 +315,16 @@ def test_a_stand_in_keeps_constraints_and_validators():
     assert [bool(violation_of(Stock, count=n)) for n in (2, -2, 3)] == [False, True, True]
 
 
+def test_every_field_of_a_dataclass_is_a_key():
+    @dataclasses.dataclass
+    class Totals:
+        _count: int
+        total: int = dataclasses.field(init=False)
+
+    assert violation_of(Totals, _count=1, total=1) is None
+    assert "expects int" in str(violation_of(Totals, total="1"))
+
+
 def test_a_key_outside_the_schema_is_refused_with_the_nearest_name():
     message = "`write` wrote 1 to `prise`, which is not in the schema; did you mean `price`?"
 

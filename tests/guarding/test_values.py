@@ -285,25 +285,18 @@ def test_a_validator_sees_the_other_fields_but_does_not_demand_them():
     assert violation_of(Order, high=1) is None
 
 
-@pytest.mark.parametrize("decorate", [dataclasses.dataclass, pydantic.dataclasses.dataclass])
-def test_a_dataclass_has_constraints_and_validators_too(decorate):
+@pytest.mark.parametrize(
+    "decorate, other",
+    [
+        (dataclasses.dataclass, int),
+        (dataclasses.dataclass, Client),  # Pydantic refuses this class, so it gets a stand-in.
+        (pydantic.dataclasses.dataclass, int),
+    ],
+)
+def test_a_dataclass_has_constraints_and_validators_too(decorate, other):
     @decorate
     class Stock:
-        count: int = Field(default=0, ge=0)
-
-        @field_validator("count")
-        @classmethod
-        def even(cls, count):
-            assert count % 2 == 0
-            return count
-
-    assert [bool(violation_of(Stock, count=n)) for n in (2, -2, 3)] == [False, True, True]
-
-
-def test_a_stand_in_keeps_constraints_and_validators():
-    @dataclasses.dataclass
-    class Stock:
-        source: Source
+        supplier: other
         count: int = Field(default=0, ge=0)
 
         @field_validator("count")

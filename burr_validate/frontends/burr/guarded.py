@@ -6,7 +6,8 @@ Burr's hooks run after the state is set, so the guard sits in the methods that m
 import copy
 import functools
 from collections.abc import AsyncIterator, Callable, Container, Iterable, Iterator
-from typing import Any
+from itertools import filterfalse
+from typing import Any, Self
 
 from burr.core import Action, Application, ApplicationBuilder, State
 from burr.core.action import FunctionBasedAction
@@ -138,42 +139,54 @@ def _async_single_step(method: Method, begin: Method) -> Method:
     return run_and_update
 
 
-# Burr commits the last state of a stream, and swallows any error that follows one. So a state is
-# held back until it is known to be the last, and only that one is checked and passed on.
+class _LastState:
+    """Holds a stream's state back until it is known to be the last.
+
+    Burr commits the last state of a stream, and swallows any error that follows one. So only that
+    state is passed on, once it is checked, and an error of the stream waits until then.
+    """
+
+    def __init__(self) -> None:
+        self._item: Any = None
+        self._error: Exception | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, error: object, traceback: object) -> bool:
+        self._error = error if isinstance(error, Exception) else None
+        return self._error is not None
+
+    def takes(self, item: Any) -> bool:
+        self._item = item if _has_state(item) else None
+        return self._item is not None
+
+    def release(self, step: Step) -> Iterator[Any]:
+        if self._item is not None:
+            yield _settled(step, self._item)
+        if self._error is not None:
+            raise self._error
 
 
 def _single_stream(method: Method, begin: Method) -> Method:
     def stream_run_and_update(state: State[Any], **inputs: Any) -> Iterator[Any]:
-        held = None
         with begin(state) as step:
-            try:
-                for item in method(WatchedState(state, step), **inputs):
-                    if (held := item if _has_state(item) else None) is None:
-                        yield item
-            except Exception:
-                if held is not None:
-                    yield _settled(step, held)
-                raise
-            if held is not None:
-                yield _settled(step, held)
+            with _LastState() as last:
+                yield from filterfalse(last.takes, method(WatchedState(state, step), **inputs))
+            yield from last.release(step)
 
     return stream_run_and_update
 
 
 def _async_single_stream(method: Method, begin: Method) -> Method:
     async def stream_run_and_update(state: State[Any], **inputs: Any) -> AsyncIterator[Any]:
-        held = None
         with begin(state) as step:
-            try:
+            with _LastState() as last:
                 async for item in method(WatchedState(state, step), **inputs):
-                    if (held := item if _has_state(item) else None) is None:
+                    if not last.takes(item):
                         yield item
-            except Exception:
-                if held is not None:
-                    yield _settled(step, held)
-                raise
-            if held is not None:
-                yield _settled(step, held)
+            for item in last.release(step):
+                yield item
 
     return stream_run_and_update
 

@@ -55,6 +55,7 @@ class _Loader:
         self._stubs = Stubs(job.file, self._importer.is_own)
         source = parsed(job.file)
         self._survey = survey(source) if source else Survey([], [], None, [], False)
+        self._defined = source.bound.keys() if source else set()
         self._module = ModuleType("")
         self._stopped_at: tuple[str, int] | None = None
         self._apps: dict[Build, None] = {}
@@ -70,9 +71,9 @@ class _Loader:
             self._stubs.arm()
         if self._import():
             recorder.stops_at_build = True
+            self._name_objects()
             for named in job.names:
                 self._find_named(named)
-            self._name_objects()
             if job.search:
                 self._search()
         recorder.listening = False
@@ -178,8 +179,11 @@ class _Loader:
                     cause, hint = "it comes from a stubbed import", "install what it needs"
                 elif hasattr(owner, part):
                     cause, hint = f"`{part}` is None after the import", NO_APP_HINT
-                elif self._stopped_at:
+                elif self._stopped_at and part in self._defined:
                     cause, hint = self._cut_short(f"`{part}` was defined"), _RUNS_EARLY
+                elif owner is self._module and part in self._defined and self._survey.main:
+                    cause = f"the import does not define `{part}`"
+                    hint = f"if the `__main__` block does, name `{self._label('__main__')}`"
                 else:
                     cause = f"there is no `{part}` in it{Speller(dir(owner)).hint(part)}"
                     hint = f"correct the name, or give `{self._job.label}` alone to find its apps"
@@ -223,10 +227,12 @@ class _Loader:
 
     def _name_objects(self) -> None:
         """Gives each app that the module holds its name there, which the configuration may use."""
+        known = len(self._recorder.builds)
         for name, value in list(vars(self._module).items()):
-            if build := self._recorder.build_of(value):
-                if name not in build.names:
-                    build.names.append(name)
+            if (build := self._recorder.build_of(value)) and name not in build.names:
+                build.names.append(name)
+        for unbuilt in self._recorder.builds[known:]:
+            unbuilt.open_state = Unpacked.count > 0
 
     def _search(self) -> None:
         file = str(self._job.file)

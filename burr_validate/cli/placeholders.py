@@ -17,6 +17,8 @@ UNKNOWN = "unknown_value_of_"
 # Libraries ask for these to learn what kind of object they hold.
 _PROBES = ("action_function", "_is_coroutine", "_is_coroutine_marker", "_is_protocol")
 
+_SIGNATURE = inspect.signature(lambda left=None, right=None: None)
+
 
 class Unpacked:
     """Counts how often a placeholder was read as a mapping, which hides the keys it would have."""
@@ -69,6 +71,9 @@ class Stub(Placeholder):
 
     def __init__(self, name: str) -> None:
         self.__name__ = self.__qualname__ = name
+        # LangGraph inspects what it is given. This signature suits a tool, a node and a reducer.
+        self.__signature__ = _SIGNATURE
+        self.__annotations__ = dict.fromkeys(_SIGNATURE.parameters, Any)
 
     def __getattr__(self, name: str) -> "Stub":
         vars(self)[name] = found = _attribute(vars(self).get("__name__", ""), name)

@@ -4,6 +4,7 @@ import contextlib
 import gc
 import multiprocessing
 import os
+import re
 import shutil
 import signal
 import sys
@@ -77,7 +78,10 @@ def _preload(jobs: Sequence[Job]) -> None:
     for job in jobs:
         with contextlib.suppress(OSError):
             source = job.file.read_bytes()
-            users = {word: count + (word in source) for word, count in users.items()}
+            users = {
+                word: count + bool(re.search(rb"(?m)^(from|import) " + word, source))
+                for word, count in users.items()
+            }
     wanted = ["burr.core"] * (users[b"burr"] > 1) + ["langgraph.graph"] * (users[b"langgraph"] > 1)
     for module in (*wanted, "burr_validate.cli.worker", "burr_validate.checker"):
         with contextlib.suppress(ImportError):  # The child that needs it will say so.

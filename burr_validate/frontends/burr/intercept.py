@@ -65,11 +65,17 @@ def _watch_graph_builder(listener: Listener) -> None:
 
 def _watch_application_builder(listener: Listener) -> None:
     stock_with_state = ApplicationBuilder.with_state
+    stock_initialize_from = ApplicationBuilder.initialize_from
 
     def with_state(self: Any, state: Any = None, **values: Any) -> Any:
-        if isinstance(state, Placeholder):
-            state = State({**state})  # type: ignore[dict-item]
-        return stock_with_state(self, state, **values)
+        held = state._state if isinstance(state, State) else state
+        return stock_with_state(self, State({**held}) if _is_stub(held) else state, **values)
+
+    def initialize_from(self: Any, *arguments: Any, **keywords: Any) -> Any:
+        stock_initialize_from(self, *arguments, **keywords)
+        if _is_stub(self.default_state):
+            self.default_state = {**self.default_state}
+        return self
 
     def build(self: Any) -> Any:
         setup.finished_graph(self)
@@ -82,9 +88,14 @@ def _watch_application_builder(listener: Listener) -> None:
         return build(self)
 
     _mark_origins(ApplicationBuilder, listener)
-    for method in (with_state, build, abuild):
+    for method in (with_state, initialize_from, build, abuild):
         setattr(ApplicationBuilder, method.__name__, method)
     setattr(ApplicationBuilder, "with_tracker", lambda self, *_, **__: self)
+
+
+def _is_stub(state: object) -> bool:
+    """Unpacking a stub gives no keys, and tells the loader that some may be hidden."""
+    return isinstance(state, Placeholder)
 
 
 def _snapshot(builder: Any) -> Any:

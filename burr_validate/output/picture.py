@@ -29,7 +29,9 @@ _INK = {"error": "#b3261e", "warning": "#9a6700"}
 _FILL = {"error": "#fde7e5", "warning": "#fff4d1"}
 _OTHER = {"color": "#1a5fb4", "fillcolor": "#e6effb", "style": "rounded,filled,dashed"}
 _GREY = {"color": "gray60", "fontcolor": "gray45"}
+_FRAME = {"label": "inside sub-graphs", "labeljust": "l", "fontname": "Helvetica", "fontsize": "11"}
 _START = "(start)"
+_START_AS_ACTION = "__start__"  # At fault when the router that picks the first action is.
 
 _LINE_WIDTH = 60
 _LONGEST_TEXT = 300
@@ -57,14 +59,20 @@ def picture(report: Report) -> graphviz.Digraph:
         edge_attr={"fontname": "Helvetica", "fontsize": "11"},
     )
     captions, looks = _marks(report, problems)
+    frame = graphviz.Digraph("cluster_inner", graph_attr=_FRAME)
+    inner = set(sketch.inner)
     for name, node in ids.items():
-        graph.node(node, _label([name, *captions[name]]), **looks[name])
+        home = frame if name in inner else graph
+        home.node(node, _label([name, *captions[name]]), **looks[name])
+    if inner:
+        graph.subgraph(frame)
 
     first = {hops[0].action: problem for problem in problems if (hops := hops_of(problem))}
-    if sketch.entries:
+    start = ids.get(_START_AS_ACTION, _START)
+    if sketch.entries and start == _START:
         graph.node(_START, "", shape="point", style="filled", width="0.15")
     for entry in sketch.entries:
-        graph.edge(_START, ids[entry], **(_heavy(first[entry]) if entry in first else {}))
+        graph.edge(start, ids[entry], **(_heavy(first[entry]) if entry in first else {}))
     unreachable = set(sketch.unreachable)
     for arrow in arrows:
         look = {**_GREY, "style": "dotted"} if arrow.source in unreachable else {}

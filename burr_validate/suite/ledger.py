@@ -5,7 +5,7 @@ from collections.abc import Collection, Hashable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from burr_validate.frontends.watching import Build, Identity
+from burr_validate.frontends.observing import Build, Identity
 from burr_validate.model.location import Location
 from burr_validate.output.plain import short_path
 from burr_validate.output.results import Failure

@@ -6,14 +6,15 @@ import pickle
 from collections.abc import Callable, Hashable
 from functools import partial
 from importlib import import_module
+from types import ModuleType
 from typing import Any
 
 import pytest
 
-from burr_validate.frontends.watching import Taps
+from burr_validate.frontends.interception import when_imported
+from burr_validate.frontends.observing import Taps
 from burr_validate.output import terminal
 from burr_validate.output.results import Results
-from burr_validate.suite.imports import AfterImport
 from burr_validate.suite.ledger import Ledger
 from burr_validate.suite.verdict import judge, once_each
 
@@ -33,25 +34,19 @@ class Session:
         self._shapes: list[Callable[[object], Hashable]] = []
         self._from_workers: dict[str, Results] = {}
         self._results: Results | None = None
-        self._imports = [
-            AfterImport(framework, partial(self._watch, module))
-            for framework, module in _WATCHES.items()
-        ]
-        config.add_cleanup(self._stop)
+        for framework, watch in _WATCHES.items():
+            when_imported(framework, partial(self._watch, watch))
+        config.add_cleanup(self._taps.close)
 
-    def _watch(self, name: str) -> None:
-        module = import_module(name)
-        module.Watch(self._ledger, self._taps)
-        self._shapes.append(module.shape)
-
-    def _stop(self) -> None:
-        self._taps.close()
-        for waiting in self._imports:
-            waiting.cancel()
+    def _watch(self, name: str, framework: ModuleType) -> None:
+        if self._taps.open:  # The process may outlive the session.
+            module = import_module(name)
+            module.Watch(self._ledger, self._taps)
+            self._shapes.append(module.shape)
 
     @pytest.hookimpl(trylast=True)  # After the last fixtures are torn down.
     def pytest_sessionfinish(self, session: pytest.Session, exitstatus: int) -> None:
-        self._stop()
+        self._taps.close()
         if exitstatus not in _FINISHED and not session.shouldstop:
             return
         workers = [self._from_workers[name] for name in sorted(self._from_workers)]

@@ -14,7 +14,7 @@ from burr.core.graph import Graph, GraphBuilder
 from burr_validate.frontends.burr import setup
 from burr_validate.frontends.burr.runs import RUN_METHODS
 from burr_validate.frontends.likeness import likeness, origin, outline
-from burr_validate.frontends.watching import (
+from burr_validate.frontends.observing import (
     Build,
     Call,
     Identity,

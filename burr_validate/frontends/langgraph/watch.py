@@ -15,7 +15,7 @@ from pydantic import BaseModel
 
 from burr_validate.frontends.langgraph.runs import STREAM_METHODS
 from burr_validate.frontends.likeness import likeness, origin
-from burr_validate.frontends.watching import (
+from burr_validate.frontends.observing import (
     Build,
     Call,
     Identity,

@@ -3,6 +3,7 @@
 import re
 import subprocess
 import sys
+import traceback
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
@@ -42,8 +43,16 @@ def test_python_block_runs(block, eval_example, tmp_path, monkeypatch):
     if re.search(r"\binstall\(\)", block.source):  # It would change Burr for every later test.
         (tmp_path / "block.py").write_text(block.source, "utf-8")
         subprocess.run([sys.executable, "block.py"], check=True)
-    else:
+        return
+    try:
         eval_example.run(block)
+    except Exception as error:
+        # pytest-examples makes up a traceback on which pytest's own report crashes.
+        lines = [line for _, line in traceback.walk_tb(error.__traceback__)]
+        failure = f"{type(error).__name__}: {error} (by way of lines {lines[1:]})"
+    else:
+        return
+    pytest.fail(failure, pytrace=False)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -162,7 +162,7 @@ def _role(problem: Problem, other: str) -> str:
 
 def _heavy(problem: Problem) -> dict[str, str]:
     ink = _INK[problem.severity]
-    return {"color": ink, "fontcolor": ink, "penwidth": "3"}
+    return {"color": ink, "fontcolor": ink, "penwidth": "3", "weight": "10"}  # Weight straightens.
 
 
 def _node_id(name: str, number: int) -> str:

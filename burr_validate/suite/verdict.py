@@ -1,6 +1,7 @@
 """Checks the apps in a ledger, and tells each problem once."""
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections import Counter
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -62,32 +63,31 @@ def _joined(reports: Sequence[Report], app: App) -> Report:
         ],
         [gap for report in reports for gap in report.unchecked],
         [note for report in reports for note in report.notes] + [_LEFT_OUT] * app.starts_left_out,
+        reports[0]._sketch,
     )
 
 
-def once_each(parts: Iterable[Results]) -> Results:
-    """The results as one. A problem that several apps or starts share stays with the first."""
-    apps: list[AppResult] = []
-    failures: list[Failure] = []
+def once_each(parts: Sequence[Results]) -> Results:
+    """Each process's results as one. A problem that several apps share stays with the first."""
+    apps: dict[Hashable, AppResult] = {}
+    problems: dict[Hashable, tuple[Report, Problem]] = {}
     for part in parts:
-        apps += part.apps
-        failures += part.failures
-    owners: dict[Hashable, tuple[int, Problem]] = {}
-    for number, app in enumerate(apps):
-        for problem in app.report.problems:
-            _, known = owners.setdefault(_sameness(problem), (number, problem))
-            if (known.severity, problem.severity) == ("warning", "error"):
-                owners[_sameness(problem)] = number, problem
-    reports = [
-        Report([], list(dict.fromkeys(app.report.unchecked)), list(dict.fromkeys(app.report.notes)))
-        for app in apps
-    ]
-    for number, problem in owners.values():
-        reports[number].problems.append(problem)
-    return Results(
-        [AppResult(app.target, report) for app, report in zip(apps, reports)],
-        list(dict.fromkeys(failures)),
-    )
+        lookalikes: Counter[Hashable] = Counter()
+        for app in part.apps:
+            # Across processes an app is known by its picture; within one, lookalikes differ.
+            look = app.report._sketch.actions, app.report._sketch.arrows
+            lookalikes[look] += 1
+            home = apps.setdefault((look, lookalikes[look]), AppResult(app.target, Report())).report
+            home.unchecked[:] = dict.fromkeys([*home.unchecked, *app.report.unchecked])
+            home.notes[:] = dict.fromkeys([*home.notes, *app.report.notes])
+            for problem in app.report.problems:
+                _, known = problems.setdefault(_sameness(problem), (home, problem))
+                if (known.severity, problem.severity) == ("warning", "error"):
+                    problems[_sameness(problem)] = home, problem
+    for home, problem in problems.values():
+        home.problems.append(problem)
+    failures = dict.fromkeys(failure for part in parts for failure in part.failures)
+    return Results(list(apps.values()), list(failures))
 
 
 def _sameness(problem: Problem) -> Hashable:

@@ -1,0 +1,42 @@
+"""One reviewed file for each format. After a deliberate change, review and replace the file."""
+
+import json
+from importlib.metadata import version
+from pathlib import Path
+
+from burr_validate.output import github, json_format
+from burr_validate.rules.catalog import rule_named
+from tests.output.reading import shown, valid_sarif
+
+
+def golden(name):
+    return (Path(__file__).parent / "golden" / name).read_text()
+
+
+def test_text(results):
+    assert shown(results) == golden("report.txt")
+
+
+def test_json(results):
+    assert json_format.render(results) + "\n" == golden("report.json")
+
+
+def test_github(results):
+    assert github.render(results) + "\n" == golden("report.github")
+
+
+def test_dot(results):
+    assert results.apps[0].report.draw().source == golden("report.dot")
+
+
+def test_sarif(results):
+    document = valid_sarif(results)
+
+    driver = document["runs"][0].pop("tool")["driver"]
+    assert document == json.loads(golden("report.sarif"))
+    assert (driver["name"], driver["version"]) == ("burr-validate", version("burr-validate"))
+    rules = [rule_named("read-before-write"), rule_named("unreachable-action")]
+    assert [
+        (each["id"], each["shortDescription"]["text"], each["help"]["markdown"])
+        for each in driver["rules"]
+    ] == [(rule.name, rule.summary, rule.doc) for rule in rules]

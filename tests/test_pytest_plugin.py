@@ -1,0 +1,303 @@
+"""`pytest --burr-validate`, run for real on small suites."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+from textwrap import dedent
+from typing import NamedTuple
+
+import pytest
+
+CASES = Path(__file__).parent / "cases"
+
+CHAT = """
+from burr.core import ApplicationBuilder, State, action, default, expr, when
+
+@action(reads=[], writes=["kind"])
+def classify(state: State, kind: str) -> State:
+    return state.update(kind=kind)
+
+@action(reads=[], writes=["draft"])
+def compose(state: State) -> State:
+    return state.update(draft="Hello")
+
+@action(reads=["draft"], writes=["answer"])
+def reply(state: State) -> State:
+    return state.update(answer=state["draft"])
+
+@action(reads=[], writes=[])
+def close(state: State, reason: str) -> State:
+    return state
+
+def chat(builder=ApplicationBuilder):
+    return (
+        builder()
+        .with_actions(classify, compose, reply, close)
+        .with_transitions(
+            ("classify", "reply", when(kind="faq")),
+            ("classify", "close", when(kind="spam")),
+            ("classify", "compose", default),
+            ("compose", "reply"),
+        )
+        .with_entrypoint("classify")
+    )
+"""
+
+NOTES = """
+from typing import TypedDict
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.graph import START, StateGraph
+from langgraph.types import interrupt
+
+class Note(TypedDict):
+    text: str
+    author: str
+    signed: str
+
+def route(state: Note):
+    return "sign" if state["text"] else "__end__"
+
+def sign(state: Note):
+    return {"signed": state["text"] + state["author"]}
+
+def notes():
+    return StateGraph(Note).add_node(sign).add_conditional_edges(START, route, ["sign", "__end__"])
+"""
+
+
+class Run(NamedTuple):
+    status: int
+    problems: list[str]
+    summary: str
+
+
+@pytest.fixture
+def suite(tmp_path):
+    def run(*parts, flags=("--burr-validate",), autoload=False):
+        (tmp_path / "test_app.py").write_text("\n".join(map(dedent, parts)))
+        env = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "" if autoload else "1", "NO_COLOR": "1"}
+        done = subprocess.run(
+            [sys.executable, "-m", "pytest", *(() if autoload else ("-pburr_validate",)), *flags],
+            cwd=tmp_path,
+            env={**os.environ, **env},
+            capture_output=True,
+            text=True,
+        )
+        assert re.search(r"= \d+ passed[^=]*=+\n$", done.stdout), done.stdout + done.stderr
+        summary = done.stdout.partition("= burr-validate =")[2]
+        return Run(done.returncode, re.findall(r"(?:error|warning)\[[\w-]+\]", summary), summary)
+
+    return run
+
+
+def test_without_the_flag_nothing_is_imported(suite):
+    test = """
+        import sys
+        def test():
+            ours = {name for name in sys.modules if name.startswith(("burr", "langgraph"))}
+            assert ours == {"burr_validate", "burr_validate.pytest_plugin"}
+    """
+
+    assert suite(test, flags=(), autoload=True) == (0, [], "")
+
+
+def test_an_error_on_a_path_that_no_test_takes_fails_the_run_once(suite):
+    run = suite(
+        CHAT,
+        """
+        import sys, pytest
+        @pytest.mark.parametrize("number", range(3))
+        def test(number):
+            app = chat().with_state(number=number).build()
+            app.run(halt_after=["reply", "close"], inputs={"kind": "order", "reason": ""})
+            assert "langgraph" not in sys.modules
+        """,
+    )
+
+    assert (run.status, run.problems) == (1, ["error[read-before-write]"])
+    assert "Checked 1 app: 1 error, 0 warnings." in run.summary
+
+
+def test_halts_and_inputs_are_united_across_builds_and_with_the_apps_own(suite):
+    run = suite(
+        CHAT,
+        """
+        import asyncio, burr_validate
+        def ours():
+            builder = chat(burr_validate.ApplicationBuilder).with_state(draft="")
+            return builder.with_validation(halt_after=["close"])
+        def test_sync():
+            ours().build().step(inputs={"kind": "order"})
+            ours().build().run(halt_before=["compose"], inputs={"kind": "order"})
+        def test_async():
+            async def main():
+                app = await ours().abuild()
+                await app.arun(halt_after=["reply"], inputs={"kind": "faq", "reason": ""})
+            asyncio.run(main())
+        """,
+    )
+
+    assert (run.status, run.problems) == (0, [])
+    assert "Checked 1 app: no problems." in run.summary and "note:" not in run.summary
+
+
+def test_burrs_calls_to_itself_add_no_halts(suite):
+    run = suite(
+        CHAT,
+        """
+        def test():
+            app = chat().with_state(draft="").build()
+            list(app.stream_iterate(["reply"], None, {"kind": "spam", "reason": ""}))
+        """,
+    )
+
+    assert (run.status, run.problems) == (0, ["warning[dead-end]"])
+
+
+def test_stopping_early_gives_only_warnings(suite):
+    run = suite(
+        CHAT,
+        """
+        def test_input():
+            app = chat().with_state(draft="").build()
+            app.run(halt_after=["reply", "close"], inputs={"kind": "faq"})
+        def test_loop():
+            builder = ApplicationBuilder().with_actions(compose).with_entrypoint("compose")
+            next(builder.with_transitions(("compose", "compose")).build().iterate())
+        """,
+    )
+
+    assert (run.status, run.problems) == (0, ["warning[missing-input]", "warning[endless-loop]"])
+
+
+def test_an_app_is_checked_as_it_was_built(suite):
+    run = suite(
+        CHAT,
+        """
+        def test():
+            queue = []
+            builder = (
+                ApplicationBuilder()
+                .with_actions(compose, reply, close)
+                .with_transitions(("close", "reply", expr("len(queue) > 0")), ("close", "compose"))
+                .with_state(queue=queue)
+                .with_entrypoint("close")
+            )
+            builder.build()
+            queue.append("sends a run past compose")
+            builder.with_actions(classify).with_transitions(("compose", "reply"), ("reply", "x"))
+        """,
+    )
+
+    assert (run.status, run.problems) == (0, [])
+
+
+@pytest.mark.parametrize("first_step, status", [("pass", 0), ("app.step({'kind': 'faq'})", 1)])
+def test_state_set_before_the_first_step_is_starting_state(suite, first_step, status):
+    test = f"""
+        def test():
+            app = chat().build()
+            {first_step}
+            app.update_state(app.state.update(draft=""))
+    """
+
+    assert suite(CHAT, test).status == status
+
+
+def test_an_app_built_as_conftest_is_imported_is_checked(suite, tmp_path):
+    (tmp_path / "conftest.py").write_text(
+        CHAT + "import burr_validate; burr_validate.install(); APP = chat().build(validate=True)"
+    )
+
+    run = suite("def test(): pass")
+
+    assert (run.status, run.problems) == (1, ["error[read-before-write]"])
+
+
+def test_a_bad_start_is_found_past_the_limit_on_starts(suite):
+    run = suite(
+        CHAT,
+        """
+        def test():
+            for number in range(200):
+                chat().with_state(draft=str(number)).build()
+            chat().build()
+        """,
+    )
+
+    assert (run.status, run.problems) == (1, ["error[read-before-write]"])
+    assert "over 50 ways" in run.summary
+
+
+def test_an_app_that_cannot_be_checked_fails_the_run(suite):
+    run = suite(
+        CHAT,
+        """
+        import burr_validate
+        def test():
+            chat(burr_validate.ApplicationBuilder).with_validation(contract="gone.json").build()
+        """,
+    )
+
+    assert run.status == 1
+    assert re.search(r"test_app.py:\d+ could not be checked: .*gone.json", run.summary)
+
+
+def test_a_sub_graph_is_checked_only_inside_its_parent(suite):
+    run = suite(f"""
+        from runpy import run_path
+        def test():
+            for case in (
+                "burr/ok_parallel_subgraph.py",
+                "langgraph/bad_unset_key_subgraph_schema.py",
+                "langgraph/ok_subgraph_inherits_checkpointer.py",
+            ):
+                run_path({str(CASES)!r} + "/" + case)["demonstrate"]()
+    """)
+
+    assert (run.status, run.problems) == (1, ["error[unset-key]"])
+    assert "Checked 3 apps:" in run.summary
+
+
+@pytest.mark.parametrize(
+    "more, problems",
+    [
+        ("pass", ["error[unset-key]"]),
+        ("asyncio.run(graph.with_config(tags=[]).ainvoke({'text': 'a', 'author': 'b'}, on))", []),
+        ("graph.update_state({'configurable': {'thread_id': 'new'}}, {'author': 'b'}, 'sign')", []),
+    ],
+    ids=["never given", "given by another run", "put on a new thread"],
+)
+def test_langgraphs_initial_keys_come_from_the_real_calls(suite, more, problems):
+    test = f"""
+        import asyncio
+        on = {{"configurable": {{"thread_id": "1"}}}}
+        def test_one():
+            notes().compile(InMemorySaver()).invoke({{"text": ""}}, on)
+        def test_another():
+            graph = notes().compile(InMemorySaver())
+            {more}
+    """
+
+    run = suite(NOTES, test)
+
+    assert (run.status, run.problems) == (len(problems), problems)
+
+
+def test_a_graph_called_inside_a_node_uses_the_callers_checkpointer(suite):
+    run = suite(
+        NOTES,
+        """
+        def ask(state: Note):
+            return {"author": interrupt("Who?")}
+        def test():
+            inner = StateGraph(Note).add_node(ask).add_edge(START, "ask").compile()
+            outer = StateGraph(Note).add_node("call", inner.with_retry()).add_edge(START, "call")
+            outer.compile(InMemorySaver()).invoke({}, {"configurable": {"thread_id": "1"}})
+            outer.add_node("added_after_compile", sign)
+        """,
+    )
+
+    assert (run.status, run.problems) == (0, [])

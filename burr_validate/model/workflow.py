@@ -1,0 +1,204 @@
+"""A workflow: its steps, what each does to the state, and where a run goes next.
+
+A front end states its framework's semantics here as data, so that no rule asks which it serves.
+"""
+
+import enum
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from burr_validate.model.location import Location
+from burr_validate.model.logic import choose
+from burr_validate.model.terms import ABSENT, FALSE, TRUE, Guard, Term, key, murky, outside
+
+# What an outside value's `source` starts with, if a person or program must supply it to go on.
+DEMANDED = "demanded"
+
+
+class Fault(enum.Enum):
+    """What goes wrong at a hazard."""
+
+    ABSENT_READ = "a required key is not there"
+    NONE_USE = "a key's value is None where that fails"
+    HIDDEN_READ = "the framework does not show the step this key"
+    UNDECLARED_READ = "a key is read without a declaration, which works"
+    SKIPPED_WRITE = "a declared write is not there after the step"
+    REFUSED_WRITE = "the framework raises on this write"
+    DROPPED_WRITE = "the framework drops this write"
+    UNDECLARED_WRITE = "a key is written without a declaration, which works"
+    DISCARDED = "an update is thrown away"
+    DISCARDED_AND_REDONE = "an update is thrown away, and the key is written anyway"
+    CLASH = "two steps that run at once write a key which takes one value"
+    ECHO = "a value is handed back to a reducer that adds it again"
+
+    __hash__ = object.__hash__  # Enum's own is written in Python, and slow.
+
+
+# Faults that end the run: those in the body, then those that show when the step returns.
+FATAL_EARLY = frozenset({Fault.ABSENT_READ, Fault.NONE_USE, Fault.HIDDEN_READ})
+FATAL = FATAL_EARLY | {Fault.SKIPPED_WRITE, Fault.REFUSED_WRITE, Fault.CLASH}
+
+
+class Hazard(NamedTuple):
+    """A fault that happens whenever `when` holds."""
+
+    fault: Fault
+    key: str
+    when: Guard
+    location: Location | None
+    detail: str = ""
+
+
+class Write(NamedTuple):
+    """A value that a step hands to the framework, before any reducer."""
+
+    key: str
+    value: Term
+    when: Guard
+    location: Location | None
+    replaces: bool = False  # It goes around the key's reducer.
+
+
+class Exit(NamedTuple):
+    """A jump out of a sub-graph, in the parent's names and keys."""
+
+    targets: tuple[str, ...]
+    updates: Mapping[str, Term]
+
+
+class Route(NamedTuple):
+    """One way on from a step. With no targets, the branch ends."""
+
+    targets: tuple[str, ...]
+    test: Term = TRUE
+    label: str = ""
+    location: Location | None = None
+    reads: Sequence[str] = ()  # As declared.
+    hazards: Sequence[Hazard] = ()  # Met when the test is tried.
+    payload: Mapping[str, Term] | None = None  # Private keys, written for the targets.
+    unknown: str | None = None  # The name asked for, where no such route exists.
+    exit: Exit | None = None
+
+
+class Fork(NamedTuple):
+    """A choice of at most one route. A step follows all its forks at once."""
+
+    routes: Sequence[Route]
+    ordered: bool = False  # The first route that holds is taken. Else they exclude each other.
+    after: bool = True  # Its terms speak of the state after the step's own changes.
+    hazards: Sequence[Hazard] = ()
+    drawn: bool = False  # The user listed these routes, so each is meant to be taken.
+
+
+class Child(NamedTuple):
+    """A sub-graph. Its initial values are terms over the state that its step was given."""
+
+    workflow: "Workflow"
+    when: Guard = ()
+    outputs: Sequence[str] | None = None  # Keys handed back; None if the step's body does that.
+
+
+@dataclass(slots=True, eq=False)
+class Step:
+    """An action or node. Unless said otherwise, terms speak of the state that it is given."""
+
+    name: str
+    location: Location | None = None
+    reads: Sequence[str] = ()  # As declared.
+    declared_writes: Sequence[str] = ()
+    inputs: Sequence[str] = ()  # Those that the caller must pass.
+    hazards: Sequence[Hazard] = ()
+    writes: Sequence[Write] = ()
+    changes: Mapping[str, Term] = field(default_factory=dict)
+    wipes: Term = FALSE  # When keys that are not in `changes` are deleted.
+    loose: Term = FALSE  # When keys that are not in `changes` may be written.
+    completes: Term = TRUE  # When the body does not raise.
+    forks: Sequence[Fork] = ()
+    may_reach: Sequence[str] = ()  # Steps that it may lead to, in ways that no fork shows.
+    children: Sequence[Child] = ()
+    gaps: Sequence[str] = ()  # Why it could not be read in full.
+    unread: bool = False  # Nothing is known but its declarations.
+    raises: bool = False
+    interrupt: Location | None = None  # Where its body pauses the run.
+    pauses_inside: bool = False  # It is a sub-graph with a static interrupt.
+    deferred: bool = False
+    parallel: bool = False  # It runs sub-graphs of its own, on states that it makes.
+    internal: bool = False  # The framework added it.
+    final: bool = False  # The run ends after it, wherever its forks lead.
+
+    def after(self, name: str) -> Term | None:
+        """The key's value after this step, or None if the step leaves it alone."""
+        change = self.changes.get(name)
+        if change is not None or (self.wipes is FALSE and self.loose is FALSE):
+            return change
+        if "\0" in name or name.startswith("__"):
+            return None
+        kept = choose(self.wipes, ABSENT, key(name))
+        return choose(self.loose, choose(murky(bool), murky(), kept), kept)
+
+
+class Expectation(NamedTuple):
+    """The type that the schema, or one reader, declares for a key."""
+
+    text: str
+    rejects: Callable[[Term], str | None]  # Describes a value that cannot be of this type.
+    reader: str | None = None  # Holds only where the value reaches this step.
+    writer: str | None = None  # Holds only for what this step writes.
+    enforced: bool = True
+
+
+class Halt(NamedTuple):
+    given: str  # As the user wrote it.
+    steps: tuple[str, ...]
+    before: bool
+    static: bool = False  # Part of the graph, rather than an argument of a run.
+
+
+class Join(NamedTuple):
+    sources: frozenset[str]
+    target: str
+
+
+class Words(NamedTuple):
+    """How a framework's users say things, for messages."""
+
+    reads: str = "its `reads`"
+    writes: str = "its `writes`"
+    keep_update: str = "assign the result, as in `state = state.update(...)`, and return it"
+    demand: str = "a required input"
+    store: str = "persister"
+
+
+Store = Literal["none", "memory", "durable", "unknown"]
+
+
+@dataclass(slots=True, eq=False)
+class Workflow:
+    steps: dict[str, Step]  # By id, which is the name unless one node is run in several ways.
+    start: Step | None  # Does nothing but fork to the first steps. None if they are not known.
+    initial: Mapping[str, Term] = field(default_factory=dict)
+    others: Literal["absent", "unknown", "inherited"] = "absent"  # Keys that are not in `initial`.
+    halts: Sequence[Halt] = ()
+    tags: Sequence[str] = ()  # What else a halt could have named.
+    halts_known: bool = False
+    may_stop: bool = False  # A step with no way on is an ordinary end, halt or not.
+    inputs: Sequence[str] | None = None
+    joins: Sequence[Join] = ()
+    reducers: Mapping[str, Callable[[Term, Term], Term]] = field(default_factory=dict)
+    adding: frozenset[str] = frozenset()  # Keys whose reducer adds, and so repeats what it holds.
+    expectations: Mapping[str, Sequence[Expectation]] = field(default_factory=dict)
+    known_keys: Sequence[str] = ()  # Every key that a schema names.
+    store: Store = "unknown"
+    resumes_need_store: bool = False
+    words: Words = Words()
+    notes: Sequence[str] = ()
+    origin: object = None  # The live graph.
+
+    def initial_value(self, name: str) -> Term:
+        value = self.initial.get(name)
+        if value is not None:
+            return value
+        if self.others == "inherited":
+            return key(name)
+        return outside() if self.others == "unknown" or name.startswith("\0") else ABSENT

@@ -1,0 +1,246 @@
+"""Attributes, subscripts and membership, read and written."""
+
+import ast
+import os
+from typing import Any
+
+from burr_validate.model import algebra
+from burr_validate.model.logic import all_of, any_of, choose, negate
+from burr_validate.model.terms import (
+    ABSENT,
+    LOCAL,
+    NONE,
+    OUTSIDE,
+    TRUE,
+    Term,
+    ambient,
+    const,
+    leaves,
+    lift,
+    live,
+    murky,
+    outside,
+)
+from burr_validate.model.workflow import Fault
+from burr_validate.source import objects, values
+from burr_validate.source.machine import NO_KEYWORDS, Call, Machine
+from burr_validate.source.objects import MISSING, Method
+from burr_validate.source.records import Record
+from burr_validate.source.values import content, freeze, is_state, needs_value, record_of
+
+# Exceptions that the unread code of a library is not expected to raise on its own.
+_MISTAKES = (LookupError, AttributeError, TypeError)
+
+
+def may_raise(m: Machine, when: Term | None = None) -> None:
+    """Inside a `try`: this operation raises when `when` holds, or just may."""
+    for attempt in reversed(m.attempts):
+        for handler in attempt.handlers:
+            errors = handler.errors
+            if when is not None:
+                return m.divert(attempt, handler, when)
+            if errors is None or not all(issubclass(error, _MISTAKES) for error in errors):
+                m.divert(attempt, handler, outside(bool))
+        if when is None and any(handler.caught for handler in attempt.handlers):
+            return
+
+
+def checked(m: Machine, result: Term) -> Term:
+    """The result of an operation that raises for some values."""
+    if m.attempts:
+        may_raise(m, algebra.fails(result))
+    return result
+
+
+def _forks(value: Term) -> bool:
+    """Whether the value chooses among objects that need the machine, not just the algebra."""
+    return value.op == "ite" and any(option.op in ("ref", "live") for option in leaves(value))
+
+
+def _special(m: Machine, record: Record, base: Term, name: str, *args: Term) -> Term | None:
+    """Calls a method such as `__getitem__`, if the record's class has it."""
+    method = objects.class_attribute(record.cls, name) if record.cls else MISSING
+    if method is MISSING or issubclass(record.cls or object, tuple):
+        return None
+    return type(m).invoke(m, live(method), Call([base, *args], NO_KEYWORDS))
+
+
+def get_attribute(m: Machine, base: Term, name: str, at: ast.AST | None) -> Term:
+    if base.op == "live":
+        return objects.live_attribute(m, base, name)
+    record = record_of(m, base)
+    if record is not None:
+        return _record_attribute(m, base, record, name, at)
+    if not hasattr(None, name):
+        needs_value(m, base, at, f"takes `.{name}` of it", AttributeError)
+    if _forks(base):
+        return m.each_case(base, lambda each: get_attribute(m, each, name, at))
+    if base.op == "ref":
+        return live(Method(base, name))
+    return algebra.attribute(freeze(m, base), name)
+
+
+def _record_attribute(m: Machine, base: Term, record: Record, name: str, at: Any) -> Term:
+    if record.style != "model":
+        return m.dialect.attribute(m, record, name) or live(Method(base, name))
+    if name == "__dict__":
+        return m.allocate(record._replace(style="dict", cls=None))
+    if record.cls is not None and record.value(name) is ABSENT:
+        if name == "__class__":
+            return live(record.cls)
+        inherited = objects.class_attribute(record.cls, name)
+        if inherited is not MISSING:
+            return objects.member(m, inherited, record.cls, base, name)
+    if not is_state(record) and record.value(name) is ABSENT:
+        return outside()
+    return values.lookup(m, record, name, at)
+
+
+def with_name(m: Machine, name: Term, record: Record, at: Any, use: Any, verb: str) -> Term | None:
+    """Runs `use` on each name that a computed key can be. None if they are not known."""
+    if name.op != "const":
+        name = values.as_name(m, name)
+        if any(option.op != "const" for option in leaves(name)):
+            if is_state(record):
+                m.used_updates |= record.lineage
+                m.gap(f"it {verb} a key that is computed at run time", at)
+            return None
+    return m.each_case(name, lambda each: use(each.tag))
+
+
+def get_item(m: Machine, base: Term, index: Term, at: ast.AST | None) -> Term:
+    record = record_of(m, base)
+    if record is not None:
+        if record.style == "model":
+            return _model_item(m, base, record, index, at)
+        if index.op == "const":
+            return values.lookup(m, record, index.tag, at)
+        result = with_name(m, index, record, at, lambda n: values.lookup(m, record, n, at), "reads")
+        return result or _unknown_item(m, record, freeze(m, index))
+    needs_value(m, base, at, "subscripts it")
+    if base.op == "live":
+        return _live_item(base.tag.held, freeze(m, index))
+    if _forks(base):
+        return m.each_case(base, lambda each: get_item(m, each, index, at))
+    items, index = content(m, base), freeze(m, index)
+    result = algebra.item(items, index)
+    if result.op == "murky" and items.flags & LOCAL:
+        result = algebra.compute("item", (freeze(m, items), index))
+    return checked(m, result) if result.op in ("item", "murky") else result
+
+
+def _model_item(m: Machine, base: Term, record: Record, index: Term, at: Any) -> Term:
+    if result := _special(m, record, base, "__getitem__", index):
+        return result
+    if index.op == "const" and index.kind is int and not is_state(record):
+        return _field_at(record, index.tag)
+    refuse_as_mapping(m, record, index, at)
+    return murky()
+
+
+def _field_at(record: Record, position: int) -> Term:
+    fields = list(record.entries.values())
+    return fields[position] if -len(fields) <= position < len(fields) else murky()
+
+
+def refuse_as_mapping(m: Machine, record: Record, name: Term, at: Any) -> None:
+    if is_state(record) and name.op == "const" and not m.throw(TypeError, TRUE):
+        detail = "its state is a model, which has attributes but no keys"
+        m.hazard(Fault.HIDDEN_READ, str(name.tag), (), at, detail)
+
+
+def _unknown_item(m: Machine, record: Record, index: Term) -> Term:
+    """A table looked up by a value that is not known. Keys outside it raise."""
+    if not record.closed or not record.entries:
+        return murky()
+    result = None
+    for name, value in reversed(list(record.entries.items())):
+        match = algebra.equal(index, const(name))
+        result = value if result is None else choose(match, value, result)
+    missing = negate(has_key(m, record, index, None))
+    if not m.throw(KeyError, missing):
+        m.exits.append((m.guard + (missing,), None))
+        m.guard += (negate(missing),)
+    return values.present(result or ABSENT)
+
+
+def _live_item(held: Any, index: Term) -> Term:
+    if index.op == "const":
+        if held is os.environ:
+            return ambient(f"environment {index.tag}")
+        if type(held) in (dict, list, tuple):
+            try:
+                return lift(held[index.tag])
+            except (LookupError, TypeError):
+                return murky()
+    return outside()
+
+
+def has_key(m: Machine, record: Record, name: Term, at: ast.AST | None) -> Term:
+    def there(each: Any) -> Term:
+        return negate(algebra.is_absent(values.peek(m, record, each)))
+
+    if name.op != "const" and record.closed:
+        name = freeze(m, name)
+        matches = [all_of((algebra.equal(name, const(n)), there(n))) for n in record.entries]
+        return any_of(matches)
+    return with_name(m, name, record, at, there, "tests for") or murky(bool)
+
+
+def has_member(m: Machine, container: Term, member: Term, at: ast.AST | None) -> Term:
+    record = record_of(m, container)
+    if record is not None:
+        if record.style != "model":
+            return has_key(m, record, member, at)
+        answer = _special(m, record, container, "__contains__", member)
+        return values.test(m, answer) if answer else murky(bool)
+    needs_value(m, container, at, "looks for something in it")
+    if container.op == "live":
+        if container.tag.held is os.environ and member.op == "const":
+            return negate(algebra.identical(ambient(f"environment {member.tag}"), NONE))
+        return algebra.opaque(container.tag, (freeze(m, member),), bool)
+    return algebra.contains(freeze(m, container), freeze(m, member))
+
+
+def store(m: Machine, base: Term, name: Term, value: Term, at: ast.AST | None, style: str) -> Term:
+    """`base[name] = value` or `base.name = value`. ABSENT deletes."""
+    needs_value(m, base, at, "assigns into it")
+    if base.op == "ite" and base.flags & LOCAL:
+        return m.each_case(base, lambda each: store(m, each, name, value, at, style))
+    cell = m.heap[base.tag] if base.op == "ref" else None
+    if isinstance(cell, Record):
+        _store_entry(m, base, cell, name, value, at, style)
+    elif cell is not None:
+        m.heap[base.tag] = _overwritten(cell)
+    else:
+        values.touch(m, base)
+        if values.carries_state(m, [value]):
+            m.gap("it keeps its state in an object that outlives the step", at)
+    return NONE
+
+
+def _overwritten(cell: Term) -> Term:
+    return outside(cell.kind) if cell.flags & OUTSIDE else murky(cell.kind)
+
+
+def _store_entry(
+    m: Machine, base: Term, record: Record, name: Term, value: Term, at: Any, style: str
+) -> None:
+    if record.style != style:
+        if style == "dict" and _special(m, record, base, "__setitem__", name, value):
+            return
+        if is_state(record) and name.op == "const" and not m.throw(TypeError, TRUE):
+            detail = (
+                f"its state takes no assignment to an {'item' if style == 'dict' else 'attribute'}"
+            )
+            m.hazard(Fault.REFUSED_WRITE, str(name.tag), (), at, detail)
+        return
+
+    def write(each: Any) -> Term:
+        current = m.heap[base.tag]
+        assert isinstance(current, Record)
+        m.heap[base.tag] = current.written({each: value}, m.place(at))
+        return NONE
+
+    if with_name(m, name, record, at, write, "writes") is None:
+        m.heap[base.tag] = record.loosened()

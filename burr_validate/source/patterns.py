@@ -1,0 +1,55 @@
+"""The patterns of a `match` statement."""
+
+import ast
+
+from burr_validate.model import algebra
+from burr_validate.model.logic import all_of, any_of
+from burr_validate.model.terms import FALSE, TRUE, Term, const, murky
+from burr_validate.source import access
+from burr_validate.source.expressions import evaluate
+from burr_validate.source.iteration import exact_items
+from burr_validate.source.library import is_instance
+from burr_validate.source.machine import Machine
+from burr_validate.source.values import freeze, peek, present, record_of
+
+
+def matches(m: Machine, pattern: ast.pattern, subject: Term) -> Term:
+    """When the pattern matches. Its names are bound on the way."""
+    match pattern:
+        case ast.MatchValue(value):
+            return algebra.equal(freeze(m, subject), freeze(m, evaluate(m, value)))
+        case ast.MatchSingleton(value):
+            return algebra.identical(subject, const(value))
+        case ast.MatchOr(options):
+            return any_of([matches(m, option, subject) for option in options])
+        case ast.MatchAs(inner, name):
+            if name:
+                m.frame.variables[name] = subject
+            return TRUE if inner is None else matches(m, inner, subject)
+        case ast.MatchMapping(keys, inner, None):
+            return all_of([_entry(m, subject, evaluate(m, k), p) for k, p in zip(keys, inner)])
+        case ast.MatchClass(cls, [], names, inner):
+            fits = is_instance(m, subject, evaluate(m, cls))
+
+            def fields() -> Term:
+                found = [access.get_attribute(m, subject, name, pattern) for name in names]
+                return all_of([matches(m, *pair) for pair in zip(inner, found)])
+
+            return m.branch(fits, fields, lambda: FALSE)
+        case ast.MatchSequence(inner) if not any(isinstance(p, ast.MatchStar) for p in inner):
+            if (items := exact_items(m, subject)) is not None and len(items) == len(inner):
+                return all_of([matches(m, *pair) for pair in zip(inner, items)])
+    for node in ast.walk(pattern):
+        if name := getattr(node, "name", None) or getattr(node, "rest", None):
+            m.frame.variables[name] = murky()
+    return murky(bool)
+
+
+def _entry(m: Machine, subject: Term, name: Term, pattern: ast.pattern) -> Term:
+    record = record_of(m, subject)
+    if record is not None and name.op == "const":
+        there, value = access.has_key(m, record, name, pattern), present(peek(m, record, name.tag))
+    else:
+        subject = freeze(m, subject)
+        there, value = algebra.contains(subject, name), algebra.item(subject, name)
+    return all_of((there, matches(m, pattern, value)))

@@ -1,0 +1,1 @@
+"""Facts about a workflow: computed once, on demand, and shared by the rules."""

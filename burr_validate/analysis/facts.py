@@ -1,0 +1,220 @@
+"""What the rules ask about a workflow."""
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from burr_validate.analysis.atoms import Answer
+from burr_validate.analysis.domains import Domains
+from burr_validate.analysis.search import NOT_FOUND, Finding, Limits, Search
+from burr_validate.analysis.sites import Site, clashes, sites_in, suspects
+from burr_validate.analysis.solver import Solver
+from burr_validate.analysis.stages import Stage, Stages
+from burr_validate.model.contract import Contract
+from burr_validate.model.logic import all_of, conjuncts, negate
+from burr_validate.model.rewriting import substitute
+from burr_validate.model.terms import ABSENT, Guard, Term, leaves, shown
+from burr_validate.model.workflow import FATAL, Child, Fault, Halt, Step, Workflow
+
+
+class Outer(NamedTuple):
+    facts: "Facts"
+    step: Step
+    child: Child
+
+
+class Facts:
+    def __init__(
+        self, workflow: Workflow, contract: Contract | None = None, outer: Outer | None = None
+    ) -> None:
+        self.workflow = workflow
+        self.contract = contract
+        self.outer = outer
+        self.solver: Solver = outer.facts.solver if outer else Solver()
+        self.stages = Stages(workflow)
+        self.domains: Domains = Domains(
+            workflow, self.solver, outer.facts.domains if outer else None
+        )
+        self.search = Search(
+            workflow, self.stages, self.domains, self.solver, self._enter if outer else None
+        )
+        self.unproved: list[tuple[Step, str, str]] = []  # Each with its rule and a reason.
+        self._failed: dict[Step, list[Site]] = {}
+
+    def _enter(self, tests: Guard, limits: Limits) -> Finding:
+        assert self.outer is not None
+        facts, step, child = self.outer
+        return facts.reach(step, (*child.when, *tests), Limits(limits.survive, limits.pause))
+
+    def family(self) -> Iterator["Facts"]:
+        """These facts, then those of each sub-graph."""
+        yield self
+        for step in self.workflow.steps.values():
+            for child in step.children:
+                yield from Facts(child.workflow, None, Outer(self, step, child)).family()
+
+    @property
+    def root(self) -> "Facts":
+        return self.outer.facts.root if self.outer else self
+
+    @property
+    def has_paths(self) -> bool:
+        return self.workflow.start is not None and (not self.outer or self.outer.facts.has_paths)
+
+    @property
+    def all_steps(self) -> Iterable[Step]:
+        start, steps = self.workflow.start, self.workflow.steps.values()
+        return steps if start is None else (start, *steps)
+
+    def stages_of(self, step: Step) -> Sequence[Stage]:
+        return self.stages.of.get(step, ())
+
+    def downstream(self, first: Step) -> set[Step]:
+        """The steps that some chain of transitions leads to, whatever their conditions."""
+        steps = self.workflow.steps
+        joined: dict[str, list[str]] = {}
+        for join in self.workflow.joins:
+            for source in join.sources:
+                joined.setdefault(source, []).append(join.target)
+        found, pending = set(), [first]
+        while pending:
+            step = pending.pop()
+            names = [name for fork in step.forks for route in fork.routes for name in route.targets]
+            for name in (*names, *joined.get(step.name, ()), *step.may_reach):
+                if (target := steps[name]) not in found:
+                    found.add(target)
+                    pending.append(target)
+        return found
+
+    @cached_property
+    def reachable(self) -> set[Step]:
+        start = self.workflow.start
+        return (
+            set(self.workflow.steps.values()) if start is None else {start} | self.downstream(start)
+        )
+
+    @cached_property
+    def unreachable(self) -> list[Step]:
+        """One step for each name that is not reached in any of the ways in which it can run."""
+        reached = {step.name for step in self.reachable}
+        steps = self.workflow.steps
+        return [step for name, step in steps.items() if step.name == name and name not in reached]
+
+    @cached_property
+    def halting(self) -> set[Step]:
+        return {self.workflow.steps[name] for halt in self.workflow.halts for name in halt.steps}
+
+    @cached_property
+    def lost_halts(self) -> list[Halt]:
+        """The halts that name nothing, or nothing that is reachable."""
+        lost = {step.name for step in self.unreachable}
+        return [halt for halt in self.workflow.halts if lost.issuperset(map(shown, halt.steps))]
+
+    def is_provided(self, name: str) -> bool:
+        """Whether the key has an initial value or a writer."""
+        if self.writers(name):
+            return True
+        if "\0" in name:
+            return any(value is not ABSENT for value in self.domains.written(name))
+        for value in leaves(self.workflow.initial_value(name)):
+            if value.op == "key" and self.outer:
+                if self.outer.facts.is_provided(value.tag):
+                    return True
+            elif value is not ABSENT:
+                return True
+        return False
+
+    @cached_property
+    def _writers(self) -> dict[str, list[Step]]:
+        found: dict[str, list[Step]] = {}
+        for step in self.workflow.steps.values():
+            for name in dict.fromkeys([*step.declared_writes, *(w.key for w in step.writes)]):
+                found.setdefault(name, []).append(step)
+        return found
+
+    def writers(self, name: str) -> Sequence[Step]:
+        return self._writers.get(name, ())
+
+    def is_only_source(self, step: Step, name: str) -> bool:
+        """Whether the key is absent until this step writes it."""
+        return self.workflow.initial_value(name) is ABSENT and list(self.writers(name)) == [step]
+
+    def may_pass(self, test: Term, name: str, value: Term) -> bool:
+        return self.solver.possible([substitute(test, {name: value}.get)])
+
+    @cached_property
+    def sites(self) -> dict[Fault, list[Site]]:
+        found = sites_in(self.all_steps)
+        found[Fault.CLASH] = clashes(self.workflow, self.stages)
+        return found
+
+    def is_undeclared(self, site: Site) -> bool:
+        return site.pick is None and any(
+            each.fault is Fault.UNDECLARED_READ and each.key == site.hazard.key
+            for each in site.step.hazards
+        )
+
+    def reach(self, step: Step, goal: Guard = (), limits: Limits = Limits()) -> Finding:
+        """The shortest run that gives the step a state which meets the goal.
+
+        One that passes no halt is preferred. With no entrypoint, only the goal itself is judged.
+        """
+        if self.workflow.start is None:
+            return Finding(self.search.locally(map(self.domains.settle, conjuncts(goal))))
+        return self.reach_any(self.stages_of(step), goal, limits)
+
+    def reach_any(self, stages: Sequence[Stage], goal: Guard, limits: Limits = Limits()) -> Finding:
+        if limits.survive:
+            self.failures
+        found = self.search.find(stages, goal, limits) if stages else NOT_FOUND
+        if found.answer is Answer.YES and found.pauses:
+            direct = self.search.find(stages, goal, limits._replace(pause=False))
+            return direct if direct.answer is Answer.YES else found
+        return found
+
+    @property
+    def failures(self) -> list[tuple[Site, Finding]]:
+        """Each hazard that can be a run's first failure, or for which that is unproved."""
+        if "_failures" not in vars(self):
+            self._failures: list[tuple[Site, Finding]] = []  # Searches ask for it in the meantime.
+            self._failures = self._find_failures()
+        return self._failures
+
+    def _find_failures(self) -> list[tuple[Site, Finding]]:
+        sites = [s for fault in Fault if fault in FATAL for s in self.sites[fault]]
+        sites = suspects(self.workflow, self.stages, self.domains, sites)
+        sites.sort(key=lambda site: ([s.depth for s in self.stages_of(site.step)[:1]], site.rank))
+        results: list[tuple[Site, Finding]] = []
+        last_failure: dict[Stage, int] = {}
+        for site in sites:
+            found = self._first_failure(site)
+            if found.answer is Answer.YES:
+                self._failed.setdefault(site.step, []).append(site)
+                for stage in site.stages or self.stages_of(site.step):
+                    self.search.survival.setdefault(stage, []).append(negate(all_of(site.goal)))
+                    last_failure[stage] = len(results)
+            results.append((site, found))
+        for index, (site, found) in enumerate(results):
+            # A failure that was found later may lie on this path.
+            if any(last_failure.get(link.source, -1) > index for link in found.links):
+                results[index] = site, self._first_failure(site)
+        return [(site, found) for site, found in results if found.answer is not Answer.NO]
+
+    def _first_failure(self, site: Site) -> Finding:
+        earlier = [each for each in self._failed.get(site.step, ()) if each.rank < site.rank]
+        if site.stages:  # It needs every task of its stage to return.
+            earlier = [e for task in site.stages[0].tasks for e in self._failed.get(task, ())]
+        goal = (*site.goal, *(negate(all_of(e.goal)) for e in earlier if not e.stages))
+        return self.reach_any(site.stages, goal) if site.stages else self.reach(site.step, goal)
+
+    @property
+    def failing_stages(self) -> Collection[Stage]:
+        self.failures
+        return self.search.survival.keys()
+
+    def survived(self, step: Step) -> Guard:
+        """The conditions under which none of the step's known failures happens."""
+        self.failures
+        return tuple(
+            negate(all_of(site.goal)) for site in self._failed.get(step, ()) if not site.stages
+        )

@@ -1,0 +1,89 @@
+"""A cheap pass that clears most reads: where can a key still be absent, or None?
+
+It is a dataflow over bit sets that ignores conditions. Bits are only ever added to a stage, so it
+ends. Stages are taken in reverse postorder, so a graph without loops needs one visit to each.
+"""
+
+import heapq
+from collections.abc import Iterable
+
+from burr_validate.analysis.stages import Stage, Stages
+from burr_validate.model.algebra import holds
+from burr_validate.model.terms import FALSE, TRUE, Term, leaves
+from burr_validate.model.workflow import Workflow
+
+Question = tuple[str, Term]  # A key, and the value that it may hold.
+
+
+def reverse_postorder(first: Stage) -> list[Stage]:
+    order, seen, path = [], {first}, [(first, iter(first.links))]
+    while path:
+        for link in path[-1][1]:
+            if link.target is not None and link.target not in seen:
+                seen.add(link.target)
+                path.append((link.target, iter(link.target.links)))
+                break
+        else:
+            order.append(path.pop()[0])
+    return order[::-1]
+
+
+class Presence:
+    def __init__(self, workflow: Workflow, stages: Stages, questions: Iterable[Question]) -> None:
+        self._bits: dict[str, dict[Term, int]] = {}
+        self._entering: dict[Stage, int] = {}
+        count = start = 0
+        for name, value in questions:
+            bits = self._bits.setdefault(name, {})
+            if value not in bits:
+                bits[value] = count
+                if holds(workflow.initial_value(name), value) is not FALSE:
+                    start |= 1 << count
+                count += 1
+        if count:
+            self._solve(stages.all[0], start)
+
+    def may_hold(self, stage: Stage, name: str, value: Term) -> bool:
+        return "\0" in name or bool(self._entering[stage] >> self._bits[name][value] & 1)
+
+    def _solve(self, first: Stage, start: int) -> None:
+        order = reverse_postorder(first)
+        rank = {stage: index for index, stage in enumerate(order)}
+        entering = self._entering
+        entering[first] = start
+        pending, queued = [0], {0}
+        while pending:
+            queued.remove(index := heapq.heappop(pending))
+            leaving = self._through(order[index], entering[order[index]])
+            for link in order[index].links:
+                if (target := link.target) is not None:
+                    old = entering.get(target)
+                    new = leaving if old is None else old | leaving
+                    if new != old:
+                        entering[target] = new
+                        if rank[target] not in queued:
+                            queued.add(rank[target])
+                            heapq.heappush(pending, rank[target])
+
+    def _through(self, stage: Stage, bits: int) -> int:
+        for task in stage.tasks:
+            for name in task.changes if task.wipes is FALSE else self._bits:
+                asked = self._bits.get(name)
+                if asked is not None and (change := task.after(name)) is not None:
+                    for value, bit in asked.items():
+                        answer = _effect(name, change, value)
+                        if answer is not None and answer != bits >> bit & 1:
+                            bits ^= 1 << bit
+        return bits
+
+
+def _effect(name: str, change: Term, value: Term) -> bool | None:
+    """Whether the key may hold the value after the change. None if that stays as it was."""
+    effect: bool | None = False
+    for option in leaves(change) if change.op == "ite" else (change,):
+        answer = holds(option, value)
+        if answer is not FALSE:
+            if answer is TRUE or answer.args[0].tag != name:
+                return True
+            effect = None
+    return effect

@@ -1,0 +1,316 @@
+"""The search for a witness: a run that reaches a stage with some conditions true.
+
+It goes backwards, breadth first, and carries conditions on the state. At first it carries only
+those on the keys of its goal, so unrelated flags do not multiply. If even that finds nothing, no
+run does. A path that it finds is replayed with every condition; if the replay fails, the keys that
+were to blame are carried too, and the search starts again.
+"""
+
+import heapq
+import itertools
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from burr_validate.analysis.atoms import Answer
+from burr_validate.analysis.domains import Domains
+from burr_validate.analysis.solver import Demand, Solver
+from burr_validate.analysis.stages import Link, Stage, Stages
+from burr_validate.model.logic import conjuncts
+from burr_validate.model.rewriting import substitute
+from burr_validate.model.terms import FALSE, TRUE, Guard, Term
+from burr_validate.model.workflow import Workflow
+
+# The budget, in links followed: a fixed part, and a part for each stage.
+ONE_SEARCH = (2_500, 8)
+ALL_SEARCHES = (60_000, 60)
+_ROUNDS = 6
+_BEFORE_SHORTCUT = 4  # States visited before the order of steps is set aside for one try.
+_SHORTCUT_STEPS = 40
+
+Tests = dict[Term, None]
+
+
+class Finding(NamedTuple):
+    answer: Answer
+    links: tuple[Link, ...] = ()
+    stage: Stage | None = None
+    outer: "Finding | None" = None  # How the run reached this sub-graph.
+    spent: bool = False
+
+    @property
+    def pauses(self) -> bool:
+        return any(link.pauses for link in self.links) or bool(self.outer and self.outer.pauses)
+
+
+NOT_FOUND = Finding(Answer.NO)
+UNPROVED = Finding(Answer.MAYBE)
+SPENT = Finding(Answer.MAYBE, spent=True)
+
+
+class Limits(NamedTuple):
+    survive: bool = True  # The run has not already failed.
+    pause: bool = True  # It may pass a halt.
+    avoid: Collection[Stage] = ()
+
+
+class _State(NamedTuple):
+    stage: Stage
+    tests: Tests  # On the state that the stage is given.
+    exact: bool
+    link: Link | None  # The way on towards the goal.
+    rest: "_State | None"
+
+    def path(self) -> tuple[tuple[Link, ...], Stage]:
+        links, state = [], self
+        while state.link and state.rest:
+            links.append(state.link)
+            state = state.rest
+        return tuple(links), state.stage
+
+
+class _OutOfBudget(Exception):
+    pass
+
+
+class Search:
+    def __init__(
+        self,
+        workflow: Workflow,
+        stages: Stages,
+        domains: Domains,
+        solver: Solver,
+        outer: Callable[[Guard, Limits], Finding] | None,
+    ) -> None:
+        self._workflow = workflow
+        self._stages = stages
+        self._domains = domains
+        self._solver = solver
+        self._outer = outer
+        self._total = ALL_SEARCHES[0] + ALL_SEARCHES[1] * len(stages.all)
+        self._left = 0
+        self._blamed: set[str] = set()
+        self._link_demands: dict[Link, list[Demand]] = {}
+        self.survival: dict[Stage, list[Term]] = {}  # What holds if a stage does not fail.
+
+    def locally(self, goal: Iterable[Term]) -> Answer:
+        """Whether the goal can hold in some state, with no thought of how a run gets there."""
+        for demand in self._solver.demands(goal):
+            if self._solver.possible(demand.tests):
+                return Answer.YES if demand.exact else Answer.MAYBE
+        return Answer.NO
+
+    def find(self, stages: Sequence[Stage], goal: Guard, limits: Limits = Limits()) -> Finding:
+        starts = [
+            _State(stage, tests, exact, None, None)
+            for tests, exact in self._narrow({}, self._solver.demands(goal), None)
+            for stage in stages
+        ]
+        if not starts:
+            return NOT_FOUND
+        tracked = {name for state in starts for test in state.tests for name in test.keys}
+        try:
+            self._refill()
+            for _ in range(_ROUNDS):
+                found = self._explore(starts, tracked, limits)
+                if found.answer is not Answer.YES:
+                    return found
+                self._blamed = set()
+                if replayed := self._replay(starts, found, limits):
+                    return replayed
+                more = self._blamed - tracked
+                tracked |= more or {k for link in found.links for t in link.guard for k in t.keys}
+        except _OutOfBudget:
+            pass
+        try:
+            self._refill()
+            return self._explore(starts, None, limits)
+        except _OutOfBudget:
+            return SPENT
+
+    def _refill(self) -> None:
+        self._left = ONE_SEARCH[0] + ONE_SEARCH[1] * len(self._stages.all)
+
+    def _explore(self, starts: list[_State], tracked: set[str] | None, limits: Limits) -> Finding:
+        """With every key tracked, it heads straight for the start instead of going by layers."""
+        order = itertools.count()
+        queue = [(0, next(order), state) for state in starts]
+        seen: dict[Stage, list[tuple[frozenset[Term], bool]]] = {}
+        exactly: set[tuple[Stage, frozenset[Term], bool]] = set()
+        result, visited = NOT_FOUND, 0
+        while queue:
+            rank, _, state = heapq.heappop(queue)
+            if not state.exact and result is not NOT_FOUND:
+                continue
+            if not state.stage.depth:
+                found = self._accept(state, limits)
+                if found.answer is Answer.YES:
+                    return found
+                result = found if found.answer is Answer.MAYBE else result
+                continue
+            visited += 1
+            if visited == _BEFORE_SHORTCUT and self._never(starts):
+                return NOT_FOUND
+            for link in state.stage.incoming:
+                source = link.source
+                if (link.pauses and not limits.pause) or source in limits.avoid:
+                    continue
+                for tests, exact in self._before(link, state.tests, tracked, limits.survive):
+                    exact &= state.exact
+                    these, earlier = frozenset(tests), seen.setdefault(source, [])
+                    if (source, these, exact) in exactly or any(
+                        old <= these and (sure or not exact) for old, sure in earlier[:8]
+                    ):
+                        continue
+                    exactly.add((source, these, exact))
+                    earlier.append((these, exact))
+                    priority = source.depth if tracked is None else rank + 1
+                    heapq.heappush(
+                        queue, (priority, next(order), _State(source, tests, exact, link, state))
+                    )
+        return result
+
+    def _accept(self, state: _State, limits: Limits) -> Finding:
+        """Whether the initial state passes the tests."""
+        initial = {name: self._workflow.initial_value(name) for t in state.tests for name in t.keys}
+        tests = tuple(substitute(test, initial.get) for test in state.tests)
+        if self._outer:
+            outer: Finding | None = self._outer(tests, limits)
+            answer = outer.answer if outer else Answer.NO
+        else:
+            outer, answer = None, self.locally(tests)
+        if answer is not Answer.YES:
+            wrong = [old for old, new in zip(state.tests, tests) if new is FALSE]
+            self._blame(wrong or [old for old, new in zip(state.tests, tests) if new is not TRUE])
+        if answer is Answer.YES and state.exact:
+            return Finding(answer, *state.path(), outer)
+        return NOT_FOUND if answer is Answer.NO else UNPROVED
+
+    def _replay(self, starts: list[_State], found: Finding, limits: Limits) -> Finding | None:
+        states = [state for state in starts if state.stage is found.stage and state.exact]
+        for link in reversed(found.links):
+            states = [
+                _State(link.source, tests, True, link, state)
+                for state in states
+                for tests, exact in self._before(link, state.tests, None, limits.survive)
+                if exact
+            ]
+        results = (self._accept(state, limits) for state in states)
+        return next((each for each in results if each.answer is Answer.YES), None)
+
+    def _blame(self, tests: Iterable[Term]) -> None:
+        for test in tests:
+            self._blamed |= test.keys
+
+    def _before(
+        self, link: Link, tests: Tests, tracked: set[str] | None, survive: bool
+    ) -> Iterator[tuple[Tests, bool]]:
+        """What must hold before the link's source, for the tests to hold after the link."""
+        cost = 1 + len(tests) // 25
+        self._left -= cost
+        self._total -= cost
+        if self._left < 0 or self._total < 0:
+            raise _OutOfBudget
+        kept, moved = self._move(tests, link.after, link.source, link.payload)
+        if kept is None:
+            return iter(())
+        survival = self.survival.get(link.source, ()) if survive else ()
+        if survival or any(test.flags for test in moved):
+            demands = self._solver.demands([*moved, *link.guard, *survival])
+            if not demands or not demands[0].exact:
+                self._blame([test for test in tests if test not in kept])
+        else:
+            if link not in self._link_demands:
+                self._link_demands[link] = self._solver.demands(link.guard)
+            demands = self._link_demands[link]
+            if moved:
+                demands = [Demand((*conjuncts(moved), *d.tests), d.exact) for d in demands]
+        if tracked is not None and moved:
+            tracked = tracked.union(*(test.keys for test in moved))
+        return self._narrow(kept, demands, tracked)
+
+    def _move(
+        self,
+        tests: Tests,
+        after: Callable[[str], Term | None],
+        stage: Stage,
+        payload: Collection[str] | None = None,
+    ) -> tuple[Tests | None, list[Term]]:
+        """The tests that a stage leaves alone, and the others in terms of its old state."""
+        task, kept, moved = stage.tasks[0], tests, []
+        simple = len(stage.tasks) == 1 and task.wipes is task.loose is FALSE and not payload
+        changed = task.changes
+        for test in tests:
+            if simple and test.keys.isdisjoint(changed):
+                continue
+            values = {name: after(name) for name in test.keys}
+            if any(values.values()):
+                new = substitute(test, values.get)
+                if new is FALSE:
+                    self._blame((test,))
+                    return None, []
+                if kept is tests:
+                    kept = dict(tests)
+                del kept[test]
+                if new is not TRUE:
+                    moved.append(new)
+        return kept, moved
+
+    def _narrow(
+        self, tests: Tests, demands: list[Demand], tracked: set[str] | None
+    ) -> Iterator[tuple[Tests, bool]]:
+        """The tests with each demand added, where that is no contradiction."""
+        for demand in demands:
+            if not demand.tests:
+                yield tests, demand.exact
+                continue
+            settled = list(map(self._domains.settle, demand.tests))
+            if any(test.flags for test in settled):  # A setting has met unread code.
+                again = [
+                    Demand(d.tests, d.exact and demand.exact) for d in self._solver.demands(settled)
+                ]
+                yield from self._narrow(tests, again, tracked)
+                continue
+            added = [
+                test
+                for test in conjuncts(settled)
+                if test not in tests and (tracked is None or test.keys <= tracked)
+            ]
+            if not added:
+                yield tests, demand.exact
+                continue
+            names = frozenset().union(*(test.keys for test in added))
+            related = [*added, *(test for test in tests if not names.isdisjoint(test.keys))]
+            if self._solver.possible(related):
+                yield {**tests, **dict.fromkeys(added)}, demand.exact
+            else:
+                self._blame(related)
+
+    def _never(self, starts: list[_State]) -> bool:
+        """Whether the goal is out of reach even if steps could run in any order.
+
+        This clears a key that is always written together with its flag, without a walk back to
+        the start for each such read.
+        """
+        pending = list({frozenset(state.tests): state.tests for state in starts}.values())
+        known, steps = [frozenset(tests) for tests in pending], 0
+        while pending:
+            tests = pending.pop()
+            names = sorted({name for test in tests for name in test.keys})
+            initial = {name: self._workflow.initial_value(name) for name in names}
+            if any("\0" in name for name in names) or self._solver.possible(
+                [substitute(test, initial.get) for test in tests]
+            ):
+                return False
+            changers = [step for name in names for step in self._domains.changers.get(name, ())]
+            for step in dict.fromkeys([*changers, *self._domains.sweepers]):
+                for stage in self._stages.of.get(step, ()):
+                    if (steps := steps + 1) > _SHORTCUT_STEPS:
+                        return False
+                    kept, moved = self._move(tests, stage.after, stage)
+                    if kept is None:
+                        continue
+                    for before, _ in self._narrow(kept, self._solver.demands(moved), None):
+                        if not any(old <= before.keys() for old in known):
+                            known.append(frozenset(before))
+                            pending.append(before)
+        return True

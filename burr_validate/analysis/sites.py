@@ -1,0 +1,114 @@
+"""Sites: the places at which a run can go wrong."""
+
+import itertools
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from burr_validate.analysis.domains import Domains
+from burr_validate.analysis.presence import Presence, Question
+from burr_validate.analysis.stages import Pick, Stage, Stages
+from burr_validate.model.algebra import holds
+from burr_validate.model.logic import all_of, any_of, negate
+from burr_validate.model.terms import FALSE, Guard, Term
+from burr_validate.model.workflow import FATAL_EARLY, Fault, Hazard, Step, Workflow, Write
+
+_MOST_RIVALS = 8  # Writers of one key in one stage that are compared with each other.
+
+
+class Site(NamedTuple):
+    """A hazard in a step's body, or in one of its conditions."""
+
+    step: Step
+    hazard: Hazard
+    pick: Pick | None = None
+    stages: Sequence[Stage] = ()  # Where it can happen, if not wherever the step runs.
+    rival: Step | None = None  # The other writer, for a clash.
+
+    @property
+    def goal(self) -> Guard:
+        """When it happens, as conditions on the state that the step is given."""
+        if self.pick is None:
+            return self.hazard.when
+        return (self.step.completes, *self.pick.passed(), *self.pick.on_entry(self.hazard.when))
+
+    @property
+    def rank(self) -> int:
+        """When it happens within its step: in the body, on its return, or at a later route."""
+        if self.pick is not None:
+            return 2 + self.pick.position
+        return 0 if self.hazard.fault in FATAL_EARLY else 1
+
+
+def sites_in(steps: Iterable[Step]) -> dict[Fault, list[Site]]:
+    found: dict[Fault, list[Site]] = {fault: [] for fault in Fault}
+    for step in steps:
+        for hazard in step.hazards:
+            found[hazard.fault].append(Site(step, hazard))
+        for fork in step.forks:
+            for hazard in fork.hazards:
+                found[hazard.fault].append(Site(step, hazard, Pick(step, fork, 0)))
+            for position, route in enumerate(fork.routes):
+                for hazard in route.hazards:
+                    found[hazard.fault].append(Site(step, hazard, Pick(step, fork, position)))
+    return found
+
+
+def clashes(workflow: Workflow, stages: Stages) -> list[Site]:
+    """For each stage and key, each task that may write it beside a task that was added later."""
+    found = []
+    for stage in (stage for stage in stages.all if len(stage.tasks) > 1):
+        writes: dict[str, dict[int, list[Write]]] = {}
+        for index, task in enumerate(stage.tasks):
+            for write in task.writes:
+                if write.replaces or write.key not in workflow.reducers:
+                    writes.setdefault(write.key, {}).setdefault(index, []).append(write)
+        for name, by_task in writes.items():
+            writers = list(by_task)[:_MOST_RIVALS]
+            tests = {at: any_of(all_of(write.when) for write in by_task[at]) for at in writers}
+            for first, second in itertools.combinations(writers, 2):
+                # Only the first of those that write is named.
+                earlier = [negate(tests[at]) for at in writers if at < second and at != first]
+                when = (tests[first], tests[second], *earlier)
+                if FALSE not in when:
+                    hazard = Hazard(Fault.CLASH, name, when, by_task[first][0].location)
+                    found.append(
+                        Site(stage.tasks[first], hazard, None, [stage], stage.tasks[second])
+                    )
+    return found
+
+
+def suspects(workflow: Workflow, stages: Stages, domains: Domains, sites: list[Site]) -> list[Site]:
+    """The sites that a look at where keys are absent or None does not clear."""
+    harmless: dict[Question, bool] = {}
+    asked: list[tuple[Site, Question | None]] = []
+    for site in sites:
+        last = site.hazard.when[-1:]
+        if site.pick is not None:
+            last = site.pick.on_entry(last)
+        if site.hazard.key.startswith("__") or (last and last[0] is FALSE):
+            continue
+        question = None
+        if last and last[0].op == "holds":
+            name, value = question = last[0].args[0].tag, last[0].tag
+            if question not in harmless:
+                harmless[question] = _never(workflow.initial_value(name), value) and all(
+                    _never(each, value) for each in domains.written(name)
+                )
+            if harmless[question]:
+                continue
+        asked.append((site, question))
+    if workflow.start is None:
+        return [site for site, _ in asked]
+    presence = Presence(workflow, stages, [question for _, question in asked if question])
+    return [
+        site
+        for site, question in asked
+        if any(
+            question is None or presence.may_hold(stage, *question)
+            for stage in stages.of.get(site.step, ())
+        )
+    ]
+
+
+def _never(term: Term, value: Term) -> bool:
+    return holds(term, value) is FALSE

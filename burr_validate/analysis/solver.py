@@ -1,0 +1,176 @@
+"""Whether conditions can hold together, and what they ask of the state once unknowns are chosen."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from burr_validate.analysis import atoms
+from burr_validate.analysis.atoms import Answer, connected, core, unknowns
+from burr_validate.model.algebra import truthy
+from burr_validate.model.logic import all_of, any_of, conjuncts, negate
+from burr_validate.model.rewriting import assume
+from burr_validate.model.terms import FALSE, TRUE, Term, parts
+
+_MOST_BRANCHES = 400  # For one group of conditions.
+
+
+class Demand(NamedTuple):
+    """Conditions on the state alone. If not `exact`, they are needed but may not be enough."""
+
+    tests: tuple[Term, ...]
+    exact: bool
+
+
+class _Spent(Exception):
+    pass
+
+
+def _options(term: Term) -> list[Term] | None:
+    """The ways in which a compound condition can hold. None for an atom."""
+    inner, negated = core(term), term.op == "not"
+    if inner.op == ("and" if negated else "or"):
+        return [negate(arg) for arg in inner.args] if negated else list(inner.args)
+    if inner.size > 3:
+        for part in parts(inner):
+            if part.op == "ite":
+                test = part.args[0]
+                return [
+                    all_of((test, assume(term, test, True))),
+                    all_of((negate(test), assume(term, test, False))),
+                ]
+            if part.op == "call":
+                break
+    return None
+
+
+def _cubes(
+    pending: Iterable[Term], chosen: dict[Term, None], fuel: list[int], whole_keys: bool
+) -> Iterator[list[Term]]:
+    """Sets of atoms, one of which must hold. `whole_keys` leaves tests on state alone unsplit."""
+    compound = []
+    for term in conjuncts(pending):
+        if term is FALSE or negate(term) in chosen:
+            return
+        options = None if whole_keys and not term.flags else _options(term)
+        if options is None:
+            chosen[term] = None
+        else:
+            compound.append((term, options))
+    compound = [each for each in compound if not any(option in chosen for option in each[1])]
+    if not compound:
+        yield list(chosen)
+        return
+    fuel[0] -= 1 + len(compound) // 20
+    if fuel[0] < 0:
+        raise _Spent
+    if len(compound) > 2 and not atoms.possible([t for t in chosen if _options(t) is None]):
+        return
+    compound.sort(key=lambda each: sum(negate(option) not in chosen for option in each[1]))
+    rest = [term for term, _ in compound[1:]]
+    for option in compound[0][1]:
+        yield from _cubes([option, *rest], dict(chosen), fuel, whole_keys)
+
+
+def _locals(term: Term) -> list[Term]:
+    return [each for each in unknowns(term) if each.flags]
+
+
+def _exposed(term: Term) -> bool:
+    """Whether the term's value depends on the state other than through unread code."""
+    return bool(term.keys) and any(each.op == "key" for each in unknowns(term))
+
+
+def _mixed(atom: Term, cube: Sequence[Term]) -> Term | None:
+    """What a test of state against an unknown asks of the state. None if we cannot say."""
+    test = core(atom)
+    if test.op not in ("==", "<", "in"):
+        return None
+    free = [side for side in test.args if not side.keys]
+    if len(free) != 1 or any(side.flags for side in test.args if side.keys):
+        return None
+    others = {each for other in cube if other is not atom for each in _locals(other)}
+    if free[0].op not in ("outside", "call", "attr", "item") or others & set(_locals(free[0])):
+        return None
+    return truthy(test.args[1]) if atom.op == "in" and test.args[1].keys else TRUE
+
+
+class Solver:
+    def __init__(self) -> None:
+        self._possible: dict[frozenset[Term], bool] = {}
+
+    def possible(self, tests: Iterable[Term]) -> bool:
+        """False only if the conditions contradict each other."""
+        tests = conjuncts(tests)
+        if len(tests) == 1 and tests[0].size <= 3:
+            return tests[0] is not FALSE and (tests[0].size < 3 or self._group(tests))
+        return FALSE not in tests and all(map(self._group, connected(tests, unknowns)))
+
+    def _group(self, tests: list[Term]) -> bool:
+        if len(tests) == 1 and _options(tests[0]) is None and core(tests[0]).op != "and":
+            return True
+        question = frozenset(tests)
+        answer = self._possible.get(question)
+        if answer is None:
+            try:
+                answer = any(map(atoms.possible, _cubes(tests, {}, [_MOST_BRANCHES], False)))
+            except (_Spent, RecursionError):
+                answer = True
+            self._possible[question] = answer
+        return answer
+
+    def demands(self, tests: Iterable[Term]) -> list[Demand]:
+        """What the state must be like for some choice of the unknowns to pass the tests.
+
+        The exact demand comes first. An inexact one follows where more states might do.
+        """
+        kept, local = [], []
+        for test in conjuncts(tests):
+            if test is FALSE:
+                return []
+            (local if test.flags else kept).append(test)
+        if not local:
+            return [Demand(tuple(kept), True)]
+        exact, loose = list(kept), list(kept)
+        for group in connected(local, _locals) if len(local) > 1 else [local]:
+            sure, possible = self._eliminate(group)
+            if possible is FALSE:
+                return []
+            exact.append(sure)
+            loose.append(possible)
+        found = [] if FALSE in exact else [Demand(tuple(conjuncts(exact)), True)]
+        return found if exact == loose else [*found, Demand(tuple(conjuncts(loose)), False)]
+
+    def _eliminate(self, group: list[Term]) -> tuple[Term, Term]:
+        """The states for which the group surely can hold, and those for which it possibly can."""
+        if len(group) == 1 and _is_coin(core(group[0])):
+            return TRUE, TRUE
+        sure, possible = [], []
+        try:
+            for cube in _cubes(group, {}, [_MOST_BRANCHES], True):
+                answer, rest = _judge(cube)
+                if answer is Answer.YES:
+                    if rest is TRUE:
+                        return TRUE, TRUE
+                    sure.append(rest)
+                if answer is not Answer.NO:
+                    possible.append(rest)
+        except (_Spent, RecursionError):
+            possible.append(TRUE)
+        return any_of(sure), any_of(possible)
+
+
+def _is_coin(test: Term) -> bool:
+    return test.op == "outside" or (test.op == "truthy" and test.args[0].op == "outside")
+
+
+def _judge(cube: list[Term]) -> tuple[Answer, Term]:
+    """Whether the cube's unknowns can be chosen, and what is left for the state."""
+    rest = [atom for atom in cube if not atom.flags]
+    local = [atom for atom in cube if atom.flags]
+    answer = atoms.judge([atom for atom in local if not _exposed(atom)])
+    for atom in filter(_exposed, local):
+        left = _mixed(atom, local)
+        if left is None or atoms.judge([atom]) is not Answer.YES:
+            answer = min(answer, Answer.MAYBE)
+        else:
+            rest.append(left)
+    return answer, all_of(rest)

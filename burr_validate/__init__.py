@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from burr_validate.builder import ApplicationBuilder, Graph, GraphBuilder, install
     from burr_validate.checker import check
+    from burr_validate.guarding.entry import guard
+    from burr_validate.guarding.violation import StateViolation
     from burr_validate.report import GraphValidationError, Problem, Report
 
 __all__ = [
@@ -19,7 +21,9 @@ __all__ = [
     "GraphValidationError",
     "Problem",
     "Report",
+    "StateViolation",
     "check",
+    "guard",
     "install",
 ]
 
@@ -30,7 +34,9 @@ _HOMES = {
     "GraphValidationError": "report",
     "Problem": "report",
     "Report": "report",
+    "StateViolation": "guarding.violation",
     "check": "checker",
+    "guard": "guarding.entry",
     "install": "builder",
 }
 

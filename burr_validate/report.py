@@ -42,6 +42,8 @@ class Sketch(NamedTuple):
     entries: tuple[str, ...] = ()
     halts: tuple[str, ...] = ()
     unreachable: tuple[str, ...] = ()
+    inner: tuple[str, ...] = ()  # The actions that belong to sub-graphs.
+    gates: tuple[tuple[str, str, str], ...] = ()  # Each an action, its decision and its way out.
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,37 @@
+"""Two nodes of one step write a key that has no reducer.
+
+**Severity:** error. It applies to LangGraph.
+
+**Why it matters:** the run raises `InvalidUpdateError`, even if both write the same value.
+
+**How to fix:** give the key a reducer, write different keys, or run the nodes one after the other.
+
+**Stays silent when:** the two never run, or never write, in the same step.
+"""
+
+from collections.abc import Iterator
+
+from burr_validate.analysis.facts import Facts
+from burr_validate.model.workflow import Fault
+from burr_validate.report import Hop, Problem
+from burr_validate.rules import reporting
+
+NAME = "concurrent-write"
+
+
+def check(facts: Facts) -> Iterator[Problem]:
+    claim = "it writes {} in the same step as another node"
+    for site, found in reporting.failures(facts, NAME, claim, Fault.CLASH):
+        key, rival = site.hazard.key, site.rival or site.step
+        both = f"`{site.step.name}` and `{rival.name}` both write"
+        if rival.name == site.step.name:
+            both = f"`{rival.name}` is sent several payloads at once, and each run writes"
+        yield reporting.at_site(
+            facts,
+            NAME,
+            site,
+            found,
+            f"{both} `{key}` in one step, and nothing combines the values",
+            f"give `{key}` a reducer, as in `Annotated[list, operator.add]`, or write it once",
+            others=[Hop(rival.name, "", rival.location)] if rival is not site.step else (),
+        )

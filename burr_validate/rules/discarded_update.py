@@ -1,0 +1,35 @@
+"""An update of the state is made and thrown away.
+
+**Severity:** error; a warning if every later return writes that key anyway.
+
+**Why it matters:** Burr's state is immutable, and LangGraph keeps only what a node returns. The
+write is lost without a word.
+
+**How to fix:** return the new state, or the new value.
+
+**Stays silent when:** the new value is read, passed on or returned on any path.
+"""
+
+from collections.abc import Iterator
+
+from burr_validate.analysis.facts import Facts
+from burr_validate.model.workflow import Fault
+from burr_validate.report import Problem
+from burr_validate.rules import reporting
+
+NAME = "discarded-update"
+
+
+def check(facts: Facts) -> Iterator[Problem]:
+    for site, found in reporting.mistakes(facts, Fault.DISCARDED, Fault.DISCARDED_AND_REDONE):
+        key, redone = site.hazard.key, site.hazard.fault is Fault.DISCARDED_AND_REDONE
+        yield reporting.at_site(
+            facts,
+            NAME,
+            site,
+            found,
+            f"{reporting.reader_text(site)} updates `{key}`, and throws the update away",
+            "remove this update" if redone else facts.workflow.words.keep_update,
+            severity="warning" if redone else "error",
+            note=f"every later return writes `{key}` anyway" if redone else "",
+        )

@@ -1,0 +1,39 @@
+"""A node hands back the state that it was given, and a key's reducer adds it again.
+
+**Severity:** warning. It applies to LangGraph.
+
+**Why it matters:** with `operator.add`, a list doubles at each such node. A sub-graph does the
+same with every key that it shares.
+
+**How to fix:** return only the keys that change. Give a sub-graph an output schema without the key.
+
+**Stays silent when:** the key is still empty there, or its reducer is another, like `add_messages`.
+"""
+
+from collections.abc import Iterator
+
+from burr_validate.analysis.facts import Facts
+from burr_validate.model.workflow import Fault
+from burr_validate.report import Problem
+from burr_validate.rules import reporting
+
+NAME = "duplicated-update"
+
+
+def check(facts: Facts) -> Iterator[Problem]:
+    for site, found in reporting.mistakes(facts, Fault.ECHO):
+        key = site.hazard.key
+        yield reporting.at_site(
+            facts,
+            NAME,
+            site,
+            found,
+            f"`{site.step.name}` hands back the `{key}` that it was given, and the reducer adds "
+            "it again",
+            (
+                f"leave `{key}` out of the sub-graph's output schema"
+                if site.step.children
+                else "return only the keys that change"
+            ),
+            severity="warning",
+        )

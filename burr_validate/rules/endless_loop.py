@@ -1,0 +1,60 @@
+"""A run can enter a cycle with no halt in it, and no exit that the cycle can open.
+
+**Severity:** error; a warning if the path passes a halt. On Burr it needs the halts.
+
+**Why it matters:** the run never returns, and each round may pay for a model call.
+
+**How to fix:** change the key that an exit tests, add an exit, or halt in the cycle.
+
+**Stays silent when:** an exit tests a value from outside, or one that is mutated or passed to code
+that is not read; or an action in the cycle raises or interrupts.
+"""
+
+from collections.abc import Iterator
+
+from burr_validate.analysis.atoms import Answer
+from burr_validate.analysis.cycles import traps
+from burr_validate.analysis.facts import Facts
+from burr_validate.analysis.stages import Stage
+from burr_validate.model.terms import shown
+from burr_validate.model.workflow import Step
+from burr_validate.report import Problem
+from burr_validate.rules import reporting
+
+NAME = "endless-loop"
+
+
+def check(facts: Facts) -> Iterator[Problem]:
+    workflow = facts.workflow
+    if not workflow.halts_known or not facts.has_paths:
+        return
+    if any(not halt.steps for halt in workflow.halts):
+        return  # The misspelt halt may be the one that was meant to end the cycle.
+    for trap in traps(facts.stages.all, facts.failing_stages, facts.solver):
+        found = facts.reach_any(trap.stages, trap.holds)
+        step = _entered(facts, found.stage or trap.stages[0])
+        if found.answer is Answer.MAYBE:
+            reporting.unproved(facts, NAME, step, "a run loops here for ever", found)
+        elif found.answer is Answer.YES:
+            names = reporting.listing(task.name for stage in trap.stages for task in stage.tasks)
+            keys = reporting.listing(sorted(shown(k) for test in trap.holds for k in test.keys))
+            why = f"nothing in it opens the exit that tests {keys}" if keys else "it has no exit"
+            severity, note = reporting.across_halts(found, f"the cycle is {names}")
+            yield reporting.problem(
+                facts,
+                NAME,
+                step,
+                f"a run that enters the cycle at `{step.name}` never leaves it: {why}",
+                f"change {keys} in the cycle" if keys else "add an exit or a halt to the cycle",
+                found=found,
+                severity=severity,
+                note=note,
+            )
+
+
+def _entered(facts: Facts, stage: Stage) -> Step:
+    """Of the steps that run side by side, the first that leads back to itself."""
+    for task in stage.tasks if len(stage.tasks) > 1 else ():
+        if task in facts.downstream(task):
+            return task
+    return stage.tasks[0]

@@ -1,0 +1,86 @@
+"""A gate's decision does not come from outside.
+
+**Severity:** error. It needs a contract.
+
+**Why it matters:** a default, a bound value or a constant approves with nobody asked.
+
+**How to fix:** write the decision from a required input (Burr), or from the result of `interrupt()`
+(LangGraph).
+
+**Stays silent when:** the decision cannot be true without such an answer, and the answer can make
+it false. A gate that cannot be proved is reported, and the message says so.
+"""
+
+from collections.abc import Iterator
+
+from burr_validate.analysis.atoms import Answer, unknowns
+from burr_validate.analysis.facts import Facts
+from burr_validate.model.algebra import truthy
+from burr_validate.model.logic import all_of, any_of, choose, negate
+from burr_validate.model.terms import FALSE, TRUE, Term, key
+from burr_validate.model.workflow import DEMANDED
+from burr_validate.report import Problem
+from burr_validate.rules import reporting
+from burr_validate.rules.gates import GateStep, gates
+
+NAME = "gate-auto-pass"
+
+
+def check(facts: Facts) -> Iterator[Problem]:
+    for gate in gates(facts):
+        if why := _fault(facts, gate):
+            places = [write.location for write in gate.step.writes if write.key == gate.decision]
+            yield reporting.problem(
+                facts,
+                NAME,
+                gate.step,
+                f"the decision `{gate.decision}` of the gate `{gate.step.name}` {why}",
+                f"write `{gate.decision}` from {facts.workflow.words.demand}, on every path",
+                key=gate.decision,
+                location=next(iter(places), None),
+            )
+
+
+def _fault(facts: Facts, gate: GateStep) -> str | None:
+    unproved = "could not be proved to come from outside"
+    step, value = gate.step, gate.step.after(gate.decision)
+    if step.unread:
+        return f"{unproved}: {step.gaps[0]}"
+    if value is None or value == key(gate.decision):
+        return "is not written by the gate, so it keeps an earlier value"
+    approved = truthy(value)
+    if approved is TRUE or approved is FALSE:
+        return "is a constant or a bound value"
+    unasked = _always(approved, True)
+    answer = facts.search.locally((step.completes, unasked))
+    if answer is Answer.NO:
+        return None
+    if answer is Answer.MAYBE or any(each.op == "murky" for each in unknowns(unasked)):
+        return unproved
+    if any(each.op != "key" and not _source(each) for each in unknowns(unasked)):
+        return f"{unproved}: it can be true through code that is not read"
+    return "can be true with no answer from outside, as by a default or an earlier value"
+
+
+def _source(unknown: Term) -> str:
+    return str(unknown.tag[1]) if unknown.op == "outside" else ""
+
+
+def _is_answer(test: Term) -> bool:
+    """Whether the test looks at a demanded value, and at nothing else that is unknown."""
+    sources = [_source(each) for each in unknowns(test) if each.op != "key"]
+    return bool(sources) and all(source == DEMANDED for source in sources)
+
+
+def _always(test: Term, wanted: bool) -> Term:
+    """When the test has this result, even if each look at the answer goes against that."""
+    if test.op == "not":
+        return _always(test.args[0], not wanted)
+    if test.op in ("and", "or"):
+        join = all_of if (test.op == "and") == wanted else any_of
+        return join([_always(arg, wanted) for arg in test.args])
+    if test.op == "ite":
+        choice, yes, no = test.args
+        sides = _always(yes, wanted), _always(no, wanted)
+        return all_of(sides) if _is_answer(choice) else choose(choice, *sides)
+    return FALSE if _is_answer(test) else test if wanted else negate(test)

@@ -1,0 +1,33 @@
+"""A graph with a gate has no persister or checkpointer, or only one in memory.
+
+**Severity:** error. It needs a contract.
+
+**Why it matters:** a gate may wait for days. A restart in that time loses the run.
+
+**How to fix:** save the state to a database or a file.
+
+**Stays silent when:** the store is durable. A bare graph has no store to judge, so it is reported
+as not proved: check the builder, the application or the compiled graph.
+"""
+
+from collections.abc import Iterator
+
+from burr_validate.analysis.facts import Facts
+from burr_validate.report import Problem
+from burr_validate.rules import reporting
+from burr_validate.rules.gates import gates
+
+NAME = "gate-not-durable"
+_WHY = {
+    "none": "does not outlive a restart: there is no {}",
+    "memory": "does not outlive a restart: the {} keeps its data in memory",
+    "unknown": "could not be proved to outlive a restart: its {} is not known",
+}
+
+
+def check(facts: Facts) -> Iterator[Problem]:
+    store, word = facts.workflow.store, facts.workflow.words.store
+    for gate in gates(facts) if store in _WHY else ():
+        message = f"a run that waits at the gate `{gate.step.name}` {_WHY[store].format(word)}"
+        fix = f"use a {word} that writes to a database or a file"
+        yield reporting.problem(facts, NAME, gate.step, message, fix)

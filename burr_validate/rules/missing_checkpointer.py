@@ -1,0 +1,39 @@
+"""A compiled graph can interrupt, and has no checkpointer.
+
+**Severity:** warning. It applies to LangGraph.
+
+**Why it matters:** the pause looks normal, and only the resume fails.
+
+**How to fix:** pass `checkpointer=` to `compile`.
+
+**Stays silent when:** the graph is not compiled yet, or is a sub-graph, which uses its parent's.
+"""
+
+from collections.abc import Iterator
+
+from burr_validate.analysis.facts import Facts
+from burr_validate.report import Problem
+from burr_validate.rules import reporting
+
+NAME = "missing-checkpointer"
+
+
+def check(facts: Facts) -> Iterator[Problem]:
+    root = facts.root.workflow
+    if not root.resumes_need_store or root.store != "none":
+        return
+    if facts.outer and facts.outer.step not in facts.outer.facts.reachable:
+        return
+    for step in facts.workflow.steps.values():
+        pauses = step in facts.halting or (step.interrupt and not step.children)
+        if pauses and step in facts.reachable:
+            yield reporting.problem(
+                facts,
+                NAME,
+                step,
+                f"the run pauses at `{step.name}`, but there is no checkpointer to resume from",
+                "pass `checkpointer=` to `compile`",
+                severity="warning",
+                location=step.interrupt,
+            )
+            return

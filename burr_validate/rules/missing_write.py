@@ -1,0 +1,39 @@
+"""A return skips a declared write, and a path arrives without the key.
+
+**Severity:** error; a warning if the path passes a halt.
+
+**Why it matters:** Burr raises when a declared write is not in the state after the step.
+
+**How to fix:** write the key on every return, or give it an initial value.
+
+**Stays silent when:** the key is there already on every path.
+"""
+
+from collections.abc import Iterator
+
+from burr_validate.analysis.facts import Facts
+from burr_validate.model.workflow import Fault
+from burr_validate.report import Problem
+from burr_validate.rules import reporting
+
+NAME = "missing-write"
+
+
+def check(facts: Facts) -> Iterator[Problem]:
+    claim = "it returns without {}"
+    for site, found in reporting.failures(facts, NAME, claim, Fault.SKIPPED_WRITE):
+        key = site.hazard.key
+        if not facts.has_paths and not facts.is_only_source(site.step, key):
+            continue
+        severity, note = reporting.across_halts(found)
+        how = site.hazard.detail or "returns without it"
+        yield reporting.at_site(
+            facts,
+            NAME,
+            site,
+            found,
+            f"`{site.step.name}` declares that it writes `{key}`, but {how}",
+            f"write `{key}` before this return, or set it in the initial state",
+            severity=severity,
+            note=note,
+        )

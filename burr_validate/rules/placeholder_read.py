@@ -1,0 +1,50 @@
+"""A path reaches a use that fails on `None` while the key still holds its `None` placeholder.
+
+**Severity:** error; a warning if no action writes the key, or the path passes a halt, since the
+caller may then be the one who fills it in.
+
+**Why it matters:** seeding every key hides a missing write until an attribute, a subscript, `len`,
+a loop, arithmetic or an ordering meets the `None`.
+
+**How to fix:** write the key on this path, test it for `None` first, or seed a usable value.
+
+**Stays silent when:** the `None` is only tested, passed on or formatted.
+"""
+
+from collections.abc import Iterator
+
+from burr_validate.analysis.facts import Facts
+from burr_validate.model.terms import shown
+from burr_validate.model.workflow import Fault
+from burr_validate.report import Problem
+from burr_validate.rules import reporting
+
+NAME = "placeholder-read"
+
+
+def check(facts: Facts) -> Iterator[Problem]:
+    if not facts.has_paths:
+        return
+    for site, found in reporting.failures(
+        facts, NAME, "it uses {} while that is None", Fault.NONE_USE
+    ):
+        key = shown(site.hazard.key)
+        others = reporting.writers(facts, site.hazard.key)
+        if others:
+            note = (
+                f"{reporting.named(others)} writes `{key}`, but has given it no value on this path"
+            )
+            severity, note = reporting.across_halts(found, note)
+        else:
+            severity, note = "warning", f"no action writes `{key}`, so only the caller can"
+        yield reporting.at_site(
+            facts,
+            NAME,
+            site,
+            found,
+            f"`{key}` is still None when {reporting.reader_text(site)} {site.hazard.detail}",
+            f"write `{key}` on this path, test it for None first, or seed a usable value",
+            severity=severity,
+            note=note,
+            others=others,
+        )

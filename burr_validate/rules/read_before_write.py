@@ -1,0 +1,69 @@
+"""A path reaches a required read of a key before anything has written it, or after a wipe.
+
+**Severity:** error; a warning if the path passes a halt, where the caller may write the key.
+
+**Why it matters:** the run fails only on that path, so tests of the usual route pass.
+
+**How to fix:** write the key earlier, give it an initial value, or read it with `state.get`.
+
+**Stays silent when:** the conditions on the way rule the path out, or the body guards the read.
+"""
+
+from collections.abc import Iterator
+
+from burr_validate.analysis.facts import Facts
+from burr_validate.analysis.search import Finding
+from burr_validate.analysis.sites import Site
+from burr_validate.model.terms import ABSENT, leaves, shown
+from burr_validate.model.workflow import Fault
+from burr_validate.report import Hop, Problem
+from burr_validate.rules import reporting
+
+NAME = "read-before-write"
+
+
+def check(facts: Facts) -> Iterator[Problem]:
+    if not facts.has_paths:
+        return
+    for site, found in reporting.failures(
+        facts,
+        NAME,
+        "it reads {} before that is written",
+        Fault.ABSENT_READ,
+        lambda site: facts.is_provided(site.hazard.key),
+    ):
+        key, reader = shown(site.hazard.key), reporting.reader_text(site)
+        message = f"{reader} reads `{key}` before it is written"
+        fix = f"write `{key}` on this path, or set it in the initial state"
+        others = reporting.writers(facts, site.hazard.key)
+        if wiper := _wiper(site, found):
+            message, others = f"{reader} reads `{key}` after it is deleted", [wiper]
+            note, fix = (
+                f"{reporting.named(others)} deletes `{key}`",
+                f"keep `{key}`, or write it again",
+            )
+        elif key != site.hazard.key:
+            note, fix = (
+                f"the payload sent on this path has no `{key}`",
+                f"add `{key}` to the payload",
+            )
+        elif others:
+            note = (
+                f"only {reporting.named(others)} writes `{key}`, and this path has not written it"
+            )
+        else:
+            note = f"the sub-graph is not given `{key}` on this path"
+        if site.hazard.detail:
+            message += f", and {site.hazard.detail}"
+        severity, note = reporting.across_halts(found, note)
+        yield reporting.at_site(
+            facts, NAME, site, found, message, fix, severity=severity, note=note, others=others
+        )
+
+
+def _wiper(site: Site, found: Finding) -> Hop | None:
+    steps = [task for link in found.links for task in link.source.tasks]
+    for step in reversed([*steps, site.step] if site.pick else steps):
+        if (value := step.after(site.hazard.key)) and ABSENT in leaves(value):
+            return Hop(step.name, "", step.location)
+    return None

@@ -1,0 +1,173 @@
+"""What the rules share: a finding as a problem, with its path and the other party."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+from burr_validate.analysis.atoms import Answer
+from burr_validate.analysis.facts import Facts
+from burr_validate.analysis.search import Finding, Limits
+from burr_validate.analysis.sites import Site
+from burr_validate.analysis.stages import Link
+from burr_validate.model.location import Location
+from burr_validate.model.terms import shown
+from burr_validate.model.workflow import Fault, Step
+from burr_validate.report import Evidence, Hop, Problem, Severity
+
+START = "__start__"  # The name of the pseudo-step whose forks choose the first steps.
+_MOST_NAMED = 3
+
+
+def name_of(step: Step) -> str:
+    return step.name or START
+
+
+def listing(names: Iterable[str], last: str = "and") -> str:
+    quoted = [f"`{name}`" for name in dict.fromkeys(names)]
+    if len(quoted) > _MOST_NAMED + 1:
+        quoted[_MOST_NAMED:] = [f"{len(quoted) - _MOST_NAMED} more"]
+    return f"{', '.join(quoted[:-1])} {last} {quoted[-1]}" if len(quoted) > 1 else "".join(quoted)
+
+
+def hops(facts: Facts, step: Step, found: Finding) -> list[Hop]:
+    """The steps of a finding. Of steps that run side by side, it has the one that leads on."""
+    links: Sequence[Link] = found.links
+    if found.answer is not Answer.YES and (stages := facts.stages_of(step)):
+        links, stage = [], stages[0]
+        while stage.depth:
+            links.append(stage.incoming[0])
+            stage = stage.incoming[0].source
+        links.reverse()
+    path = []
+    steps = facts.workflow.steps
+    for link in reversed(links):
+        source, condition = link.source.tasks[-1], ""
+        for pick in link.picks:
+            if pick.route and any(steps[name] is step for name in pick.route.targets):
+                source, condition = pick.step, pick.route.label
+                if not condition and pick.position and pick.fork.ordered:
+                    condition = "default"
+        path.append(Hop(step.name, condition, step.location))
+        step = source
+    if facts.outer:
+        path += hops(facts.outer.facts, facts.outer.step, found.outer or Finding(Answer.MAYBE))[
+            ::-1
+        ]
+    return path[::-1]
+
+
+def problem(
+    facts: Facts,
+    rule: str,
+    step: Step,
+    message: str,
+    fix: str,
+    *,
+    key: str | None = None,
+    found: Finding = Finding(Answer.MAYBE),
+    severity: Severity = "error",
+    location: Location | None = None,
+    note: str = "",
+    others: Iterable[Hop] = (),
+) -> Problem:
+    """Without a proved finding, the path is just the shortest chain of transitions."""
+    path = hops(facts, step, found)
+    return Problem(
+        rule,
+        severity,
+        name_of(step),
+        () if key is None else (shown(key),),
+        message,
+        tuple(hop.action for hop in path),
+        location or step.location,
+        fix,
+        Evidence(tuple(path), note, tuple(others)),
+    )
+
+
+def at_site(
+    facts: Facts,
+    rule: str,
+    site: Site,
+    found: Finding,
+    message: str,
+    fix: str,
+    *,
+    severity: Severity = "error",
+    note: str = "",
+    others: Iterable[Hop] = (),
+) -> Problem:
+    return problem(
+        facts,
+        rule,
+        site.step,
+        message,
+        fix,
+        key=site.hazard.key,
+        found=found,
+        severity=severity,
+        location=site.hazard.location,
+        note=note,
+        others=others,
+    )
+
+
+def across_halts(found: Finding, note: str = "") -> tuple[Severity, str]:
+    """A caller can write state while a run is paused, so such a path may be harmless."""
+    if not found.pauses:
+        return "error", note
+    caveat = "the path passes a halt, where the caller may change the state"
+    return "warning", f"{note}; {caveat}" if note else caveat
+
+
+def unproved(facts: Facts, rule: str, step: Step, claim: str, found: Finding) -> None:
+    why = "the search ran out of its budget" if found.spent else "it rests on unmodelled values"
+    facts.unproved.append((step, rule, f"could not prove or rule out that {claim}: {why}"))
+
+
+def failures(
+    facts: Facts, rule: str, claim: str, fault: Fault, wanted: Callable[[Site], bool] | None = None
+) -> Iterator[tuple[Site, Finding]]:
+    """The sites of a fault that can be a run's first failure. `claim` has a place for the key."""
+    for site, found in facts.failures:
+        if site.hazard.fault is fault and (wanted is None or wanted(site)):
+            if found.answer is Answer.YES:
+                yield site, found
+            else:
+                unproved(facts, rule, site.step, claim.format(f"`{shown(site.hazard.key)}`"), found)
+
+
+def mistakes(facts: Facts, *faults: Fault) -> Iterator[tuple[Site, Finding]]:
+    """Sites that are wrong in themselves, whatever comes before, unless no run gets there."""
+    seen = set()
+    for site in (site for fault in faults for site in facts.sites[fault]):
+        if (mark := (site.step, site.hazard.key, site.hazard.fault)) not in seen:
+            found = facts.reach(site.step, site.goal, Limits(survive=False))
+            if found.answer is not Answer.NO:
+                seen.add(mark)
+                yield site, found
+
+
+def writers(facts: Facts, key: str) -> list[Hop]:
+    found = []
+    for step in facts.writers(key):
+        places = [write.location for write in step.writes if write.key == key]
+        found.append(Hop(step.name, "", next(iter(places), None) or step.location))
+    return found or (writers(facts.outer.facts, key) if facts.outer else [])
+
+
+def named(parties: Sequence[Hop]) -> str:
+    """`compose` (support.py:24), or just the names if there are several."""
+    text = listing(party.action for party in parties)
+    if len(parties) == 1 and (place := parties[0].location):
+        text += f" ({os.path.basename(place.file)}:{place.line})"
+    return text
+
+
+def reader_text(site: Site) -> str:
+    name = f"`{name_of(site.step)}`"
+    if site.pick is None:
+        return name
+    route = site.pick.route
+    if site.pick.fork.ordered and route and route.targets:
+        return f"the condition from {name} to `{route.targets[0]}`"
+    return f"the router after {name}"

@@ -1,0 +1,67 @@
+"""What an action writes cannot be what the schema or a reader declares.
+
+**Severity:** error. A warning for a `TypedDict` or dataclass, which nothing enforces.
+
+**Why it matters:** pydantic complains later, under the name of an innocent reader.
+
+**How to fix:** write a value of the declared type, or change the declaration.
+
+**Stays silent when:** pydantic can coerce the value, its type is not known, or the field has a
+before, wrap or plain validator.
+"""
+
+from collections.abc import Iterator
+
+from burr_validate.analysis.atoms import Answer
+from burr_validate.analysis.facts import Facts
+from burr_validate.analysis.search import Finding, Limits
+from burr_validate.model.algebra import holds
+from burr_validate.model.terms import key
+from burr_validate.model.workflow import Expectation, Step, Write
+from burr_validate.report import Hop, Problem
+from burr_validate.rules import reporting
+
+NAME = "type-mismatch"
+
+
+def check(facts: Facts) -> Iterator[Problem]:
+    expectations = facts.workflow.expectations
+    for step in facts.workflow.steps.values() if expectations else ():
+        for write in step.writes:
+            for expected in expectations.get(write.key, ()):
+                if expected.writer in (None, step.name) and (text := expected.rejects(write.value)):
+                    found = facts.reach(step, write.when, Limits(survive=False))
+                    if found.answer is not Answer.NO and _arrives(facts, step, write, expected):
+                        yield _problem(facts, step, write, expected, text, found)
+                        break
+
+
+def _arrives(facts: Facts, step: Step, write: Write, expected: Expectation) -> bool:
+    if expected.reader is None:
+        return True
+    if not facts.has_paths:
+        return False
+    reader = facts.workflow.steps[expected.reader]
+    found = facts.reach(reader, (holds(key(write.key), write.value),), Limits(survive=False))
+    if found.answer is Answer.MAYBE:
+        claim = f"what it writes to `{write.key}` reaches `{reader.name}`, which cannot take it"
+        reporting.unproved(facts, NAME, step, claim, found)
+    return found.answer is Answer.YES and any(step in link.source.tasks for link in found.links)
+
+
+def _problem(
+    facts: Facts, step: Step, write: Write, expected: Expectation, text: str, found: Finding
+) -> Problem:
+    reader = facts.workflow.steps.get(expected.reader or "")
+    return reporting.problem(
+        facts,
+        NAME,
+        step,
+        f"`{step.name}` writes {text} to `{write.key}`, where {expected.text}",
+        f"write a value of that type, or change the declaration of `{write.key}`",
+        key=write.key,
+        found=found,
+        severity="error" if expected.enforced else "warning",
+        location=write.location,
+        others=[Hop(reader.name, "", reader.location)] if reader else (),
+    )

@@ -1,0 +1,55 @@
+"""A body requires a key that its action does not declare.
+
+**Severity:** error where the read fails: the framework hides the key (a class's `run`, a pydantic
+action, a node's own schema), or nothing writes it. Else a warning.
+
+**Why it matters:** where it works, tracking and the declared checks do not know of the read.
+
+**How to fix:** add the key to `reads`, or to the node's schema.
+
+**Stays silent when:** the action declares the key as a write and can really see it.
+"""
+
+from collections.abc import Iterator
+
+from burr_validate.analysis.atoms import Answer
+from burr_validate.analysis.facts import Facts
+from burr_validate.analysis.search import Finding
+from burr_validate.analysis.sites import Site
+from burr_validate.model.terms import shown
+from burr_validate.model.workflow import Fault
+from burr_validate.report import Problem, Severity
+from burr_validate.rules import reporting
+
+NAME = "undeclared-read"
+
+
+def check(facts: Facts) -> Iterator[Problem]:
+    for site, found in reporting.mistakes(facts, Fault.HIDDEN_READ):
+        yield _problem(facts, site, found, "error", site.hazard.detail or "it is not shown the key")
+
+    def is_unset(site: Site) -> bool:
+        return facts.is_undeclared(site) and not facts.is_provided(site.hazard.key)
+
+    for site, found in reporting.failures(facts, NAME, "it needs {}", Fault.ABSENT_READ, is_unset):
+        note = "nothing writes the key, and the initial state lacks it"
+        yield _problem(facts, site, found, *reporting.across_halts(found, note))
+    for site in facts.sites[Fault.UNDECLARED_READ]:
+        if facts.solver.possible(site.goal):
+            yield _problem(facts, site, Finding(Answer.MAYBE), "warning", "")
+
+
+def _problem(facts: Facts, site: Site, found: Finding, severity: Severity, note: str) -> Problem:
+    key, reader = shown(site.hazard.key), reporting.reader_text(site)
+    place = facts.workflow.words.reads
+    return reporting.at_site(
+        facts,
+        NAME,
+        site,
+        found,
+        f"{reader} reads `{key}`, which it does not declare",
+        f"read `{key}` another way" if site.hazard.detail else f"add `{key}` to {place}",
+        severity=severity,
+        note=note,
+        others=reporting.writers(facts, site.hazard.key),
+    )

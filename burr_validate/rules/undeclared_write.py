@@ -1,0 +1,40 @@
+"""A body writes a key that its action, or the graph's schemas, do not declare.
+
+**Severity:** error where the write raises or is dropped (a class's `update`, a pydantic action,
+LangGraph). A warning where it is kept; it then counts as a write for every other rule.
+
+**Why it matters:** a dropped write is lost without a word.
+
+**How to fix:** mend the name, or add the key to `writes` or to the state's schema.
+
+**Stays silent when:** a value is only changed in place, which Burr keeps.
+"""
+
+from collections.abc import Iterator
+from functools import cache
+
+from burr_validate.analysis.facts import Facts
+from burr_validate.model.spelling import Speller
+from burr_validate.model.workflow import Fault
+from burr_validate.report import Problem
+from burr_validate.rules import reporting
+
+NAME = "undeclared-write"
+_FAULTS = (Fault.REFUSED_WRITE, Fault.DROPPED_WRITE, Fault.UNDECLARED_WRITE)
+
+
+def check(facts: Facts) -> Iterator[Problem]:
+    schema = cache(lambda: Speller(facts.workflow.known_keys))
+    for site, found in reporting.mistakes(facts, *_FAULTS):
+        key, step = site.hazard.key, site.step
+        speller = Speller(step.declared_writes) if step.declared_writes else schema()
+        yield reporting.at_site(
+            facts,
+            NAME,
+            site,
+            found,
+            f"`{step.name}` writes `{key}`, which is not in {facts.workflow.words.writes}",
+            f"declare `{key}`, or do not write it{speller.hint(key)}",
+            severity="warning" if site.hazard.fault is Fault.UNDECLARED_WRITE else "error",
+            note=site.hazard.detail,
+        )

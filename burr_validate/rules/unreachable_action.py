@@ -1,0 +1,30 @@
+"""No transitions lead to an action from the entrypoint.
+
+**Severity:** warning.
+
+**Why it matters:** the action never runs. Usually a transition was forgotten.
+
+**How to fix:** add a transition to it, or remove it.
+
+**Stays silent when:** the entrypoint is not known, or a router's targets are not.
+"""
+
+from collections.abc import Iterator
+
+from burr_validate.analysis.facts import Facts
+from burr_validate.report import Problem
+from burr_validate.rules import reporting
+
+NAME = "unreachable-action"
+
+
+def check(facts: Facts) -> Iterator[Problem]:
+    for step in facts.unreachable:
+        yield reporting.problem(
+            facts,
+            NAME,
+            step,
+            f"nothing leads to `{step.name}` from the entrypoint",
+            f"add a transition to `{step.name}`, or remove it",
+            severity="warning",
+        )

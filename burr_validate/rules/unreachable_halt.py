@@ -1,0 +1,37 @@
+"""A halt names no action or tag, or one that no run reaches.
+
+**Severity:** error.
+
+**Why it matters:** Burr refuses an unknown halt only when the run starts, and accepts an
+unreachable one. A review that should stop the run is then skipped.
+
+**How to fix:** use the action's name in the graph, or add the transition that leads to it.
+
+**Stays silent when:** the halts are not given, or any action with the halt's tag is reachable.
+"""
+
+from collections.abc import Iterator
+
+from burr_validate.analysis.facts import Facts
+from burr_validate.model.spelling import Speller
+from burr_validate.report import Problem
+from burr_validate.rules import reporting
+
+NAME = "unreachable-halt"
+
+
+def check(facts: Facts) -> Iterator[Problem]:
+    workflow = facts.workflow
+    for halt in facts.lost_halts:
+        if not halt.steps:
+            hint = Speller([*workflow.steps, *workflow.tags]).hint(halt.given)
+            message = f"the halt `{halt.given}` names no action or tag"
+            yield Problem(NAME, "error", halt.given, (), message, fix=f"name one that exists{hint}")
+        for step in (workflow.steps[name] for name in halt.steps):
+            yield reporting.problem(
+                facts,
+                NAME,
+                step,
+                f"the run should halt at `{step.name}`, but nothing leads there",
+                f"add a transition to `{step.name}`, or halt elsewhere",
+            )

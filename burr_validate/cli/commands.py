@@ -121,6 +121,8 @@ def _results(
         for target in [*settings.targets, *settings.apps] or ["."]:
             plan.add(target, settings.folder)
     jobs = plan.jobs
+    for job in jobs:
+        job.alone = len(jobs) == 1
     with progress(len(jobs)) as update:
 
         def meanwhile(done: int) -> None:

@@ -1,6 +1,7 @@
 """The command line. It imports next to nothing until the arguments are known to be good."""
 
 import argparse
+import gc
 import io
 import os
 import signal
@@ -118,16 +119,24 @@ def _parse(argv: Sequence[str] | None) -> argparse.Namespace:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    arguments = _parse(argv)
+    if argv is not None:
+        return _run(_parse(argv))
+    # The process is ours, and short. Without collections, it starts and ends sooner.
+    gc.disable()
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # Ends the children.
+    try:
+        return _run(_parse(None))
+    finally:
+        gc.freeze()
 
+
+def _run(arguments: argparse.Namespace) -> int:
     from burr_validate.cli import commands
     from burr_validate.cli.jobs import UsageError
     from burr_validate.output.plain import printable
 
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    if argv is None:  # The process is ours. Unwinding ends the children too.
-        signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         code: int = getattr(commands, arguments.command)(arguments)
         sys.stdout.flush()

@@ -18,7 +18,7 @@ def merge(outcomes: Sequence[Outcome], failures: Iterable[Failure]) -> Results:
         failed += outcome.failures
         failed += [failure for failure, builders in outcome.refusals if not builders <= called]
     apps = []
-    for app in _once(_wholes(found)):
+    for app in _once(_without_echoes(_wholes(found))):
         if isinstance(app.result, Failure):
             failed.append(app.result)
         else:
@@ -60,6 +60,25 @@ def _grew_into(start: Checked, other: Checked) -> bool:
     size = len(before.actions) + len(before.wiring) - (("<start>", "None") in before.wiring)
     grew = len(after.actions) + len(after.wiring) - (("<start>", "None") in after.wiring) > size
     return grew and before.origin.callers < after.origin.callers
+
+
+def _without_echoes(found: list[Checked]) -> list[Checked]:
+    """Without a second file's factory, often a server's, that sets up a shared graph alike."""
+
+    def echoes(app: Checked, other: Checked) -> bool:
+        return (
+            not other.made_up
+            and app.outline.origin.file != other.outline.origin.file
+            and app.outline.identity[1:] == other.outline.identity[1:]
+            and [part.identity for part in app.inner] == [part.identity for part in other.inner]
+            and _problems(app) <= _problems(other)
+        )
+
+    return [
+        app
+        for app in found
+        if app.named or not (app.made_up and app.inner and any(echoes(app, it) for it in found))
+    ]
 
 
 def _once(found: list[Checked]) -> list[Checked]:

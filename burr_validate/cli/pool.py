@@ -52,7 +52,7 @@ def run_jobs(
     context = multiprocessing.get_context("fork" if _can_fork() else "spawn")
     at_once = min(max(os.cpu_count() or 1, 4), 16)
     if len(jobs) > 2 and _can_fork():
-        _preload(jobs)
+        _preload_for(jobs)
     results: dict[int, Result | Failure] = {}
     running: list[_Child] = []
     try:
@@ -72,7 +72,7 @@ def run_jobs(
     return [results[index] for index in range(len(jobs))]
 
 
-def _preload(jobs: Sequence[Job]) -> None:
+def _preload_for(jobs: Sequence[Job]) -> None:
     """Imports once, before the forks, what each child would import for itself."""
     users = {b"burr": 0, b"langgraph": 0}
     for job in jobs:
@@ -82,10 +82,18 @@ def _preload(jobs: Sequence[Job]) -> None:
                 word: count + bool(re.search(rb"(?m)^(from|import) " + word, source))
                 for word, count in users.items()
             }
-    wanted = ["burr.core"] * (users[b"burr"] > 1) + ["langgraph.graph"] * (users[b"langgraph"] > 1)
-    for module in (*wanted, "burr_validate.cli.worker", "burr_validate.checker"):
+    preload([word.decode() for word, count in users.items() if count > 1])
+
+
+def preload(frameworks: Sequence[str]) -> None:
+    """Imports the loader, the engine, and these frameworks with their front ends."""
+    from burr_validate.rules.catalog import NAMES, rule_named
+
+    for module in ("cli.worker", "checker", *(f"frontends.{name}.workflow" for name in frameworks)):
         with contextlib.suppress(ImportError):  # The child that needs it will say so.
-            import_module(module)
+            import_module(f"burr_validate.{module}")
+    for name in NAMES:
+        rule_named(name)
 
 
 def _start(
@@ -154,6 +162,7 @@ def _serve(
         signal.signal(signal.SIGALRM, time_is_up)
         signal.setitimer(signal.ITIMER_REAL, timeout)
     gc.freeze()
+    gc.enable()
     gc.set_threshold(100_000, 20, 20)  # An import makes much that lives, and little garbage.
     try:
         result = work(job)

@@ -29,7 +29,8 @@ def check_file(job: Job) -> Outcome:
     outcome = Outcome([], loaded.failures, loaded.refusals)
     for build in apps:
         try:
-            outcome.apps.append(_check(build, _options(build, loaded.everything, job, runs)))
+            options = _options(build, loaded.everything, job, runs)
+            outcome.apps.append(_check(build, options, job.alone and len(apps) == 1))
         except Exception as error:
             outcome.apps.append(_checked(build, _refusal(build.label, error), 0, ()))
     return outcome
@@ -71,7 +72,9 @@ def _options(build: Build, everything: Sequence[Build], job: Job, runs: Runs) ->
     options["ignore"] = [rule for layer in layers for rule in layer.get("ignore", ())]
     if not options.keys() & {"halt_after", "halt_before"}:
         options |= runs.halts(twins)
-    if unknown := _unknown_keys(build):
+    # The state of a bare graph is unknown, and giving it keys would say that it has no others.
+    is_known = "initial_state_keys" in options or build.frontend.has_state(build.target)
+    if is_known and (unknown := _unknown_keys(build)):
         options["initial_state_keys"] = [*options.get("initial_state_keys", ()), *unknown]
     return options
 
@@ -84,7 +87,7 @@ def _unknown_keys(build: Build) -> list[str]:
     return [key for key in keys if key.startswith(UNKNOWN)]
 
 
-def _check(build: Build, options: dict[str, Any]) -> Checked:
+def _check(build: Build, options: dict[str, Any], alone: bool) -> Checked:
     from burr_validate.checker import check, inner_graphs
 
     report = check(build.target, **options)
@@ -93,7 +96,8 @@ def _check(build: Build, options: dict[str, Any]) -> Checked:
         names = ", ".join(f"`{name}`" for name in build.made_up)
         notes.append(f"Placeholders, whose values are unknown, stood in for the arguments {names}.")
     report = dataclasses.replace(report, notes=notes)
-    inner = inner_graphs(build.target)
+    # Finding the sub-graphs reads the app again, and serves only to leave out other apps.
+    inner = [] if alone else inner_graphs(build.target)
     return _checked(build, report, len(options), inner)
 
 

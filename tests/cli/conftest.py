@@ -9,6 +9,7 @@ from typing import NamedTuple
 import pytest
 
 from burr_validate.cli.main import main
+from burr_validate.cli.pool import preload
 
 # `reply` reads `draft`, which only `compose` writes. An action that runs leaves a file behind.
 STEPS = """
@@ -133,12 +134,7 @@ class Project:
 
 @pytest.fixture
 def project(tmp_path, monkeypatch, capsys):
-    import burr.core  # noqa: F401
-    import langgraph.graph  # noqa: F401
-
-    import burr_validate.checker  # noqa: F401
-    import burr_validate.cli.worker  # noqa: F401
-
+    preload(["burr", "langgraph"])
     for name in ("home", "temporary", "project/.git"):
         (tmp_path / name).mkdir(parents=True)
     monkeypatch.setenv("HOME", str(tmp_path / "home"))

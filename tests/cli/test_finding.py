@@ -144,7 +144,7 @@ def test_a_graph_inside_an_app_is_checked_only_there(project):
         "app.py:two": [],
         "graphs.py:spare": [],
     }
-    assert project.check("graphs.py:used", "--entrypoint", "classify").code == 1
+    assert project.check("graphs.py:used", "--entrypoint=classify", "--initial-key=").code == 1
 
 
 def test_a_folder_imports_only_the_files_that_build_an_app(project):
@@ -227,3 +227,18 @@ def test_a_file_that_gives_a_factory_its_arguments_is_imported_too(project):
 
     assert project.check(".").rules == {"main.py:one": BROKEN, "main.py:two": []}
     assert list(project.check("factory.py").failures) == ["factory.py:make"]
+
+
+def test_a_server_that_sets_up_a_shared_graph_alike_adds_no_app(project):
+    start = "ApplicationBuilder().with_graph(graph).with_entrypoint('classify')"
+    graph = "graph = GraphBuilder().with_actions(*ACTIONS).with_transitions(*SKIPPING).build()"
+    server = f"from app import *\ndef get(user: str):\n    return {start}%s.build()"
+    project.write(
+        {
+            "app.py": f"$STEPS\n{graph}\ndef make():\n    return {start}.build()",
+            "alike.py": server % "",
+            "seeded.py": server % ".with_state(draft=user)",
+        }
+    )
+
+    assert project.check(".").rules == {"app.py:make": BROKEN, "seeded.py:get": []}

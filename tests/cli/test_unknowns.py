@@ -60,7 +60,7 @@ def test_a_stubbed_value_is_unknown(project):
     source = """
         $STEPS
         import config
-        wiring = ("classify", "reply", expr(f"len(kind) > {config.LIMIT}")), *SOUND
+        wiring = *SKIPPING, ("reply", "compose", expr(f"len(kind) > {config.LIMIT}"))
         spread = $BAD.with_state(**config.DEFAULTS)
 
         def formatted():
@@ -125,7 +125,7 @@ def test_arguments_are_made_up_by_annotation_and_said_to_be(project):
         def make(name: str, limit: int | None, mode: Literal["a"], log_dir: str, llm: Absent, raw):
             assert name.upper() and range(limit) and {"a": 1}[mode]
             os.makedirs(log_dir), llm.bind(tools=[]), LocalTrackingClient(raw)
-            wiring = ("classify", "reply", expr(f"len(kind) > {limit}")), *SOUND
+            wiring = *SKIPPING, ("reply", "compose", expr(f"len(kind) > {limit}"))
             builder = $BUILDER.with_transitions(*wiring).with_identifiers(app_id=name)
             return builder.with_entrypoint("classify").build()
     """

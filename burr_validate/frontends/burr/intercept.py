@@ -194,6 +194,10 @@ def stored_options(app: Any) -> dict[str, Any]:
     return setup.stored_options(app)
 
 
+def has_state(app: Any) -> bool:
+    return isinstance(app, (Application, ApplicationBuilder))
+
+
 def unseeded_reads(app: Any) -> Iterable[str]:
     """The keys that it declares as reads, and that its initial state lacks."""
     found = setup.setup_of(app)

@@ -94,6 +94,10 @@ def stored_options(app: Any) -> dict[str, Any]:
     return {}
 
 
+def has_state(app: Any) -> bool:
+    """Never: a graph is given its state when it runs, not when it is built."""
+    return False
+
+
 def unseeded_reads(app: Any) -> Iterable[str]:
-    """None: a graph is given its state when it runs, not when it is built."""
     return ()

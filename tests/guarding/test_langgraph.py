@@ -294,6 +294,26 @@ def test_the_target_of_a_send_is_checked_against_the_real_state(size, refused):
         assert app.invoke({})["history"] == [2.0]
 
 
+@pytest.mark.parametrize("price, outcome", [(2, None), ("?", ("weigh", "price"))])
+def test_a_payload_that_is_handed_back_becomes_a_write(price, outcome):
+    graph = graph_of(lambda state: Command(goto=Send("weigh", {"price": price, "job": 1})))
+    app = guard(graph.add_node("weigh", lambda job: job)).compile()
+
+    assert refusal(app, {}) == outcome if outcome else app.invoke({})["price"] == 2
+
+
+@pytest.mark.parametrize("given", [{}, {"sizes": [1]}])
+def test_a_changed_state_model_is_checked(given):
+    class Sizes(BaseModel):
+        sizes: list[int] = []
+
+    def research(state):
+        state.sizes.append("large")
+        return state
+
+    assert refusal(guard(graph_of(research, Sizes)).compile(), given) == ("research", "sizes")
+
+
 class Inner(TypedDict):
     topic: str
     notes: list[str]

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any, NamedTuple, Self
 
 from langgraph._internal._config import recast_checkpoint_ns
-from langgraph._internal._constants import CONF, CONFIG_KEY_CHECKPOINT_NS, CONFIG_KEY_READ
+from langgraph._internal._constants import CONF, CONFIG_KEY_CHECKPOINT_NS, CONFIG_KEY_READ, PUSH
 from langgraph._internal._fields import get_cached_annotated_keys, get_update_as_tuples
 from langgraph._internal._typing import MISSING
 from langgraph.channels import AnyValue, EphemeralValue, LastValue, LastValueAfterFinish, Topic
@@ -65,11 +65,16 @@ class NodeRun:
         handed = _values_in(given)
         # Of a model, LangGraph leaves out the fields that still hold a default of None.
         self._handed = {k for k, v in handed.items() if k in self._state or v is not None}
-        self._given = handed | self._state
+        if PUSH in config.get("metadata", {}).get("langgraph_triggers", ()):
+            # What a `Send` brings is new to the state, and LangGraph drops only its unknown keys.
+            kept = handed if ROOT in scope.graph.channels else scope.graph.channels
+            self._given = {k: v for k, v in handed.items() if k not in kept} | self._state
+        else:
+            self._given = handed | self._state
         self._watch = scope.rules.watch(name)
         if checked:
             seen = {*handed, *scope.graph.schemas.get(input_schema, ())}
-            for key, value in (self._state | self._channels).items():
+            for key, value in (self._given | self._channels).items():
                 if key in seen:
                     self._watch.note(key, value)
 

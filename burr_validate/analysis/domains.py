@@ -67,7 +67,7 @@ class Domains:
         start = [self._workflow.start] if self._workflow.start else []
         for step in (*start, *self._workflow.steps.values()):
             for route in (route for fork in step.forks for route in fork.routes):
-                for name, value in (route.payload or {}).items():
+                for name, value in (each for payload in route.payloads for each in payload.items()):
                     found.setdefault(name, []).append(value)
         return found
 

@@ -161,7 +161,15 @@ class Facts:
         """
         if self.workflow.start is None:
             return Finding(self.search.locally(map(self.domains.settle, conjuncts(goal))))
+        if not limits.survive and not self.stages_of(step) and step in self._beyond_sight:
+            return Finding(min(self.search.locally(goal), Answer.MAYBE))
         return self.reach_any(self.stages_of(step), goal, limits)
+
+    @cached_property
+    def _beyond_sight(self) -> set[Step]:
+        """Steps that a run may get to by a route that is not known."""
+        is_open = any(step.may_reach for step in self.all_steps)
+        return self.reachable if is_open or any(s.cut for s in self.stages.all) else set()
 
     def reach_any(self, stages: Sequence[Stage], goal: Guard, limits: Limits = Limits()) -> Finding:
         if limits.survive:

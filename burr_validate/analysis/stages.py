@@ -134,9 +134,9 @@ class Stages:
                     continue
             link = Link(stage, target, picks)
             for pick in picks:
-                if (route := pick.route) and route.payload:
-                    values = pick.on_entry(tuple(route.payload.values()))
-                    link.payload = {**dict(zip(route.payload, values)), **(link.payload or {})}
+                for payload in route.payloads if (route := pick.route) else ():
+                    values = pick.on_entry(tuple(payload.values()))
+                    link.payload = {**dict(zip(payload, values)), **(link.payload or {})}
             stage.links.append(link)
             if target:
                 target.incoming.append(link)
@@ -156,7 +156,7 @@ class Stages:
         # A step runs once however many edges reach it. One that is sent a payload runs for each.
         unique = {*targets, *waiting}
         again = [name for name in unique if "\0" in name and targets.count(name) > 1]
-        ordered = sorted([*unique, *again], key=self._rank.__getitem__)
+        ordered = sorted([*unique, *again], key=lambda name: (self._rank[shown(name)], name))
         now = tuple(name for name in ordered if not steps[name].deferred)
         later = tuple(name for name in ordered if steps[name].deferred)
         return (now, arrived, later) if now else (later, arrived, ())

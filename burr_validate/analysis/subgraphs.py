@@ -75,8 +75,8 @@ def _take_effect(workflow: Workflow, step: Step, child: Child) -> None:
             if value is not ABSENT:
                 writes.append(Write(name, value, (*when, negate(is_absent(value))), step.location))
         changes[name] = spread(handed, lambda value: _stored(workflow, name, value))
-        if name in workflow.adding and name in inner.initial and name in (child.outputs or ()):
-            if any(end.exit is None for end in ends):
+        if name in workflow.adding and name in inner.initial_value(name).keys:
+            if any(end.exit is None and name in end.values for end in ends):
                 hazards.append(Hazard(Fault.ECHO, name, (truthy(key(name)),), step.location))
     step.writes, step.hazards, step.changes = writes, hazards, changes
     if jumps := [end for end in ends if end.exit]:

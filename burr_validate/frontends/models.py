@@ -11,6 +11,8 @@ from burr_validate.model.workflow import Fault, Hazard
 from burr_validate.source.instances import field_defaults
 from burr_validate.source.records import View
 
+VALIDATED = "validates it on entry"
+
 
 def model_view(model: Any) -> View:
     """The model's fields. One that the state lacks shows its default."""
@@ -31,7 +33,7 @@ def entry_hazards(model: Any, place: Location | None) -> list[Hazard]:
         if default is ABSENT
     ]
     return hazards + [
-        Hazard(Fault.NONE_USE, name, (holds(key(name), NONE),), place, "validates it on entry")
+        Hazard(Fault.NONE_USE, name, (holds(key(name), NONE),), place, VALIDATED)
         for name, expected in model_expectations(model).items()
         if expected.rejects(NONE)
     ]

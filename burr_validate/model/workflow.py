@@ -76,7 +76,7 @@ class Route(NamedTuple):
     location: Location | None = None
     reads: Sequence[str] = ()  # As declared.
     hazards: Sequence[Hazard] = ()  # Met when the test is tried.
-    payload: Mapping[str, Term] | None = None  # Private keys, written for the targets.
+    payloads: Sequence[Mapping[str, Term]] = ()  # Private keys, written for the targets.
     unknown: str | None = None  # The name asked for, where no such route exists.
     exit: Exit | None = None
 

@@ -14,7 +14,7 @@ that is a setting, which another run may set otherwise.
 from collections.abc import Iterator
 
 from burr_validate.analysis.facts import Facts
-from burr_validate.model.logic import negate
+from burr_validate.model.logic import all_of, conjuncts, negate
 from burr_validate.model.spelling import Speller
 from burr_validate.model.terms import ABSENT, FALSE, NONE, TRUE, Term, key, leaves, parts
 from burr_validate.model.workflow import Fork, Route, Step
@@ -37,14 +37,16 @@ def _examine(
     facts: Facts, step: Step, fork: Fork, position: int, route: Route
 ) -> Iterator[Problem]:
     others: list[Hop] = []
-    if not fork.ordered:
-        if route.test is not FALSE:
-            return
+    # Routes that exclude each other carry the others' tests, negated. Only their own are judged.
+    own = [route.test] if fork.ordered else [t for t in conjuncts([route.test]) if t.op == "=="]
+    if route.unknown is not None:
+        return
+    if route.test is FALSE and not fork.ordered:
         why, fix = "its router never returns that", "return it from the router, or remove the route"
-    elif _is_covered(facts, fork, position):
+    elif fork.ordered and _is_covered(facts, fork, position):
         why = "earlier transitions cover it" if position else "its condition is never true"
         fix = "move it before the transition that covers it, or remove it"
-    elif name := _never_written(facts, step, route.test):
+    elif name := _never_written(facts, step, all_of(own)):
         others = reporting.writers(facts, name)
         why = f"{reporting.named(others)} never writes such a value to `{name}`"
         fix = f"test for a value that is written{_hint(facts, name, route.test)}"

@@ -13,6 +13,7 @@ LangGraph). A warning where it is kept; it then counts as a write for every othe
 from collections.abc import Iterator
 from functools import cache
 
+from burr_validate.analysis.atoms import Answer
 from burr_validate.analysis.facts import Facts
 from burr_validate.model.spelling import Speller
 from burr_validate.model.workflow import Fault
@@ -26,6 +27,9 @@ _FAULTS = (Fault.REFUSED_WRITE, Fault.DROPPED_WRITE, Fault.UNDECLARED_WRITE)
 def check(facts: Facts) -> Iterator[Problem]:
     schema = cache(lambda: Speller(facts.workflow.known_keys))
     for site, found in reporting.mistakes(facts, *_FAULTS):
+        if site.hazard.fault is Fault.REFUSED_WRITE and site.hazard.key in site.step.changes:
+            if found.answer is not Answer.YES or found.pauses:
+                continue  # It raises only if the key is new, and that is not shown.
         key, step = site.hazard.key, site.step
         speller = Speller(step.declared_writes) if step.declared_writes else schema()
         yield reporting.at_site(

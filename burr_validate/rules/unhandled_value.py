@@ -44,7 +44,9 @@ def _unknown_routes(facts: Facts, step: Step, fork: Fork) -> Iterator[Problem]:
         if route.unknown is None:
             continue
         found = facts.reach(step, Pick(step, fork, position).taken(), Limits(survive=False))
-        if found.answer is not Answer.NO:
+        if found.answer is Answer.MAYBE and route.unknown == "None":
+            reporting.unproved(facts, NAME, step, "its router falls off its end", found)
+        elif found.answer is not Answer.NO:
             known = [each.label for each in fork.routes if fork.drawn and each.unknown is None]
             hint = Speller(known or map(shown, facts.workflow.steps)).hint(route.unknown)
             yield reporting.problem(

@@ -13,10 +13,11 @@ from burr_validate.frontends.burr.actions import ActionReader
 from burr_validate.frontends.burr.conditions import ConditionReader
 from burr_validate.frontends.burr.dialect import BurrDialect
 from burr_validate.frontends.burr.setup import setup_of
+from burr_validate.frontends.models import VALIDATED
 from burr_validate.frontends.stores import store_of
 from burr_validate.model.algebra import ONE, ZERO, add
 from burr_validate.model.spelling import Speller
-from burr_validate.model.terms import const, key, lift, outside
+from burr_validate.model.terms import NONE, const, key, lift, outside
 from burr_validate.model.workflow import Expectation, Fork, Halt, Route, Step, Store, Workflow
 from burr_validate.source.files import Sources
 
@@ -42,9 +43,20 @@ def read(target: Any, options: Mapping[str, Any], sources: Sources) -> Workflow:
             "The initial state is not known, so any key may be in it, and the rules on absent keys "
             "stay silent. Give initial_state_keys to switch them on."
         ]
+    _blame_writers_of_none(workflow)
     workflow.inputs = options.get("inputs")
     workflow.store = _store(builder)
     return workflow
+
+
+def _blame_writers_of_none(workflow: Workflow) -> None:
+    """A None that a model refuses is a placeholder if it was seeded, and else a type mismatch."""
+    for step in workflow.steps.values() if workflow.expectations else ():
+        step.hazards = [
+            hazard
+            for hazard in step.hazards
+            if hazard.detail != VALIDATED or workflow.initial.get(hazard.key) is NONE
+        ]
 
 
 def _store(builder: Any) -> Store:

@@ -1,0 +1,164 @@
+"""Turns what routers and commands give into forks."""
+
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from langgraph.constants import END
+from langgraph.types import Send
+
+from burr_validate.frontends.langgraph.dialect import is_a
+from burr_validate.model.algebra import equal, holds
+from burr_validate.model.location import Location
+from burr_validate.model.logic import all_of, any_of, cases, negate
+from burr_validate.model.terms import FALSE, TRUE, Guard, Term, const, is_scalar, murky
+from burr_validate.model.workflow import Fork, Route
+from burr_validate.source.iteration import samples
+from burr_validate.source.reading import Reader
+from burr_validate.source.records import Record
+from burr_validate.source.values import content, freeze, record_of
+
+
+class Target(NamedTuple):
+    label: Term
+    sent: bool = False
+    payload: Record | None = None  # Of a `Send`, if its keys are known.
+
+
+class Choice(NamedTuple):
+    """Where to go when `guard` holds. Choices that are not `extra` exclude each other."""
+
+    guard: Guard
+    targets: Sequence[Target]
+    place: Location | None
+    extra: bool = False
+
+
+def choices(
+    reader: Reader, value: Term, guard: Guard, place: Location | None, there: Term = TRUE
+) -> Iterator[Choice]:
+    """A label, a `Send`, or a list of them."""
+    for when, option in cases(content(reader, value), guard):
+        is_list = option.kind in (list, tuple)
+        items = samples(reader, option, ()) if is_list else [((), option)]
+        sure, made = [], {}
+        for more, item in items:
+            for further, each in cases(item, more):
+                target = made.setdefault(id(each), _target(reader, each))
+                if further or there is not TRUE:
+                    yield Choice((*when, there, *further), [target], place, extra=True)
+                else:
+                    sure.append(target)
+        yield Choice(when, sure, place)
+
+
+def _target(reader: Reader, item: Term) -> Target:
+    if not is_a(item, Send):
+        return Target(freeze(reader, item))
+    node, payload = item.args
+    record = record_of(reader, payload)
+    if record is not None:
+        record = record._replace(entries={n: freeze(reader, v) for n, v in record.entries.items()})
+    return Target(freeze(reader, node), True, record)
+
+
+class Routes(NamedTuple):
+    """What the routes of one graph can refer to."""
+
+    nodes: Collection[str]
+    send: Callable[[str, Target], tuple[str, dict[str, Term]]]  # The step to run, and its payload.
+    constants: Callable[[str], list[Term] | None]  # All that nodes write to a key, if known.
+
+
+class ForkMaker:
+    def __init__(self, routes: Routes, ends: Mapping[Any, str] | None, enforced: bool) -> None:
+        self._routes = routes
+        self._ends = ends or {}  # Each label with its node.
+        self._enforced = enforced and bool(ends)  # A label that is not among them raises.
+        self._used: set[Any] = set()
+        self._sent: dict[tuple[int, str], tuple[str, dict[str, Term]]] = {}
+        self.is_open = False  # It may lead to nodes that are not known.
+
+    def forks(self, found: Sequence[Choice], after: bool) -> list[Fork]:
+        main: dict[Any, Route] = {}
+        forks = []
+        for choice in found:
+            routes = self._options(choice)
+            if choice.extra:
+                forks.append(Fork(routes, ordered=True, after=after))
+                continue
+            for route in routes:
+                mark = (route.targets, route.label, route.unknown)
+                same = main.get(mark)
+                main[mark] = same._replace(test=any_of((same.test, route.test))) if same else route
+        unused = [
+            Route(self._node(name), FALSE, _text(label))
+            for label, name in self._ends.items()
+            if label not in self._used and (name in self._routes.nodes or name == END)
+        ]
+        return [Fork([*main.values(), *unused], after=after, drawn=after), *forks]
+
+    def _node(self, name: str) -> tuple[str, ...]:
+        return () if name == END else (name,)
+
+    def _options(self, choice: Choice) -> list[Route]:
+        """One route, or one for each value of a label that is not constant."""
+        routes = [Route((), all_of(choice.guard), "", choice.place)]
+        for target in choice.targets:
+            routes = [
+                self._joined(route, test, label, target)
+                for route in routes
+                for test, label in self._labels(target.label)
+            ][:200]
+        return [route for route in routes if route.test is not FALSE]
+
+    def _labels(self, label: Term) -> list[tuple[Term, Term | None]]:
+        """Each constant that a label can be, and when. None stands for a place not known."""
+        if label.op == "const":
+            return [(TRUE, label)]
+        if label.op == "ite":
+            return [
+                (all_of((*when, test)), each)
+                for when, option in cases(label)
+                for test, each in self._labels(option)
+            ]
+        if label.kind is bool:
+            return [(label, TRUE), (negate(label), FALSE)]
+        written = self._routes.constants(label.tag) if label.op == "key" else None
+        if not self._ends:
+            self.is_open |= written is None
+            known = [(equal(label, each), each) for each in written or ()]
+            return [*known, (murky(bool), None)] if written is None else [*known]
+        declared = [const(each) for each in self._ends if is_scalar(each)]
+        if len(declared) < len(self._ends):
+            self.is_open = True
+        strays = [each for each in written or () if each.tag not in self._ends]
+        return [(equal(label, each), each) for each in declared] + [
+            (holds(label, each), each) for each in strays
+        ]
+
+    def _joined(self, route: Route, test: Term, label: Term | None, target: Target) -> Route:
+        route = route._replace(test=all_of((route.test, test)))
+        if label is None:
+            return route
+        name = label.tag
+        if not target.sent and self._enforced:
+            self._used.add(name)
+            name = self._ends.get(name)
+        else:
+            self._used.update(each for each, node in self._ends.items() if node == name)
+        route = route._replace(label=", ".join(filter(None, (route.label, _text(label.tag)))))
+        if name == END:
+            return route
+        if name not in self._routes.nodes:
+            return route._replace(unknown=_text(label.tag))
+        name = str.__str__(name)
+        if not target.sent:
+            return route._replace(targets=(*route.targets, name))
+        if (id(target), name) not in self._sent:
+            self._sent[id(target), name] = self._routes.send(name, target)
+        name, payload = self._sent[id(target), name]
+        return route._replace(targets=(*route.targets, name), payloads=(*route.payloads, payload))
+
+
+def _text(label: Any) -> str:
+    return str(getattr(label, "value", label))

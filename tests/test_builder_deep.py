@@ -139,11 +139,11 @@ def test_options_add_up_and_a_later_value_replaces_an_earlier():
 
 
 def test_check_uses_the_options_unless_it_is_given_its_own():
-    builder = broken().with_validation(ignore=["read-before-write"])
+    builder = broken().with_validation(entrypoint="compose")
 
     assert check(builder).ok
     assert check(builder.build()).ok
-    assert not check(builder, ignore=["dead-end"]).ok
+    assert not check(builder, entrypoint="classify").ok
     assert not check(broken()).ok
 
 

@@ -23,9 +23,9 @@ def test_check_agrees_with_real_runs(framework, apps, tmp_path):
 
 
 def test_the_script_shows_an_app_with_its_truth_and_its_report():
-    shown = subprocess.run([sys.executable, SCRIPT, "--show", "3"], capture_output=True, text=True)
+    shown = subprocess.run([sys.executable, SCRIPT, "--show", "2"], capture_output=True, text=True)
 
     assert shown.returncode == 0, shown.stdout + shown.stderr
     assert "def builder():" in shown.stdout
-    assert "Real runs first fail at: [('compose', 'profile')]" in shown.stdout
-    assert "error[placeholder-read]" in shown.stdout
+    assert "Real runs first fail at: [('compose', 'summary')]" in shown.stdout
+    assert "error[read-before-write]" in shown.stdout

@@ -44,8 +44,9 @@ def _jobs(keys: int, steps: int) -> list[Callable[[], None]]:
 
 def run() -> list[Figure]:
     figures = []
-    for keys, steps in ((10, 50), (1_000, 10)):
-        plain, guarded = best_times(*_jobs(keys, steps), rounds=25)
+    # Many short rounds, so that on a busy machine some of them run undisturbed.
+    for keys, steps in ((10, 15), (1_000, 2)):
+        plain, guarded = best_times(*_jobs(keys, steps), rounds=50)
         name = f"guarded Burr step against a plain one, {keys:,} keys"
         figures.append(Figure(name, guarded / plain, limit=1.25))
     return figures

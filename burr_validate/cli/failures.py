@@ -49,7 +49,7 @@ def _hint(error: BaseException, job: Job, made_up: Sequence[str]) -> str:
     if isinstance(error, SyntaxError):
         return "mend the syntax, or run the command with the Python version that the project uses"
     if isinstance(error, SystemExit):
-        return f"give it what it needs to start, or {_GUARD} and build the app in a factory"
+        return "give it what it needs, or build the app in a factory that never reaches this exit"
     if isinstance(error, EOFError):
         return f"it reads standard input, which is closed while checking: {_GUARD}"
     if made_up:

@@ -1,26 +1,18 @@
 """Finds the apps of one file by running as little of it as will do. It patches the process."""
 
-import ast
-import builtins
 import inspect
-import sys
-from collections.abc import Callable, Mapping
 from functools import cached_property
 from pathlib import Path
-from types import FunctionType, ModuleType
 from typing import Any, NamedTuple
 
 from burr_validate.cli import factories
-from burr_validate.cli.failures import failure
-from burr_validate.cli.importing import Importer
 from burr_validate.cli.jobs import Job, Named
 from burr_validate.cli.layout import shown
 from burr_validate.cli.placeholders import Stub, Unpacked
-from burr_validate.cli.recorder import Build, Recorder
+from burr_validate.cli.recorder import Build
+from burr_validate.cli.running import Attempt, Runner
 from burr_validate.cli.scopes import parsed
-from burr_validate.cli.scratch import leave_no_files
-from burr_validate.cli.stubs import Stubs
-from burr_validate.cli.survey import Entry, Survey, survey
+from burr_validate.cli.survey import Entry, Survey, finishes, survey
 from burr_validate.model.spelling import Speller
 from burr_validate.output.results import Failure
 
@@ -37,12 +29,6 @@ class Loaded(NamedTuple):
     refusals: list[tuple[Failure, frozenset[tuple[str, str]]]]  # See `Outcome`.
 
 
-class _Attempt(NamedTuple):
-    result: Any
-    builds: list[Build]
-    failure: Failure | None
-
-
 def load(job: Job) -> Loaded:
     return _Loader(job).load()
 
@@ -50,27 +36,20 @@ def load(job: Job) -> Loaded:
 class _Loader:
     def __init__(self, job: Job) -> None:
         self._job = job
-        self._importer = Importer(job)
-        self._recorder = Recorder(self._importer.is_own)
-        self._stubs = Stubs(job.file, self._importer.is_own)
         source = parsed(job.file)
         self._survey = survey(source) if source else Survey([], [], None, [], False)
         self._defined = source.bound.keys() if source else set()
-        self._module = ModuleType("")
+        self._runner = Runner(job, self._survey)
+        self._recorder = self._runner.recorder
         self._stopped_at: tuple[str, int] | None = None
         self._apps: dict[Build, None] = {}
         self._failures: list[Failure] = []
         self._refusals: list[tuple[Failure, frozenset[tuple[str, str]]]] = []
-        self._known = 0  # How many builds there were before the present attempt.
+        self._tried = False  # Whether a factory or `__main__` was run.
 
     def load(self) -> Loaded:
         job, recorder = self._job, self._recorder
-        leave_no_files()
-        recorder.arm()
-        if job.stub_missing_imports:
-            self._stubs.arm()
         if self._import():
-            recorder.stops_at_build = True
             self._name_objects()
             for named in job.names:
                 self._find_named(named)
@@ -78,53 +57,19 @@ class _Loader:
                 self._search()
         recorder.listening = False
         for build in self._apps:
-            if self._stubs.names:
-                names = ", ".join(f"`{name}`" for name in sorted(self._stubs.names))
+            if self._runner.stubs.names:
+                names = ", ".join(f"`{name}`" for name in sorted(self._runner.stubs.names))
                 build.notes.append(f"Stubbed missing imports, whose values are unknown: {names}.")
         return Loaded(list(self._apps), self._failures, recorder.builds, self._refusals)
 
-    def _attempt(self, label: str, work: Callable[[list[str]], Any]) -> _Attempt:
-        """Runs some of the user's code, and gives what it returned and built."""
-        recorder = self._recorder
-        recorder.stopped_at = recorder.stopped_for = None
-        known = self._known = len(recorder.builds)
-        unpacked = Unpacked.count
-        made_up: list[str] = []
-        result = failed = None
-        try:
-            result = work(made_up)
-        except BaseException as error:
-            if recorder.stopped_at is None:  # Else it is the stop, or what a handler made of it.
-                failed = failure(label, error, self._job, self._importer.is_own, made_up)
-        main = recorder.build_of(result) or recorder.stopped_for
-        for build in recorder.builds[known:]:
-            build.open_state = Unpacked.count > unpacked
-            if not build.on_import:
-                build.made_up = made_up
-        return _Attempt(main, recorder.builds[known:], failed)
-
     def _import(self) -> bool:
-        ask = builtins.input
-
-        def stop_or_ask(*prompt: Any) -> str:
-            line = next((frame.f_lineno for frame in reversed([*self._recorder.frames()])), 0)
-            more_to_come = any(later > line for later in self._survey.on_import)
-            # In a chat loop, the run-like call would come next.
-            if len(self._recorder.builds) > self._known and not more_to_come:
-                self._recorder.stop()
-            return ask(*prompt)
-
-        setattr(builtins, "input", stop_or_ask)
         label = self._job.label if self._job.search else self._job.names[0].label
-        failed = self._attempt(label, lambda _: self._importer.load()).failure
+        failed = self._runner.import_file(label)
         self._stopped_at = self._recorder.stopped_at
-        sys.modules.update(self._recorder.interrupted)
-        if not failed and self._importer.name not in sys.modules:
+        if not failed and not self._runner.module.__name__:
             failed = Failure(label, self._cut_short("it was imported"), _RUNS_EARLY)
         if failed:
             self._failures.append(failed)
-        else:
-            self._module = sys.modules[self._importer.name]
         return not failed
 
     def _cut_short(self, before: str) -> str:
@@ -147,17 +92,17 @@ class _Loader:
 
     def _find_named(self, named: Named) -> None:
         if named.name == "__main__" and self._survey.main_body:
-            attempt = self._attempt(named.label, self._run_main)
+            attempt = self._runner.enter(named.name, named.label)
         elif made := [b for b in self._recorder.builds if self._line(b) == named.name]:
-            attempt = _Attempt(made[0], [], None)
+            attempt = Attempt(made[0], [], None)
         elif (value := self._look_up(named)) is None:
             return
         elif build := self._recorder.build_of(value):
-            attempt = _Attempt(build, [], None)
+            attempt = Attempt(build, [], None)
         elif isinstance(value, (property, cached_property)) or (
             callable(value) and not self._is_step(value)
         ):
-            attempt = self._attempt(named.label, lambda made_up: self._call(named.name, made_up))
+            attempt = self._runner.enter(named.name, named.label)
         else:
             kind = "an action" if self._is_step(value) else f"a `{type(value).__name__}`"
             self._failures.append(Failure(named.label, f"it is {kind}, not an app", NO_APP_HINT))
@@ -171,7 +116,7 @@ class _Loader:
             self._keep(build, named.name, named.label)
 
     def _look_up(self, named: Named) -> Any:
-        value: Any = self._module
+        value: Any = self._runner.module
         for part in named.name.split("."):
             owner, value = value, getattr(value, part, None)
             if value is None or isinstance(value, Stub):
@@ -181,7 +126,7 @@ class _Loader:
                     cause, hint = f"`{part}` is None after the import", NO_APP_HINT
                 elif self._stopped_at and part in self._defined:
                     cause, hint = self._cut_short(f"`{part}` was defined"), _RUNS_EARLY
-                elif owner is self._module and part in self._defined and self._survey.main:
+                elif owner is self._runner.module and part in self._defined and self._survey.main:
                     cause = f"the import does not define `{part}`"
                     hint = f"if the `__main__` block does, name `{self._label('__main__')}`"
                 else:
@@ -194,41 +139,10 @@ class _Loader:
     def _is_step(self, value: object) -> bool:
         return any(frontend.is_step(value) for frontend in self._recorder.frontends)
 
-    def _arguments(self, name: str) -> Mapping[str, Any]:
-        for wanted in (name, None):
-            for app in self._job.apps:
-                if app.name == wanted and app.arguments:
-                    return app.arguments
-        return {}
-
-    def _call(self, name: str, made_up: list[str]) -> Any:
-        *path, last = name.split(".")
-        owner = self._module
-        for part in path:
-            owner = getattr(owner, part)
-        member = inspect.getattr_static(owner, last, None) if isinstance(owner, type) else None
-        if isinstance(member, (FunctionType, property, cached_property)):
-            owner = factories.call(owner, self._arguments(".".join(path)), made_up)
-            callers = (b.outline.origin.callers for b in self._recorder.builds[self._known :])
-            if any((str(self._job.file), name) in each for each in callers):
-                return None  # Making the object called it.
-            if not isinstance(member, FunctionType):
-                return getattr(owner, last)
-        factory = factories.plain(getattr(owner, last))
-        return factories.call(factory, self._arguments(name), made_up)
-
-    def _run_main(self, _: object) -> None:
-        """Runs the `__main__` block in the imported module, so that the rest runs only once."""
-        source = parsed(self._job.file)
-        assert source is not None
-        futures = [s for s in source.node.body if getattr(s, "module", None) == "__future__"]
-        block = ast.Module([*futures, *self._survey.main_body], [])
-        exec(compile(block, str(self._job.file), "exec", dont_inherit=True), vars(self._module))
-
     def _name_objects(self) -> None:
         """Gives each app that the module holds its name there, which the configuration may use."""
         known = len(self._recorder.builds)
-        for name, value in list(vars(self._module).items()):
+        for name, value in list(vars(self._runner.module).items()):
             if (build := self._recorder.build_of(value)) and name not in build.names:
                 build.names.append(name)
         for unbuilt in self._recorder.builds[known:]:
@@ -245,7 +159,16 @@ class _Loader:
         self._try_entries()
         if self._stopped_at:
             self._report_unreached(*self._stopped_at)
-        if self._job.must_have_app and not (self._apps or self._failures or self._refusals):
+        if not (self._apps or self._failures or self._refusals):
+            self._report_no_app()
+
+    def _report_no_app(self) -> None:
+        source = parsed(self._job.file)
+        if (self._tried or self._survey.on_import) and source and finishes(source):
+            cause = "no app was found: its source builds one, but running it did not get that far"
+            hint = "set what that code depends on, or `exclude` the file in [tool.burr-validate]"
+            self._failures.append(Failure(self._job.label, cause, hint))
+        elif self._job.must_have_app:
             self._failures.append(Failure(self._job.label, "no app was found in it", NO_APP_HINT))
 
     def _try_entries(self) -> None:
@@ -255,34 +178,40 @@ class _Loader:
         needy: list[Entry] = []
         for entry in self._survey.factories:
             name = entry.name.removesuffix(".__init__").removesuffix(".__post_init__")
-            value = vars(self._module).get(name.partition(".")[0])
+            value = vars(self._runner.module).get(name.partition(".")[0])
             if name in taken or not callable(value) or self._is_step(value):
                 continue
             if inspect.isabstract(value):
                 continue
-            needs = "." in name or factories.lacking(factories.plain(value), self._arguments(name))
+            needs = "." in name or factories.lacking(
+                factories.plain(value), self._runner.arguments(name)
+            )
             (needy if needs else ready).append(entry._replace(name=name))
         main = self._survey.main if not self._stopped_at and "__main__" not in taken else None
         # A factory that calls another knows better what to pass it than a placeholder does.
         needy.sort(key=lambda entry: (str(self._job.file), entry.name) in entry.builders)
         failed = []
         for entry in (*ready, *filter(None, [main]), *needy):
-            if entry in needy and self._is_covered(entry) and not self._arguments(entry.name):
+            if (
+                entry in needy
+                and self._is_covered(entry)
+                and not self._runner.arguments(entry.name)
+            ):
                 continue
             if missed := self._try(entry):
                 failed.append((entry, missed))
+        self._tried = bool(ready or needy or main)
         for entry, missed in failed:
+            if entry is main and any(missed.cause == known.cause for known in self._failures):
+                continue  # It only called a factory that has failed already.
             if entry in needy and not self._is_covered(entry):
                 self._refusals.append((missed, entry.builders))
-            elif self._arguments(entry.name) or not self._is_covered(entry):
+            elif self._runner.arguments(entry.name) or not self._is_covered(entry):
                 self._failures.append(missed)
 
     def _try(self, entry: Entry) -> Failure | None:
         label = self._label(entry.name)
-        if entry.name == "__main__":
-            attempt = self._attempt(label, self._run_main)
-        else:
-            attempt = self._attempt(label, lambda made_up: self._call(entry.name, made_up))
+        attempt = self._runner.enter(entry.name, label)
         made = [build for build in attempt.builds if not build.on_import]
         if attempt.failure:  # Only what was finished before the error is worth checking.
             made = [build for build in made if build.outline.finished]

@@ -2,6 +2,8 @@
 
 import inspect
 import itertools
+import linecache
+import re
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -138,7 +140,18 @@ class Recorder:
         if self.stopped_at is None:
             at = (importing or frames)[:1]
             self.stopped_at = (at[0].f_code.co_filename, at[0].f_lineno) if at else ("", 0)
+        # An `except:` would swallow the stop, so arriving at one raises it again.
+        for frame in frames:
+            frame.f_trace = _pass_handler
+        sys.settrace(lambda *_: None)
         raise Stop
+
+
+def _pass_handler(frame: FrameType, event: str, _: object) -> Any:
+    line = linecache.getline(frame.f_code.co_filename, frame.f_lineno)
+    if event == "line" and re.match(r"\s*except\s*(:|[^#]*BaseException)", line):
+        raise Stop
+    return _pass_handler
 
 
 def _is_literal(names: object) -> bool:

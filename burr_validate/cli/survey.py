@@ -136,14 +136,18 @@ def survey(module: Scope) -> Survey:
     in_main = {node for statement in main_body for node in ast.walk(statement)}
     main_calls = [call for call in module.calls if call in in_main]
     own = [call for call in module.calls if _builds(call, module)]
-    on_import = [call.lineno for call in own if call not in in_main]
+    lambdas = dict(_lambdas(module, own))
+    later = {node for function in lambdas.values() for node in ast.walk(function)}
+    on_import = [call.lineno for call in own if call not in in_main and call not in later]
 
     doers = _keys(builders_reached(main_calls, module))
     if any(call in in_main for call in own):
         doers |= {(str(module.file), "__main__")}
     main = Entry("__main__", main_body[0].lineno, doers) if doers else None
 
-    factories, builds = [], bool(own)
+    nameless = frozenset([(str(module.file), "<lambda>")])
+    factories = [Entry(name, function.lineno, nameless) for name, function in lambdas.items()]
+    builds = bool(own)
     steps = _step_names(module)
     for code in _callables(module):
         assert isinstance(code.node, Function)
@@ -192,6 +196,19 @@ def _is_main(statement: ast.stmt) -> bool:
         return False
     test = ast.unparse(statement.test)
     return "__name__" in test and "'__main__'" in test and (" == " in test or " in " in test)
+
+
+def _lambdas(module: Scope, building: list[ast.Call]) -> Iterator[tuple[str, ast.Lambda]]:
+    for name, bound in module.bound.items():
+        if isinstance(bound[-1], Value) and isinstance(function := bound[-1].node, ast.Lambda):
+            if any(node in building for node in ast.walk(function)):
+                yield name, function
+
+
+def finishes(module: Scope) -> bool:
+    """Whether it goes as far as `build` or `compile`, and does not only start a builder."""
+    calls = ((call, scope) for scope in module.everything() for call in scope.calls)
+    return any(last_name(call.func) in _FINISHERS and _builds(call, scope) for call, scope in calls)
 
 
 def _callables(module: Scope) -> Iterator[Scope]:

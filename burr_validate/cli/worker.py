@@ -18,13 +18,15 @@ _OPEN_STATE = "A placeholder may hide keys of the initial state, so each key rea
 
 def check_file(job: Job) -> Outcome:
     loaded = load(job)
-    # A graph that was merged into an app is checked there, so it need not be checked here too.
+    # `merge` would drop an app's own builder and the graphs merged into it: skip their check.
     merged = {id(part.transitions) for b in loaded.apps for part in b.frontend.parts(b.target)}
-    apps = [
-        build
-        for build in loaded.apps
-        if build.named or id(getattr(build.target, "transitions", None)) not in merged
-    ]
+    finished = [build.outline for build in loaded.apps if build.outline.finished]
+
+    def is_part(build: Build) -> bool:
+        is_start = not build.outline.finished and any(map(build.outline.is_part_of, finished))
+        return is_start or id(getattr(build.target, "transitions", None)) in merged
+
+    apps = [build for build in loaded.apps if build.named or not is_part(build)]
     runs = Runs([job.file, *job.runners] if apps else [], loaded.everything)
     outcome = Outcome([], loaded.failures, loaded.refusals)
     for build in apps:

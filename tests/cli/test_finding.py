@@ -25,6 +25,8 @@ KINDS = """
     async def managed():
         yield $BAD.build()
 
+    short = lambda: $BAD
+
     class Agent:
         def __init__(self, model: str):
             self.app = $BAD.build()
@@ -33,7 +35,7 @@ KINDS = """
         def open(self):
             return $BAD.build()
 """
-NAMES = ["unbuilt", "app", "factory", "later", "cached", "managed", "Agent", "Desk.open"]
+NAMES = ["unbuilt", "app", "factory", "later", "cached", "managed", "short", "Agent", "Desk.open"]
 
 
 def test_a_name_is_a_builder_an_application_or_any_kind_of_factory(project):

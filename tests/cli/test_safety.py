@@ -76,7 +76,10 @@ def test_a_factory_and_main_stop_at_the_build(project):
             return app
 
         if __name__ == "__main__":
-            app = $BAD.build()
+            try:
+                app = $BAD.build()
+            except:
+                pass
             Path("after-main").touch()
     """
     project.write({"app.py": source})
@@ -257,3 +260,12 @@ def test_it_works_where_a_process_cannot_be_forked(project, monkeypatch):
     project.write({"app.py": "$STEPS\napp = $BAD.build()"})
 
     assert project.check("app.py").rules == {"app.py:app": ["read-before-write"]}
+
+
+def test_a_file_that_never_gets_to_its_build_is_no_pass(project):
+    gated = "$STEPS\nimport os\nif 'NO_SUCH_KEY' in os.environ:\n    app = $BAD.build()"
+    project.write({"gated.py": gated, "app.py": "$STEPS\napp = $GOOD.build()"})
+
+    run = project.check(".")
+
+    assert (run.code, list(run.failures)) == (2, ["gated.py"])

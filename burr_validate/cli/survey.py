@@ -18,7 +18,7 @@ _MAKERS = {
     "langchain": ("create_agent",),
 }
 _FINISHERS = ("build", "abuild", "compile")
-_CHAINED = ("with_", "add_", "set_", "initialize_from", *_FINISHERS)
+_CHAINED = ("with_", "add_", "set_", "initialize_from")
 _WIRING = ("with_actions", "add_node", "add_sequence", "add_conditional_edges", "ToolNode")
 _STEP_DECORATORS = ("action", "streaming_action", "pydantic_action", "tool")
 
@@ -50,7 +50,9 @@ def trail(nodes: Iterable[ast.expr], scope: Scope) -> Trail:
                     given = bool(call.args or call.keywords)
                     found.factories[function] = found.factories.get(function, False) or given
                     waiting += [(value, function) for value in function.returns]
-            elif isinstance(call.func, ast.Attribute) and call.func.attr.startswith(_CHAINED):
+            elif isinstance(call.func, ast.Attribute) and (
+                call.func.attr.startswith(_CHAINED) or call.func.attr in _FINISHERS
+            ):
                 waiting.append((call.func.value, home))
             elif call.args and last_name(call.func) in ("guard", "run"):  # As in `asyncio.run`.
                 waiting.append((call.args[0], home))
@@ -151,7 +153,7 @@ def survey(module: Scope) -> Survey:
     steps = _step_names(module)
     for code in _callables(module):
         assert isinstance(code.node, Function)
-        if not (_builds_itself(code) or trail(code.returns, code).origins):
+        if not (trail(code.returns, code).origins or _builds_itself(code) and _adds(code)):
             continue
         if not _is_step(code.node, steps):
             reached = builders_reached(code.calls, code) | set(filter(_builds_itself, [code]))
@@ -196,6 +198,20 @@ def _is_main(statement: ast.stmt) -> bool:
         return False
     test = ast.unparse(statement.test)
     return "__name__" in test and "'__main__'" in test and (" == " in test or " in " in test)
+
+
+def _adds(code: Scope) -> bool:
+    """False for code that only finishes one of its file's builders as it is, in order to run it."""
+    for call in code.calls:
+        name = last_name(call.func)
+        if name in _FINISHERS and _builds(call, code) and isinstance(call.func, ast.Attribute):
+            found = trail([call.func.value], code)
+            is_local = {file for file, _ in found.origins} == {str(code.file)}
+            if call.args or call.keywords or any(found.factories.values()) or not is_local:
+                return True
+        elif name.startswith(_CHAINED) or _makes_builder(call.func, code):
+            return True
+    return False
 
 
 def _lambdas(module: Scope, building: list[ast.Call]) -> Iterator[tuple[str, ast.Lambda]]:

@@ -113,7 +113,8 @@ def test_stubs_serve_as_models_tools_nodes_and_checkpointers(project):
         from langgraph.checkpoint.acme import Saver
         from langgraph.prebuilt import ToolNode, create_react_agent
 
-        builder = $TYPO.add_node("tools", ToolNode([Search()])).add_node("chat", Chat())
+        ToolNode([Search()])
+        builder = $TYPO.add_node("tools", Search()).add_node("chat", Chat())
         builder.add_edge("price", "chat").add_edge("chat", "tools")
         graph = builder.compile(Saver.from_url("x"), interrupt_before=["tools"])
         agent = create_react_agent(Chat(), [Search()])

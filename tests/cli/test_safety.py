@@ -269,3 +269,19 @@ def test_a_file_that_never_gets_to_its_build_is_no_pass(project):
     run = project.check(".")
 
     assert (run.code, list(run.failures)) == (2, ["gated.py"])
+
+
+def test_a_function_that_only_runs_a_factorys_builder_is_read_and_not_called(project):
+    source = """
+        $STEPS
+        def builder():
+            return $GOOD
+
+        def demo():
+            Path("called").touch()
+            builder().build().run(halt_after=["replay"])
+    """
+    project.write({"app.py": source})
+
+    assert project.check(".").rules == {"app.py:builder": ["unreachable-halt"]}
+    assert project.new_files() == set()

@@ -66,6 +66,16 @@ def test_a_sub_graph_is_one_step(langgraph):
     assert langgraph.problems(graph) == []
 
 
+def test_an_error_handler_is_no_step(langgraph):
+    graph = StateGraph(Release).add_node("plan", langgraph_work, error_handler=langgraph_work)
+    graph.add_node("ship", langgraph_work).add_edge(START, "plan").add_edge("plan", "ship")
+
+    drafted = draft(check(graph), "handled")
+
+    assert drafted["steps"] == ["plan", "ship"]
+    assert langgraph.problems(graph, **drafted) == []
+
+
 def test_a_graph_with_no_entrypoint_starts_where_nothing_leads(burr):
     graph = burr.graph({"ship": None, "build": "ship", "plan": "build"}).graph_builder.build()
 

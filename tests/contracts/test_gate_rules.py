@@ -60,6 +60,11 @@ def has_a_default(state: State, answer: bool = True) -> State:
 
 
 @gate
+def defaults_a_field(state: State, answer: dict) -> State:
+    return state.update(approved=answer.get("approved", True))
+
+
+@gate
 def writes_a_constant(state: State) -> State:
     return state.update(approved=True)
 
@@ -196,6 +201,7 @@ FROM_OUTSIDE = cases(
 AUTOMATIC = cases(
     "burr",
     has_a_default,
+    defaults_a_field,
     writes_a_constant,
     ignores_its_input,
     requires_another_input,

@@ -131,3 +131,16 @@ def test_a_burr_project_does_not_import_langgraph(project):
     project.write(dict.fromkeys(["a.py", "b.py", "c.py"], source))
 
     assert len(project.shell("check", "--format=json").rules) == 3
+
+
+def test_a_guarded_graph_is_reported_once(project):
+    source = """
+        $NODES
+        from burr_validate import guard
+        inner = $TYPO.compile()
+        builder = StateGraph(Order).add_node("inner", inner).add_edge(START, "inner")
+        graph = guard(builder).compile()
+    """
+    project.write({"app.py": source})
+
+    assert project.check(".").rules == {"app.py:graph": DROPPED}

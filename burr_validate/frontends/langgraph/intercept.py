@@ -81,6 +81,7 @@ def outline(app: Any) -> Outline:
 
 
 def _node_place(runnable: Any) -> str:
+    runnable = getattr(runnable, "_unguarded", runnable)  # A guarded graph is the same graph.
     code = getattr(runnable, "func", None) or getattr(runnable, "afunc", None) or runnable
     return "" if isinstance(code, Placeholder) else code_place(code)
 

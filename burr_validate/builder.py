@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Concatenate, Generic, Literal, ParamSpec,
 
 from burr.core import application as stock_application
 from burr.core import graph as stock_graph
+from burr.core.action import Action
 from burr.core.application import Application
 from burr.core.typing import TypingSystem
 
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
 
         def __get__(self, builder: _Builder, owner: Any) -> Callable[_Arguments, _Builder]: ...
 
+    _Action = Action | Callable[..., Any]
     _Stock = stock_application.ApplicationBuilder[Any]
     _StockGraph = stock_graph.GraphBuilder
 
@@ -50,7 +52,9 @@ class GraphBuilder(stock_graph.GraphBuilder):
     """Burr's graph builder, which builds a graph that has `validate`."""
 
     if TYPE_CHECKING:
-        with_actions = _Chained(_StockGraph.with_actions)
+
+        def with_actions(self, *action_list: _Action, **action_dict: _Action) -> Self: ...
+
         with_graph = _Chained(_StockGraph.with_graph)
         with_transitions = _Chained(_StockGraph.with_transitions)
 
@@ -64,7 +68,6 @@ class ApplicationBuilder(stock_application.ApplicationBuilder[StateType]):
 
     if TYPE_CHECKING:
         initialize_from = _Chained(_Stock.initialize_from)
-        with_actions = _Chained(_Stock.with_actions)
         with_entrypoint = _Chained(_Stock.with_entrypoint)
         with_graph = _Chained(_Stock.with_graph)
         with_graphs = _Chained(_Stock.with_graphs)
@@ -75,6 +78,8 @@ class ApplicationBuilder(stock_application.ApplicationBuilder[StateType]):
         with_state_persister = _Chained(_Stock.with_state_persister)
         with_tracker = _Chained(_Stock.with_tracker)
         with_transitions = _Chained(_Stock.with_transitions)
+
+        def with_actions(self, *action_list: _Action, **action_dict: _Action) -> Self: ...
 
         def with_state(self, state: Any = None, **kwargs: Any) -> Self: ...
 

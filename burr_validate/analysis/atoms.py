@@ -173,7 +173,7 @@ def _has_model(atoms: Sequence[Term], variables_of: Any) -> bool:
         return False
 
 
-def _independent(atoms: Sequence[Term], by_subject: dict[Term, list[Term]]) -> bool:
+def _independent(atoms: Sequence[Term], groups: dict[Term, list[Term]]) -> bool:
     """Whether no unknown is looked into twice, or both looked into and pinned down."""
     inside: set[Term] = set()
     for variable in dict.fromkeys(v for atom in atoms for v in _variables(atom)):
@@ -183,28 +183,26 @@ def _independent(atoms: Sequence[Term], by_subject: dict[Term, list[Term]]) -> b
                 return False
             inside |= roots
     for root in inside:
-        if tests := by_subject.get(root):
+        if tests := groups.get(root):
             roomy = [[_OTHER] * 2, _OTHER * 50, [_OTHER], _OTHER]
             if not any(_passes(tests, {root: value}) for value in roomy):
                 return False
     return True
 
 
-def possible(atoms: Sequence[Term]) -> bool:
-    """False only if the atoms contradict each other."""
-    return _by_subject(atoms) is not None
-
-
-def _by_subject(atoms: Sequence[Term]) -> dict[Term, list[Term]] | None:
+def by_subject(atoms: Iterable[Term]) -> dict[Term, list[Term]]:
     groups: dict[Term, list[Term]] = {}
     for atom in atoms:
         groups.setdefault(_subject(atom), []).append(atom)
-    for subject, tests in groups.items():
-        if len(tests) > 1 or subject.kind in (int, str):
-            if not any(_passes(tests, {subject: v}) for v in _candidates(subject, tests)):
-                if all(_is_small(test) for test in tests):
-                    return None
     return groups
+
+
+def agree(subject: Term, tests: Sequence[Term]) -> bool:
+    """False only if these tests on one subject contradict each other."""
+    if len(tests) == 1 and (subject.kind not in (int, str) or core(tests[0]).op == "truthy"):
+        return True
+    trials = _candidates(subject, tests)
+    return any(_passes(tests, {subject: each}) for each in trials) or not all(map(_is_small, tests))
 
 
 def _is_small(atom: Term) -> bool:
@@ -216,8 +214,8 @@ def _is_small(atom: Term) -> bool:
 
 
 def judge(atoms: Sequence[Term]) -> Answer:
-    groups = _by_subject(atoms)
-    if groups is None:
+    groups = by_subject(atoms)
+    if not all(agree(*group) for group in groups.items()):
         return Answer.NO
     if any(atom.flags & MURKY for atom in atoms):
         return Answer.MAYBE

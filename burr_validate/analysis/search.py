@@ -20,12 +20,14 @@ from burr_validate.model.rewriting import substitute
 from burr_validate.model.terms import FALSE, TRUE, Guard, Term
 from burr_validate.model.workflow import Workflow
 
-# The budget, in links followed: a fixed part, and a part for each stage.
-ONE_SEARCH = (2_500, 8)
-ALL_SEARCHES = (60_000, 60)
+# The budget, in links followed and conditions solved: a fixed part, and a part for each stage.
+ONE_SEARCH = (8_000, 10)
+ALL_SEARCHES = (100_000, 100)
 _ROUNDS = 6
 _BEFORE_SHORTCUT = 4  # States visited before the order of steps is set aside for one try.
 _SHORTCUT_STEPS = 40
+_MOST_SPLITS = 32
+_MOST_COMPARED = 60  # Earlier states at a stage, of which one may make a new one needless.
 
 Tests = dict[Term, None]
 
@@ -88,6 +90,7 @@ class Search:
         self._outer = outer
         self._total = ALL_SEARCHES[0] + ALL_SEARCHES[1] * len(stages.all)
         self._left = 0
+        self._paid = 0  # The solver's work that the budget has been charged for.
         self._blamed: set[str] = set()
         self._link_demands: dict[Link, list[Demand]] = {}
         self.survival: dict[Stage, list[Term]] = {}  # What holds if a stage does not fail.
@@ -128,6 +131,7 @@ class Search:
             return SPENT
 
     def _refill(self) -> None:
+        self._paid = self._solver.work
         self._left = ONE_SEARCH[0] + ONE_SEARCH[1] * len(self._stages.all)
 
     def _explore(self, starts: list[_State], tracked: set[str] | None, limits: Limits) -> Finding:
@@ -158,7 +162,8 @@ class Search:
                     exact &= state.exact
                     these, earlier = frozenset(tests), seen.setdefault(source, [])
                     if (source, these, exact) in exactly or any(
-                        old <= these and (sure or not exact) for old, sure in earlier[:8]
+                        old <= these and (sure or not exact)
+                        for old, sure in earlier[:_MOST_COMPARED]
                     ):
                         continue
                     exactly.add((source, these, exact))
@@ -191,7 +196,7 @@ class Search:
             states = [
                 _State(link.source, tests, True, link, state)
                 for state in states
-                for tests, exact in self._before(link, state.tests, None, limits.survive)
+                for tests, exact in self._before(link, state.tests, None, limits.survive, False)
                 if exact
             ]
         results = (self._accept(state, limits) for state in states)
@@ -202,10 +207,11 @@ class Search:
             self._blamed |= test.keys
 
     def _before(
-        self, link: Link, tests: Tests, tracked: set[str] | None, survive: bool
+        self, link: Link, tests: Tests, tracked: set[str] | None, survive: bool, split: bool = True
     ) -> Iterator[tuple[Tests, bool]]:
         """What must hold before the link's source, for the tests to hold after the link."""
-        cost = 1 + len(tests) // 25
+        cost = 1 + len(tests) // 25 + self._solver.work - self._paid
+        self._paid = self._solver.work
         self._left -= cost
         self._total -= cost
         if self._left < 0 or self._total < 0:
@@ -226,7 +232,7 @@ class Search:
                 demands = [Demand((*conjuncts(moved), *d.tests), d.exact) for d in demands]
         if tracked is not None and moved:
             tracked = tracked.union(*(test.keys for test in moved))
-        return self._narrow(kept, demands, tracked)
+        return self._narrow(kept, demands, tracked, split)
 
     def _move(
         self,
@@ -256,34 +262,61 @@ class Search:
         return kept, moved
 
     def _narrow(
-        self, tests: Tests, demands: list[Demand], tracked: set[str] | None
+        self, tests: Tests, demands: list[Demand], tracked: set[str] | None, split: bool = True
     ) -> Iterator[tuple[Tests, bool]]:
         """The tests with each demand added, where that is no contradiction."""
         for demand in demands:
-            if not demand.tests:
-                yield tests, demand.exact
-                continue
-            settled = list(map(self._domains.settle, demand.tests))
+            asked = demand.tests
+            if tracked is not None:  # A test on other keys matters only if it can never hold.
+                asked = tuple(
+                    test
+                    for test in asked
+                    if not tracked.isdisjoint(test.keys) or self._domains.settle(test) is FALSE
+                )
+            settled = list(map(self._domains.settle, asked))
             if any(test.flags for test in settled):  # A setting has met unread code.
-                again = [
-                    Demand(d.tests, d.exact and demand.exact) for d in self._solver.demands(settled)
-                ]
-                yield from self._narrow(tests, again, tracked)
+                again = self._solver.demands(settled)
+                again = [each._replace(exact=each.exact and demand.exact) for each in again]
+                yield from self._narrow(tests, again, tracked, split)
                 continue
-            added = [
-                test
-                for test in conjuncts(settled)
-                if test not in tests and (tracked is None or test.keys <= tracked)
-            ]
-            if not added:
-                yield tests, demand.exact
+            for narrowed in self._add(tests, conjuncts(settled), tracked, split):
+                yield narrowed, demand.exact
+
+    def _add(
+        self, tests: Tests, new: list[Term], tracked: set[str] | None, split: bool
+    ) -> list[Tests]:
+        """Splitting tests into plain ones keeps them from growing with each round of a loop."""
+        plain, compound = [], []
+        for test in new:
+            if test in tests:
                 continue
-            names = frozenset().union(*(test.keys for test in added))
-            related = [*added, *(test for test in tests if not names.isdisjoint(test.keys))]
-            if self._solver.possible(related):
-                yield {**tests, **dict.fromkeys(added)}, demand.exact
-            else:
-                self._blame(related)
+            ways = self._solver.ways(test) if split and self._solver.options(test) else None
+            if ways is not None:
+                compound.append((test, ways))
+            elif tracked is None or test.keys <= tracked:
+                plain.append(test)
+        found = self._with(tests, plain)
+        for test, ways in compound:
+            if len(found) * len(ways) > _MOST_SPLITS:
+                ways = [[test]]
+            settled = (conjuncts(map(self._domains.settle, way)) for way in ways)
+            kept = [[t for t in way if tracked is None or t.keys <= tracked] for way in settled]
+            if all(kept) and not any(each.flags for way in kept for each in way):
+                found = _weakest([n for old in found for w in kept for n in self._with(old, w)])
+            elif all(kept):
+                found = [narrowed for old in found for narrowed in self._with(old, [test])]
+        return found
+
+    def _with(self, tests: Tests, new: list[Term]) -> list[Tests]:
+        new = [test for test in new if test not in tests]
+        if not new:
+            return [tests]
+        names = frozenset().union(*(test.keys for test in new))
+        related = [*new, *(test for test in tests if not names.isdisjoint(test.keys))]
+        if self._solver.possible(related):
+            return [{**tests, **dict.fromkeys(new)}]
+        self._blame(related)
+        return []
 
     def _never(self, starts: list[_State]) -> bool:
         """Whether the goal is out of reach even if steps could run in any order.
@@ -314,3 +347,12 @@ class Search:
                             known.append(frozenset(before))
                             pending.append(before)
         return True
+
+
+def _weakest(options: list[Tests]) -> list[Tests]:
+    """The options, without those that ask all that another asks."""
+    kept: list[Tests] = []
+    for option in sorted(options, key=len):
+        if not any(other.keys() <= option.keys() for other in kept):
+            kept.append(option)
+    return kept

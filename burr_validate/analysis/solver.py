@@ -1,5 +1,6 @@
 """Whether conditions can hold together, and what they ask of the state once unknowns are chosen."""
 
+import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from burr_validate.model.rewriting import assume
 from burr_validate.model.terms import FALSE, TRUE, Term, parts
 
 _MOST_BRANCHES = 400  # For one group of conditions.
+_MOST_WAYS = 24
 
 
 class Demand(NamedTuple):
@@ -37,37 +39,7 @@ def _options(term: Term) -> list[Term] | None:
                     all_of((test, assume(term, test, True))),
                     all_of((negate(test), assume(term, test, False))),
                 ]
-            if part.op == "call":
-                break
     return None
-
-
-def _cubes(
-    pending: Iterable[Term], chosen: dict[Term, None], fuel: list[int], whole_keys: bool
-) -> Iterator[list[Term]]:
-    """Sets of atoms, one of which must hold. `whole_keys` leaves tests on state alone unsplit."""
-    compound = []
-    for term in conjuncts(pending):
-        if term is FALSE or negate(term) in chosen:
-            return
-        options = None if whole_keys and not term.flags else _options(term)
-        if options is None:
-            chosen[term] = None
-        else:
-            compound.append((term, options))
-    compound = [each for each in compound if not any(option in chosen for option in each[1])]
-    if not compound:
-        yield list(chosen)
-        return
-    fuel[0] -= 1 + len(compound) // 20
-    if fuel[0] < 0:
-        raise _Spent
-    if len(compound) > 2 and not atoms.possible([t for t in chosen if _options(t) is None]):
-        return
-    compound.sort(key=lambda each: sum(negate(option) not in chosen for option in each[1]))
-    rest = [term for term, _ in compound[1:]]
-    for option in compound[0][1]:
-        yield from _cubes([option, *rest], dict(chosen), fuel, whole_keys)
 
 
 def _locals(term: Term) -> list[Term]:
@@ -95,34 +67,96 @@ def _mixed(atom: Term, cube: Sequence[Term]) -> Term | None:
 
 class Solver:
     def __init__(self) -> None:
+        self.work = 0  # Grows with each question that is worked out, for the search's budget.
         self._possible: dict[frozenset[Term], bool] = {}
+        self._options: dict[Term, list[Term] | None] = {}
+        self._ways: dict[Term, list[list[Term]] | None] = {}
 
     def possible(self, tests: Iterable[Term]) -> bool:
         """False only if the conditions contradict each other."""
         tests = conjuncts(tests)
-        if len(tests) == 1 and tests[0].size <= 3:
-            return tests[0] is not FALSE and (tests[0].size < 3 or self._group(tests))
+        if len(tests) == 1:
+            return tests[0] is not FALSE and (tests[0].size <= 3 or self._group(tests))
         return FALSE not in tests and all(map(self._group, connected(tests, unknowns)))
 
+    def options(self, term: Term) -> list[Term] | None:
+        if term.size <= 3 and term.op != "or":
+            return None
+        if term not in self._options:
+            self._options[term] = _options(term)
+        return self._options[term]
+
+    def ways(self, test: Term) -> list[list[Term]] | None:
+        """The sets of atoms, one of which must hold for the test to. None if there are many."""
+        if test not in self._ways:
+            try:
+                cubes = self._cubes([test], {}, [_MOST_BRANCHES], False)
+                found = list(itertools.islice(filter(self._atoms, cubes), _MOST_WAYS + 1))
+                self._ways[test] = found if len(found) <= _MOST_WAYS else None
+            except (_Spent, RecursionError):
+                self._ways[test] = None
+        return self._ways[test]
+
     def _group(self, tests: list[Term]) -> bool:
-        if len(tests) == 1 and _options(tests[0]) is None and core(tests[0]).op != "and":
-            return True
+        if all(self.options(test) is None for test in tests):
+            return self._atoms(tests)
         question = frozenset(tests)
         answer = self._possible.get(question)
         if answer is None:
             try:
-                answer = any(map(atoms.possible, _cubes(tests, {}, [_MOST_BRANCHES], False)))
+                answer = any(map(self._atoms, self._cubes(tests, {}, [_MOST_BRANCHES], False)))
             except (_Spent, RecursionError):
                 answer = True
             self._possible[question] = answer
         return answer
+
+    def _atoms(self, tests: list[Term]) -> bool:
+        for subject, group in atoms.by_subject(tests).items():
+            if len(group) > 1:
+                question = frozenset(group)
+                if question not in self._possible:
+                    self.work += 2
+                    self._possible[question] = atoms.agree(subject, group)
+                if not self._possible[question]:
+                    return False
+        return True
+
+    def _cubes(
+        self, pending: Iterable[Term], chosen: dict[Term, None], fuel: list[int], whole_keys: bool
+    ) -> Iterator[list[Term]]:
+        """Sets of atoms, one of which must hold. `whole_keys` leaves tests on state unsplit."""
+        compound = []
+        for term in conjuncts(pending):
+            if term is FALSE or negate(term) in chosen:
+                return
+            options = None if whole_keys and not term.flags else self.options(term)
+            if options is None:
+                chosen[term] = None
+            else:
+                compound.append((term, options))
+        compound = [each for each in compound if not any(option in chosen for option in each[1])]
+        if not compound:
+            yield list(chosen)
+            return
+        cost = 1 + len(compound) // 10
+        fuel[0] -= cost
+        self.work += cost
+        if fuel[0] < 0:
+            raise _Spent
+        if not self._atoms(list(chosen)):
+            return
+        compound.sort(key=lambda each: sum(negate(option) not in chosen for option in each[1]))
+        rest = [term for term, _ in compound[1:]]
+        for option in compound[0][1]:
+            yield from self._cubes([option, *rest], dict(chosen), fuel, whole_keys)
 
     def demands(self, tests: Iterable[Term]) -> list[Demand]:
         """What the state must be like for some choice of the unknowns to pass the tests.
 
         The exact demand comes first. An inexact one follows where more states might do.
         """
-        kept, local = [], []
+        kept: list[Term] = []
+        local: list[Term] = []
         for test in conjuncts(tests):
             if test is FALSE:
                 return []
@@ -145,7 +179,8 @@ class Solver:
             return TRUE, TRUE
         sure, possible = [], []
         try:
-            for cube in _cubes(group, {}, [_MOST_BRANCHES], True):
+            for cube in self._cubes(group, {}, [_MOST_BRANCHES], True):
+                self.work += 3
                 answer, rest = _judge(cube)
                 if answer is Answer.YES:
                     if rest is TRUE:

@@ -293,7 +293,7 @@ def attribute(base: Term, name: str) -> Term:
     if base.op == "const" and isinstance(base.tag, enum.Enum) and name in ("name", "value"):
         return lift(getattr(base.tag, name))
     if base.op == "object" and name in base.tag[1]:
-        return base.args[base.tag[1].index(name)]
+        return base.args[int(base.tag[1].index(name))]
     if base.op == "live" and type(base.tag.held).__dictoffset__:
         fields = object.__getattribute__(base.tag.held, "__dict__")
         return lift(fields[name]) if name in fields else murky()

@@ -154,7 +154,7 @@ def lift(value: Any, depth: int = 0) -> Term:
         ):
             return live(value)
         if cls is not dict:
-            op = {list: "list", set: "set", frozenset: "set"}.get(cls, "tuple")
+            op = "list" if cls is list else "tuple" if cls in (tuple, range) else "set"
             items = sorted(value, key=_order) if op == "set" else value
             return sequence(op, tuple(lift(item, depth + 1) for item in items))
         if all(map(is_scalar, value)):

@@ -62,7 +62,7 @@ def _special(m: Machine, record: Record, base: Term, name: str, *args: Term) -> 
     method = objects.class_attribute(record.cls, name) if record.cls else MISSING
     if method is MISSING or issubclass(record.cls or object, tuple):
         return None
-    return type(m).invoke(m, live(method), Call([base, *args], NO_KEYWORDS))
+    return m.invoke(live(method), Call([base, *args], NO_KEYWORDS))
 
 
 def get_attribute(m: Machine, base: Term, name: str, at: ast.AST | None) -> Term:

@@ -201,7 +201,7 @@ def run_frame(
         _bind(m, node.args, defaults, call)
         if is_generator:
             frame.variables[YIELDS] = sequence("list", ())
-        type(m).run_body(m, node)
+        m.run_body(node)
     finally:
         m.active.pop()
         m.frame = caller

@@ -51,7 +51,7 @@ def evaluate(m: Machine, node: Any) -> Term:
         return m.frame.variables.get(node.id) or objects.load_name(m, node.id)
     if cls is ast.Constant:
         return const(node.value) if is_scalar(node.value) else murky()
-    return _HANDLERS.get(cls, _unknown)(m, node)
+    return (_HANDLERS.get(cls) or _unknown)(m, node)
 
 
 def _unknown(m: Machine, node: ast.AST) -> Term:
@@ -77,7 +77,7 @@ def _call(m: Machine, node: ast.Call) -> Term:
     if type(function) is ast.Attribute:
         receiver = evaluate(m, function.value)
         return methods.call_method(m, receiver, function.attr, _arguments(m, node))
-    return type(m).invoke(m, evaluate(m, function), _arguments(m, node))
+    return m.invoke(evaluate(m, function), _arguments(m, node))
 
 
 def _arguments(m: Machine, node: ast.Call) -> Call:

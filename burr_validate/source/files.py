@@ -116,7 +116,7 @@ class SourceFile:
             for node in candidates
             if first and last and _span(node)[0] <= first and last <= _span(node)[1]
         ]
-        return (exact or sorted(around, key=_span, reverse=True) or [None])[0]
+        return next(iter(exact or sorted(around, key=_span, reverse=True)), None)
 
 
 def _span(node: Any) -> tuple[tuple[int, int], tuple[int, int]]:

@@ -67,7 +67,7 @@ def instantiate(m: Machine, cls: type, call: Call) -> Term | None:
         return None
     instance = m.allocate(Record("model", cls=cls))
     if isinstance(constructor, FunctionType):
-        type(m).invoke(m, live(constructor), call._replace(args=[instance, *call.args]))
+        m.invoke(live(constructor), call._replace(args=[instance, *call.args]))
     return instance
 
 

@@ -29,6 +29,7 @@ from burr_validate.model.terms import (
     sequence,
 )
 from burr_validate.source.machine import Machine, Snapshot
+from burr_validate.source.objects import choices_of
 from burr_validate.source.values import content, freeze, needs_value, record_of
 
 MOST_UNROLLED = 64
@@ -55,7 +56,7 @@ def known_items(m: Machine, value: Term) -> list[tuple[Term, Term]] | None:
     if value.op in SEQUENCES:
         return [(TRUE, item) for item in value.args]
     if value.op == "live" and isinstance(value.tag.held, enum.EnumType):
-        return [(TRUE, const(each)) for each in value.tag.held]
+        return [(TRUE, const(each)) for each in choices_of(value.tag.held) or ()]
     return _conditional_items(value) if value.kind is list else None
 
 

@@ -3,7 +3,8 @@
 import builtins
 import collections.abc
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 from burr_validate.model import algebra
 from burr_validate.model.concrete import NotConcrete
@@ -39,7 +40,8 @@ _PURE_MODULES = ("json", "math", "re", "statistics", "textwrap", "posixpath")
 _NOT_PURE = ("dump", "load", "abspath", "realpath", "expanduser", "factorial", "comb", "perm")
 
 
-class _IsInstance(NamedTuple):
+@dataclass(frozen=True)
+class _IsInstance:
     classes: tuple[type, ...]
 
     def __call__(self, value: Any) -> bool:
@@ -143,7 +145,7 @@ def _map(m: Machine, call: Call) -> Term | None:
         return None
 
     def apply(item: Term) -> Term:
-        return type(m).invoke(m, call.args[0], Call([item], NO_KEYWORDS, call.node))
+        return m.invoke(call.args[0], Call([item], NO_KEYWORDS, call.node))
 
     if (items := exact_items(m, call.args[1])) is not None:
         return sequence("list", tuple(map(apply, items)))
@@ -218,8 +220,8 @@ def _replace(m: Machine, call: Call) -> Term | None:
 
 def _forward(skipped: int) -> Model:
     """A function that calls one of its arguments with the rest."""
-    return lambda m, call: type(m).invoke(
-        m, call.args[skipped], call._replace(args=call.args[skipped + 1 :])
+    return lambda m, call: m.invoke(
+        call.args[skipped], call._replace(args=call.args[skipped + 1 :])
     )
 
 
@@ -277,7 +279,9 @@ _MODELS: dict[str, Model] = {
     "builtins.print": lambda m, call: NONE,
     "builtins.reversed": _reordered,
     "builtins.set": _set,
-    "builtins.setattr": lambda m, call: access.store(m, *call.args[:3], call.node, "model"),
+    "builtins.setattr": lambda m, c: access.store(
+        m, c.args[0], c.args[1], c.args[2], c.node, "model"
+    ),
     "builtins.sorted": _reordered,
     "builtins.super": _super,
     "builtins.tuple": _listed,
@@ -317,7 +321,8 @@ def call_library(m: Machine, function: Any, call: Call) -> Term | None:
     return None
 
 
-class _Unevaluated(NamedTuple):
+@dataclass(frozen=True)
+class _Unevaluated:
     """A pure function that is not carried out, as its arguments are not all positional."""
 
     function: Any

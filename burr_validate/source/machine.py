@@ -5,7 +5,7 @@ the length of a body, not with its number of paths.
 """
 
 import ast
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from types import FunctionType
 from typing import Any, NamedTuple
 
@@ -101,10 +101,6 @@ class Dialect:
 
 
 class Machine:
-    # Set by `reading`, which stands above the modules that call each other through these.
-    run_body: Callable[["Machine", Any], None]
-    invoke: Callable[["Machine", Term, Call], Term]
-
     def __init__(self, sources: Sources, dialect: Dialect) -> None:
         self.sources = sources
         self.dialect = dialect
@@ -122,10 +118,19 @@ class Machine:
         # What the reading finds:
         self.hazards: list[Hazard] = []
         self.gaps: dict[str, None] = {}
-        self.updates: list[tuple[Sequence[Any], Guard, Location | None]] = []
+        self.updates: list[tuple[Collection[Any], Guard, Location | None]] = []
         self.used_updates: set[int] = set()
         self.raises = False
         self.interrupt: Location | None = None
+
+    # Expressions call functions, which run statements, which hold expressions. These two close that
+    # circle; `reading` fills them in.
+
+    def run_body(self, node: Any) -> None:
+        raise NotImplementedError
+
+    def invoke(self, callee: Term, call: Call) -> Term:
+        raise NotImplementedError
 
     def place(self, node: ast.AST | None) -> Location | None:
 

@@ -52,7 +52,7 @@ def call_method(m: Machine, receiver: Term, name: str, call: Call) -> Term:
         function = objects.live_attribute(m, receiver, name)
         if function.op == "outside":
             return unread.call_unread(m, (receiver.tag, name), call)
-        return type(m).invoke(m, function, call)
+        return m.invoke(function, call)
     if not hasattr(None, name):
         at = call.node.func if isinstance(call.node, ast.Call) else call.node
         needs_value(m, receiver, at, f"calls `.{name}()` on it", AttributeError)
@@ -205,7 +205,7 @@ def _model_method(m: Machine, receiver: Term, record: Record, name: str, call: C
         return m.allocate(record.updated(changes, m.place(call.node)))
     if inherited and name in ("model_dump_json", "json"):
         return outside(str)
-    return type(m).invoke(m, access.get_attribute(m, receiver, name, call.node), call)
+    return m.invoke(access.get_attribute(m, receiver, name, call.node), call)
 
 
 def _change(m: Machine, receiver: Term, name: str, call: Call) -> Term:

@@ -128,7 +128,7 @@ def member(m: Machine, value: Any, cls: type, receiver: Term, name: str) -> Term
         return bound(value.__func__, live(cls))
     if isinstance(value, (property, functools.cached_property)):
         getter = value.fget if isinstance(value, property) else value.func
-        return type(m).invoke(m, live(getter), Call([receiver], NO_KEYWORDS))
+        return m.invoke(live(getter), Call([receiver], NO_KEYWORDS))
     if hasattr(type(value), "__get__"):
         wrapped = getattr(value, "__wrapped__", None)
         return bound(wrapped, receiver) if isinstance(wrapped, FunctionType) else outside()
@@ -229,7 +229,7 @@ def choices_of(annotation: Any) -> list[Any] | None:
     if typing.get_origin(annotation) is typing.Literal:
         return list(typing.get_args(annotation))
     if isinstance(annotation, enum.EnumType) and not issubclass(annotation, enum.Flag):
-        return list(annotation) or None
+        return list(typing.cast(Any, annotation)) or None
     return None
 
 

@@ -22,16 +22,16 @@ def matches(m: Machine, pattern: ast.pattern, subject: Term) -> Term:
             return algebra.identical(subject, const(value))
         case ast.MatchOr(options):
             return any_of([matches(m, option, subject) for option in options])
-        case ast.MatchAs(inner, name):
+        case ast.MatchAs(named, name):
             if name:
                 m.frame.variables[name] = subject
-            return TRUE if inner is None else matches(m, inner, subject)
+            return TRUE if named is None else matches(m, named, subject)
         case ast.MatchMapping(keys, inner, None):
             return all_of([_entry(m, subject, evaluate(m, k), p) for k, p in zip(keys, inner)])
         case ast.MatchClass(cls, [], names, inner):
             fits = is_instance(m, subject, evaluate(m, cls))
 
-            def fields() -> Term:
+            def fields(inner: list[ast.pattern] = inner) -> Term:
                 found = [access.get_attribute(m, subject, name, pattern) for name in names]
                 return all_of([matches(m, *pair) for pair in zip(inner, found)])
 

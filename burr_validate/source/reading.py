@@ -19,8 +19,11 @@ STRICT = False
 
 
 class Reader(Machine):
-    run_body = statements.run_function
-    invoke = calls.invoke
+    def run_body(self, node: Any) -> None:
+        statements.run_function(self, node)
+
+    def invoke(self, callee: Term, call: Call) -> Term:
+        return calls.invoke(self, callee, call)
 
     def returns(self, function: Any, call: Call) -> list[Snapshot]:
         """Runs the function. Afterwards the guard says when it has not raised."""

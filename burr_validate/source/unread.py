@@ -56,7 +56,7 @@ def call_back(m: Machine, call: Call) -> None:
                 mark = len(m.exits)
                 guard = m.guard
                 unknown = Call([], NO_KEYWORDS, None, complete=False)
-                m.branch(murky(bool), lambda: type(m).invoke(m, value, unknown), nothing)
+                m.branch(murky(bool), lambda: m.invoke(value, unknown), nothing)
                 del m.exits[mark:]
                 m.guard = guard
 

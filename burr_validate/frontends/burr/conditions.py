@@ -5,7 +5,7 @@ import builtins
 import sys
 from typing import Any
 
-from burr.core.action import Condition
+from burr.core.action import Condition, default
 
 from burr_validate.frontends.burr.actions import WHOLE_STATE
 from burr_validate.frontends.burr.typed import closure_of
@@ -40,7 +40,7 @@ class ConditionReader:
     def __init__(self, sources: Sources, dialect: Dialect) -> None:
         self._sources = sources
         self._dialect = dialect
-        self._read: dict[int, tuple[Route, list[str]]] = {id(Condition.default): (_DEFAULT, [])}
+        self._read: dict[int, tuple[Route, list[str]]] = {id(default): (_DEFAULT, [])}
 
     def read(self, condition: Condition) -> tuple[Route, list[str]]:
         """A route with no target yet, and the reasons why it could not be read in full."""
@@ -92,7 +92,7 @@ def _test(reader: Reader, condition: Condition) -> Term:
     if not _is_burrs(resolver):
         state = reader.allocate(WHOLE_STATE)
         return values.test(reader, reader.result(resolver, Call([state], NO_KEYWORDS)))
-    if condition is Condition.default or resolver is Condition.default.resolver:
+    if condition is default or resolver is default.resolver:
         return TRUE
     held, maker = closure_of(resolver), resolver.__qualname__.split(".")[1]
     if maker == "when":

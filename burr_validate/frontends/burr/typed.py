@@ -111,4 +111,4 @@ def _note_strays(effects: Effects, step: Step, typed: Typed, record: Record, gua
         changed = reader.memo.get(("changed", name))
         if changed and name not in step.declared_writes and kind_of(field.annotation) is list:
             detail = "it changes a copy of the list, which Burr drops"
-            effects.hazard(Fault.DROPPED_WRITE, name, *changed, detail)
+            effects.hazard(Fault.DROPPED_WRITE, name, changed[0], changed[1], detail)

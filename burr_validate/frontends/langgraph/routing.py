@@ -40,7 +40,8 @@ def choices(
     for when, option in cases(content(reader, value), guard):
         is_list = option.kind in (list, tuple)
         items = samples(reader, option, ()) if is_list else [((), option)]
-        sure, made = [], {}
+        sure = []
+        made: dict[int, Target] = {}
         for more, item in items:
             for further, each in cases(item, more):
                 target = made.setdefault(id(each), _target(reader, each))

@@ -73,15 +73,22 @@ class Run(NamedTuple):
     summary: str
 
 
+@pytest.fixture(scope="module")
+def environment(tmp_path_factory):
+    env = {**os.environ, "NO_COLOR": "1"}
+    if env.pop("PYTHONDONTWRITEBYTECODE", None):  # Or each run would compile the frameworks anew.
+        env["PYTHONPYCACHEPREFIX"] = str(tmp_path_factory.mktemp("bytecode"))
+    return env
+
+
 @pytest.fixture
-def suite(tmp_path):
+def suite(tmp_path, environment):
     def run(*parts, flags=("--burr-validate",), autoload=False):
         (tmp_path / "test_app.py").write_text("\n".join(map(dedent, parts)))
-        env = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "" if autoload else "1", "NO_COLOR": "1"}
         done = subprocess.run(
             [sys.executable, "-m", "pytest", *(() if autoload else ("-pburr_validate",)), *flags],
             cwd=tmp_path,
-            env={**os.environ, **env},
+            env={**environment, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "" if autoload else "1"},
             capture_output=True,
             text=True,
         )
@@ -286,7 +293,7 @@ def test_langgraphs_initial_keys_come_from_the_real_calls(suite, more, problems)
     assert (run.status, run.problems) == (len(problems), problems)
 
 
-def test_a_graph_called_inside_a_node_uses_the_callers_checkpointer(suite):
+def test_a_callers_checkpointer_and_a_runs_interrupts_count(suite):
     run = suite(
         NOTES,
         """
@@ -294,9 +301,16 @@ def test_a_graph_called_inside_a_node_uses_the_callers_checkpointer(suite):
             return {"author": interrupt("Who?")}
         def test():
             inner = StateGraph(Note).add_node(ask).add_edge(START, "ask").compile()
-            outer = StateGraph(Note).add_node("call", inner.with_retry()).add_edge(START, "call")
+            waiting = iter([inner])  # Out of sight of the check of `outer`.
+            outer = StateGraph(Note).add_node("call", lambda state: next(waiting).invoke({}))
+            outer.add_edge(START, "call")
             outer.compile(InMemorySaver()).invoke({}, {"configurable": {"thread_id": "1"}})
             outer.add_node("added_after_compile", sign)
+        def test_an_interrupt_given_to_the_run_is_a_halt():
+            loop = StateGraph(Note).add_node(sign).add_edge(START, "sign").add_edge("sign", "sign")
+            on = {"configurable": {"thread_id": "1"}}
+            graph = loop.compile(InMemorySaver())
+            graph.invoke({"text": "", "author": ""}, on, interrupt_after="*")
         """,
     )
 

@@ -29,7 +29,7 @@ _INK = {"error": "#b3261e", "warning": "#9a6700"}
 _FILL = {"error": "#fde7e5", "warning": "#fff4d1"}
 _OTHER = {"color": "#1a5fb4", "fillcolor": "#e6effb", "style": "rounded,filled,dashed"}
 _GREY = {"color": "gray60", "fontcolor": "gray45"}
-_FRAME = {"label": "inside sub-graphs", "labeljust": "l", "fontname": "Helvetica", "fontsize": "11"}
+_FRAME = {"label": "inside sub-graphs", "labelloc": "b", "fontname": "Helvetica", "fontsize": "11"}
 _START = "(start)"
 _START_AS_ACTION = "__start__"  # At fault when the router that picks the first action is.
 

@@ -40,6 +40,8 @@ def path_text(hops: Sequence[Hop]) -> str:
         (f"-[{hop.condition}]-> " if hop.condition else "-> " if index else "") + hop.action
         for index, hop in enumerate(hops)
     ]
+    if hops and hops[0].condition:  # A router chose the first action.
+        parts[0] = f"(start) {parts[0]}"
     if len(parts) > _LONGEST_PATH:
         end = _LONGEST_PATH // 2
         parts[end:-end] = [f"-> ({len(parts) - 2 * end} more)"]

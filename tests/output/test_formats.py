@@ -7,8 +7,9 @@ import pytest
 
 from burr_validate.model.location import Location
 from burr_validate.output import github, json_format, terminal
+from burr_validate.output.plain import path_text
 from burr_validate.output.results import AppResult, Results
-from burr_validate.report import Problem, Report
+from burr_validate.report import Hop, Problem, Report
 from tests.output.reading import Terminal, annotations, shown, valid_sarif, without_colour
 
 
@@ -133,3 +134,12 @@ def test_a_clean_run_is_valid_sarif_with_no_results():
 
     assert run["results"] == []
     assert run["invocations"][0]["executionSuccessful"] is True
+
+
+def test_a_long_path_is_shown_by_its_ends_and_a_routed_start_by_its_condition():
+    hops = [Hop("a0", "urgent"), *(Hop(f"a{number}") for number in range(1, 100))]
+
+    text = path_text(hops)
+
+    assert text.startswith("(start) -[urgent]-> a0 -> a1 ")
+    assert "a11 -> (76 more) -> a88" in text and text.endswith("a99")

@@ -19,10 +19,12 @@ from burr_validate.rules.declarations import unset_keys
 
 logger = logging.getLogger("burr_validate")
 
-StateType = TypeVar("StateType")
 Validate = bool | Literal["deep"]
 
 if TYPE_CHECKING:
+    import typing_extensions
+
+    StateType = typing_extensions.TypeVar("StateType", default=Any)
     _Arguments = ParamSpec("_Arguments")
     _Builder = TypeVar("_Builder")
     _NewState = TypeVar("_NewState")
@@ -37,6 +39,8 @@ if TYPE_CHECKING:
     _Action = Action | Callable[..., Any]
     _Stock = stock_application.ApplicationBuilder[Any]
     _StockGraph = stock_graph.GraphBuilder
+else:
+    StateType = TypeVar("StateType")
 
 
 class Graph(stock_graph.Graph):

@@ -42,7 +42,7 @@ class Sketch(NamedTuple):
     entries: tuple[str, ...] = ()
     halts: tuple[str, ...] = ()
     unreachable: tuple[str, ...] = ()
-    inner: tuple[str, ...] = ()  # The actions that belong to sub-graphs.
+    inner: tuple[str, ...] = ()  # Actions of sub-graphs, and those that the framework adds.
     gates: tuple[tuple[str, str, str], ...] = ()  # Each an action, its decision and its way out.
 
 

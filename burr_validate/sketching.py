@@ -4,15 +4,16 @@ from collections.abc import Iterator, Sequence
 
 from burr_validate.analysis.atoms import Answer, unknowns
 from burr_validate.analysis.facts import Facts
-from burr_validate.model.algebra import truthy
-from burr_validate.model.logic import negate
+from burr_validate.model.algebra import equal
+from burr_validate.model.terms import FALSE
 from burr_validate.model.workflow import DEMANDED, Step
 from burr_validate.report import Arrow, Sketch
 
 
 def sketch(family: Sequence[Facts]) -> Sketch:
     root = family[0]
-    own = dict.fromkeys(step.name for step in root.workflow.steps.values())
+    steps = root.workflow.steps.values()
+    own = dict.fromkeys(step.name for step in steps)
     inner = {s.name: None for facts in family[1:] for s in facts.workflow.steps.values()}
     arrows = [arrow for facts in family for arrow in _arrows(facts)]
     return Sketch(
@@ -21,8 +22,11 @@ def sketch(family: Sequence[Facts]) -> Sketch:
         entries=tuple(dict.fromkeys(arrow.target for arrow in arrows if not arrow.source)),
         halts=tuple(sorted({step.name for facts in family for step in facts.halting})),
         unreachable=tuple(step.name for facts in family for step in facts.unreachable),
-        inner=tuple(name for name in inner if name not in own),
-        gates=tuple(gate for step in root.workflow.steps.values() for gate in _gates(root, step)),
+        inner=(
+            *(name for name in inner if name not in own),
+            *(s.name for s in steps if s.internal),
+        ),
+        gates=tuple(gate for step in steps for gate in _gates(root, step)),
     )
 
 
@@ -51,7 +55,7 @@ def _gates(facts: Facts, step: Step) -> Iterator[tuple[str, str, str]]:
     }
     for name, value in step.changes.items() if ends and len(links) > 1 else ():
         if any(each.op == "outside" and each.tag[1] == DEMANDED for each in unknowns(value)):
-            rejected = negate(truthy(value))
+            rejected = equal(value, FALSE)
             taken = [
                 e for e in links if facts.search.locally((*e.guard, rejected)) is not Answer.NO
             ]

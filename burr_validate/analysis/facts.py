@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from burr_validate.analysis.atoms import Answer
 from burr_validate.analysis.domains import Domains
+from burr_validate.analysis.order import Dominators
 from burr_validate.analysis.search import NOT_FOUND, Finding, Limits, Search
 from burr_validate.analysis.sites import Site, clashes, sites_in, suspects
 from burr_validate.analysis.solver import Solver
@@ -69,22 +70,35 @@ class Facts:
     def stages_of(self, step: Step) -> Sequence[Stage]:
         return self.stages.of.get(step, ())
 
-    def downstream(self, first: Step) -> set[Step]:
-        """The steps that some chain of transitions leads to, whatever their conditions."""
-        steps = self.workflow.steps
-        joined: dict[str, list[str]] = {}
+    @cached_property
+    def _joined(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
         for join in self.workflow.joins:
             for source in join.sources:
-                joined.setdefault(source, []).append(join.target)
+                found.setdefault(source, []).append(join.target)
+        return found
+
+    def successors(self, step: Step) -> list[Step]:
+        """Where the step's transitions lead, whatever their conditions."""
+        names = [name for fork in step.forks for route in fork.routes for name in route.targets]
+        names += (*self._joined.get(step.name, ()), *step.may_reach)
+        return [self.workflow.steps[name] for name in names]
+
+    def downstream(self, first: Step) -> set[Step]:
         found, pending = set(), [first]
         while pending:
-            step = pending.pop()
-            names = [name for fork in step.forks for route in fork.routes for name in route.targets]
-            for name in (*names, *joined.get(step.name, ()), *step.may_reach):
-                if (target := steps[name]) not in found:
+            for target in self.successors(pending.pop()):
+                if target not in found:
                     found.add(target)
                     pending.append(target)
         return found
+
+    @cached_property
+    def dominators(self) -> Dominators:
+        following: dict[str, list[str]] = {}
+        for step in self.all_steps:
+            following.setdefault(step.name, []).extend(each.name for each in self.successors(step))
+        return Dominators(following, "")
 
     @cached_property
     def reachable(self) -> set[Step]:
@@ -204,7 +218,9 @@ class Facts:
             results.append((site, found))
         for index, (site, found) in enumerate(results):
             # A failure that was found later may lie on this path.
-            if any(last_failure.get(link.source, -1) > index for link in found.links):
+            if found.answer and any(
+                last_failure.get(link.source, -1) > index for link in found.links
+            ):
                 results[index] = site, self._first_failure(site)
         return [(site, found) for site, found in results if found.answer is not Answer.NO]
 

@@ -7,25 +7,13 @@ ends. Stages are taken in reverse postorder, so a graph without loops needs one 
 import heapq
 from collections.abc import Iterable
 
+from burr_validate.analysis.order import reverse_postorder
 from burr_validate.analysis.stages import Stage, Stages
 from burr_validate.model.algebra import holds
 from burr_validate.model.terms import FALSE, TRUE, Term, leaves
 from burr_validate.model.workflow import Workflow
 
 Question = tuple[str, Term]  # A key, and the value that it may hold.
-
-
-def reverse_postorder(first: Stage) -> list[Stage]:
-    order, seen, path = [], {first}, [(first, iter(first.links))]
-    while path:
-        for link in path[-1][1]:
-            if link.target is not None and link.target not in seen:
-                seen.add(link.target)
-                path.append((link.target, iter(link.target.links)))
-                break
-        else:
-            order.append(path.pop()[0])
-    return order[::-1]
 
 
 class Presence:
@@ -47,7 +35,7 @@ class Presence:
         return "\0" in name or bool(self._entering[stage] >> self._bits[name][value] & 1)
 
     def _solve(self, first: Stage, start: int) -> None:
-        order = reverse_postorder(first)
+        order = reverse_postorder(first, lambda s: [each.target for each in s.links if each.target])
         rank = {stage: index for index, stage in enumerate(order)}
         entering = self._entering
         entering[first] = start

@@ -45,7 +45,6 @@ class Finding(NamedTuple):
 
 
 NOT_FOUND = Finding(Answer.NO)
-UNPROVED = Finding(Answer.MAYBE)
 SPENT = Finding(Answer.MAYBE, spent=True)
 
 
@@ -115,10 +114,11 @@ class Search:
             self._refill()
             for _ in range(_ROUNDS):
                 found = self._explore(starts, tracked, limits)
-                if found.answer is not Answer.YES:
+                if found.answer is Answer.NO:
                     return found
                 self._blamed = set()
-                if replayed := self._replay(starts, found, limits):
+                replayed = self._replay(starts, found, limits)
+                if replayed.answer >= found.answer:
                     return replayed
                 more = self._blamed - tracked
                 tracked |= more or {k for link in found.links for t in link.guard for k in t.keys}
@@ -186,21 +186,24 @@ class Search:
         if answer is not Answer.YES:
             wrong = [old for old, new in zip(state.tests, tests) if new is FALSE]
             self._blame(wrong or [old for old, new in zip(state.tests, tests) if new is not TRUE])
-        if answer is Answer.YES and state.exact:
-            return Finding(answer, *state.path(), outer)
-        return NOT_FOUND if answer is Answer.NO else UNPROVED
+        if answer is Answer.NO:
+            return NOT_FOUND
+        return Finding(answer if state.exact else Answer.MAYBE, *state.path(), outer)
 
-    def _replay(self, starts: list[_State], found: Finding, limits: Limits) -> Finding | None:
-        states = [state for state in starts if state.stage is found.stage and state.exact]
+    def _replay(self, starts: list[_State], found: Finding, limits: Limits) -> Finding:
+        """The same path with every condition. An unproved path need only stay possible."""
+        sure = found.answer is Answer.YES
+        states = [each for each in starts if each.stage is found.stage and each.exact >= sure]
+        # The last state is the one that asks least.
         for link in reversed(found.links):
             states = [
-                _State(link.source, tests, True, link, state)
-                for state in states
+                _State(link.source, tests, exact and state.exact, link, state)
+                for state in states[-1:]
                 for tests, exact in self._before(link, state.tests, None, limits.survive, False)
-                if exact
+                if exact or not sure
             ]
-        results = (self._accept(state, limits) for state in states)
-        return next((each for each in results if each.answer is Answer.YES), None)
+        results = [self._accept(state, limits) for state in states]
+        return max(results, key=lambda each: each.answer, default=NOT_FOUND)
 
     def _blame(self, tests: Iterable[Term]) -> None:
         for test in tests:

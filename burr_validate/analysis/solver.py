@@ -9,7 +9,7 @@ from burr_validate.analysis.atoms import Answer, connected, core, unknowns
 from burr_validate.model.algebra import truthy
 from burr_validate.model.logic import all_of, any_of, conjuncts, negate
 from burr_validate.model.rewriting import assume
-from burr_validate.model.terms import FALSE, TRUE, Term, parts
+from burr_validate.model.terms import FALSE, MURKY, TRUE, Term, parts
 
 _MOST_BRANCHES = 400  # For one group of conditions.
 _MOST_WAYS = 24
@@ -90,7 +90,7 @@ class Solver:
         """The sets of atoms, one of which must hold for the test to. None if there are many."""
         if test not in self._ways:
             try:
-                cubes = self._cubes([test], {}, [_MOST_BRANCHES], False)
+                cubes = self._cubes([test], {}, [_MOST_BRANCHES])
                 found = list(itertools.islice(filter(self._atoms, cubes), _MOST_WAYS + 1))
                 self._ways[test] = found if len(found) <= _MOST_WAYS else None
             except (_Spent, RecursionError):
@@ -104,7 +104,7 @@ class Solver:
         answer = self._possible.get(question)
         if answer is None:
             try:
-                answer = any(map(self._atoms, self._cubes(tests, {}, [_MOST_BRANCHES], False)))
+                answer = any(map(self._atoms, self._cubes(tests, {}, [_MOST_BRANCHES])))
             except (_Spent, RecursionError):
                 answer = True
             self._possible[question] = answer
@@ -122,14 +122,14 @@ class Solver:
         return True
 
     def _cubes(
-        self, pending: Iterable[Term], chosen: dict[Term, None], fuel: list[int], whole_keys: bool
+        self, pending: Iterable[Term], chosen: dict[Term, None], fuel: list[int]
     ) -> Iterator[list[Term]]:
-        """Sets of atoms, one of which must hold. `whole_keys` leaves tests on state unsplit."""
+        """Sets of atoms, one of which must hold."""
         compound = []
         for term in conjuncts(pending):
             if term is FALSE or negate(term) in chosen:
                 return
-            options = None if whole_keys and not term.flags else self.options(term)
+            options = self.options(term)
             if options is None:
                 chosen[term] = None
             else:
@@ -148,7 +148,7 @@ class Solver:
         compound.sort(key=lambda each: sum(negate(option) not in chosen for option in each[1]))
         rest = [term for term, _ in compound[1:]]
         for option in compound[0][1]:
-            yield from self._cubes([option, *rest], dict(chosen), fuel, whole_keys)
+            yield from self._cubes([option, *rest], dict(chosen), fuel)
 
     def demands(self, tests: Iterable[Term]) -> list[Demand]:
         """What the state must be like for some choice of the unknowns to pass the tests.
@@ -177,20 +177,57 @@ class Solver:
         """The states for which the group surely can hold, and those for which it possibly can."""
         if len(group) == 1 and _is_coin(core(group[0])):
             return TRUE, TRUE
-        sure, possible = [], []
         try:
-            for cube in self._cubes(group, {}, [_MOST_BRANCHES], True):
-                self.work += 3
-                answer, rest = _judge(cube)
-                if answer is Answer.YES:
-                    if rest is TRUE:
-                        return TRUE, TRUE
-                    sure.append(rest)
-                if answer is not Answer.NO:
-                    possible.append(rest)
+            return self._decide(all_of(group), [], [_MOST_BRANCHES])
         except (_Spent, RecursionError):
-            possible.append(TRUE)
-        return any_of(sure), any_of(possible)
+            return FALSE, TRUE
+
+    def _decide(self, test: Term, chosen: list[Term], fuel: list[int]) -> tuple[Term, Term]:
+        """Gives the atoms on unknowns each answer in turn, until only the state is left."""
+        while plain := [each for each in conjuncts([test]) if _is_choice(each)]:
+            chosen = chosen + plain
+            for atom in plain:
+                test = assume(test, core(atom), atom.op != "not")
+        fuel[0] -= 1
+        self.work += 1
+        if fuel[0] < 0:
+            raise _Spent
+        if test is FALSE or not self._atoms(chosen):
+            return FALSE, FALSE
+        if not test.flags:
+            answer, rest = _judge(chosen)
+            rest = all_of((rest, test)) if answer else FALSE
+            return rest if answer is Answer.YES else FALSE, rest
+        atom = min(_atoms_in(test), key=lambda each: each.flags & MURKY)
+        is_murky = bool(atom.flags & MURKY)
+        yes = self._decide(assume(test, atom, True), chosen + [atom] * (not is_murky), fuel)
+        if yes[0] is TRUE and not is_murky:
+            return yes
+        no = self._decide(assume(test, atom, False), chosen + [negate(atom)] * (not is_murky), fuel)
+        # A murky atom is not ours to choose, so only what holds for both its answers is sure.
+        return (all_of if is_murky else any_of)((yes[0], no[0])), any_of((yes[1], no[1]))
+
+
+def _first_choice(atom: Term) -> Term | None:
+    return next((part.args[0] for part in parts(atom) if part.op == "ite"), None)
+
+
+def _is_choice(test: Term) -> bool:
+    """Whether it is a plain atom on an unknown."""
+    return bool(test.flags) and core(test).op not in ("and", "or") and not _first_choice(test)
+
+
+def _atoms_in(test: Term) -> Iterator[Term]:
+    """The atoms on unknowns, and the tests that choose which unknown an atom is about."""
+    pending = [test]
+    while pending:
+        test = pending.pop()
+        if test.op in ("and", "or", "not") or (test.op == "ite" and test.kind is bool):
+            pending += [arg for arg in reversed(test.args) if arg.flags]
+        elif (choice := _first_choice(test)) and choice.flags:
+            pending.append(choice)
+        else:
+            yield choice or test
 
 
 def _is_coin(test: Term) -> bool:

@@ -95,7 +95,7 @@ def holds(term: Term, value: Term) -> Term:
     """Whether the term is this very value, as it was written. An unknown never is."""
     op = term.op
     if op == "key":
-        return node("holds", (term,), bool, value)
+        return FALSE if term.tag[:1] == "\0" else node("holds", (term,), bool, value)
     if op == "ite":
         return spread(term, lambda each: holds(each, value))
     if op == "touched":

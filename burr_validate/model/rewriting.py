@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from burr_validate.model import algebra
 from burr_validate.model.logic import all_of, any_of, choose, negate
-from burr_validate.model.terms import SEQUENCES, Term, node
+from burr_validate.model.terms import SEQUENCES, Term, const, node
 
 _BY_ARGUMENTS: dict[str, Callable[..., Term]] = {
     "not": negate,
@@ -64,10 +64,12 @@ def substitute(term: Term, value_of: Callable[[str], Term | None]) -> Term:
 
 
 def assume(term: Term, test: Term, answer: bool) -> Term:
-    """The term with each choice on `test` decided."""
+    """The term, given the answer to a test inside it."""
+    if term.size <= test.size:
+        return const(answer) if term == test else term
     if term.op == "ite" and term.args[0] == test:
         return assume(term.args[1 if answer else 2], test, answer)
-    if not term.args:
+    if test.flags & ~term.flags or not test.keys <= term.keys:
         return term
     args = tuple([assume(arg, test, answer) for arg in term.args])
     return term if args == term.args else rebuild(term, args)

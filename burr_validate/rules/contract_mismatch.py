@@ -17,7 +17,7 @@ from burr_validate.analysis.facts import Facts
 from burr_validate.model.spelling import Speller
 from burr_validate.report import Problem
 from burr_validate.rules import reporting
-from burr_validate.rules.gates import along, paths_avoiding
+from burr_validate.rules.gates import along, way_around
 
 NAME = "contract-mismatch"
 
@@ -41,11 +41,12 @@ def check(facts: Facts) -> Iterator[Problem]:
         message = "the order of the steps could not be proved, as the entrypoint is not known"
         yield reporting.problem(facts, NAME, steps[present[0]], message, "give the entrypoint")
         return
-    around_gates = {gate: paths_avoiding(facts, gate) for gate in contract.gates if gate in steps}
-    for position, (earlier, name) in enumerate(pairwise(present), 1):
-        if any(name in around_gates.get(each, ()) for each in present[:position]):
+    gates: list[str] = []
+    for earlier, name in pairwise(present):
+        gates += [earlier] * (earlier in contract.gates)
+        if any(way_around(facts, gate, [name]) for gate in gates):
             continue
-        if path := paths_avoiding(facts, earlier).get(name):
+        if path := way_around(facts, earlier, [name]):
             message = f"`{name}` can be reached without passing `{earlier}`"
             yield along(
                 NAME, steps[name], path, message, f"lead to `{name}` only through `{earlier}`"

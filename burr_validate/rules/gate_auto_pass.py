@@ -16,8 +16,9 @@ from collections.abc import Iterator
 from burr_validate.analysis.atoms import Answer, unknowns
 from burr_validate.analysis.facts import Facts
 from burr_validate.model.algebra import truthy
+from burr_validate.model.concrete import value_of
 from burr_validate.model.logic import all_of, any_of, choose, negate
-from burr_validate.model.terms import FALSE, TRUE, Term, key
+from burr_validate.model.terms import FALSE, TRUE, Term, key, parts
 from burr_validate.model.workflow import DEMANDED
 from burr_validate.report import Problem
 from burr_validate.rules import reporting
@@ -83,4 +84,16 @@ def _always(test: Term, wanted: bool) -> Term:
         choice, yes, no = test.args
         sides = _always(yes, wanted), _always(no, wanted)
         return all_of(sides) if _is_answer(choice) else choose(choice, *sides)
-    return FALSE if _is_answer(test) else test if wanted else negate(test)
+    if _is_answer(test):
+        return TRUE if _by_default(test) is wanted else FALSE
+    return test if wanted else negate(test)
+
+
+def _by_default(test: Term) -> bool | None:
+    """The test's result for an answer that lacks the field which `get` gives a default for."""
+    gets = [part for part in parts(test) if part.op == "method" and part.tag == "get"]
+    try:
+        defaults = {part: value_of(part.args[2], {}) for part in gets if len(part.args) == 3}
+        return bool(value_of(test, defaults))
+    except Exception:  # It needs more of the answer than that.
+        return None

@@ -17,12 +17,12 @@ from burr_validate.analysis.atoms import Answer
 from burr_validate.analysis.facts import Facts
 from burr_validate.analysis.search import Finding
 from burr_validate.analysis.stages import Link
-from burr_validate.model.algebra import truthy
-from burr_validate.model.logic import negate
-from burr_validate.model.terms import key
+from burr_validate.model.algebra import equal, truthy
+from burr_validate.model.logic import negate, spread
+from burr_validate.model.terms import FALSE, TRUE, key
 from burr_validate.report import Hop, Problem
 from burr_validate.rules import reporting
-from burr_validate.rules.gates import GateStep, along, gates, paths_avoiding, ways_on
+from burr_validate.rules.gates import GateStep, along, gates, way_around, ways_on
 
 NAME = "gate-bypass"
 
@@ -42,9 +42,8 @@ def check(facts: Facts) -> Iterator[Problem]:
 
 
 def _ways_around(facts: Facts, gate: GateStep, later: tuple[str, ...]) -> Iterator[Problem]:
-    paths = paths_avoiding(facts, gate.step.name)
-    if around := [paths[name] for name in later if name in paths]:
-        path, name = min(around, key=len), gate.step.name
+    name = gate.step.name
+    if path := way_around(facts, name, later):
         message = f"`{path[-1].action}` can be reached around the gate `{name}`"
         yield along(NAME, gate.step, path, message, f"lead to later steps only through `{name}`")
 
@@ -52,12 +51,15 @@ def _ways_around(facts: Facts, gate: GateStep, later: tuple[str, ...]) -> Iterat
 def _rejections(facts: Facts, gate: GateStep, later: tuple[str, ...]) -> Iterator[Problem]:
     """Each way out of the gate that is open while its decision is not true."""
     step, name = gate.step, gate.step.name
-    rejected = negate(truthy(step.after(gate.decision) or key(gate.decision)))
+    decision = step.after(gate.decision) or key(gate.decision)
+    # A value of unknown type may be neither true nor false. That must not pass, but may just stop.
+    unapproved = negate(truthy(decision))
+    rejected = spread(decision, lambda each: equal(each, FALSE) if each.kind is None else TRUE)
     wrong: list[tuple[bool, Answer, list[Hop], str]] = []
     for link in (link for stage in facts.stages_of(step) for link in stage.links):
-        answer = facts.search.locally((*link.guard, rejected))
         targets = _targets(facts, gate, link)
         passed = [each for each in targets if each.action in later]
+        answer = facts.search.locally((*link.guard, unapproved, TRUE if targets else rejected))
         if answer is Answer.NO or [each.action for each in targets] == [gate.on_reject]:
             continue
         if passed:

@@ -1,6 +1,6 @@
 """What the contract's rules share: its gates in a workflow, and paths that avoid a step."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from burr_validate.analysis.facts import Facts
@@ -33,25 +33,32 @@ def ways_on(facts: Facts, step: Step) -> Iterator[tuple[Step, Route | None]]:
     yield from ((steps[name], None) for name in (*joined, *step.may_reach))
 
 
-def paths_avoiding(facts: Facts, avoided: str) -> dict[str, list[Hop]]:
-    """The shortest path to each action that does not pass the given one.
+def way_around(facts: Facts, avoided: str, goals: Iterable[str]) -> list[Hop] | None:
+    """The shortest path to one of the goals that does not pass the given action.
 
     Conditions are ignored: a setting that keeps a way around closed today may open it tomorrow.
     """
     start, joins = facts.workflow.start, facts.workflow.joins
-    paths: dict[Step, list[Hop]] = {start: []} if start else {}
-    pending = list(paths)
+    wanted = {name for name in goals if not facts.dominators.precedes(avoided, name)}
+    came_by: dict[Step, tuple[Step, str]] = {}
+    reached, pending = set(), [start] if start and wanted else []
     for step in pending:  # It grows on the way.
+        reached.add(step.name)
+        if step.name in wanted:
+            path = []
+            while step in came_by:
+                path.append(Hop(step.name, came_by[step][1], step.location))
+                step = came_by[step][0]
+            return path[::-1]
         for target, route in ways_on(facts, step):
-            if route is None and target.name not in step.may_reach:
-                reached = {each.name for each in paths}
+            is_unsure = route is None and target.name in step.may_reach
+            if route is None and not is_unsure:
                 if not any(j.target == target.name and j.sources <= reached for j in joins):
                     continue
-            if target not in paths and target.name != avoided:
-                label = route.label if route else UNSURE if target.name in step.may_reach else ""
-                paths[target] = [*paths[step], Hop(target.name, label, target.location)]
+            if target not in came_by and target.name != avoided:
+                came_by[target] = step, route.label if route else UNSURE * is_unsure
                 pending.append(target)
-    return {step.name: path for step, path in reversed(paths.items()) if path}
+    return None
 
 
 def along(rule: str, step: Step, path: list[Hop], message: str, fix: str) -> Problem:

@@ -74,6 +74,13 @@ def is_instance(m: Machine, value: Term, wanted: Term) -> Term:
     return spread(value, fits)
 
 
+def _is_subclass_call(m: Machine, call: Call) -> Term:
+    classes = [part.tag.held for arg in call.args for part in parts(arg) if part.op == "live"]
+    if call.args[0].op == "live" and classes[1:] and all(isinstance(c, type) for c in classes):
+        return const(_is_subclass(classes[0], tuple(classes[1:])))
+    return murky(bool)
+
+
 def _length(m: Machine, call: Call) -> Term:
     needs_value(m, call.args[0], call.node, "takes its length")
     items = iteration.known_items(m, call.args[0]) if record_of(m, call.args[0]) else None
@@ -243,6 +250,16 @@ def _super(m: Machine, call: Call) -> Term:
     return live(objects.Super(receiver, cls.__mro__[cls.__mro__.index(owner.tag.held) + 1 :]))
 
 
+def _callable(m: Machine, call: Call) -> Term:
+    def answer(value: Term) -> Term:
+        if value.op != "live":
+            return FALSE if value.kind or value.op == "ref" else outside(bool)
+        held = value.tag.held
+        return const(callable(held) or isinstance(held, (objects.Closure, objects.Method, Partial)))
+
+    return spread(call.args[0], answer)
+
+
 def _first(m: Machine, call: Call) -> Term:
     return call.args[0]
 
@@ -263,6 +280,7 @@ _MODELS: dict[str, Model] = {
     "builtins.all": _quantifier(True),
     "builtins.any": _quantifier(False),
     "builtins.bool": lambda m, call: values.test(m, call.args[0]) if call.args else FALSE,
+    "builtins.callable": _callable,
     "builtins.dict": _as_dict,
     "builtins.enumerate": _enumerate,
     "builtins.filter": _filter,
@@ -271,6 +289,7 @@ _MODELS: dict[str, Model] = {
     "builtins.hasattr": lambda m, call: negate(algebra.is_absent(_attribute_or_absent(m, call))),
     "builtins.id": lambda m, call: outside(int),
     "builtins.isinstance": lambda m, call: is_instance(m, call.args[0], call.args[1]),
+    "builtins.issubclass": _is_subclass_call,
     "builtins.iter": _listed,
     "builtins.len": _length,
     "builtins.list": _listed,

@@ -1,5 +1,7 @@
 """Reads each kind of Burr action into a step."""
 
+import sys
+from collections.abc import Callable
 from typing import Any
 
 from burr.core.action import (
@@ -11,15 +13,13 @@ from burr.core.action import (
     SingleStepStreamingAction,
     StreamingAction,
 )
-from burr.core.parallelism import TaskBasedParallelAction
 
-from burr_validate.frontends.burr.parallel import SubGraphReader, read_parallel
 from burr_validate.frontends.burr.returns import apply_states, last_yield
 from burr_validate.frontends.burr.typed import Typed, read_typed, typed_parts
 from burr_validate.frontends.effects import Effects
 from burr_validate.model.logic import choose
 from burr_validate.model.terms import ABSENT, TRUE, Term, outside
-from burr_validate.model.workflow import DEMANDED, Fault, Step, Write
+from burr_validate.model.workflow import DEMANDED, Fault, Step, Workflow, Write
 from burr_validate.source import objects
 from burr_validate.source.files import Sources, Unreadable
 from burr_validate.source.machine import NO_KEYWORDS, Call, Dialect
@@ -32,7 +32,9 @@ _FUNCTION_BASED = (FunctionBasedAction, FunctionBasedStreamingAction)
 
 
 class ActionReader:
-    def __init__(self, sources: Sources, dialect: Dialect, sub_graphs: SubGraphReader) -> None:
+    def __init__(
+        self, sources: Sources, dialect: Dialect, sub_graphs: Callable[[Any], Workflow | None]
+    ) -> None:
         self._sources = sources
         self._dialect = dialect
         self._sub_graphs = sub_graphs
@@ -99,6 +101,8 @@ class ActionReader:
         if isinstance(action, _FUNCTION_BASED):
             returns = reader.returns(action._fn, Call([state], inputs))
         elif step.parallel:
+            from burr_validate.frontends.burr.parallel import read_parallel
+
             given = reader.allocate(inputs._replace(loose=TRUE))
             return read_parallel(effects, step, action, state, given, self._sub_graphs)
         elif isinstance(action, (SingleStepAction, SingleStepStreamingAction)):
@@ -118,7 +122,11 @@ def _is_injected(name: str) -> bool:
 
 
 def _is_parallel(action: Any) -> bool:
-    stock = TaskBasedParallelAction
+    # That module is slow to import, and cannot have made the action unless it is imported.
+    module = sys.modules.get("burr.core.parallelism")
+    if module is None or isinstance(action, _FUNCTION_BASED):
+        return False
+    stock = module.TaskBasedParallelAction
     return isinstance(action, stock) and type(action).run_and_update is stock.run_and_update
 
 

@@ -53,7 +53,7 @@ class ConditionReader:
         reads = sorted(set(condition.reads))
         tests: list[Term] = []
         reason = attempt(lambda: tests.append(_test(reader, condition)))
-        label, place = str(condition.name or ""), None
+        label, place = _label(condition), None
         if not _is_burrs(resolver := condition.resolver):
             place = definition(self._sources, resolver)
             label = self._source_text(resolver) or label or "custom condition"
@@ -83,6 +83,22 @@ class ConditionReader:
 
 def _is_burrs(resolver: Any) -> bool:
     return getattr(resolver, "__module__", None) == Condition.__module__
+
+
+def _label(condition: Condition) -> str:
+    """Burr names `when(x=1)` and `when(x="1")` alike, so those are spelt out."""
+    resolver = condition.resolver
+    if not _is_burrs(resolver) or ".when." not in resolver.__qualname__:
+        return str(condition.name or "")
+    tests = (
+        f"{name} {'==' if symbol == '=' else symbol} {_literal(value)}"
+        for name, symbol, _, value, _ in closure_of(resolver)["parsed"]
+    )
+    return " and ".join(tests)
+
+
+def _literal(value: Any) -> str:
+    return f'"{value}"' if type(value) is str else str(value)
 
 
 def _test(reader: Reader, condition: Condition) -> Term:

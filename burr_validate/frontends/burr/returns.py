@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from burr_validate.frontends.effects import Effects
 from burr_validate.model import algebra
 from burr_validate.model.location import Location
-from burr_validate.model.logic import cases, choose, negate
+from burr_validate.model.logic import cases, choose, negate, spread
 from burr_validate.model.terms import ABSENT, FALSE, NONE, TRUE, Guard, Term, const, key, outside
 from burr_validate.model.workflow import Fault, Step
 from burr_validate.source.iteration import known_items
@@ -95,9 +95,16 @@ def _apply(
     wipes = FALSE if record.shared is TRUE else negate(record.shared)
     for name in declared:
         after = changes.get(name) or choose(wipes, ABSENT, key(name))
-        if (missing := algebra.is_absent(after)) is not FALSE and not name.startswith("__"):
+        if (missing := _lacks(after, name)) is not FALSE and not name.startswith("__"):
             effects.hazard(Fault.SKIPPED_WRITE, name, (*guard, missing), place)
     effects.end(guard, changes, wipes, record.loose)
+
+
+def _lacks(value: Term, name: str) -> Term:
+    """When the key is absent. A copy of another key is not, as reading that would have raised."""
+    if value.op == "ite":
+        return spread(value, lambda each: _lacks(each, name))
+    return algebra.is_absent(value) if value is ABSENT or value.keys == {name} else FALSE
 
 
 def _note_discards(effects: Effects) -> None:

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from typing import Any
 
 from burr.core.graph import Graph
-from burr.core.parallelism import RunnableGraph
 from burr.core.persistence import AsyncBaseStateSaver, BaseStateSaver
 
 from burr_validate.frontends.annotations import model_expectations
@@ -76,7 +75,7 @@ class _GraphReader:
         self._actions = ActionReader(sources, dialect, self._sub_graph)
         self._conditions = ConditionReader(sources, dialect)
 
-    def _sub_graph(self, runnable: RunnableGraph) -> Workflow | None:
+    def _sub_graph(self, runnable: Any) -> Workflow | None:
         if self._depth >= _DEEPEST_SUB_GRAPH:
             return None
         reader = _GraphReader(self._sources, None, self._depth + 1)

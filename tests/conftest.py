@@ -1,0 +1,31 @@
+import importlib.util
+import sys
+import textwrap
+
+import pytest
+
+from burr_validate.source import reading
+
+
+@pytest.fixture(autouse=True)
+def faults_of_ours_are_fatal(monkeypatch):
+    """For users a fault in the reader is a gap in the report. Here it must fail the test."""
+    monkeypatch.setattr(reading, "STRICT", True)
+
+
+@pytest.fixture
+def load(tmp_path, monkeypatch):
+    """Saves source, given as text or bytes, as a module and imports it."""
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+
+    def load(source, name="app"):
+        file = tmp_path / f"{name}.py"
+        file.write_bytes(source if isinstance(source, bytes) else textwrap.dedent(source).encode())
+        spec = importlib.util.spec_from_file_location(name, file)
+        module = importlib.util.module_from_spec(spec)
+        monkeypatch.setitem(sys.modules, name, module)
+        spec.loader.exec_module(module)
+        return module
+
+    return load

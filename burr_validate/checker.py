@@ -58,8 +58,7 @@ def check(
         from burr_validate.contracts.loading import load_contract
 
         terms = load_contract(options["contract"])
-    with _collector_paused():
-        sources = Sources()
+    with _collector_paused(), contextlib.closing(Sources()) as sources:
         workflow = read(target, options, sources)
         summarise(workflow)
         return _report(list(Facts(workflow, terms).family()), sources, ignored)

@@ -201,6 +201,14 @@ def agree(subject: Term, tests: Sequence[Term]) -> bool:
     """False only if these tests on one subject contradict each other."""
     if len(tests) == 1 and (subject.kind not in (int, str) or core(tests[0]).op == "truthy"):
         return True
+    for test in tests:
+        if test.op == "holds" and test.tag.op == "const":
+            return _passes(tests, {subject: test.tag.tag})
+        if test.op in ("==", "is") and test.args[0] == subject and test.args[1].op == "const":
+            if _passes(tests, {subject: test.args[1].tag}):
+                return True
+            if all(core(each).op not in ("is", "holds") for each in tests):
+                return False  # Only identity tells apart values that are equal.
     trials = _candidates(subject, tests)
     return any(_passes(tests, {subject: each}) for each in trials) or not all(map(_is_small, tests))
 
@@ -211,6 +219,32 @@ def _is_small(atom: Term) -> bool:
     return all(part.op != "len" for part in found) or all(
         part.tag <= _LONGEST for part in found if part.op == "const" and part.kind in (int, float)
     )
+
+
+def is_open(atom: Term) -> bool:
+    """Whether a lone test on an outside value can plainly go either way."""
+    test = core(atom)
+    if test.op == "truthy" or (test.op == "==" and test.args[1].op == "const"):
+        test = test.args[0]
+    elif test.kind is not bool or test.op in ("==", "<", "is"):
+        return False
+    return not test.keys and not test.flags & MURKY and _is_free(test)
+
+
+def read_once(tests: Iterable[Term]) -> bool:
+    """Whether no unknown occurs twice, so that no test can stand in the way of another."""
+    seen, pending = set(), list(tests)
+    while pending:
+        term = pending.pop()
+        if term.op in _UNKNOWNS:
+            if term.tag in seen:
+                return False
+            seen.add(term.tag)
+        elif term.op == "ite":
+            return False
+        else:
+            pending += term.args
+    return True
 
 
 def judge(atoms: Sequence[Term]) -> Answer:

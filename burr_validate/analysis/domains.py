@@ -51,6 +51,7 @@ class Domains:
         self._outer = outer
         self._known: dict[str, Domain | None] = {}
         self._settled: dict[Term, Term] = {}
+        self._written: dict[str, list[Term]] = {}
         self._depth = 0
         self.changers: dict[str, list[Step]] = {}
         self.sweepers: list[Step] = []  # Steps that may change keys which they do not name.
@@ -73,10 +74,15 @@ class Domains:
 
     def written(self, name: str) -> list[Term]:
         """Each value that some step gives the key."""
-        steps = [*self.changers.get(name, ()), *self.sweepers]
-        values = [value for step in steps if (value := step.after(name))]
-        values += self.sent.get(name, ()) if "\0" in name else ()
-        return [each for value in values for each in leaves(value) if each != key(name)]
+        found = self._written.get(name)
+        if found is None:
+            steps = [*self.changers.get(name, ()), *self.sweepers]
+            values = [value for step in steps if (value := step.after(name))]
+            values += self.sent.get(name, ()) if "\0" in name else ()
+            options = (each for value in values for each in leaves(value))
+            new = (each for each in options if each.op != "key" or each.tag != name)
+            found = self._written[name] = list(dict.fromkeys(new))
+        return found
 
     def of(self, name: str) -> Domain | None:
         if name not in self._known:
@@ -126,6 +132,11 @@ class Domains:
         if settled is None:
             settled = self._settled[test] = self._settle(test)
         return settled
+
+    def is_ruled_out(self, test: Term) -> bool:
+        """Whether the test is on settings alone, and they fail it."""
+        is_setting = not self.sweepers and self.changers.keys().isdisjoint(test.keys)
+        return is_setting and self.settle(test) is FALSE
 
     def _constant(self, name: str) -> Term | None:
         domain = self.of(name)

@@ -11,21 +11,20 @@ import itertools
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from burr_validate.analysis.atoms import Answer
+from burr_validate.analysis.atoms import Answer, core
 from burr_validate.analysis.domains import Domains
 from burr_validate.analysis.solver import Demand, Solver
 from burr_validate.analysis.stages import Link, Stage, Stages
 from burr_validate.model.logic import conjuncts
 from burr_validate.model.rewriting import substitute
-from burr_validate.model.terms import FALSE, TRUE, Guard, Term
+from burr_validate.model.terms import ABSENT, FALSE, TRUE, Guard, Term
 from burr_validate.model.workflow import Workflow
 
 # The budget, in links followed and conditions solved: a fixed part, and a part for each stage.
 ONE_SEARCH = (8_000, 10)
 ALL_SEARCHES = (100_000, 100)
 _ROUNDS = 6
-_BEFORE_SHORTCUT = 4  # States visited before the order of steps is set aside for one try.
-_SHORTCUT_STEPS = 40
+_SHORTCUT_STEPS = 16
 _MOST_SPLITS = 32
 _MOST_COMPARED = 60  # Earlier states at a stage, of which one may make a new one needless.
 
@@ -107,7 +106,7 @@ class Search:
             for tests, exact in self._narrow({}, self._solver.demands(goal), None)
             for stage in stages
         ]
-        if not starts:
+        if not starts or self._never(starts, limits):
             return NOT_FOUND
         tracked = {name for state in starts for test in state.tests for name in test.keys}
         try:
@@ -140,7 +139,7 @@ class Search:
         queue = [(0, next(order), state) for state in starts]
         seen: dict[Stage, list[tuple[frozenset[Term], bool]]] = {}
         exactly: set[tuple[Stage, frozenset[Term], bool]] = set()
-        result, visited = NOT_FOUND, 0
+        result = NOT_FOUND
         while queue:
             rank, _, state = heapq.heappop(queue)
             if not state.exact and result is not NOT_FOUND:
@@ -151,9 +150,6 @@ class Search:
                     return found
                 result = found if found.answer is Answer.MAYBE else result
                 continue
-            visited += 1
-            if visited == _BEFORE_SHORTCUT and self._never(starts):
-                return NOT_FOUND
             for link in state.stage.incoming:
                 source = link.source
                 if (link.pauses and not limits.pause) or source in limits.avoid:
@@ -177,6 +173,9 @@ class Search:
     def _accept(self, state: _State, limits: Limits) -> Finding:
         """Whether the initial state passes the tests."""
         initial = {name: self._workflow.initial_value(name) for t in state.tests for name in t.keys}
+        if limits.survive and (failed := _on_absent_keys(state.tests, initial)):
+            self._blame(failed)
+            return NOT_FOUND
         tests = tuple(substitute(test, initial.get) for test in state.tests)
         if self._outer:
             outer: Finding | None = self._outer(tests, limits)
@@ -274,7 +273,7 @@ class Search:
                 asked = tuple(
                     test
                     for test in asked
-                    if not tracked.isdisjoint(test.keys) or self._domains.settle(test) is FALSE
+                    if not tracked.isdisjoint(test.keys) or self._domains.is_ruled_out(test)
                 )
             settled = list(map(self._domains.settle, asked))
             if any(test.flags for test in settled):  # A setting has met unread code.
@@ -321,7 +320,7 @@ class Search:
         self._blame(related)
         return []
 
-    def _never(self, starts: list[_State]) -> bool:
+    def _never(self, starts: list[_State], limits: Limits) -> bool:
         """Whether the goal is out of reach even if steps could run in any order.
 
         This clears a key that is always written together with its flag, without a walk back to
@@ -333,12 +332,15 @@ class Search:
             tests = pending.pop()
             names = sorted({name for test in tests for name in test.keys})
             initial = {name: self._workflow.initial_value(name) for name in names}
-            if any("\0" in name for name in names) or self._solver.possible(
-                [substitute(test, initial.get) for test in tests]
-            ):
+            if any("\0" in name for name in names):
                 return False
-            changers = [step for name in names for step in self._domains.changers.get(name, ())]
-            for step in dict.fromkeys([*changers, *self._domains.sweepers]):
+            if not (limits.survive and _on_absent_keys(tests, initial)):
+                if self._solver.possible([substitute(test, initial.get) for test in tests]):
+                    return False
+            changers = [self._domains.changers.get(name, ()) for name in names]
+            if sum(map(len, changers)) + len(self._domains.sweepers) > _SHORTCUT_STEPS:
+                return False
+            for step in dict.fromkeys(itertools.chain(*changers, self._domains.sweepers)):
                 for stage in self._stages.of.get(step, ()):
                     if (steps := steps + 1) > _SHORTCUT_STEPS:
                         return False
@@ -350,6 +352,16 @@ class Search:
                             known.append(frozenset(before))
                             pending.append(before)
         return True
+
+
+def _on_absent_keys(tests: Iterable[Term], values: dict[str, Term]) -> list[Term]:
+    """Tests that look at the value of an absent key. The run has failed at that read already."""
+    return [
+        test
+        for test in tests
+        if core(test).op in ("truthy", "==", "<", "is")
+        and any(arg.op == "key" and values[arg.tag] is ABSENT for arg in core(test).args)
+    ]
 
 
 def _weakest(options: list[Tests]) -> list[Tests]:

@@ -75,9 +75,9 @@ class Solver:
     def possible(self, tests: Iterable[Term]) -> bool:
         """False only if the conditions contradict each other."""
         tests = conjuncts(tests)
-        if len(tests) == 1:
-            return tests[0] is not FALSE and (tests[0].size <= 3 or self._group(tests))
-        return FALSE not in tests and all(map(self._group, connected(tests, unknowns)))
+        if FALSE in tests:
+            return False
+        return atoms.read_once(tests) or all(map(self._group, connected(tests, unknowns)))
 
     def options(self, term: Term) -> list[Term] | None:
         if term.size <= 3 and term.op != "or":
@@ -175,7 +175,7 @@ class Solver:
 
     def _eliminate(self, group: list[Term]) -> tuple[Term, Term]:
         """The states for which the group surely can hold, and those for which it possibly can."""
-        if len(group) == 1 and _is_coin(core(group[0])):
+        if len(group) == 1 and atoms.is_open(group[0]):
             return TRUE, TRUE
         try:
             return self._decide(all_of(group), [], [_MOST_BRANCHES])
@@ -228,10 +228,6 @@ def _atoms_in(test: Term) -> Iterator[Term]:
             pending.append(choice)
         else:
             yield choice or test
-
-
-def _is_coin(test: Term) -> bool:
-    return test.op == "outside" or (test.op == "truthy" and test.args[0].op == "outside")
 
 
 def _judge(cube: list[Term]) -> tuple[Answer, Term]:

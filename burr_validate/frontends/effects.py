@@ -28,7 +28,7 @@ class Effects:
         """Notes each value that is new. A key passed on unchanged, or deleted, is not written."""
         new = [
             Write(name, option, when, place)
-            for when, option in cases(value, guard)
+            for when, option in (cases(value, guard) if value.op == "ite" else [(guard, value)])
             if option is not ABSENT and not _is_same(option, name)
         ]
         self.writes += new

@@ -58,6 +58,10 @@ def choose(test: Term, yes: Term, no: Term) -> Term:
     if yes == no:
         return yes
     if yes.kind is bool and no.kind is bool:
+        if yes.op == "not" and yes.args[0] == test:
+            yes = FALSE
+        if no.op == "not" and no.args[0] == test:
+            no = TRUE
         if yes is TRUE or yes == test:
             return any_of((test, no))
         if no is FALSE or no == test:

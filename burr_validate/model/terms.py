@@ -166,15 +166,18 @@ def _order(value: Any) -> str:
     return repr(value) if is_scalar(value) else ""
 
 
-def leaves(term: Term) -> Iterator[Term]:
+def leaves(term: Term) -> list[Term]:
     """The values among which a term chooses."""
-    pending = [term]
+    if term.op != "ite":
+        return [term]
+    found, pending = [], [term]
     while pending:
         term = pending.pop()
         if term.op == "ite":
             pending += (term.args[2], term.args[1])
         else:
-            yield term
+            found.append(term)
+    return found
 
 
 def parts(term: Term) -> Iterator[Term]:

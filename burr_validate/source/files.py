@@ -13,6 +13,7 @@ from types import CodeType, FunctionType
 from typing import Any
 
 from burr_validate.model.location import Location
+from burr_validate.source.bytecode import cached_code
 from burr_validate.source.volatility import Volatility, scan
 
 FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
@@ -45,7 +46,7 @@ class SourceFile:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # The import has already shown them.
             self._tree: ast.Module = self._compile(ast.PyCF_ONLY_AST)
-            self._codes = _index_codes(self._compile(0))
+            self._codes = _index_codes(cached_code(path) or self._compile(0))
         self._definitions = dict(_definitions(self._tree))
         self._syntax: dict[int, tuple[CodeType, FunctionNode]] = {}
 
@@ -228,6 +229,10 @@ class Sources:
     def find(self, function: FunctionType) -> tuple[SourceFile, FunctionNode]:
         file = self.file(function.__code__.co_filename, function.__globals__)
         return file, file.syntax(function)
+
+    def close(self) -> None:
+        """Frees the syntax trees now, which spares the garbage collector a walk over them."""
+        self._files.clear()
 
     def loaded(self) -> list[SourceFile]:
         return [file for file in self._files.values() if isinstance(file, SourceFile)]

@@ -16,7 +16,7 @@ from burr_validate.analysis.domains import Domains
 from burr_validate.analysis.solver import Demand, Solver
 from burr_validate.analysis.stages import Link, Stage, Stages
 from burr_validate.model.logic import conjuncts
-from burr_validate.model.rewriting import substitute
+from burr_validate.model.rewriting import compact, substitute
 from burr_validate.model.terms import ABSENT, FALSE, TRUE, Guard, Term
 from burr_validate.model.workflow import Workflow
 
@@ -252,7 +252,7 @@ class Search:
                 continue
             values = {name: after(name) for name in test.keys}
             if any(values.values()):
-                new = substitute(test, values.get)
+                new = compact(substitute(test, values.get))
                 if new is FALSE:
                     self._blame((test,))
                     return None, []

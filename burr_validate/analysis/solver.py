@@ -8,7 +8,7 @@ from burr_validate.analysis import atoms
 from burr_validate.analysis.atoms import Answer, connected, core, unknowns
 from burr_validate.model.algebra import truthy
 from burr_validate.model.logic import all_of, any_of, conjuncts, negate
-from burr_validate.model.rewriting import assume
+from burr_validate.model.rewriting import assume, compact
 from burr_validate.model.terms import FALSE, MURKY, TRUE, Term, parts
 
 _MOST_BRANCHES = 400  # For one group of conditions.
@@ -90,7 +90,7 @@ class Solver:
         """The sets of atoms, one of which must hold for the test to. None if there are many."""
         if test not in self._ways:
             try:
-                cubes = self._cubes([test], {}, [_MOST_BRANCHES])
+                cubes = self._cubes([compact(test)], {}, [_MOST_BRANCHES])
                 found = list(itertools.islice(filter(self._atoms, cubes), _MOST_WAYS + 1))
                 self._ways[test] = found if len(found) <= _MOST_WAYS else None
             except (_Spent, RecursionError):

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from burr_validate.model.logic import negate
-from burr_validate.model.rewriting import substitute
+from burr_validate.model.rewriting import compact, substitute
 from burr_validate.model.terms import FALSE, TRUE, Guard, Term, shown
 from burr_validate.model.workflow import Fork, Route, Step, Workflow
 
@@ -44,7 +44,7 @@ class Pick(NamedTuple):
         """The fork's conditions, as conditions on the state that the step was given."""
         if not self.fork.after:
             return tests
-        return tuple([substitute(test, self.step.after) for test in tests])
+        return tuple([compact(substitute(test, self.step.after)) for test in tests])
 
 
 class Stage:

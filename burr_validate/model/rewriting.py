@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from burr_validate.model import algebra
 from burr_validate.model.logic import all_of, any_of, choose, negate
-from burr_validate.model.terms import SEQUENCES, Term, const, node
+from burr_validate.model.terms import SEQUENCES, Term, const, node, parts
 
 _BY_ARGUMENTS: dict[str, Callable[..., Term]] = {
     "not": negate,
@@ -21,6 +21,9 @@ _BY_ARGUMENTS: dict[str, Callable[..., Term]] = {
     "each": algebra.each,
     "touched": algebra.touched,
 }
+_COMPACT = 60  # A term up to this size is left as it is.
+_MOST_TESTS = 12
+_MOST_BRANCHES = 150
 
 
 def rebuild(term: Term, args: tuple[Term, ...]) -> Term:
@@ -73,3 +76,39 @@ def assume(term: Term, test: Term, answer: bool) -> Term:
         return term
     args = tuple([assume(arg, test, answer) for arg in term.args])
     return term if args == term.args else rebuild(term, args)
+
+
+def _tests(term: Term) -> list[Term]:
+    """The plain tests that a term's choices are made of, in the order in which they are met."""
+    found: dict[Term, None] = {}
+    pending = [term]
+    while pending and len(found) <= _MOST_TESTS:
+        term = pending.pop()
+        if term.op in ("and", "or", "not", "ite") or term.kind is not bool:
+            pending += reversed(term.args)
+        elif any(part.op == "ite" for part in parts(term)):
+            pending += reversed(term.args)
+        elif term.op != "const":
+            found[term] = None
+    return list(found)
+
+
+def compact(term: Term) -> Term:
+    """The same value as a tree that asks each test once, where that is smaller.
+
+    Choices that are made on earlier choices repeat their tests, and would double at each step.
+    """
+    if term.size <= _COMPACT or len(tests := _tests(term)) > _MOST_TESTS:
+        return term
+    built: dict[Term, Term] = {}
+
+    def build(rest: Term, at: int) -> Term:
+        if rest.size <= 3 or at == len(tests) or len(built) > _MOST_BRANCHES:
+            return rest
+        if rest not in built:
+            yes, no = (build(assume(rest, tests[at], each), at + 1) for each in (True, False))
+            built[rest] = choose(tests[at], yes, no)
+        return built[rest]
+
+    tree = build(term, 0)
+    return tree if tree.size < term.size and tree.flags <= term.flags else term

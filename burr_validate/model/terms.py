@@ -60,6 +60,8 @@ class Box:
 class _Marker(enum.Enum):
     ABSENT = "absent"
 
+    __hash__ = object.__hash__  # Enum's own is written in Python, and slow.
+
 
 def node(op: str, args: tuple[Term, ...], kind: type | None = None, tag: Any = None) -> Term:
     """A term as given. `algebra` has the constructors that simplify."""

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from burr_validate.model.location import Location
 from burr_validate.model.logic import all_of, any_of, choose, negate
+from burr_validate.model.rewriting import compact
 from burr_validate.model.terms import FALSE, LOCAL, MURKY, NONE, TRUE, Guard, Term, leaf
 from burr_validate.model.workflow import Fault, Hazard
 from burr_validate.source.files import SourceFile, Sources
@@ -257,7 +258,7 @@ class Machine:
                 if isinstance(one, Record) and isinstance(other, Record):
                     if one.style == other.style == "immutable":
                         return self.allocate(blend(one, other, pick), heap)
-            value = either(a, b)
+            value = compact(either(a, b))
             if value.size > _LARGEST_LOCAL:
                 raise TooComplex
             return value

@@ -11,13 +11,14 @@ import itertools
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from burr_validate.analysis.atoms import Answer, core
+from burr_validate.analysis.atoms import Answer
+from burr_validate.analysis.carrying import Carrier, Tests, on_absent_keys
 from burr_validate.analysis.domains import Domains
 from burr_validate.analysis.solver import Demand, Solver
 from burr_validate.analysis.stages import Link, Stage, Stages
 from burr_validate.model.logic import conjuncts
-from burr_validate.model.rewriting import compact, substitute
-from burr_validate.model.terms import ABSENT, FALSE, TRUE, Guard, Term
+from burr_validate.model.rewriting import substitute
+from burr_validate.model.terms import FALSE, TRUE, Guard, Term
 from burr_validate.model.workflow import Workflow
 
 # The budget, in links followed and conditions solved: a fixed part, and a part for each stage.
@@ -25,10 +26,7 @@ ONE_SEARCH = (8_000, 10)
 ALL_SEARCHES = (100_000, 100)
 _ROUNDS = 6
 _SHORTCUT_STEPS = 16
-_MOST_SPLITS = 32
 _MOST_COMPARED = 60  # Earlier states at a stage, of which one may make a new one needless.
-
-Tests = dict[Term, None]
 
 
 class Finding(NamedTuple):
@@ -89,7 +87,7 @@ class Search:
         self._total = ALL_SEARCHES[0] + ALL_SEARCHES[1] * len(stages.all)
         self._left = 0
         self._paid = 0  # The solver's work that the budget has been charged for.
-        self._blamed: set[str] = set()
+        self._carrier = Carrier(domains, solver)
         self._link_demands: dict[Link, list[Demand]] = {}
         self.survival: dict[Stage, list[Term]] = {}  # What holds if a stage does not fail.
 
@@ -103,7 +101,7 @@ class Search:
     def find(self, stages: Sequence[Stage], goal: Guard, limits: Limits = Limits()) -> Finding:
         starts = [
             _State(stage, tests, exact, None, None)
-            for tests, exact in self._narrow({}, self._solver.demands(goal), None)
+            for tests, exact in self._carrier.narrow({}, self._solver.demands(goal), None)
             for stage in stages
         ]
         if not starts or self._never(starts, limits):
@@ -115,11 +113,11 @@ class Search:
                 found = self._explore(starts, tracked, limits)
                 if found.answer is Answer.NO:
                     return found
-                self._blamed = set()
+                self._carrier.blamed = set()
                 replayed = self._replay(starts, found, limits)
                 if replayed.answer >= found.answer:
                     return replayed
-                more = self._blamed - tracked
+                more = self._carrier.blamed - tracked
                 tracked |= more or {k for link in found.links for t in link.guard for k in t.keys}
         except _OutOfBudget:
             pass
@@ -173,8 +171,8 @@ class Search:
     def _accept(self, state: _State, limits: Limits) -> Finding:
         """Whether the initial state passes the tests."""
         initial = {name: self._workflow.initial_value(name) for t in state.tests for name in t.keys}
-        if limits.survive and (failed := _on_absent_keys(state.tests, initial)):
-            self._blame(failed)
+        if limits.survive and (failed := on_absent_keys(state.tests, initial)):
+            self._carrier.blame(failed)
             return NOT_FOUND
         tests = tuple(substitute(test, initial.get) for test in state.tests)
         if self._outer:
@@ -184,7 +182,9 @@ class Search:
             outer, answer = None, self.locally(tests)
         if answer is not Answer.YES:
             wrong = [old for old, new in zip(state.tests, tests) if new is FALSE]
-            self._blame(wrong or [old for old, new in zip(state.tests, tests) if new is not TRUE])
+            self._carrier.blame(
+                wrong or [old for old, new in zip(state.tests, tests) if new is not TRUE]
+            )
         if answer is Answer.NO:
             return NOT_FOUND
         return Finding(answer if state.exact else Answer.MAYBE, *state.path(), outer)
@@ -204,10 +204,6 @@ class Search:
         results = [self._accept(state, limits) for state in states]
         return max(results, key=lambda each: each.answer, default=NOT_FOUND)
 
-    def _blame(self, tests: Iterable[Term]) -> None:
-        for test in tests:
-            self._blamed |= test.keys
-
     def _before(
         self, link: Link, tests: Tests, tracked: set[str] | None, survive: bool, split: bool = True
     ) -> Iterator[tuple[Tests, bool]]:
@@ -218,14 +214,14 @@ class Search:
         self._total -= cost
         if self._left < 0 or self._total < 0:
             raise _OutOfBudget
-        kept, moved = self._move(tests, link.after, link.source, link.payload)
+        kept, moved = self._carrier.move(tests, link.after, link.source, link.payload)
         if kept is None:
             return iter(())
         survival = self.survival.get(link.source, ()) if survive else ()
         if survival or any(test.flags for test in moved):
             demands = self._solver.demands([*moved, *link.guard, *survival])
             if not demands or not demands[0].exact:
-                self._blame([test for test in tests if test not in kept])
+                self._carrier.blame([test for test in tests if test not in kept])
         else:
             if link not in self._link_demands:
                 self._link_demands[link] = self._solver.demands(link.guard)
@@ -234,91 +230,7 @@ class Search:
                 demands = [Demand((*conjuncts(moved), *d.tests), d.exact) for d in demands]
         if tracked is not None and moved:
             tracked = tracked.union(*(test.keys for test in moved))
-        return self._narrow(kept, demands, tracked, split)
-
-    def _move(
-        self,
-        tests: Tests,
-        after: Callable[[str], Term | None],
-        stage: Stage,
-        payload: Collection[str] | None = None,
-    ) -> tuple[Tests | None, list[Term]]:
-        """The tests that a stage leaves alone, and the others in terms of its old state."""
-        task, kept, moved = stage.tasks[0], tests, []
-        simple = len(stage.tasks) == 1 and task.wipes is task.loose is FALSE and not payload
-        changed = task.changes
-        for test in tests:
-            if simple and test.keys.isdisjoint(changed):
-                continue
-            values = {name: after(name) for name in test.keys}
-            if any(values.values()):
-                new = compact(substitute(test, values.get))
-                if new is FALSE:
-                    self._blame((test,))
-                    return None, []
-                if kept is tests:
-                    kept = dict(tests)
-                del kept[test]
-                if new is not TRUE:
-                    moved.append(new)
-        return kept, moved
-
-    def _narrow(
-        self, tests: Tests, demands: list[Demand], tracked: set[str] | None, split: bool = True
-    ) -> Iterator[tuple[Tests, bool]]:
-        """The tests with each demand added, where that is no contradiction."""
-        for demand in demands:
-            asked = demand.tests
-            if tracked is not None:  # A test on other keys matters only if it can never hold.
-                asked = tuple(
-                    test
-                    for test in asked
-                    if not tracked.isdisjoint(test.keys) or self._domains.is_ruled_out(test)
-                )
-            settled = list(map(self._domains.settle, asked))
-            if any(test.flags for test in settled):  # A setting has met unread code.
-                again = self._solver.demands(settled)
-                again = [each._replace(exact=each.exact and demand.exact) for each in again]
-                yield from self._narrow(tests, again, tracked, split)
-                continue
-            for narrowed in self._add(tests, conjuncts(settled), tracked, split):
-                yield narrowed, demand.exact
-
-    def _add(
-        self, tests: Tests, new: list[Term], tracked: set[str] | None, split: bool
-    ) -> list[Tests]:
-        """Splitting tests into plain ones keeps them from growing with each round of a loop."""
-        plain, compound = [], []
-        for test in new:
-            if test in tests:
-                continue
-            ways = self._solver.ways(test) if split and self._solver.options(test) else None
-            if ways is not None:
-                compound.append((test, ways))
-            elif tracked is None or test.keys <= tracked:
-                plain.append(test)
-        found = self._with(tests, plain)
-        for test, ways in compound:
-            if len(found) * len(ways) > _MOST_SPLITS:
-                ways = [[test]]
-            settled = (conjuncts(map(self._domains.settle, way)) for way in ways)
-            kept = [[t for t in way if tracked is None or t.keys <= tracked] for way in settled]
-            if all(kept) and not any(each.flags for way in kept for each in way):
-                found = _weakest([n for old in found for w in kept for n in self._with(old, w)])
-            elif all(kept):
-                found = [narrowed for old in found for narrowed in self._with(old, [test])]
-        return found
-
-    def _with(self, tests: Tests, new: list[Term]) -> list[Tests]:
-        new = [test for test in new if test not in tests]
-        if not new:
-            return [tests]
-        names = frozenset().union(*(test.keys for test in new))
-        related = [*new, *(test for test in tests if not names.isdisjoint(test.keys))]
-        if self._solver.possible(related):
-            return [{**tests, **dict.fromkeys(new)}]
-        self._blame(related)
-        return []
+        return self._carrier.narrow(kept, demands, tracked, split)
 
     def _never(self, starts: list[_State], limits: Limits) -> bool:
         """Whether the goal is out of reach even if steps could run in any order.
@@ -334,7 +246,7 @@ class Search:
             initial = {name: self._workflow.initial_value(name) for name in names}
             if any("\0" in name for name in names):
                 return False
-            if not (limits.survive and _on_absent_keys(tests, initial)):
+            if not (limits.survive and on_absent_keys(tests, initial)):
                 if self._solver.possible([substitute(test, initial.get) for test in tests]):
                     return False
             changers = [self._domains.changers.get(name, ()) for name in names]
@@ -344,30 +256,11 @@ class Search:
                 for stage in self._stages.of.get(step, ()):
                     if (steps := steps + 1) > _SHORTCUT_STEPS:
                         return False
-                    kept, moved = self._move(tests, stage.after, stage)
+                    kept, moved = self._carrier.move(tests, stage.after, stage)
                     if kept is None:
                         continue
-                    for before, _ in self._narrow(kept, self._solver.demands(moved), None):
+                    for before, _ in self._carrier.narrow(kept, self._solver.demands(moved), None):
                         if not any(old <= before.keys() for old in known):
                             known.append(frozenset(before))
                             pending.append(before)
         return True
-
-
-def _on_absent_keys(tests: Iterable[Term], values: dict[str, Term]) -> list[Term]:
-    """Tests that look at the value of an absent key. The run has failed at that read already."""
-    return [
-        test
-        for test in tests
-        if core(test).op in ("truthy", "==", "<", "is")
-        and any(arg.op == "key" and values[arg.tag] is ABSENT for arg in core(test).args)
-    ]
-
-
-def _weakest(options: list[Tests]) -> list[Tests]:
-    """The options, without those that ask all that another asks."""
-    kept: list[Tests] = []
-    for option in sorted(options, key=len):
-        if not any(other.keys() <= option.keys() for other in kept):
-            kept.append(option)
-    return kept

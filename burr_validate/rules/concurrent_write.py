@@ -7,6 +7,19 @@
 **How to fix:** give the key a reducer, write different keys, or run the nodes one after the other.
 
 **Stays silent when:** the two never run, or never write, in the same step.
+
+**Example**, with the mend as a diff:
+
+```diff
+ class Search(TypedDict):
+-    hits: list
++    hits: Annotated[list, operator.add]
+
+ graph = StateGraph(Search)
+ graph.add_node("web", lambda state: {"hits": ["a page"]}).add_edge(START, "web")
+ graph.add_node("wiki", lambda state: {"hits": ["an entry"]}).add_edge(START, "wiki")
+ check(graph)
+```
 """
 
 from collections.abc import Iterator

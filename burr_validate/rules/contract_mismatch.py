@@ -8,6 +8,16 @@
 be reached only through the one before it. Or change the contract.
 
 **Stays silent when:** a transition only loops back. A way around a gate is a `gate-bypass`.
+
+**Example**, with the mend as a diff:
+
+```diff
+ # contract.json has the steps draft, edit and send, and no gate.
+ app = ApplicationBuilder().with_actions(draft=Result(), edit=Result(), send=Result())
+-app.with_transitions(("draft", "send"), ("send", "edit"))
++app.with_transitions(("draft", "edit"), ("edit", "send"))
+ check(app.with_entrypoint("draft"), contract="contract.json")
+```
 """
 
 from collections.abc import Iterator

@@ -8,6 +8,15 @@ forgotten.
 **How to fix:** add a transition out of it, or make it a halt.
 
 **Stays silent when:** a halt is already reported, since that is the likelier mistake.
+
+**Example**, with the mend as a diff:
+
+```diff
+ app = ApplicationBuilder().with_actions(ask=Input("ok"), retry=Result(), done=Result())
+ app.with_transitions(("ask", "done", when(ok=True)), ("ask", "retry"))
++app.with_transitions(("retry", "ask"))
+ check(app.with_entrypoint("ask"), halt_after=["done"])
+```
 """
 
 from collections.abc import Iterator

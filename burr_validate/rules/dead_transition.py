@@ -9,6 +9,15 @@ write. That is usually a wrong order or a misspelt value.
 
 **Stays silent when:** a writer's value is not known, or the initial value may still be there:
 that is a setting, which another run may set otherwise.
+
+**Example**, with the mend as a diff:
+
+```diff
+ app = ApplicationBuilder().with_actions(rate=Input("score"), send=Result(), praise=Result())
+-app.with_transitions(("rate", "send", expr("score > 5")), ("rate", "praise", expr("score > 8")))
++app.with_transitions(("rate", "praise", expr("score > 8")), ("rate", "send", expr("score > 5")))
+ check(app.with_entrypoint("rate"))
+```
 """
 
 from collections.abc import Iterator

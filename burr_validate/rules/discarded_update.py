@@ -8,6 +8,18 @@ write is lost without a word.
 **How to fix:** return the new state, or the new value.
 
 **Stays silent when:** the new value is read, passed on or returned on any path.
+
+**Example**, with the mend as a diff:
+
+```diff
+ @action(reads=["count"], writes=["count"])
+ def bump(state):
+-    state.update(count=state["count"] + 1)
+-    return state
++    return state.update(count=state["count"] + 1)
+
+ check(ApplicationBuilder().with_actions(bump).with_entrypoint("bump").with_state(count=0))
+```
 """
 
 from collections.abc import Iterator

@@ -8,6 +8,20 @@ same with every key that it shares.
 **How to fix:** return only the keys that change. Give a sub-graph an output schema without the key.
 
 **Stays silent when:** the key is still empty there, or its reducer is another, like `add_messages`.
+
+**Example**, with the mend as a diff:
+
+```diff
+ class Chat(TypedDict):
+     log: Annotated[list, operator.add]
+     done: bool
+
+ def finish(state):
+-    return {**state, "done": True}
++    return {"done": True}
+
+ check(StateGraph(Chat).add_node(finish).add_edge(START, "finish"), initial_state_keys=["log"])
+```
 """
 
 from collections.abc import Iterator

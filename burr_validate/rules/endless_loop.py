@@ -8,6 +8,19 @@
 
 **Stays silent when:** an exit tests a value from outside, or one that is mutated or passed to code
 that is not read; or an action in the cycle raises or interrupts.
+
+**Example**, with the mend as a diff:
+
+```diff
+ @action(reads=["tries"], writes=["tries"])
+ def retry(state):
+-    return state.update(tries=state["tries"])
++    return state.update(tries=state["tries"] + 1)
+
+ app = ApplicationBuilder().with_actions(retry, done=Result()).with_state(tries=0)
+ app.with_transitions(("retry", "done", expr("tries >= 3")), ("retry", "retry"))
+ check(app.with_entrypoint("retry"), halt_after=["done"])
+```
 """
 
 from collections.abc import Iterator

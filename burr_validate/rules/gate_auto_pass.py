@@ -9,12 +9,28 @@
 
 **Stays silent when:** the decision cannot be true without such an answer, and the answer can make
 it false. A gate that cannot be proved is reported, and the message says so.
+
+**Example**, with the mend as a diff:
+
+```diff
+ # In gated.json, `ask` is a gate before `send`: its decision is `ok`, and it rejects to `stop`.
+ @action(reads=[], writes=["ok"])
+-def ask(state, answer: bool = True):
++def ask(state, answer: bool):
+     return state.update(ok=answer)
+
+ app = ApplicationBuilder().with_actions(ask, send=Result(), stop=Result())
+ app.with_transitions(("ask", "send", when(ok=True)), ("ask", "stop"))
+ app.with_entrypoint("ask").with_state_persister(SQLitePersister("runs.db"))
+ check(app, contract="gated.json")
+```
 """
 
 from collections.abc import Iterator
 
 from burr_validate.analysis.atoms import Answer, unknowns
 from burr_validate.analysis.facts import Facts
+from burr_validate.analysis.solver import Solver
 from burr_validate.model.algebra import truthy
 from burr_validate.model.concrete import value_of
 from burr_validate.model.logic import all_of, any_of, choose, negate
@@ -53,7 +69,7 @@ def _fault(facts: Facts, gate: GateStep) -> str | None:
     if approved is TRUE or approved is FALSE:
         return "is a constant or a bound value"
     unasked = _always(approved, True)
-    answer = facts.search.locally((step.completes, unasked))
+    answer = Solver(strict=True).answer((step.completes, unasked))
     if answer is Answer.NO:
         return None
     if answer is Answer.MAYBE or any(each.op == "murky" for each in unknowns(unasked)):

@@ -9,6 +9,17 @@ Send every rejection to the gate's `on_reject`, which must have no way on.
 
 **Stays silent when:** that is proved. A gate that cannot be proved is reported, and the message
 says so.
+
+**Example**, with the mend as a diff:
+
+```diff
+ # In gated.json, `ask` is a gate before `send`: its decision is `ok`, and it rejects to `stop`.
+ app = ApplicationBuilder().with_actions(ask=Input("ok"), send=Result(), stop=Result())
+-app.with_transitions(("ask", "stop", when(ok=False)), ("ask", "send"))
++app.with_transitions(("ask", "send", when(ok=True)), ("ask", "stop"))
+ app.with_entrypoint("ask").with_state_persister(SQLitePersister("runs.db"))
+ check(app, contract="gated.json")
+```
 """
 
 from collections.abc import Iterator
@@ -16,6 +27,7 @@ from collections.abc import Iterator
 from burr_validate.analysis.atoms import Answer
 from burr_validate.analysis.facts import Facts
 from burr_validate.analysis.search import Finding
+from burr_validate.analysis.solver import Solver
 from burr_validate.analysis.stages import Link
 from burr_validate.model.algebra import equal, truthy
 from burr_validate.model.logic import negate, spread
@@ -59,7 +71,9 @@ def _rejections(facts: Facts, gate: GateStep, later: tuple[str, ...]) -> Iterato
     for link in (link for stage in facts.stages_of(step) for link in stage.links):
         targets = _targets(facts, gate, link)
         passed = [each for each in targets if each.action in later]
-        answer = facts.search.locally((*link.guard, unapproved, TRUE if targets else rejected))
+        answer = Solver(strict=True).answer(
+            (*link.guard, unapproved, TRUE if targets else rejected)
+        )
         if answer is Answer.NO or [each.action for each in targets] == [gate.on_reject]:
             continue
         if passed:

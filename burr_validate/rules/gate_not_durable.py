@@ -8,6 +8,16 @@
 
 **Stays silent when:** the store is durable. A bare graph has no store to judge, so it is reported
 as not proved: check the builder, the application or the compiled graph.
+
+**Example**, with the mend as a diff:
+
+```diff
+ # In gated.json, `ask` is a gate before `send`: its decision is `ok`, and it rejects to `stop`.
+ app = ApplicationBuilder().with_actions(ask=Input("ok"), send=Result(), stop=Result())
+ app.with_transitions(("ask", "send", when(ok=True)), ("ask", "stop"))
++app.with_state_persister(SQLitePersister("runs.db"))
+ check(app.with_entrypoint("ask"), contract="gated.json")
+```
 """
 
 from collections.abc import Iterator

@@ -7,6 +7,18 @@
 **How to fix:** pass `checkpointer=` to `compile`.
 
 **Stays silent when:** the graph is not compiled yet, or is a sub-graph, which uses its parent's.
+
+**Example**, with the mend as a diff:
+
+```diff
+ class Review(TypedDict):
+     approved: bool
+
+ graph = StateGraph(Review).add_edge(START, "ask")
+ graph.add_node("ask", lambda state: {"approved": interrupt("Send it?")})
+-check(graph.compile())
++check(graph.compile(checkpointer=InMemorySaver()))
+```
 """
 
 from collections.abc import Iterator

@@ -8,6 +8,18 @@ work.
 **How to fix:** pass the input, bind it, give it a default, or halt before the action.
 
 **Stays silent when:** the action comes after a halt, where the caller passes new inputs.
+
+**Example**, with the mend as a diff:
+
+```diff
+ @action(reads=[], writes=["query"])
+ def ask(state, question: str):
+     return state.update(query=question)
+
+ app = ApplicationBuilder().with_actions(ask).with_entrypoint("ask")
+-check(app, inputs=["prompt"])
++check(app, inputs=["question"])
+```
 """
 
 from collections.abc import Iterator

@@ -7,6 +7,19 @@
 **How to fix:** write the key on every return, or give it an initial value.
 
 **Stays silent when:** the key is there already on every path.
+
+**Example**, with the mend as a diff:
+
+```diff
+ @action(reads=[], writes=["tracking"])
+ def look_up(state, order: str):
+     if not order.startswith("ORD-"):
+-        return state
++        return state.update(tracking=None)
+     return state.update(tracking=order[4:])
+
+ check(ApplicationBuilder().with_actions(look_up).with_entrypoint("look_up"))
+```
 """
 
 from collections.abc import Iterator

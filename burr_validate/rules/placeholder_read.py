@@ -9,6 +9,18 @@ a loop, arithmetic or an ordering meets the `None`.
 **How to fix:** write the key on this path, test it for `None` first, or seed a usable value.
 
 **Stays silent when:** the `None` is only tested, passed on or formatted.
+
+**Example**, with the mend as a diff:
+
+```diff
+ @action(reads=["turns"], writes=["turns"])
+ def count(state):
+     return state.update(turns=state["turns"] + 1)
+
+ app = ApplicationBuilder().with_actions(count).with_entrypoint("count")
+-check(app.with_state(turns=None))
++check(app.with_state(turns=0))
+```
 """
 
 from collections.abc import Iterator

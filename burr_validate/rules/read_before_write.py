@@ -7,6 +7,17 @@
 **How to fix:** write the key earlier, give it an initial value, or read it with `state.get`.
 
 **Stays silent when:** the conditions on the way rule the path out, or the body guards the read.
+
+**Example**, with the mend as a diff:
+
+```diff
+ @action(reads=["history"], writes=["history"])
+ def chat(state, prompt: str):
+-    return state.update(history=state["history"] + [prompt])
++    return state.update(history=state.get("history", []) + [prompt])
+
+ check(ApplicationBuilder().with_actions(chat).with_entrypoint("chat"))
+```
 """
 
 from collections.abc import Iterator

@@ -8,6 +8,19 @@
 
 **Stays silent when:** pydantic can coerce the value, its type is not known, or the field has a
 before, wrap or plain validator.
+
+**Example**, with the mend as a diff:
+
+```diff
+ class Order(BaseModel):
+     total: int = 0
+
+ def price(state):
+-    return {"total": "free"}
++    return {"total": 0}
+
+ check(StateGraph(Order).add_node(price).add_edge(START, "price"))
+```
 """
 
 from collections.abc import Iterator

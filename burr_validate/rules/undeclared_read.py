@@ -8,6 +8,17 @@ action, a node's own schema), or nothing writes it. Else a warning.
 **How to fix:** add the key to `reads`, or to the node's schema.
 
 **Stays silent when:** the action declares the key as a write and can really see it.
+
+**Example**, with the mend as a diff:
+
+```diff
+-@action(reads=[], writes=["reply"])
++@action(reads=["name"], writes=["reply"])
+ def greet(state):
+     return state.update(reply=f"Hello, {state['name']}")
+
+ check(ApplicationBuilder().with_actions(greet).with_entrypoint("greet").with_state(name="Ada"))
+```
 """
 
 from collections.abc import Iterator

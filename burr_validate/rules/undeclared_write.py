@@ -8,6 +8,17 @@ LangGraph). A warning where it is kept; it then counts as a write for every othe
 **How to fix:** mend the name, or add the key to `writes` or to the state's schema.
 
 **Stays silent when:** a value is only changed in place, which Burr keeps.
+
+**Example**, with the mend as a diff:
+
+```diff
+-@action(reads=[], writes=["reply"])
++@action(reads=[], writes=["reply", "done"])
+ def answer(state):
+     return state.update(reply="Hello", done=True)
+
+ check(ApplicationBuilder().with_actions(answer).with_entrypoint("answer"))
+```
 """
 
 from collections.abc import Iterator

@@ -9,6 +9,19 @@ lacks raises, and an unknown node ends the branch with only a log line.
 **How to fix:** add a transition for the value, or a default. If the stop is meant, make it a halt.
 
 **Stays silent when:** the value comes from outside, or the action is a halt.
+
+**Example**, with the mend as a diff:
+
+```diff
+ @action(reads=[], writes=["kind"])
+ def sort(state, text: str):
+     return state.update(kind="faq" if "?" in text else "order")
+
+ app = ApplicationBuilder().with_actions(sort, reply=Result()).with_entrypoint("sort")
+ app.with_transitions(("sort", "reply", when(kind="faq")))
++app.with_transitions(("sort", "reply", when(kind="order")))
+ check(app, halt_after=["reply"])
+```
 """
 
 from collections.abc import Iterator

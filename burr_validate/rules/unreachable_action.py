@@ -7,6 +7,14 @@
 **How to fix:** add a transition to it, or remove it.
 
 **Stays silent when:** the entrypoint is not known, or a router's targets are not.
+
+**Example**, with the mend as a diff:
+
+```diff
+ app = ApplicationBuilder().with_actions(draft=Result(), send=Result()).with_entrypoint("draft")
+-check(app)
++check(app.with_transitions(("draft", "send")))
+```
 """
 
 from collections.abc import Iterator

@@ -8,6 +8,14 @@ unreachable one. A review that should stop the run is then skipped.
 **How to fix:** use the action's name in the graph, or add the transition that leads to it.
 
 **Stays silent when:** the halts are not given, or any action with the halt's tag is reachable.
+
+**Example**, with the mend as a diff:
+
+```diff
+ app = ApplicationBuilder().with_actions(review=Result()).with_entrypoint("review")
+-check(app, halt_after=["reveiw"])
++check(app, halt_after=["review"])
+```
 """
 
 from collections.abc import Iterator

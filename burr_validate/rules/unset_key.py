@@ -8,6 +8,18 @@ passes a halt, or where every run fails elsewhere first.
 **How to fix:** mend the name, seed the key, declare it where it is written, or drop the read.
 
 **Stays silent when:** the key starts with `__`, or the initial state is not known.
+
+**Example**, with the mend as a diff:
+
+```diff
+ @action(reads=["name"], writes=["reply"])
+ def greet(state):
+     return state.update(reply=f"Hello, {state['name']}")
+
+ app = ApplicationBuilder().with_actions(greet).with_entrypoint("greet")
+-check(app.with_state(nmae="Ada"))
++check(app.with_state(name="Ada"))
+```
 """
 
 from collections.abc import Iterator

@@ -56,9 +56,7 @@ def _gates(facts: Facts, step: Step) -> Iterator[tuple[str, str, str]]:
     for name, value in step.changes.items() if ends and len(links) > 1 else ():
         if any(each.op == "outside" and each.tag[1] == DEMANDED for each in unknowns(value)):
             rejected = equal(value, FALSE)
-            taken = [
-                e for e in links if facts.search.locally((*e.guard, rejected)) is not Answer.NO
-            ]
+            taken = [e for e in links if facts.solver.answer((*e.guard, rejected)) is not Answer.NO]
             if len(targets := {ends.get(link) for link in taken}) == 1 and len(taken) < len(links):
                 if target := targets.pop():
                     yield step.name, name, target

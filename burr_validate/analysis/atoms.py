@@ -247,9 +247,20 @@ def read_once(tests: Iterable[Term]) -> bool:
     return True
 
 
-def judge(atoms: Sequence[Term]) -> Answer:
+def _defies_flag(subject: Term, tests: Sequence[Term]) -> bool:
+    """Whether a value that is compared only with True or False would have to be neither."""
+    compared = [core(test).args[1] for test in tests if core(test).op in ("==", "is")]
+    if not compared or any(each.kind is not bool for each in compared):
+        return False
+    return not any(_passes(tests, {subject: answer}) for answer in (True, False))
+
+
+def judge(atoms: Sequence[Term], strict: bool) -> Answer:
+    """Unless `strict`, a value that the code treats as a flag is taken to be one."""
     groups = by_subject(atoms)
     if not all(agree(*group) for group in groups.items()):
+        return Answer.NO
+    if not strict and any(_defies_flag(*group) for group in groups.items()):
         return Answer.NO
     if any(atom.flags & MURKY for atom in atoms):
         return Answer.MAYBE

@@ -105,7 +105,10 @@ class Carrier:
         names = frozenset().union(*(test.keys for test in new))
         related = [*new, *(test for test in tests if not names.isdisjoint(test.keys))]
         if self._solver.possible(related):
-            return [{**tests, **dict.fromkeys(new)}]
+            joined = {**tests, **dict.fromkeys(new)}
+            for test in _implied(related) if len(related) > 1 else ():
+                joined.pop(test, None)
+            return [joined]
         self.blame(related)
         return []
 
@@ -118,6 +121,34 @@ def on_absent_keys(tests: Iterable[Term], values: dict[str, Term]) -> list[Term]
         if core(test).op in ("truthy", "==", "<", "is")
         and any(arg.op == "key" and values[arg.tag] is ABSENT for arg in core(test).args)
     ]
+
+
+def _implied(tests: list[Term]) -> Iterator[Term]:
+    """Of tests that agree, the bounds on a number that a tighter bound or its value makes needless.
+
+    Without this, a counting loop would leave one behind in each round.
+    """
+    pinned = {
+        t.args[0] for t in tests if t.op == "==" and t.args[1].kind is int and not t.args[1].keys
+    }
+    tightest: dict[tuple[Term, bool], tuple[float, bool, Term]] = {}
+    for test in dict.fromkeys(tests):
+        atom, negated = core(test), test.op == "not"
+        if atom.op != "<" and not (atom.op == "==" and negated):
+            continue
+        subject, limit = atom.args if atom.args[0].keys else atom.args[::-1]
+        if limit.op != "const" or limit.kind not in (int, float):
+            continue
+        if subject in pinned:
+            yield test
+        elif atom.op == "<":
+            is_upper = (subject is atom.args[0]) != negated
+            bound = (limit.tag if is_upper else -limit.tag, negated, test)
+            other = tightest.setdefault((subject, is_upper), bound)
+            if bound[:2] < other[:2]:
+                tightest[subject, is_upper] = bound
+            if other is not bound:
+                yield other[2] if bound[:2] < other[:2] else test
 
 
 def _weakest(options: list[Tests]) -> list[Tests]:

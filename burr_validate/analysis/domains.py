@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import NamedTuple
 
+from burr_validate.analysis.atoms import core
 from burr_validate.analysis.solver import Solver
 from burr_validate.model.algebra import equal, holds, less
 from burr_validate.model.logic import any_of, negate
@@ -42,6 +43,22 @@ class Domain(NamedTuple):
             ends = (subject, const(min(numbers))), (const(max(numbers)), subject)
             tests.append(negate(less(*ends[self.direction < 0])))
         return any_of(tests)
+
+    def trials(self, test: Term) -> tuple[Term, ...] | None:
+        """Values that between them give the test each answer that it can have, if that is plain."""
+        if not self.direction:
+            return self.values
+        sides = core(test).args
+        bounds = [side.tag for side in sides if side.op == "const" and side.kind is int]
+        starts = [value.tag for value in self.values if value.kind is int]
+        if core(test).op not in ("<", "==") or not bounds or "key" not in (s.op for s in sides):
+            return None
+        if any(value.kind is float for value in self.values):
+            return None
+        near = [bounds[0] + step for step in (-1, 0, 1)]
+        reached = [n for n in near if any((n - start) * self.direction > 0 for start in starts)]
+        usable = [v for v in self.values if core(test).op == "==" or v.kind in (int, bool)]
+        return (*usable, *map(const, reached), *(const(n + self.direction) for n in starts))
 
 
 class Domains:
@@ -152,10 +169,11 @@ class Domains:
         domain = self.of(name)
         if domain is None:
             return test
-        if domain.direction:
+        values = domain.trials(test)
+        if values is None:
             always = domain.test(name)
             if not self._solver.possible((always, test)):
                 return FALSE
             return test if self._solver.possible((always, negate(test))) else TRUE
-        answers = {substitute(test, {name: value}.get) for value in domain.values}
+        answers = {substitute(test, {name: value}.get) for value in values}
         return answers.pop() if answers in ({TRUE}, {FALSE}) else test

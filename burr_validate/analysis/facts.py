@@ -174,9 +174,9 @@ class Facts:
         One that passes no halt is preferred. With no entrypoint, only the goal itself is judged.
         """
         if self.workflow.start is None:
-            return Finding(self.search.locally(map(self.domains.settle, conjuncts(goal))))
+            return Finding(self.solver.answer(map(self.domains.settle, conjuncts(goal))))
         if not limits.survive and not self.stages_of(step) and step in self._beyond_sight:
-            return Finding(min(self.search.locally(goal), Answer.MAYBE))
+            return Finding(min(self.solver.answer(goal), Answer.MAYBE))
         return self.reach_any(self.stages_of(step), goal, limits)
 
     @cached_property

@@ -8,7 +8,7 @@ were to blame are carried too, and the search starts again.
 
 import heapq
 import itertools
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from burr_validate.analysis.atoms import Answer
@@ -91,13 +91,6 @@ class Search:
         self._link_demands: dict[Link, list[Demand]] = {}
         self.survival: dict[Stage, list[Term]] = {}  # What holds if a stage does not fail.
 
-    def locally(self, goal: Iterable[Term]) -> Answer:
-        """Whether the goal can hold in some state, with no thought of how a run gets there."""
-        for demand in self._solver.demands(goal):
-            if self._solver.possible(demand.tests):
-                return Answer.YES if demand.exact else Answer.MAYBE
-        return Answer.NO
-
     def find(self, stages: Sequence[Stage], goal: Guard, limits: Limits = Limits()) -> Finding:
         starts = [
             _State(stage, tests, exact, None, None)
@@ -179,7 +172,7 @@ class Search:
             outer: Finding | None = self._outer(tests, limits)
             answer = outer.answer if outer else Answer.NO
         else:
-            outer, answer = None, self.locally(tests)
+            outer, answer = None, self._solver.answer(tests)
         if answer is not Answer.YES:
             wrong = [old for old, new in zip(state.tests, tests) if new is FALSE]
             self._carrier.blame(

@@ -66,7 +66,8 @@ def _mixed(atom: Term, cube: Sequence[Term]) -> Term | None:
 
 
 class Solver:
-    def __init__(self) -> None:
+    def __init__(self, strict: bool = False) -> None:
+        self._strict = strict  # Even a flag from outside may be neither true nor false.
         self.work = 0  # Grows with each question that is worked out, for the search's budget.
         self._possible: dict[frozenset[Term], bool] = {}
         self._options: dict[Term, list[Term] | None] = {}
@@ -150,6 +151,13 @@ class Solver:
         for option in compound[0][1]:
             yield from self._cubes([option, *rest], dict(chosen), fuel)
 
+    def answer(self, tests: Iterable[Term]) -> Answer:
+        """Whether the tests can hold in some state, with no thought of how a run gets there."""
+        for demand in self.demands(tests):
+            if self.possible(demand.tests):
+                return Answer.YES if demand.exact else Answer.MAYBE
+        return Answer.NO
+
     def demands(self, tests: Iterable[Term]) -> list[Demand]:
         """What the state must be like for some choice of the unknowns to pass the tests.
 
@@ -195,7 +203,7 @@ class Solver:
         if test is FALSE or not self._atoms(chosen):
             return FALSE, FALSE
         if not test.flags:
-            answer, rest = _judge(chosen)
+            answer, rest = _judge(chosen, self._strict)
             rest = all_of((rest, test)) if answer else FALSE
             return rest if answer is Answer.YES else FALSE, rest
         atom = min(_atoms_in(test), key=lambda each: each.flags & MURKY)
@@ -230,14 +238,14 @@ def _atoms_in(test: Term) -> Iterator[Term]:
             yield choice or test
 
 
-def _judge(cube: list[Term]) -> tuple[Answer, Term]:
+def _judge(cube: list[Term], strict: bool) -> tuple[Answer, Term]:
     """Whether the cube's unknowns can be chosen, and what is left for the state."""
     rest = [atom for atom in cube if not atom.flags]
     local = [atom for atom in cube if atom.flags]
-    answer = atoms.judge([atom for atom in local if not _exposed(atom)])
+    answer = atoms.judge([atom for atom in local if not _exposed(atom)], strict)
     for atom in filter(_exposed, local):
         left = _mixed(atom, local)
-        if left is None or atoms.judge([atom]) is not Answer.YES:
+        if left is None or atoms.judge([atom], strict) is not Answer.YES:
             answer = min(answer, Answer.MAYBE)
         else:
             rest.append(left)

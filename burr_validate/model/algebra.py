@@ -312,6 +312,10 @@ def method(name: str, args: tuple[Term, ...]) -> Term:
 def pure(function: Callable[..., Any], args: tuple[Term, ...], kind: type | None = None) -> Term:
     if function is operator.sub and args[1].op == "const" and args[1].kind in _NUMBERS:
         return add(args[0], const(-args[1].tag))
+    if function is operator.mod and args[1].op == "const" and args[1].kind is int and args[1].tag:
+        base, offset = _offset(args[0])
+        if offset:  # So that a search through a counting loop meets the same test again.
+            args = add(base, const(offset % args[1].tag)), args[1]
     return compute("pure", args, kind, function)
 
 

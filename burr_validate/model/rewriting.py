@@ -39,8 +39,9 @@ def rebuild(term: Term, args: tuple[Term, ...]) -> Term:
         return any_of(args)
     if op == "attr":
         return algebra.attribute(args[0], term.tag)
-    if op == "pure" and term.tag is slice:
-        return algebra.slice_of(args)
+    if op == "pure":
+        is_slice = term.tag is slice
+        return algebra.slice_of(args) if is_slice else algebra.pure(term.tag, args, term.kind)
     if op == "method":
         if term.tag == "<filter>":
             return algebra.some_of(args[0])

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from burr_validate.cli.jobs import Job, Outcome, UsageError
-from burr_validate.cli.layout import shown
+from burr_validate.cli.layout import has_py_suffix, shown
 from burr_validate.cli.merge import merge
 from burr_validate.cli.pool import run_jobs
 from burr_validate.cli.progress import progress
@@ -63,7 +63,7 @@ def contract(arguments: argparse.Namespace) -> int:
     flags = {**_flags(arguments), "contract": None}
     app = _one_app(_results(arguments, load_settings(Path.cwd()), flags, writer))
     place = app.target.rpartition(":")[0]
-    name = Path(place).stem if place.endswith(".py") else place.rpartition(".")[2]
+    name = Path(place).stem if has_py_suffix(place) else place.rpartition(".")[2]
     try:
         print(json.dumps(import_module(writer).draft(app.report, name), indent=2))
     except ValueError as error:

@@ -17,12 +17,18 @@ def walk(folder: Path) -> Iterator[Path]:
     for parent, folders, files in os.walk(folder):
         folders[:] = sorted(name for name in folders if not _is_skipped(Path(parent, name)))
         for name in sorted(files):
-            if name == "langgraph.json" or name.endswith(".py") and not _is_test_or_hidden(name):
+            if name == "langgraph.json" or has_py_suffix(name) and not _is_test_or_hidden(name):
                 yield Path(parent, name)
 
 
+def has_py_suffix(name: str) -> bool:
+    """In either case, as some Windows tools save `APP.PY`."""
+    return name.lower().endswith(".py")
+
+
 def _is_test_or_hidden(name: str) -> bool:
-    return name.startswith((".", "test_")) or name.endswith("_test.py") or name == "conftest.py"
+    stem = name.removesuffix(Path(name).suffix)
+    return stem.startswith((".", "test_")) or stem.endswith("_test") or stem == "conftest"
 
 
 def _is_skipped(folder: Path) -> bool:

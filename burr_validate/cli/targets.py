@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from burr_validate.cli.jobs import AppSettings, Job, Named, UsageError
-from burr_validate.cli.layout import find_installed, find_module, shown, walk
+from burr_validate.cli.layout import find_installed, find_module, has_py_suffix, shown, walk
 from burr_validate.cli.scopes import parsed
 from burr_validate.cli.settings import Settings, read_document
 from burr_validate.cli.survey import CLUES, needy_factories, supplies, survey
@@ -34,7 +34,7 @@ def _resolve(text: str, folder: Path, roots: Sequence[Path] = ()) -> _Target:
     where, colon, name = text.rpartition(":")
     if not colon or os.path.exists(folder / text) or not re.fullmatch(r"[\w.#]*", name):
         where, name = text, ""
-    is_module = re.fullmatch(r"[\w-]+(\.[\w-]+)*", where) and not where.endswith(".py")
+    is_module = re.fullmatch(r"[\w-]+(\.[\w-]+)*", where) and not has_py_suffix(where)
     if where and os.path.exists(path := folder / where) and not (name and path.is_dir()):
         return _Target(path.resolve(), None, name or None)
     if not is_module:
@@ -81,7 +81,7 @@ class Plan:
             self._add_folder(target.path)
         elif target.path.name == "langgraph.json":
             self._add_manifest(target.path)
-        elif target.path.suffix not in (".py", ".pyw", "") or not target.path.is_file():
+        elif target.path.suffix.lower() not in (".py", ".pyw", "") or not target.path.is_file():
             self.failures.append(Failure(text, "it is no Python file", _FORMS))
         else:
             job = self._add_file(target)

@@ -244,3 +244,10 @@ def test_a_server_that_sets_up_a_shared_graph_alike_adds_no_app(project):
     )
 
     assert project.check(".").rules == {"app.py:make": BROKEN, "seeded.py:get": []}
+
+
+@pytest.mark.parametrize("target", ["APP.PY", "APP.PY:app", "."])
+def test_a_suffix_in_capitals_is_a_python_file(project, target):
+    project.write({"APP.PY": "$STEPS\napp = $BAD", "APP_test.PY": "raise SystemExit"})
+
+    assert project.check(target).rules == {"APP.PY:app": BROKEN}

@@ -7,8 +7,9 @@ import re
 import sysconfig
 import tokenize
 import warnings
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from types import CodeType, FunctionType
 from typing import Any
 
@@ -109,15 +110,18 @@ class SourceFile:
         if len(candidates) < 2:
             return candidates[0] if candidates else None
         spans: list[Any] = [span for span in code.co_positions() if span[2] or span[3]]
-        first = min(((span[0], span[2]) for span in spans), default=None)
-        last = max(((span[1], span[3]) for span in spans), default=None)
+        if not spans:  # Python 3.12 gives a constant body no position.
+            return next((node for node in candidates if _compiles_to(node, code)), None)
+        first = min((span[0], span[2]) for span in spans)
+        last = max((span[1], span[3]) for span in spans)
         exact = [node for node in candidates if _span(node.body) == (first, last)]
-        around = [
-            node
-            for node in candidates
-            if first and last and _span(node)[0] <= first and last <= _span(node)[1]
-        ]
+        around = [node for node in candidates if _span(node)[0] <= first and last <= _span(node)[1]]
         return next(iter(exact or sorted(around, key=_span, reverse=True)), None)
+
+
+def _compiles_to(node: ast.Lambda, code: CodeType) -> bool:
+    alone = compile(ast.Expression(node), code.co_filename, "eval", dont_inherit=True)
+    return any(type(each) is CodeType and _alike(code, each, False) for each in alone.co_consts)
 
 
 def _span(node: Any) -> tuple[tuple[int, int], tuple[int, int]]:
@@ -126,8 +130,6 @@ def _span(node: Any) -> tuple[tuple[int, int], tuple[int, int]]:
 
 def _nodes_on(tree: ast.AST, lines: list[int]) -> Iterator[ast.AST]:
     """The nodes that touch one of these lines, which are in order."""
-    from bisect import bisect_left
-
     pending = [tree]
     while pending:
         node: Any = pending.pop()
@@ -200,15 +202,20 @@ def _vocabulary(code: CodeType) -> tuple[set[str], set[str]]:
 
 
 def _shape(code: CodeType) -> list[Any]:
+    """The instructions and handlers. Jumps count instructions, as their bytes may differ."""
     import dis
 
-    shape: list[Any] = []
-    for each in dis.get_instructions(code):
-        if isinstance(each.argval, CodeType):
-            shape.append(_shape(each.argval))
-        elif each.opname not in ("PUSH_NULL", "EXTENDED_ARG", "NOP"):
-            jumps = each.opcode in dis.hasjrel or each.opcode in dis.hasjabs
-            shape.append((each.opname.replace("METHOD", "ATTR"), None if jumps else each.argval))
+    bytecode: Any = dis.Bytecode(code)
+    kept = [each for each in bytecode if each.opname not in ("PUSH_NULL", "EXTENDED_ARG", "NOP")]
+    index = partial(bisect_left, [each.offset for each in kept])
+    shape: list[Any] = [tuple(map(index, entry[:3])) for entry in bytecode.exception_entries]
+    for each in kept:
+        argument = each.argval
+        if isinstance(argument, CodeType):
+            argument = _shape(argument)
+        elif each.opcode in dis.hasjrel or each.opcode in dis.hasjabs:
+            argument = index(argument)
+        shape.append((each.opname.replace("METHOD", "ATTR"), argument))
     return shape
 
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from burr.core import Application, ApplicationBuilder
-from burr.core.application import _validate_start
+from burr.core.application import PRIOR_STEP, _validate_start
 from burr.core.graph import Graph, GraphBuilder
 
 from burr_validate.model.declaration import Declaration
@@ -35,12 +35,15 @@ def setup_of(target: Any) -> Setup:
         return Setup(target._get_built_graph(), _start(target), initial_state(target), target)
     if (builder := target.builder) is None:
         return Setup(target.graph, target.entrypoint)
-    start = getattr(builder, _FIRST_START, target.entrypoint)
+    start = _start(builder) if builder.state_initializer is not None else target.entrypoint
     return Setup(target.graph, start, initial_state(builder), builder)
 
 
 def _start(builder: Any) -> str | None:
-    start: str | None = getattr(builder, _FIRST_START, builder.start)
+    """None if Burr's own builder has overwritten it with the failed step that it resumes at."""
+    resumed = builder.loaded_from_fork and builder.resume_at_next_action
+    is_lost = resumed and PRIOR_STEP not in builder.state
+    start: str | None = getattr(builder, _FIRST_START, None if is_lost else builder.start)
     return start
 
 

@@ -126,11 +126,7 @@ def _report(family: list[Facts], sources: Sources, ignored: Collection[str]) -> 
     shape = sketch(family)
     order = {name: index for index, name in enumerate(shape.actions)}
     shown.sort(key=lambda problem: order.get(problem.action, -1))
-    notes = [*_skipped(family[0].workflow), *family[0].workflow.notes]
-    notes += [
-        f"The comment at {os.path.basename(place.file)}:{place.line} suppresses no {rule} here."
-        for place, rule in suppressions.unused()
-    ]
+    notes = [*_skipped(family[0].workflow), *family[0].workflow.notes, *suppressions.unused()]
     gaps = dict.fromkeys(gap for facts in family for gap in _unchecked(facts, ignored))
     return Report(shown, list(gaps), notes, shape)
 

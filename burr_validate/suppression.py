@@ -1,16 +1,17 @@
 """`# burr-validate: ignore[rule]` on the line that a problem is reported at."""
 
 import io
+import os
 import re
 import tokenize
 from collections.abc import Iterable
 
-from burr_validate.model.location import Location
 from burr_validate.report import Problem
 from burr_validate.rules.catalog import rule_named
 from burr_validate.source.files import SourceFile, first_line
 
-_COMMENT = re.compile(r"#\s*burr-validate\s*:\s*ignore\s*\[([^\]]*)\]")
+_COMMENT = re.compile(r"#\s*burr-validate\s*:\s*ignore\b\s*(?:\[([^\]]*)\])?")
+_NO_RULE = ""  # Stands for the rule of a comment that names none.
 
 
 class Suppressions:
@@ -32,7 +33,7 @@ class Suppressions:
                         rule_named(name)
                     except ValueError as error:
                         raise ValueError(f"{file.path}:{token.start[0]}: {error}") from None
-                self._rules.setdefault((file.path, token.start[0]), []).extend(names)
+                self._rules.setdefault((file.path, token.start[0]), []).extend(names or [_NO_RULE])
         for node in file.definitions():
             self._definitions[file.path, node.lineno] = range(first_line(node), node.lineno + 1)
         self._bodies += [
@@ -50,12 +51,18 @@ class Suppressions:
                 return True
         return False
 
-    def unused(self) -> list[tuple[Location, str]]:
-        """The comments in the functions that were read which have suppressed nothing."""
+    def unused(self) -> list[str]:
+        """A note on each comment in the functions that were read which has suppressed nothing."""
         return [
-            (Location(file, line), rule)
+            f"The comment at {os.path.basename(file)}:{line} {_complaint(rule)}."
             for (file, line), rules in self._rules.items()
             for rule in rules
             if (file, line, rule) not in self._used
             and any(file == path and line in lines for path, lines in self._bodies)
         ]
+
+
+def _complaint(rule: str) -> str:
+    if rule == _NO_RULE:
+        return "names no rule, so it suppresses nothing: write ignore[rule]"
+    return f"suppresses no {rule} here"

@@ -65,8 +65,8 @@ line that it is reported at:
 ```
 
 Separate several rules with commas. For a problem at a `def`, the comment may also stand on a
-decorator. An unknown rule name is an error that suggests the nearest. A comment that suppresses
-nothing gets a note in the report.
+decorator. An unknown rule name is an error that suggests the nearest. A comment that names no
+rule, or suppresses nothing, gets a note in the report.
 
 ## Running the examples
 

@@ -19,8 +19,13 @@ from burr_validate.sketching import sketch
 from burr_validate.source.files import Sources
 from burr_validate.suppression import Suppressions
 
-# Rules whose key is not a mistake about the same thing as another rule's.
-_APART = ("missing-input", "concurrent-write", "duplicated-update", "gate-auto-pass")
+# Rules that can find fault with one and the same read, or write.
+_KINDS = {
+    **dict.fromkeys(
+        ["placeholder-read", "read-before-write", "undeclared-read", "unset-key"], "read"
+    ),
+    **dict.fromkeys(["discarded-update", "missing-write", "type-mismatch"], "write"),
+}
 
 
 def check(
@@ -106,29 +111,35 @@ def _collector_paused() -> Iterator[None]:
 def _report(family: list[Facts], sources: Sources, ignored: Collection[str]) -> Report:
     suppressions = Suppressions(sources.loaded())
     rules = [rule_named(name) for name in NAMES]
-    kept: dict[object, Problem] = {}
-    for facts in family:
-        for rule in rules:
-            for problem in rule.check(facts):
-                # One problem for each action and key: the first, unless a later one is graver.
-                mark: tuple[object, ...] = (
-                    problem.action,
-                    problem.keys or (problem.rule, problem.message),
-                )
-                if problem.rule in _APART:
-                    mark = (problem.rule, *mark)
-                if mark not in kept or (kept[mark].severity, problem.severity) == (
-                    "warning",
-                    "error",
-                ):
-                    kept[mark] = problem
-    shown = [p for p in kept.values() if not suppressions.covers(p) and p.rule not in ignored]
+    found = _distinct(
+        problem for facts in family for rule in rules for problem in rule.check(facts)
+    )
+    shown = [each for each in found if not suppressions.covers(each) and each.rule not in ignored]
     shape = sketch(family)
     order = {name: index for index, name in enumerate(shape.actions)}
     shown.sort(key=lambda problem: order.get(problem.action, -1))
     notes = [*_skipped(family[0].workflow), *family[0].workflow.notes, *suppressions.unused()]
     gaps = dict.fromkeys(gap for facts in family for gap in _unchecked(facts, ignored))
     return Report(shown, list(gaps), notes, shape)
+
+
+def _distinct(problems: Iterable[Problem]) -> Iterable[Problem]:
+    """One problem for each action, key and kind of mistake: the first, or else the gravest."""
+    kept: dict[tuple[str, str, object], Problem] = {}
+    for problem in problems:
+        mark = (
+            problem.action,
+            _KINDS.get(problem.rule, problem.rule),
+            problem.keys or problem.message,
+        )
+        first = kept.setdefault(mark, problem)
+        if (first.severity, problem.severity) == ("warning", "error"):
+            kept[mark] = problem
+    for (action, _, keys), problem in kept.items():
+        # A key that is missing both when it is read and on return is missing for one reason.
+        read = kept.get((action, "read", keys))
+        if problem.rule != "missing-write" or not (read and read.severity == "error"):
+            yield problem
 
 
 def _unchecked(facts: Facts, ignored: Collection[str]) -> Iterator[Unchecked]:

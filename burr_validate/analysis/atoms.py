@@ -50,8 +50,8 @@ def connected(terms: Iterable[Term], links: Any) -> list[list[Term]]:
     groups: dict[int, list[Term]] = {}
     for term in terms:
         group = [term]
-        for link in (own := links(term)):
-            other = owners.get(link)
+        own = links(term)
+        for other in [owners.get(link) for link in own]:
             if other is not None and groups.pop(id(other), None) is not None:
                 if len(other) > len(group):
                     group, other = other, group

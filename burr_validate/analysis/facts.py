@@ -224,8 +224,13 @@ class Facts:
                 results[index] = site, self._first_failure(site)
         return [(site, found) for site, found in results if found.answer is not Answer.NO]
 
+    def _is_unset(self, site: Site) -> bool:
+        return site.hazard.fault is Fault.ABSENT_READ and not self.is_provided(site.hazard.key)
+
     def _first_failure(self, site: Site) -> Finding:
         earlier = [each for each in self._failed.get(site.step, ()) if each.rank < site.rank]
+        if self._is_unset(site):  # Each key that nothing sets is a mistake of its own.
+            earlier = [e for e in earlier if e.rank[0] < site.rank[0] or not self._is_unset(e)]
         if site.stages:  # It needs every task of its stage to return.
             earlier = [e for task in site.stages[0].tasks for e in self._failed.get(task, ())]
         goal = (*site.goal, *(negate(all_of(e.goal)) for e in earlier if not e.stages))

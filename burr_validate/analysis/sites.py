@@ -21,6 +21,7 @@ class Site(NamedTuple):
     step: Step
     hazard: Hazard
     pick: Pick | None = None
+    order: int = 0  # Its place among the hazards of that body or condition.
     stages: Sequence[Stage] = ()  # Where it can happen, if not wherever the step runs.
     rival: Step | None = None  # The other writer, for a clash.
 
@@ -32,24 +33,28 @@ class Site(NamedTuple):
         return (self.step.completes, *self.pick.passed(), *self.pick.on_entry(self.hazard.when))
 
     @property
-    def rank(self) -> int:
-        """When it happens within its step: in the body, on its return, or at a later route."""
-        if self.pick is not None:
-            return 2 + self.pick.position
-        return 0 if self.hazard.fault in FATAL_EARLY else 1
+    def rank(self) -> tuple[int, int]:
+        """When it happens within its step: in the body, on its return, or at a later route.
+
+        Keys that are demanded together, by a model or a condition, fail together.
+        """
+        if self.hazard.fault not in FATAL_EARLY:
+            return 1, 0
+        together = self.hazard.fault is Fault.ABSENT_READ and self.hazard.detail
+        return 2 + self.pick.position if self.pick else 0, 0 if together else 1 + self.order
 
 
 def sites_in(steps: Iterable[Step]) -> dict[Fault, list[Site]]:
     found: dict[Fault, list[Site]] = {fault: [] for fault in Fault}
     for step in steps:
-        for hazard in step.hazards:
-            found[hazard.fault].append(Site(step, hazard))
+        for order, hazard in enumerate(step.hazards):
+            found[hazard.fault].append(Site(step, hazard, None, order))
         for fork in step.forks:
-            for hazard in fork.hazards:
-                found[hazard.fault].append(Site(step, hazard, Pick(step, fork, 0)))
-            for position, route in enumerate(fork.routes):
-                for hazard in route.hazards:
-                    found[hazard.fault].append(Site(step, hazard, Pick(step, fork, position)))
+            for order, hazard in enumerate(fork.hazards):
+                found[hazard.fault].append(Site(step, hazard, Pick(step, fork, 0), order))
+            for at, route in enumerate(fork.routes):
+                for order, hazard in enumerate(route.hazards):
+                    found[hazard.fault].append(Site(step, hazard, Pick(step, fork, at), order))
     return found
 
 
@@ -72,7 +77,7 @@ def clashes(workflow: Workflow, stages: Stages) -> list[Site]:
                 if FALSE not in when:
                     hazard = Hazard(Fault.CLASH, name, when, by_task[first][0].location)
                     found.append(
-                        Site(stage.tasks[first], hazard, None, [stage], stage.tasks[second])
+                        Site(stage.tasks[first], hazard, None, 0, [stage], stage.tasks[second])
                     )
     return found
 

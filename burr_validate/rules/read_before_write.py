@@ -74,7 +74,8 @@ def check(facts: Facts) -> Iterator[Problem]:
 
 def _wiper(site: Site, found: Finding) -> Hop | None:
     steps = [task for link in found.links for task in link.source.tasks]
-    for step in reversed([*steps, site.step] if site.pick else steps):
+    is_own = site.pick or site.hazard.key not in site.hazard.when[-1].keys
+    for step in reversed([*steps, site.step] if is_own else steps):
         if (value := step.after(site.hazard.key)) and ABSENT in leaves(value):
             return Hop(step.name, "", step.location)
     return None

@@ -19,7 +19,6 @@ def show(framework: str, seed: int, folder: Path) -> Tally:
         print(f"{number:4} {line}")
     truth, report = examine(framework, seed, folder)
     print(f"\nReal runs first fail at: {sorted(truth.failures) or 'nothing'}")
-    print(f"Lacking at the same time: {sorted(truth.alongside - truth.failures) or 'nothing'}")
     print(f"\n{report}\n")
     tally = Tally()
     tally.add(seed, truth, report)

@@ -27,19 +27,6 @@ INPUTS = {
     "amount": ("int", (0, 1, 2, 3)),
     "text": ("str", ("", "a question?", "a remark")),
 }
-_SAMPLES = {
-    "flag": (False, True),
-    "mode": (*MODES, "new"),
-    "counter": (0, 1, 2, 3),
-    "countdown": (0, 1, 2, 3),
-    "number": (0, 1, 2, 3),
-    "list": ([], ["x"]),
-}
-
-
-def samples(key: str) -> tuple[Any, ...]:
-    """Values that the key could hold in a healthy run."""
-    return _SAMPLES[KINDS[key]] if key in KINDS else (PAYLOADS[key].sample,)
 
 
 class Write(NamedTuple):

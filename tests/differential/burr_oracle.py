@@ -11,7 +11,7 @@ from typing import Any
 
 from burr.core import ApplicationBuilder, Condition, State
 
-from tests.differential.burr_keys import INPUTS, KINDS, samples
+from tests.differential.burr_keys import INPUTS, KINDS
 from tests.differential.truth import OracleError, Truth
 from tests.differential.vocabulary import CEILING, PAYLOADS
 
@@ -71,10 +71,8 @@ class _Stepper:
             for name in self.inputs
         }
 
-    def step(
-        self, name: str, values: Values, inputs: Values, lent: frozenset[str] = frozenset()
-    ) -> tuple[str, State] | None:
-        """Runs one action and its conditions. After a failure, lends the key to see what else."""
+    def step(self, name: str, values: Values, inputs: Values) -> tuple[str, State] | None:
+        """Runs one action and its conditions."""
         app = self._apps[name]
         app.update_state(State(values))
         self.truth.explored += 1
@@ -82,14 +80,9 @@ class _Stepper:
             app.step(inputs=inputs)
             following = app.get_next_action()
         except Exception as error:
-            keys = sorted(_keys_at_fault(error))
-        else:
-            return (following.name, app.state) if following else None
-        (self.truth.alongside if lent else self.truth.failures).update((name, key) for key in keys)
-        if not lent.issuperset(keys):
-            for loan in product(*map(samples, keys)):
-                self.step(name, values | dict(zip(keys, loan)), inputs, lent.union(keys))
-        return None
+            self.truth.failures.update((name, key) for key in _keys_at_fault(error))
+            return None
+        return (following.name, app.state) if following else None
 
 
 def truth_of(module: ModuleType) -> Truth:

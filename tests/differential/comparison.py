@@ -81,7 +81,7 @@ class Tally:
         self.false_errors += [
             Finding(seed, *fault, rule)
             for fault, rule in errors.items()
-            if fault not in truth.failures | truth.alongside
+            if fault not in truth.failures
         ]
 
     @property

@@ -79,8 +79,6 @@ def _explain(module: ModuleType, inputs: dict[str, Any], error: Exception, truth
     if heard not in [key for _, key in failures]:
         raise OracleError(f"the watched run does not explain {error!r}") from error
     truth.failures |= failures
-    truth.alongside |= {(node, key) for node, keys in watch.lacking.items() for key in keys}
-    truth.alongside |= {(node, key) for nodes, key in clashes for node in nodes}
 
 
 def truth_of(module: ModuleType) -> Truth:

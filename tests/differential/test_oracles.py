@@ -90,10 +90,10 @@ def test_burr_is_stepped_to_every_first_failure(parts, failures, tmp_path):
     assert burr_truth(tmp_path, **parts).failures == failures
 
 
-def test_a_second_key_that_one_action_lacks_is_true_but_not_required(tmp_path):
+def test_a_second_key_that_one_action_lacks_is_no_first_failure(tmp_path):
     truth = burr_truth(tmp_path, use='state["draft"], state["score"]')
 
-    assert (truth.failures, truth.alongside) == ({("second", "draft")}, {("second", "score")})
+    assert truth.failures == {("second", "draft")}
 
 
 def test_a_failure_of_another_kind_is_not_passed_over(tmp_path):
@@ -122,9 +122,9 @@ def test_langgraph_is_run_to_every_first_failure(left, right, before_right, fail
 
 
 def test_the_tally_tells_found_from_missed_from_false():
-    truth = Truth(failures={("a", "x"), ("b", "x")}, alongside={("a", "y")})
+    truth = Truth(failures={("a", "x"), ("b", "x")})
     problems = [
-        Problem("read-before-write", "error", "a", ("x", "y", "z"), ""),
+        Problem("read-before-write", "error", "a", ("x", "z"), ""),
         Problem("unset-key", "warning", "b", ("x",), ""),
         Problem("endless-loop", "error", "c", (), ""),
     ]

@@ -11,8 +11,7 @@ class OracleError(Exception):
 
 @dataclass
 class Truth:
-    """`failures` end some run. `alongside` are the other keys lacking at that same moment."""
+    """`failures` are where some run first fails. Parallel nodes may fail at the same moment."""
 
     failures: set[Fault] = field(default_factory=set)
-    alongside: set[Fault] = field(default_factory=set)
     explored: int = 0  # Steps on Burr, runs on LangGraph.

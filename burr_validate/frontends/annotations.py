@@ -5,6 +5,7 @@ by its outline alone.
 """
 
 import collections.abc
+import contextlib
 import enum
 import functools
 import types
@@ -13,8 +14,10 @@ from collections.abc import Callable
 from typing import Any
 
 from burr_validate.model.concrete import value_of
-from burr_validate.model.terms import NONE, Term, is_ground
+from burr_validate.model.terms import NONE, Term, is_ground, lift, murky
 from burr_validate.model.workflow import Expectation
+from burr_validate.source.instances import validated_fields
+from burr_validate.source.objects import choices_of
 
 _SEQUENCES = (list, tuple, set, frozenset, collections.abc.Sequence, collections.abc.Set)
 _MAPPINGS = (dict, collections.abc.Mapping, collections.abc.MutableMapping)
@@ -28,6 +31,7 @@ _TAKES: dict[Any, tuple[type, ...]] = {
     **dict.fromkeys(_SEQUENCES, (list, tuple, frozenset)),
     **dict.fromkeys(_MAPPINGS, (dict,)),
 }
+_ANY = Expectation("", lambda value: None)
 _KNOWN_KINDS = (type(None), str, list, tuple, frozenset, dict, *_NUMBERS)
 
 
@@ -64,6 +68,8 @@ def _converted_fields(model: Any) -> set[str]:
 
 def _may_take(annotation: Any, value: Term) -> bool:
     kind = value.kind
+    if value.op == "object" and _is_model(value.tag[0].held):
+        return any(_takes_model(option, value.tag[0].held) for option in _options(annotation))
     if kind not in _KNOWN_KINDS:
         return True
     for option in _options(annotation):
@@ -82,6 +88,16 @@ def _may_take(annotation: Any, value: Term) -> bool:
         elif kind in _TAKES[origin] and _items_fit(option, value):
             return True
     return False
+
+
+def _takes_model(annotation: Any, model: type) -> bool:
+    origin = typing.get_origin(annotation) or annotation
+    if _is_model(origin) and not origin.__pydantic_generic_metadata__["origin"]:
+        is_lenient = origin.model_config.get("from_attributes") or "root" in origin.model_fields
+        return issubclass(model, origin) or is_lenient or "*" in _converted_fields(origin)
+    if any(origin is each for each in (str, type(None), *_NUMBERS, *_MAPPINGS)):
+        return issubclass(model, origin)
+    return True
 
 
 def _items_fit(annotation: Any, value: Term) -> bool:
@@ -121,6 +137,8 @@ def _rejecter(annotation: Any, metadata: list[Any]) -> Callable[[Term], str | No
         text = (
             repr(value_of(value, {}))[:60] if known else f"a {getattr(value.kind, '__name__', '')}"
         )
+        if value.op == "object":
+            text = f"a {getattr(value.tag[0].held, '__name__', 'model')}"
         if not _may_take(annotation, value):
             return text
         if known and (metadata or value.kind is not annotation) and _is_plain(annotation):
@@ -131,6 +149,19 @@ def _rejecter(annotation: Any, metadata: list[Any]) -> Callable[[Term], str | No
         return None
 
     return rejects
+
+
+def coerced(value: Term, model: Any, name: str) -> Term:
+    """What the model's field makes of a constant. One that it refuses stays as it is."""
+    annotation = model.model_fields[name].annotation
+    if validated_fields(model) & {name, "*"}:
+        return value if model_expectations(model).get(name, _ANY).rejects(value) else murky()
+    if value.kind not in _options(annotation) and _is_plain(annotation):
+        with contextlib.suppress(ValueError, TypeError):
+            value = lift(_validator(annotation, [])(value.tag))
+    if isinstance(value.tag, enum.Enum) and model.model_config.get("use_enum_values"):
+        return lift(value.tag.value)
+    return value
 
 
 def _is_data(value: Term) -> bool:
@@ -160,6 +191,12 @@ def model_expectations(model: Any, owner: str | None = None) -> dict[str, Expect
         for name, field in model.model_fields.items()
         if name not in converted and not (lenient and str in _options(field.annotation))
     }
+
+
+def labels_of(annotation: Any) -> list[Any] | None:
+    """The values of a `Literal` or an enum, whether or not it is optional."""
+    options = [each for each in _options(annotation) if each is not type(None)]
+    return choices_of(options[0]) if len(options) == 1 else None
 
 
 def kind_of(annotation: Any) -> type | None:

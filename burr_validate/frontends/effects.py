@@ -80,6 +80,16 @@ def _snapshot(
     return Snapshot(guard, {**values, _WIPES: wipes, _LOOSE: loose}, {}, NONE)
 
 
+def assignments(value: Term, old: Term | None, guard: Guard) -> list[tuple[Guard, Term]]:
+    """Each value that takes the place of the old one, with its conditions."""
+    if value == old:
+        return []
+    if value.op != "ite":
+        return [(guard, value)]
+    test, yes, no = value.args
+    return assignments(yes, old, (*guard, test)) + assignments(no, old, (*guard, negate(test)))
+
+
 def differences(value: Term, old: Term, guard: Guard) -> list[Guard]:
     """The conditions under which a value is not the old one."""
     if value == old or (value.op == "touched" and value.args[0] == old):

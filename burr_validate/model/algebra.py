@@ -20,7 +20,9 @@ from burr_validate.model.terms import (
     const,
     is_ground,
     is_scalar,
+    leaves,
     lift,
+    mapping,
     murky,
     node,
     outside,
@@ -55,13 +57,22 @@ def compute(op: str, args: tuple[Term, ...], kind: type | None = None, tag: Any 
     return term
 
 
+def _is_solid(term: Term) -> bool:
+    """Whether it is an object that is always true, such as an error or a time, or its text."""
+    if term.op == "format" or (term.op == "pure" and term.tag in (str, repr)):
+        return any(map(_is_solid, term.args))
+    if term.op not in ("outside", "call") or term.kind is None:
+        return False
+    return not hasattr(term.kind, "__bool__") and not hasattr(term.kind, "__len__")
+
+
 def truthy(term: Term) -> Term:
     if term.kind is bool:
         return term
     op = term.op
     if op == "const":
         return TRUE if term.tag else FALSE
-    if op == "key" or op == "outside":
+    if op == "key" or (op == "outside" and term.kind is None):
         return node("truthy", (term,), bool)
     if op == "ite":
         return spread(term, truthy)
@@ -69,7 +80,7 @@ def truthy(term: Term) -> Term:
         return TRUE if term.args else FALSE
     if op == "dict":
         return any_of(negate(is_absent(value)) for value in term.args)
-    if op in ("append", "object"):
+    if op in ("append", "object", "put") or _is_solid(term):
         return TRUE
     if op in ("each", "len"):
         return truthy(term.args[0])
@@ -202,6 +213,8 @@ def contains(container: Term, member: Term) -> Term:
     if container.op == "dict":
         pairs = zip(container.tag, container.args)
         return any_of(all_of((equal(member, const(k)), negate(is_absent(v)))) for k, v in pairs)
+    if container.op == "put":
+        return any_of((equal(member, const(container.tag)), contains(container.args[0], member)))
     if container.op == "append":
         return any_of((equal(member, container.args[1]), contains(container.args[0], member)))
     return compute("in", (member, container), bool)
@@ -233,6 +246,7 @@ def add(left: Term, right: Term) -> Term:
 
 
 def append(items: Term, item: Term) -> Term:
+    items = _untouched(items)  # Whoever adds to a list does not rely on unread code to do so.
     if items.op == "list":
         return sequence("list", (*items.args, item))
     if items.size > _LARGEST and not items.flags & LOCAL:
@@ -246,6 +260,16 @@ def each(items: Term, sample: Term) -> Term:
         return sequence("list", ())
     term = node("each", (items, sample), list)
     return term._replace(flags=term.flags | MURKY) if is_ground(term) else term
+
+
+def put(base: Term, name: Any, value: Term) -> Term:
+    """A dict like `base`, with one item set."""
+    if base.op == "dict":
+        return mapping({**dict(zip(base.tag, base.args)), name: value})
+    if base.op == "put" and base.tag == name:
+        base = base.args[0]
+    term = node("put", (murky(dict) if base.size > _LARGEST else base, value), dict, name)
+    return term._replace(flags=MURKY) if is_ground(term) else term
 
 
 def length(term: Term) -> Term:
@@ -277,6 +301,8 @@ def item(base: Term, index: Term) -> Term:
         for name, value in zip(reversed(base.tag), reversed(base.args)):
             found = choose(equal(index, const(name)), value, found)
         return found
+    if base.op == "put" and index.op == "const":
+        return base.args[1] if index.tag == base.tag else item(base.args[0], index)
     if index.op == "const" and index.kind is int:
         if base.op in ("list", "tuple"):
             return (
@@ -297,11 +323,25 @@ def attribute(base: Term, name: str) -> Term:
     if base.op == "live" and type(base.tag.held).__dictoffset__:
         fields = object.__getattribute__(base.tag.held, "__dict__")
         return lift(fields[name]) if name in fields else murky()
+    if name == "hex" and _is_solid(base):
+        return pure(str, (base,), str)
     return compute("attr", (base,), None, name)
 
 
 def method(name: str, args: tuple[Term, ...]) -> Term:
     """A call of a method that changes nothing. The receiver is the first argument."""
+    if name == "get" and args[0].op == "put" and args[1:] and args[1].op == "const":
+        inner, value = args[0].args
+        return value if args[1].tag == args[0].tag else method(name, (inner, *args[1:]))
+    if name == "get" and args[0].op == "ite" and any(e.op == "put" for e in leaves(args[0])):
+        return spread(args[0], lambda each: method(name, (each, *args[1:])))
+    if name == "get" and len(args) == 2 and args[1].kind is str and is_ground(args[1]):
+        if args[0].op == "ite" and args[0].size <= _SMALL:
+            return spread(args[0], lambda each: method(name, (each, args[1])))
+        if args[0].op in ("outside", "pure") and not args[0].keys and args[0].flags == OUTSIDE:
+            return item(*args)  # One unknown, however the field of a reply is asked for.
+    if name in ("isoformat", "strftime") and _is_solid(args[0]):
+        return pure(str, args[:1], str)
     if name == "get" and args[0].op == "dict" and len(args) in (2, 3):
         return choose(contains(*args[:2]), item(*args[:2]), args[2] if args[2:] else NONE)
     if name not in PURE_METHODS and not (args[0].keys or args[0].flags & OUTSIDE):

@@ -37,6 +37,8 @@ def rebuild(term: Term, args: tuple[Term, ...]) -> Term:
         return all_of(args)
     if op == "or":
         return any_of(args)
+    if op == "put":
+        return algebra.put(args[0], term.tag, args[1])
     if op == "attr":
         return algebra.attribute(args[0], term.tag)
     if op == "pure":

@@ -5,7 +5,7 @@ import os
 from typing import Any
 
 from burr_validate.model import algebra
-from burr_validate.model.logic import all_of, any_of, choose, negate
+from burr_validate.model.logic import all_of, any_of, choose, negate, one_of
 from burr_validate.model.terms import (
     ABSENT,
     LOCAL,
@@ -15,6 +15,7 @@ from burr_validate.model.terms import (
     Term,
     ambient,
     const,
+    is_ground,
     leaves,
     lift,
     live,
@@ -22,7 +23,7 @@ from burr_validate.model.terms import (
     outside,
 )
 from burr_validate.model.workflow import Fault
-from burr_validate.source import objects, values
+from burr_validate.source import objects, shapes, values
 from burr_validate.source.machine import NO_KEYWORDS, Call, Machine
 from burr_validate.source.objects import MISSING, Method
 from burr_validate.source.records import Record
@@ -30,16 +31,21 @@ from burr_validate.source.values import content, freeze, is_state, needs_value, 
 
 # Exceptions that the unread code of a library is not expected to raise on its own.
 _MISTAKES = (LookupError, AttributeError, TypeError)
+_BAD_VALUE = (ValueError, ArithmeticError)
+_RAISED_BY: dict[str, tuple[type, ...]] = {"item": (LookupError,), "murky": (Exception,)}
 
 
-def may_raise(m: Machine, when: Term | None = None) -> None:
-    """Inside a `try`: this operation raises when `when` holds, or just may."""
+def may_raise(m: Machine, when: Term | None = None, raised: tuple[type, ...] = _BAD_VALUE) -> None:
+    """Inside a `try`: this operation raises one of these errors when `when` holds, or just may."""
     for attempt in reversed(m.attempts):
         for handler in attempt.handlers:
             errors = handler.errors
             if when is not None:
-                return m.divert(attempt, handler, when)
-            if errors is None or not all(issubclass(error, _MISTAKES) for error in errors):
+                if errors is None or any(
+                    issubclass(each, raised) or issubclass(raised[0], each) for each in errors
+                ):
+                    return m.divert(attempt, handler, when)
+            elif errors is None or not all(issubclass(error, _MISTAKES) for error in errors):
                 m.divert(attempt, handler, outside(bool))
         if when is None and any(handler.caught for handler in attempt.handlers):
             return
@@ -48,7 +54,8 @@ def may_raise(m: Machine, when: Term | None = None) -> None:
 def checked(m: Machine, result: Term) -> Term:
     """The result of an operation that raises for some values."""
     if m.attempts:
-        may_raise(m, algebra.fails(result))
+        raised = _RAISED_BY.get(result.op, _BAD_VALUE)
+        may_raise(m, algebra.fails(result), raised)
     return result
 
 
@@ -61,6 +68,8 @@ def _special(m: Machine, record: Record, base: Term, name: str, *args: Term) -> 
     """Calls a method such as `__getitem__`, if the record's class has it."""
     method = objects.class_attribute(record.cls, name) if record.cls else MISSING
     if method is MISSING or issubclass(record.cls or object, tuple):
+        return None
+    if name == "__getattr__" and method.__module__.startswith("pydantic"):
         return None
     return m.invoke(live(method), Call([base, *args], NO_KEYWORDS))
 
@@ -77,12 +86,15 @@ def get_attribute(m: Machine, base: Term, name: str, at: ast.AST | None) -> Term
         return m.each_case(base, lambda each: get_attribute(m, each, name, at))
     if base.op == "ref":
         return live(Method(base, name))
-    return algebra.attribute(freeze(m, base), name)
+    return shapes.field(m, algebra.attribute(freeze(m, base), name), name)
 
 
 def _record_attribute(m: Machine, base: Term, record: Record, name: str, at: Any) -> Term:
     if record.style != "model":
-        return m.dialect.attribute(m, record, name) or live(Method(base, name))
+        found = m.dialect.attribute(m, record, name)
+        if found is ABSENT and not m.throw(AttributeError, TRUE):
+            m.hazard(Fault.HIDDEN_READ, name, (), at, "its state has keys but no such attribute")
+        return values.present(found) if found else live(Method(base, name))
     if name == "__dict__":
         return m.allocate(record._replace(style="dict", cls=None))
     if record.cls is not None and record.value(name) is ABSENT:
@@ -92,7 +104,7 @@ def _record_attribute(m: Machine, base: Term, record: Record, name: str, at: Any
         if inherited is not MISSING:
             return objects.member(m, inherited, record.cls, base, name)
     if not is_state(record) and record.value(name) is ABSENT:
-        return outside()
+        return _special(m, record, base, "__getattr__", const(name)) or outside()
     return values.lookup(m, record, name, at)
 
 
@@ -123,7 +135,14 @@ def get_item(m: Machine, base: Term, index: Term, at: ast.AST | None) -> Term:
     if _forks(base):
         return m.each_case(base, lambda each: get_item(m, each, index, at))
     items, index = content(m, base), freeze(m, index)
+    if items.op in ("list", "tuple") and items.args and is_ground(items) and index.flags == OUTSIDE:
+        if not index.keys and index.kind is not slice:  # As in a script of replies.
+            chosen = one_of(dict.fromkeys(items.args), lambda: outside(bool))
+            return m.memo.setdefault(("item", items, index), chosen)  # type: ignore[no-any-return]
     result = algebra.item(items, index)
+    if items.op == "attr" and index.kind is int and shapes.is_unknown(items):
+        # An item of a reply's list says nothing of the list, nor of the reply's other fields.
+        result = m.memo.setdefault(("item", result), outside(None, shapes.source_of(items)))
     if result.op == "murky" and items.flags & LOCAL:
         result = algebra.compute("item", (freeze(m, items), index))
     return checked(m, result) if result.op in ("item", "murky") else result
@@ -159,8 +178,7 @@ def _unknown_item(m: Machine, record: Record, index: Term) -> Term:
         result = value if result is None else choose(match, value, result)
     missing = negate(has_key(m, record, index, None))
     if not m.throw(KeyError, missing):
-        m.exits.append((m.guard + (missing,), None))
-        m.guard += (negate(missing),)
+        m.rule_out(missing)
     return values.present(result or ABSENT)
 
 
@@ -210,13 +228,32 @@ def store(m: Machine, base: Term, name: Term, value: Term, at: ast.AST | None, s
     cell = m.heap[base.tag] if base.op == "ref" else None
     if isinstance(cell, Record):
         _store_entry(m, base, cell, name, value, at, style)
+    elif style == "dict" and name.kind is str and name.op == "const" and value is not ABSENT:
+        _put(m, base, name.tag, value, at)
     elif cell is not None:
         m.heap[base.tag] = _overwritten(cell)
     else:
-        values.touch(m, base)
-        if values.carries_state(m, [value]):
-            m.gap("it keeps its state in an object that outlives the step", at)
+        _store_elsewhere(m, base, value, at)
     return NONE
+
+
+def _put(m: Machine, base: Term, name: str, value: Term, at: ast.AST | None) -> None:
+    """Sets one item of a dict whose others are not known."""
+    if base.op == "ref":
+        m.heap[base.tag] = algebra.put(content(m, base), name, freeze(m, value))
+    elif base.op == "key":
+        values.change_in_place(m, base.tag, algebra.put(content(m, base), name, freeze(m, value)))
+        m.memo.setdefault(("changed", base.tag), (m.guard, m.place(at)))
+    elif base.op == "ite" and any(each.op == "key" for each in leaves(base)):
+        m.each_case(base, lambda each: store(m, each, const(name), value, at, "dict"))
+    else:
+        _store_elsewhere(m, base, value, at)
+
+
+def _store_elsewhere(m: Machine, base: Term, value: Term, at: ast.AST | None) -> None:
+    values.touch(m, base)
+    if values.carries_state(m, [value]):
+        m.gap("it keeps its state in an object that outlives the step", at)
 
 
 def _overwritten(cell: Term) -> Term:
@@ -234,6 +271,7 @@ def _store_entry(
                 f"its state takes no assignment to an {'item' if style == 'dict' else 'attribute'}"
             )
             m.hazard(Fault.REFUSED_WRITE, str(name.tag), (), at, detail)
+            m.fail()
         return
 
     def write(each: Any) -> Term:

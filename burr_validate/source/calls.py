@@ -3,6 +3,7 @@
 import ast
 import functools
 import inspect
+import operator
 from types import BuiltinFunctionType, FunctionType, MethodType
 from typing import Any
 
@@ -17,7 +18,16 @@ from burr_validate.model.terms import (
     outside,
     sequence,
 )
-from burr_validate.source import instances, library, methods, objects, unread, values
+from burr_validate.source import (
+    instances,
+    library,
+    methods,
+    objects,
+    shapes,
+    stdlib,
+    unread,
+    values,
+)
 from burr_validate.source.expressions import YIELDS
 from burr_validate.source.files import FunctionNode, Unreadable, library_of
 from burr_validate.source.machine import NO_KEYWORDS, Call, Frame, Machine, Snapshot, TooComplex
@@ -49,9 +59,13 @@ def invoke(m: Machine, callee: Term, call: Call) -> Term:
         return unread.call_unread(m, None, call)
     if (simpler := unwrap(m, held, call)) is not None:
         return invoke(m, *simpler)
+    if cls.__module__ == "_sitebuiltins" and cls.__name__ == "Quitter":
+        stdlib.leave(m, call)
+    if cls is operator.itemgetter and len(call.args) == 1:
+        return stdlib.items_of(m, [lift(name) for name in held.__reduce__()[1]], call)
     result = m.dialect.call(m, held, call)
     if result is None and (cls in (FunctionType, BuiltinFunctionType) or issubclass(cls, type)):
-        result = library.call_library(m, held, call)
+        result = library.call_library(m, held, call) or instances.parse(m, held, call)
         if result is None and issubclass(cls, type):
             result = instances.instantiate(m, held, call)
         elif result is None and cls is FunctionType:
@@ -111,7 +125,7 @@ def _function(m: Machine, function: FunctionType, call: Call) -> Term:
     home = library_of(code.co_filename)
     foreign = home is not None and (m.frame.file is None or home != m.frame.file.library)
     wrapped = vars(function).get("__wrapped__")
-    if foreign and callable(wrapped):
+    if foreign and callable(wrapped) and len(vars(function).get("registry", ())) < 2:
         return invoke(m, lift(wrapped), call)
     why = ""
     if m.active.count(code) > 1 or len(m.active) > DEEPEST_CALL:
@@ -119,13 +133,15 @@ def _function(m: Machine, function: FunctionType, call: Call) -> Term:
             m.gap(f"its helpers nest more than {DEEPEST_CALL} deep", call.node)
         return _recursion(m, call)
     is_method = "." in code.co_qualname.rpartition("<locals>.")[2]
+    returns = objects.annotation_of(function, "return")
     if not foreign or (has_state and not is_method and "-packages" in (home or "")):
         try:
-            return _remembered(m, function, call, has_state)
+            result = _remembered(m, function, call, has_state)
+            return shapes.declared(m, result, returns) if returns else result
         except Unreadable as reason:
             why = f"but {reason}"
     callee = (Box(function), call.args[0] if is_method and call.args else None)
-    return unread.call_unread(m, callee, call, why, objects.annotation_of(function, "return"))
+    return unread.call_unread(m, callee, call, why, returns)
 
 
 def _recursion(m: Machine, call: Call) -> Term:
@@ -164,6 +180,7 @@ def _bounded(m: Machine, function: FunctionType, call: Call, has_state: bool) ->
     before = Snapshot(m.guard, m.frame.variables.copy(), m.heap.copy())
     exits, hazards, spare = len(m.exits), len(m.hazards), max(0, m.fuel - _HELPER_FUEL)
     m.fuel -= spare
+    was_in_service, m.in_service = m.in_service, True
     try:
         return _enter(m, frame, node, defaults, call, is_generator)
     except TooComplex:
@@ -174,6 +191,7 @@ def _bounded(m: Machine, function: FunctionType, call: Call, has_state: bool) ->
         return murky()
     finally:
         m.fuel += spare
+        m.in_service = was_in_service
 
 
 def prepare(
@@ -195,6 +213,8 @@ def run_frame(
 ) -> list[Snapshot]:
     """Runs a function to each of its returns. A generator returns the list of what it yields."""
     caller = m.frame
+    if frame.file and frame.file.library and caller.file:
+        frame.site = caller.site if caller.file.library else m.place(call.node)
     m.frame = frame
     m.active.append(node if frame.parent else frame.function and frame.function.__code__)
     try:
@@ -215,9 +235,15 @@ def _enter(
 ) -> Term:
     if m.active.count(node) > 1:
         return _recursion(m, call)
-    guard, mark = m.guard, len(m.exits)
+    guard, mark, known = m.guard, len(m.exits), len(m.hazards)
     returns = run_frame(m, frame, node, defaults, call, is_generator)
+    if type(node) is ast.AsyncFunctionDef:
+        m.frame.unawaited += tuple(m.hazards[known:])
     end = m.join([each._replace(variables={}) for each in returns])
+    if is_generator:
+        m.memo[objects.LAST_GENERATOR] = frame, node
+        if len(returns) == 1:
+            m.memo["returned", end.value] = frame.returns[0].value
     m.heap = end.heap
     if len(returns) == 1:
         frame.variables = returns[0].variables  # A function that it defined may be called later.

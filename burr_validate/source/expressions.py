@@ -6,9 +6,9 @@ from collections.abc import Callable
 from typing import Any
 
 from burr_validate.model import algebra
-from burr_validate.model.logic import all_of, negate, spread
+from burr_validate.model.logic import all_of, any_of, negate, spread
 from burr_validate.model.terms import (
-    LOCAL,
+    FALSE,
     NONE,
     Term,
     const,
@@ -23,25 +23,12 @@ from burr_validate.source import access, iteration, methods, objects
 from burr_validate.source.iteration import as_list, exact_items
 from burr_validate.source.machine import NO_KEYWORDS, Call, Machine
 from burr_validate.source.objects import Closure
+from burr_validate.source.operators import binary, compare
 from burr_validate.source.records import Record
-from burr_validate.source.values import as_mapping, content, freeze, needs_value, record_of, test
+from burr_validate.source.values import as_mapping, content, freeze, needs_value, test
 
 YIELDS = "<yields>"  # A generator runs at once, and collects what it yields in this variable.
 
-_ARITHMETIC: dict[type, Callable[[Any, Any], Any]] = {
-    ast.Sub: operator.sub,
-    ast.Mult: operator.mul,
-    ast.Div: operator.truediv,
-    ast.FloorDiv: operator.floordiv,
-    ast.Mod: operator.mod,
-    ast.Pow: operator.pow,
-    ast.LShift: operator.lshift,
-    ast.RShift: operator.rshift,
-    ast.BitOr: operator.or_,
-    ast.BitAnd: operator.and_,
-    ast.BitXor: operator.xor,
-    ast.MatMult: operator.matmul,
-}
 _UNARY: dict[type, Any] = {ast.USub: operator.neg, ast.UAdd: operator.pos, ast.Invert: operator.inv}
 
 
@@ -77,7 +64,19 @@ def _call(m: Machine, node: ast.Call) -> Term:
     if type(function) is ast.Attribute:
         receiver = evaluate(m, function.value)
         return methods.call_method(m, receiver, function.attr, _arguments(m, node))
-    return m.invoke(evaluate(m, function), _arguments(m, node))
+    callee = evaluate(m, function)
+    if node.args and type(node.args[0]) is ast.GeneratorExp and callee.op == "live":
+        if any(callee.tag.held is each for each in (all, any, next)):
+            items = _comprehension(m, node.args[0], callee.tag.held)
+            rest = [evaluate(m, arg) for arg in node.args[1:]]
+            return m.invoke(callee, Call([items, *rest], NO_KEYWORDS, node))
+    return m.invoke(callee, _arguments(m, node))
+
+
+def _await(m: Machine, node: ast.Await) -> Term:
+    value = evaluate(m, node.value)
+    m.frame.unawaited = ()
+    return value
 
 
 def _arguments(m: Machine, node: ast.Call) -> Call:
@@ -152,45 +151,12 @@ def _binary(m: Machine, node: ast.BinOp) -> Term:
     return binary(m, node.op, evaluate(m, node.left), evaluate(m, node.right), node)
 
 
-def binary(m: Machine, op: ast.operator, left: Term, right: Term, at: Any) -> Term:
-    if isinstance(op, ast.BitOr) and (record_of(m, left) or record_of(m, right)):
-        return m.allocate(as_mapping(m, left, at).updated(as_mapping(m, right, at), m.place(at)))
-    if isinstance(op, ast.BitOr) and "live" in (left.op, right.op):
-        return sequence("tuple", (left, right))  # A union of types, as `isinstance` takes it.
-    needs_value(m, left, getattr(at, "left", at), "does arithmetic on it")
-    if not isinstance(op, ast.Mod) or left.kind in (int, float):
-        needs_value(m, right, getattr(at, "right", at), "does arithmetic on it")
-    if isinstance(op, ast.Add):
-        if (left.flags | right.flags) & LOCAL:
-            return m.allocate(algebra.add(as_list(m, left, None), as_list(m, right, None)))
-        return algebra.add(content(m, left), content(m, right))
-    result = algebra.pure(_ARITHMETIC[type(op)], (freeze(m, left), freeze(m, right)))
-    return access.checked(m, result) if isinstance(op, (ast.Div, ast.FloorDiv)) else result
-
-
-def _compare(m: Machine, node: ast.Compare) -> Term:
-    left, answers = evaluate(m, node.left), []
-    for op, comparator in zip(node.ops, node.comparators):
-        right = evaluate(m, comparator)
-        answers.append(compare(m, type(op), left, right, node))
-        left = right
-    return answers[0] if len(answers) == 1 else all_of(answers)
-
-
-def compare(m: Machine, op: type, left: Term, right: Term, at: ast.AST | None) -> Term:
-    if op is ast.Eq or op is ast.NotEq:
-        answer = algebra.equal(freeze(m, left), freeze(m, right))
-    elif op is ast.Is or op is ast.IsNot:
-        answer = algebra.identical(left, right)
-    elif op is ast.In or op is ast.NotIn:
-        answer = access.has_member(m, right, left, at)
-    else:
-        for side in (left, right):
-            needs_value(m, side, at, "compares its order")
-        if op is ast.Gt or op is ast.LtE:
-            left, right = right, left
-        answer = algebra.less(freeze(m, left), freeze(m, right))
-    return negate(answer) if op in (ast.NotEq, ast.IsNot, ast.NotIn, ast.GtE, ast.LtE) else answer
+def _compare(m: Machine, node: ast.Compare, left: Term | None = None, at: int = 0) -> Term:
+    left, right = left or evaluate(m, node.left), evaluate(m, node.comparators[at])
+    answer = compare(m, type(node.ops[at]), left, right, node)
+    if at + 1 == len(node.ops):
+        return answer
+    return m.branch(answer, lambda: _compare(m, node, right, at + 1), lambda: FALSE)
 
 
 def _items(m: Machine, node: Any, op: str) -> Term:
@@ -224,10 +190,11 @@ def with_entry(m: Machine, record: Record, name: Term, value: Term, at: ast.AST 
     return as_mapping(m, target, at)
 
 
-def _comprehension(m: Machine, node: Any) -> Term:
+def _comprehension(m: Machine, node: Any, taker: object = None) -> Term:
+    """`taker` is the built-in that it feeds, if that stops as soon as it has its answer."""
     names = [n.id for g in node.generators for n in ast.walk(g.target) if isinstance(n, ast.Name)]
     hidden = {name: m.frame.variables[name] for name in names if name in m.frame.variables}
-    items = _generate(m, node, 0)
+    items = _generate(m, node, 0, taker)
     for name in names:
         m.frame.variables.pop(name, None)
     m.frame.variables.update(hidden)
@@ -236,7 +203,7 @@ def _comprehension(m: Machine, node: Any) -> Term:
     return m.allocate(items)
 
 
-def _generate(m: Machine, node: Any, level: int) -> Term:
+def _generate(m: Machine, node: Any, level: int, taker: object = None) -> Term:
     """The list that the comprehension's generators make, from this one on."""
     if level == len(node.generators):
         if isinstance(node, ast.DictComp):
@@ -256,7 +223,15 @@ def _generate(m: Machine, node: Any, level: int) -> Term:
     source = evaluate(m, generator.iter)
     known = iteration.known_items(m, source)
     if known is not None and len(known) <= iteration.MOST_UNROLLED:
-        parts = [m.branch(t, lambda: produce(i, generator.ifs), lambda: empty) for t, i in known]
+        parts, stopped = [], FALSE
+        for there, item in known:
+            wanted = all_of((negate(stopped), there))
+            parts.append(m.branch(wanted, lambda: produce(item, generator.ifs), lambda: empty))
+            for made, value in iteration.known_items(m, parts[-1]) or () if taker else ():
+                truth = made if taker is next else test(m, value)
+                stopped = any_of(
+                    (stopped, all_of((made, negate(truth) if taker is all else truth)))
+                )
         return iteration.concatenate(parts)
     items = as_list(m, source, generator.iter)
     first = iteration.first_of(items)
@@ -335,12 +310,12 @@ def _yield(m: Machine, node: ast.Yield | ast.YieldFrom) -> Term:
         m.frame.variables[YIELDS] = algebra.append(earlier, value)
         return NONE
     m.frame.variables[YIELDS] = iteration.concatenate([earlier, as_list(m, value, node)])
-    return murky()
+    return m.memo.get(("returned", value)) or murky()
 
 
 _HANDLERS: dict[type, Callable[[Machine, Any], Term]] = {
     ast.Attribute: _attribute,
-    ast.Await: lambda m, node: evaluate(m, node.value),
+    ast.Await: _await,
     ast.BinOp: _binary,
     ast.BoolOp: _boolean,
     ast.Call: _call,

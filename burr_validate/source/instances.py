@@ -2,16 +2,28 @@
 
 import dataclasses
 import enum
-from types import FunctionType
+from types import FunctionType, SimpleNamespace
 from typing import Any
 
 from burr_validate.model import algebra
 from burr_validate.model.logic import choose
-from burr_validate.model.terms import ABSENT, TRUE, Term, const, lift, live, murky, outside
-from burr_validate.source import access, methods, objects, values
+from burr_validate.model.terms import (
+    ABSENT,
+    NONE,
+    OUTSIDE,
+    TRUE,
+    Term,
+    const,
+    lift,
+    live,
+    murky,
+    outside,
+)
+from burr_validate.source import access, methods, objects, shapes, values
 from burr_validate.source.machine import NO_KEYWORDS, Call, Machine
 from burr_validate.source.records import Record, overlay
 
+_PARSERS = ("BaseModel.model_validate", "BaseModel.parse_obj", "BaseModel.parse_raw")
 _EMPTY = (list, dict, set, tuple, str, int)
 
 
@@ -49,19 +61,15 @@ def instantiate(m: Machine, cls: type, call: Call) -> Term | None:
     if issubclass(cls, dict) and hasattr(cls, "__total__"):
         return m.allocate(methods.merged_arguments(m, NO_KEYWORDS, call))
     if issubclass(cls, BaseException):
-        return outside()
+        return outside(cls)
+    if cls is SimpleNamespace:
+        return m.allocate(call.keywords._replace(style="model", cls=cls))
     if not objects.is_users(m, cls):
         return None
     defaults = field_defaults(cls)
     if defaults is not None:
         given = call.keywords.written(dict(zip(defaults, call.args)), None)
-        if given.loose is TRUE:  # Made from data that we do not know, which it validates.
-            fields = {name: given.entries.get(name) or outside() for name in defaults}
-        else:
-            fields = {name: overlay(given.value(name), defaults[name]) for name in defaults}
-        place = m.place(call.node)
-        places = {name: place for name in fields if given.value(name) is not ABSENT}
-        return m.allocate(Record("model", fields, places=places, cls=cls))
+        return _from_fields(m, cls, defaults, given, call)
     constructor = objects.class_attribute(cls, "__init__")
     if any(not objects.is_users(m, base) for base in cls.__mro__[:-1] if base.__module__ != "abc"):
         return None
@@ -69,6 +77,59 @@ def instantiate(m: Machine, cls: type, call: Call) -> Term | None:
     if isinstance(constructor, FunctionType):
         m.invoke(live(constructor), call._replace(args=[instance, *call.args]))
     return instance
+
+
+def _from_fields(
+    m: Machine, cls: Any, defaults: dict[str, Term], given: Record, call: Call
+) -> Term:
+    types, validated = shapes.field_types(cls), validated_fields(cls)
+    is_checked = hasattr(cls, "__pydantic_fields__")
+    fields = {}
+    for name, default in defaults.items():
+        if given.loose is TRUE and name not in given.entries or validated & {name, "*"}:
+            fields[name] = objects.unknown_of(types.get(name))
+        else:
+            value = overlay(given.value(name), default)
+            fields[name] = shapes.declared(m, value, types[name]) if is_checked else value
+        if fields[name] is ABSENT:  # It is given under an alias, or set after construction.
+            fields[name] = outside()
+    place = m.place(call.node)
+    places = {name: place for name in fields if given.value(name) is not ABSENT}
+    instance = m.allocate(Record("model", fields, places=places, cls=cls))
+    for name, extra in (("__post_init__", []), ("model_post_init", [NONE])):
+        hook = objects.class_attribute(cls, name)
+        if isinstance(hook, FunctionType) and not hook.__module__.startswith("pydantic"):
+            m.invoke(live(hook), Call([instance, *extra], NO_KEYWORDS, call.node))
+    if is_checked and m.attempts and any(each.flags & OUTSIDE for each in fields.values()):
+        access.may_raise(m)
+    return instance
+
+
+def validated_fields(cls: Any) -> set[str]:
+    """The fields whose values the user's validators may replace. "*" stands for all."""
+    decorators = getattr(cls, "__pydantic_decorators__", None)
+    if decorators is None:
+        return set()
+    names = {"*"} if decorators.model_validators or decorators.root_validators else set()
+    for each in [*decorators.field_validators.values(), *decorators.validators.values()]:
+        names.update(each.info.fields)
+    fields = cls.__pydantic_fields__.items()
+    return names | {name for name, f in fields if any(hasattr(e, "func") for e in f.metadata)}
+
+
+def parse(m: Machine, function: Any, call: Call) -> Term | None:
+    """`Model.model_validate` and its kin. None for any other function."""
+    if not getattr(function, "__qualname__", "").startswith(_PARSERS) or len(call.args) != 2:
+        return None
+    cls = call.args[0].tag.held if call.args[0].op == "live" else None
+    defaults = field_defaults(cls)
+    if defaults is None or "root" in defaults:
+        return None
+    given = values.record_of(m, call.args[1])
+    if given is None:
+        values.needs_value(m, call.args[1], call.node, "validates it", ValueError)
+        access.may_raise(m)
+    return _from_fields(m, cls, defaults, given or Record("dict", loose=TRUE), call)
 
 
 def _member(m: Machine, cls: type[enum.Enum], value: Term) -> Term:

@@ -117,7 +117,11 @@ def _from_outside(value: Term) -> bool:
     return bool(value.flags & OUTSIDE) and not value.flags & MURKY and not value.keys
 
 
-def for_each(m: Machine, value: Term, body: Body, at: ast.AST | None) -> Term:
+def for_each(
+    m: Machine, value: Term, body: Body, at: ast.AST | None, gives_up: bool = False
+) -> Term:
+    """A loop that `gives_up` raises on its last try, so that one stands for the later passes."""
+
     def run(item: Term) -> Term:
         body(item)
         return NONE
@@ -142,6 +146,8 @@ def for_each(m: Machine, value: Term, body: Body, at: ast.AST | None) -> Term:
         later = listed.args[1] if listed.op == "each" else outside() if free else murky()
         if later.keys:
             later = murky()
+        if gives_up and listed.op == "pure" and listed.tag is range:
+            later = algebra.item(listed, const(-1))
         first = first_of(listed)
         m.branch(
             algebra.truthy(listed),

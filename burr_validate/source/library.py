@@ -1,34 +1,34 @@
-"""What the functions of Python's own library do."""
+"""What Python's built-in functions do."""
 
 import builtins
 import collections.abc
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 from burr_validate.model import algebra
-from burr_validate.model.concrete import NotConcrete
 from burr_validate.model.logic import all_of, any_of, choose, negate, spread
 from burr_validate.model.terms import (
     ABSENT,
     FALSE,
+    MURKY,
     NONE,
     TRUE,
+    Box,
     Term,
     const,
+    is_ground,
     live,
     murky,
     outside,
     parts,
     sequence,
 )
-from burr_validate.source import access, iteration, methods, objects, unread, values
+from burr_validate.source import access, iteration, objects, stdlib, unread, values
 from burr_validate.source.iteration import as_list, exact_items
 from burr_validate.source.machine import NO_KEYWORDS, Call, Machine
 from burr_validate.source.objects import Partial
+from burr_validate.source.stdlib import Model
 from burr_validate.source.values import content, freeze, needs_value, record_of
-
-Model = Callable[[Machine, Call], Term | None]
 
 # Functions whose result depends on their arguments alone, with the result's type.
 _PURE_BUILTINS: dict[str, type | None] = {
@@ -37,6 +37,9 @@ _PURE_BUILTINS: dict[str, type | None] = {
 }
 _TAKE_NONE = ("format", "repr", "str")
 _PURE_MODULES = ("json", "math", "re", "statistics", "textwrap", "posixpath")
+# Which argument, counted from one, cannot be None: for a function, else for its module.
+_TEXT_AT = {"loads": 1, "sub": 3, "subn": 3, "escape": 1, "compile": 1}
+_TEXT_AT.update(re=2, math=1, statistics=1, textwrap=1, posixpath=1)
 _NOT_PURE = ("dump", "load", "abspath", "realpath", "expanduser", "factorial", "comb", "perm")
 
 
@@ -96,7 +99,10 @@ def _listed(m: Machine, call: Call) -> Term:
 def _reordered(m: Machine, call: Call) -> Term:
     items = as_list(m, call.args[0], call.node)
     unread.call_back(m, call)
-    return m.allocate(algebra.each(items, _like(items)))
+    frozen, first = freeze(m, items), _like(items)
+    if frozen.op == "list" and not frozen.flags & MURKY and not any(map(is_ground, frozen.args)):
+        first = algebra.opaque(Box(sorted), (frozen,))
+    return m.allocate(algebra.each(items, first))
 
 
 def _like(items: Term) -> Term:
@@ -104,6 +110,8 @@ def _like(items: Term) -> Term:
 
 
 def _set(m: Machine, call: Call) -> Term:
+    if call.args and (record := record_of(m, call.args[0])) and record.shared is TRUE:
+        return m.allocate(record)  # It serves as the set of its keys.
     items = as_list(m, call.args[0], call.node) if call.args else sequence("list", ())
     if items.op == "list":
         return m.allocate(sequence("set", items.args))
@@ -168,6 +176,8 @@ def _filter(m: Machine, call: Call) -> Term:
 
 def _next(m: Machine, call: Call) -> Term:
     items, default = iteration.known_items(m, call.args[0]), call.get(1, "default")
+    if items and default is None:
+        default = items[-1][1]
     if items is None or default is None:
         return _like(content(m, call.args[0])) if call.args[0].op != "live" else outside()
     for there, item in reversed(items):
@@ -205,33 +215,6 @@ def _getattr(m: Machine, call: Call) -> Term:
     return access.with_name(m, call.args[1], record, call.node, take, "reads") or murky()
 
 
-def _copy(m: Machine, call: Call) -> Term:
-    record = record_of(m, call.args[0])
-    if record is not None:
-        return m.allocate(record)
-    value = call.args[0]
-    if value.op == "live" or value.op == "const":
-        return value
-    return m.allocate(content(m, value))
-
-
-def _as_dict(m: Machine, call: Call) -> Term:
-    record = methods.merged_arguments(m, NO_KEYWORDS, call)
-    return m.allocate(record)
-
-
-def _replace(m: Machine, call: Call) -> Term | None:
-    record = record_of(m, call.args[0])
-    return record and m.allocate(record.updated(call.keywords, m.place(call.node)))
-
-
-def _forward(skipped: int) -> Model:
-    """A function that calls one of its arguments with the rest."""
-    return lambda m, call: m.invoke(
-        call.args[skipped], call._replace(args=call.args[skipped + 1 :])
-    )
-
-
 def _type(m: Machine, call: Call) -> Term:
     record = record_of(m, call.args[0])
     return live(record.cls) if record and record.cls else murky()
@@ -260,28 +243,13 @@ def _callable(m: Machine, call: Call) -> Term:
     return spread(call.args[0], answer)
 
 
-def _first(m: Machine, call: Call) -> Term:
-    return call.args[0]
-
-
-def _gather(m: Machine, call: Call) -> Term:
-    return m.allocate(sequence("list", tuple(call.args)) if call.complete else call.args[-1])
-
-
 _MODELS: dict[str, Model] = {
-    "asyncio.create_task": _first,
-    "asyncio.ensure_future": _first,
-    "asyncio.gather": _gather,
-    "asyncio.run": _first,
-    "asyncio.shield": _first,
-    "asyncio.sleep": lambda m, call: NONE,
-    "asyncio.to_thread": _forward(0),
-    "asyncio.wait_for": _first,
+    **stdlib.MODELS,
     "builtins.all": _quantifier(True),
     "builtins.any": _quantifier(False),
     "builtins.bool": lambda m, call: values.test(m, call.args[0]) if call.args else FALSE,
     "builtins.callable": _callable,
-    "builtins.dict": _as_dict,
+    "builtins.dict": stdlib.as_dict,
     "builtins.enumerate": _enumerate,
     "builtins.filter": _filter,
     "builtins.frozenset": _set,
@@ -305,20 +273,11 @@ _MODELS: dict[str, Model] = {
     "builtins.super": _super,
     "builtins.tuple": _listed,
     "builtins.type": _type,
-    "builtins.vars": _as_dict,
+    "builtins.vars": stdlib.as_dict,
     "builtins.zip": _zip,
-    "copy.copy": _copy,
-    "copy.deepcopy": _copy,
-    "dataclasses.asdict": _as_dict,
-    "dataclasses.replace": _replace,
-    "functools.partial": lambda m, c: live(Partial(c.args[0], c._replace(args=c.args[1:]))),
-    "os.getenv": lambda m, call: unread.environment(call),
-    "pprint.pformat": lambda m, call: outside(str),
-    "pprint.pprint": lambda m, call: NONE,
-    "time.sleep": lambda m, call: NONE,
-    "typing.cast": lambda m, call: call.args[1],
 }
-_TAKE_NOTHING = ("bool", "dict", "gather", "list", "print", "set", "super", "tuple", "getenv")
+_TAKE_NOTHING = {"bool", "dict", "list", "print", "set", "super", "tuple"}
+_TAKE_NOTHING |= {"exit", "gather", "getenv", "monotonic", "perf_counter", "time", "uuid4"}
 
 
 def call_library(m: Machine, function: Any, call: Call) -> Term | None:
@@ -334,26 +293,10 @@ def call_library(m: Machine, function: Any, call: Call) -> Term | None:
         if name not in _TAKE_NONE:
             for arg in call.args[: 1 if name == "round" else 2]:
                 needs_value(m, arg, call.node, f"passes it to `{name}`")
-        return _pure(m, function, call, _PURE_BUILTINS[name])
+        return stdlib.pure(m, function, call, _PURE_BUILTINS[name])
     if module in _PURE_MODULES and name not in _NOT_PURE and not isinstance(function, type):
-        return _pure(m, function, call, str if name == "dumps" else None)
+        if at := _TEXT_AT.get(name, _TEXT_AT.get(module)):
+            for arg in call.args[at - 1 : at]:
+                needs_value(m, arg, call.node, f"passes it to `{name}`")
+        return stdlib.pure(m, function, call, str if name == "dumps" else None)
     return None
-
-
-@dataclass(frozen=True)
-class _Unevaluated:
-    """A pure function that is not carried out, as its arguments are not all positional."""
-
-    function: Any
-
-    def __call__(self, *args: Any) -> Any:
-        raise NotConcrete
-
-
-def _pure(m: Machine, function: Any, call: Call, kind: type | None) -> Term:
-    unread.call_back(m, call)
-    args = tuple([freeze(m, value) for value in call.values()])
-    if call.keywords.entries or not call.complete:
-        function = _Unevaluated(function)
-    result = algebra.pure(function, args, kind)
-    return result if kind is str else access.checked(m, result)

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from burr_validate.model.location import Location
 from burr_validate.model.logic import all_of, any_of, choose, negate
 from burr_validate.model.rewriting import compact
-from burr_validate.model.terms import FALSE, LOCAL, MURKY, NONE, TRUE, Guard, Term, leaf
+from burr_validate.model.terms import FALSE, LOCAL, MURKY, NONE, TRUE, Guard, Term, leaf, murky
 from burr_validate.model.workflow import Fault, Hazard
 from burr_validate.source.files import SourceFile, Sources
 from burr_validate.source.records import Record, View, blend
@@ -43,7 +43,7 @@ class Snapshot(NamedTuple):
 
 
 class Frame:
-    __slots__ = ("variables", "file", "function", "parent", "returns", "loop", "outer", "yielded")
+    __slots__ = "variables file function parent returns loop outer yielded site unawaited".split()
 
     def __init__(
         self, file: SourceFile | None, function: FunctionType | None, parent: "Frame | None" = None
@@ -56,11 +56,15 @@ class Frame:
         self.loop: tuple[list[Snapshot], list[Snapshot]] = ([], [])  # Breaks and continues.
         self.outer: frozenset[str] = frozenset()  # Names declared `nonlocal`.
         self.yielded: Location | None = None
+        self.site: Location | None = None  # In a library's function, the user's own call.
+        self.unawaited: tuple[Hazard, ...] = ()  # Those of coroutines made since the last `await`.
 
 
 class Handler(NamedTuple):
     errors: tuple[type, ...] | None  # None where we cannot tell what it catches.
     caught: list[Snapshot]
+    faults: list[Hazard]  # What it keeps from ending the run, unless it raises again.
+    raised: set[type]  # The errors that are known to reach it.
 
 
 class Attempt(NamedTuple):
@@ -111,7 +115,9 @@ class Machine:
         self.fuel = FUEL
         self.cells = 0
         self.attempts: list[Attempt] = []
+        self.handling: list[Handler] = []  # Those whose block is being run.
         self.active: list[Any] = []  # The functions being run.
+        self.in_service = False  # Whether a helper is being run that is not given the state.
         self.memo: dict[Any, Any] = {}
         # Paths that have left the code being run, each with the list that will take it in.
         # One that raises out of the whole step has none.
@@ -124,19 +130,21 @@ class Machine:
         self.raises = False
         self.interrupt: Location | None = None
 
-    # Expressions call functions, which run statements, which hold expressions. These two close that
+    # Expressions call functions, which run statements, which hold expressions. These close that
     # circle; `reading` fills them in.
 
     def run_body(self, node: Any) -> None:
+        raise NotImplementedError
+
+    def run_block(self, body: list[ast.stmt]) -> Term:
         raise NotImplementedError
 
     def invoke(self, callee: Term, call: Call) -> Term:
         raise NotImplementedError
 
     def place(self, node: ast.AST | None) -> Location | None:
-
-        file = self.frame.file
-        return None if file is None or node is None else file.locate(node)
+        frame = self.frame
+        return None if frame.file is None or node is None else frame.site or frame.file.locate(node)
 
     def gap(self, reason: str, node: ast.AST | None = None) -> None:
         place = self.place(node)
@@ -216,7 +224,9 @@ class Machine:
             exits[mark:] = [each for each in exits[mark:] if not any(each[1] is t for t in taken)]
             for path, taker in exits[mark:]:
                 left = all_of(path[_shared(path, guard) :])
-                if left.op != "const" and (taker is not None or not left.flags & MURKY):
+                if left is TRUE:  # Only a handler for an error that we do not foresee gets here.
+                    guard += (murky(bool),)
+                elif left.op != "const" and (taker is not None or not left.flags & MURKY):
                     guard += (negate(left),)
         self.guard = guard
 
@@ -282,10 +292,15 @@ class Machine:
                     return attempt, handler
         return None
 
-    def throw(self, error: type, when: Term) -> bool:
-        """Sends the paths on which `when` holds to their handler. False if there is none."""
+    def throw(self, error: type, when: Term, faults: Sequence[Hazard] = ()) -> bool:
+        """Sends the paths on which `when` holds to their handler. False if there is none.
+
+        `faults` are the causes of the error. They count if nothing catches it.
+        """
         found = self.handler_for(error) if self.attempts else None
+        (found[1].faults if found else self.hazards).extend(faults)
         if found:
+            found[1].raised.add(error)
             self.divert(*found, when)
         return found is not None
 
@@ -298,6 +313,11 @@ class Machine:
         self.exits.append((guard, handler.caught))
         if when is TRUE:
             raise PathEnds
+        self.guard += (negate(when),)
+
+    def rule_out(self, when: Term) -> None:
+        """Goes on without the paths on which `when` holds."""
+        self.exits.append((self.guard + (when,), None))
         self.guard += (negate(when),)
 
     def fail(self) -> None:

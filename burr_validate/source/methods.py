@@ -3,6 +3,8 @@
 import ast
 import os
 import string
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from burr_validate.model import algebra
@@ -23,18 +25,25 @@ from burr_validate.model.terms import (
     outside,
     sequence,
 )
-from burr_validate.source import access, iteration, objects, unread, values
+from burr_validate.source import access, iteration, objects, sets, unread, values
 from burr_validate.source.iteration import as_list, exact_items
 from burr_validate.source.machine import NO_KEYWORDS, Call, Machine
 from burr_validate.source.records import Record, overlay
 from burr_validate.source.values import as_mapping, content, freeze, needs_value, record_of
 from burr_validate.source.volatility import MUTATORS
 
+_SET_METHODS: dict[str, Callable[..., Term | None]] = {
+    "difference": partial(sets.select, shared=False),
+    "intersection": partial(sets.select, shared=True),
+    "issubset": sets.within,
+}
 _DUMPS = ("model_dump", "dict", "_asdict")
 _COPIES = ("model_copy", "copy", "_replace")
 
 
 def call_method(m: Machine, receiver: Term, name: str, call: Call) -> Term:
+    if name == "run_in_executor" and len(call.args) > 1:
+        return m.invoke(call.args[1], call._replace(args=call.args[2:]))
     record = record_of(m, receiver)
     if record is not None:
         result = m.dialect.method(m, record, name, call)
@@ -49,6 +58,11 @@ def call_method(m: Machine, receiver: Term, name: str, call: Call) -> Term:
     if receiver.op == "live":
         if receiver.tag.held is os.environ and name == "get":
             return unread.environment(call)
+        if receiver.tag.held is dict and name == "fromkeys" and call.args:
+            value = call.get(1, "value") or NONE
+            if (names := exact_items(m, call.args[0])) is not None:
+                pairs = tuple(sequence("tuple", (each, value)) for each in names)
+                return m.allocate(from_pairs(m, sequence("list", pairs), call.node))
         function = objects.live_attribute(m, receiver, name)
         if function.op == "outside":
             return unread.call_unread(m, (receiver.tag, name), call)
@@ -72,6 +86,12 @@ def _value_method(m: Machine, receiver: Term, name: str, call: Call) -> Term:
         return _fill(m, receiver.tag, name, call)
     if name == "join" and call.args:
         needs_value(m, call.args[0], call.node, "iterates over it")
+        for there, item in iteration.known_items(m, call.args[0]) or ():
+            if item.keys and receiver.kind is str:
+                needs_value(m, choose(there, item, const("")), call.node, "joins it")
+    if name in _SET_METHODS and len(call.args) == 1:
+        if answer := _SET_METHODS[name](m, receiver, call.args[0], at=call.node):
+            return answer
     subject = freeze(m, receiver)
     if name in PURE_METHODS and (name != "get" or subject.op != "outside" or _plain(m, call)):
         args = (subject, *(freeze(m, value) for value in call.values()))
@@ -195,17 +215,36 @@ def _model_method(m: Machine, receiver: Term, record: Record, name: str, call: C
         access.refuse_as_mapping(m, record, call.args[0], call.node)
         return murky()
     if inherited and name in _DUMPS:
-        if call.keywords.entries.keys() - {"mode"}:
-            return m.allocate(Record("dict", loose=TRUE))
-        return m.allocate(record._replace(style="dict", cls=None))
+        return m.allocate(_dump(m, record._replace(style="dict", cls=None), call))
     if inherited and name in _COPIES:
         changes = call.keywords if name == "_replace" else NO_KEYWORDS
         if update := call.keywords.entries.get("update"):
             changes = as_mapping(m, update, call.node)
+        if values.is_state(record):
+            changes = changes._replace(lineage=changes.lineage | {len(m.updates)})
+            m.updates.append((changes.entries, m.guard, m.place(call.node)))
         return m.allocate(record.updated(changes, m.place(call.node)))
     if inherited and name in ("model_dump_json", "json"):
         return outside(str)
     return m.invoke(access.get_attribute(m, receiver, name, call.node), call)
+
+
+def _dump(m: Machine, record: Record, call: Call) -> Record:
+    """The fields that `model_dump` gives with these options."""
+    for option, value in call.keywords.entries.items():
+        names = [each.tag for each in exact_items(m, value) or () if each.op == "const"]
+        if option == "exclude" and names and record_of(m, value) is None:
+            record = record.written(dict.fromkeys(names, ABSENT), None)
+        elif option == "include" and names:
+            entries = {name: record.value(name) for name in names}
+            record = record._replace(entries=entries, shared=FALSE)
+        elif option == "exclude_none" and value is TRUE and record.closed:
+            fields = record.entries.items()
+            entries = {n: choose(algebra.identical(v, NONE), ABSENT, v) for n, v in fields}
+            record = record._replace(entries=entries)
+        elif option != "mode" and value is not FALSE:
+            return Record("dict", loose=TRUE)
+    return record
 
 
 def _change(m: Machine, receiver: Term, name: str, call: Call) -> Term:

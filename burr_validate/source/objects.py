@@ -10,7 +10,13 @@ import functools
 import os
 import sys
 import typing
-from types import FunctionType, MemberDescriptorType, ModuleType, SimpleNamespace
+from types import (
+    ClassMethodDescriptorType,
+    FunctionType,
+    MemberDescriptorType,
+    ModuleType,
+    SimpleNamespace,
+)
 from typing import Any, NamedTuple
 
 from burr_validate.model.logic import one_of
@@ -20,6 +26,7 @@ from burr_validate.source.files import SourceFile, Unreadable, library_of
 from burr_validate.source.machine import NO_KEYWORDS, Call, Frame, Machine
 
 MISSING: Any = object()
+LAST_GENERATOR = "last generator"  # In the memo: its frame and its syntax.
 _PLAIN_TYPES = {"str": str, "int": int, "bool": bool, "list": list, "dict": dict}
 
 
@@ -78,12 +85,25 @@ def _file(m: Machine, path: str | None) -> list[SourceFile]:
         return []
 
 
-def found(value: Any, name: str, files: list[SourceFile]) -> Term:
-    """A live value that goes by this name in these files, unless they change it as they run."""
+def found(value: Any, name: str, files: list[SourceFile], given: bool = False) -> Term:
+    """A live value that goes by this name in these files, unless they change it as they run.
+
+    An empty container waits to be filled, unless it was `given` as an argument. A table of
+    functions is filled on import.
+    """
     if type(value) in (list, dict, set):
-        if not value or any(name in file.volatility.mutated for file in files):
+        if type(value) is dict and value and all(type(v) is FunctionType for v in value.values()):
+            return lift(value)
+        if not (value or given) or any(name in file.volatility.mutated for file in files):
             return outside(type(value) if type(value) is not set else None)
     return lift(value)
+
+
+def _changing(m: Machine, value: Any) -> Term:
+    """A value that the code replaces as it runs. A service's own counter is its own affair."""
+    if m.in_service and type(value) in (int, float):
+        return outside(type(value))
+    return murky() if is_scalar(value) else outside()
 
 
 def load_name(m: Machine, name: str) -> Term:
@@ -107,7 +127,7 @@ def load_name(m: Machine, name: str) -> Term:
         return live(vars(builtins)[name]) if name in vars(builtins) else murky()
     files = [frame.file] if frame.file else []
     if not callable(value) and files and name in files[0].rebound:
-        return murky() if is_scalar(value) else outside()
+        return _changing(m, value)
     return found(value, name, files)
 
 
@@ -141,8 +161,8 @@ def _field(m: Machine, value: Any, cls: type, name: str) -> Term:
     files = _file(m, _file_of(cls)) if cls is not SimpleNamespace else []
     files += [m.frame.file] if m.frame.file else []
     if any(name in file.volatility.assigned for file in files):
-        return murky() if is_scalar(value) else outside()
-    return found(value, name, files)
+        return _changing(m, value)
+    return found(value, name, files, given=class_attribute(cls, "reads") is not MISSING)
 
 
 def live_attribute(m: Machine, receiver: Term, name: str) -> Term:
@@ -191,7 +211,7 @@ def _module_attribute(m: Machine, module: ModuleType, name: str) -> Term:
         return lift(value) if is_scalar(value) else outside()
     files = _file(m, path) + ([m.frame.file] if m.frame.file else [])
     if any(name in file.rebound or name in file.volatility.assigned for file in files):
-        return murky() if is_scalar(value) else outside()
+        return _changing(m, value)
     return found(value, name, files)
 
 
@@ -201,6 +221,8 @@ def _class_member(m: Machine, cls: type, name: str) -> Term:
     value = class_attribute(cls, name)
     if isinstance(value, (staticmethod, classmethod)):
         return member(m, value, cls, live(cls), name)
+    if isinstance(value, ClassMethodDescriptorType):
+        return live(value.__get__(None, cls))
     if value is MISSING or (hasattr(type(value), "__get__") and not callable(value)):
         return outside()
     return _field(m, value, cls, name) if is_users(m, cls) else lift(value)

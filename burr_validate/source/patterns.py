@@ -3,14 +3,16 @@
 import ast
 
 from burr_validate.model import algebra
-from burr_validate.model.logic import all_of, any_of
-from burr_validate.model.terms import FALSE, TRUE, Term, const, murky
+from burr_validate.model.logic import all_of, any_of, negate
+from burr_validate.model.terms import FALSE, NONE, TRUE, Term, const, murky, sequence
 from burr_validate.source import access
 from burr_validate.source.expressions import evaluate
 from burr_validate.source.iteration import exact_items
 from burr_validate.source.library import is_instance
 from burr_validate.source.machine import Machine
 from burr_validate.source.values import freeze, peek, present, record_of
+
+_SELF_MATCHING = frozenset("bool bytes dict float frozenset int list set str tuple".split())
 
 
 def matches(m: Machine, pattern: ast.pattern, subject: Term) -> Term:
@@ -26,8 +28,14 @@ def matches(m: Machine, pattern: ast.pattern, subject: Term) -> Term:
             if name:
                 m.frame.variables[name] = subject
             return TRUE if named is None else matches(m, named, subject)
-        case ast.MatchMapping(keys, inner, None):
-            return all_of([_entry(m, subject, evaluate(m, k), p) for k, p in zip(keys, inner)])
+        case ast.MatchMapping(keys, inner, rest):
+            if rest:
+                m.frame.variables[rest] = murky(dict)
+            is_none = algebra.identical(subject, NONE)
+            entries = [_entry(m, subject, evaluate(m, k), p) for k, p in zip(keys, inner)]
+            return all_of([negate(is_none), *entries])
+        case ast.MatchClass(cls, [whole], [], []) if getattr(cls, "id", "") in _SELF_MATCHING:
+            return all_of((is_instance(m, subject, evaluate(m, cls)), matches(m, whole, subject)))
         case ast.MatchClass(cls, [], names, inner):
             fits = is_instance(m, subject, evaluate(m, cls))
 
@@ -36,13 +44,26 @@ def matches(m: Machine, pattern: ast.pattern, subject: Term) -> Term:
                 return all_of([matches(m, *pair) for pair in zip(inner, found)])
 
             return m.branch(fits, fields, lambda: FALSE)
-        case ast.MatchSequence(inner) if not any(isinstance(p, ast.MatchStar) for p in inner):
-            if (items := exact_items(m, subject)) is not None and len(items) == len(inner):
-                return all_of([matches(m, *pair) for pair in zip(inner, items)])
+        case ast.MatchSequence(inner):
+            return _sequence(m, subject, inner)
     for node in ast.walk(pattern):
         if name := getattr(node, "name", None) or getattr(node, "rest", None):
             m.frame.variables[name] = murky()
     return murky(bool)
+
+
+def _sequence(m: Machine, subject: Term, patterns: list[ast.pattern]) -> Term:
+    known = exact_items(m, subject)
+    items = freeze(m, subject) if known is None else sequence("list", tuple(known))
+    tests, offset = [], 0
+    for at, pattern in enumerate(patterns):
+        if isinstance(pattern, ast.MatchStar):
+            m.frame.variables[pattern.name or "_"], offset = murky(list), len(patterns)
+        else:
+            tests.append(matches(m, pattern, algebra.item(items, const(at - offset))))
+    size, wanted = algebra.length(items), const(len(tests))
+    fits = negate(algebra.less(size, wanted)) if offset else algebra.equal(size, wanted)
+    return all_of([negate(algebra.identical(items, NONE)), fits, *tests])
 
 
 def _entry(m: Machine, subject: Term, name: Term, pattern: ast.pattern) -> Term:

@@ -1,5 +1,6 @@
 """The way into `source/`: runs a function, and gives each of its returns."""
 
+import ast
 import contextlib
 import functools
 import inspect
@@ -21,6 +22,9 @@ STRICT = False
 class Reader(Machine):
     def run_body(self, node: Any) -> None:
         statements.run_function(self, node)
+
+    def run_block(self, body: list[ast.stmt]) -> Term:
+        return statements.run(self, body)
 
     def invoke(self, callee: Term, call: Call) -> Term:
         return calls.invoke(self, callee, call)

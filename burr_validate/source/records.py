@@ -16,6 +16,7 @@ class View(NamedTuple):
 
     visible: Collection[str] | None = None  # None means every key.
     special: Mapping[str, Term] = {}  # Keys that it sees as something else, such as a default.
+    whose: str = ""  # For messages, if it is not the step's own state but one that grew from it.
 
     def hides(self, name: str) -> bool:
         return self.visible is not None and name not in self.visible

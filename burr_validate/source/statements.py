@@ -8,20 +8,29 @@ from importlib.util import resolve_name
 from typing import Any
 
 from burr_validate.model.logic import negate
-from burr_validate.model.terms import ABSENT, NONE, TRUE, Term, leaves, live, murky, outside
-from burr_validate.source import iteration, methods, objects
-from burr_validate.source.expressions import assign, binary, closure, evaluate
+from burr_validate.model.terms import (
+    ABSENT,
+    NONE,
+    OUTSIDE,
+    TRUE,
+    Term,
+    leaves,
+    live,
+    murky,
+    outside,
+)
+from burr_validate.source import exceptions, iteration, methods, objects, shapes
+from burr_validate.source.expressions import assign, closure, evaluate
 from burr_validate.source.iteration import nothing
 from burr_validate.source.machine import (
     NO_KEYWORDS,
-    Attempt,
     Call,
-    Handler,
     Machine,
     PathEnds,
     Snapshot,
     TooComplex,
 )
+from burr_validate.source.operators import binary
 from burr_validate.source.patterns import matches
 from burr_validate.source.values import content, record_of, test
 
@@ -63,7 +72,11 @@ def _assign(m: Machine, node: ast.Assign) -> None:
 
 def _annotated(m: Machine, node: ast.AnnAssign) -> None:
     if node.value:
-        assign(m, node.target, evaluate(m, node.value))
+        value = evaluate(m, node.value)
+        if value.flags & OUTSIDE and type(node.annotation) is ast.Name:
+            declared = objects.load_name(m, node.annotation.id)
+            value = shapes.declared(m, value, declared.tag.held) if declared.op == "live" else value
+        assign(m, node.target, value)
 
 
 def _augmented(m: Machine, node: ast.AugAssign) -> None:
@@ -145,7 +158,8 @@ def _for(m: Machine, node: ast.For | ast.AsyncFor) -> None:
             assign(m, node.target, item)
             body()
 
-        iteration.for_each(m, items, with_item, node.iter)
+        gives_up = items.op == "pure" and any(type(each) is ast.Raise for each in ast.walk(node))
+        iteration.for_each(m, items, with_item, node.iter, gives_up)
 
     _loop(m, node, passes)
 
@@ -165,103 +179,6 @@ def _while(m: Machine, node: ast.While) -> None:
             raise PathEnds
 
     _loop(m, node, passes)
-
-
-def _classes(value: Term) -> tuple[type, ...] | None:
-    found = [each.tag.held if each.op == "live" else None for each in value.args or (value,)]
-    return tuple(found) if all(isinstance(each, type) for each in found) else None  # type: ignore
-
-
-def _caught(m: Machine, node: ast.expr | None) -> tuple[type, ...] | None:
-    if node is None:
-        return (BaseException,)
-    # A class that we cannot name, such as a stub, is none of Python's own exceptions.
-    return _classes(evaluate(m, node)) or (_Foreign,)
-
-
-class _Foreign(Exception):
-    """Stands for an exception class that cannot be resolved."""
-
-
-def _attempt(m: Machine, body: list[ast.stmt], clauses: list[Any], orelse: list[ast.stmt]) -> None:
-    """`clauses` holds, for each handler, its classes, its name for the error, and its body."""
-    frame, guard, mark = m.frame, m.guard, len(m.exits)
-    before = Snapshot(guard + (murky(bool),), frame.variables.copy(), m.heap.copy())
-    handlers = [Handler(errors, []) for errors, _, _ in clauses]
-    ends = []
-    m.attempts.append(Attempt(frame, handlers))
-    try:
-        try:
-            run(m, body)
-        finally:
-            m.attempts.pop()
-        run(m, orelse)
-        ends.append(m.snapshot())
-    except PathEnds:
-        pass
-    for handler, (_, name, block) in zip(handlers, clauses):
-        # Where nothing is known to raise, the handler is still read, but proves nothing.
-        first_exit = len(m.exits)
-        start = m.join(handler.caught or [before])
-        m.resume(start._replace(variables=start.variables.copy(), heap=start.heap.copy()))
-        if len(handler.caught) > 1:
-            m.guard = m.any_path(guard, handler.caught)
-        if name:
-            frame.variables[name] = outside()
-        with contextlib.suppress(PathEnds):
-            run(m, block)
-            ends.insert(0, m.snapshot())
-        if not handler.caught:
-            del m.exits[first_exit:]
-    m.resume(m.join(ends))
-    m.settle(guard, mark, *(handler.caught for handler in handlers))
-
-
-def _try(m: Machine, node: ast.Try) -> None:
-    clauses = [(_caught(m, each.type), each.name, each.body) for each in node.handlers]
-    if any(isinstance(each, ast.Return) for part in node.finalbody for each in ast.walk(part)):
-        m.gap("it returns from a `finally` block", node)
-        raise TooComplex
-    _attempt(m, node.body, clauses, node.orelse)
-    run(m, node.finalbody)
-
-
-def _with(m: Machine, node: ast.With | ast.AsyncWith) -> None:
-    suppressed = None
-    for item in node.items:
-        manager = item.context_expr
-        if isinstance(manager, ast.Call) and isinstance(manager.func, (ast.Name, ast.Attribute)):
-            if getattr(manager.func, "attr", getattr(manager.func, "id", "")) == "suppress":
-                suppressed = _caught(m, ast.Tuple(manager.args))
-                continue
-        evaluate(m, manager)
-        if item.optional_vars:
-            assign(m, item.optional_vars, outside())
-    if suppressed:
-        _attempt(m, node.body, [(suppressed, None, [])], [])
-    else:
-        run(m, node.body)
-
-
-def _raise(m: Machine, node: ast.Raise) -> None:
-    error: type = Exception
-    if node.exc is not None:
-        called = node.exc if isinstance(node.exc, ast.Call) else None
-        error = (_classes(evaluate(m, called.func if called else node.exc)) or (error,))[0]
-        for arg in called.args if called else ():
-            if not isinstance(arg, ast.Starred):
-                evaluate(m, arg)
-    m.throw(error, TRUE)
-    m.fail()
-
-
-def _assert(m: Machine, node: ast.Assert) -> None:
-    def refuse() -> Term:
-        m.throw(AssertionError, TRUE)
-        m.fail()
-        return NONE
-
-    m.branch(test(m, evaluate(m, node.test)), nothing, refuse)
 
 
 def _define(m: Machine, node: ast.FunctionDef | ast.AsyncFunctionDef) -> None:
@@ -295,11 +212,11 @@ def _class(m: Machine, node: ast.ClassDef) -> None:
 
 _HANDLERS: dict[type, Callable[[Machine, Any], object]] = {
     ast.AnnAssign: _annotated,
-    ast.Assert: _assert,
+    ast.Assert: exceptions.run_assert,
     ast.Assign: _assign,
     ast.AsyncFor: _for,
     ast.AsyncFunctionDef: _define,
-    ast.AsyncWith: _with,
+    ast.AsyncWith: exceptions.run_with,
     ast.AugAssign: _augmented,
     ast.Break: lambda m, node: m.leave(m.frame.loop[0]),
     ast.ClassDef: _class,
@@ -315,10 +232,10 @@ _HANDLERS: dict[type, Callable[[Machine, Any], object]] = {
     ast.Match: _match,
     ast.Nonlocal: _outer,
     ast.Pass: lambda m, node: None,
-    ast.Raise: _raise,
+    ast.Raise: exceptions.run_raise,
     ast.Return: _return,
-    ast.Try: _try,
-    ast.TryStar: _try,
+    ast.Try: exceptions.run_try,
+    ast.TryStar: exceptions.run_try,
     ast.While: _while,
-    ast.With: _with,
+    ast.With: exceptions.run_with,
 }

@@ -1,12 +1,13 @@
 """Calls of code that is not read: what they give, and what they may do to their arguments."""
 
 import ast
-from typing import Any
+from types import BuiltinFunctionType
+from typing import Any, NoReturn
 
 from burr_validate.model import algebra
 from burr_validate.model.logic import choose
-from burr_validate.model.terms import NONE, Term, ambient, murky, outside
-from burr_validate.source import access, objects, values
+from burr_validate.model.terms import NONE, TRUE, Box, Term, ambient, murky, outside
+from burr_validate.source import access, objects, shapes, values
 from burr_validate.source.iteration import nothing
 from burr_validate.source.machine import NO_KEYWORDS, Call, Machine
 from burr_validate.source.objects import Closure, Partial
@@ -37,15 +38,33 @@ def call_unread(m: Machine, callee: Any, call: Call, why: str = "", returns: Any
         m.used_updates |= call.keywords.lineage
     args = tuple([values.freeze(m, value) for value in given])
     for value in given:
-        values.touch(m, value)
+        # What a client is given by name, as in `messages=history`, it only reads.
+        if value.op == "ref" or value in call.args:
+            values.touch(m, value)
+        if value.op == "live":
+            shapes.expect(m, value.tag.held)
+    shapes.expect(m, returns)
     call_back(m, call)
     if m.attempts:
         access.may_raise(m)
+    if returns is NoReturn:
+        m.throw(Exception, TRUE)
+        m.fail()
+    if isinstance(callee, Box) and (kind := _kind_made_by(callee.held)):
+        return outside(kind)
     if objects.choices_of(returns) is None and callee is not None:
         result = algebra.opaque(callee, args, bool if returns is bool else None)
         if result.keys:
             return result
     return objects.unknown_of(returns)
+
+
+def _kind_made_by(function: Any) -> type | None:
+    """The type of what a class of the standard library makes, or a method such as `now`."""
+    owner = function.__self__ if type(function) is BuiltinFunctionType else function
+    if isinstance(owner, type) and owner.__module__ in ("datetime", "pathlib", "uuid"):
+        return owner
+    return None
 
 
 def call_back(m: Machine, call: Call) -> None:

@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Iterable
+from types import FunctionType
 from typing import Any
 
 from burr_validate.model import algebra
@@ -19,14 +20,15 @@ from burr_validate.model.terms import (
     is_ambient,
     key,
     leaves,
+    live,
     mapping,
     murky,
     node,
     outside,
     parts,
 )
-from burr_validate.model.workflow import Fault
-from burr_validate.source.machine import MUTATED, Machine
+from burr_validate.model.workflow import Fault, Hazard
+from burr_validate.source.machine import MUTATED, NO_KEYWORDS, Call, Machine
 from burr_validate.source.records import Record, blend
 
 OPTIONAL_INPUT = "optional input"
@@ -66,7 +68,11 @@ def freeze(m: Machine, value: Term) -> Term:
         return freeze(m, cell) if cell.flags & LOCAL else cell
     m.used_updates |= cell.lineage
     if not cell.closed:
-        return murky(dict if cell.style == "dict" else None)
+        frozen = murky(dict if cell.style == "dict" else None)
+        for name, entry in cell.entries.items() if cell.style == "dict" and not cell.view else ():
+            if ABSENT not in leaves(entry):
+                frozen = algebra.put(frozen, name, freeze(m, entry))
+        return frozen
     entries = {name: freeze(m, entry) for name, entry in cell.entries.items()}
     if cell.style == "model":
         return made(cell.cls, entries)
@@ -120,6 +126,9 @@ def test(m: Machine, value: Term) -> Term:
             return spread(value, lambda each: test(m, each))
         record = record_of(m, value)
         if record is not None:
+            for name in ("__bool__", "__len__") if record.cls else ():
+                if isinstance(method := getattr(record.cls, name, None), FunctionType):
+                    return test(m, m.invoke(live(method), Call([value], NO_KEYWORDS)))
             if record.style == "model" or record.shared is TRUE:
                 return TRUE
             present = [negate(is_absent(entry)) for entry in record.entries.values()]
@@ -156,13 +165,17 @@ def lookup(m: Machine, record: Record, name: Any, at: ast.AST | None) -> Term:
     if missing is FALSE:
         return value
     error = AttributeError if record.style == "model" else KeyError
-    if not (m.attempts and m.throw(error, missing)) and is_state(record) and isinstance(name, str):
+    faults = []
+    if is_state(record) and isinstance(name, str):
         name = name if type(name) is str else str.__str__(name)
-        view = record.view
+        view, fault = record.view, Fault.ABSENT_READ
         if view is not None and view.hides(name) and name not in record.entries:
-            m.hazard(Fault.HIDDEN_READ, name, (missing,), at)
-        else:
-            m.hazard(Fault.ABSENT_READ, value.tag if value.op == "key" else name, (missing,), at)
+            fault = Fault.HIDDEN_READ
+        elif value.op == "key":
+            name = value.tag
+        detail = view.whose if view else ""
+        faults.append(Hazard(fault, name, m.guard + (missing,), m.place(at), detail))
+    m.throw(error, missing, faults)
     return value if value.op == "key" else present(value)
 
 
@@ -185,6 +198,8 @@ def needs_value(
     m: Machine, value: Term, at: ast.AST | None, use: str, error: type = TypeError
 ) -> None:
     """Notes a use that fails on None."""
+    if value.op == "ref":
+        value = content(m, value)  # A copy of None is None.
     op = value.op
     if op == "key":
         found = [(value.tag, holds(value, NONE))]
@@ -193,8 +208,8 @@ def needs_value(
     else:
         return
     for name, when in found:
-        if not (m.attempts and m.throw(error, when)) and not is_ambient(name):
-            m.hazard(Fault.NONE_USE, name, (when,), at, use)
+        fault = Hazard(Fault.NONE_USE, name, m.guard + (when,), m.place(at), use)
+        m.throw(error, when, () if is_ambient(name) else (fault,))
 
 
 def _nones(value: Term) -> Iterable[tuple[str, Term]]:

@@ -27,7 +27,8 @@ def scan(tree: ast.Module) -> Volatility:
             running = True
         elif running and isinstance(node, ast.Attribute):
             if not isinstance(node.ctx, ast.Load):
-                assigned.add(node.attr)
+                if getattr(node.value, "id", "") != "state":
+                    assigned.add(node.attr)
             elif node.attr in MUTATORS:
                 mutated.add(_holder(node.value))
         elif running and isinstance(node, ast.Subscript) and not isinstance(node.ctx, ast.Load):

@@ -1,7 +1,9 @@
 """Reads each kind of Burr action into a step."""
 
+import inspect
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from types import FunctionType
 from typing import Any
 
 from burr.core.action import (
@@ -14,7 +16,7 @@ from burr.core.action import (
     StreamingAction,
 )
 
-from burr_validate.frontends.burr.returns import apply_states, last_yield
+from burr_validate.frontends.burr.returns import FROM_A_TASK, apply_states, last_yield
 from burr_validate.frontends.burr.typed import Typed, read_typed, typed_parts
 from burr_validate.frontends.effects import Effects
 from burr_validate.model.logic import choose
@@ -33,8 +35,13 @@ _FUNCTION_BASED = (FunctionBasedAction, FunctionBasedStreamingAction)
 
 class ActionReader:
     def __init__(
-        self, sources: Sources, dialect: Dialect, sub_graphs: Callable[[Any], Workflow | None]
+        self,
+        sources: Sources,
+        dialect: Dialect,
+        sub_graphs: Callable[[Any], Workflow | None],
+        inputs: Collection[str] | None,
     ) -> None:
+        self._inputs = inputs
         self._sources = sources
         self._dialect = dialect
         self._sub_graphs = sub_graphs
@@ -84,6 +91,8 @@ class ActionReader:
             source = "" if _is_injected(name) else DEMANDED
             given[name] = objects.unknown_of(objects.annotation_of(body, name), source)
         for name in sorted(optional):
+            if (self._inputs is not None and name not in self._inputs) or _is_limit(body, name):
+                continue
             value = objects.unknown_of(objects.annotation_of(body, name), OPTIONAL_INPUT)
             given[name] = choose(outside(bool, OPTIONAL_INPUT), value, ABSENT)
         if bound:
@@ -91,7 +100,7 @@ class ActionReader:
                 files = [self._sources.file(body.__code__.co_filename)]
             except (AttributeError, Unreadable):
                 files = []
-            given.update({name: objects.found(v, name, files) for name, v in bound.items()})
+            given.update({n: objects.found(v, n, files, given=True) for n, v in bound.items()})
         return Record("dict", given)
 
     def _read_untyped(self, effects: Effects, step: Step, action: Any, inputs: Record) -> None:
@@ -119,6 +128,16 @@ class ActionReader:
 
 def _is_injected(name: str) -> bool:
     return name.endswith(("__context", "__tracer"))
+
+
+def _is_limit(body: Any, name: str) -> bool:
+    """Whether an input such as `retries=3` only says how often to try. Nobody passes zero."""
+    while isinstance(body, FunctionType) and "__wrapped__" in vars(body):
+        body = vars(body)["__wrapped__"]
+    if not isinstance(body, FunctionType) or "range" not in body.__code__.co_names:
+        return False
+    parameter = inspect.signature(body).parameters.get(name)
+    return parameter is not None and type(parameter.default) is int and parameter.default > 0
 
 
 def _is_parallel(action: Any) -> bool:
@@ -158,5 +177,6 @@ def _note_undeclared_reads(step: Step) -> None:
             and hazard.key not in step.reads
             and hazard.key not in step.declared_writes
             and not hazard.key.startswith("__")
+            and hazard.detail != FROM_A_TASK
         ),
     ]

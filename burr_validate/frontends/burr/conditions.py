@@ -14,9 +14,10 @@ from burr_validate.model.logic import choose, negate
 from burr_validate.model.terms import FALSE, TRUE, Box, Term, key, lift, live, murky
 from burr_validate.model.workflow import Fault, Hazard, Route
 from burr_validate.source import values
-from burr_validate.source.expressions import compare, evaluate
+from burr_validate.source.expressions import evaluate
 from burr_validate.source.files import Sources, Unreadable
 from burr_validate.source.machine import NO_KEYWORDS, Call, Dialect
+from burr_validate.source.operators import compare
 from burr_validate.source.reading import Reader, attempt, definition
 
 _OPERATORS: dict[str, type] = {

@@ -10,8 +10,18 @@ from burr_validate.model import algebra
 from burr_validate.model.concrete import NotConcrete
 from burr_validate.model.logic import choose, spread
 from burr_validate.model.placeholder import Placeholder
-from burr_validate.model.terms import ABSENT, FALSE, NONE, Term, const, live, murky, sequence
-from burr_validate.source import values
+from burr_validate.model.terms import (
+    ABSENT,
+    FALSE,
+    NONE,
+    Term,
+    const,
+    leaves,
+    live,
+    murky,
+    sequence,
+)
+from burr_validate.source import methods, values
 from burr_validate.source.iteration import as_list, known_items
 from burr_validate.source.machine import NO_KEYWORDS, Call, Dialect, Machine
 from burr_validate.source.records import Record
@@ -32,7 +42,7 @@ class BurrDialect(Dialect):
 
     def method(self, m: Machine, record: Record, name: str, call: Call) -> Term | None:
         if record.style != "immutable":
-            return None
+            return _dump(m, record, name, call)
         if name == "update":
             return _new_state(m, record, call.keywords, call)
         if name in _STARTS:
@@ -54,8 +64,10 @@ class BurrDialect(Dialect):
         return m.allocate(record) if name == "with_typing_system" else None
 
     def attribute(self, m: Machine, record: Record, name: str) -> Term | None:
-        if record.style != "immutable" or name != "data":
+        if record.style != "immutable":
             return None
+        if name != "data":
+            return None if name.startswith("_") or hasattr(State, name) else ABSENT
         if self._schema is None or record.view is None:
             return m.allocate(record._replace(style="dict"))
         view = model_view(self._schema)
@@ -72,9 +84,20 @@ class BurrDialect(Dialect):
         return None
 
 
+def _dump(m: Machine, record: Record, name: str, call: Call) -> Term | None:
+    """A typed action's `model_dump` gives a few known fields, which are no longer the state."""
+    if name != "model_dump" or record.style != "model" or record.view is None:
+        return None
+    fields = {each: values.peek(m, record, each) for each in sorted(record.view.visible or ())}
+    copy = m.allocate(Record("model", fields, cls=record.cls))
+    return methods.call_method(m, copy, name, call)
+
+
 def _new_state(m: Machine, record: Record, changes: Record, call: Call) -> Term:
     place = m.place(call.node)
-    simple = changes.closed and all(value.op != "ite" for value in changes.entries.values())
+    simple = changes.closed and not any(
+        value.op == "ite" and ABSENT in leaves(value) for value in changes.entries.values()
+    )
     new = record.written(changes.entries, place) if simple else record.updated(changes, place)
     m.updates.append((changes.entries, m.guard, place))
     return m.allocate(new._replace(lineage=new.lineage | {len(m.updates) - 1}))

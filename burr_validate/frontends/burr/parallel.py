@@ -1,6 +1,6 @@
 """Parallel actions: their `states`, their `reduce`, and the sub-graphs that they run."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from burr.core.parallelism import (
@@ -11,7 +11,7 @@ from burr.core.parallelism import (
     RunnableGraph,
 )
 
-from burr_validate.frontends.burr.returns import apply_states
+from burr_validate.frontends.burr.returns import FROM_A_TASK, apply_states
 from burr_validate.frontends.effects import Effects
 from burr_validate.model import algebra
 from burr_validate.model.logic import cases, choose
@@ -20,7 +20,7 @@ from burr_validate.model.workflow import Child, Step, Workflow
 from burr_validate.source.iteration import as_list, samples
 from burr_validate.source.machine import NO_KEYWORDS, Call
 from burr_validate.source.reading import Reader
-from burr_validate.source.records import Record
+from burr_validate.source.records import Record, View
 from burr_validate.source.values import freeze, record_of
 
 _MOST_CHILDREN = 16
@@ -52,7 +52,7 @@ def read_parallel(
             states = ask("states", state, outside(), inputs)
         graphs, states = as_list(reader, graphs, None), as_list(reader, states, None)
         step.children = _children(reader, graphs, states, read)
-        tasks = algebra.each(freeze(reader, states), outside())
+        tasks = algebra.each(freeze(reader, states), _final_state(reader, step.children))
         if algebra.length(graphs) != algebra.ONE:
             tasks = choose(algebra.truthy(graphs), tasks, sequence("list", ()))
     else:
@@ -95,6 +95,18 @@ def _children(reader: Reader, graphs: Term, states: Term, read: SubGraphReader) 
                 _start_from(reader, workflow, record)
                 children.append(Child(workflow, when + more))
     return children
+
+
+def _final_state(reader: Reader, children: Sequence[Child]) -> Term:
+    """What `reduce` is given for each task: the keys that its sub-graph may end with."""
+    steps = [step for child in children for step in child.workflow.steps.values()]
+    others = {child.workflow.others for child in children}
+    if reader.gaps or others != {"inherited"} or any(s.gaps or s.loose is not FALSE for s in steps):
+        return outside()
+    names = [name for child in children for name in child.workflow.initial]
+    names += [name for step in steps for name in (*step.declared_writes, *step.changes)]
+    view = View(special={name: outside() for name in (*names, "__PRIOR_STEP")}, whose=FROM_A_TASK)
+    return reader.allocate(Record("immutable", {}, view, TRUE))
 
 
 def _sub_graph(value: Term, read: SubGraphReader) -> Workflow | None:

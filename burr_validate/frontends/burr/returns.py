@@ -14,6 +14,7 @@ from burr_validate.source.reading import Reader
 from burr_validate.source.records import Record, View
 from burr_validate.source.values import content, freeze, mutated, record_of
 
+FROM_A_TASK = "no sub-graph has it either"
 _LAST = const(-1)
 _UNKNOWN = Record("immutable", {}, View(), TRUE, TRUE)
 
@@ -21,11 +22,17 @@ _UNKNOWN = Record("immutable", {}, View(), TRUE, TRUE)
 def last_yield(reader: Reader, yields: Term) -> Term:
     items = known_items(reader, yields)
     if not items:
-        return algebra.item(content(reader, yields), _LAST)
+        return spread(content(reader, yields), _last)
     last = items[0][1]
     for there, item in items[1:]:
         last = choose(there, item, last)
     return last
+
+
+def _last(items: Term) -> Term:
+    if items.op == "each":
+        return choose(algebra.truthy(items), items.args[1], NONE)
+    return NONE if algebra.truthy(items) is FALSE else algebra.item(items, _LAST)
 
 
 def returned_states(
@@ -51,6 +58,8 @@ def apply_states(
     for end in reader.at_each(returns):
         for guard, value, record in returned_states(reader, end, streaming):
             if value is NONE or (record is not None and record.style != "immutable"):
+                for held in (end.value, *end.variables.values()):
+                    freeze(reader, held)  # The return is at fault, not the updates that it lacks.
                 for name in step.declared_writes:
                     effects.hazard(Fault.SKIPPED_WRITE, name, guard, end.place, "returns no state")
                 if not step.declared_writes:
@@ -59,7 +68,7 @@ def apply_states(
             if record is None:
                 reader.used_updates.update(range(len(reader.updates)))
             _apply(effects, step, record or _UNKNOWN, guard, end.place, strict)
-    _note_discards(effects)
+    note_discards(effects)
 
 
 def _apply(
@@ -107,7 +116,7 @@ def _lacks(value: Term, name: str) -> Term:
     return algebra.is_absent(value) if value is ABSENT or value.keys == {name} else FALSE
 
 
-def _note_discards(effects: Effects) -> None:
+def note_discards(effects: Effects) -> None:
     reader = effects.reader
     if len(reader.used_updates) == len(reader.updates):
         return

@@ -3,14 +3,14 @@
 from types import FunctionType
 from typing import Any, NamedTuple
 
-from burr_validate.frontends.annotations import kind_of, model_expectations
-from burr_validate.frontends.burr.returns import returned_states
-from burr_validate.frontends.effects import Effects, differences
+from burr_validate.frontends.annotations import coerced, kind_of, labels_of, model_expectations
+from burr_validate.frontends.burr.returns import note_discards, returned_states
+from burr_validate.frontends.effects import Effects, assignments, differences
 from burr_validate.frontends.models import entry_hazards, model_view
-from burr_validate.model.algebra import holds
+from burr_validate.model.algebra import equal, holds, identical
 from burr_validate.model.location import Location
-from burr_validate.model.logic import spread
-from burr_validate.model.terms import ABSENT, NONE, TRUE, Guard, Term, outside
+from burr_validate.model.logic import choose, spread
+from burr_validate.model.terms import ABSENT, NONE, TRUE, Guard, Term, const, leaves, lift, outside
 from burr_validate.model.workflow import Expectation, Fault, Step
 from burr_validate.source.machine import Call
 from burr_validate.source.objects import choices_of, unknown_of
@@ -61,6 +61,8 @@ def read_typed(effects: Effects, step: Step, typed: Typed, inputs: Record, strea
             for each in (reader.heap[state.tag], record):
                 if isinstance(each, Record) and each.view is not None:
                     _note_strays(effects, step, typed, each, guard)
+            reader.used_updates |= record.lineage if record else set(range(len(reader.updates)))
+    note_discards(effects)
 
 
 def _apply(
@@ -74,18 +76,34 @@ def _apply(
     changes = dict(mutated(effects.reader).entries)
     refusing = {n for n, each in model_expectations(typed.taken).items() if each.rejects(NONE)}
     for name in step.declared_writes:
-        annotation = typed.taken.model_fields[name].annotation
         value = freeze(effects.reader, record.value(name)) if record else outside()
-        changes[name] = value = spread(value, lambda each: _validated(each, annotation))
-        if record is None or record.view is None or name in record.entries:
-            effects.write(name, value, guard, record and record.places.get(name) or place)
+        where = record and record.places.get(name) or place
+        unassigned = record.view.value(name) if record and record.view else None
+        checked = {each: _validated(each, typed.taken, name) for each in leaves(value)}
+        for when, option in assignments(value, unassigned, guard):
+            effects.write(name, checked[option], when, where)
+        changes[name] = value = spread(value, checked.__getitem__)
         if name in refusing:
             effects.hazard(Fault.SKIPPED_WRITE, name, (*guard, holds(value, NONE)), place)
     effects.end(guard, changes)
 
 
-def _validated(value: Term, annotation: Any) -> Term:
+def _validated(value: Term, model: Any, name: str) -> Term:
     """A value that we know little of has at least the type that it was checked against."""
+    annotation = model.model_fields[name].annotation
+    if value.op == "const" and value is not NONE and value is not ABSENT:
+        return coerced(value, model, name)
+    labels = labels_of(annotation)
+    if labels and (value.op in ("attr", "item", "method") or not choices_of(annotation)):
+        if value.op in ("attr", "call", "item", "method", "outside"):
+            chosen = const(labels[-1])
+            for label in labels[-2::-1]:
+                chosen = choose(
+                    equal(value, lift(getattr(label, "value", label))), const(label), chosen
+                )
+            return (
+                chosen if choices_of(annotation) else choose(identical(value, NONE), value, chosen)
+            )
     if value is ABSENT or value.op in ("outside", "call"):
         if value is ABSENT or choices_of(annotation) or value.kind is None:
             source = value.tag[1] if value.op == "outside" else ""
@@ -109,6 +127,10 @@ def _note_strays(effects: Effects, step: Step, typed: Typed, record: Record, gua
             effects.hazard(fault, name, when, record.places.get(name), detail)
     for name, field in fields.items():
         changed = reader.memo.get(("changed", name))
-        if changed and name not in step.declared_writes and kind_of(field.annotation) is list:
-            detail = "it changes a copy of the list, which Burr drops"
+        if (
+            changed
+            and name not in step.declared_writes
+            and (kind := kind_of(field.annotation)) in (list, dict)
+        ):
+            detail = f"it changes a copy of the {kind and kind.__name__}, which Burr drops"
             effects.hazard(Fault.DROPPED_WRITE, name, changed[0], changed[1], detail)

@@ -29,7 +29,7 @@ def read(target: Any, options: Mapping[str, Any], sources: Sources) -> Workflow:
     graph, entrypoint, state, builder = setup_of(target)
     entrypoint = options.get("entrypoint", entrypoint)
     schema = getattr(getattr(builder, "typing_system", None), "model_type", None)
-    workflow = _GraphReader(sources, schema).read(graph, entrypoint, options)
+    workflow = _GraphReader(sources, schema, options.get("inputs")).read(graph, entrypoint, options)
     extra_keys = options.get("initial_state_keys")
     if builder is not None and entrypoint is None and not state:
         state = None  # An unfinished builder, whose state is still to come.
@@ -67,18 +67,18 @@ def _store(builder: Any) -> Store:
 
 
 class _GraphReader:
-    def __init__(self, sources: Sources, schema: Any, depth: int = 0) -> None:
+    def __init__(self, sources: Sources, schema: Any, inputs: Any = None, depth: int = 0) -> None:
         self._sources = sources
         self._schema = schema
         self._depth = depth
         dialect = BurrDialect(schema)
-        self._actions = ActionReader(sources, dialect, self._sub_graph)
+        self._actions = ActionReader(sources, dialect, self._sub_graph, inputs)
         self._conditions = ConditionReader(sources, dialect)
 
     def _sub_graph(self, runnable: Any) -> Workflow | None:
         if self._depth >= _DEEPEST_SUB_GRAPH:
             return None
-        reader = _GraphReader(self._sources, None, self._depth + 1)
+        reader = _GraphReader(self._sources, None, depth=self._depth + 1)
         options = {"halt_after": runnable.halt_after}
         workflow = reader.read(runnable.graph, runnable.entrypoint, options)
         for halt in workflow.halts:  # Nothing resumes a sub-graph, so it ends there.

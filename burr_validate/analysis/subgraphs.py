@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from burr_validate.analysis.stages import Link, Stage, Stages
 from burr_validate.model.algebra import is_absent, truthy
+from burr_validate.model.echoes import downstream, drop_empty_echoes
 from burr_validate.model.logic import all_of, any_of, cases, choose, negate, one_of, spread
 from burr_validate.model.rewriting import substitute
 from burr_validate.model.terms import (
@@ -46,9 +47,14 @@ class _TooMany(Exception):
 
 
 def summarise(workflow: Workflow) -> None:
+    _summarise(workflow)
+    drop_empty_echoes(workflow)
+
+
+def _summarise(workflow: Workflow) -> None:
     for step in workflow.steps.values():
         for child in step.children:
-            summarise(child.workflow)
+            _summarise(child.workflow)
             if child.outputs is not None:
                 _take_effect(workflow, step, child)
 
@@ -59,9 +65,15 @@ def _take_effect(workflow: Workflow, step: Step, child: Child) -> None:
     try:
         ends = _exact_ends(child, stages) if stages.all else []
         step.completes = any_of(all_of(end.guard) for end in ends)
+        if stages.all and not ends:  # Every run fails inside. It still means to write its keys.
+            ends = _rough_ends(child, stages)
     except _TooMany:
         ends = _rough_ends(child, stages)
-    step.completes = TRUE if step.completes.flags or not ends else step.completes
+    if step.completes.flags or not ends or child.when:
+        step.completes = TRUE
+    elif step.completes is not TRUE and _is_fed_in_a_cycle(workflow, step):
+        step.completes = TRUE
+    runs = all_of(child.when)  # Else an error handler takes its place.
     tasks = inner.steps.values()
     step.raises = any(task.raises or task.gaps for task in tasks)
     step.interrupt = next((task.interrupt for task in tasks if task.interrupt), None)
@@ -71,16 +83,36 @@ def _take_effect(workflow: Workflow, step: Step, child: Child) -> None:
         handed = ends[-1].values.get(name, ABSENT)
         for end in reversed(ends[:-1]):
             handed = choose(all_of(end.guard), end.values.get(name, ABSENT), handed)
+        handed = choose(runs, handed, ABSENT)
         for when, value in cases(handed):
             if value is not ABSENT:
                 writes.append(Write(name, value, (*when, negate(is_absent(value))), step.location))
         changes[name] = spread(handed, lambda value: _stored(workflow, name, value))
         if name in workflow.adding and name in inner.initial_value(name).keys:
-            if any(end.exit is None and name in end.values for end in ends):
+            values = [end.values.get(name, ABSENT) for end in ends if end.exit is None]
+            if any(_repeats(value, name, name in inner.adding) for value in values):
                 hazards.append(Hazard(Fault.ECHO, name, (truthy(key(name)),), step.location))
     step.writes, step.hazards, step.changes = writes, hazards, changes
     if jumps := [end for end in ends if end.exit]:
-        step.forks = [*step.forks, _jumps(workflow, jumps)]
+        step.forks = [*step.forks, _jumps(workflow, jumps, runs)]
+
+
+def _is_fed_in_a_cycle(workflow: Workflow, step: Step) -> bool:
+    """A sub-graph that may fail is a way out of a cycle, but not for keys that it is given."""
+    if not step.forks or step not in downstream(workflow, [step]):
+        return False
+    missing = {name for name in step.completes.keys if workflow.initial_value(name) is ABSENT}
+    return not missing.difference(*(each.changes for each in workflow.steps.values()))
+
+
+def _repeats(value: Term, name: str, adds: bool) -> bool:
+    """Whether a value may hold all that the key held before. `adds` decides if it is not known."""
+    for option in leaves(value):
+        if option == key(name) or (adds and option.op == "murky"):
+            return True
+        if option.op in ("append", "touched", "+") and _repeats(option.args[0], name, adds):
+            return True
+    return False
 
 
 def _stored(workflow: Workflow, name: str, value: Term) -> Term:
@@ -90,13 +122,13 @@ def _stored(workflow: Workflow, name: str, value: Term) -> Term:
     return reduce(key(name), value) if reduce else value
 
 
-def _jumps(workflow: Workflow, ends: list[_End]) -> Fork:
+def _jumps(workflow: Workflow, ends: list[_End], runs: Term) -> Fork:
     routes = []
     for end in ends:
         targets = end.exit.targets if end.exit else ()
         unknown = next((name for name in targets if name not in workflow.steps), None)
         known = tuple(name for name in targets if name in workflow.steps)
-        routes.append(Route(known, all_of(end.guard), "from inside", unknown=unknown))
+        routes.append(Route(known, all_of((runs, *end.guard)), "from inside", unknown=unknown))
     return Fork(routes, ordered=True, after=False)
 
 
@@ -113,7 +145,8 @@ def _exact_ends(child: Child, stages: Stages) -> list[_End]:
     while pending:
         stage, guard, state, path = pending.pop()
         followed += len(stage.links)
-        if stage in path or stage.cut or followed > _MOST_LINKS:
+        is_open = stage.cut or any(task.may_reach for task in stage.tasks)
+        if stage in path or is_open or followed > _MOST_LINKS:
             raise _TooMany
 
         def now(term: Term) -> Term:
@@ -126,6 +159,7 @@ def _exact_ends(child: Child, stages: Stages) -> list[_End]:
             names = [
                 *(name for task in stage.tasks for name in task.changes),
                 *(link.payload or ()),
+                *(inner.known_keys if any(t.loose is not FALSE for t in stage.tasks) else ()),
             ]
             after = {**state, **{name: now(link.after(name) or key(name)) for name in names}}
             if link.target is not None:
@@ -152,11 +186,15 @@ def _rough_ends(child: Child, stages: Stages) -> list[_End]:
         _End((murky(bool),), {name: _rough([v]) for name, v in each.updates.items()}, each)
         for each in exits.values()
     ]
+    steps = child.workflow.steps.values()
+    is_open = any(step.may_reach for step in steps)
     values = {}
     for name in child.outputs or ():
         values[name] = first = child.workflow.initial_value(name)
         written = [value for stage in stages.all if (value := stage.after(name))]
-        if written:
+        if is_open and any(step.after(name) for step in steps):
+            values[name] = choose(murky(bool), murky(), first)
+        elif written:
             new = _rough([each for value in written for each in leaves(value) if each != key(name)])
             values[name] = choose(murky(bool), new, first) if _skips(stages, name) else new
     return [*ends, _End((), values, None)]

@@ -1,17 +1,21 @@
 """What LangGraph's own functions do when a node calls them."""
 
 from collections.abc import Callable
+from types import FunctionType
 from typing import Any
 
 from langchain_core.messages import RemoveMessage
+from langchain_core.runnables import Runnable
 from langgraph.graph.state import CompiledStateGraph
-from langgraph.pregel import Pregel
 from langgraph.types import Command, Overwrite, Send, interrupt
 
-from burr_validate.model.terms import NONE, Term, murky, outside, sequence
+from burr_validate.frontends.langgraph import runnables
+from burr_validate.frontends.langgraph.schemas import Payload
+from burr_validate.model.terms import ABSENT, NONE, Term, murky, outside, sequence
 from burr_validate.model.workflow import DEMANDED
 from burr_validate.source.machine import Call, Dialect, Machine
-from burr_validate.source.values import made, record_of
+from burr_validate.source.records import Record
+from burr_validate.source.values import carries_state, made, record_of
 
 _NOWHERE = sequence("tuple", ())
 SubGraphCall = Callable[[Machine, Any, Term], Term]
@@ -42,8 +46,23 @@ class LangGraphDialect(Dialect):
             return outside(None, DEMANDED)
         if callee is RemoveMessage:
             return murky()
-        if (callee is Pregel.invoke or callee is Pregel.ainvoke) and call.args[0].op == "live":
-            graph, given = call.args[0].tag.held, call.get(1, "input")
-            if isinstance(graph, CompiledStateGraph) and given:
-                return self._call_sub_graph(m, graph, given)
+        if type(callee) is FunctionType and callee.__name__ in ("invoke", "ainvoke") and call.args:
+            return self._invoke(m, call) if call.args[0].op == "live" else None
+        return None
+
+    def _invoke(self, m: Machine, call: Call) -> Term | None:
+        runnable, given = call.args[0].tag.held, call.get(1, "input")
+        if given is None or not issubclass(type(runnable), Runnable):
+            return None
+        if isinstance(graph := runnables.bare(runnable), CompiledStateGraph):
+            return self._call_sub_graph(m, graph, given)
+        if carries_state(m, [given]) and runnables.is_followed(runnable):
+            return runnables.run(m, runnable, given, call.node)
+        return None
+
+    def attribute(self, m: Machine, record: Record, name: str) -> Term | None:
+        """A state that is a dict has keys, and no attributes of those names."""
+        view = record.view
+        if view and (view.visible is not None or isinstance(view.special, Payload)):
+            return None if hasattr(dict, name) else ABSENT
         return None

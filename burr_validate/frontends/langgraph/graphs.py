@@ -1,18 +1,25 @@
 """Puts the nodes, edges and sub-graphs of one LangGraph graph together."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 from langgraph.constants import END, START
 from langgraph.graph.state import CompiledStateGraph
 
 from burr_validate.frontends.langgraph.dialect import LangGraphDialect
-from burr_validate.frontends.langgraph.handlers import divert_failures
-from burr_validate.frontends.langgraph.nodes import Body, Leaving, NodeReader, bare
+from burr_validate.frontends.langgraph.handlers import (
+    DEFAULT_HANDLER,
+    divert_failures,
+    with_default_handler,
+)
+from burr_validate.frontends.langgraph.nodes import Body, Leaving, NodeReader
 from burr_validate.frontends.langgraph.routing import Choice, ForkMaker, Routes, Target
+from burr_validate.frontends.langgraph.runnables import bare
 from burr_validate.frontends.langgraph.schemas import Payload, Schemas
-from burr_validate.model.logic import all_of, cases
-from burr_validate.model.terms import ABSENT, FALSE, TRUE, Term, outside, shown
+from burr_validate.frontends.langgraph.updates import HANDED_ON
+from burr_validate.model.algebra import equal
+from burr_validate.model.logic import all_of
+from burr_validate.model.terms import ABSENT, FALSE, TRUE, Term, const, key, murky, outside, shown
 from burr_validate.model.workflow import (
     Child,
     Exit,
@@ -46,14 +53,18 @@ _DEEPEST = 12
 class GraphReader:
     def __init__(self, target: Any, sources: Sources, parent: "GraphReader | None" = None) -> None:
         self._compiled = target if isinstance(target, CompiledStateGraph) else None
-        self.graph: Any = target.builder if self._compiled else target
+        origin = target.builder if self._compiled else target
+        self.graph: Any = with_default_handler(origin)
         self._sources = sources
         self._parent = parent
-        self._lineage: tuple[Any, ...] = (*(parent._lineage if parent else ()), self.graph)
+        self._lineage: tuple[Any, ...] = (*(parent._lineage if parent else ()), origin)
         self.schemas = Schemas(self.graph, sources)
         self._nodes = NodeReader(sources, LangGraphDialect(self._call_sub_graph), self.schemas)
-        self._routes = Routes(self.graph.nodes, self._send, self._constants)
+        self._routes = Routes(self.graph.nodes, self._send, self._written)
+        self._destinations: Collection[str] = ()  # As declared for the node being read.
+        self._jumps_anywhere = False  # A sub-graph of that node jumps to a place not known.
         self._steps: dict[str, Step] = {}
+        self._index: tuple[int, dict[str, list[Term]], bool] = (0, {}, False)
         self._unwired: list[tuple[str, Step, Body]] = []
         self._called: list[Child] = []
         self._variants: dict[tuple[str, Any], list[tuple[str, Payload]]] = {}
@@ -72,6 +83,7 @@ class GraphReader:
             self._wire(START, start, Body([], []), edges)
         for name, step, body in self._unwired:  # A `Send` adds to the list.
             self._wire(name, step, body, edges)
+        self._forget_unsent()
         for payload, asked, record in self._payloads:
             payload.update({term.tag: record.value(name) for name, term in asked.items()})
         workflow = Workflow(
@@ -88,7 +100,7 @@ class GraphReader:
             expectations=schemas.expectations({n: s.input_schema for n, s in graph.nodes.items()}),
             known_keys=list(schemas.channels),
             words=_WORDS,
-            origin=graph,
+            origin=self._lineage[-1],
         )
         if compiled := self._compiled:
             self.add_halts(
@@ -113,6 +125,7 @@ class GraphReader:
         spec = self.graph.nodes[step.name]
         step.deferred, step.internal = spec.defer, spec.is_error_handler
         runnable, body = bare(spec.runnable), Body([], [])
+        self._destinations, self._jumps_anywhere = spec.ends or (), False
         if isinstance(runnable, CompiledStateGraph) and (inner := self._inner(runnable, state)):
             outputs = [name for name in inner[1] if name in self.schemas.channels]
             step.children = [Child(inner[0], (), outputs)]
@@ -120,6 +133,11 @@ class GraphReader:
             self._called = []
             body = self._nodes.node(step, runnable, state)
             step.children = self._called
+            if jumps := [name for child in step.children for name in _jumps(child.workflow)]:
+                step.may_reach = [name for name in jumps if name in self.graph.nodes]
+                step.gaps = [*step.gaps, "a graph that it invokes jumps into this one"]
+        if self._jumps_anywhere:
+            step.may_reach = list(self.graph.nodes)
         if self.schemas.is_opaque:
             step.gaps = ["its state is one value with a reducer, and has no keys to follow"]
         self._unwired.append((step.name, step, body))
@@ -165,7 +183,7 @@ class GraphReader:
         values = {
             n: outside() if is_open or n in written else workflow.initial_value(n) for n in outputs
         }
-        return m.allocate(Record("dict", values))
+        return m.allocate(Record("dict", values, places=dict.fromkeys(values, HANDED_ON)))
 
     def _send(self, name: str, target: Target) -> tuple[str, dict[str, Term]]:
         """A node that is sent a payload sees nothing else, so it is read anew as its own step."""
@@ -180,22 +198,37 @@ class GraphReader:
                 fields = field_defaults(record.cls) if record.style == "model" else None
                 view = View(fields and frozenset(fields), variants[-1][1])
                 state = Record(record.style, {}, view, TRUE, cls=record.cls)
-            called = self._called
+            reading = self._called, self._destinations, self._jumps_anywhere
             self._read_node(step_id, state)
-            self._called = called
+            self._called, self._destinations, self._jumps_anywhere = reading
         step_id, asked = variants[-1]
         payload: dict[str, Term] = {}
         if record is not None:
             self._payloads.append((payload, asked, record))
         return step_id, payload
 
-    def _constants(self, name: str) -> list[Term] | None:
-        steps = self._steps.values()
-        values = [write.value for step in steps for write in step.writes if write.key == name]
-        if any(step.loose is not FALSE or step.children for step in steps):
-            return None
-        known = values and all(value.op == "const" for value in values)
-        return list(dict.fromkeys(values)) if known else None
+    def _forget_unsent(self) -> None:
+        """A node that is only ever sent payloads is never given the state."""
+        if not self._variants:
+            return
+        steps = [step for _, step, _ in self._unwired]
+        routes = [route for step in steps for fork in step.forks for route in fork.routes]
+        given = {name for route in routes for name in route.targets}
+        given.update(target for _, target in (*self.graph.edges, *self.graph.waiting_edges))
+        for name, _ in self._variants:
+            if name not in given and not any(step.may_reach for step in steps):
+                self._steps[name].gaps = ()
+
+    def _written(self, name: str) -> list[Term]:
+        count, by_key, is_open = self._index
+        if count != len(self._steps):  # A `Send` adds steps.
+            steps, by_key = self._steps.values(), {}
+            for write in (write for step in steps for write in step.writes):
+                if write.value != key(write.key):
+                    by_key.setdefault(write.key, []).append(write.value)
+            is_open = any(step.loose is not FALSE or _is_graph(step) for step in steps)
+            self._index = len(steps), by_key, is_open
+        return [*by_key.get(name, ()), *([murky()] if is_open else [])]
 
     def _wire(self, name: str, step: Step, body: Body, edges: dict[str, list[str]]) -> None:
         graph, spec = self.graph, self.graph.nodes.get(name)
@@ -211,15 +244,14 @@ class GraphReader:
             also = () if branch.input_schema else step.changes if spec else self.schemas.channels
             state = None if self.schemas.is_opaque else self.schemas.state(schema, also)
             found, hazards = self._nodes.router(step, bare(branch.path), state)
-            first, *others = self._forks(
-                step, ForkMaker(self._routes, branch.ends, True), found, True
-            )
+            # No node has written anything when the first router runs.
+            routes = self._routes if spec else self._routes._replace(written=lambda name: [])
+            first, *others = self._forks(step, ForkMaker(routes, branch.ends, True), found, True)
             forks += [first._replace(hazards=hazards), *others]
         step.forks = forks
         if spec and not spec.is_error_handler:
-            default = getattr(getattr(graph, "_node_defaults", None), "error_handler", None)
-            if spec.error_handler_node or default:
-                divert_failures(step, spec.error_handler_node)
+            if (handler := spec.error_handler_node or DEFAULT_HANDLER) in graph.nodes:
+                divert_failures(step, handler)
 
     def _forks(
         self, step: Step, maker: ForkMaker, found: Sequence[Choice], after: bool
@@ -234,7 +266,7 @@ class GraphReader:
         gotos = body.gotos
         if ends and step.loose is not FALSE:  # What it returns is not known.
             gotos = [Choice((), [Target(outside())], None)]
-        if step.children and step.children[0].outputs is not None:
+        if _is_graph(step):
             return [Fork([Route(()), *(Route((n,), FALSE) for n in ends if n in self.graph.nodes)])]
         first, *others = self._forks(step, ForkMaker(self._routes, ends, False), gotos, False)
         exits = [route for leaving in body.exits for route in self._exits(step, leaving)]
@@ -243,17 +275,14 @@ class GraphReader:
     def _exits(self, step: Step, leaving: Leaving) -> list[Route]:
         """A command for the parent names its nodes and keys."""
         choice, parent = leaving.choice, self._parent
-        names = []
+        options: list[tuple[Term, tuple[str, ...]]] = [(all_of(choice.guard), ())]
         for target in choice.targets if parent else ():
             assert parent is not None
-            for _, label in cases(target.label):
-                name = str(getattr(label.tag, "value", label.tag))
-                if label.op != "const" or label is not target.label:
-                    step.gaps = [*step.gaps, "where it jumps in the parent graph is not known"]
-                elif target.sent and name in parent.graph.nodes:
-                    names.append(parent._send(name, Target(label, True))[0])
-                elif name != END:
-                    names.append(name)
+            options = [
+                (all_of((when, test)), names + more)
+                for when, names in options
+                for test, more in parent._landings(step, target)
+            ]
         updates = {}
         for name, value in leaving.updates.items() if parent else ():
             assert parent is not None
@@ -264,4 +293,34 @@ class GraphReader:
                     Fault.DROPPED_WRITE, name, choice.guard, choice.place, "it is dropped"
                 )
                 step.hazards = [*step.hazards, dropped]
-        return [Route((), all_of(choice.guard), "", choice.place, exit=Exit(tuple(names), updates))]
+        return [
+            Route((), when, "", choice.place, exit=Exit(names, updates)) for when, names in options
+        ]
+
+    def _landings(self, step: Step, target: Target) -> list[tuple[Term, tuple[str, ...]]]:
+        """Where in this graph a jump out of a sub-graph's step lands, and when."""
+        label = target.label
+        if label.op == "const":
+            names = [(TRUE, str(getattr(label.tag, "value", label.tag)))]
+        else:
+            names = [(equal(label, const(name)), name) for name in self._destinations]
+        if not names:
+            step.gaps = [*step.gaps, "where it jumps is not known: give its graph `destinations`"]
+            self._jumps_anywhere = True
+            return [(TRUE, ())]
+        found: list[tuple[Term, tuple[str, ...]]] = []
+        for test, name in names:
+            if target.sent and name in self.graph.nodes:
+                name = self._send(name, Target(label, True))[0]
+            found.append((test, () if name == END else (name,)))
+        return found
+
+
+def _is_graph(step: Step) -> bool:
+    return any(child.outputs is not None for child in step.children)
+
+
+def _jumps(workflow: Workflow) -> list[str]:
+    """The nodes of the graph around it to which a sub-graph jumps."""
+    routes = (r for step in workflow.steps.values() for fork in step.forks for r in fork.routes)
+    return [shown(name) for route in routes if route.exit for name in route.exit.targets]

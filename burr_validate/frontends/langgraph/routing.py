@@ -7,14 +7,28 @@ from langgraph.constants import END
 from langgraph.types import Send
 
 from burr_validate.frontends.langgraph.dialect import is_a
+from burr_validate.frontends.langgraph.messages import plainer
 from burr_validate.model.algebra import equal, holds
 from burr_validate.model.location import Location
 from burr_validate.model.logic import all_of, any_of, cases, negate
-from burr_validate.model.terms import FALSE, TRUE, Guard, Term, const, is_scalar, murky
+from burr_validate.model.rewriting import substitute
+from burr_validate.model.terms import (
+    FALSE,
+    NONE,
+    TRUE,
+    Guard,
+    Term,
+    const,
+    is_scalar,
+    leaves,
+    murky,
+    parts,
+)
 from burr_validate.model.workflow import Fork, Route
 from burr_validate.source.iteration import samples
 from burr_validate.source.reading import Reader
 from burr_validate.source.records import Record
+from burr_validate.source.shapes import is_unknown
 from burr_validate.source.values import content, freeze, record_of
 
 
@@ -67,7 +81,7 @@ class Routes(NamedTuple):
 
     nodes: Collection[str]
     send: Callable[[str, Target], tuple[str, dict[str, Term]]]  # The step to run, and its payload.
-    constants: Callable[[str], list[Term] | None]  # All that nodes write to a key, if known.
+    written: Callable[[str], list[Term]]  # All that nodes write to a key.
 
 
 class ForkMaker:
@@ -103,7 +117,7 @@ class ForkMaker:
 
     def _options(self, choice: Choice) -> list[Route]:
         """One route, or one for each value of a label that is not constant."""
-        routes = [Route((), all_of(choice.guard), "", choice.place)]
+        routes = [Route((), plainer(all_of(choice.guard)), "", choice.place)]
         for target in choice.targets:
             routes = [
                 self._joined(route, test, label, target)
@@ -124,7 +138,7 @@ class ForkMaker:
             ]
         if label.kind is bool:
             return [(label, TRUE), (negate(label), FALSE)]
-        written = self._routes.constants(label.tag) if label.op == "key" else None
+        written = self._values(label)
         if not self._ends:
             self.is_open |= written is None
             known = [(equal(label, each), each) for each in written or ()]
@@ -134,8 +148,22 @@ class ForkMaker:
             self.is_open = True
         strays = [each for each in written or () if each.tag not in self._ends]
         return [(equal(label, each), each) for each in declared] + [
-            (holds(label, each), each) for each in strays
+            ((holds if label.op == "key" else equal)(label, each), each) for each in strays
         ]
+
+    def _values(self, label: Term) -> list[Term] | None:
+        """What a label that is made from one key can be, if nodes write only constants there."""
+        if len(label.keys) != 1 or label.flags:
+            return None
+        (name,) = label.keys
+        found = [substitute(label, {name: each}.get) for each in self._routes.written(name)]
+        options = list(dict.fromkeys(option for each in found for option in leaves(each)))
+        return options if options and all(each.op == "const" for each in options) else None
+
+    def _rests_on_a_field(self, test: Term) -> bool:
+        """A field of a structured answer may have only the few values that a router tests for."""
+        values = [test, *(value for name in test.keys for value in self._routes.written(name))]
+        return any(_is_field(part) for value in values for part in parts(value))
 
     def _joined(self, route: Route, test: Term, label: Term | None, target: Target) -> Route:
         route = route._replace(test=all_of((route.test, test)))
@@ -151,6 +179,8 @@ class ForkMaker:
         if name == END:
             return route
         if name not in self._routes.nodes:
+            if label is NONE and self._rests_on_a_field(route.test):
+                route = route._replace(test=all_of((route.test, murky(bool))))
             return route._replace(unknown=_text(label.tag))
         name = str.__str__(name)
         if not target.sent:
@@ -159,6 +189,12 @@ class ForkMaker:
             self._sent[id(target), name] = self._routes.send(name, target)
         name, payload = self._sent[id(target), name]
         return route._replace(targets=(*route.targets, name), payloads=(*route.payloads, payload))
+
+
+def _is_field(value: Term) -> bool:
+    if value.op == "attr":
+        return value.tag not in ("content", "text") and is_unknown(value)
+    return value.op == "item" and value.args[1].kind is str and is_unknown(value)
 
 
 def _text(label: Any) -> str:

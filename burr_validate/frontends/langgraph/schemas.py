@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Callable, Collection, Iterator, Mapping
-from typing import Any
+from typing import Annotated, Any, NotRequired, Required, get_args, get_origin
 
 from langgraph.channels.base import BaseChannel
 from langgraph.channels.binop import BinaryOperatorAggregate
@@ -145,7 +145,11 @@ class Schemas:
         for name, channel in self.channels.items():
             if name in self.reducers:  # It may take another type than its field's.
                 found.pop(name, None)
-                if name in self.adding and kind_of(channel.typ) is list and _has_value(channel):
+                if (
+                    name in self.adding
+                    and kind_of(_plain(channel.typ)) is list
+                    and _has_value(channel)
+                ):
                     found[name] = [expectation(list, f"the reducer of {name}")]
             elif name not in checked and name != ROOT:
                 found[name] = [_hint(expectation(channel.typ, state.__name__))]
@@ -153,6 +157,12 @@ class Schemas:
 
 
 _ADD_MESSAGES = getattr(add_messages, "__wrapped__", add_messages)
+
+
+def _plain(annotation: Any) -> Any:
+    while get_origin(annotation) in (Annotated, Required, NotRequired):
+        annotation = get_args(annotation)[0]
+    return annotation
 
 
 def _has_value(channel: BaseChannel[Any, Any, Any]) -> bool:

@@ -14,6 +14,7 @@ from burr_validate.model.location import Location
 from burr_validate.model.logic import all_of, cases, choose, negate, spread
 from burr_validate.model.terms import ABSENT, FALSE, NONE, TRUE, Guard, Term, const, key, murky
 from burr_validate.model.workflow import Fault, Write
+from burr_validate.source.files import library_of
 from burr_validate.source.instances import field_defaults
 from burr_validate.source.iteration import known_items
 from burr_validate.source.machine import Snapshot
@@ -23,6 +24,8 @@ from burr_validate.source.records import Record
 from burr_validate.source.values import content, freeze, mutated, record_of
 
 _PARENT = const(Command.PARENT)
+# The place of a key that an invoked graph gave. To pass its private keys on is no mistake.
+HANDED_ON = Location("<sub-graph>", 0)
 _UNKNOWN = Record("dict", loose=TRUE)
 
 
@@ -111,10 +114,12 @@ class Updates:
             returned.update(values)
             for name, value in values.items():
                 place = record.places.get(name) or outcome.place
+                is_own = place is not HANDED_ON
+                place = place if is_own else outcome.place
                 if name in schemas.channels or schemas.is_root:
                     old = changes.get(name) or key(name)
                     changes[name] = self._write(name, old, value, outcome.guard, place)
-                elif name in record.entries and (record.style == "dict" or record.view):
+                elif is_own and name in record.entries and _is_named(record, name):
                     for when in differences(value, ABSENT, outcome.guard):
                         effects.hazard(Fault.DROPPED_WRITE, name, when, place, "LangGraph drops it")
             loose = choose(record.loose, TRUE, loose)
@@ -173,11 +178,18 @@ class Updates:
         """What was assigned in place, and then neither returned nor read."""
         effects = self._effects
         for (name, place), guards in self._assigned.items() if not effects.reader.gaps else ():
+            if place and library_of(place.file):
+                continue
             if guards and ("read back", name) not in effects.reader.memo:
                 redone = all(effects.always_writes(name, guard) for guard in guards)
                 fault = Fault.DISCARDED_AND_REDONE if redone else Fault.DISCARDED
                 for guard in guards:
                     effects.hazard(fault, str(name), guard, place)
+
+
+def _is_named(record: Record, name: str) -> bool:
+    """Whether the node itself gave this entry, and not a model's default."""
+    return record.style == "dict" or record.view is not None or name in record.places
 
 
 def _repeats(value: Term, name: str) -> bool:

@@ -6,9 +6,10 @@ from typing import Any
 from langgraph.graph.state import CompiledStateGraph, StateGraph
 
 from burr_validate.frontends.langgraph.graphs import GraphReader
-from burr_validate.frontends.langgraph.nodes import bare
+from burr_validate.frontends.langgraph.runnables import bare
 from burr_validate.frontends.langgraph.schemas import ROOT
 from burr_validate.frontends.stores import store_of
+from burr_validate.model.echoes import PERHAPS_GIVEN
 from burr_validate.model.spelling import Speller
 from burr_validate.model.terms import outside
 from burr_validate.model.workflow import Fork, Route, Step, Workflow
@@ -54,4 +55,5 @@ def _seed(workflow: Workflow, reader: GraphReader, given: tuple[str, ...] | None
             f"The input schema lacks {dropped}, so LangGraph drops them on the way in."
         ]
     passed = [name for name in accepted if given is None or name in given]
-    workflow.initial = {**workflow.initial, **{name: schemas.unknown(name) for name in passed}}
+    source = PERHAPS_GIVEN if given is None else ""
+    workflow.initial = {**workflow.initial, **{n: schemas.unknown(n, source) for n in passed}}

@@ -1,6 +1,7 @@
 """Python's operations on terms. Each constructor simplifies, and folds what is constant."""
 
 import enum
+import json
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -356,6 +357,13 @@ def pure(function: Callable[..., Any], args: tuple[Term, ...], kind: type | None
         base, offset = _offset(args[0])
         if offset:  # So that a search through a counting loop meets the same test again.
             args = add(base, const(offset % args[1].tag)), args[1]
+    if function is json.loads or hasattr(function, "of_class"):
+        if args[0].op == "ite" and args[0].size <= _LARGEST:
+            return spread(args[0], lambda each: pure(function, (each, *args[1:]), kind))
+        if function is json.loads and args[0].op == "pure" and args[0].tag is json.dumps:
+            return args[0].args[0]
+        if function is not json.loads and args[0].op == "object":
+            return const(getattr(function, "of_class")(args[0].tag[0].held or object))
     return compute("pure", args, kind, function)
 
 

@@ -1,6 +1,7 @@
 """Attributes, subscripts and membership, read and written."""
 
 import ast
+import enum
 import os
 from typing import Any
 
@@ -82,8 +83,10 @@ def get_attribute(m: Machine, base: Term, name: str, at: ast.AST | None) -> Term
         return _record_attribute(m, base, record, name, at)
     if not hasattr(None, name):
         needs_value(m, base, at, f"takes `.{name}` of it", AttributeError)
-    if _forks(base):
+    if _forks(base) or (base.op == "ite" and objects.enum_behaviour(base, name)):
         return m.each_case(base, lambda each: get_attribute(m, each, name, at))
+    if base.op == "const" and (found := objects.enum_behaviour(base, name)):
+        return objects.member(m, found, type(base.tag), base, name)
     if base.op == "ref":
         return live(Method(base, name))
     return shapes.field(m, algebra.attribute(freeze(m, base), name), name)
@@ -130,6 +133,12 @@ def get_item(m: Machine, base: Term, index: Term, at: ast.AST | None) -> Term:
         result = with_name(m, index, record, at, lambda n: values.lookup(m, record, n, at), "reads")
         return result or _unknown_item(m, record, freeze(m, index))
     needs_value(m, base, at, "subscripts it")
+    if base.op == "live" and isinstance(base.tag.held, enum.EnumType):
+        members: dict[Any, Any] = dict(base.tag.held.__members__)
+        table = Record("dict", {name: const(member) for name, member in members.items()})
+        return _unknown_item(m, table, freeze(m, index))
+    if content(m, base).kind in (list, tuple, str):
+        needs_value(m, index, at, "uses it as an index")
     if base.op == "live":
         return _live_item(base.tag.held, freeze(m, index))
     if _forks(base):
@@ -213,6 +222,8 @@ def has_member(m: Machine, container: Term, member: Term, at: ast.AST | None) ->
         answer = _special(m, record, container, "__contains__", member)
         return values.test(m, answer) if answer else murky(bool)
     needs_value(m, container, at, "looks for something in it")
+    if container.kind is str:
+        needs_value(m, member, at, "looks for it in a text")
     if container.op == "live":
         if container.tag.held is os.environ and member.op == "const":
             return negate(algebra.identical(ambient(f"environment {member.tag}"), NONE))

@@ -20,7 +20,7 @@ from burr_validate.source.machine import (
     PathEnds,
     Snapshot,
 )
-from burr_validate.source.values import record_of, test
+from burr_validate.source.values import needs_value, record_of, test
 
 Errors = tuple[type, ...]
 Clause = tuple[Errors, str | None, list[ast.stmt]]  # Its classes, its name for the error, its body.
@@ -120,6 +120,7 @@ def run_with(m: Machine, node: ast.With | ast.AsyncWith) -> None:
                 continue
         m.memo.pop(objects.LAST_GENERATOR, None)
         manager, given = evaluate(m, made), outside()
+        needs_value(m, manager, made, "enters it in a `with`")
         record = record_of(m, manager)
         cls = record.cls if record else type(manager.tag.held) if manager.op == "live" else None
         prefix = "__a" if isinstance(node, ast.AsyncWith) else "__"

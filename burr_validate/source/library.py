@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from burr_validate.model import algebra
-from burr_validate.model.logic import all_of, any_of, choose, negate, spread
+from burr_validate.model.logic import all_of, any_of, choose, negate, one_of, spread
 from burr_validate.model.terms import (
     ABSENT,
     FALSE,
@@ -48,7 +48,10 @@ class _IsInstance:
     classes: tuple[type, ...]
 
     def __call__(self, value: Any) -> bool:
-        return _is_subclass(type(value), self.classes)
+        return self.of_class(type(value))
+
+    def of_class(self, cls: type) -> bool:
+        return _is_subclass(cls, self.classes)
 
 
 def _is_subclass(cls: type, classes: tuple[type, ...]) -> bool:
@@ -293,6 +296,13 @@ def call_library(m: Machine, function: Any, call: Call) -> Term | None:
         if name not in _TAKE_NONE:
             for arg in call.args[: 1 if name == "round" else 2]:
                 needs_value(m, arg, call.node, f"passes it to `{name}`")
+        if name in ("max", "min", "sum") and len(call.args) == 1:
+            items = exact_items(m, call.args[0]) or []
+            for item in items if name == "sum" else ():
+                needs_value(m, item, call.node, "adds it up")
+            if "key" in call.keywords.entries and 0 < len(items) <= stdlib.MOST_CHOICES:
+                unread.call_back(m, call)
+                return one_of(items, lambda: outside(bool))
         return stdlib.pure(m, function, call, _PURE_BUILTINS[name])
     if module in _PURE_MODULES and name not in _NOT_PURE and not isinstance(function, type):
         if at := _TEXT_AT.get(name, _TEXT_AT.get(module)):

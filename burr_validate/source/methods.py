@@ -70,6 +70,8 @@ def call_method(m: Machine, receiver: Term, name: str, call: Call) -> Term:
     if not hasattr(None, name):
         at = call.node.func if isinstance(call.node, ast.Call) else call.node
         needs_value(m, receiver, at, f"calls `.{name}()` on it", AttributeError)
+    if objects.enum_behaviour(receiver, name):
+        return m.invoke(access.get_attribute(m, receiver, name, call.node), call)
     if receiver.op == "ite" and (
         name in MUTATORS or any(option.op in ("ref", "live") for option in leaves(receiver))
     ):

@@ -21,7 +21,7 @@ from typing import Any, NamedTuple
 
 from burr_validate.model.logic import one_of
 from burr_validate.model.placeholder import Placeholder
-from burr_validate.model.terms import Term, const, is_scalar, lift, live, murky, outside
+from burr_validate.model.terms import Term, const, is_scalar, leaves, lift, live, murky, outside
 from burr_validate.source.files import SourceFile, Unreadable, library_of
 from burr_validate.source.machine import NO_KEYWORDS, Call, Frame, Machine
 
@@ -153,6 +153,16 @@ def member(m: Machine, value: Any, cls: type, receiver: Term, name: str) -> Term
         wrapped = getattr(value, "__wrapped__", None)
         return bound(wrapped, receiver) if isinstance(wrapped, FunctionType) else outside()
     return _field(m, value, cls, name)
+
+
+def enum_behaviour(value: Term, name: str) -> FunctionType | property | None:
+    """The user's method or property of this name, if the value may be a member of their enum."""
+    for option in leaves(value):
+        if option.op == "const" and isinstance(option.tag, enum.Enum):
+            found = vars(type(option.tag)).get(name)
+            if isinstance(found, (FunctionType, property)):
+                return found
+    return None
 
 
 def _field(m: Machine, value: Any, cls: type, name: str) -> Term:

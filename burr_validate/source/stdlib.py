@@ -1,5 +1,6 @@
 """What functions from the modules of the standard library do."""
 
+import json
 import operator
 import uuid
 from collections.abc import Callable
@@ -8,8 +9,8 @@ from typing import Any
 
 from burr_validate.model import algebra
 from burr_validate.model.concrete import NotConcrete
-from burr_validate.model.logic import choose, one_of
-from burr_validate.model.terms import NONE, TRUE, Term, const, live, outside, sequence
+from burr_validate.model.logic import choose, one_of, spread
+from burr_validate.model.terms import FALSE, NONE, TRUE, Term, const, live, node, outside, sequence
 from burr_validate.source import access, methods, unread
 from burr_validate.source.iteration import exact_items
 from burr_validate.source.machine import NO_KEYWORDS, Call, Machine
@@ -17,7 +18,7 @@ from burr_validate.source.objects import Partial
 from burr_validate.source.values import content, freeze, needs_value, record_of
 
 Model = Callable[[Machine, Call], Term | None]
-_MOST_CHOICES = 16
+MOST_CHOICES = 16
 
 
 def _copy(m: Machine, call: Call) -> Term:
@@ -77,14 +78,14 @@ def _choice(m: Machine, call: Call) -> Term | None:
     """Like `_randint`, a method of the module's hidden generator, which comes first."""
     needs_value(m, call.args[-1], call.node, "chooses from it")
     items = exact_items(m, call.args[-1])
-    return one_of(items, lambda: outside(bool)) if items and len(items) <= _MOST_CHOICES else None
+    return one_of(items, lambda: outside(bool)) if items and len(items) <= MOST_CHOICES else None
 
 
 def _randint(m: Machine, call: Call) -> Term | None:
     if len(call.args) != 3 or any(end.op != "const" for end in call.args[1:]):
         return None
     value, low, high = outside(int), call.args[1], call.args[2]
-    if low.kind is high.kind is int and 0 <= high.tag - low.tag < _MOST_CHOICES:
+    if low.kind is high.kind is int and 0 <= high.tag - low.tag < MOST_CHOICES:
         return one_of(map(const, range(low.tag, high.tag + 1)), lambda: outside(bool))
     return choose(algebra.less(value, low), low, choose(algebra.less(high, value), high, value))
 
@@ -150,4 +151,12 @@ def pure(m: Machine, function: Any, call: Call, kind: type | None) -> Term:
     if call.keywords.entries or not call.complete:
         function = _Unevaluated(function)
     result = algebra.pure(function, args, kind)
-    return result if kind is str else access.checked(m, result)
+    if m.attempts and kind is not str and args:
+
+        def fails(first: Term) -> Term:
+            if first.op == "pure" and first.tag is json.dumps and function is json.loads:
+                return FALSE
+            return algebra.fails(node("pure", (first, *args[1:]), kind, function))
+
+        access.may_raise(m, spread(args[0], fails))
+    return result

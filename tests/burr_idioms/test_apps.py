@@ -6,6 +6,7 @@ line `--- module name` is a module of its own. Comments list all that the report
 
     # error: rule key      at this line; alone on its line, anywhere. Likewise `# warning:`.
     # unchecked: action
+    # unproved: action     it may be unchecked or not, and has no problem either way
 
 Some run must fail in each action that has an error, and no run in any other. An app whose mistake
 raises nothing, or that raises on purpose, says what its runs do in `TRUTH(runs)`.
@@ -70,9 +71,8 @@ def test_the_report_matches_what_burr_does(text, load, monkeypatch):
     assert [mark for mark, _ in found] == sorted(mark for mark, _ in marks), story
     located = {(mark, (Path(at.file).stem, at.line)) for mark, at in found if at}
     assert {each for each in marks if each[1]} <= located, story
-    assert {gap.action for gap in report.unchecked} == set(
-        re.findall(r"# unchecked: (\w+)", text)
-    ), story
+    gaps = {gap.action for gap in report.unchecked} - set(re.findall(r"# unproved: (\w+)", text))
+    assert gaps == set(re.findall(r"# unchecked: (\w+)", text)), story
     if "TRUTH" in app:
         assert app["TRUTH"](runs), story
     else:

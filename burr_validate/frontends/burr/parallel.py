@@ -105,8 +105,8 @@ def _final_state(reader: Reader, children: Sequence[Child]) -> Term:
         return outside()
     names = [name for child in children for name in child.workflow.initial]
     names += [name for step in steps for name in (*step.declared_writes, *step.changes)]
-    view = View(special={name: outside() for name in (*names, "__PRIOR_STEP")}, whose=FROM_A_TASK)
-    return reader.allocate(Record("immutable", {}, view, TRUE))
+    entries = {name: outside() for name in (*names, "__PRIOR_STEP")}
+    return reader.allocate(Record("immutable", entries, View(whose=FROM_A_TASK), TRUE))
 
 
 def _sub_graph(value: Term, read: SubGraphReader) -> Workflow | None:

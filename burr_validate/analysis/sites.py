@@ -90,7 +90,8 @@ def suspects(workflow: Workflow, stages: Stages, domains: Domains, sites: list[S
         last = site.hazard.when[-1:]
         if site.pick is not None:
             last = site.pick.on_entry(last)
-        if site.hazard.key.startswith("__") or (last and last[0] is FALSE):
+        is_own = site.hazard.key.startswith("__") and not site.stages  # The framework sets it.
+        if is_own or (last and last[0] is FALSE):
             continue
         question = None
         if last and last[0].op == "holds":

@@ -7,8 +7,8 @@ write. That is usually a wrong order or a misspelt value.
 
 **How to fix:** move it before the transition that covers it, mend the value, or remove it.
 
-**Stays silent when:** a writer's value is not known, or the initial value may still be there:
-that is a setting, which another run may set otherwise.
+**Stays silent when:** a writer's value is not known, a caller may have set the key at a halt, or
+the initial value may still be there: that is a setting, which another run may set otherwise.
 
 **Example**, with the mend as a diff:
 
@@ -95,21 +95,23 @@ def _never_written(facts: Facts, step: Step, test: Term) -> str | None:
         first = facts.workflow.initial_value(name)
         domain = facts.domains.collect(name, [*written, NONE if first is NONE else written[0]])
         if domain and not any(facts.may_pass(test, name, value) for value in domain.values):
-            if first in (ABSENT, NONE) or not _may_be_initial(facts, step, name):
+            if not _may_be_set_otherwise(facts, step, name, first not in (ABSENT, NONE)):
                 return name if facts.writers(name) else None
     return None
 
 
-def _may_be_initial(facts: Facts, step: Step, name: str) -> bool:
-    """Whether some path leaves the key unwritten until after this step."""
+def _may_be_set_otherwise(facts: Facts, step: Step, name: str, is_setting: bool) -> bool:
+    """Whether the key may, after this step, still hold a setting or what a caller put there."""
+    if step in facts.halting and any(halt.static for halt in facts.workflow.halts):
+        return True  # An update at a static interrupt is routed as if the step had made it.
     if not facts.has_paths:
-        return key(name) in leaves(step.after(name) or key(name))
+        return is_setting and key(name) in leaves(step.after(name) or key(name))
     pending = list(facts.stages_of(step))
     seen = set(pending)
     while pending:
         stage = pending.pop()
         if key(name) in leaves(stage.after(name) or key(name)):
-            if not stage.depth:
+            if (is_setting and not stage.depth) or any(link.pauses for link in stage.incoming):
                 return True
             sources = [link.source for link in stage.incoming if link.source not in seen]
             seen.update(sources)

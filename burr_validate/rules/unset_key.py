@@ -47,7 +47,7 @@ def check(facts: Facts) -> Iterator[Problem]:
     def report(site: Site, found: Finding, severity: Severity, note: str) -> Problem:
         key, reader = shown(site.hazard.key), reporting.reader_text(site)
         if key != site.hazard.key:
-            message = f"{reader} reads `{key}`, but no payload that is sent to it has that key"
+            message = f"{reader} reads `{key}`, but the payload that it is sent lacks that key"
             fix = f"add `{key}` to the payload"
         else:
             message = (

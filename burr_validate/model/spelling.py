@@ -27,4 +27,4 @@ class Speller:
     def hint(self, name: str) -> str:
         """The end of a sentence about `name`: a question, or nothing."""
         nearest = self.nearest(name)
-        return f"; did you mean `{nearest}`?" if nearest and nearest != name else ""
+        return f"; did you mean `{nearest}`?" if nearest else ""

@@ -10,9 +10,8 @@ from collections.abc import Callable
 
 from burr_validate.model import algebra
 from burr_validate.model.algebra import ONE, ZERO, is_absent
-from burr_validate.model.logic import all_of, choose, negate
+from burr_validate.model.logic import all_of, choose, negate, spread
 from burr_validate.model.terms import (
-    ABSENT,
     LOCAL,
     MURKY,
     NONE,
@@ -30,6 +29,7 @@ from burr_validate.model.terms import (
 )
 from burr_validate.source.machine import Machine, Snapshot
 from burr_validate.source.objects import choices_of
+from burr_validate.source.shapes import is_unknown
 from burr_validate.source.values import content, freeze, needs_value, record_of
 
 MOST_UNROLLED = 64
@@ -183,11 +183,15 @@ def _widen(now: Term, before: Term) -> Term:
         return algebra.append(many, samples[0]) if len(options) == 1 else many
     if now.flags & LOCAL or all(each.kind in (bool, type(None)) for each in options):
         return now
-    widened = unknown(now.kind)
-    for option in options:
-        if option is ABSENT or option.op == "key":
-            widened = choose(murky(bool), widened, option)
-    return widened
+    old = leaves(before)
+    is_built_up = const("") in old
+
+    def later(option: Term) -> Term:
+        """A label or a fresh unknown stands for its like. A sum or a text may have grown."""
+        is_label = option.op == "const" and option.kind not in (int, float) and not is_built_up
+        return option if is_label or option in old or is_unknown(option) else murky(option.kind)
+
+    return spread(now, later)
 
 
 def concatenate(parts: list[Term]) -> Term:

@@ -2,6 +2,7 @@
 
 import builtins
 import collections.abc
+import random
 from dataclasses import dataclass
 from typing import Any
 
@@ -285,6 +286,8 @@ _TAKE_NOTHING |= {"exit", "gather", "getenv", "monotonic", "perf_counter", "time
 
 def call_library(m: Machine, function: Any, call: Call) -> Term | None:
     """The result of a function that we have a model of. Else None."""
+    if function is random.random:  # A method in C, which names no module.
+        return stdlib.MODELS["random.Random.random"](m, call)
     module, name = getattr(function, "__module__", None), getattr(function, "__qualname__", None)
     if not isinstance(module, str) or not isinstance(name, str):
         return None

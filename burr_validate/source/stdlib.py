@@ -9,7 +9,7 @@ from typing import Any
 
 from burr_validate.model import algebra
 from burr_validate.model.concrete import NotConcrete
-from burr_validate.model.logic import choose, one_of, spread
+from burr_validate.model.logic import any_of, choose, negate, one_of, spread
 from burr_validate.model.terms import FALSE, NONE, TRUE, Term, const, live, node, outside, sequence
 from burr_validate.source import access, methods, unread
 from burr_validate.source.iteration import exact_items
@@ -90,6 +90,14 @@ def _randint(m: Machine, call: Call) -> Term | None:
     return choose(algebra.less(value, low), low, choose(algebra.less(high, value), high, value))
 
 
+def _fraction(m: Machine, call: Call) -> Term:
+    value = outside(float)
+    m.rule_out(
+        any_of((algebra.less(value, algebra.ZERO), negate(algebra.less(value, algebra.ONE))))
+    )
+    return value
+
+
 def leave(m: Machine, call: Call) -> None:
     m.throw(SystemExit, TRUE)
     m.fail()
@@ -124,6 +132,7 @@ MODELS: dict[str, Model] = {
     "pprint.pprint": lambda m, call: NONE,
     "random.Random.choice": _choice,
     "random.Random.randint": _randint,
+    "random.Random.random": _fraction,
     "sys.exit": leave,
     "time.monotonic": _unknown(float),
     "time.perf_counter": _unknown(float),

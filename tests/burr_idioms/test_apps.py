@@ -49,7 +49,7 @@ def _marks(modules):
             yield from ((mark, place) for mark in _MARK.findall(line))
 
 
-@pytest.mark.parametrize("text", _apps())
+@pytest.mark.parametrize("text", list(_apps()))
 def test_the_report_matches_what_burr_does(text, load, monkeypatch):
     monkeypatch.setattr(logging.root.manager, "disable", logging.CRITICAL)
     modules = dict(_modules(text))

@@ -5,6 +5,7 @@ import contextlib
 from collections.abc import Callable
 from types import FunctionType
 
+from burr_validate.model.logic import all_of
 from burr_validate.model.terms import NONE, TRUE, Term, leaves, murky, outside
 from burr_validate.source import methods, objects
 from burr_validate.source.expressions import assign, evaluate
@@ -45,7 +46,7 @@ def _attempt(
 ) -> None:
     frame, guard, mark = m.frame, m.guard, len(m.exits)
     before = Snapshot(guard + (murky(bool),), frame.variables.copy(), m.heap.copy())
-    handlers = [Handler(errors, [], [], set()) for errors, _, _ in clauses]
+    handlers = [Handler(errors, [], []) for errors, _, _ in clauses]
     ends = []
     m.attempts.append(Attempt(frame, handlers))
     with contextlib.suppress(PathEnds):
@@ -183,17 +184,11 @@ def run_raise(m: Machine, node: ast.Raise) -> None:
             causes = [
                 each for each in causes if {Exception, BaseException} & {*(each.errors or ())}
             ]
-    if error is None:
-        error = _class_caught(causes[0]) if causes else Exception
-    faults = [each._replace(when=each.when + m.guard) for cause in causes for each in cause.faults]
-    m.throw(error, TRUE, faults)
+    for cls, path, faults in [each for cause in causes for each in cause.raised]:
+        m.throw(error or cls, all_of(path), [f._replace(when=f.when + m.guard) for f in faults])
+    caught = causes[0].errors if causes and causes[0].errors != _EVERYTHING else None
+    m.throw(error or (caught or (Exception,))[0], TRUE)
     m.fail()
-
-
-def _class_caught(handler: Handler) -> type:
-    if len(handler.raised) == 1:
-        return next(iter(handler.raised))
-    return handler.errors[0] if handler.errors and handler.errors != _EVERYTHING else Exception
 
 
 def _catchers(m: Machine, error: Term) -> list[Handler]:

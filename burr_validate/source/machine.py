@@ -63,8 +63,8 @@ class Frame:
 class Handler(NamedTuple):
     errors: tuple[type, ...] | None  # None where we cannot tell what it catches.
     caught: list[Snapshot]
-    faults: list[Hazard]  # What it keeps from ending the run, unless it raises again.
-    raised: set[type]  # The errors that are known to reach it.
+    # The errors known to reach it: each with its path, and the faults that it keeps from counting.
+    raised: list[tuple[type, Guard, Sequence[Hazard]]]
 
 
 class Attempt(NamedTuple):
@@ -298,10 +298,11 @@ class Machine:
         `faults` are the causes of the error. They count if nothing catches it.
         """
         found = self.handler_for(error) if self.attempts else None
-        (found[1].faults if found else self.hazards).extend(faults)
         if found:
-            found[1].raised.add(error)
+            found[1].raised.append((error, self.guard + (when,), faults))
             self.divert(*found, when)
+        else:
+            self.hazards += faults
         return found is not None
 
     def divert(self, attempt: Attempt, handler: Handler, when: Term) -> None:

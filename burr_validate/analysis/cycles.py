@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 from burr_validate.analysis.solver import Solver
 from burr_validate.analysis.stages import Stage
+from burr_validate.model.algebra import touched
 from burr_validate.model.logic import all_of, negate
 from burr_validate.model.rewriting import substitute
-from burr_validate.model.terms import TRUE, Guard, Term, is_ambient, parts
+from burr_validate.model.terms import TRUE, Guard, Term, is_ambient, key, parts
 
 _ROUNDS = 6  # How deeply loops inside loops are looked into.
 _MOST_EXITS = 60
@@ -69,7 +70,7 @@ def _may_stop(stage: Stage) -> bool:
 def _is_unsteady(test: Term) -> bool:
     """Whether the test may change its answer though no key is written."""
     return bool(test.flags) or any(
-        part.op == "call"
+        part.op in ("call", "touched")
         or (part.op == "method" and part.kind is None and part.tag != "get")
         or (part.op == "key" and is_ambient(part.tag))
         for part in parts(test)
@@ -91,10 +92,12 @@ def traps(stages: list[Stage], failing: Collection[Stage], solver: Solver) -> It
 
 def _examine(cycle: list[Stage], solver: Solver) -> tuple[Guard, set[Stage]]:
     inside, closed, ways_out = set(cycle), [], set()
+    lent = {name: touched(key(name)) for s in cycle for task in s.tasks for name in task.lends}
     for stage in cycle:
         for link in stage.links:
             if link.target not in inside and solver.possible(link.guard):
-                if any(map(_is_unsteady, link.guard)) or (test := all_of(link.guard)) is TRUE:
+                test = all_of(link.guard)
+                if test is TRUE or _is_unsteady(substitute(test, lent.get) if lent else test):
                     ways_out.add(stage)
                 else:
                     closed.append(negate(test))
@@ -107,12 +110,12 @@ def _examine(cycle: list[Stage], solver: Solver) -> tuple[Guard, set[Stage]]:
     for stage in cycle:
         sweeps = any(task.after("") is not None for task in stage.tasks)
         names = tests_on if sweeps else [n for task in stage.tasks for n in task.changes]
-        touched = list(dict.fromkeys(test for name in names for test in tests_on.get(name, ())))
-        if not touched:
+        affected = list(dict.fromkeys(test for name in names for test in tests_on.get(name, ())))
+        if not affected:
             continue
-        opened = negate(all_of(substitute(test, stage.after) for test in touched))
-        if len(touched) > _MOST_EXITS or any(
-            solver.possible((*touched, *link.guard, opened))
+        opened = negate(all_of(substitute(test, stage.after) for test in affected))
+        if len(affected) > _MOST_EXITS or any(
+            solver.possible((*affected, *link.guard, opened))
             for link in stage.links
             if link.target in inside
         ):

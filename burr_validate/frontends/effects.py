@@ -62,7 +62,7 @@ class Effects:
         step.hazards = reader.hazards
         step.writes = self.writes
         step.gaps = list(reader.gaps)
-        step.raises = reader.raises
+        step.raises, step.lends = reader.raises, reader.lent
         step.interrupt = reader.interrupt
 
 

@@ -120,6 +120,7 @@ class Step:
     gaps: Sequence[str] = ()  # Why it could not be read in full.
     unread: bool = False  # Nothing is known but its declarations.
     raises: bool = False
+    lends: frozenset[str] = frozenset()  # Keys that unread code gets, presumably to read.
     interrupt: Location | None = None  # Where its body pauses the run.
     pauses_inside: bool = False  # It is a sub-graph with a static interrupt.
     deferred: bool = False

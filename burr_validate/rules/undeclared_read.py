@@ -52,13 +52,14 @@ def check(facts: Facts) -> Iterator[Problem]:
 
 def _problem(facts: Facts, site: Site, found: Finding, severity: Severity, note: str) -> Problem:
     key, reader = shown(site.hazard.key), reporting.reader_text(site)
+    how = " in a way that fails" if site.hazard.detail else ", which it does not declare"
     place = facts.workflow.words.reads
     return reporting.at_site(
         facts,
         NAME,
         site,
         found,
-        f"{reader} reads `{key}`, which it does not declare",
+        f"{reader} reads `{key}`{how}",
         f"read `{key}` another way" if site.hazard.detail else f"add `{key}` to {place}",
         severity=severity,
         note=note,

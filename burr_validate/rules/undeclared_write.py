@@ -43,14 +43,18 @@ def check(facts: Facts) -> Iterator[Problem]:
                 continue  # It raises only if the key is new, and that is not shown.
         key, step = site.hazard.key, site.step
         speller = Speller(step.declared_writes) if step.declared_writes else schema()
-        hint = "" if speller.nearest(key) == key else speller.hint(key)
+        message = f"`{step.name}` writes `{key}`, which is not in {facts.workflow.words.writes}"
+        fix = f"declare `{key}`, or do not write it{speller.hint(key)}"
+        if key in step.declared_writes or key in facts.workflow.known_keys:
+            message = f"`{step.name}` writes `{key}` in a way that its state does not allow"
+            fix = "return the new value instead"
         yield reporting.at_site(
             facts,
             NAME,
             site,
             found,
-            f"`{step.name}` writes `{key}`, which is not in {facts.workflow.words.writes}",
-            f"declare `{key}`, or do not write it{hint}",
+            message,
+            fix,
             severity="warning" if site.hazard.fault is Fault.UNDECLARED_WRITE else "error",
             note=site.hazard.detail,
         )

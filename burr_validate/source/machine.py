@@ -128,6 +128,7 @@ class Machine:
         self.updates: list[tuple[Collection[Any], Guard, Location | None]] = []
         self.used_updates: set[int] = set()
         self.raises = False
+        self.lent: frozenset[str] = frozenset()
         self.interrupt: Location | None = None
 
     # Expressions call functions, which run statements, which hold expressions. These close that

@@ -41,6 +41,8 @@ def call_unread(m: Machine, callee: Any, call: Call, why: str = "", returns: Any
         # What a client is given by name, as in `messages=history`, it only reads.
         if value.op == "ref" or value in call.args:
             values.touch(m, value)
+        elif value.op in ("key", "ite", "item", "attr"):
+            m.lent |= value.keys
         if value.op == "live":
             shapes.expect(m, value.tag.held)
     shapes.expect(m, returns)

@@ -115,5 +115,6 @@ class NodeReader:
         reasons = [reason] if reason else reader.gaps
         step.gaps = [*step.gaps, *(f"its router is not read in full: {each}" for each in reasons)]
         step.raises |= reader.raises
+        step.lends |= reader.lent
         step.interrupt = step.interrupt or reader.interrupt
         return ([Choice((), [Target(outside())], None)], []) if reason else (found, reader.hazards)

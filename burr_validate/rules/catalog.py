@@ -1,6 +1,7 @@
 """Every rule, by name."""
 
 from collections.abc import Callable, Iterable
+from functools import cache
 from importlib import import_module
 from inspect import cleandoc
 from typing import Any, NamedTuple
@@ -45,6 +46,7 @@ class Rule(NamedTuple):
         return " ".join(self.doc.split("\n\n")[0].split())
 
 
+@cache
 def rule_named(name: str) -> Rule:
     """The rule, or a ValueError that suggests the nearest name."""
     if name not in NAMES:

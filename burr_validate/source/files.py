@@ -9,7 +9,7 @@ import tokenize
 import warnings
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from types import CodeType, FunctionType
 from typing import Any
 
@@ -228,7 +228,12 @@ class Sources:
     def file(self, path: str, module_globals: dict[str, Any] | None = None) -> SourceFile:
         found = self._files.get(path)
         if found is None:
-            found = self._files[path] = _load(path, module_globals)
+            is_installed = library_of(path) and os.path.isfile(path)
+            found = self._files[path] = (
+                _load_installed(path, os.stat(path).st_ctime_ns, os.path.getsize(path))
+                if is_installed
+                else _load(path, module_globals)
+            )
         if isinstance(found, str):
             raise Unreadable(found)
         return found
@@ -243,6 +248,12 @@ class Sources:
 
     def loaded(self) -> list[SourceFile]:
         return [file for file in self._files.values() if isinstance(file, SourceFile)]
+
+
+@lru_cache(maxsize=8)
+def _load_installed(path: str, changed: int, size: int) -> SourceFile | str:
+    """A library's files are large and the same for every app, so they are kept between checks."""
+    return _load(path, None)
 
 
 def _load(path: str, module_globals: dict[str, Any] | None) -> SourceFile | str:

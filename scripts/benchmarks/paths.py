@@ -1,6 +1,6 @@
 """What `check` costs on Burr: beside parsing the source, at ten times the size, and with flags.
 
-`check` keeps nothing between calls, so each timed call reads and parses the source again.
+Each timed call reads, parses and compiles the source again: there is no cached bytecode for it.
 """
 
 import ast

@@ -15,6 +15,7 @@ from typing import Any
 
 from benchmarks.timing import Figure, best_times
 from benchmarks.verifying import problems_of, require_report
+from langgraph.errors import InvalidUpdateError
 from langgraph_lint import Finding, Severity, lint
 
 from burr_validate import check
@@ -123,10 +124,14 @@ def on_the_cases() -> list[Figure]:
         case = import_module(f"tests.cases.langgraph.{file.stem}")
         graph, kind = case.builder(), "broken" if case.EXPECTED else "sound"
         job = partial(check, graph, **getattr(case, "OPTIONS", {}))
-        jobs.append((job, partial(lint, graph)))
-        findings, at_fault = lint(graph), {action for _, action, _ in case.EXPECTED}
         total[kind] += 1
         ours[kind] += Counter(problems_of(job())) != Counter(case.EXPECTED)
+        try:
+            findings, at_fault = lint(graph), {action for _, action, _ in case.EXPECTED}
+        except InvalidUpdateError:  # LangGraph itself refuses while the rival draws the graph.
+            theirs[kind] += not case.EXPECTED
+            continue
+        jobs.append((job, partial(lint, graph)))
         if case.EXPECTED:
             theirs[kind] += not any(finding.node in at_fault for finding in findings)
         else:

@@ -25,7 +25,7 @@ INPUTS = {
     "again": ("bool", (False, True)),
     "choice": ("str", (*MODES, "new", "unheard of")),
     "amount": ("int", (0, 1, 2, 3)),
-    "text": ("str", ("", "a question?", "a remark")),
+    "text": ("str", ("", "a question?", "why? a remark", "a remark")),
 }
 
 

@@ -168,11 +168,8 @@ class Search:
             self._carrier.blame(failed)
             return NOT_FOUND
         tests = tuple(substitute(test, initial.get) for test in state.tests)
-        if self._outer:
-            outer: Finding | None = self._outer(tests, limits)
-            answer = outer.answer if outer else Answer.NO
-        else:
-            outer, answer = None, self._solver.answer(tests)
+        outer = self._outer(tests, limits) if self._outer else None
+        answer = outer.answer if outer else self._solver.answer(tests)
         if answer is not Answer.YES:
             wrong = [old for old, new in zip(state.tests, tests) if new is FALSE]
             self._carrier.blame(

@@ -10,6 +10,7 @@ from typing import Literal, NamedTuple
 
 from burr_validate.model.location import Location
 from burr_validate.model.logic import choose
+from burr_validate.model.spelling import Speller
 from burr_validate.model.terms import ABSENT, FALSE, TRUE, Guard, Term, key, murky, outside
 
 # What an outside value's `source` starts with, if a person or program must supply it to go on.
@@ -195,6 +196,13 @@ class Workflow:
     words: Words = Words()
     notes: Sequence[str] = ()
     origin: object = None  # The live graph.
+
+    def start_at(self, entrypoint: str, noun: str) -> None:
+        """`noun` is the framework's word for a step."""
+        if entrypoint not in self.steps:
+            hint = Speller(self.steps).hint(entrypoint)
+            raise ValueError(f"the entrypoint {entrypoint!r} is no {noun} of the graph{hint}")
+        self.start = Step("", forks=(Fork((Route((entrypoint,)),)),))
 
     def initial_value(self, name: str) -> Term:
         value = self.initial.get(name)

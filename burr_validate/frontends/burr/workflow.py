@@ -15,7 +15,6 @@ from burr_validate.frontends.burr.setup import setup_of
 from burr_validate.frontends.models import VALIDATED
 from burr_validate.frontends.stores import store_of
 from burr_validate.model.algebra import ONE, ZERO, add
-from burr_validate.model.spelling import Speller
 from burr_validate.model.terms import NONE, const, key, lift, outside
 from burr_validate.model.workflow import Expectation, Fork, Halt, Route, Step, Store, Workflow
 from burr_validate.source.files import Sources
@@ -105,13 +104,9 @@ class _GraphReader:
                 steps[source].gaps = [*steps[source].gaps, *gaps]
         for source, found in routes.items():
             steps[source].forks = (Fork(found, ordered=True, drawn=True),)
-        start = None
+        workflow = Workflow(steps, None, {_SEQUENCE_ID: ZERO}, expectations=expected, origin=graph)
         if entrypoint is not None:
-            if entrypoint not in steps:
-                hint = Speller(steps).hint(entrypoint)
-                raise ValueError(f"the entrypoint {entrypoint!r} is no action of the graph{hint}")
-            start = Step("", forks=(Fork((Route((entrypoint,)),)),))
-        workflow = Workflow(steps, start, {_SEQUENCE_ID: ZERO}, expectations=expected, origin=graph)
+            workflow.start_at(entrypoint, "action")
         _add_halts(workflow, graph, options)
         _keep_books(workflow)
         return workflow

@@ -10,9 +10,8 @@ from burr_validate.frontends.langgraph.runnables import bare
 from burr_validate.frontends.langgraph.schemas import ROOT
 from burr_validate.frontends.stores import store_of
 from burr_validate.model.echoes import PERHAPS_GIVEN
-from burr_validate.model.spelling import Speller
 from burr_validate.model.terms import outside
-from burr_validate.model.workflow import Fork, Route, Step, Workflow
+from burr_validate.model.workflow import Workflow
 from burr_validate.source.files import Sources
 
 
@@ -28,10 +27,7 @@ def read(target: Any, options: Mapping[str, Any], sources: Sources) -> Workflow:
     workflow = reader.read()
     reader.add_halts(workflow, options.get("halt_before", ()), options.get("halt_after", ()))
     if (entrypoint := options.get("entrypoint")) is not None:
-        if entrypoint not in workflow.steps:
-            hint = Speller(workflow.steps).hint(entrypoint)
-            raise ValueError(f"the entrypoint {entrypoint!r} is no node of the graph{hint}")
-        workflow.start = Step("", forks=(Fork((Route((entrypoint,)),)),))
+        workflow.start_at(entrypoint, "node")
     if isinstance(target, CompiledStateGraph):
         workflow.store, workflow.resumes_need_store = store_of(target.checkpointer), True
     _seed(workflow, reader, options.get("initial_state_keys"))

@@ -1,0 +1,1 @@
+"""The parts of scripts/real_projects.py, which runs the command on other people's projects."""

@@ -1,0 +1,98 @@
+"""A run: what the command said of each project. It is saved as JSON."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, ValidationError
+
+from .sandbox import Sandbox
+
+COMMAND = ("-I", "-m", "burr_validate", "check", ".", "--stub-missing-imports", "--format", "json")
+LIMIT_SECONDS = 1800
+
+
+class Problem(BaseModel):
+    rule: str
+    severity: str
+    action: str | None
+    keys: list[str]
+    message: str
+    path: list[str]
+    file: str | None
+    line: int | None
+    fix: str | None
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}: {self.severity}[{self.rule}] {self.message}"
+
+
+class Unchecked(BaseModel):
+    action: str | None
+    reason: str
+
+
+class Action(BaseModel):
+    name: str
+    file: str | None = None
+    line: int | None = None
+
+
+class Entry(BaseModel):
+    known: bool
+
+
+class App(BaseModel):
+    target: str
+    problems: list[Problem]
+    unchecked: list[Unchecked]
+    notes: list[str]
+    # An older release does not report these.
+    framework: str | None = None
+    actions: list[Action] | None = None
+    entries: list[Entry] | None = None
+    seconds: float | None = None
+
+    @property
+    def read_in_full(self) -> int:
+        unchecked = {gap.action for gap in self.unchecked}
+        return sum(action.name not in unchecked for action in self.actions or ())
+
+
+class Failure(BaseModel):
+    target: str
+    cause: str
+
+
+class Project(BaseModel):
+    apps: list[App]
+    failures: list[Failure]
+    caller_seconds: float | None = None
+    seconds: float = 0
+    processor_seconds: float = 0
+
+    def problems(self) -> Iterator[tuple[App, Problem]]:
+        return ((app, problem) for app in self.apps for problem in app.problems)
+
+
+class Run(BaseModel):
+    version: Literal[1] = 1
+    python: str
+    projects: dict[str, Project] = {}
+
+
+def check(
+    sandbox: Sandbox,
+    checkout: Path,
+    flags: Sequence[str] = (),
+    edits: Mapping[str, bytes] | None = None,
+) -> Project:
+    """Runs the command on one checkout. If it gives no report, that is the project's failure."""
+    done = sandbox.run(checkout, [*COMMAND, *flags], LIMIT_SECONDS, edits)
+    try:
+        project = Project.model_validate_json(done.stdout)
+    except ValidationError as error:
+        said = done.stderr.strip()[-2000:] or str(error)
+        project = Project(apps=[], failures=[Failure(target=".", cause=f"No report: {said}")])
+    project.seconds, project.processor_seconds = done.seconds, done.processor_seconds
+    return project

@@ -1,0 +1,92 @@
+"""Runs `burr-validate check . --stub-missing-imports` on each checkout in FOLDER, in a sandbox.
+
+docs/real-projects.md describes the method. Give a saved run in place of FOLDER to read it again.
+"""
+
+import argparse
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+
+from ecosystem import summary
+from ecosystem.changes import changes, findings
+from ecosystem.runs import Project, Run, check
+from ecosystem.sandbox import Sandbox, SandboxError
+from pydantic import ValidationError
+
+
+def parser() -> argparse.ArgumentParser:
+    made = argparse.ArgumentParser(description=__doc__)
+    add = made.add_argument
+    add("folder", type=Path, metavar="FOLDER", help="a folder of checkouts, or a saved run")
+    add("--python", default="python3.13", help="has the checker installed (default: python3.13)")
+    add("--only", nargs="+", metavar="WORD", help="the projects whose names hold one of these")
+    add("--flag", action="append", default=[], help="one more for the command: --flag=--notebooks")
+    add("--show", action="store_true", help="print each app, problem, failure and unchecked entry")
+    add("--save", type=Path, metavar="RUN", help="write the run to this file")
+    add("--compare", type=Path, metavar="RUN", help="print what came or went since this run")
+    return made
+
+
+def say(lines: Iterable[str]) -> None:
+    for line in lines:
+        print(line if line.isprintable() else repr(line)[1:-1], flush=True)
+
+
+def chosen(names: Iterable[str], words: list[str] | None) -> list[str]:
+    found = [name for name in names if any(word.lower() in name.lower() for word in words or [""])]
+    if not found:
+        raise FileNotFoundError("no project was found")
+    return sorted(found, key=str.lower)
+
+
+def load(path: Path) -> Run:
+    try:
+        return Run.model_validate_json(path.read_bytes())
+    except ValidationError as error:
+        raise OSError(f"{path} is not a saved run: {error.errors()[0]['msg']}") from error
+
+
+def describe(name: str, project: Project, in_full: bool) -> None:
+    say([summary.row(name, [project]), *summary.breakdown([project])])
+    if in_full:
+        say(f"    {finding}" for finding in findings(project))
+
+
+def survey(options: argparse.Namespace) -> Run:
+    if options.folder.is_file():
+        run = load(options.folder)
+        run.projects = {name: run.projects[name] for name in chosen(run.projects, options.only)}
+        say([summary.HEADING])
+        for name, project in run.projects.items():
+            describe(name, project, options.show)
+        return run
+    names = chosen((path.name for path in options.folder.iterdir() if path.is_dir()), options.only)
+    sandbox = Sandbox(options.python)
+    run = Run(python=sandbox.version)
+    say([summary.HEADING])
+    for name in names:
+        run.projects[name] = check(sandbox, options.folder / name, options.flag)
+        describe(name, run.projects[name], options.show)
+        if options.save:
+            options.save.write_text(run.model_dump_json(indent=1), encoding="utf-8")
+    return run
+
+
+def main() -> int:
+    options = parser().parse_args()
+    try:
+        before = load(options.compare) if options.compare else None
+        run = survey(options)
+    except (OSError, SandboxError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 2
+    say(["", *summary.totals(run)])
+    if before:
+        changed = list(changes(before, run))
+        say(["", f"Changes since {options.compare}: {len(changed)}", *changed])
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from tests.apps.markers import markers_in
+from tests.apps.markers import SEVERITIES, markers_in
 
 FOLDER = Path(__file__).parent
 MAIN = "app"
@@ -49,22 +49,30 @@ class App(NamedTuple):
             for marker in markers_in(block.source, self.page, block.line)
         ]
 
+    @property
+    def problems(self):
+        """The markers of errors and warnings."""
+        return [marker for marker in self.markers if marker.kind in SEVERITIES]
+
     @contextmanager
-    def imported(self):
-        """Gives the main module. Check the app inside the block, while its files exist."""
-        hidden = {name: sys.modules.pop(name) for name in self.blocks if name in sys.modules}
+    def imported(self, main=MAIN):
+        """Gives the main module. Check the app inside the block, while its files exist.
+
+        Apps that are open at the same time each need a name of their own in `main`.
+        """
+        blocks = {main if name == MAIN else name: block for name, block in self.blocks.items()}
+        hidden = {name: sys.modules.pop(name) for name in blocks if name in sys.modules}
         with tempfile.TemporaryDirectory() as folder:
-            files = {name: Path(folder, f"{name}.py") for name in self.blocks}
             try:
-                for name, block in self.blocks.items():
-                    files[name].write_text(block.padded, "utf-8")
-                    spec = importlib.util.spec_from_file_location(name, files[name])
+                for name, block in blocks.items():
+                    file = Path(folder, f"{name}.py")
+                    file.write_text(block.padded, "utf-8")
+                    spec = importlib.util.spec_from_file_location(name, file)
                     sys.modules[name] = module = importlib.util.module_from_spec(spec)
-                    code = compile(block.padded, str(files[name]), "exec", dont_inherit=True)
-                    exec(code, vars(module))
-                yield sys.modules[MAIN]
+                    exec(compile(block.padded, str(file), "exec", dont_inherit=True), vars(module))
+                yield sys.modules[main]
             finally:
-                for name in self.blocks:
+                for name in blocks:
                     sys.modules.pop(name, None)
                 sys.modules.update(hidden)
 
@@ -111,7 +119,7 @@ def apps_with_builder(framework="*"):
     return [
         app
         for app in all_apps(framework)
-        if all(f"\ndef {name}():" in app.blocks[MAIN].source for name in ("builder", "demonstrate"))
+        if all(f"\ndef {each}" in app.blocks[MAIN].source for each in ("builder(", "demonstrate()"))
     ]
 
 

@@ -1,15 +1,18 @@
 """Runs `burr-validate check . --stub-missing-imports` on each checkout in FOLDER, in a sandbox.
 
 docs/real-projects.md describes the method. Give a saved run in place of FOLDER to read it again.
+It exits with 1 if an error is false or has no verdict yet.
 """
 
 import argparse
 import sys
 from collections.abc import Iterable
+from itertools import islice
 from pathlib import Path
 
-from ecosystem import summary
+from ecosystem import planting, summary, verdicts
 from ecosystem.changes import changes, findings
+from ecosystem.mistakes import Kind
 from ecosystem.runs import Project, Run, check
 from ecosystem.sandbox import Sandbox, SandboxError
 from pydantic import ValidationError
@@ -25,6 +28,11 @@ def parser() -> argparse.ArgumentParser:
     add("--show", action="store_true", help="print each app, problem, failure and unchecked entry")
     add("--save", type=Path, metavar="RUN", help="write the run to this file")
     add("--compare", type=Path, metavar="RUN", help="print what came or went since this run")
+    add("--verdicts", type=Path, default=verdicts.TABLE, metavar="TABLE", help="another table")
+    add("--plant", action="store_true", help="make mistakes one at a time, and count those found")
+    add("--limit", type=int, default=8, help="of mistakes in each project (default: 8)")
+    add("--seed", type=int, default=0, help="chooses the mistakes (default: 0)")
+    add("--kind", action="append", type=Kind, choices=list(Kind), help="plant only this kind")
     return made
 
 
@@ -66,8 +74,15 @@ def survey(options: argparse.Namespace) -> Run:
     run = Run(python=sandbox.version)
     say([summary.HEADING])
     for name in names:
-        run.projects[name] = check(sandbox, options.folder / name, options.flag)
-        describe(name, run.projects[name], options.show)
+        checkout = options.folder / name
+        project = run.projects[name] = check(sandbox, checkout, options.flag)
+        describe(name, project, options.show)
+        if options.plant:
+            mistakes = planting.sample(checkout, project, options.seed, options.kind or list(Kind))
+            for mistake in islice(mistakes, max(options.limit, 0)):
+                planted = planting.plant(sandbox, checkout, options.flag, project, mistake)
+                project.planted.append(planted)
+                say([f"    {planted}"])
         if options.save:
             options.save.write_text(run.model_dump_json(indent=1), encoding="utf-8")
     return run
@@ -77,15 +92,18 @@ def main() -> int:
     options = parser().parse_args()
     try:
         before = load(options.compare) if options.compare else None
+        table = verdicts.read(options.verdicts)
         run = survey(options)
     except (OSError, SandboxError) as error:
         print(f"error: {error}", file=sys.stderr)
         return 2
-    say(["", *summary.totals(run)])
+    judged = verdicts.Judged(run, table)
+    say(["", *summary.totals(run), *judged.totals(), *judged.doubtful_errors()])
+    say(planting.totals(run))
     if before:
         changed = list(changes(before, run))
         say(["", f"Changes since {options.compare}: {len(changed)}", *changed])
-    return 0
+    return int(bool(judged.doubtful_errors()))
 
 
 if __name__ == "__main__":

@@ -15,6 +15,7 @@ def findings(project: Project) -> Iterator[str]:
             yield f"problem {app.target}: {problem}"
         for gap in app.unchecked:
             yield f"unchecked {app.target}: `{gap.action}`: {gap.reason}"
+    yield from (f"planted and {each}" for each in project.planted)
 
 
 def changes(before: Run, after: Run) -> Iterator[str]:

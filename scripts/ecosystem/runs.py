@@ -1,11 +1,13 @@
 """A run: what the command said of each project. It is saved as JSON."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from enum import StrEnum
 from pathlib import Path
 from typing import Literal
 
 from pydantic import BaseModel, ValidationError
 
+from .mistakes import Kind
 from .sandbox import Sandbox
 
 COMMAND = ("-I", "-m", "burr_validate", "check", ".", "--stub-missing-imports", "--format", "json")
@@ -64,12 +66,32 @@ class Failure(BaseModel):
     cause: str
 
 
+class Outcome(StrEnum):
+    REPORTED = "reported"  # As a new problem.
+    REFUSED = "refused"  # The app no longer builds, which the command reports as a failure.
+    UNCHECKED = "unchecked"
+    MISSED = "missed"
+
+
+class Planted(BaseModel):
+    kind: Kind
+    file: str
+    line: int
+    before: str
+    outcome: Outcome
+    said: list[str]
+
+    def __str__(self) -> str:
+        return f"{self.outcome}: {self.kind} at {self.file}:{self.line}: {self.before}"
+
+
 class Project(BaseModel):
     apps: list[App]
     failures: list[Failure]
     caller_seconds: float | None = None
     seconds: float = 0
     processor_seconds: float = 0
+    planted: list[Planted] = []
 
     def problems(self) -> Iterator[tuple[App, Problem]]:
         return ((app, problem) for app in self.apps for problem in app.problems)

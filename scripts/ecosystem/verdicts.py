@@ -24,7 +24,8 @@ class Subject(NamedTuple):
     @classmethod
     def of(cls, project: str, problem: Problem) -> "Subject":
         keys = ",".join(sorted(problem.keys))
-        return cls(project, problem.file or "", problem.rule, problem.action or "", keys)
+        file = (problem.file or "").rpartition("/site-packages/")[2]  # The same on any machine.
+        return cls(project, file, problem.rule, problem.action or "", keys)
 
 
 def read(table: Path) -> dict[Subject, bool]:

@@ -12,7 +12,7 @@ from burr.core.action import Action
 from burr.core.application import Application
 from burr.core.typing import TypingSystem
 
-from burr_validate.frontends.burr import setup
+from burr_validate.frameworks.burr import setup
 from burr_validate.options import names, regular
 from burr_validate.report import GraphValidationError
 from burr_validate.rules.declarations import unset_keys

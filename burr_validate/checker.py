@@ -8,16 +8,16 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any
 
 from burr_validate.analysis.facts import Facts
-from burr_validate.analysis.stages import MOST_LINKS
 from burr_validate.analysis.subgraphs import summarise
+from burr_validate.analysis.supersteps import MOST_LINKS
+from burr_validate.graph_view import sketch
 from burr_validate.model.workflow import Workflow
 from burr_validate.options import regular
 from burr_validate.report import Problem, Report, Unchecked
 from burr_validate.rules.catalog import NAMES, rule_named
 from burr_validate.rules.reporting import name_of
-from burr_validate.sketching import sketch
-from burr_validate.source.files import Sources
 from burr_validate.suppression import Suppressions
+from burr_validate.syntax.files import Sources
 
 # Rules that can find fault with one and the same read, or write.
 _KINDS = {
@@ -80,13 +80,13 @@ def inner_graphs(target: object) -> list[object]:
 def _front_end(target: object) -> tuple[Any, Mapping[str, Any]]:
     """Its reader, and its stored options. A framework that is not imported cannot have made it."""
     if "langgraph.graph.state" in sys.modules:
-        from burr_validate.frontends.langgraph import workflow as langgraph
+        from burr_validate.frameworks.langgraph import workflow as langgraph
 
         if langgraph.is_langgraph(target):
             return langgraph.read, {}
     if "burr.core" in sys.modules:
-        from burr_validate.frontends.burr import setup
-        from burr_validate.frontends.burr import workflow as burr
+        from burr_validate.frameworks.burr import setup
+        from burr_validate.frameworks.burr import workflow as burr
 
         if setup.is_burr(target):
             return burr.read, setup.stored_options(target)

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 from typing import Any
 
-from burr_validate.model.spelling import Speller
+from burr_validate.spelling import Speller
 
 _NAME_LISTS = ("initial_state_keys", "halt_after", "halt_before", "inputs", "ignore")
 _OPTIONS = (*_NAME_LISTS, "entrypoint", "contract")

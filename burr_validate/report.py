@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
-from burr_validate.model.location import Location
+from burr_validate.model.span import Location
 
 if TYPE_CHECKING:
     import graphviz

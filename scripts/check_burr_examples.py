@@ -18,9 +18,9 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from burr_validate.cli.jobs import Job, Named
-from burr_validate.cli.loader import load
-from burr_validate.cli.pool import run_jobs
+from burr_validate.loading.jobs import Job, Named
+from burr_validate.loading.loader import load
+from burr_validate.loading.pool import run_jobs
 from burr_validate.output.results import Failure
 
 APPS = (
@@ -64,7 +64,7 @@ def try_declarations(job: Job) -> Trial | Failure:
         return loaded.failures[0]
 
     from burr_validate import Graph
-    from burr_validate.frontends.burr.setup import setup_of
+    from burr_validate.frameworks.burr.setup import setup_of
 
     app = setup_of(loaded.apps[0].target)
     actions, transitions, keys = app.graph.actions, app.graph.transitions, list(app.state or ())

@@ -4,13 +4,13 @@ import textwrap
 
 import pytest
 
-from burr_validate.source import reading
+from burr_validate.interpreter import execution
 
 
 @pytest.fixture(autouse=True)
 def faults_of_ours_are_fatal(monkeypatch):
     """For users a fault in the reader is a gap in the report. Here it must fail the test."""
-    monkeypatch.setattr(reading, "STRICT", True)
+    monkeypatch.setattr(execution, "STRICT", True)
 
 
 @pytest.fixture

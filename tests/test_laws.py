@@ -7,15 +7,15 @@ import networkx
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from burr_validate.analysis.atoms import connected
 from burr_validate.analysis.cycles import components
-from burr_validate.analysis.order import Dominators
+from burr_validate.analysis.dominators import Dominators
 from burr_validate.analysis.solver import Solver
-from burr_validate.analysis.stages import Link, Stage
-from burr_validate.model import algebra, logic
-from burr_validate.model.concrete import value_of
-from burr_validate.model.rewriting import assume, compact, substitute
-from burr_validate.model.terms import NONE, key, lift, murky, outside
+from burr_validate.analysis.supersteps import Link, Stage
+from burr_validate.analysis.theory import connected
+from burr_validate.terms import algebra, logic
+from burr_validate.terms.concrete import value_of
+from burr_validate.terms.rewriting import assume, compact, substitute
+from burr_validate.terms.term import NONE, key, lift, murky, outside
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=150)
 

@@ -4,11 +4,11 @@ from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from burr_validate.analysis.solver import Solver
-from burr_validate.analysis.stages import Stage
-from burr_validate.model.algebra import touched
-from burr_validate.model.logic import all_of, negate
-from burr_validate.model.rewriting import substitute
-from burr_validate.model.terms import TRUE, Guard, Term, is_ambient, key, parts
+from burr_validate.analysis.supersteps import Stage
+from burr_validate.terms.algebra import touched
+from burr_validate.terms.logic import all_of, negate
+from burr_validate.terms.rewriting import substitute
+from burr_validate.terms.term import TRUE, Guard, Term, is_ambient, key, parts
 
 _ROUNDS = 6  # How deeply loops inside loops are looked into.
 _MOST_EXITS = 60

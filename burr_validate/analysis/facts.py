@@ -4,18 +4,18 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from burr_validate.analysis.atoms import Answer
-from burr_validate.analysis.domains import Domains
-from burr_validate.analysis.order import Dominators
+from burr_validate.analysis.dominators import Dominators
+from burr_validate.analysis.ranges import Domains
 from burr_validate.analysis.search import NOT_FOUND, Finding, Limits, Search
 from burr_validate.analysis.sites import Site, clashes, sites_in, suspects
 from burr_validate.analysis.solver import Solver
-from burr_validate.analysis.stages import Stage, Stages
+from burr_validate.analysis.supersteps import Stage, Stages
+from burr_validate.analysis.theory import Answer
 from burr_validate.model.contract import Contract
-from burr_validate.model.logic import all_of, conjuncts, negate
-from burr_validate.model.rewriting import substitute
-from burr_validate.model.terms import ABSENT, Guard, Term, leaves, shown
 from burr_validate.model.workflow import FATAL, Child, Fault, Halt, Step, Workflow
+from burr_validate.terms.logic import all_of, conjuncts, negate
+from burr_validate.terms.rewriting import substitute
+from burr_validate.terms.term import ABSENT, Guard, Term, leaves, shown
 
 
 class Outer(NamedTuple):

@@ -7,11 +7,11 @@ ends. Stages are taken in reverse postorder, so a graph without loops needs one 
 import heapq
 from collections.abc import Iterable
 
-from burr_validate.analysis.order import reverse_postorder
-from burr_validate.analysis.stages import Stage, Stages
-from burr_validate.model.algebra import holds
-from burr_validate.model.terms import FALSE, TRUE, Term, leaves
+from burr_validate.analysis.dominators import reverse_postorder
+from burr_validate.analysis.supersteps import Stage, Stages
 from burr_validate.model.workflow import Workflow
+from burr_validate.terms.algebra import holds
+from burr_validate.terms.term import FALSE, TRUE, Term, leaves
 
 Question = tuple[str, Term]  # A key, and the value that it may hold.
 

@@ -11,15 +11,15 @@ import itertools
 from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import NamedTuple
 
-from burr_validate.analysis.atoms import Answer
-from burr_validate.analysis.carrying import Carrier, Tests, on_absent_keys
-from burr_validate.analysis.domains import Domains
+from burr_validate.analysis.preconditions import Carrier, Tests, on_absent_keys
+from burr_validate.analysis.ranges import Domains
 from burr_validate.analysis.solver import Demand, Solver
-from burr_validate.analysis.stages import Link, Stage, Stages
-from burr_validate.model.logic import conjuncts
-from burr_validate.model.rewriting import substitute
-from burr_validate.model.terms import FALSE, TRUE, Guard, Term
+from burr_validate.analysis.supersteps import Link, Stage, Stages
+from burr_validate.analysis.theory import Answer
 from burr_validate.model.workflow import Workflow
+from burr_validate.terms.logic import conjuncts
+from burr_validate.terms.rewriting import substitute
+from burr_validate.terms.term import FALSE, TRUE, Guard, Term
 
 # The budget, in links followed and conditions solved: a fixed part, and a part for each stage.
 ONE_SEARCH = (8_000, 10)

@@ -4,13 +4,13 @@ import itertools
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from burr_validate.analysis.domains import Domains
 from burr_validate.analysis.presence import Presence, Question
-from burr_validate.analysis.stages import Pick, Stage, Stages
-from burr_validate.model.algebra import holds
-from burr_validate.model.logic import all_of, any_of, negate
-from burr_validate.model.terms import FALSE, Guard, Term
+from burr_validate.analysis.ranges import Domains
+from burr_validate.analysis.supersteps import Pick, Stage, Stages
 from burr_validate.model.workflow import FATAL_EARLY, Fault, Hazard, Step, Workflow, Write
+from burr_validate.terms.algebra import holds
+from burr_validate.terms.logic import all_of, any_of, negate
+from burr_validate.terms.term import FALSE, Guard, Term
 
 _MOST_RIVALS = 8  # Writers of one key in one stage that are compared with each other.
 

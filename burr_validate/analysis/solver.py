@@ -4,12 +4,12 @@ import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from burr_validate.analysis import atoms
-from burr_validate.analysis.atoms import Answer, connected, core, unknowns
-from burr_validate.model.algebra import truthy
-from burr_validate.model.logic import all_of, any_of, conjuncts, negate
-from burr_validate.model.rewriting import assume, compact
-from burr_validate.model.terms import FALSE, MURKY, TRUE, Term, parts
+from burr_validate.analysis import theory
+from burr_validate.analysis.theory import Answer, connected, core, unknowns
+from burr_validate.terms.algebra import truthy
+from burr_validate.terms.logic import all_of, any_of, conjuncts, negate
+from burr_validate.terms.rewriting import assume, compact
+from burr_validate.terms.term import FALSE, MURKY, TRUE, Term, parts
 
 _MOST_BRANCHES = 400  # For one group of conditions.
 _MOST_WAYS = 24
@@ -78,7 +78,7 @@ class Solver:
         tests = conjuncts(tests)
         if FALSE in tests:
             return False
-        return atoms.read_once(tests) or all(map(self._group, connected(tests, unknowns)))
+        return theory.read_once(tests) or all(map(self._group, connected(tests, unknowns)))
 
     def options(self, term: Term) -> list[Term] | None:
         if term.size <= 3 and term.op != "or":
@@ -112,12 +112,12 @@ class Solver:
         return answer
 
     def _atoms(self, tests: list[Term]) -> bool:
-        for subject, group in atoms.by_subject(tests).items():
+        for subject, group in theory.by_subject(tests).items():
             if len(group) > 1:
                 question = frozenset(group)
                 if question not in self._possible:
                     self.work += 2
-                    self._possible[question] = atoms.agree(subject, group)
+                    self._possible[question] = theory.agree(subject, group)
                 if not self._possible[question]:
                     return False
         return True
@@ -183,7 +183,7 @@ class Solver:
 
     def _eliminate(self, group: list[Term]) -> tuple[Term, Term]:
         """The states for which the group surely can hold, and those for which it possibly can."""
-        if len(group) == 1 and atoms.is_open(group[0]):
+        if len(group) == 1 and theory.is_open(group[0]):
             return TRUE, TRUE
         try:
             return self._decide(all_of(group), [], [_MOST_BRANCHES])
@@ -242,10 +242,10 @@ def _judge(cube: list[Term], strict: bool) -> tuple[Answer, Term]:
     """Whether the cube's unknowns can be chosen, and what is left for the state."""
     rest = [atom for atom in cube if not atom.flags]
     local = [atom for atom in cube if atom.flags]
-    answer = atoms.judge([atom for atom in local if not _exposed(atom)], strict)
+    answer = theory.judge([atom for atom in local if not _exposed(atom)], strict)
     for atom in filter(_exposed, local):
         left = _mixed(atom, local)
-        if left is None or atoms.judge([atom], strict) is not Answer.YES:
+        if left is None or theory.judge([atom], strict) is not Answer.YES:
             answer = min(answer, Answer.MAYBE)
         else:
             rest.append(left)

@@ -3,23 +3,8 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from burr_validate.analysis.stages import Link, Stage, Stages
-from burr_validate.model.algebra import is_absent, truthy
-from burr_validate.model.echoes import downstream, drop_empty_echoes
-from burr_validate.model.logic import all_of, any_of, cases, choose, negate, one_of, spread
-from burr_validate.model.rewriting import substitute
-from burr_validate.model.terms import (
-    ABSENT,
-    FALSE,
-    MURKY,
-    TRUE,
-    Guard,
-    Term,
-    key,
-    leaves,
-    murky,
-    outside,
-)
+from burr_validate.analysis.pass_through import downstream, drop_empty_echoes
+from burr_validate.analysis.supersteps import Link, Stage, Stages
 from burr_validate.model.workflow import (
     FATAL,
     Child,
@@ -31,6 +16,21 @@ from burr_validate.model.workflow import (
     Step,
     Workflow,
     Write,
+)
+from burr_validate.terms.algebra import is_absent, truthy
+from burr_validate.terms.logic import all_of, any_of, cases, choose, negate, one_of, spread
+from burr_validate.terms.rewriting import substitute
+from burr_validate.terms.term import (
+    ABSENT,
+    FALSE,
+    MURKY,
+    TRUE,
+    Guard,
+    Term,
+    key,
+    leaves,
+    murky,
+    outside,
 )
 
 _MOST_LINKS = 150  # A larger sub-graph, or one with a loop, is summed up without its conditions.

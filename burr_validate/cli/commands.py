@@ -10,15 +10,16 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from burr_validate.cli.jobs import Job, Outcome, UsageError
-from burr_validate.cli.layout import has_py_suffix, shown
-from burr_validate.cli.merge import merge
-from burr_validate.cli.pool import run_jobs
 from burr_validate.cli.progress import progress
-from burr_validate.cli.settings import Settings, load_settings, unknown_rules
-from burr_validate.cli.targets import Plan
+from burr_validate.discovery.targets import Plan
+from burr_validate.errors import UsageError
+from burr_validate.loading.jobs import Job, Outcome
+from burr_validate.loading.merge import merge
+from burr_validate.loading.pool import run_jobs
 from burr_validate.output.plain import printable
 from burr_validate.output.results import AppResult, Failure, Results
+from burr_validate.settings import Settings, load_settings, unknown_rules
+from burr_validate.syntax.layout import has_py_suffix, shown
 
 _OPTIONS = (
     "halt_after",
@@ -105,7 +106,7 @@ def _flags(arguments: argparse.Namespace) -> dict[str, Any]:
 
 
 def _check_file(job: Job) -> Outcome:
-    from burr_validate.cli.worker import check_file  # Only the children pay for this import.
+    from burr_validate.loading.worker import check_file  # Only the children pay for this import.
 
     return check_file(job)
 

@@ -21,7 +21,7 @@ class _Version(argparse.Action):
 
 
 def _seconds(text: str) -> float:
-    from burr_validate.cli.settings import MAX_SECONDS, is_seconds
+    from burr_validate.settings import MAX_SECONDS, is_seconds
 
     try:
         if is_seconds(float(text)):
@@ -132,7 +132,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _run(arguments: argparse.Namespace) -> int:
     from burr_validate.cli import commands
-    from burr_validate.cli.jobs import UsageError
+    from burr_validate.errors import UsageError
     from burr_validate.output.plain import printable
 
     if isinstance(sys.stdout, io.TextIOWrapper):

@@ -10,8 +10,8 @@ from itertools import islice
 from typing import Any
 
 from burr_validate.model.contract import Contract, Gate
-from burr_validate.model.spelling import Speller
 from burr_validate.output.plain import printable
+from burr_validate.spelling import Speller
 
 VERSION = 1
 MAX_BYTES = 1024 * 1024

@@ -4,12 +4,12 @@ import sys
 from collections.abc import Collection, Iterable
 from typing import Any, TypeVar
 
-from burr_validate.frontends.burr import guarded as burr
-from burr_validate.guarding.rules import Rules
+from burr_validate.frameworks.burr import guarded as burr
+from burr_validate.guarding.policy import Rules
 from burr_validate.guarding.schema import fields_in, is_schema
 from burr_validate.guarding.strict import Stage
-from burr_validate.model.spelling import Speller
 from burr_validate.options import names
+from burr_validate.spelling import Speller
 
 Target = TypeVar("Target")
 
@@ -50,7 +50,7 @@ def _guard_burr(builder: Any, schema: Any, only: tuple[str, ...] | None) -> Any:
 
 
 def _guard_langgraph(graph: Any, schema: Any, only: tuple[str, ...] | None) -> Any:
-    from burr_validate.frontends.langgraph import guarded as langgraph
+    from burr_validate.frameworks.langgraph import guarded as langgraph
 
     if langgraph.has_no_keys(graph):
         raise ValueError("guard checks state by its keys, but this graph's state is one value")

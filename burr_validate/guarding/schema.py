@@ -10,8 +10,8 @@ from pydantic.errors import PydanticUserError
 from pydantic_core import SchemaError, SchemaValidator
 from typing_extensions import NotRequired, ReadOnly, Required, is_typeddict
 
-from burr_validate.guarding.portable import hints_of
-from burr_validate.guarding.records import describe, fields_of
+from burr_validate.guarding.core_schema import describe, fields_of
+from burr_validate.guarding.shims import hints_of
 from burr_validate.guarding.strict import Context, Stage, Translator, is_plain
 from burr_validate.guarding.values import ABSENT
 from burr_validate.guarding.violation import shortened

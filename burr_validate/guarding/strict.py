@@ -15,8 +15,8 @@ from typing import Any
 from pydantic import BaseModel, EncodedBytes, EncodedStr
 from pydantic_core import PydanticKnownError, SchemaValidator, core_schema
 
-from burr_validate.guarding.portable import original_of
-from burr_validate.guarding.records import Described, Node, describe, fields_of
+from burr_validate.guarding.core_schema import Described, Node, describe, fields_of
+from burr_validate.guarding.shims import original_of
 from burr_validate.guarding.values import ABSENT, detached
 
 _CHILDREN = frozenset(

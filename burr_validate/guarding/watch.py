@@ -10,7 +10,7 @@ from burr_validate.guarding.violation import StateViolation, clipped, shortened
 from burr_validate.output.plain import printable
 
 if TYPE_CHECKING:
-    from burr_validate.guarding.rules import Rules
+    from burr_validate.guarding.policy import Rules
 
 
 class Watch:

@@ -8,13 +8,14 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from burr_validate.model.location import Location
-from burr_validate.model.logic import choose
-from burr_validate.model.spelling import Speller
-from burr_validate.model.terms import ABSENT, FALSE, TRUE, Guard, Term, key, murky, outside
+from burr_validate.model.span import Location
+from burr_validate.spelling import Speller
+from burr_validate.terms.logic import choose
+from burr_validate.terms.term import ABSENT, FALSE, TRUE, Guard, Term, key, murky, outside
 
 # What an outside value's `source` starts with, if a person or program must supply it to go on.
 DEMANDED = "demanded"
+PERHAPS_GIVEN = "perhaps given"
 
 
 class Fault(enum.Enum):

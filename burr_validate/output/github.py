@@ -1,6 +1,6 @@
 """`--format github`: workflow commands, which GitHub Actions shows as annotations."""
 
-from burr_validate.model.location import Location
+from burr_validate.model.span import Location
 from burr_validate.output.places import portable_path, target_place
 from burr_validate.output.plain import details, printable, remarks, summary_text
 from burr_validate.output.results import Results

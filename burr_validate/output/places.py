@@ -3,7 +3,7 @@
 import os
 from pathlib import PurePath
 
-from burr_validate.model.location import Location
+from burr_validate.model.span import Location
 from burr_validate.output.plain import short_path
 
 

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 
-from burr_validate.model.location import Location
+from burr_validate.model.span import Location
 from burr_validate.output.results import Results
 from burr_validate.report import Hop, Problem, Report
 

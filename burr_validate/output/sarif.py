@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from burr_validate.model.location import Location
+from burr_validate.model.span import Location
 from burr_validate.output.places import target_place
 from burr_validate.output.plain import details, hops_of, remarks, short_path
 from burr_validate.output.results import Results

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import TextIO
 from unicodedata import combining, east_asian_width
 
-from burr_validate.model.location import Location
+from burr_validate.model.span import Location
 from burr_validate.output.plain import details, place_text, printable, remarks, summary_text
 from burr_validate.output.results import AppResult, Failure, Results
 from burr_validate.report import Problem

@@ -6,8 +6,8 @@ from importlib import import_module
 from inspect import cleandoc
 from typing import Any, NamedTuple
 
-from burr_validate.model.spelling import Speller
 from burr_validate.report import Problem
+from burr_validate.spelling import Speller
 
 # Where two rules find fault with one action and key, the earlier names the cause and is kept.
 NAMES = (

@@ -24,10 +24,10 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from burr_validate.analysis.facts import Facts
-from burr_validate.model.spelling import Speller
 from burr_validate.report import Problem
 from burr_validate.rules import reporting
 from burr_validate.rules.gates import along, way_around
+from burr_validate.spelling import Speller
 
 NAME = "contract-mismatch"
 

@@ -25,14 +25,14 @@ that is not read; or an action in the cycle raises or interrupts.
 
 from collections.abc import Iterator
 
-from burr_validate.analysis.atoms import Answer
 from burr_validate.analysis.cycles import traps
 from burr_validate.analysis.facts import Facts
-from burr_validate.analysis.stages import Stage
-from burr_validate.model.terms import shown
+from burr_validate.analysis.supersteps import Stage
+from burr_validate.analysis.theory import Answer
 from burr_validate.model.workflow import Step
 from burr_validate.report import Problem
 from burr_validate.rules import reporting
+from burr_validate.terms.term import shown
 
 NAME = "endless-loop"
 

@@ -28,17 +28,17 @@ it false. A gate that cannot be proved is reported, and the message says so.
 
 from collections.abc import Iterator
 
-from burr_validate.analysis.atoms import Answer, unknowns
 from burr_validate.analysis.facts import Facts
 from burr_validate.analysis.solver import Solver
-from burr_validate.model.algebra import truthy
-from burr_validate.model.concrete import value_of
-from burr_validate.model.logic import all_of, any_of, choose, negate
-from burr_validate.model.terms import FALSE, TRUE, Term, key, parts
+from burr_validate.analysis.theory import Answer, unknowns
 from burr_validate.model.workflow import DEMANDED
 from burr_validate.report import Problem
 from burr_validate.rules import reporting
 from burr_validate.rules.gates import GateStep, gates
+from burr_validate.terms.algebra import truthy
+from burr_validate.terms.concrete import value_of
+from burr_validate.terms.logic import all_of, any_of, choose, negate
+from burr_validate.terms.term import FALSE, TRUE, Term, key, parts
 
 NAME = "gate-auto-pass"
 

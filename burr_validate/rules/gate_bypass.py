@@ -24,17 +24,17 @@ says so.
 
 from collections.abc import Iterator
 
-from burr_validate.analysis.atoms import Answer
 from burr_validate.analysis.facts import Facts
 from burr_validate.analysis.search import Finding
 from burr_validate.analysis.solver import Solver
-from burr_validate.analysis.stages import Link
-from burr_validate.model.algebra import equal, truthy
-from burr_validate.model.logic import negate, spread
-from burr_validate.model.terms import FALSE, TRUE, key
+from burr_validate.analysis.supersteps import Link
+from burr_validate.analysis.theory import Answer
 from burr_validate.report import Hop, Problem
 from burr_validate.rules import reporting
 from burr_validate.rules.gates import GateStep, along, gates, way_around, ways_on
+from burr_validate.terms.algebra import equal, truthy
+from burr_validate.terms.logic import negate, spread
+from burr_validate.terms.term import FALSE, TRUE, key
 
 NAME = "gate-bypass"
 

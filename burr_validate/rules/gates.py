@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from burr_validate.analysis.facts import Facts
-from burr_validate.model.terms import FALSE
 from burr_validate.model.workflow import Route, Step
 from burr_validate.report import Evidence, Hop, Problem
+from burr_validate.terms.term import FALSE
 
 UNSURE = "?"  # The label of a route that may or may not exist.
 

@@ -24,13 +24,13 @@ work.
 
 from collections.abc import Iterator
 
-from burr_validate.analysis.atoms import Answer
 from burr_validate.analysis.facts import Facts
 from burr_validate.analysis.search import Limits
-from burr_validate.model.spelling import Speller
+from burr_validate.analysis.theory import Answer
 from burr_validate.model.workflow import Step
 from burr_validate.report import Problem
 from burr_validate.rules import reporting
+from burr_validate.spelling import Speller
 
 NAME = "missing-input"
 

@@ -26,10 +26,10 @@ a loop, arithmetic or an ordering meets the `None`.
 from collections.abc import Iterator
 
 from burr_validate.analysis.facts import Facts
-from burr_validate.model.terms import shown
 from burr_validate.model.workflow import Fault
 from burr_validate.report import Problem
 from burr_validate.rules import reporting
+from burr_validate.terms.term import shown
 
 NAME = "placeholder-read"
 

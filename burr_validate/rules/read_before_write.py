@@ -25,10 +25,10 @@ from collections.abc import Iterator
 from burr_validate.analysis.facts import Facts
 from burr_validate.analysis.search import Finding
 from burr_validate.analysis.sites import Site
-from burr_validate.model.terms import ABSENT, leaves, shown
 from burr_validate.model.workflow import Fault
 from burr_validate.report import Hop, Problem
 from burr_validate.rules import reporting
+from burr_validate.terms.term import ABSENT, leaves, shown
 
 NAME = "read-before-write"
 

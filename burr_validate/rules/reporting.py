@@ -3,15 +3,15 @@
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
-from burr_validate.analysis.atoms import Answer
 from burr_validate.analysis.facts import Facts
 from burr_validate.analysis.search import Finding, Limits
 from burr_validate.analysis.sites import Site
-from burr_validate.analysis.stages import Link
-from burr_validate.model.location import Location
-from burr_validate.model.terms import shown
+from burr_validate.analysis.supersteps import Link
+from burr_validate.analysis.theory import Answer
+from burr_validate.model.span import Location
 from burr_validate.model.workflow import Fault, Step
 from burr_validate.report import Evidence, Hop, Problem, Severity
+from burr_validate.terms.term import shown
 
 START = "__start__"  # The name of the pseudo-step whose forks choose the first steps.
 _MOST_NAMED = 3

@@ -25,14 +25,14 @@ before, wrap or plain validator.
 
 from collections.abc import Iterator
 
-from burr_validate.analysis.atoms import Answer
 from burr_validate.analysis.facts import Facts
 from burr_validate.analysis.search import Finding, Limits
-from burr_validate.model.algebra import holds
-from burr_validate.model.terms import key
+from burr_validate.analysis.theory import Answer
 from burr_validate.model.workflow import Expectation, Step, Write
 from burr_validate.report import Hop, Problem
 from burr_validate.rules import reporting
+from burr_validate.terms.algebra import holds
+from burr_validate.terms.term import key
 
 NAME = "type-mismatch"
 

@@ -23,14 +23,14 @@ action, a node's own schema), or nothing writes it. Else a warning.
 
 from collections.abc import Iterator
 
-from burr_validate.analysis.atoms import Answer
 from burr_validate.analysis.facts import Facts
 from burr_validate.analysis.search import Finding
 from burr_validate.analysis.sites import Site
-from burr_validate.model.terms import shown
+from burr_validate.analysis.theory import Answer
 from burr_validate.model.workflow import Fault
 from burr_validate.report import Problem, Severity
 from burr_validate.rules import reporting
+from burr_validate.terms.term import shown
 
 NAME = "undeclared-read"
 

@@ -24,12 +24,12 @@ LangGraph). A warning where it is kept; it then counts as a write for every othe
 from collections.abc import Iterator
 from functools import cache
 
-from burr_validate.analysis.atoms import Answer
 from burr_validate.analysis.facts import Facts
-from burr_validate.model.spelling import Speller
+from burr_validate.analysis.theory import Answer
 from burr_validate.model.workflow import Fault
 from burr_validate.report import Problem
 from burr_validate.rules import reporting
+from burr_validate.spelling import Speller
 
 NAME = "undeclared-write"
 _FAULTS = (Fault.REFUSED_WRITE, Fault.DROPPED_WRITE, Fault.UNDECLARED_WRITE)

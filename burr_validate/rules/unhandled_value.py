@@ -26,17 +26,17 @@ lacks raises, and an unknown node ends the branch with only a log line.
 
 from collections.abc import Iterator
 
-from burr_validate.analysis.atoms import Answer
 from burr_validate.analysis.facts import Facts
 from burr_validate.analysis.search import Limits
-from burr_validate.analysis.stages import Pick
-from burr_validate.model.logic import cases, negate
-from burr_validate.model.rewriting import substitute
-from burr_validate.model.spelling import Speller
-from burr_validate.model.terms import FALSE, TRUE, Guard, Term, shown
+from burr_validate.analysis.supersteps import Pick
+from burr_validate.analysis.theory import Answer
 from burr_validate.model.workflow import Fork, Step, Write
 from burr_validate.report import Problem
 from burr_validate.rules import reporting
+from burr_validate.spelling import Speller
+from burr_validate.terms.logic import cases, negate
+from burr_validate.terms.rewriting import substitute
+from burr_validate.terms.term import FALSE, TRUE, Guard, Term, shown
 
 NAME = "unhandled-value"
 

@@ -21,9 +21,9 @@ unreachable one. A review that should stop the run is then skipped.
 from collections.abc import Iterator
 
 from burr_validate.analysis.facts import Facts
-from burr_validate.model.spelling import Speller
 from burr_validate.report import Problem
 from burr_validate.rules import reporting
+from burr_validate.spelling import Speller
 
 NAME = "unreachable-halt"
 

@@ -25,18 +25,18 @@ passes a halt, or where every run fails elsewhere first.
 from collections.abc import Iterator
 from functools import cache
 
-from burr_validate.analysis.atoms import Answer
 from burr_validate.analysis.facts import Facts
 from burr_validate.analysis.search import Finding, Limits
 from burr_validate.analysis.sites import Site
-from burr_validate.model.algebra import is_absent
-from burr_validate.model.spelling import Speller
-from burr_validate.model.terms import ABSENT, FALSE
-from burr_validate.model.terms import key as key_term
-from burr_validate.model.terms import shown
+from burr_validate.analysis.theory import Answer
 from burr_validate.model.workflow import Fault, Hazard, Step
 from burr_validate.report import Problem, Severity
 from burr_validate.rules import reporting
+from burr_validate.spelling import Speller
+from burr_validate.terms.algebra import is_absent
+from burr_validate.terms.term import ABSENT, FALSE
+from burr_validate.terms.term import key as key_term
+from burr_validate.terms.term import shown
 
 NAME = "unset-key"
 

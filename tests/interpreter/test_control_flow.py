@@ -7,12 +7,12 @@ import textwrap
 import pytest
 from burr.core import State
 
-from burr_validate.frontends.burr import workflow
-from burr_validate.model.concrete import NotConcrete, value_of
-from burr_validate.model.terms import ABSENT, key
+from burr_validate.frameworks.burr import workflow
 from burr_validate.model.workflow import FATAL
-from burr_validate.source.files import Sources
-from tests.apps.burr_kit import chain
+from burr_validate.syntax.files import Sources
+from burr_validate.terms.concrete import NotConcrete, value_of
+from burr_validate.terms.term import ABSENT, key
+from tests.burr_idioms.kit import chain
 
 _SEEDS = 120
 _STATES = [

@@ -2,7 +2,7 @@
 
 import pytest
 
-from burr_validate.model.location import Location
+from burr_validate.model.span import Location
 from burr_validate.output.results import AppResult, Failure, Results
 from burr_validate.report import Arrow, Evidence, Hop, Problem, Report, Sketch, Unchecked
 

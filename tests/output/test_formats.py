@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from burr_validate.model.location import Location
+from burr_validate.model.span import Location
 from burr_validate.output import github, json_format, terminal
 from burr_validate.output.plain import path_text
 from burr_validate.output.results import AppResult, Results

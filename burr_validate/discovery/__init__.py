@@ -1,0 +1,1 @@
+"""Which files of a project build apps, judged without running them."""

@@ -1,0 +1,180 @@
+"""Reads a Burr condition from what its resolver holds. Its name is ambiguous, so only a label."""
+
+import ast
+import builtins
+import sys
+from typing import Any
+
+from burr.core.action import Condition, default
+
+from burr_validate.frameworks.burr.actions import WHOLE_STATE
+from burr_validate.frameworks.burr.typed import closure_of
+from burr_validate.interpreter import values
+from burr_validate.interpreter.execution import Reader, attempt, definition
+from burr_validate.interpreter.expressions import evaluate
+from burr_validate.interpreter.machine import NO_KEYWORDS, Call, Dialect
+from burr_validate.interpreter.operators import compare
+from burr_validate.model.workflow import Fault, Hazard, Route
+from burr_validate.syntax.files import Sources, Unreadable
+from burr_validate.terms import algebra
+from burr_validate.terms.logic import choose, negate
+from burr_validate.terms.term import FALSE, TRUE, Box, Term, key, lift, live, murky
+
+_OPERATORS: dict[str, type] = {
+    "=": ast.Eq,
+    "==": ast.Eq,
+    "!=": ast.NotEq,
+    "<": ast.Lt,
+    "<=": ast.LtE,
+    ">": ast.Gt,
+    ">=": ast.GtE,
+    "in": ast.In,
+    "not in": ast.NotIn,
+    "is": ast.Is,
+    "is not": ast.IsNot,
+}
+_DEFAULT = Route(())
+DEMANDS_IT = "its condition demands it"
+
+
+class ConditionReader:
+    def __init__(self, sources: Sources, dialect: Dialect) -> None:
+        self._sources = sources
+        self._dialect = dialect
+        self._read: dict[int, tuple[Route, list[str]]] = {id(default): (_DEFAULT, [])}
+
+    def read(self, condition: Condition) -> tuple[Route, list[str]]:
+        """A route with no target yet, and the reasons why it could not be read in full."""
+        if id(condition) not in self._read:
+            self._read[id(condition)] = self._route(condition)
+        return self._read[id(condition)]
+
+    def _route(self, condition: Condition) -> tuple[Route, list[str]]:
+        reader = Reader(self._sources, self._dialect)
+        reads = sorted(set(condition.reads))
+        tests: list[Term] = []
+        reason = attempt(lambda: tests.append(_test(reader, condition)))
+        label, place = _label(condition), None
+        if not _is_burrs(resolver := condition.resolver):
+            place = definition(self._sources, resolver)
+            label = self._source_text(resolver) or label or "custom condition"
+        demands = [
+            Hazard(Fault.ABSENT_READ, name, (algebra.is_absent(key(name)),), place, DEMANDS_IT)
+            for name in reads
+        ]
+        if reason:
+            test = algebra.opaque(Box(condition), tuple(map(key, reads)), bool)
+            hazards, reasons = demands, [reason]
+        else:
+            test, reasons = tests[0], list(reader.gaps)
+            others = [
+                h for h in reader.hazards if h.fault != Fault.ABSENT_READ or h.key not in reads
+            ]
+            hazards = demands + others
+        gaps = [f"its condition `{label}` is not read in full: {each}" for each in reasons]
+        return Route((), test, label, place, reads, hazards), gaps
+
+    def _source_text(self, resolver: Any) -> str:
+        try:
+            node = self._sources.find(resolver)[1]
+        except (Unreadable, AttributeError):
+            return ""
+        return ast.unparse(node.body) if isinstance(node, ast.Lambda) else node.name
+
+
+def _is_burrs(resolver: Any) -> bool:
+    return getattr(resolver, "__module__", None) == Condition.__module__
+
+
+def _label(condition: Condition) -> str:
+    """Burr names `when(x=1)` and `when(x="1")` alike, so those are spelt out."""
+    resolver = condition.resolver
+    if not _is_burrs(resolver) or ".when." not in resolver.__qualname__:
+        return str(condition.name or "")
+    tests = (
+        f"{name} {'==' if symbol == '=' else symbol} {_literal(value)}"
+        for name, symbol, _, value, _ in closure_of(resolver)["parsed"]
+    )
+    return " and ".join(tests)
+
+
+def _literal(value: Any) -> str:
+    return f'"{value}"' if type(value) is str else str(value)
+
+
+def _test(reader: Reader, condition: Condition) -> Term:
+    if type(condition).run is not Condition.run:
+        raise Unreadable("its class has a `run` of its own")
+    resolver: Any = condition.resolver
+    if not _is_burrs(resolver):
+        state = reader.allocate(WHOLE_STATE)
+        return values.test(reader, reader.result(resolver, Call([state], NO_KEYWORDS)))
+    if condition is default or resolver is default.resolver:
+        return TRUE
+    held, maker = closure_of(resolver), resolver.__qualname__.split(".")[1]
+    if maker == "when":
+        return _all_hold(reader, held["parsed"])
+    if maker in ("expr", "safe_expr"):
+        return _expression(reader, held["tree"], maker == "expr")
+    if maker not in ("__invert__", "__or__", "__and__"):
+        raise Unreadable("it is of a kind that is not known")
+    first = _test(reader, held["self"])
+    if maker == "__invert__":
+        return negate(first)
+    if maker == "__or__":
+        return reader.branch(first, lambda: TRUE, lambda: _test(reader, held["other"]))
+    return reader.branch(first, lambda: _test(reader, held["other"]), lambda: FALSE)
+
+
+def _all_hold(reader: Reader, parsed: list[Any]) -> Term:
+    if not parsed:
+        return TRUE
+    name, symbol, _, value, _ = parsed[0]
+    if symbol == "contains":
+        first = compare(reader, ast.In, lift(value), key(name), None)
+    else:
+        first = compare(reader, _OPERATORS[symbol], key(name), lift(value), None)
+    if len(parsed) == 1:
+        return first
+    return reader.branch(first, lambda: _all_hold(reader, parsed[1:]), lambda: FALSE)
+
+
+def _expression(reader: Reader, tree: ast.Expression, is_eval: bool) -> Term:
+    called, comprehensions = set(), []
+    pending: list[ast.AST] = [tree.body]
+    while pending:
+        node = pending.pop()
+        if isinstance(node, ast.Name):
+            if node not in called or node.id not in vars(builtins):
+                reader.frame.variables[node.id] = _name(node.id)
+            continue
+        if isinstance(node, ast.Call):
+            called.add(node.func)
+        elif isinstance(node, (ast.GeneratorExp, ast.ListComp, ast.SetComp, ast.DictComp)):
+            comprehensions.append(node)
+        pending += ast.iter_child_nodes(node)
+    if is_eval and comprehensions and not any(isinstance(n, ast.BoolOp) for n in ast.walk(tree)):
+        _note_hidden(reader, comprehensions[0])
+    return values.test(reader, evaluate(reader, tree.body))
+
+
+def _name(name: str) -> Term:
+    """A name in an expression is a key. Where that is absent, a builtin takes its place."""
+    if name in vars(builtins):
+        return choose(algebra.is_absent(key(name)), live(vars(builtins)[name]), key(name))
+    return key(name)
+
+
+def _note_hidden(reader: Reader, node: Any) -> None:
+    """`eval` is given the state as its locals, which the inside of a comprehension cannot see."""
+    if sys.version_info >= (3, 12) and not isinstance(node, ast.GeneratorExp):
+        return
+    names = [each for each in ast.walk(node) if isinstance(each, ast.Name)]
+    own = {each.id for each in names if isinstance(each.ctx, ast.Store)}
+    outermost = set(ast.walk(node.generators[0].iter))
+    items = values.freeze(reader, evaluate(reader, node.generators[0].iter))
+    when = murky(bool) if node.generators[0].ifs else algebra.truthy(items)
+    for each in names:
+        if each not in outermost and each.id not in own and each.id not in vars(builtins):
+            detail = "`expr` shows no keys to the inside of a comprehension"
+            reader.hazard(Fault.HIDDEN_READ, each.id, (when,), None, detail)

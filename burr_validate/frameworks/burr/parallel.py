@@ -1,0 +1,130 @@
+"""Parallel actions: their `states`, their `reduce`, and the sub-graphs that they run."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from burr.core.parallelism import (
+    MapActions,
+    MapActionsAndStates,
+    MapStates,
+    PassThroughMapActionsAndStates,
+    RunnableGraph,
+)
+
+from burr_validate.frameworks.burr.returns import FROM_A_TASK, apply_states
+from burr_validate.frameworks.effects import Effects
+from burr_validate.interpreter.execution import Reader
+from burr_validate.interpreter.iteration import as_list, samples
+from burr_validate.interpreter.machine import NO_KEYWORDS, Call
+from burr_validate.interpreter.records import Record, View
+from burr_validate.interpreter.values import freeze, record_of
+from burr_validate.model.workflow import Child, Step, Workflow
+from burr_validate.terms import algebra
+from burr_validate.terms.logic import cases, choose
+from burr_validate.terms.term import FALSE, TRUE, Guard, Term, live, outside, sequence
+
+_MOST_CHILDREN = 16
+SubGraphReader = Callable[[RunnableGraph], Workflow | None]
+
+
+def read_parallel(
+    effects: Effects, step: Step, action: Any, state: Term, inputs: Term, read: SubGraphReader
+) -> None:
+    reader = effects.reader
+    cls = type(action)
+
+    def ask(name: str, *args: Term) -> Term:
+        return reader.result(_method(action, name), Call(args, NO_KEYWORDS))
+
+    if isinstance(action, MapActionsAndStates) and cls.tasks is MapActionsAndStates.tasks:
+        if cls.actions is MapStates.actions:
+            graphs = sequence("list", (ask("action", state, inputs),))
+        elif isinstance(action, PassThroughMapActionsAndStates):
+            graphs = _given(reader, action._action_or_generator, state, inputs)
+        else:
+            graphs = ask("actions", state, outside(), inputs)
+        if cls.states is MapActions.states:
+            passes_on = cls.state is MapActions.state
+            states = sequence("list", (state if passes_on else ask("state", state, inputs),))
+        elif isinstance(action, PassThroughMapActionsAndStates):
+            states = _given(reader, action._state_or_generator, state, inputs)
+        else:
+            states = ask("states", state, outside(), inputs)
+        graphs, states = as_list(reader, graphs, None), as_list(reader, states, None)
+        step.children = _children(reader, graphs, states, read)
+        tasks = algebra.each(freeze(reader, states), _final_state(reader, step.children))
+        if algebra.length(graphs) != algebra.ONE:
+            tasks = choose(algebra.truthy(graphs), tasks, sequence("list", ()))
+    else:
+        tasks = algebra.each(freeze(reader, ask("tasks", state, outside(), inputs)), outside())
+        reader.gaps["its sub-graphs come from `tasks`, and are not checked"] = None
+    returns = reader.returns(_method(action, "reduce"), Call([state, tasks], NO_KEYWORDS))
+    apply_states(effects, step, returns, streaming=False, strict=False)
+
+
+def _method(action: Any, name: str) -> Any:
+    if name == "reduce" and isinstance(action, PassThroughMapActionsAndStates):
+        return action._reducer
+    return getattr(action, name)
+
+
+def _given(reader: Reader, given: Any, state: Term, inputs: Term) -> Term:
+    """`map_reduce_action` takes one item, a list of them, or a function that yields them."""
+    if isinstance(given, list):
+        return sequence("list", tuple(map(live, given)))
+    if callable(given) and not hasattr(given, "action_function"):
+        return reader.result(given, Call([state, outside(), inputs], NO_KEYWORDS))
+    return sequence("list", (live(given),))
+
+
+def _children(reader: Reader, graphs: Term, states: Term, read: SubGraphReader) -> list[Child]:
+    starts: list[tuple[Guard, Record | None]] = []
+    for guard, state in samples(reader, states):
+        record = record_of(reader, state)
+        reader.used_updates |= record.lineage if record else frozenset()
+        starts.append((guard, record))
+    freeze(reader, states)  # Every state that is handed out counts as used.
+    children = []
+    for guard, graph in samples(reader, graphs):
+        for when, option in cases(graph, reader.guard + guard):
+            for more, record in starts[:_MOST_CHILDREN]:
+                workflow = _sub_graph(option, read)
+                if workflow is None:
+                    reader.gaps["its sub-graph cannot be had without running its code"] = None
+                    break
+                _start_from(reader, workflow, record)
+                children.append(Child(workflow, when + more))
+    return children
+
+
+def _final_state(reader: Reader, children: Sequence[Child]) -> Term:
+    """What `reduce` is given for each task: the keys that its sub-graph may end with."""
+    steps = [step for child in children for step in child.workflow.steps.values()]
+    others = {child.workflow.others for child in children}
+    if reader.gaps or others != {"inherited"} or any(s.gaps or s.loose is not FALSE for s in steps):
+        return outside()
+    names = [name for child in children for name in child.workflow.initial]
+    names += [name for step in steps for name in (*step.declared_writes, *step.changes)]
+    entries = {name: outside() for name in (*names, "__PRIOR_STEP")}
+    return reader.allocate(Record("immutable", entries, View(whose=FROM_A_TASK), TRUE))
+
+
+def _sub_graph(value: Term, read: SubGraphReader) -> Workflow | None:
+    if value.op != "live":
+        return None
+    held = value.tag.held
+    if hasattr(held, "with_name") and not held.name:
+        held = held.with_name(type(held).__name__)
+    try:
+        return read(RunnableGraph.create(held))
+    except (ValueError, AttributeError, TypeError):
+        return None
+
+
+def _start_from(reader: Reader, workflow: Workflow, record: Record | None) -> None:
+    if record is None or record.loose is not FALSE or record.shared.op != "const":
+        workflow.others = "unknown"
+    else:
+        workflow.others = "inherited" if record.shared is TRUE else "absent"
+    entries = record.entries.items() if record else ()
+    workflow.initial = {**workflow.initial, **{n: freeze(reader, value) for n, value in entries}}

@@ -1,0 +1,141 @@
+"""Pydantic actions, whose body gets a model of their reads and writes."""
+
+from types import FunctionType
+from typing import Any, NamedTuple
+
+from burr_validate.frameworks.burr.returns import note_discards, returned_states
+from burr_validate.frameworks.effects import Effects, assignments, differences
+from burr_validate.interpreter.libraries.annotations import (
+    coerced,
+    kind_of,
+    labels_of,
+    model_expectations,
+)
+from burr_validate.interpreter.libraries.models import entry_hazards, model_view
+from burr_validate.interpreter.machine import Call
+from burr_validate.interpreter.objects import choices_of, unknown_of
+from burr_validate.interpreter.records import Record
+from burr_validate.interpreter.values import freeze, mutated
+from burr_validate.model.span import Location
+from burr_validate.model.workflow import Expectation, Fault, Step
+from burr_validate.terms.algebra import equal, holds, identical
+from burr_validate.terms.logic import choose, spread
+from burr_validate.terms.term import ABSENT, NONE, TRUE, Guard, Term, const, leaves, lift, outside
+
+
+class Typed(NamedTuple):
+    function: Any
+    given: Any  # The model that the body is given.
+    taken: Any  # The model that its writes must fit.
+
+
+def closure_of(function: Any) -> dict[str, Any]:
+    if not isinstance(function, FunctionType) or not function.__closure__:
+        return {}
+    cells = zip(function.__code__.co_freevars, function.__closure__)
+    return {name: cell.cell_contents for name, cell in cells}
+
+
+def typed_parts(function: Any) -> Typed | None:
+    """What Burr's wrapper around a pydantic action holds."""
+    if getattr(function, "__module__", None) != "burr.integrations.pydantic":
+        return None
+    cells = closure_of(function)
+    return Typed(cells["fn"], cells["SubsetInputType"], cells["SubsetOutputType"])
+
+
+def expectations(typed: Typed, name: str) -> list[tuple[str, Expectation]]:
+    given, taken = (model_expectations(model, name).items() for model in typed[1:])
+    return [(key, each._replace(writer=name)) for key, each in taken] + [
+        (key, each._replace(reader=name)) for key, each in given
+    ]
+
+
+def read_typed(effects: Effects, step: Step, typed: Typed, inputs: Record, streaming: bool) -> None:
+    reader = effects.reader
+    reader.hazards += entry_hazards(typed.given, step.location)
+    state = reader.allocate(Record("model", {}, model_view(typed.given), TRUE, cls=typed.given))
+    returns = reader.returns(typed.function, Call([], inputs.written({"state": state}, None)))
+    for end in reader.at_each(returns):
+        for guard, value, record in returned_states(reader, end, streaming):
+            if value is NONE:
+                for name in step.declared_writes:
+                    effects.hazard(Fault.SKIPPED_WRITE, name, guard, end.place, "returns no state")
+                continue
+            _apply(effects, step, typed, record, guard, end.place)
+            for each in (reader.heap[state.tag], record):
+                if isinstance(each, Record) and each.view is not None:
+                    _note_strays(effects, step, typed, each, guard)
+            reader.used_updates |= record.lineage if record else set(range(len(reader.updates)))
+    note_discards(effects)
+
+
+def _apply(
+    effects: Effects,
+    step: Step,
+    typed: Typed,
+    record: Record | None,
+    guard: Guard,
+    place: Location | None,
+) -> None:
+    changes = dict(mutated(effects.reader).entries)
+    refusing = {n for n, each in model_expectations(typed.taken).items() if each.rejects(NONE)}
+    for name in step.declared_writes:
+        value = freeze(effects.reader, record.value(name)) if record else outside()
+        where = record and record.places.get(name) or place
+        unassigned = record.view.value(name) if record and record.view else None
+        checked = {each: _validated(each, typed.taken, name) for each in leaves(value)}
+        for when, option in assignments(value, unassigned, guard):
+            effects.write(name, checked[option], when, where)
+        changes[name] = value = spread(value, checked.__getitem__)
+        if name in refusing:
+            effects.hazard(Fault.SKIPPED_WRITE, name, (*guard, holds(value, NONE)), place)
+    effects.end(guard, changes)
+
+
+def _validated(value: Term, model: Any, name: str) -> Term:
+    """A value that we know little of has at least the type that it was checked against."""
+    annotation = model.model_fields[name].annotation
+    if value.op == "const" and value is not NONE and value is not ABSENT:
+        return coerced(value, model, name)
+    labels = labels_of(annotation)
+    if labels and (value.op in ("attr", "item", "method") or not choices_of(annotation)):
+        if value.op in ("attr", "call", "item", "method", "outside"):
+            chosen = const(labels[-1])
+            for label in labels[-2::-1]:
+                chosen = choose(
+                    equal(value, lift(getattr(label, "value", label))), const(label), chosen
+                )
+            return (
+                chosen if choices_of(annotation) else choose(identical(value, NONE), value, chosen)
+            )
+    if value is ABSENT or value.op in ("outside", "call"):
+        if value is ABSENT or choices_of(annotation) or value.kind is None:
+            source = value.tag[1] if value.op == "outside" else ""
+            return unknown_of(annotation, source)
+    if value.kind is None and value.op not in ("key", "live", "object"):
+        return value._replace(kind=kind_of(annotation))
+    return value
+
+
+def _note_strays(effects: Effects, step: Step, typed: Typed, record: Record, guard: Guard) -> None:
+    reader, fields = effects.reader, typed.given.model_fields
+    for name, value in record.entries.items():
+        if name in step.declared_writes or name.startswith("_"):
+            continue
+        if name in fields or typed.given.model_config.get("extra") == "allow":
+            fault, detail = Fault.DROPPED_WRITE, "Burr drops the new value"
+        else:
+            fault, detail = Fault.REFUSED_WRITE, "its model has no such field, and raises"
+        unchanged = record._replace(entries={}).value(name)
+        for when in differences(freeze(reader, value), unchanged, guard):
+            effects.hazard(fault, name, when, record.places.get(name), detail)
+    for name, field in fields.items():
+        changed = reader.memo.get(("changed", name))
+        if (
+            changed
+            and name not in step.declared_writes
+            and (kind := kind_of(field.annotation)) in (list, dict)
+        ):
+            detail = f"it changes a copy of the {kind and kind.__name__}, which Burr drops"
+            effects.hazard(Fault.DROPPED_WRITE, name, changed[0], changed[1], detail)

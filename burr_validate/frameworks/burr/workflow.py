@@ -1,0 +1,147 @@
+"""A Burr builder, graph or application as a workflow."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from burr.core.graph import Graph
+from burr.core.persistence import AsyncBaseStateSaver, BaseStateSaver
+
+from burr_validate.frameworks.burr import typed
+from burr_validate.frameworks.burr.actions import ActionReader
+from burr_validate.frameworks.burr.conditions import ConditionReader
+from burr_validate.frameworks.burr.overlay import BurrDialect
+from burr_validate.frameworks.burr.setup import setup_of
+from burr_validate.frameworks.stores import store_of
+from burr_validate.interpreter.libraries.annotations import model_expectations
+from burr_validate.interpreter.libraries.models import VALIDATED
+from burr_validate.model.workflow import Expectation, Fork, Halt, Route, Step, Store, Workflow
+from burr_validate.syntax.files import Sources
+from burr_validate.terms.algebra import ONE, ZERO, add
+from burr_validate.terms.term import NONE, const, key, lift, outside
+
+_PRIOR_STEP, _SEQUENCE_ID = "__PRIOR_STEP", "__SEQUENCE_ID"
+_DEEPEST_SUB_GRAPH = 8
+_TAG = "@tag:"
+
+
+def read(target: Any, options: Mapping[str, Any], sources: Sources) -> Workflow:
+    graph, entrypoint, state, builder = setup_of(target)
+    entrypoint = options.get("entrypoint", entrypoint)
+    schema = getattr(getattr(builder, "typing_system", None), "model_type", None)
+    workflow = _GraphReader(sources, schema, options.get("inputs")).read(graph, entrypoint, options)
+    extra_keys = options.get("initial_state_keys")
+    if builder is not None and entrypoint is None and not state:
+        state = None  # An unfinished builder, whose state is still to come.
+    seeded = {name: lift(value) for name, value in (state or {}).items()}
+    unknown = {name: outside() for name in extra_keys or ()}
+    workflow.initial = {**seeded, **unknown, **workflow.initial}
+    if state is None and extra_keys is None:
+        workflow.others = "unknown"
+        workflow.notes = [
+            "The initial state is not known, so any key may be in it, and the rules on absent keys "
+            "stay silent. Give initial_state_keys to switch them on."
+        ]
+    _blame_writers_of_none(workflow)
+    workflow.inputs = options.get("inputs")
+    workflow.store = _store(builder)
+    return workflow
+
+
+def _blame_writers_of_none(workflow: Workflow) -> None:
+    """A None that a model refuses is a placeholder if it was seeded, and else a type mismatch."""
+    for step in workflow.steps.values() if workflow.expectations else ():
+        step.hazards = [
+            hazard
+            for hazard in step.hazards
+            if hazard.detail != VALIDATED or workflow.initial.get(hazard.key) is NONE
+        ]
+
+
+def _store(builder: Any) -> Store:
+    if builder is None:
+        return "unknown"
+    hooks = [getattr(hook, "persister", None) for hook in builder.lifecycle_adapters]
+    savers = [hook for hook in hooks if isinstance(hook, (BaseStateSaver, AsyncBaseStateSaver))]
+    return store_of(builder.state_persister or next(iter(savers), None))
+
+
+class _GraphReader:
+    def __init__(self, sources: Sources, schema: Any, inputs: Any = None, depth: int = 0) -> None:
+        self._sources = sources
+        self._schema = schema
+        self._depth = depth
+        dialect = BurrDialect(schema)
+        self._actions = ActionReader(sources, dialect, self._sub_graph, inputs)
+        self._conditions = ConditionReader(sources, dialect)
+
+    def _sub_graph(self, runnable: Any) -> Workflow | None:
+        if self._depth >= _DEEPEST_SUB_GRAPH:
+            return None
+        reader = _GraphReader(self._sources, None, depth=self._depth + 1)
+        options = {"halt_after": runnable.halt_after}
+        workflow = reader.read(runnable.graph, runnable.entrypoint, options)
+        for halt in workflow.halts:  # Nothing resumes a sub-graph, so it ends there.
+            for name in halt.steps:
+                workflow.steps[name].final = True
+        return workflow
+
+    def read(self, graph: Graph, entrypoint: str | None, options: Mapping[str, Any]) -> Workflow:
+        steps: dict[str, Step] = {}
+        expected: dict[str, list[Expectation]] = {
+            name: [each] for name, each in model_expectations(self._schema).items()
+        }
+        for action in graph.actions:
+            step, parts = self._actions.read(action)
+            steps[step.name] = step
+            for name, each in typed.expectations(parts, step.name) if parts else ():
+                expected.setdefault(name, []).append(each)
+        routes: dict[str, list[Route]] = {}
+        for transition in graph.transitions:
+            route, gaps = self._conditions.read(transition.condition)
+            source = transition.from_.name
+            routes.setdefault(source, []).append(Route((transition.to.name,), *route[1:]))
+            if gaps:
+                steps[source].gaps = [*steps[source].gaps, *gaps]
+        for source, found in routes.items():
+            steps[source].forks = (Fork(found, ordered=True, drawn=True),)
+        workflow = Workflow(steps, None, {_SEQUENCE_ID: ZERO}, expectations=expected, origin=graph)
+        if entrypoint is not None:
+            workflow.start_at(entrypoint, "action")
+        _add_halts(workflow, graph, options)
+        _keep_books(workflow)
+        return workflow
+
+
+def _add_halts(workflow: Workflow, graph: Graph, options: Mapping[str, Any]) -> None:
+    def named(halt: str) -> tuple[str, ...]:
+        if halt.startswith(_TAG):
+            return tuple(each.name for each in graph.actions if halt[len(_TAG) :] in each.tags)
+        return (halt,) if halt in workflow.steps else ()
+
+    workflow.halts_known = "halt_after" in options or "halt_before" in options
+    workflow.halts = [
+        Halt(halt, named(halt), before)
+        for option, before in (("halt_before", True), ("halt_after", False))
+        for halt in dict.fromkeys(options.get(option, ()))
+    ]
+    if not all(halt.steps for halt in workflow.halts):
+        workflow.tags = [_TAG + tag for action in graph.actions for tag in action.tags]
+
+
+def _keep_books(workflow: Workflow) -> None:
+    """Burr's own two keys change at every step. They are modelled where something reads them."""
+    read: set[str] = set()
+    for step in workflow.steps.values():
+        for hazard in step.hazards:
+            for test in hazard.when:
+                read |= test.keys
+        for value in step.changes.values():
+            read |= value.keys
+        for fork in step.forks:
+            for route in fork.routes:
+                read |= route.test.keys
+                read.update(route.reads)
+    if _PRIOR_STEP in read or _SEQUENCE_ID in read:
+        for step in workflow.steps.values():
+            books = {_PRIOR_STEP: const(step.name), _SEQUENCE_ID: add(key(_SEQUENCE_ID), ONE)}
+            step.changes = {**step.changes, **books}

@@ -1,0 +1,201 @@
+"""Turns what routers and commands give into forks."""
+
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from langgraph.constants import END
+from langgraph.types import Send
+
+from burr_validate.frameworks.langgraph.messages import plainer
+from burr_validate.frameworks.langgraph.overlay import is_a
+from burr_validate.interpreter.execution import Reader
+from burr_validate.interpreter.iteration import samples
+from burr_validate.interpreter.libraries.hints import is_unknown
+from burr_validate.interpreter.records import Record
+from burr_validate.interpreter.values import content, freeze, record_of
+from burr_validate.model.span import Location
+from burr_validate.model.workflow import Fork, Route
+from burr_validate.terms.algebra import equal, holds
+from burr_validate.terms.logic import all_of, any_of, cases, negate
+from burr_validate.terms.rewriting import substitute
+from burr_validate.terms.term import (
+    FALSE,
+    NONE,
+    TRUE,
+    Guard,
+    Term,
+    const,
+    is_scalar,
+    leaves,
+    murky,
+    parts,
+)
+
+
+class Target(NamedTuple):
+    label: Term
+    sent: bool = False
+    payload: Record | None = None  # Of a `Send`, if its keys are known.
+
+
+class Choice(NamedTuple):
+    """Where to go when `guard` holds. Choices that are not `extra` exclude each other."""
+
+    guard: Guard
+    targets: Sequence[Target]
+    place: Location | None
+    extra: bool = False
+
+
+def choices(
+    reader: Reader, value: Term, guard: Guard, place: Location | None, there: Term = TRUE
+) -> Iterator[Choice]:
+    """A label, a `Send`, or a list of them."""
+    for when, option in cases(content(reader, value), guard):
+        is_list = option.kind in (list, tuple)
+        items = samples(reader, option, ()) if is_list else [((), option)]
+        sure = []
+        made: dict[int, Target] = {}
+        for more, item in items:
+            for further, each in cases(item, more):
+                target = made.setdefault(id(each), _target(reader, each))
+                if further or there is not TRUE:
+                    yield Choice((*when, there, *further), [target], place, extra=True)
+                else:
+                    sure.append(target)
+        yield Choice(when, sure, place)
+
+
+def _target(reader: Reader, item: Term) -> Target:
+    if not is_a(item, Send):
+        return Target(freeze(reader, item))
+    node, payload = item.args
+    record = record_of(reader, payload)
+    if record is not None:
+        record = record._replace(entries={n: freeze(reader, v) for n, v in record.entries.items()})
+    return Target(freeze(reader, node), True, record)
+
+
+class Routes(NamedTuple):
+    """What the routes of one graph can refer to."""
+
+    nodes: Collection[str]
+    send: Callable[[str, Target], tuple[str, dict[str, Term]]]  # The step to run, and its payload.
+    written: Callable[[str], list[Term]]  # All that nodes write to a key.
+
+
+class ForkMaker:
+    def __init__(self, routes: Routes, ends: Mapping[Any, str] | None, enforced: bool) -> None:
+        self._routes = routes
+        self._ends = ends or {}  # Each label with its node.
+        self._enforced = enforced and bool(ends)  # A label that is not among them raises.
+        self._used: set[Any] = set()
+        self._sent: dict[tuple[int, str], tuple[str, dict[str, Term]]] = {}
+        self.is_open = False  # It may lead to nodes that are not known.
+
+    def forks(self, found: Sequence[Choice], after: bool) -> list[Fork]:
+        main: dict[Any, Route] = {}
+        forks = []
+        for choice in found:
+            routes = self._options(choice)
+            if choice.extra:
+                forks.append(Fork(routes, ordered=True, after=after))
+                continue
+            for route in routes:
+                mark = (route.targets, route.label, route.unknown)
+                same = main.get(mark)
+                main[mark] = same._replace(test=any_of((same.test, route.test))) if same else route
+        unused = [
+            Route(self._node(name), FALSE, _text(label))
+            for label, name in self._ends.items()
+            if label not in self._used and (name in self._routes.nodes or name == END)
+        ]
+        return [Fork([*main.values(), *unused], after=after, drawn=after), *forks]
+
+    def _node(self, name: str) -> tuple[str, ...]:
+        return () if name == END else (name,)
+
+    def _options(self, choice: Choice) -> list[Route]:
+        """One route, or one for each value of a label that is not constant."""
+        routes = [Route((), plainer(all_of(choice.guard)), "", choice.place)]
+        for target in choice.targets:
+            routes = [
+                self._joined(route, test, label, target)
+                for route in routes
+                for test, label in self._labels(target.label)
+            ][:200]
+        return [route for route in routes if route.test is not FALSE]
+
+    def _labels(self, label: Term) -> list[tuple[Term, Term | None]]:
+        """Each constant that a label can be, and when. None stands for a place not known."""
+        if label.op == "const":
+            return [(TRUE, label)]
+        if label.op == "ite":
+            return [
+                (all_of((*when, test)), each)
+                for when, option in cases(label)
+                for test, each in self._labels(option)
+            ]
+        if label.kind is bool:
+            return [(label, TRUE), (negate(label), FALSE)]
+        written = self._values(label)
+        if not self._ends:
+            self.is_open |= written is None
+            known = [(equal(label, each), each) for each in written or ()]
+            return [*known, (murky(bool), None)] if written is None else [*known]
+        declared = [const(each) for each in self._ends if is_scalar(each)]
+        if len(declared) < len(self._ends):
+            self.is_open = True
+        strays = [each for each in written or () if each.tag not in self._ends]
+        return [(equal(label, each), each) for each in declared] + [
+            ((holds if label.op == "key" else equal)(label, each), each) for each in strays
+        ]
+
+    def _values(self, label: Term) -> list[Term] | None:
+        """What a label that is made from one key can be, if nodes write only constants there."""
+        if len(label.keys) != 1 or label.flags:
+            return None
+        (name,) = label.keys
+        found = [substitute(label, {name: each}.get) for each in self._routes.written(name)]
+        options = list(dict.fromkeys(option for each in found for option in leaves(each)))
+        return options if options and all(each.op == "const" for each in options) else None
+
+    def _rests_on_a_field(self, test: Term) -> bool:
+        """A field of a structured answer may have only the few values that a router tests for."""
+        values = [test, *(value for name in test.keys for value in self._routes.written(name))]
+        return any(_is_field(part) for value in values for part in parts(value))
+
+    def _joined(self, route: Route, test: Term, label: Term | None, target: Target) -> Route:
+        route = route._replace(test=all_of((route.test, test)))
+        if label is None:
+            return route
+        name = label.tag
+        if not target.sent and self._enforced:
+            self._used.add(name)
+            name = self._ends.get(name)
+        else:
+            self._used.update(each for each, node in self._ends.items() if node == name)
+        route = route._replace(label=", ".join(filter(None, (route.label, _text(label.tag)))))
+        if name == END:
+            return route
+        if name not in self._routes.nodes:
+            if label is NONE and self._rests_on_a_field(route.test):
+                route = route._replace(test=all_of((route.test, murky(bool))))
+            return route._replace(unknown=_text(label.tag))
+        name = str.__str__(name)
+        if not target.sent:
+            return route._replace(targets=(*route.targets, name))
+        if (id(target), name) not in self._sent:
+            self._sent[id(target), name] = self._routes.send(name, target)
+        name, payload = self._sent[id(target), name]
+        return route._replace(targets=(*route.targets, name), payloads=(*route.payloads, payload))
+
+
+def _is_field(value: Term) -> bool:
+    if value.op == "attr":
+        return value.tag not in ("content", "text") and is_unknown(value)
+    return value.op == "item" and value.args[1].kind is str and is_unknown(value)
+
+
+def _text(label: Any) -> str:
+    return str(getattr(label, "value", label))

@@ -1,0 +1,69 @@
+"""LangChain's runnables: the functions inside them, and what a chain does with the state."""
+
+from typing import Any
+
+from langchain_core.prompts import BasePromptTemplate
+from langchain_core.runnables import RunnableLambda, RunnableSequence
+from langchain_core.runnables.base import RunnableBindingBase
+from langgraph._internal._runnable import RunnableCallable
+
+from burr_validate.interpreter import opaque, values
+from burr_validate.interpreter.machine import NO_KEYWORDS, Call, Machine
+from burr_validate.interpreter.records import Record
+from burr_validate.terms.term import Term, ambient, lift, live, outside
+
+# What LangGraph passes by name. These two are the same all through a run.
+_STEADY = ("config", "runtime")
+
+
+def bare(runnable: Any) -> Any:
+    """A runnable without the wrappers that leave its input and output alone."""
+    while True:
+        inner = runnable.__dict__.get("_unguarded")
+        if inner is None and isinstance(runnable, RunnableBindingBase):
+            inner = runnable.bound
+        if inner is None:
+            return runnable
+        runnable = inner
+
+
+def function_of(runnable: Any) -> Any:
+    if type(runnable) in (RunnableCallable, RunnableLambda):
+        return getattr(runnable, "func", None) or getattr(runnable, "afunc", None)
+    return None
+
+
+def call_of(runnable: Any, given: Term) -> Call:
+    """How a runnable calls its function."""
+    names = getattr(runnable, "func_accepts", ())
+    if not names:
+        return Call([given], NO_KEYWORDS)
+    extras = {name: ambient(name) if name in _STEADY else outside() for name in names}
+    return Call([given], Record("dict", extras))
+
+
+def is_followed(runnable: Any) -> bool:
+    """Whether it is known what the runnable does with a state that it is given."""
+    runnable = bare(runnable)
+    if isinstance(runnable, RunnableSequence):
+        return is_followed(runnable.first)
+    return isinstance(runnable, BasePromptTemplate) or function_of(runnable) is not None
+
+
+def run(m: Machine, runnable: Any, given: Term, at: Any = None) -> Term:
+    """What `runnable.invoke(given)` gives. `at` is that call in the source."""
+    runnable = bare(runnable)
+    if isinstance(runnable, RunnableSequence):
+        for part in runnable.steps:
+            given = run(m, part, given, at)
+        return given
+    if (function := function_of(runnable)) is not None:
+        return m.invoke(lift(function), call_of(runnable, given)._replace(node=at))
+    record = values.record_of(m, given)
+    if isinstance(runnable, BasePromptTemplate) and record and record.style == "dict":
+        for name in runnable.input_variables:
+            values.lookup(m, record, name, at)
+        for name in runnable.optional_variables:
+            values.peek(m, record, name)
+        return outside()
+    return opaque.call_unread(m, None, Call([live(runnable), given], NO_KEYWORDS, at))

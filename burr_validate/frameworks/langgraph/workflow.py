@@ -1,0 +1,54 @@
+"""A LangGraph graph, compiled or not, as a workflow. It reads the builder, never `get_graph()`."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from langgraph.graph.state import CompiledStateGraph, StateGraph
+
+from burr_validate.frameworks.langgraph.graphs import GraphReader
+from burr_validate.frameworks.langgraph.runnables import bare
+from burr_validate.frameworks.langgraph.schemas import ROOT
+from burr_validate.frameworks.stores import store_of
+from burr_validate.model.workflow import PERHAPS_GIVEN, Workflow
+from burr_validate.syntax.files import Sources
+from burr_validate.terms.term import outside
+
+
+def is_langgraph(target: Any) -> bool:
+    if isinstance(target, StateGraph):
+        return True
+    return hasattr(target, "__dict__") and isinstance(bare(target), CompiledStateGraph)
+
+
+def read(target: Any, options: Mapping[str, Any], sources: Sources) -> Workflow:
+    target = target if isinstance(target, StateGraph) else bare(target)
+    reader = GraphReader(target, sources)
+    workflow = reader.read()
+    reader.add_halts(workflow, options.get("halt_before", ()), options.get("halt_after", ()))
+    if (entrypoint := options.get("entrypoint")) is not None:
+        workflow.start_at(entrypoint, "node")
+    if isinstance(target, CompiledStateGraph):
+        workflow.store, workflow.resumes_need_store = store_of(target.checkpointer), True
+    _seed(workflow, reader, options.get("initial_state_keys"))
+    return workflow
+
+
+def _seed(workflow: Workflow, reader: GraphReader, given: tuple[str, ...] | None) -> None:
+    schemas = reader.schemas
+    accepted = [name for name in schemas.keys_of(reader.graph.input_schema) if name != ROOT]
+    if given is None:
+        workflow.others = "unknown" if schemas.is_root else "absent"
+        workflow.notes = [
+            "The initial keys are not known, so any key of the input schema may have been passed "
+            "in, and the rules on absent keys stay silent for those. Give initial_state_keys to "
+            "switch them on."
+        ]
+    elif schemas.is_root:
+        workflow.initial = {name: outside() for name in given}
+    elif dropped := [name for name in given if name not in accepted]:
+        workflow.notes = [
+            f"The input schema lacks {dropped}, so LangGraph drops them on the way in."
+        ]
+    passed = [name for name in accepted if given is None or name in given]
+    source = PERHAPS_GIVEN if given is None else ""
+    workflow.initial = {**workflow.initial, **{n: schemas.unknown(n, source) for n in passed}}

@@ -1,0 +1,1 @@
+"""Runs a Python function on terms, to learn what it does to state."""

@@ -1,0 +1,296 @@
+"""Attributes, subscripts and membership, read and written."""
+
+import ast
+import enum
+import os
+from typing import Any
+
+from burr_validate.interpreter import objects, values
+from burr_validate.interpreter.libraries import hints
+from burr_validate.interpreter.machine import NO_KEYWORDS, Call, Machine
+from burr_validate.interpreter.objects import MISSING, Method
+from burr_validate.interpreter.records import Record
+from burr_validate.interpreter.values import content, freeze, is_state, needs_value, record_of
+from burr_validate.model.workflow import Fault
+from burr_validate.terms import algebra
+from burr_validate.terms.logic import all_of, any_of, choose, negate, one_of
+from burr_validate.terms.term import (
+    ABSENT,
+    LOCAL,
+    NONE,
+    OUTSIDE,
+    TRUE,
+    Term,
+    ambient,
+    const,
+    is_ground,
+    leaves,
+    lift,
+    live,
+    murky,
+    outside,
+)
+
+# Exceptions that the unread code of a library is not expected to raise on its own.
+_MISTAKES = (LookupError, AttributeError, TypeError)
+_BAD_VALUE = (ValueError, ArithmeticError)
+_RAISED_BY: dict[str, tuple[type, ...]] = {"item": (LookupError,), "murky": (Exception,)}
+
+
+def may_raise(m: Machine, when: Term | None = None, raised: tuple[type, ...] = _BAD_VALUE) -> None:
+    """Inside a `try`: this operation raises one of these errors when `when` holds, or just may."""
+    for attempt in reversed(m.attempts):
+        for handler in attempt.handlers:
+            errors = handler.errors
+            if when is not None:
+                if errors is None or any(
+                    issubclass(each, raised) or issubclass(raised[0], each) for each in errors
+                ):
+                    return m.divert(attempt, handler, when)
+            elif errors is None or not all(issubclass(error, _MISTAKES) for error in errors):
+                m.divert(attempt, handler, outside(bool))
+        if when is None and any(handler.caught for handler in attempt.handlers):
+            return
+
+
+def checked(m: Machine, result: Term) -> Term:
+    """The result of an operation that raises for some values."""
+    if m.attempts:
+        raised = _RAISED_BY.get(result.op, _BAD_VALUE)
+        may_raise(m, algebra.fails(result), raised)
+    return result
+
+
+def _forks(value: Term) -> bool:
+    """Whether the value chooses among objects that need the machine, not just the algebra."""
+    return value.op == "ite" and any(option.op in ("ref", "live") for option in leaves(value))
+
+
+def _special(m: Machine, record: Record, base: Term, name: str, *args: Term) -> Term | None:
+    """Calls a method such as `__getitem__`, if the record's class has it."""
+    method = objects.class_attribute(record.cls, name) if record.cls else MISSING
+    if method is MISSING or issubclass(record.cls or object, tuple):
+        return None
+    if name == "__getattr__" and method.__module__.startswith("pydantic"):
+        return None
+    return m.invoke(live(method), Call([base, *args], NO_KEYWORDS))
+
+
+def get_attribute(m: Machine, base: Term, name: str, at: ast.AST | None) -> Term:
+    if base.op == "live":
+        return objects.live_attribute(m, base, name)
+    record = record_of(m, base)
+    if record is not None:
+        return _record_attribute(m, base, record, name, at)
+    if not hasattr(None, name):
+        needs_value(m, base, at, f"takes `.{name}` of it", AttributeError)
+    if _forks(base) or (base.op == "ite" and objects.enum_behaviour(base, name)):
+        return m.each_case(base, lambda each: get_attribute(m, each, name, at))
+    if base.op == "const" and (found := objects.enum_behaviour(base, name)):
+        return objects.member(m, found, type(base.tag), base, name)
+    if base.op == "ref":
+        return live(Method(base, name))
+    return hints.field(m, algebra.attribute(freeze(m, base), name), name)
+
+
+def _record_attribute(m: Machine, base: Term, record: Record, name: str, at: Any) -> Term:
+    if record.style != "model":
+        found = m.dialect.attribute(m, record, name)
+        if found is ABSENT and not m.throw(AttributeError, TRUE):
+            m.hazard(Fault.HIDDEN_READ, name, (), at, "its state has keys but no such attribute")
+        return values.present(found) if found else live(Method(base, name))
+    if name == "__dict__":
+        return m.allocate(record._replace(style="dict", cls=None))
+    if record.cls is not None and record.value(name) is ABSENT:
+        if name == "__class__":
+            return live(record.cls)
+        inherited = objects.class_attribute(record.cls, name)
+        if inherited is not MISSING:
+            return objects.member(m, inherited, record.cls, base, name)
+    if not is_state(record) and record.value(name) is ABSENT:
+        return _special(m, record, base, "__getattr__", const(name)) or outside()
+    return values.lookup(m, record, name, at)
+
+
+def with_name(m: Machine, name: Term, record: Record, at: Any, use: Any, verb: str) -> Term | None:
+    """Runs `use` on each name that a computed key can be. None if they are not known."""
+    if name.op != "const":
+        name = values.as_name(m, name)
+        if any(option.op != "const" for option in leaves(name)):
+            if is_state(record):
+                m.used_updates |= record.lineage
+                m.gap(f"it {verb} a key that is computed at run time", at)
+            return None
+    return m.each_case(name, lambda each: use(each.tag))
+
+
+def get_item(m: Machine, base: Term, index: Term, at: ast.AST | None) -> Term:
+    record = record_of(m, base)
+    if record is not None:
+        if record.style == "model":
+            return _model_item(m, base, record, index, at)
+        if index.op == "const":
+            return values.lookup(m, record, index.tag, at)
+        result = with_name(m, index, record, at, lambda n: values.lookup(m, record, n, at), "reads")
+        return result or _unknown_item(m, record, freeze(m, index))
+    needs_value(m, base, at, "subscripts it")
+    if base.op == "live" and isinstance(base.tag.held, enum.EnumType):
+        members: dict[Any, Any] = dict(base.tag.held.__members__)
+        table = Record("dict", {name: const(member) for name, member in members.items()})
+        return _unknown_item(m, table, freeze(m, index))
+    if content(m, base).kind in (list, tuple, str):
+        needs_value(m, index, at, "uses it as an index")
+    if base.op == "live":
+        return _live_item(base.tag.held, freeze(m, index))
+    if _forks(base):
+        return m.each_case(base, lambda each: get_item(m, each, index, at))
+    items, index = content(m, base), freeze(m, index)
+    if items.op in ("list", "tuple") and items.args and is_ground(items) and index.flags == OUTSIDE:
+        if not index.keys and index.kind is not slice:  # As in a script of replies.
+            chosen = one_of(dict.fromkeys(items.args), lambda: outside(bool))
+            return m.memo.setdefault(("item", items, index), chosen)  # type: ignore[no-any-return]
+    result = algebra.item(items, index)
+    if items.op == "attr" and index.kind is int and hints.is_unknown(items):
+        # An item of a reply's list says nothing of the list, nor of the reply's other fields.
+        result = m.memo.setdefault(("item", result), outside(None, hints.source_of(items)))
+    if result.op == "murky" and items.flags & LOCAL:
+        result = algebra.compute("item", (freeze(m, items), index))
+    return checked(m, result) if result.op in ("item", "murky") else result
+
+
+def _model_item(m: Machine, base: Term, record: Record, index: Term, at: Any) -> Term:
+    if result := _special(m, record, base, "__getitem__", index):
+        return result
+    if index.op == "const" and index.kind is int and not is_state(record):
+        return _field_at(record, index.tag)
+    refuse_as_mapping(m, record, index, at)
+    return murky()
+
+
+def _field_at(record: Record, position: int) -> Term:
+    fields = list(record.entries.values())
+    return fields[position] if -len(fields) <= position < len(fields) else murky()
+
+
+def refuse_as_mapping(m: Machine, record: Record, name: Term, at: Any) -> None:
+    if is_state(record) and name.op == "const" and not m.throw(TypeError, TRUE):
+        detail = "its state is a model, which has attributes but no keys"
+        m.hazard(Fault.HIDDEN_READ, str(name.tag), (), at, detail)
+
+
+def _unknown_item(m: Machine, record: Record, index: Term) -> Term:
+    """A table looked up by a value that is not known. Keys outside it raise."""
+    if not record.closed or not record.entries:
+        return murky()
+    result = None
+    for name, value in reversed(list(record.entries.items())):
+        match = algebra.equal(index, const(name))
+        result = value if result is None else choose(match, value, result)
+    missing = negate(has_key(m, record, index, None))
+    if not m.throw(KeyError, missing):
+        m.rule_out(missing)
+    return values.present(result or ABSENT)
+
+
+def _live_item(held: Any, index: Term) -> Term:
+    if index.op == "const":
+        if held is os.environ:
+            return ambient(f"environment {index.tag}")
+        if type(held) in (dict, list, tuple):
+            try:
+                return lift(held[index.tag])
+            except (LookupError, TypeError):
+                return murky()
+    return outside()
+
+
+def has_key(m: Machine, record: Record, name: Term, at: ast.AST | None) -> Term:
+    def there(each: Any) -> Term:
+        return negate(algebra.is_absent(values.peek(m, record, each)))
+
+    if name.op != "const" and record.closed:
+        name = freeze(m, name)
+        matches = [all_of((algebra.equal(name, const(n)), there(n))) for n in record.entries]
+        return any_of(matches)
+    return with_name(m, name, record, at, there, "tests for") or murky(bool)
+
+
+def has_member(m: Machine, container: Term, member: Term, at: ast.AST | None) -> Term:
+    record = record_of(m, container)
+    if record is not None:
+        if record.style != "model":
+            return has_key(m, record, member, at)
+        answer = _special(m, record, container, "__contains__", member)
+        return values.test(m, answer) if answer else murky(bool)
+    needs_value(m, container, at, "looks for something in it")
+    if container.kind is str:
+        needs_value(m, member, at, "looks for it in a text")
+    if container.op == "live":
+        if container.tag.held is os.environ and member.op == "const":
+            return negate(algebra.identical(ambient(f"environment {member.tag}"), NONE))
+        return algebra.opaque(container.tag, (freeze(m, member),), bool)
+    return algebra.contains(freeze(m, container), freeze(m, member))
+
+
+def store(m: Machine, base: Term, name: Term, value: Term, at: ast.AST | None, style: str) -> Term:
+    """`base[name] = value` or `base.name = value`. ABSENT deletes."""
+    needs_value(m, base, at, "assigns into it")
+    if base.op == "ite" and base.flags & LOCAL:
+        return m.each_case(base, lambda each: store(m, each, name, value, at, style))
+    cell = m.heap[base.tag] if base.op == "ref" else None
+    if isinstance(cell, Record):
+        _store_entry(m, base, cell, name, value, at, style)
+    elif style == "dict" and name.kind is str and name.op == "const" and value is not ABSENT:
+        _put(m, base, name.tag, value, at)
+    elif cell is not None:
+        m.heap[base.tag] = _overwritten(cell)
+    else:
+        _store_elsewhere(m, base, value, at)
+    return NONE
+
+
+def _put(m: Machine, base: Term, name: str, value: Term, at: ast.AST | None) -> None:
+    """Sets one item of a dict whose others are not known."""
+    if base.op == "ref":
+        m.heap[base.tag] = algebra.put(content(m, base), name, freeze(m, value))
+    elif base.op == "key":
+        values.change_in_place(m, base.tag, algebra.put(content(m, base), name, freeze(m, value)))
+        m.memo.setdefault(("changed", base.tag), (m.guard, m.place(at)))
+    elif base.op == "ite" and any(each.op == "key" for each in leaves(base)):
+        m.each_case(base, lambda each: store(m, each, const(name), value, at, "dict"))
+    else:
+        _store_elsewhere(m, base, value, at)
+
+
+def _store_elsewhere(m: Machine, base: Term, value: Term, at: ast.AST | None) -> None:
+    values.touch(m, base)
+    if values.carries_state(m, [value]):
+        m.gap("it keeps its state in an object that outlives the step", at)
+
+
+def _overwritten(cell: Term) -> Term:
+    return outside(cell.kind) if cell.flags & OUTSIDE else murky(cell.kind)
+
+
+def _store_entry(
+    m: Machine, base: Term, record: Record, name: Term, value: Term, at: Any, style: str
+) -> None:
+    if record.style != style:
+        if style == "dict" and _special(m, record, base, "__setitem__", name, value):
+            return
+        if is_state(record) and name.op == "const" and not m.throw(TypeError, TRUE):
+            detail = (
+                f"its state takes no assignment to an {'item' if style == 'dict' else 'attribute'}"
+            )
+            m.hazard(Fault.REFUSED_WRITE, str(name.tag), (), at, detail)
+            m.fail()
+        return
+
+    def write(each: Any) -> Term:
+        current = m.heap[base.tag]
+        assert isinstance(current, Record)
+        m.heap[base.tag] = current.written({each: value}, m.place(at))
+        return NONE
+
+    if with_name(m, name, record, at, write, "writes") is None:
+        m.heap[base.tag] = record.loosened()

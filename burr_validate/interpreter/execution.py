@@ -1,0 +1,131 @@
+"""The way into `source/`: runs a function, and gives each of its returns."""
+
+import ast
+import contextlib
+import functools
+import inspect
+from collections.abc import Callable, Iterator
+from types import FunctionType, MethodType
+from typing import Any
+
+from burr_validate.interpreter import calls, statements
+from burr_validate.interpreter.machine import FUEL, Call, Machine, PathEnds, Snapshot, TooComplex
+from burr_validate.model.span import Location
+from burr_validate.syntax.files import Sources, Unreadable, library_of
+from burr_validate.terms.logic import all_of
+from burr_validate.terms.term import Term, lift
+
+# Tests switch this on, so that a fault of ours fails them instead of becoming a gap.
+STRICT = False
+
+
+class Reader(Machine):
+    def run_body(self, node: Any) -> None:
+        statements.run_function(self, node)
+
+    def run_block(self, body: list[ast.stmt]) -> Term:
+        return statements.run(self, body)
+
+    def invoke(self, callee: Term, call: Call) -> Term:
+        return calls.invoke(self, callee, call)
+
+    def returns(self, function: Any, call: Call) -> list[Snapshot]:
+        """Runs the function. Afterwards the guard says when it has not raised."""
+        callee = lift(function)
+        while type(function) is not FunctionType:
+            simpler = calls.unwrap(self, function, call) if callee.op == "live" else None
+            if simpler is None or simpler[0].op != "live":
+                raise Unreadable(f"it is a {type(function).__name__}, which has no source to read")
+            callee, call = simpler
+            function = callee.tag.held
+        wrapped = function.__dict__.get("__wrapped__")
+        if wrapped is not None and library_of(function.__code__.co_filename):
+            return self._through_library(function, wrapped, call)
+        return self._run(function, call)
+
+    def _run(self, function: FunctionType, call: Call) -> list[Snapshot]:
+        guard, mark = self.guard, len(self.exits)
+        frame, node, defaults, is_generator = calls.prepare(self, function)
+        found = calls.run_frame(self, frame, node, defaults, call, is_generator)
+        self.settle(guard, mark, frame.returns)
+        return found
+
+    def _through_library(self, wrapper: FunctionType, wrapped: Any, call: Call) -> list[Snapshot]:
+        """A library's wrapper that cannot be read in full is taken to pass the call on."""
+        saved = {name: _copied(value) for name, value in vars(self).items()}
+        with contextlib.suppress(Exception):
+            found = self._run(wrapper, call)
+            if not self.gaps and found and all(self._is_plain(each) for each in found):
+                return found
+        vars(self).update(saved)
+        return self.returns(wrapped, call)
+
+    def _is_plain(self, end: Snapshot) -> bool:
+        return end.value.op != "murky" and not any(test.op == "murky" for test in end.guard)
+
+    def result(self, function: Any, call: Call) -> Term:
+        """Runs the function, and goes on after it with its returns joined."""
+        found = self.returns(function, call)
+        end = self.join([each._replace(variables={}) for each in found])
+        self.heap = end.heap
+        return end.value
+
+    def at_each(self, returns: list[Snapshot]) -> Iterator[Snapshot]:
+        """Puts the machine at each return in turn."""
+        guard = self.guard
+        for each in returns:
+            self.guard, self.heap = each.guard, each.heap
+            yield each
+        self.guard = guard
+
+    @property
+    def completes(self) -> Term:
+        return all_of(self.guard)
+
+
+def _copied(value: Any) -> Any:
+    return value.copy() if isinstance(value, (list, dict, set)) else value
+
+
+def attempt(read: Callable[[], object]) -> str | None:
+    """Runs a reading. Gives the reason if it had to be given up."""
+    try:
+        read()
+    except Unreadable as reason:
+        return str(reason)
+    except PathEnds:
+        return "it raises on every path"
+    except (TooComplex, RecursionError):
+        return f"it is too complex: it nests too deeply, or runs more than {FUEL:,} statements"
+    except Exception as error:
+        if STRICT:
+            raise
+        return f"burr-validate failed to read it: {type(error).__name__}: {error}"
+    return None
+
+
+def definition(sources: Sources, function: Any) -> Location | None:
+    """Where the user wrote a function, under whatever wraps it."""
+    for _ in range(calls.DEEPEST_CALL):
+        if type(function) is FunctionType:
+            inner = function.__dict__.get("__wrapped__")
+        elif type(function) is MethodType:
+            inner = function.__func__
+        elif isinstance(function, functools.partial):
+            inner = function.func
+        else:
+            inner = inspect.getattr_static(function, "__wrapped__", None)
+            inner = inner or vars(type(function)).get("__call__")
+            inner = inner if type(inner) is FunctionType else None
+        if inner is None:
+            break
+        function = inner
+    if type(function) is not FunctionType:
+        return None
+    try:
+        file, node = sources.find(function)
+    except Unreadable:
+        code = function.__code__
+        is_file = not code.co_filename.startswith("<")
+        return Location(code.co_filename, code.co_firstlineno) if is_file else None
+    return file.locate(node)

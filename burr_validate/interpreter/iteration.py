@@ -1,0 +1,230 @@
+"""Runs a loop's body over what is known of its items.
+
+Known items are taken one by one. Otherwise the first pass is run exactly, and a second stands for
+all later ones, with whatever the first changed made unknown.
+"""
+
+import ast
+import enum
+from collections.abc import Callable
+
+from burr_validate.interpreter.libraries.hints import is_unknown
+from burr_validate.interpreter.machine import Machine, Snapshot
+from burr_validate.interpreter.objects import choices_of
+from burr_validate.interpreter.values import content, freeze, needs_value, record_of
+from burr_validate.terms import algebra
+from burr_validate.terms.algebra import ONE, ZERO, is_absent
+from burr_validate.terms.logic import all_of, choose, negate, spread
+from burr_validate.terms.term import (
+    LOCAL,
+    MURKY,
+    NONE,
+    OUTSIDE,
+    SEQUENCES,
+    TRUE,
+    Guard,
+    Term,
+    const,
+    leaves,
+    murky,
+    node,
+    outside,
+    sequence,
+)
+
+MOST_UNROLLED = 64
+_SMALL_CHOICE = 30
+
+Body = Callable[[Term], object]
+
+
+def nothing() -> Term:
+    return NONE
+
+
+def known_items(m: Machine, value: Term) -> list[tuple[Term, Term]] | None:
+    """Each item with the condition under which it is there, or None if they are not known."""
+    record = record_of(m, value)
+    if record is not None:
+        if not record.closed:
+            return None
+        if record.style == "model":
+            is_tuple = issubclass(record.cls or object, tuple)
+            return [(TRUE, entry) for entry in record.entries.values()] if is_tuple else None
+        return [(negate(is_absent(v)), const(k)) for k, v in record.entries.items()]
+    value = content(m, value)
+    if value.op in SEQUENCES:
+        return [(TRUE, item) for item in value.args]
+    if value.op == "live" and isinstance(value.tag.held, enum.EnumType):
+        return [(TRUE, const(each)) for each in choices_of(value.tag.held) or ()]
+    return _conditional_items(value) if value.kind is list else None
+
+
+def _conditional_items(value: Term) -> list[tuple[Term, Term]] | None:
+    """The items of a list that was built up under conditions."""
+    op, args = value.op, value.args
+    if op == "list":
+        return [(TRUE, item) for item in args]
+    if op not in ("append", "+", "ite") or value.size > 2_000:
+        return None
+    first = _conditional_items(args[1 if op == "ite" else 0])
+    second = [(TRUE, args[1])] if op == "append" else _conditional_items(args[-1])
+    if first is None or second is None:
+        return None
+    if op != "ite":
+        return first + second
+    common = 0
+    while first[common : common + 1] == second[common : common + 1] != []:
+        common += 1
+    sides = ((args[0], first[common:]), (negate(args[0]), second[common:]))
+    return first[:common] + [(all_of((t, there)), i) for t, rest in sides for there, i in rest]
+
+
+def exact_items(m: Machine, value: Term) -> list[Term] | None:
+    """The items, if they are the same on every path."""
+    items = known_items(m, value)
+    if items is None or any(there.op != "const" for there, _ in items):
+        return None
+    return [item for there, item in items if there is TRUE]
+
+
+def as_list(m: Machine, value: Term, at: ast.AST | None) -> Term:
+    """The items of an iterable, as a list term."""
+    needs_value(m, value, at, "iterates over it")
+    items = known_items(m, value)
+    if items is None:
+        value = content(m, value)
+        if value.op == "live":
+            return outside(list)
+        return murky(list) if value.op == "ref" else value
+    return listed_if(items)
+
+
+def listed_if(items: list[tuple[Term, Term]]) -> Term:
+    """The list of those items whose condition holds."""
+    empty = sequence("list", ())
+    return concatenate([choose(there, sequence("list", (i,)), empty) for there, i in items])
+
+
+def first_of(items: Term) -> Term:
+    if items.op == "outside":
+        return outside()
+    first = algebra.item(items, ZERO)
+    return outside() if first.op == "item" and _from_outside(items) else first
+
+
+def _from_outside(value: Term) -> bool:
+    return bool(value.flags & OUTSIDE) and not value.flags & MURKY and not value.keys
+
+
+def for_each(
+    m: Machine, value: Term, body: Body, at: ast.AST | None, gives_up: bool = False
+) -> Term:
+    """A loop that `gives_up` raises on its last try, so that one stands for the later passes."""
+
+    def run(item: Term) -> Term:
+        body(item)
+        return NONE
+
+    items = known_items(m, value)
+    if items is not None and len(items) <= MOST_UNROLLED:
+        for there, item in items:
+            m.branch(there, lambda: run(item), nothing)
+        return NONE
+    listed = as_list(m, value, at)
+    if listed.op == "append":
+        for_each(m, listed.args[0], body, None)
+        run(listed.args[1])
+    elif listed.op == "+" and listed.kind is list:
+        for part in listed.args:
+            for_each(m, part, body, None)
+    elif listed.op == "ite" and (listed.size <= _SMALL_CHOICE or listed.flags & LOCAL):
+        m.each_case(listed, lambda each: for_each(m, each, body, None))
+    else:
+        free = _from_outside(listed)
+        more = outside(bool) if free else algebra.less(ONE, algebra.length(listed))
+        later = listed.args[1] if listed.op == "each" else outside() if free else murky()
+        if later.keys:
+            later = murky()
+        if gives_up and listed.op == "pure" and listed.tag is range:
+            later = algebra.item(listed, const(-1))
+        first = first_of(listed)
+        m.branch(
+            algebra.truthy(listed),
+            lambda: repeat(m, lambda: run(first), lambda: more, lambda: run(later)),
+            nothing,
+        )
+    return NONE
+
+
+def repeat(
+    m: Machine, first: Callable[[], Term], again: Callable[[], Term], later: Callable[[], Term]
+) -> Term:
+    """One exact pass, then one that stands for all the others."""
+    before = Snapshot(m.guard, m.frame.variables.copy(), m.heap.copy())
+    first()
+
+    def rest() -> Term:
+        m.resume(m.merge(m.snapshot(), before, _widen))
+        return later()
+
+    return m.branch(again(), rest, nothing)
+
+
+def _widen(now: Term, before: Term) -> Term:
+    """What a value may be after any number of passes, from what one pass did to it."""
+    if now == before:
+        return now
+    options = list(leaves(now))
+    unknown = outside if now.flags & OUTSIDE and not now.flags & MURKY else murky
+    grown = [option for option in options if option.op == "append" or option.op == "list"]
+    if samples := [option.args[-1] for option in grown if option.args and option != before]:
+        many = algebra.each(unknown(list), samples[0])
+        return algebra.append(many, samples[0]) if len(options) == 1 else many
+    if now.flags & LOCAL or all(each.kind in (bool, type(None)) for each in options):
+        return now
+    old = leaves(before)
+    is_built_up = const("") in old
+
+    def later(option: Term) -> Term:
+        """A label or a fresh unknown stands for its like. A sum or a text may have grown."""
+        is_label = option.op == "const" and option.kind not in (int, float) and not is_built_up
+        return option if is_label or option in old or is_unknown(option) else murky(option.kind)
+
+    return spread(now, later)
+
+
+def concatenate(parts: list[Term]) -> Term:
+    """Lists, one after another. Parts that are there only on some paths stay side by side."""
+    whole = sequence("list", ())
+    for part in parts:
+        if whole.op == "list" and not whole.args:
+            whole = part
+        elif part.op == "list":
+            for item in part.args:
+                whole = algebra.append(whole, item)
+        else:
+            whole = node("+", (whole, part), list)
+    return whole
+
+
+def samples(m: Machine, items: Term, guard: Guard = ()) -> list[tuple[Guard, Term]]:
+    """Items that stand for all of a list's, each with the conditions under which it is there.
+
+    A list of unknown length gives its sample twice: once as its first item, once as a later one.
+    """
+    items = content(m, items)
+    op, args = items.op, items.args
+    if op in SEQUENCES:
+        return [(guard, item) for item in args]
+    if op == "ite":
+        return samples(m, args[1], (*guard, args[0])) + samples(
+            m, args[2], (*guard, negate(args[0]))
+        )
+    if op == "append":
+        return [*samples(m, args[0], guard), (guard, args[1])]
+    if op == "+":
+        return samples(m, args[0], guard) + samples(m, args[1], guard)
+    item = args[1] if op == "each" else first_of(items)
+    more = algebra.less(ONE, algebra.length(items))
+    return [((*guard, freeze(m, test)), item) for test in (algebra.truthy(items), more)]

@@ -1,0 +1,337 @@
+"""The machine that runs a function on terms: its variables, its heap and the path so far.
+
+Both sides of a branch are run, and their results are joined into choices. So the work grows with
+the length of a body, not with its number of paths.
+"""
+
+import ast
+from collections.abc import Callable, Collection, Sequence
+from types import FunctionType
+from typing import Any, NamedTuple
+
+from burr_validate.interpreter.records import Record, View, blend
+from burr_validate.model.span import Location
+from burr_validate.model.workflow import Fault, Hazard
+from burr_validate.syntax.files import SourceFile, Sources
+from burr_validate.terms.logic import all_of, any_of, choose, negate
+from burr_validate.terms.rewriting import compact
+from burr_validate.terms.term import FALSE, LOCAL, MURKY, NONE, TRUE, Guard, Term, leaf, murky
+
+FUEL = 20_000  # Statements that one reading may run, those of helpers and loops included.
+_LARGEST_LOCAL = 20_000
+MUTATED = 0  # The heap cell that says what has become of state values changed in place.
+_NOTHING_MUTATED = Record("dict", {}, View(), TRUE)
+
+Cell = Record | Term
+Heap = dict[int, Cell]
+
+
+class PathEnds(Exception):
+    """The path being run goes no further here: it returned, raised, or left a loop."""
+
+
+class TooComplex(Exception):
+    """The reading has spent its fuel."""
+
+
+class Snapshot(NamedTuple):
+    guard: Guard
+    variables: dict[str, Term]
+    heap: Heap
+    value: Term = NONE
+    place: Location | None = None
+
+
+class Frame:
+    __slots__ = "variables file function parent returns loop outer yielded site unawaited".split()
+
+    def __init__(
+        self, file: SourceFile | None, function: FunctionType | None, parent: "Frame | None" = None
+    ) -> None:
+        self.variables: dict[str, Term] = {}
+        self.file = file
+        self.function = function  # Gives the globals and the closure.
+        self.parent = parent  # The frame that defined this function, if we ran it.
+        self.returns: list[Snapshot] = []
+        self.loop: tuple[list[Snapshot], list[Snapshot]] = ([], [])  # Breaks and continues.
+        self.outer: frozenset[str] = frozenset()  # Names declared `nonlocal`.
+        self.yielded: Location | None = None
+        self.site: Location | None = None  # In a library's function, the user's own call.
+        self.unawaited: tuple[Hazard, ...] = ()  # Those of coroutines made since the last `await`.
+
+
+class Handler(NamedTuple):
+    errors: tuple[type, ...] | None  # None where we cannot tell what it catches.
+    caught: list[Snapshot]
+    # The errors known to reach it: each with its path, and the faults that it keeps from counting.
+    raised: list[tuple[type, Guard, Sequence[Hazard]]]
+
+
+class Attempt(NamedTuple):
+    frame: Frame
+    handlers: list[Handler]
+
+
+class Call(NamedTuple):
+    """The arguments of a call."""
+
+    args: Sequence[Term]
+    keywords: Record
+    node: ast.AST | None = None
+    complete: bool = True  # False after a `*` whose length is unknown.
+
+    def get(self, position: int | None, name: str) -> Term | None:
+        if position is not None and position < len(self.args):
+            return self.args[position]
+        return self.keywords.entries.get(name)
+
+    def values(self) -> list[Term]:
+        return [*self.args, *self.keywords.entries.values()]
+
+
+NO_KEYWORDS = Record("dict")
+
+
+class Dialect:
+    """What a framework's own functions do. Each hook returns None for a call that is not its."""
+
+    def call(self, m: "Machine", callee: Any, call: Call) -> Term | None:
+        return None
+
+    def method(self, m: "Machine", record: Record, name: str, call: Call) -> Term | None:
+        return None
+
+    def attribute(self, m: "Machine", record: Record, name: str) -> Term | None:
+        return None
+
+
+class Machine:
+    def __init__(self, sources: Sources, dialect: Dialect) -> None:
+        self.sources = sources
+        self.dialect = dialect
+        self.frame = Frame(None, None)
+        self.heap: Heap = {MUTATED: _NOTHING_MUTATED}
+        self.guard: Guard = ()
+        self.fuel = FUEL
+        self.cells = 0
+        self.attempts: list[Attempt] = []
+        self.handling: list[Handler] = []  # Those whose block is being run.
+        self.active: list[Any] = []  # The functions being run.
+        self.in_service = False  # Whether a helper is being run that is not given the state.
+        self.memo: dict[Any, Any] = {}
+        # Paths that have left the code being run, each with the list that will take it in.
+        # One that raises out of the whole step has none.
+        self.exits: list[tuple[Guard, object]] = []
+        # What the reading finds:
+        self.hazards: list[Hazard] = []
+        self.gaps: dict[str, None] = {}
+        self.updates: list[tuple[Collection[Any], Guard, Location | None]] = []
+        self.used_updates: set[int] = set()
+        self.raises = False
+        self.lent: frozenset[str] = frozenset()
+        self.interrupt: Location | None = None
+
+    # Expressions call functions, which run statements, which hold expressions. These close that
+    # circle; `reading` fills them in.
+
+    def run_body(self, node: Any) -> None:
+        raise NotImplementedError
+
+    def run_block(self, body: list[ast.stmt]) -> Term:
+        raise NotImplementedError
+
+    def invoke(self, callee: Term, call: Call) -> Term:
+        raise NotImplementedError
+
+    def place(self, node: ast.AST | None) -> Location | None:
+        frame = self.frame
+        return None if frame.file is None or node is None else frame.site or frame.file.locate(node)
+
+    def gap(self, reason: str, node: ast.AST | None = None) -> None:
+        place = self.place(node)
+        self.gaps[f"{reason} (line {place.line})" if place else reason] = None
+
+    def hazard(self, fault: Fault, key: str, when: Guard, node: Any, detail: str = "") -> None:
+        self.hazards.append(Hazard(fault, key, self.guard + when, self.place(node), detail))
+
+    def allocate(self, cell: Cell, heap: Heap | None = None) -> Term:
+        self.cells += 1
+        (self.heap if heap is None else heap)[self.cells] = cell
+        return leaf("ref", self.cells, None, LOCAL)
+
+    def snapshot(self, value: Term = NONE, place: Location | None = None) -> Snapshot:
+        return tuple.__new__(Snapshot, (self.guard, self.frame.variables, self.heap, value, place))
+
+    def resume(self, snapshot: Snapshot) -> Term:
+        self.guard, self.frame.variables, self.heap, value, _ = snapshot
+        return value
+
+    def leave(
+        self, into: list[Snapshot], value: Term = NONE, place: Location | None = None
+    ) -> None:
+        """Ends this path, to be taken up again by whoever owns the list."""
+        into.append(self.snapshot(value, place))
+        self.exits.append((self.guard, into))
+        raise PathEnds
+
+    def decide(self, test: Term) -> Term:
+        """The test, or its answer if the path has already given it."""
+        if self.guard and test.op != "const":
+            if test in self.guard:
+                return TRUE
+            if negate(test) in self.guard:
+                return FALSE
+        return test
+
+    def branch(self, test: Term, yes: Callable[[], Term], no: Callable[[], Term]) -> Term:
+        """Runs both sides, and goes on with what they have in common."""
+        test = self.decide(test)
+        if test.op == "const":
+            return yes() if test.tag else no()
+        frame, guard, mark = self.frame, self.guard, len(self.exits)
+        variables, heap = frame.variables, self.heap
+        frame.variables, self.heap, self.guard = variables.copy(), heap.copy(), guard + (test,)
+        try:
+            first = self.snapshot(yes())
+        except PathEnds:
+            frame.variables, self.heap, self.guard = variables, heap, guard + (negate(test),)
+            return no()
+        frame.variables, self.heap, self.guard = variables, heap, guard + (negate(test),)
+        try:
+            second = self.snapshot(no())
+        except PathEnds:
+            return self.resume(first)
+        value = self.resume(self.merge(first, second, lambda a, b: choose(test, a, b)))
+        self.settle(guard, mark)
+        return value
+
+    def each_case(self, value: Term, function: Callable[[Term], Term]) -> Term:
+        """Runs a function on each value among which a term chooses."""
+        if value.op != "ite":
+            return function(value)
+        test, yes, no = value.args
+        return self.branch(
+            test, lambda: self.each_case(yes, function), lambda: self.each_case(no, function)
+        )
+
+    def settle(self, guard: Guard, mark: int, *taken: object) -> None:
+        """After a block that began at `guard`: the path is any that has not left it for good.
+
+        A `raise` under a murky condition is assumed not to happen, or nothing after it could be
+        proved.
+        """
+        exits = self.exits
+        if len(exits) > mark:
+            exits[mark:] = [each for each in exits[mark:] if not any(each[1] is t for t in taken)]
+            for path, taker in exits[mark:]:
+                left = all_of(path[_shared(path, guard) :])
+                if left is TRUE:  # Only a handler for an error that we do not foresee gets here.
+                    guard += (murky(bool),)
+                elif left.op != "const" and (taker is not None or not left.flags & MURKY):
+                    guard += (negate(left),)
+        self.guard = guard
+
+    def any_path(self, guard: Guard, snapshots: Sequence[Snapshot]) -> Guard:
+        """The guard of a place that these paths, which all began at `guard`, lead to."""
+        either = any_of(all_of(each.guard[_shared(each.guard, guard) :]) for each in snapshots)
+        return guard + (either,)
+
+    def join(self, snapshots: Sequence[Snapshot], depth: int = 0) -> Snapshot:
+        """One snapshot for several that exclude each other. Raises PathEnds if there is none."""
+        if not snapshots:
+            raise PathEnds
+        first = snapshots[0]
+        if len(snapshots) == 1:
+            return first
+        depth = max(depth, min(_shared(first.guard, other.guard) for other in snapshots[1:]))
+        if depth >= len(first.guard):
+            longer = [each for each in snapshots if len(each.guard) > depth]
+            return self.join([*longer, first], depth) if longer else first
+        test = first.guard[depth]
+        yes = [each for each in snapshots if each.guard[depth : depth + 1] == (test,)]
+        no = [each for each in snapshots if each.guard[depth : depth + 1] == (negate(test),)]
+        if len(yes) + len(no) == len(snapshots):
+            sides = self.join(yes, depth + 1), self.join(no, depth + 1)
+        else:
+            test, sides = all_of(first.guard[depth:]), (first, self.join(snapshots[1:], depth))
+        return self.merge(*sides, lambda a, b: choose(test, a, b))
+
+    def merge(
+        self, first: Snapshot, second: Snapshot, either: Callable[[Term, Term], Term]
+    ) -> Snapshot:
+        heap = {**second.heap, **first.heap}
+
+        def pick(a: Term, b: Term) -> Term:
+            if a is b:
+                return a
+            if a.op == b.op == "ref" and a != b:
+                one, other = heap[a.tag], heap[b.tag]
+                if isinstance(one, Record) and isinstance(other, Record):
+                    if one.style == other.style == "immutable":
+                        return self.allocate(blend(one, other, pick), heap)
+            value = compact(either(a, b))
+            if value.size > _LARGEST_LOCAL:
+                raise TooComplex
+            return value
+
+        for number, cell in first.heap.items():
+            rival = second.heap.get(number, cell)
+            if rival is not cell:
+                if isinstance(cell, Record) and isinstance(rival, Record):
+                    heap[number] = blend(cell, rival, pick)
+                elif isinstance(cell, Term) and isinstance(rival, Term):
+                    heap[number] = pick(cell, rival)
+        variables = dict(second.variables)
+        for name, value in first.variables.items():
+            variables[name] = pick(value, variables.get(name, value))
+        return Snapshot(first.guard, variables, heap, pick(first.value, second.value), first.place)
+
+    def handler_for(self, error: type) -> tuple[Attempt, Handler] | None:
+        for attempt in reversed(self.attempts):
+            for handler in attempt.handlers:
+                if handler.errors is None or issubclass(error, handler.errors):
+                    return attempt, handler
+        return None
+
+    def throw(self, error: type, when: Term, faults: Sequence[Hazard] = ()) -> bool:
+        """Sends the paths on which `when` holds to their handler. False if there is none.
+
+        `faults` are the causes of the error. They count if nothing catches it.
+        """
+        found = self.handler_for(error) if self.attempts else None
+        if found:
+            found[1].raised.append((error, self.guard + (when,), faults))
+            self.divert(*found, when)
+        else:
+            self.hazards += faults
+        return found is not None
+
+    def divert(self, attempt: Attempt, handler: Handler, when: Term) -> None:
+        when = self.decide(when)
+        if when is FALSE:
+            return
+        guard = self.guard if when is TRUE else self.guard + (when,)
+        handler.caught.append(Snapshot(guard, attempt.frame.variables.copy(), self.heap.copy()))
+        self.exits.append((guard, handler.caught))
+        if when is TRUE:
+            raise PathEnds
+        self.guard += (negate(when),)
+
+    def rule_out(self, when: Term) -> None:
+        """Goes on without the paths on which `when` holds."""
+        self.exits.append((self.guard + (when,), None))
+        self.guard += (negate(when),)
+
+    def fail(self) -> None:
+        """Ends this path with an exception that the step does not catch."""
+        self.raises = True
+        self.exits.append((self.guard, None))
+        raise PathEnds
+
+
+def _shared(first: Guard, second: Guard) -> int:
+    """The length of the start that two guards have in common."""
+    for index, (one, other) in enumerate(zip(first, second)):
+        if one is not other and one != other:
+            return index
+    return min(len(first), len(second))

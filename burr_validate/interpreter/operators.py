@@ -1,0 +1,82 @@
+"""Binary operators and comparisons."""
+
+import ast
+import operator
+import re
+from collections.abc import Callable
+from typing import Any
+
+from burr_validate.interpreter import access
+from burr_validate.interpreter.iteration import as_list
+from burr_validate.interpreter.libraries import sets
+from burr_validate.interpreter.machine import Machine
+from burr_validate.interpreter.values import (
+    as_mapping,
+    content,
+    freeze,
+    lookup,
+    needs_value,
+    record_of,
+)
+from burr_validate.terms import algebra
+from burr_validate.terms.logic import negate
+from burr_validate.terms.term import LOCAL, Term, outside, sequence
+
+_NAMED_FIELD = re.compile(r"%%|%\((\w+)\)")
+_ARITHMETIC: dict[type, Callable[[Any, Any], Any]] = {
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+    ast.FloorDiv: operator.floordiv,
+    ast.Mod: operator.mod,
+    ast.Pow: operator.pow,
+    ast.LShift: operator.lshift,
+    ast.RShift: operator.rshift,
+    ast.BitOr: operator.or_,
+    ast.BitAnd: operator.and_,
+    ast.BitXor: operator.xor,
+    ast.MatMult: operator.matmul,
+}
+
+
+def binary(m: Machine, op: ast.operator, left: Term, right: Term, at: Any) -> Term:
+    if isinstance(op, ast.BitOr) and (record_of(m, left) or record_of(m, right)):
+        return m.allocate(as_mapping(m, left, at).updated(as_mapping(m, right, at), m.place(at)))
+    if isinstance(op, ast.BitOr) and "live" in (left.op, right.op):
+        return sequence("tuple", (left, right))  # A union of types, as `isinstance` takes it.
+    if isinstance(op, (ast.Sub, ast.BitAnd)):
+        if kept := sets.select(m, left, right, isinstance(op, ast.BitAnd), at):
+            return kept
+    if isinstance(op, ast.Mod) and left.op == "const" and (fields := record_of(m, right)):
+        for name in filter(None, _NAMED_FIELD.findall(str(left.tag))):
+            lookup(m, fields, name, at)
+        return outside(str)
+    needs_value(m, left, getattr(at, "left", at), "does arithmetic on it")
+    if not isinstance(op, ast.Mod) or left.kind in (int, float):
+        needs_value(m, right, getattr(at, "right", at), "does arithmetic on it")
+    if isinstance(op, ast.Add):
+        if (left.flags | right.flags) & LOCAL:
+            return m.allocate(algebra.add(as_list(m, left, None), as_list(m, right, None)))
+        return algebra.add(content(m, left), content(m, right))
+    result = algebra.pure(_ARITHMETIC[type(op)], (freeze(m, left), freeze(m, right)))
+    return access.checked(m, result) if isinstance(op, (ast.Div, ast.FloorDiv)) else result
+
+
+def compare(m: Machine, op: type, left: Term, right: Term, at: ast.AST | None) -> Term:
+    if op is ast.Eq or op is ast.NotEq:
+        answer = algebra.equal(freeze(m, left), freeze(m, right))
+    elif op is ast.Is or op is ast.IsNot:
+        answer = algebra.identical(content(m, left) if right.op == "const" else left, right)
+    elif op is ast.In or op is ast.NotIn:
+        answer = access.has_member(m, right, left, at)
+    elif op in (ast.LtE, ast.GtE) and (
+        within := sets.within(m, *((left, right) if op is ast.LtE else (right, left)), at)
+    ):
+        return within
+    else:
+        for side in (left, right):
+            needs_value(m, side, at, "compares its order")
+        if op is ast.Gt or op is ast.LtE:
+            left, right = right, left
+        answer = algebra.less(freeze(m, left), freeze(m, right))
+    return negate(answer) if op in (ast.NotEq, ast.IsNot, ast.NotIn, ast.GtE, ast.LtE) else answer

@@ -1,0 +1,76 @@
+"""The patterns of a `match` statement."""
+
+import ast
+
+from burr_validate.interpreter import access
+from burr_validate.interpreter.expressions import evaluate
+from burr_validate.interpreter.iteration import exact_items
+from burr_validate.interpreter.libraries.builtins import is_instance
+from burr_validate.interpreter.machine import Machine
+from burr_validate.interpreter.values import freeze, peek, present, record_of
+from burr_validate.terms import algebra
+from burr_validate.terms.logic import all_of, any_of, negate
+from burr_validate.terms.term import FALSE, NONE, TRUE, Term, const, murky, sequence
+
+_SELF_MATCHING = frozenset("bool bytes dict float frozenset int list set str tuple".split())
+
+
+def matches(m: Machine, pattern: ast.pattern, subject: Term) -> Term:
+    """When the pattern matches. Its names are bound on the way."""
+    match pattern:
+        case ast.MatchValue(value):
+            return algebra.equal(freeze(m, subject), freeze(m, evaluate(m, value)))
+        case ast.MatchSingleton(value):
+            return algebra.identical(subject, const(value))
+        case ast.MatchOr(options):
+            return any_of([matches(m, option, subject) for option in options])
+        case ast.MatchAs(named, name):
+            if name:
+                m.frame.variables[name] = subject
+            return TRUE if named is None else matches(m, named, subject)
+        case ast.MatchMapping(keys, inner, rest):
+            if rest:
+                m.frame.variables[rest] = murky(dict)
+            is_none = algebra.identical(subject, NONE)
+            entries = [_entry(m, subject, evaluate(m, k), p) for k, p in zip(keys, inner)]
+            return all_of([negate(is_none), *entries])
+        case ast.MatchClass(cls, [whole], [], []) if getattr(cls, "id", "") in _SELF_MATCHING:
+            return all_of((is_instance(m, subject, evaluate(m, cls)), matches(m, whole, subject)))
+        case ast.MatchClass(cls, [], names, inner):
+            fits = is_instance(m, subject, evaluate(m, cls))
+
+            def fields(inner: list[ast.pattern] = inner) -> Term:
+                found = [access.get_attribute(m, subject, name, pattern) for name in names]
+                return all_of([matches(m, *pair) for pair in zip(inner, found)])
+
+            return m.branch(fits, fields, lambda: FALSE)
+        case ast.MatchSequence(inner):
+            return _sequence(m, subject, inner)
+    for node in ast.walk(pattern):
+        if name := getattr(node, "name", None) or getattr(node, "rest", None):
+            m.frame.variables[name] = murky()
+    return murky(bool)
+
+
+def _sequence(m: Machine, subject: Term, patterns: list[ast.pattern]) -> Term:
+    known = exact_items(m, subject)
+    items = freeze(m, subject) if known is None else sequence("list", tuple(known))
+    tests, offset = [], 0
+    for at, pattern in enumerate(patterns):
+        if isinstance(pattern, ast.MatchStar):
+            m.frame.variables[pattern.name or "_"], offset = murky(list), len(patterns)
+        else:
+            tests.append(matches(m, pattern, algebra.item(items, const(at - offset))))
+    size, wanted = algebra.length(items), const(len(tests))
+    fits = negate(algebra.less(size, wanted)) if offset else algebra.equal(size, wanted)
+    return all_of([negate(algebra.identical(items, NONE)), fits, *tests])
+
+
+def _entry(m: Machine, subject: Term, name: Term, pattern: ast.pattern) -> Term:
+    record = record_of(m, subject)
+    if record is not None and name.op == "const":
+        there, value = access.has_key(m, record, name, pattern), present(peek(m, record, name.tag))
+    else:
+        subject = freeze(m, subject)
+        there, value = algebra.contains(subject, name), algebra.item(subject, name)
+    return all_of((there, matches(m, pattern, value)))

@@ -1,0 +1,113 @@
+"""Records: dicts, models and states whose keys are known one by one."""
+
+from collections.abc import Callable, Collection, Mapping
+from typing import Any, Literal, NamedTuple
+
+from burr_validate.model.span import Location
+from burr_validate.terms.algebra import is_absent
+from burr_validate.terms.logic import choose
+from burr_validate.terms.term import ABSENT, FALSE, TRUE, Term, key, murky
+
+Style = Literal["dict", "immutable", "model"]
+
+
+class View(NamedTuple):
+    """What a function sees of the state."""
+
+    visible: Collection[str] | None = None  # None means every key.
+    special: Mapping[str, Term] = {}  # Keys that it sees as something else, such as a default.
+    whose: str = ""  # For messages, if it is not the step's own state but one that grew from it.
+
+    def hides(self, name: str) -> bool:
+        return self.visible is not None and name not in self.visible
+
+    def value(self, name: Any) -> Term:
+        if not isinstance(name, str) or self.hides(name):
+            return ABSENT
+        # A member of a string enum is the same key as its value.
+        name = name if type(name) is str else str.__str__(name)
+        return self.special.get(name) or key(name)
+
+
+class Record(NamedTuple):
+    """Never changed: a write makes a new one. An entry whose value is ABSENT is deleted."""
+
+    style: Style
+    entries: Mapping[Any, Term] = {}
+    view: View | None = None
+    shared: Term = FALSE  # When keys without an entry show the view.
+    loose: Term = FALSE  # When keys without an entry may hold anything.
+    places: Mapping[Any, Location | None] = {}  # Where each entry was written.
+    lineage: frozenset[int] = frozenset()  # The updates that it carries, by number.
+    cls: type | None = None
+
+    def value(self, name: Any) -> Term:
+        found = self.entries.get(name)
+        if found is not None:
+            return found
+        found = ABSENT if self.view is None else self.view.value(name)
+        if self.shared is not TRUE:
+            found = choose(self.shared, found, ABSENT)
+        if self.loose is not FALSE:
+            found = choose(self.loose, choose(murky(bool), murky(), found), found)
+        return found
+
+    @property
+    def closed(self) -> bool:
+        """Whether its entries are all that it has."""
+        return self.shared is FALSE and self.loose is FALSE
+
+    def written(self, entries: Mapping[Any, Term], place: Location | None) -> "Record":
+        style, old, view, shared, loose, places, lineage, cls = self
+        places = {**places, **dict.fromkeys(entries, place)}
+        return tuple.__new__(
+            Record, (style, {**old, **entries}, view, shared, loose, places, lineage, cls)
+        )
+
+    def loosened(self) -> "Record":
+        """After a write of keys that cannot be named."""
+        entries = {name: choose(murky(bool), murky(), old) for name, old in self.entries.items()}
+        return self._replace(entries=entries, loose=TRUE)
+
+    def updated(self, other: "Record", place: Location | None) -> "Record":
+        """As `dict.update`."""
+        result = self if other.loose is FALSE else self.loosened()
+        names = list(other.entries)
+        if other.shared is not FALSE:
+            names += [name for name in self.entries if name not in other.entries]
+            shared = choose(other.shared, TRUE, self.shared)
+            result = result._replace(view=other.view, shared=shared)
+        entries = {name: overlay(other.value(name), result.value(name)) for name in names}
+        result = result.written(entries, place)
+        return result._replace(
+            places={**result.places, **other.places}, lineage=self.lineage | other.lineage
+        )
+
+
+def overlay(value: Term, fallback: Term) -> Term:
+    """The value, or the fallback where the value is absent."""
+    if value is ABSENT:
+        return fallback
+    if value.op == "ite":
+        return choose(value.args[0], *(overlay(arg, fallback) for arg in value.args[1:]))
+    if value.op == "key" and fallback is not ABSENT and fallback != value:
+        return choose(is_absent(value), fallback, value)
+    return value
+
+
+def blend(first: Record, second: Record, pick: Callable[[Term, Term], Term]) -> Record:
+    """One record that stands for either. `pick` does the same for two values."""
+    entries = {
+        name: pick(first.value(name), second.value(name))
+        for name in {**first.entries, **second.entries}
+    }
+    return Record(
+        first.style,
+        entries,
+        first.view or second.view,
+        pick(first.shared, second.shared),
+        pick(first.loose, second.loose),
+        {**second.places, **first.places},
+        first.lineage | second.lineage,
+        first.cls,
+    )

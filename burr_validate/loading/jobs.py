@@ -1,0 +1,63 @@
+"""What the command asks of a child process, and what comes back."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from burr_validate.frameworks.interception import Outline
+from burr_validate.output.results import Failure
+from burr_validate.report import Report
+
+
+class Named(NamedTuple):
+    name: str  # In the module; it may have dots.
+    label: str  # The target as the report shows it.
+
+
+class AppSettings(NamedTuple):
+    """The configuration of one app, or with no name, of each app in the file."""
+
+    name: str | None
+    options: Mapping[str, Any]
+    arguments: Mapping[str, Any]
+
+
+@dataclass
+class Job:
+    """One file to load."""
+
+    file: Path
+    label: str
+    module: str | None = None  # Its name, if the user gave one.
+    roots: list[Path] = field(default_factory=list)  # Import folders beyond those of its layout.
+    names: list[Named] = field(default_factory=list)
+    search: bool = False  # Find the apps in it, beside those named.
+    must_have_app: bool = False
+    alone: bool = False  # No other file is checked.
+    stub_missing_imports: bool = False
+    defaults: Mapping[str, Any] = field(default_factory=dict)  # Options for every app.
+    apps: list[AppSettings] = field(default_factory=list)
+    flags: Mapping[str, Any] = field(default_factory=dict)  # Options that win over all others.
+    runners: list[Path] = field(default_factory=list)  # Files that may hold run-like calls.
+
+
+class Checked(NamedTuple):
+    """An app's report, with what it takes to tell whether another one covers it."""
+
+    label: str
+    result: Report | Failure
+    outline: Outline
+    inner: tuple[Outline, ...]
+    named: bool  # The user asked for this one.
+    made_up: bool  # Its factory was given placeholders.
+    options: int  # How many options it was checked with.
+    import_site: tuple[object, ...] | None  # Which build of which import made it.
+
+
+class Outcome(NamedTuple):
+    apps: list[Checked]
+    failures: list[Failure]
+    # Factories that refused placeholders, each with the functions, as (file, name), that build for
+    # it. They have not failed if another file got an app from those.
+    refusals: Sequence[tuple[Failure, frozenset[tuple[str, str]]]] = ()

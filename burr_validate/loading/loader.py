@@ -1,0 +1,240 @@
+"""Finds the apps of one file by running as little of it as will do. It patches the process."""
+
+import inspect
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from burr_validate.discovery.survey import Entry, Survey, finishes, survey
+from burr_validate.loading import factories
+from burr_validate.loading.jobs import Job, Named
+from burr_validate.loading.recorder import Build
+from burr_validate.loading.running import Attempt, Runner
+from burr_validate.loading.stand_ins import Stub, Unpacked
+from burr_validate.output.results import Failure
+from burr_validate.spelling import Speller
+from burr_validate.syntax.layout import shown
+from burr_validate.syntax.scopes import parsed
+
+NO_APP_HINT = (
+    "name a Burr or LangGraph builder, graph, application or factory, as in `file.py:name`"
+)
+_RUNS_EARLY = 'move the run under `if __name__ == "__main__":`'
+
+
+class Loaded(NamedTuple):
+    apps: list[Build]
+    failures: list[Failure]
+    everything: list[Build]  # With those that were built on the way and not asked for.
+    refusals: list[tuple[Failure, frozenset[tuple[str, str]]]]  # See `Outcome`.
+
+
+def load(job: Job) -> Loaded:
+    return _Loader(job).load()
+
+
+class _Loader:
+    def __init__(self, job: Job) -> None:
+        self._job = job
+        source = parsed(job.file)
+        self._survey = survey(source) if source else Survey([], [], None, [], False)
+        self._defined = source.bound.keys() if source else set()
+        self._runner = Runner(job, self._survey)
+        self._recorder = self._runner.recorder
+        self._stopped_at: tuple[str, int] | None = None
+        self._apps: dict[Build, None] = {}
+        self._failures: list[Failure] = []
+        self._refusals: list[tuple[Failure, frozenset[tuple[str, str]]]] = []
+        self._tried = False  # Whether a factory or `__main__` was run.
+
+    def load(self) -> Loaded:
+        job, recorder = self._job, self._recorder
+        if self._import():
+            self._name_objects()
+            for named in job.names:
+                self._find_named(named)
+            if job.search:
+                self._search()
+        recorder.listening = False
+        for build in self._apps:
+            if self._runner.stubs.names:
+                names = ", ".join(f"`{name}`" for name in sorted(self._runner.stubs.names))
+                build.notes.append(f"Stubbed missing imports, whose values are unknown: {names}.")
+        return Loaded(list(self._apps), self._failures, recorder.builds, self._refusals)
+
+    def _import(self) -> bool:
+        label = self._job.label if self._job.search else self._job.names[0].label
+        failed = self._runner.import_file(label)
+        self._stopped_at = self._recorder.stopped_at
+        if not failed and not self._runner.module.__name__:
+            failed = Failure(label, self._cut_short("it was imported"), _RUNS_EARLY)
+        if failed:
+            self._failures.append(failed)
+        return not failed
+
+    def _cut_short(self, before: str) -> str:
+        file, line = self._stopped_at or ("", 0)
+        return f"loading stopped where {shown(file)}:{line} starts a run, before {before}"
+
+    def _keep(self, build: Build, name: str | None, label: str) -> None:
+        if name and name not in build.names:
+            build.names.append(name)
+        build.label = build.label or label
+        self._apps[build] = None
+
+    def _label(self, name: object) -> str:
+        return f"{self._job.label}:{name}"
+
+    def _line(self, build: Build) -> str:
+        """The name of an app that has none: its line, and its number there."""
+        ordinal = f"#{build.serial + 1}" if build.serial else ""
+        return f"{build.site[1]}{ordinal}" if build.site[0] == str(self._job.file) else "?"
+
+    def _find_named(self, named: Named) -> None:
+        if named.name == "__main__" and self._survey.main_body:
+            attempt = self._runner.enter(named.name, named.label)
+        elif made := [b for b in self._recorder.builds if self._line(b) == named.name]:
+            attempt = Attempt(made[0], [], None)
+        elif (value := self._look_up(named)) is None:
+            return
+        elif build := self._recorder.build_of(value):
+            attempt = Attempt(build, [], None)
+        elif isinstance(value, (property, cached_property)) or (
+            callable(value) and not self._is_step(value)
+        ):
+            attempt = self._runner.enter(named.name, named.label)
+        else:
+            kind = "an action" if self._is_step(value) else f"a `{type(value).__name__}`"
+            self._failures.append(Failure(named.label, f"it is {kind}, not an app", NO_APP_HINT))
+            return
+        build = attempt.result or next(reversed(attempt.builds), None)
+        if attempt.failure or build is None:
+            built_none = Failure(named.label, "it builds no app when called", NO_APP_HINT)
+            self._failures.append(attempt.failure or built_none)
+        else:
+            build.named = True
+            self._keep(build, named.name, named.label)
+
+    def _look_up(self, named: Named) -> Any:
+        value: Any = self._runner.module
+        for part in named.name.split("."):
+            owner, value = value, getattr(value, part, None)
+            if value is None or isinstance(value, Stub):
+                if value is not None:
+                    cause, hint = "it comes from a stubbed import", "install what it needs"
+                elif hasattr(owner, part):
+                    cause, hint = f"`{part}` is None after the import", NO_APP_HINT
+                elif self._stopped_at and part in self._defined:
+                    cause, hint = self._cut_short(f"`{part}` was defined"), _RUNS_EARLY
+                elif owner is self._runner.module and part in self._defined and self._survey.main:
+                    cause = f"the import does not define `{part}`"
+                    hint = f"if the `__main__` block does, name `{self._label('__main__')}`"
+                else:
+                    cause = f"there is no `{part}` in it{Speller(dir(owner)).hint(part)}"
+                    hint = f"correct the name, or give `{self._job.label}` alone to find its apps"
+                self._failures.append(Failure(named.label, cause, hint))
+                return None
+        return value
+
+    def _is_step(self, value: object) -> bool:
+        return any(frontend.is_step(value) for frontend in self._recorder.frontends)
+
+    def _name_objects(self) -> None:
+        """Gives each app that the module holds its name there, which the configuration may use."""
+        known = len(self._recorder.builds)
+        for name, value in list(vars(self._runner.module).items()):
+            if (build := self._recorder.build_of(value)) and name not in build.names:
+                build.names.append(name)
+        for unbuilt in self._recorder.builds[known:]:
+            unbuilt.open_state = Unpacked.count > 0
+
+    def _search(self) -> None:
+        file = str(self._job.file)
+        for build in list(self._recorder.builds):
+            is_here = (build.site[0] or build.outline.origin.file) == file
+            if build.names and (is_here or self._job.must_have_app):
+                self._keep(build, None, self._label(build.names[0]))
+            elif is_here and build.on_import:
+                self._keep(build, None, self._label(self._line(build)))
+        self._try_entries()
+        if self._stopped_at:
+            self._report_unreached(*self._stopped_at)
+        if not (self._apps or self._failures or self._refusals):
+            self._report_no_app()
+
+    def _report_no_app(self) -> None:
+        source = parsed(self._job.file)
+        if (self._tried or self._survey.on_import) and source and finishes(source):
+            cause = "no app was found: its source builds one, but running it did not get that far"
+            hint = "set what that code depends on, or `exclude` the file in [tool.burr-validate]"
+            self._failures.append(Failure(self._job.label, cause, hint))
+        elif self._job.must_have_app:
+            self._failures.append(Failure(self._job.label, "no app was found in it", NO_APP_HINT))
+
+    def _try_entries(self) -> None:
+        """Calls factories that need nothing, then `__main__`, then those that need placeholders."""
+        taken = {named.name for named in self._job.names}
+        ready: list[Entry] = []
+        needy: list[Entry] = []
+        for entry in self._survey.factories:
+            name = entry.name.removesuffix(".__init__").removesuffix(".__post_init__")
+            value = vars(self._runner.module).get(name.partition(".")[0])
+            if name in taken or not callable(value) or self._is_step(value):
+                continue
+            if inspect.isabstract(value):
+                continue
+            needs = "." in name or factories.lacking(
+                factories.plain(value), self._runner.arguments(name)
+            )
+            (needy if needs else ready).append(entry._replace(name=name))
+        main = self._survey.main if not self._stopped_at and "__main__" not in taken else None
+        # A factory that calls another knows better what to pass it than a placeholder does.
+        needy.sort(key=lambda entry: (str(self._job.file), entry.name) in entry.builders)
+        failed = []
+        for entry in (*ready, *filter(None, [main]), *needy):
+            if (
+                entry in needy
+                and self._is_covered(entry)
+                and not self._runner.arguments(entry.name)
+            ):
+                continue
+            if missed := self._try(entry):
+                failed.append((entry, missed))
+        self._tried = bool(ready or needy or main)
+        for entry, missed in failed:
+            if entry is main and any(missed.cause == known.cause for known in self._failures):
+                continue  # It only called a factory that has failed already.
+            if entry in needy and not self._is_covered(entry):
+                self._refusals.append((missed, entry.builders))
+            elif self._runner.arguments(entry.name) or not self._is_covered(entry):
+                self._failures.append(missed)
+
+    def _try(self, entry: Entry) -> Failure | None:
+        label = self._label(entry.name)
+        attempt = self._runner.enter(entry.name, label)
+        made = [build for build in attempt.builds if not build.on_import]
+        if attempt.failure:  # Only what was finished before the error is worth checking.
+            made = [build for build in made if build.outline.finished]
+        if main := attempt.result or next(reversed(made), None):
+            self._keep(main, entry.name, label)
+        for build in made:
+            self._keep(build, None, self._label(self._line(build)))
+        return attempt.failure
+
+    def _is_covered(self, entry: Entry) -> bool:
+        """Whether all the functions that build for it have already given an app."""
+        done = {c for build in self._apps for c in build.callers | build.outline.origin.callers}
+        return bool(entry.builders) and entry.builders <= done
+
+    def _report_unreached(self, file: str, line: int) -> None:
+        here = Path(file) == self._job.file
+        later = [*self._survey.on_import, *(entry.line for entry in self._survey.factories)]
+        if not here and not self._apps:
+            cause = self._cut_short("an app of this file was built")
+            self._failures.append(Failure(self._job.label, cause, _RUNS_EARLY))
+        elif not here or any(other > line for other in later):
+            note = (
+                f"The import stopped at the run in {shown(file)}:{line}: no later app is checked."
+            )
+            for build in self._apps:
+                build.notes.append(note)

@@ -1,0 +1,31 @@
+"""`pytest --burr-validate`. Every pytest run imports this file, so the work is elsewhere."""
+
+import pytest
+
+_SESSION = "burr_validate_session"
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.getgroup("burr-validate").addoption(
+        "--burr-validate",
+        action="store_true",
+        help="check every Burr or LangGraph app that the tests build, and fail on errors",
+    )
+
+
+def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
+    """A conftest.py may build an app as it is imported, which is before `pytest_configure`."""
+    if early_config.known_args_namespace.burr_validate:
+        _start(early_config)
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    if config.getoption("burr_validate"):
+        _start(config)
+
+
+def _start(config: pytest.Config) -> None:
+    if not config.pluginmanager.has_plugin(_SESSION):
+        from burr_validate.pytest_plugin.session import Session
+
+        config.pluginmanager.register(Session(config), _SESSION)

@@ -1,0 +1,1 @@
+"""Finds and parses source, once for each version of a file."""

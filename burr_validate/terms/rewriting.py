@@ -1,0 +1,117 @@
+"""Puts other terms in the place of keys or choices, and simplifies what results."""
+
+from collections.abc import Callable
+
+from burr_validate.terms import algebra
+from burr_validate.terms.logic import all_of, any_of, choose, negate
+from burr_validate.terms.term import SEQUENCES, Term, const, node, parts
+
+_BY_ARGUMENTS: dict[str, Callable[..., Term]] = {
+    "not": negate,
+    "ite": choose,
+    "truthy": algebra.truthy,
+    "==": algebra.equal,
+    "<": algebra.less,
+    "is": algebra.identical,
+    "in": lambda member, container: algebra.contains(container, member),
+    "+": algebra.add,
+    "len": algebra.length,
+    "item": algebra.item,
+    "append": algebra.append,
+    "each": algebra.each,
+    "touched": algebra.touched,
+}
+_COMPACT = 60  # A term up to this size is left as it is.
+_MOST_TESTS = 12
+_MOST_BRANCHES = 150
+
+
+def rebuild(term: Term, args: tuple[Term, ...]) -> Term:
+    """The same operation on other arguments."""
+    op = term.op
+    if op == "holds":
+        return algebra.holds(args[0], term.tag)
+    if op in _BY_ARGUMENTS:
+        return _BY_ARGUMENTS[op](*args)
+    if op == "and":
+        return all_of(args)
+    if op == "or":
+        return any_of(args)
+    if op == "put":
+        return algebra.put(args[0], term.tag, args[1])
+    if op == "attr":
+        return algebra.attribute(args[0], term.tag)
+    if op == "pure":
+        is_slice = term.tag is slice
+        return algebra.slice_of(args) if is_slice else algebra.pure(term.tag, args, term.kind)
+    if op == "method":
+        if term.tag == "<filter>":
+            return algebra.some_of(args[0])
+        return algebra.method(term.tag, args)
+    if op == "call":
+        return algebra.opaque(term.tag, args, term.kind)
+    if op in SEQUENCES or op in ("dict", "object"):
+        return node(op, args, term.kind, term.tag)
+    return algebra.compute(op, args, term.kind, term.tag)
+
+
+def substitute(term: Term, value_of: Callable[[str], Term | None]) -> Term:
+    """The term with each key replaced by its value. None leaves a key as it is."""
+    if not term.keys:
+        return term
+    if term.op == "key":
+        return value_of(term.tag) or term
+    if term.op == "fails":  # Its argument must not be folded first, as that hides the failure.
+        inner = term.args[0]
+        args = tuple([substitute(arg, value_of) for arg in inner.args])
+        return algebra.fails(node(inner.op, args, inner.kind, inner.tag))
+    args = tuple([substitute(arg, value_of) for arg in term.args])
+    return term if args == term.args else rebuild(term, args)
+
+
+def assume(term: Term, test: Term, answer: bool) -> Term:
+    """The term, given the answer to a test inside it."""
+    if term.size <= test.size:
+        return const(answer) if term == test else term
+    if term.op == "ite" and term.args[0] == test:
+        return assume(term.args[1 if answer else 2], test, answer)
+    if test.flags & ~term.flags or not test.keys <= term.keys:
+        return term
+    args = tuple([assume(arg, test, answer) for arg in term.args])
+    return term if args == term.args else rebuild(term, args)
+
+
+def _tests(term: Term) -> list[Term]:
+    """The plain tests that a term's choices are made of, in the order in which they are met."""
+    found: dict[Term, None] = {}
+    pending = [term]
+    while pending and len(found) <= _MOST_TESTS:
+        term = pending.pop()
+        if term.op in ("and", "or", "not", "ite") or term.kind is not bool:
+            pending += reversed(term.args)
+        elif any(part.op == "ite" for part in parts(term)):
+            pending += reversed(term.args)
+        elif term.op != "const":
+            found[term] = None
+    return list(found)
+
+
+def compact(term: Term) -> Term:
+    """The same value as a tree that asks each test once, where that is smaller.
+
+    Choices that are made on earlier choices repeat their tests, and would double at each step.
+    """
+    if term.size <= _COMPACT or len(tests := _tests(term)) > _MOST_TESTS:
+        return term
+    built: dict[Term, Term] = {}
+
+    def build(rest: Term, at: int) -> Term:
+        if rest.size <= 3 or at == len(tests) or len(built) > _MOST_BRANCHES:
+            return rest
+        if rest not in built:
+            yes, no = (build(assume(rest, tests[at], each), at + 1) for each in (True, False))
+            built[rest] = choose(tests[at], yes, no)
+        return built[rest]
+
+    tree = build(term, 0)
+    return tree if tree.size < term.size and tree.flags <= term.flags else term

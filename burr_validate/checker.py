@@ -9,8 +9,8 @@ from typing import Any
 
 from burr_validate.analysis.facts import Facts
 from burr_validate.analysis.subgraphs import summarise
-from burr_validate.analysis.supersteps import MOST_LINKS
-from burr_validate.graph_view import sketch
+from burr_validate.analysis.supersteps import MOST_EDGES
+from burr_validate.graph_view import graph_view
 from burr_validate.model.workflow import Workflow
 from burr_validate.options import regular
 from burr_validate.report import Problem, Report, Unchecked
@@ -115,7 +115,7 @@ def _report(family: list[Facts], sources: Sources, ignored: Collection[str]) -> 
         problem for facts in family for rule in rules for problem in rule.check(facts)
     )
     shown = [each for each in found if not suppressions.covers(each) and each.rule not in ignored]
-    shape = sketch(family)
+    shape = graph_view(family)
     order = {name: index for index, name in enumerate(shape.actions)}
     shown.sort(key=lambda problem: order.get(problem.action, -1))
     notes = [*_skipped(family[0].workflow), *family[0].workflow.notes, *suppressions.unused()]
@@ -149,10 +149,10 @@ def _unchecked(facts: Facts, ignored: Collection[str]) -> Iterator[Unchecked]:
     for step, rule, reason in facts.unproved:
         if rule not in ignored:
             yield Unchecked(name_of(step), reason)
-    for stage in facts.stages.all:
-        if stage.cut:
-            reason = f"its parallel branches combine in too many ways; {MOST_LINKS} are followed"
-            yield Unchecked(name_of(stage.tasks[0]), reason)
+    for superstep in facts.supersteps.all:
+        if superstep.cut:
+            reason = f"its parallel branches combine in too many ways; {MOST_EDGES} are followed"
+            yield Unchecked(name_of(superstep.tasks[0]), reason)
 
 
 def _skipped(workflow: Workflow) -> Iterator[str]:

@@ -5,18 +5,18 @@ from collections.abc import Iterator, Sequence
 from burr_validate.analysis.facts import Facts
 from burr_validate.analysis.theory import Answer, unknowns
 from burr_validate.model.workflow import DEMANDED, Step
-from burr_validate.report import Arrow, Sketch
+from burr_validate.report import Arrow, GraphView
 from burr_validate.terms.algebra import equal
 from burr_validate.terms.term import FALSE
 
 
-def sketch(family: Sequence[Facts]) -> Sketch:
+def graph_view(family: Sequence[Facts]) -> GraphView:
     root = family[0]
     steps = root.workflow.steps.values()
     own = dict.fromkeys(step.name for step in steps)
     inner = {s.name: None for facts in family[1:] for s in facts.workflow.steps.values()}
     arrows = [arrow for facts in family for arrow in _arrows(facts)]
-    return Sketch(
+    return GraphView(
         actions=tuple({**own, **inner}),
         arrows=tuple(dict.fromkeys(arrow for arrow in arrows if arrow.source)),
         entries=tuple(dict.fromkeys(arrow.target for arrow in arrows if not arrow.source)),
@@ -47,17 +47,21 @@ def _gates(facts: Facts, step: Step) -> Iterator[tuple[str, str, str]]:
     """A gate writes an answer from outside, and when that is not true it leads to an end."""
     if not (step.inputs or step.interrupt):
         return
-    links = [link for stage in facts.stages_of(step) for link in stage.links]
+    edges = [edge for superstep in facts.supersteps_of(step) for edge in superstep.edges]
     ends = {
-        link: link.target.tasks[0].name
-        for link in links
-        if link.target and all(each.target is None for each in link.target.links)
+        edge: edge.target.tasks[0].name
+        for edge in edges
+        if edge.target and all(each.target is None for each in edge.target.edges)
     }
-    for name, value in step.changes.items() if ends and len(links) > 1 else ():
-        if any(each.op == "outside" and each.tag[1] == DEMANDED for each in unknowns(value)):
+    for name, value in step.changes.items() if ends and len(edges) > 1 else ():
+        if any(each.op == "symbol" and each.tag[1] == DEMANDED for each in unknowns(value)):
             rejected = equal(value, FALSE)
-            taken = [e for e in links if facts.solver.answer((*e.guard, rejected)) is not Answer.NO]
-            if len(targets := {ends.get(link) for link in taken}) == 1 and len(taken) < len(links):
+            taken = [
+                e
+                for e in edges
+                if facts.solver.answer((*e.conditions, rejected)) is not Answer.UNSAT
+            ]
+            if len(targets := {ends.get(edge) for edge in taken}) == 1 and len(taken) < len(edges):
                 if target := targets.pop():
                     yield step.name, name, target
                     return

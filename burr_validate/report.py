@@ -34,7 +34,7 @@ class Arrow(NamedTuple):
     condition: str = ""
 
 
-class Sketch(NamedTuple):
+class GraphView(NamedTuple):
     """The shape of the checked graph, sub-graphs included, for the picture."""
 
     actions: tuple[str, ...] = ()
@@ -81,7 +81,7 @@ class Report:
     problems: list[Problem] = field(default_factory=list)
     unchecked: list[Unchecked] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-    _sketch: Sketch = field(default=Sketch(), repr=False, compare=False)
+    _view: GraphView = field(default=GraphView(), repr=False, compare=False)
 
     @property
     def ok(self) -> bool:

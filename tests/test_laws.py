@@ -10,20 +10,20 @@ from hypothesis import strategies as st
 from burr_validate.analysis.cycles import components
 from burr_validate.analysis.dominators import Dominators
 from burr_validate.analysis.solver import Solver
-from burr_validate.analysis.supersteps import Link, Stage
+from burr_validate.analysis.supersteps import Edge, Superstep
 from burr_validate.analysis.theory import connected
 from burr_validate.terms import algebra, logic
 from burr_validate.terms.concrete import value_of
 from burr_validate.terms.rewriting import assume, compact, substitute
-from burr_validate.terms.term import NONE, key, lift, murky, outside
+from burr_validate.terms.term import NONE, key, lift, lost, symbol
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=150)
 
 LEAVES = {
     **{name: key(name) for name in ("count", "mode", "items")},
-    "number": outside(int),
-    "flag": outside(bool),
-    "lost": murky(bool),
+    "number": symbol(int),
+    "flag": symbol(bool),
+    "lost": lost(bool),
 }
 # `number` is only ever compared with small constants, so these values show all that it can do.
 STATE = {"count": [-1, 0, 1, 2], "mode": [None, "", "a", "b"], "items": [[], [1], [0, 2]]}
@@ -180,11 +180,11 @@ def test_the_solver_refutes_a_condition_beside_its_opposite(conditions):
 @given(CONDITIONS, st.lists(st.sampled_from(worlds(STATE)), min_size=4, max_size=4))
 @example([*IN_RANGE, ("or", ("not", ("flag",)), ("<", ("const", 2), ("number",)))], worlds(STATE))
 def test_demands_miss_no_state_and_an_exact_one_is_enough(conditions, states):
-    demands = Solver().demands(map(term_of, conditions))
+    preconditions = Solver().preconditions(map(term_of, conditions))
 
     for state in states:
-        met = [each for each in demands if all(our_value(test, state) for test in each.tests)]
-        # The outside values are ours to choose. A murky one may be anything.
+        met = [each for each in preconditions if all(our_value(test, state) for test in each.tests)]
+        # The outside values are ours to choose. A lost one may be anything.
         can_hold = [
             any(passes(conditions, state | free | lost) for free in worlds(FREE))
             for lost in worlds(LOST)
@@ -206,14 +206,14 @@ def graph_of(edges):
 @seeded
 @given(EDGES, st.lists(st.sampled_from(NODES), unique=True, min_size=4))
 def test_components_are_those_of_networkx_that_hold_a_cycle(edges, inside):
-    stages = {name: Stage([name], 0) for name in NODES}
+    supersteps = {name: Superstep([name], 0) for name in NODES}
     for source, target in edges:
-        stages[source].links.append(Link(stages[source], stages[target], ()))
+        supersteps[source].edges.append(Edge(supersteps[source], supersteps[target], ()))
     graph = graph_of(edges).subgraph(inside)
 
-    found = components([stages[name] for name in inside])
+    found = components([supersteps[name] for name in inside])
 
-    assert sorted(sorted(stage.tasks[0] for stage in part) for part in found) == sorted(
+    assert sorted(sorted(superstep.tasks[0] for superstep in part) for part in found) == sorted(
         sorted(part)
         for part in networkx.strongly_connected_components(graph)
         if graph.subgraph(part).edges

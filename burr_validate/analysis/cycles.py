@@ -4,62 +4,62 @@ from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from burr_validate.analysis.solver import Solver
-from burr_validate.analysis.supersteps import Stage
+from burr_validate.analysis.supersteps import Superstep
 from burr_validate.terms.algebra import touched
 from burr_validate.terms.logic import all_of, negate
 from burr_validate.terms.rewriting import substitute
-from burr_validate.terms.term import TRUE, Guard, Term, is_ambient, key, parts
+from burr_validate.terms.term import TRUE, PathCondition, Term, is_ambient, key, parts
 
 _ROUNDS = 6  # How deeply loops inside loops are looked into.
 _MOST_EXITS = 60
 
 
 class Trap(NamedTuple):
-    stages: list[Stage]
-    holds: Guard  # No exit is open, and no stage of the cycle can change that.
+    supersteps: list[Superstep]
+    holds: PathCondition  # No exit is open, and no superstep of the cycle can change that.
 
 
-def components(stages: Collection[Stage]) -> Iterator[list[Stage]]:
+def components(supersteps: Collection[Superstep]) -> Iterator[list[Superstep]]:
     """The strongly connected parts that hold a cycle, by Tarjan's method without recursion."""
-    inside = set(stages)
-    number: dict[Stage, int] = {}
-    low: dict[Stage, int] = {}
-    stack: list[Stage] = []
-    for root in stages:
+    inside = set(supersteps)
+    number: dict[Superstep, int] = {}
+    low: dict[Superstep, int] = {}
+    stack: list[Superstep] = []
+    for root in supersteps:
         if root in number:
             continue
         number[root] = low[root] = len(number)
         stack.append(root)
-        path = [(root, iter(root.links))]
+        path = [(root, iter(root.edges))]
         while path:
-            stage, links = path[-1]
-            for link in links:
-                target = link.target
+            superstep, edges = path[-1]
+            for edge in edges:
+                target = edge.target
                 if target is None or target not in inside:
                     continue
                 if target not in number:
                     number[target] = low[target] = len(number)
                     stack.append(target)
-                    path.append((target, iter(target.links)))
+                    path.append((target, iter(target.edges)))
                     break
-                low[stage] = min(low[stage], number[target])
+                low[superstep] = min(low[superstep], number[target])
             else:
                 path.pop()
-                if low[stage] < number[stage]:
-                    low[path[-1][0]] = min(low[path[-1][0]], low[stage])
+                if low[superstep] < number[superstep]:
+                    low[path[-1][0]] = min(low[path[-1][0]], low[superstep])
                     continue
                 part = [stack.pop()]
-                while part[-1] is not stage:
+                while part[-1] is not superstep:
                     part.append(stack.pop())
                 inside.difference_update(part)
-                if len(part) > 1 or any(link.target is stage for link in stage.links):
+                if len(part) > 1 or any(edge.target is superstep for edge in superstep.edges):
                     yield part[::-1]
 
 
-def _may_stop(stage: Stage) -> bool:
-    if stage.halts_before or stage.halts_after or stage.cut:
+def _may_stop(superstep: Superstep) -> bool:
+    if superstep.halts_before or superstep.halts_after or superstep.cut:
         return True
-    for task in stage.tasks:
+    for task in superstep.tasks:
         if task.raises or task.gaps or task.interrupt or task.pauses_inside:
             return True
         if task.completes is not TRUE:
@@ -77,9 +77,11 @@ def _is_unsteady(test: Term) -> bool:
     )
 
 
-def traps(stages: list[Stage], failing: Collection[Stage], solver: Solver) -> Iterator[Trap]:
-    """A stage that offers a way out is taken away, as a smaller cycle may avoid it."""
-    pending = [([s for s in stages if s not in failing and not _may_stop(s)], 0)]
+def traps(
+    supersteps: list[Superstep], failing: Collection[Superstep], solver: Solver
+) -> Iterator[Trap]:
+    """A superstep that offers a way out is taken away, as a smaller cycle may avoid it."""
+    pending = [([s for s in supersteps if s not in failing and not _may_stop(s)], 0)]
     while pending:
         candidates, depth = pending.pop()
         for cycle in components(candidates):
@@ -87,18 +89,20 @@ def traps(stages: list[Stage], failing: Collection[Stage], solver: Solver) -> It
             if not ways_out:
                 yield Trap(cycle, holds)
             elif depth < _ROUNDS and len(ways_out) < len(cycle):
-                pending.append(([stage for stage in cycle if stage not in ways_out], depth + 1))
+                pending.append(
+                    ([superstep for superstep in cycle if superstep not in ways_out], depth + 1)
+                )
 
 
-def _examine(cycle: list[Stage], solver: Solver) -> tuple[Guard, set[Stage]]:
+def _examine(cycle: list[Superstep], solver: Solver) -> tuple[PathCondition, set[Superstep]]:
     inside, closed, ways_out = set(cycle), [], set()
-    lent = {name: touched(key(name)) for s in cycle for task in s.tasks for name in task.lends}
-    for stage in cycle:
-        for link in stage.links:
-            if link.target not in inside and solver.possible(link.guard):
-                test = all_of(link.guard)
-                if test is TRUE or _is_unsteady(substitute(test, lent.get) if lent else test):
-                    ways_out.add(stage)
+    escaped = {name: touched(key(name)) for s in cycle for task in s.tasks for name in task.escapes}
+    for superstep in cycle:
+        for edge in superstep.edges:
+            if edge.target not in inside and solver.possible(edge.conditions):
+                test = all_of(edge.conditions)
+                if test is TRUE or _is_unsteady(substitute(test, escaped.get) if escaped else test):
+                    ways_out.add(superstep)
                 else:
                     closed.append(negate(test))
     if ways_out:
@@ -107,17 +111,17 @@ def _examine(cycle: list[Stage], solver: Solver) -> tuple[Guard, set[Stage]]:
     for test in closed:
         for name in test.keys:
             tests_on.setdefault(name, []).append(test)
-    for stage in cycle:
-        sweeps = any(task.after("") is not None for task in stage.tasks)
-        names = tests_on if sweeps else [n for task in stage.tasks for n in task.changes]
+    for superstep in cycle:
+        sweeps = any(task.after("") is not None for task in superstep.tasks)
+        names = tests_on if sweeps else [n for task in superstep.tasks for n in task.changes]
         affected = list(dict.fromkeys(test for name in names for test in tests_on.get(name, ())))
         if not affected:
             continue
-        opened = negate(all_of(substitute(test, stage.after) for test in affected))
+        opened = negate(all_of(substitute(test, superstep.after) for test in affected))
         if len(affected) > _MOST_EXITS or any(
-            solver.possible((*affected, *link.guard, opened))
-            for link in stage.links
-            if link.target in inside
+            solver.possible((*affected, *edge.conditions, opened))
+            for edge in superstep.edges
+            if edge.target in inside
         ):
-            ways_out.add(stage)
+            ways_out.add(superstep)
     return tuple(closed), ways_out

@@ -46,7 +46,7 @@ def drop_empty_echoes(workflow: Workflow, outer: Callable[[str], bool] = lambda 
 def _is_doubtful(workflow: Workflow, name: str) -> bool:
     """A key that the graph writes itself is not taken to have been passed in as well."""
     pieces = parts(workflow.initial_value(name))
-    return any(each.op == "outside" and each.tag[1] == PERHAPS_GIVEN for each in pieces)
+    return any(each.op == "symbol" and each.tag[1] == PERHAPS_GIVEN for each in pieces)
 
 
 def _drop(steps: Iterable[Step], name: str) -> None:

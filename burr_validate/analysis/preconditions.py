@@ -1,10 +1,10 @@
-"""Carries conditions on the state backwards over one stage."""
+"""Carries conditions on the state backwards over one superstep."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator
 
-from burr_validate.analysis.ranges import Domains
-from burr_validate.analysis.solver import Demand, Solver
-from burr_validate.analysis.supersteps import Stage
+from burr_validate.analysis.ranges import ValueRanges
+from burr_validate.analysis.solver import Precondition, Solver
+from burr_validate.analysis.supersteps import Superstep
 from burr_validate.analysis.theory import core
 from burr_validate.terms.logic import conjuncts
 from burr_validate.terms.rewriting import compact, substitute
@@ -15,9 +15,9 @@ _MOST_SPLITS = 32
 Tests = dict[Term, None]  # Conditions that all hold, in a fixed order.
 
 
-class Carrier:
-    def __init__(self, domains: Domains, solver: Solver) -> None:
-        self._domains = domains
+class WeakestPreconditions:
+    def __init__(self, ranges: ValueRanges, solver: Solver) -> None:
+        self._ranges = ranges
         self._solver = solver
         self.blamed: set[str] = set()  # The keys of the tests that have met a contradiction.
 
@@ -29,12 +29,12 @@ class Carrier:
         self,
         tests: Tests,
         after: Callable[[str], Term | None],
-        stage: Stage,
+        superstep: Superstep,
         payload: Collection[str] | None = None,
     ) -> tuple[Tests | None, list[Term]]:
-        """The tests that a stage leaves alone, and the others in terms of its old state."""
-        task, kept, moved = stage.tasks[0], tests, []
-        simple = len(stage.tasks) == 1 and task.wipes is task.loose is FALSE and not payload
+        """The tests that a superstep leaves alone, and the others in terms of its old state."""
+        task, kept, moved = superstep.tasks[0], tests, []
+        simple = len(superstep.tasks) == 1 and task.wipes is task.loose is FALSE and not payload
         changed = task.changes
         for test in tests:
             if simple and test.keys.isdisjoint(changed):
@@ -53,25 +53,29 @@ class Carrier:
         return kept, moved
 
     def narrow(
-        self, tests: Tests, demands: list[Demand], tracked: set[str] | None, split: bool = True
+        self,
+        tests: Tests,
+        preconditions: list[Precondition],
+        tracked: set[str] | None,
+        split: bool = True,
     ) -> Iterator[tuple[Tests, bool]]:
         """The tests with each demand added, where that is no contradiction."""
-        for demand in demands:
-            asked = demand.tests
+        for precondition in preconditions:
+            asked = precondition.tests
             if tracked is not None:  # A test on other keys matters only if it can never hold.
                 asked = tuple(
                     test
                     for test in asked
-                    if not tracked.isdisjoint(test.keys) or self._domains.is_ruled_out(test)
+                    if not tracked.isdisjoint(test.keys) or self._ranges.is_ruled_out(test)
                 )
-            settled = list(map(self._domains.settle, asked))
+            settled = list(map(self._ranges.settle, asked))
             if any(test.flags for test in settled):  # A setting has met unread code.
-                again = self._solver.demands(settled)
-                again = [each._replace(exact=each.exact and demand.exact) for each in again]
+                again = self._solver.preconditions(settled)
+                again = [each._replace(exact=each.exact and precondition.exact) for each in again]
                 yield from self.narrow(tests, again, tracked, split)
                 continue
             for narrowed in self._add(tests, conjuncts(settled), tracked, split):
-                yield narrowed, demand.exact
+                yield narrowed, precondition.exact
 
     def _add(
         self, tests: Tests, new: list[Term], tracked: set[str] | None, split: bool
@@ -90,7 +94,7 @@ class Carrier:
         for test, ways in compound:
             if len(found) * len(ways) > _MOST_SPLITS:
                 ways = [[test]]
-            settled = (conjuncts(map(self._domains.settle, way)) for way in ways)
+            settled = (conjuncts(map(self._ranges.settle, way)) for way in ways)
             kept = [[t for t in way if tracked is None or t.keys <= tracked] for way in settled]
             if all(kept) and not any(each.flags for way in kept for each in way):
                 found = _weakest([n for old in found for w in kept for n in self._with(old, w)])

@@ -23,14 +23,14 @@ from burr_validate.terms.term import (
     is_ground,
     key,
     leaves,
-    murky,
+    lost,
 )
 
 _MOST_VALUES = 200
 _DEEPEST_COPY = 20
 
 
-class Domain(NamedTuple):
+class ValueRange(NamedTuple):
     values: tuple[Term, ...]
     direction: int = 0  # 1 or -1 for a counter.
 
@@ -61,22 +61,22 @@ class Domain(NamedTuple):
         return (*usable, *map(const, reached), *(const(n + self.direction) for n in starts))
 
 
-class Domains:
-    def __init__(self, workflow: Workflow, solver: Solver, outer: "Domains | None") -> None:
+class ValueRanges:
+    def __init__(self, workflow: Workflow, solver: Solver, outer: "ValueRanges | None") -> None:
         self._workflow = workflow
         self._solver = solver
         self._outer = outer
-        self._known: dict[str, Domain | None] = {}
+        self._known: dict[str, ValueRange | None] = {}
         self._settled: dict[Term, Term] = {}
         self._written: dict[str, list[Term]] = {}
         self._depth = 0
         self.changers: dict[str, list[Step]] = {}
-        self.sweepers: list[Step] = []  # Steps that may change keys which they do not name.
+        self.havocking: list[Step] = []  # Steps that may change keys which they do not name.
         for step in workflow.steps.values():
             for name in step.changes:
                 self.changers.setdefault(name, []).append(step)
             if step.wipes is not FALSE or step.loose is not FALSE:
-                self.sweepers.append(step)
+                self.havocking.append(step)
 
     @cached_property
     def sent(self) -> dict[str, list[Term]]:
@@ -93,7 +93,7 @@ class Domains:
         """Each value that some step gives the key."""
         found = self._written.get(name)
         if found is None:
-            steps = [*self.changers.get(name, ()), *self.sweepers]
+            steps = [*self.changers.get(name, ()), *self.havocking]
             values = [value for step in steps if (value := step.after(name))]
             values += self.sent.get(name, ()) if "\0" in name else ()
             options = (each for value in values for each in leaves(value))
@@ -101,7 +101,7 @@ class Domains:
             found = self._written[name] = list(dict.fromkeys(new))
         return found
 
-    def of(self, name: str) -> Domain | None:
+    def of(self, name: str) -> ValueRange | None:
         if name not in self._known:
             self._known[name] = None  # Keys that are copied from each other stay unknown.
             if self._depth < _DEEPEST_COPY:
@@ -116,10 +116,10 @@ class Domains:
         """A sub-graph's initial values speak of the keys of the graph around it."""
         if not value.keys:
             return [value]
-        domain = self._outer.of(value.tag) if self._outer and value.op == "key" else None
-        return domain.values if domain and not domain.direction else [murky()]
+        value_range = self._outer.of(value.tag) if self._outer and value.op == "key" else None
+        return value_range.values if value_range and not value_range.direction else [lost()]
 
-    def collect(self, name: str, options: Iterable[Term]) -> Domain | None:
+    def collect(self, name: str, options: Iterable[Term]) -> ValueRange | None:
         values: dict[Term, None] = {}
         directions, touched = set(), False
         for option in options:
@@ -141,7 +141,7 @@ class Domains:
             return None
         if touched and any(value.op != "const" for value in values):
             return None
-        return Domain(tuple(values), sum(directions))
+        return ValueRange(tuple(values), sum(directions))
 
     def settle(self, test: Term) -> Term:
         """The test, with settings filled in. TRUE or FALSE if no value of its key changes it."""
@@ -152,13 +152,15 @@ class Domains:
 
     def is_ruled_out(self, test: Term) -> bool:
         """Whether the test is on settings alone, and they fail it."""
-        is_setting = not self.sweepers and self.changers.keys().isdisjoint(test.keys)
+        is_setting = not self.havocking and self.changers.keys().isdisjoint(test.keys)
         return is_setting and self.settle(test) is FALSE
 
     def _constant(self, name: str) -> Term | None:
-        domain = self.of(name)
-        is_fixed = domain is not None and len(domain.values) == 1 and not domain.direction
-        return domain.values[0] if domain and is_fixed else None
+        value_range = self.of(name)
+        is_fixed = (
+            value_range is not None and len(value_range.values) == 1 and not value_range.direction
+        )
+        return value_range.values[0] if value_range and is_fixed else None
 
     def _settle(self, test: Term) -> Term:
         if any(map(self._constant, test.keys)):
@@ -166,12 +168,12 @@ class Domains:
         if len(test.keys) != 1 or test.flags:
             return test
         (name,) = test.keys
-        domain = self.of(name)
-        if domain is None:
+        value_range = self.of(name)
+        if value_range is None:
             return test
-        values = domain.trials(test)
+        values = value_range.trials(test)
         if values is None:
-            always = domain.test(name)
+            always = value_range.test(name)
             if not self._solver.possible((always, test)):
                 return FALSE
             return test if self._solver.possible((always, negate(test))) else TRUE

@@ -1,4 +1,4 @@
-"""The search for a witness: a run that reaches a stage with some conditions true.
+"""The search for a witness: a run that reaches a superstep with some conditions true.
 
 It goes backwards, breadth first, and carries conditions on the state. At first it carries only
 those on the keys of its goal, so unrelated flags do not multiply. If even that finds nothing, no
@@ -11,59 +11,59 @@ import itertools
 from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import NamedTuple
 
-from burr_validate.analysis.preconditions import Carrier, Tests, on_absent_keys
-from burr_validate.analysis.ranges import Domains
-from burr_validate.analysis.solver import Demand, Solver
-from burr_validate.analysis.supersteps import Link, Stage, Stages
+from burr_validate.analysis.preconditions import Tests, WeakestPreconditions, on_absent_keys
+from burr_validate.analysis.ranges import ValueRanges
+from burr_validate.analysis.solver import Precondition, Solver
+from burr_validate.analysis.supersteps import Edge, Superstep, Supersteps
 from burr_validate.analysis.theory import Answer
 from burr_validate.model.workflow import Workflow
 from burr_validate.terms.logic import conjuncts
 from burr_validate.terms.rewriting import substitute
-from burr_validate.terms.term import FALSE, TRUE, Guard, Term
+from burr_validate.terms.term import FALSE, TRUE, PathCondition, Term
 
-# The budget, in links followed and conditions solved: a fixed part, and a part for each stage.
+# The budget, in edges followed and conditions solved: a fixed part, and a part for each superstep.
 ONE_SEARCH = (8_000, 10)
 ALL_SEARCHES = (100_000, 100)
 _ROUNDS = 6
 _SHORTCUT_STEPS = 16
-_MOST_COMPARED = 60  # Earlier states at a stage, of which one may make a new one needless.
+_MOST_COMPARED = 60  # Earlier states at a superstep, of which one may make a new one needless.
 
 
-class Finding(NamedTuple):
+class Witness(NamedTuple):
     answer: Answer
-    links: tuple[Link, ...] = ()
-    stage: Stage | None = None
-    outer: "Finding | None" = None  # How the run reached this sub-graph.
+    edges: tuple[Edge, ...] = ()
+    superstep: Superstep | None = None
+    outer: "Witness | None" = None  # How the run reached this sub-graph.
     spent: bool = False
 
     @property
     def pauses(self) -> bool:
-        return any(link.pauses for link in self.links) or bool(self.outer and self.outer.pauses)
+        return any(edge.pauses for edge in self.edges) or bool(self.outer and self.outer.pauses)
 
 
-NOT_FOUND = Finding(Answer.NO)
-SPENT = Finding(Answer.MAYBE, spent=True)
+NOT_FOUND = Witness(Answer.UNSAT)
+SPENT = Witness(Answer.UNKNOWN, spent=True)
 
 
 class Limits(NamedTuple):
     survive: bool = True  # The run has not already failed.
     pause: bool = True  # It may pass a halt.
-    avoid: Collection[Stage] = ()
+    avoid: Collection[Superstep] = ()
 
 
 class _State(NamedTuple):
-    stage: Stage
-    tests: Tests  # On the state that the stage is given.
+    superstep: Superstep
+    tests: Tests  # On the state that the superstep is given.
     exact: bool
-    link: Link | None  # The way on towards the goal.
+    edge: Edge | None  # The way on towards the goal.
     rest: "_State | None"
 
-    def path(self) -> tuple[tuple[Link, ...], Stage]:
-        links, state = [], self
-        while state.link and state.rest:
-            links.append(state.link)
+    def path(self) -> tuple[tuple[Edge, ...], Superstep]:
+        edges, state = [], self
+        while state.edge and state.rest:
+            edges.append(state.edge)
             state = state.rest
-        return tuple(links), state.stage
+        return tuple(edges), state.superstep
 
 
 class _OutOfBudget(Exception):
@@ -74,28 +74,30 @@ class Search:
     def __init__(
         self,
         workflow: Workflow,
-        stages: Stages,
-        domains: Domains,
+        supersteps: Supersteps,
+        ranges: ValueRanges,
         solver: Solver,
-        outer: Callable[[Guard, Limits], Finding] | None,
+        outer: Callable[[PathCondition, Limits], Witness] | None,
     ) -> None:
         self._workflow = workflow
-        self._stages = stages
-        self._domains = domains
+        self._stages = supersteps
+        self._ranges = ranges
         self._solver = solver
         self._outer = outer
-        self._total = ALL_SEARCHES[0] + ALL_SEARCHES[1] * len(stages.all)
+        self._total = ALL_SEARCHES[0] + ALL_SEARCHES[1] * len(supersteps.all)
         self._left = 0
         self._paid = 0  # The solver's work that the budget has been charged for.
-        self._carrier = Carrier(domains, solver)
-        self._link_demands: dict[Link, list[Demand]] = {}
-        self.survival: dict[Stage, list[Term]] = {}  # What holds if a stage does not fail.
+        self._weakest = WeakestPreconditions(ranges, solver)
+        self._edge_preconditions: dict[Edge, list[Precondition]] = {}
+        self.survival: dict[Superstep, list[Term]] = {}  # What holds if a superstep does not fail.
 
-    def find(self, stages: Sequence[Stage], goal: Guard, limits: Limits = Limits()) -> Finding:
+    def find(
+        self, supersteps: Sequence[Superstep], goal: PathCondition, limits: Limits = Limits()
+    ) -> Witness:
         starts = [
-            _State(stage, tests, exact, None, None)
-            for tests, exact in self._carrier.narrow({}, self._solver.demands(goal), None)
-            for stage in stages
+            _State(superstep, tests, exact, None, None)
+            for tests, exact in self._weakest.narrow({}, self._solver.preconditions(goal), None)
+            for superstep in supersteps
         ]
         if not starts or self._never(starts, limits):
             return NOT_FOUND
@@ -104,14 +106,16 @@ class Search:
             self._refill()
             for _ in range(_ROUNDS):
                 found = self._explore(starts, tracked, limits)
-                if found.answer is Answer.NO:
+                if found.answer is Answer.UNSAT:
                     return found
-                self._carrier.blamed = set()
+                self._weakest.blamed = set()
                 replayed = self._replay(starts, found, limits)
                 if replayed.answer >= found.answer:
                     return replayed
-                more = self._carrier.blamed - tracked
-                tracked |= more or {k for link in found.links for t in link.guard for k in t.keys}
+                more = self._weakest.blamed - tracked
+                tracked |= more or {
+                    k for edge in found.edges for t in edge.conditions for k in t.keys
+                }
         except _OutOfBudget:
             pass
         try:
@@ -124,28 +128,28 @@ class Search:
         self._paid = self._solver.work
         self._left = ONE_SEARCH[0] + ONE_SEARCH[1] * len(self._stages.all)
 
-    def _explore(self, starts: list[_State], tracked: set[str] | None, limits: Limits) -> Finding:
+    def _explore(self, starts: list[_State], tracked: set[str] | None, limits: Limits) -> Witness:
         """With every key tracked, it heads straight for the start instead of going by layers."""
         order = itertools.count()
         queue = [(0, next(order), state) for state in starts]
-        seen: dict[Stage, list[tuple[frozenset[Term], bool]]] = {}
-        exactly: set[tuple[Stage, frozenset[Term], bool]] = set()
+        seen: dict[Superstep, list[tuple[frozenset[Term], bool]]] = {}
+        exactly: set[tuple[Superstep, frozenset[Term], bool]] = set()
         result = NOT_FOUND
         while queue:
             rank, _, state = heapq.heappop(queue)
             if not state.exact and result is not NOT_FOUND:
                 continue
-            if not state.stage.depth:
+            if not state.superstep.depth:
                 found = self._accept(state, limits)
-                if found.answer is Answer.YES:
+                if found.answer is Answer.SAT:
                     return found
-                result = found if found.answer is Answer.MAYBE else result
+                result = found if found.answer is Answer.UNKNOWN else result
                 continue
-            for link in state.stage.incoming:
-                source = link.source
-                if (link.pauses and not limits.pause) or source in limits.avoid:
+            for edge in state.superstep.incoming:
+                source = edge.source
+                if (edge.pauses and not limits.pause) or source in limits.avoid:
                     continue
-                for tests, exact in self._before(link, state.tests, tracked, limits.survive):
+                for tests, exact in self._before(edge, state.tests, tracked, limits.survive):
                     exact &= state.exact
                     these, earlier = frozenset(tests), seen.setdefault(source, [])
                     if (source, these, exact) in exactly or any(
@@ -157,70 +161,74 @@ class Search:
                     earlier.append((these, exact))
                     priority = source.depth if tracked is None else rank + 1
                     heapq.heappush(
-                        queue, (priority, next(order), _State(source, tests, exact, link, state))
+                        queue, (priority, next(order), _State(source, tests, exact, edge, state))
                     )
         return result
 
-    def _accept(self, state: _State, limits: Limits) -> Finding:
+    def _accept(self, state: _State, limits: Limits) -> Witness:
         """Whether the initial state passes the tests."""
         initial = {name: self._workflow.initial_value(name) for t in state.tests for name in t.keys}
         if limits.survive and (failed := on_absent_keys(state.tests, initial)):
-            self._carrier.blame(failed)
+            self._weakest.blame(failed)
             return NOT_FOUND
         tests = tuple(substitute(test, initial.get) for test in state.tests)
         outer = self._outer(tests, limits) if self._outer else None
         answer = outer.answer if outer else self._solver.answer(tests)
-        if answer is not Answer.YES:
+        if answer is not Answer.SAT:
             wrong = [old for old, new in zip(state.tests, tests) if new is FALSE]
-            self._carrier.blame(
+            self._weakest.blame(
                 wrong or [old for old, new in zip(state.tests, tests) if new is not TRUE]
             )
-        if answer is Answer.NO:
+        if answer is Answer.UNSAT:
             return NOT_FOUND
-        return Finding(answer if state.exact else Answer.MAYBE, *state.path(), outer)
+        return Witness(answer if state.exact else Answer.UNKNOWN, *state.path(), outer)
 
-    def _replay(self, starts: list[_State], found: Finding, limits: Limits) -> Finding:
+    def _replay(self, starts: list[_State], found: Witness, limits: Limits) -> Witness:
         """The same path with every condition. An unproved path need only stay possible."""
-        sure = found.answer is Answer.YES
-        states = [each for each in starts if each.stage is found.stage and each.exact >= sure]
+        sure = found.answer is Answer.SAT
+        states = [
+            each for each in starts if each.superstep is found.superstep and each.exact >= sure
+        ]
         # The last state is the one that asks least.
-        for link in reversed(found.links):
+        for edge in reversed(found.edges):
             states = [
-                _State(link.source, tests, exact and state.exact, link, state)
+                _State(edge.source, tests, exact and state.exact, edge, state)
                 for state in states[-1:]
-                for tests, exact in self._before(link, state.tests, None, limits.survive, False)
+                for tests, exact in self._before(edge, state.tests, None, limits.survive, False)
                 if exact or not sure
             ]
         results = [self._accept(state, limits) for state in states]
         return max(results, key=lambda each: each.answer, default=NOT_FOUND)
 
     def _before(
-        self, link: Link, tests: Tests, tracked: set[str] | None, survive: bool, split: bool = True
+        self, edge: Edge, tests: Tests, tracked: set[str] | None, survive: bool, split: bool = True
     ) -> Iterator[tuple[Tests, bool]]:
-        """What must hold before the link's source, for the tests to hold after the link."""
+        """What must hold before the edge's source, for the tests to hold after the edge."""
         cost = 1 + len(tests) // 25 + self._solver.work - self._paid
         self._paid = self._solver.work
         self._left -= cost
         self._total -= cost
         if self._left < 0 or self._total < 0:
             raise _OutOfBudget
-        kept, moved = self._carrier.move(tests, link.after, link.source, link.payload)
+        kept, moved = self._weakest.move(tests, edge.after, edge.source, edge.payload)
         if kept is None:
             return iter(())
-        survival = self.survival.get(link.source, ()) if survive else ()
+        survival = self.survival.get(edge.source, ()) if survive else ()
         if survival or any(test.flags for test in moved):
-            demands = self._solver.demands([*moved, *link.guard, *survival])
-            if not demands or not demands[0].exact:
-                self._carrier.blame([test for test in tests if test not in kept])
+            preconditions = self._solver.preconditions([*moved, *edge.conditions, *survival])
+            if not preconditions or not preconditions[0].exact:
+                self._weakest.blame([test for test in tests if test not in kept])
         else:
-            if link not in self._link_demands:
-                self._link_demands[link] = self._solver.demands(link.guard)
-            demands = self._link_demands[link]
+            if edge not in self._edge_preconditions:
+                self._edge_preconditions[edge] = self._solver.preconditions(edge.conditions)
+            preconditions = self._edge_preconditions[edge]
             if moved:
-                demands = [Demand((*conjuncts(moved), *d.tests), d.exact) for d in demands]
+                preconditions = [
+                    Precondition((*conjuncts(moved), *d.tests), d.exact) for d in preconditions
+                ]
         if tracked is not None and moved:
             tracked = tracked.union(*(test.keys for test in moved))
-        return self._carrier.narrow(kept, demands, tracked, split)
+        return self._weakest.narrow(kept, preconditions, tracked, split)
 
     def _never(self, starts: list[_State], limits: Limits) -> bool:
         """Whether the goal is out of reach even if steps could run in any order.
@@ -239,17 +247,19 @@ class Search:
             if not (limits.survive and on_absent_keys(tests, initial)):
                 if self._solver.possible([substitute(test, initial.get) for test in tests]):
                     return False
-            changers = [self._domains.changers.get(name, ()) for name in names]
-            if sum(map(len, changers)) + len(self._domains.sweepers) > _SHORTCUT_STEPS:
+            changers = [self._ranges.changers.get(name, ()) for name in names]
+            if sum(map(len, changers)) + len(self._ranges.havocking) > _SHORTCUT_STEPS:
                 return False
-            for step in dict.fromkeys(itertools.chain(*changers, self._domains.sweepers)):
-                for stage in self._stages.of.get(step, ()):
+            for step in dict.fromkeys(itertools.chain(*changers, self._ranges.havocking)):
+                for superstep in self._stages.of.get(step, ()):
                     if (steps := steps + 1) > _SHORTCUT_STEPS:
                         return False
-                    kept, moved = self._carrier.move(tests, stage.after, stage)
+                    kept, moved = self._weakest.move(tests, superstep.after, superstep)
                     if kept is None:
                         continue
-                    for before, _ in self._carrier.narrow(kept, self._solver.demands(moved), None):
+                    for before, _ in self._weakest.narrow(
+                        kept, self._solver.preconditions(moved), None
+                    ):
                         if not any(old <= before.keys() for old in known):
                             known.append(frozenset(before))
                             pending.append(before)

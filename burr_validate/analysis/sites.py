@@ -5,14 +5,14 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from burr_validate.analysis.presence import Presence, Question
-from burr_validate.analysis.ranges import Domains
-from burr_validate.analysis.supersteps import Pick, Stage, Stages
+from burr_validate.analysis.ranges import ValueRanges
+from burr_validate.analysis.supersteps import BranchChoice, Superstep, Supersteps
 from burr_validate.model.workflow import FATAL_EARLY, Fault, Hazard, Step, Workflow, Write
 from burr_validate.terms.algebra import holds
 from burr_validate.terms.logic import all_of, any_of, negate
-from burr_validate.terms.term import FALSE, Guard, Term
+from burr_validate.terms.term import FALSE, PathCondition, Term
 
-_MOST_RIVALS = 8  # Writers of one key in one stage that are compared with each other.
+_MOST_RIVALS = 8  # Writers of one key in one superstep that are compared with each other.
 
 
 class Site(NamedTuple):
@@ -20,17 +20,17 @@ class Site(NamedTuple):
 
     step: Step
     hazard: Hazard
-    pick: Pick | None = None
+    choice: BranchChoice | None = None
     order: int = 0  # Its place among the hazards of that body or condition.
-    stages: Sequence[Stage] = ()  # Where it can happen, if not wherever the step runs.
+    supersteps: Sequence[Superstep] = ()  # Where it can happen, if not wherever the step runs.
     rival: Step | None = None  # The other writer, for a clash.
 
     @property
-    def goal(self) -> Guard:
+    def goal(self) -> PathCondition:
         """When it happens, as conditions on the state that the step is given."""
-        if self.pick is None:
+        if self.choice is None:
             return self.hazard.when
-        return (self.step.completes, *self.pick.passed(), *self.pick.on_entry(self.hazard.when))
+        return (self.step.completes, *self.choice.passed(), *self.choice.on_entry(self.hazard.when))
 
     @property
     def rank(self) -> tuple[int, int]:
@@ -41,7 +41,7 @@ class Site(NamedTuple):
         if self.hazard.fault not in FATAL_EARLY:
             return 1, 0
         together = self.hazard.fault is Fault.ABSENT_READ and self.hazard.detail
-        return 2 + self.pick.position if self.pick else 0, 0 if together else 1 + self.order
+        return 2 + self.choice.position if self.choice else 0, 0 if together else 1 + self.order
 
 
 def sites_in(steps: Iterable[Step]) -> dict[Fault, list[Site]]:
@@ -51,19 +51,21 @@ def sites_in(steps: Iterable[Step]) -> dict[Fault, list[Site]]:
             found[hazard.fault].append(Site(step, hazard, None, order))
         for fork in step.forks:
             for order, hazard in enumerate(fork.hazards):
-                found[hazard.fault].append(Site(step, hazard, Pick(step, fork, 0), order))
+                found[hazard.fault].append(Site(step, hazard, BranchChoice(step, fork, 0), order))
             for at, route in enumerate(fork.routes):
                 for order, hazard in enumerate(route.hazards):
-                    found[hazard.fault].append(Site(step, hazard, Pick(step, fork, at), order))
+                    found[hazard.fault].append(
+                        Site(step, hazard, BranchChoice(step, fork, at), order)
+                    )
     return found
 
 
-def clashes(workflow: Workflow, stages: Stages) -> list[Site]:
-    """For each stage and key, each task that may write it beside a task that was added later."""
+def clashes(workflow: Workflow, supersteps: Supersteps) -> list[Site]:
+    """For each superstep and key, each task that may write it beside a later one."""
     found = []
-    for stage in (stage for stage in stages.all if len(stage.tasks) > 1):
+    for superstep in (superstep for superstep in supersteps.all if len(superstep.tasks) > 1):
         writes: dict[str, dict[int, list[Write]]] = {}
-        for index, task in enumerate(stage.tasks):
+        for index, task in enumerate(superstep.tasks):
             for write in task.writes:
                 if write.replaces or write.key not in workflow.reducers:
                     writes.setdefault(write.key, {}).setdefault(index, []).append(write)
@@ -77,20 +79,29 @@ def clashes(workflow: Workflow, stages: Stages) -> list[Site]:
                 if FALSE not in when:
                     hazard = Hazard(Fault.CLASH, name, when, by_task[first][0].location)
                     found.append(
-                        Site(stage.tasks[first], hazard, None, 0, [stage], stage.tasks[second])
+                        Site(
+                            superstep.tasks[first],
+                            hazard,
+                            None,
+                            0,
+                            [superstep],
+                            superstep.tasks[second],
+                        )
                     )
     return found
 
 
-def suspects(workflow: Workflow, stages: Stages, domains: Domains, sites: list[Site]) -> list[Site]:
+def suspects(
+    workflow: Workflow, supersteps: Supersteps, ranges: ValueRanges, sites: list[Site]
+) -> list[Site]:
     """The sites that a look at where keys are absent or None does not clear."""
     harmless: dict[Question, bool] = {}
     asked: list[tuple[Site, Question | None]] = []
     for site in sites:
         last = site.hazard.when[-1:]
-        if site.pick is not None:
-            last = site.pick.on_entry(last)
-        is_own = site.hazard.key.startswith("__") and not site.stages  # The framework sets it.
+        if site.choice is not None:
+            last = site.choice.on_entry(last)
+        is_own = site.hazard.key.startswith("__") and not site.supersteps  # The framework sets it.
         if is_own or (last and last[0] is FALSE):
             continue
         question = None
@@ -98,20 +109,20 @@ def suspects(workflow: Workflow, stages: Stages, domains: Domains, sites: list[S
             name, value = question = last[0].args[0].tag, last[0].tag
             if question not in harmless:
                 harmless[question] = _never(workflow.initial_value(name), value) and all(
-                    _never(each, value) for each in domains.written(name)
+                    _never(each, value) for each in ranges.written(name)
                 )
             if harmless[question]:
                 continue
         asked.append((site, question))
     if workflow.start is None:
         return [site for site, _ in asked]
-    presence = Presence(workflow, stages, [question for _, question in asked if question])
+    presence = Presence(workflow, supersteps, [question for _, question in asked if question])
     return [
         site
         for site, question in asked
         if any(
-            question is None or presence.may_hold(stage, *question)
-            for stage in stages.of.get(site.step, ())
+            question is None or presence.may_hold(superstep, *question)
+            for superstep in supersteps.of.get(site.step, ())
         )
     ]
 

@@ -9,13 +9,13 @@ from burr_validate.analysis.theory import Answer, connected, core, unknowns
 from burr_validate.terms.algebra import truthy
 from burr_validate.terms.logic import all_of, any_of, conjuncts, negate
 from burr_validate.terms.rewriting import assume, compact
-from burr_validate.terms.term import FALSE, MURKY, TRUE, Term, parts
+from burr_validate.terms.term import FALSE, LOST, TRUE, Term, parts
 
 _MOST_BRANCHES = 400  # For one group of conditions.
 _MOST_WAYS = 24
 
 
-class Demand(NamedTuple):
+class Precondition(NamedTuple):
     """Conditions on the state alone. If not `exact`, they are needed but may not be enough."""
 
     tests: tuple[Term, ...]
@@ -60,7 +60,7 @@ def _mixed(atom: Term, cube: Sequence[Term]) -> Term | None:
     if len(free) != 1 or any(side.flags for side in test.args if side.keys):
         return None
     others = {each for other in cube if other is not atom for each in _locals(other)}
-    if free[0].op not in ("outside", "call", "attr", "item") or others & set(_locals(free[0])):
+    if free[0].op not in ("symbol", "call", "attr", "item") or others & set(_locals(free[0])):
         return None
     return truthy(test.args[1]) if atom.op == "in" and test.args[1].keys else TRUE
 
@@ -153,12 +153,12 @@ class Solver:
 
     def answer(self, tests: Iterable[Term]) -> Answer:
         """Whether the tests can hold in some state, with no thought of how a run gets there."""
-        for demand in self.demands(tests):
-            if self.possible(demand.tests):
-                return Answer.YES if demand.exact else Answer.MAYBE
-        return Answer.NO
+        for precondition in self.preconditions(tests):
+            if self.possible(precondition.tests):
+                return Answer.SAT if precondition.exact else Answer.UNKNOWN
+        return Answer.UNSAT
 
-    def demands(self, tests: Iterable[Term]) -> list[Demand]:
+    def preconditions(self, tests: Iterable[Term]) -> list[Precondition]:
         """What the state must be like for some choice of the unknowns to pass the tests.
 
         The exact demand comes first. An inexact one follows where more states might do.
@@ -170,7 +170,7 @@ class Solver:
                 return []
             (local if test.flags else kept).append(test)
         if not local:
-            return [Demand(tuple(kept), True)]
+            return [Precondition(tuple(kept), True)]
         exact, loose = list(kept), list(kept)
         for group in connected(local, _locals) if len(local) > 1 else [local]:
             sure, possible = self._eliminate(group)
@@ -178,8 +178,8 @@ class Solver:
                 return []
             exact.append(sure)
             loose.append(possible)
-        found = [] if FALSE in exact else [Demand(tuple(conjuncts(exact)), True)]
-        return found if exact == loose else [*found, Demand(tuple(conjuncts(loose)), False)]
+        found = [] if FALSE in exact else [Precondition(tuple(conjuncts(exact)), True)]
+        return found if exact == loose else [*found, Precondition(tuple(conjuncts(loose)), False)]
 
     def _eliminate(self, group: list[Term]) -> tuple[Term, Term]:
         """The states for which the group surely can hold, and those for which it possibly can."""
@@ -205,15 +205,15 @@ class Solver:
         if not test.flags:
             answer, rest = _judge(chosen, self._strict)
             rest = all_of((rest, test)) if answer else FALSE
-            return rest if answer is Answer.YES else FALSE, rest
-        atom = min(_atoms_in(test), key=lambda each: each.flags & MURKY)
-        is_murky = bool(atom.flags & MURKY)
-        yes = self._decide(assume(test, atom, True), chosen + [atom] * (not is_murky), fuel)
-        if yes[0] is TRUE and not is_murky:
+            return rest if answer is Answer.SAT else FALSE, rest
+        atom = min(_atoms_in(test), key=lambda each: each.flags & LOST)
+        is_lost = bool(atom.flags & LOST)
+        yes = self._decide(assume(test, atom, True), chosen + [atom] * (not is_lost), fuel)
+        if yes[0] is TRUE and not is_lost:
             return yes
-        no = self._decide(assume(test, atom, False), chosen + [negate(atom)] * (not is_murky), fuel)
-        # A murky atom is not ours to choose, so only what holds for both its answers is sure.
-        return (all_of if is_murky else any_of)((yes[0], no[0])), any_of((yes[1], no[1]))
+        no = self._decide(assume(test, atom, False), chosen + [negate(atom)] * (not is_lost), fuel)
+        # A lost atom is not ours to choose, so only what holds for both its answers is sure.
+        return (all_of if is_lost else any_of)((yes[0], no[0])), any_of((yes[1], no[1]))
 
 
 def _first_choice(atom: Term) -> Term | None:
@@ -245,8 +245,8 @@ def _judge(cube: list[Term], strict: bool) -> tuple[Answer, Term]:
     answer = theory.judge([atom for atom in local if not _exposed(atom)], strict)
     for atom in filter(_exposed, local):
         left = _mixed(atom, local)
-        if left is None or theory.judge([atom], strict) is not Answer.YES:
-            answer = min(answer, Answer.MAYBE)
+        if left is None or theory.judge([atom], strict) is not Answer.SAT:
+            answer = min(answer, Answer.UNKNOWN)
         else:
             rest.append(left)
     return answer, all_of(rest)

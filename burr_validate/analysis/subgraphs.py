@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from burr_validate.analysis.pass_through import downstream, drop_empty_echoes
-from burr_validate.analysis.supersteps import Link, Stage, Stages
+from burr_validate.analysis.supersteps import Edge, Superstep, Supersteps
 from burr_validate.model.workflow import (
     FATAL,
     Child,
@@ -23,21 +23,21 @@ from burr_validate.terms.rewriting import substitute
 from burr_validate.terms.term import (
     ABSENT,
     FALSE,
-    MURKY,
+    LOST,
     TRUE,
-    Guard,
+    PathCondition,
     Term,
     key,
     leaves,
-    murky,
-    outside,
+    lost,
+    symbol,
 )
 
-_MOST_LINKS = 150  # A larger sub-graph, or one with a loop, is summed up without its conditions.
+_MOST_EDGES = 150  # A larger sub-graph, or one with a loop, is summed up without its conditions.
 
 
 class _End(NamedTuple):
-    guard: Guard
+    conditions: PathCondition
     values: dict[str, Term]  # What is handed back, in terms of the outer state.
     exit: Exit | None
 
@@ -61,14 +61,14 @@ def _summarise(workflow: Workflow) -> None:
 
 def _take_effect(workflow: Workflow, step: Step, child: Child) -> None:
     inner = child.workflow
-    stages = Stages(inner)
+    supersteps = Supersteps(inner)
     try:
-        ends = _exact_ends(child, stages) if stages.all else []
-        step.completes = any_of(all_of(end.guard) for end in ends)
-        if stages.all and not ends:  # Every run fails inside. It still means to write its keys.
-            ends = _rough_ends(child, stages)
+        ends = _exact_ends(child, supersteps) if supersteps.all else []
+        step.completes = any_of(all_of(end.conditions) for end in ends)
+        if supersteps.all and not ends:  # Every run fails inside. It still means to write its keys.
+            ends = _rough_ends(child, supersteps)
     except _TooMany:
-        ends = _rough_ends(child, stages)
+        ends = _rough_ends(child, supersteps)
     if step.completes.flags or not ends or child.when:
         step.completes = TRUE
     elif step.completes is not TRUE and _is_fed_in_a_cycle(workflow, step):
@@ -82,7 +82,7 @@ def _take_effect(workflow: Workflow, step: Step, child: Child) -> None:
     for name in dict.fromkeys(name for end in ends for name in end.values):
         handed = ends[-1].values.get(name, ABSENT)
         for end in reversed(ends[:-1]):
-            handed = choose(all_of(end.guard), end.values.get(name, ABSENT), handed)
+            handed = choose(all_of(end.conditions), end.values.get(name, ABSENT), handed)
         handed = choose(runs, handed, ABSENT)
         for when, value in cases(handed):
             if value is not ABSENT:
@@ -108,7 +108,7 @@ def _is_fed_in_a_cycle(workflow: Workflow, step: Step) -> bool:
 def _repeats(value: Term, name: str, adds: bool) -> bool:
     """Whether a value may hold all that the key held before. `adds` decides if it is not known."""
     for option in leaves(value):
-        if option == key(name) or (adds and option.op == "murky"):
+        if option == key(name) or (adds and option.op == "lost"):
             return True
         if option.op in ("append", "touched", "+") and _repeats(option.args[0], name, adds):
             return True
@@ -128,62 +128,67 @@ def _jumps(workflow: Workflow, ends: list[_End], runs: Term) -> Fork:
         targets = end.exit.targets if end.exit else ()
         unknown = next((name for name in targets if name not in workflow.steps), None)
         known = tuple(name for name in targets if name in workflow.steps)
-        routes.append(Route(known, all_of((runs, *end.guard)), "from inside", unknown=unknown))
+        routes.append(Route(known, all_of((runs, *end.conditions)), "from inside", unknown=unknown))
     return Fork(routes, ordered=True, after=False)
 
 
-def _exit_of(link: Link) -> Exit | None:
-    return next((p.route.exit for p in link.picks if p.route and p.route.exit), None)
+def _exit_of(edge: Edge) -> Exit | None:
+    return next((p.route.exit for p in edge.choices if p.route and p.route.exit), None)
 
 
-def _exact_ends(child: Child, stages: Stages) -> list[_End]:
+def _exact_ends(child: Child, supersteps: Supersteps) -> list[_End]:
     """Follows each path through the sub-graph, with every value in terms of the outer state."""
     inner, ends, followed = child.workflow, [], 0
-    pending: list[tuple[Stage, Guard, dict[str, Term], tuple[Stage, ...]]] = [
-        (stages.all[0], (), {}, ())
+    pending: list[tuple[Superstep, PathCondition, dict[str, Term], tuple[Superstep, ...]]] = [
+        (supersteps.all[0], (), {}, ())
     ]
     while pending:
-        stage, guard, state, path = pending.pop()
-        followed += len(stage.links)
-        is_open = stage.cut or any(task.may_reach for task in stage.tasks)
-        if stage in path or is_open or followed > _MOST_LINKS:
+        superstep, conditions, state, path = pending.pop()
+        followed += len(superstep.edges)
+        is_open = superstep.cut or any(task.may_reach for task in superstep.tasks)
+        if superstep in path or is_open or followed > _MOST_EDGES:
             raise _TooMany
 
         def now(term: Term) -> Term:
             return substitute(term, lambda name: state.get(name) or inner.initial_value(name))
 
-        for link in reversed(stage.links):
-            tests = [now(test) for test in (*link.guard, *_survival(stage))]
+        for edge in reversed(superstep.edges):
+            tests = [now(test) for test in (*edge.conditions, *_survival(superstep))]
             if FALSE in tests:
                 continue
             names = [
-                *(name for task in stage.tasks for name in task.changes),
-                *(link.payload or ()),
-                *(inner.known_keys if any(t.loose is not FALSE for t in stage.tasks) else ()),
+                *(name for task in superstep.tasks for name in task.changes),
+                *(edge.payload or ()),
+                *(inner.known_keys if any(t.loose is not FALSE for t in superstep.tasks) else ()),
             ]
-            after = {**state, **{name: now(link.after(name) or key(name)) for name in names}}
-            if link.target is not None:
-                pending.append((link.target, (*guard, *tests), after, (*path, stage)))
+            after = {**state, **{name: now(edge.after(name) or key(name)) for name in names}}
+            if edge.target is not None:
+                pending.append((edge.target, (*conditions, *tests), after, (*path, superstep)))
                 continue
-            if leaving := _exit_of(link):
+            if leaving := _exit_of(edge):
                 values = {name: now(value) for name, value in leaving.updates.items()}
             else:
                 values = {n: after.get(n) or inner.initial_value(n) for n in child.outputs or ()}
-            ends.append(_End((*guard, *tests), values, leaving))
+            ends.append(_End((*conditions, *tests), values, leaving))
     return ends
 
 
-def _survival(stage: Stage) -> Iterator[Term]:
-    for task in stage.tasks:
+def _survival(superstep: Superstep) -> Iterator[Term]:
+    for task in superstep.tasks:
         for hazard in task.hazards:
-            if hazard.fault in FATAL and not (failure := all_of(hazard.when)).flags & MURKY:
+            if hazard.fault in FATAL and not (failure := all_of(hazard.when)).flags & LOST:
                 yield negate(failure)
 
 
-def _rough_ends(child: Child, stages: Stages) -> list[_End]:
-    exits = {id(e): e for stage in stages.all for link in stage.links if (e := _exit_of(link))}
+def _rough_ends(child: Child, supersteps: Supersteps) -> list[_End]:
+    exits = {
+        id(e): e
+        for superstep in supersteps.all
+        for edge in superstep.edges
+        if (e := _exit_of(edge))
+    }
     ends = [
-        _End((murky(bool),), {name: _rough([v]) for name, v in each.updates.items()}, each)
+        _End((lost(bool),), {name: _rough([v]) for name, v in each.updates.items()}, each)
         for each in exits.values()
     ]
     steps = child.workflow.steps.values()
@@ -191,31 +196,31 @@ def _rough_ends(child: Child, stages: Stages) -> list[_End]:
     values = {}
     for name in child.outputs or ():
         values[name] = first = child.workflow.initial_value(name)
-        written = [value for stage in stages.all if (value := stage.after(name))]
+        written = [value for superstep in supersteps.all if (value := superstep.after(name))]
         if is_open and any(step.after(name) for step in steps):
-            values[name] = choose(murky(bool), murky(), first)
+            values[name] = choose(lost(bool), lost(), first)
         elif written:
             new = _rough([each for value in written for each in leaves(value) if each != key(name)])
-            values[name] = choose(murky(bool), new, first) if _skips(stages, name) else new
+            values[name] = choose(lost(bool), new, first) if _skips(supersteps, name) else new
     return [*ends, _End((), values, None)]
 
 
 def _rough(options: list[Term]) -> Term:
     if options and all(option.op == "const" for option in options):
-        return one_of(dict.fromkeys(options), lambda: murky(bool))
-    return outside() if all(option.op in ("outside", "call") for option in options) else murky()
+        return one_of(dict.fromkeys(options), lambda: lost(bool))
+    return symbol() if all(option.op in ("symbol", "call") for option in options) else lost()
 
 
-def _skips(stages: Stages, name: str) -> bool:
+def _skips(supersteps: Supersteps, name: str) -> bool:
     """Whether some path to the end may leave the key alone."""
-    pending, seen = [stages.all[0]], {stages.all[0]}
+    pending, seen = [supersteps.all[0]], {supersteps.all[0]}
     while pending:
-        stage = pending.pop()
-        if key(name) in leaves(stage.after(name) or key(name)):
-            for link in stage.links:
-                if link.target is None and not _exit_of(link):
+        superstep = pending.pop()
+        if key(name) in leaves(superstep.after(name) or key(name)):
+            for edge in superstep.edges:
+                if edge.target is None and not _exit_of(edge):
                     return True
-                if link.target is not None and link.target not in seen:
-                    seen.add(link.target)
-                    pending.append(link.target)
+                if edge.target is not None and edge.target not in seen:
+                    seen.add(edge.target)
+                    pending.append(edge.target)
     return False

@@ -1,8 +1,8 @@
-"""The graph of stages. A stage is the set of steps that run at the same time.
+"""The graph of supersteps. A superstep is the set of steps that run at the same time.
 
-Where steps run one by one, the stages are just the steps. Where they run in parallel, a stage also
-remembers what joins and deferred steps wait for. Either way a run is a single path through this
-graph, so one search serves both.
+Where steps run one by one, the supersteps are just the steps. Where they run in parallel, a
+superstep also remembers what joins and deferred steps wait for. Either way a run is a single path
+through this graph, so one search serves both.
 """
 
 import itertools
@@ -12,14 +12,14 @@ from typing import NamedTuple
 from burr_validate.model.workflow import Fork, Route, Step, Workflow
 from burr_validate.terms.logic import negate
 from burr_validate.terms.rewriting import compact, substitute
-from burr_validate.terms.term import FALSE, TRUE, Guard, Term, shown
+from burr_validate.terms.term import FALSE, TRUE, PathCondition, Term, shown
 
-MOST_LINKS = 512  # Out of one stage with parallel choices.
-SPARE_STAGES = 3_000  # Beyond four for each step.
+MOST_EDGES = 512  # Out of one superstep with parallel choices.
+SPARE_SUPERSTEPS = 3_000  # Beyond four for each step.
 _NOTHING: frozenset[tuple[int, str]] = frozenset()
 
 
-class Pick(NamedTuple):
+class BranchChoice(NamedTuple):
     """A step's choice at one fork. A position past the last route means that none is taken."""
 
     step: Step
@@ -30,33 +30,33 @@ class Pick(NamedTuple):
     def route(self) -> Route | None:
         return self.fork.routes[self.position] if self.position < len(self.fork.routes) else None
 
-    def passed(self) -> Guard:
+    def passed(self) -> PathCondition:
         """The conditions under which this route is tried."""
         earlier = self.fork.routes[: self.position] if self.fork.ordered else ()
         return self.on_entry(tuple(negate(route.test) for route in earlier))
 
-    def taken(self) -> Guard:
+    def taken(self) -> PathCondition:
         route = self.route
         own = () if route is None or route.test is TRUE else self.on_entry((route.test,))
         return self.passed() + own if self.position else own
 
-    def on_entry(self, tests: Guard) -> Guard:
+    def on_entry(self, tests: PathCondition) -> PathCondition:
         """The fork's conditions, as conditions on the state that the step was given."""
         if not self.fork.after:
             return tests
         return tuple([compact(substitute(test, self.step.after)) for test in tests])
 
 
-class Stage:
-    __slots__ = ("tasks", "links", "incoming", "depth", "halts_before", "halts_after", "cut")
+class Superstep:
+    __slots__ = ("tasks", "edges", "incoming", "depth", "halts_before", "halts_after", "cut")
 
     def __init__(self, tasks: Sequence[Step], depth: int) -> None:
         self.tasks = tasks
-        self.links: list[Link] = []
-        self.incoming: list[Link] = []
-        self.depth = depth  # The least number of stages before it.
+        self.edges: list[Edge] = []
+        self.incoming: list[Edge] = []
+        self.depth = depth  # The least number of supersteps before it.
         self.halts_before = self.halts_after = False
-        self.cut = False  # Some of its links were left out, for their number.
+        self.cut = False  # Some of its edges were left out, for their number.
 
     def after(self, name: str) -> Term | None:
         """The key's value after all the tasks, or None if they leave it alone."""
@@ -68,26 +68,28 @@ class Stage:
         return value
 
 
-class Link:
-    __slots__ = ("source", "target", "picks", "pauses", "payload", "_guard")
+class Edge:
+    __slots__ = ("source", "target", "choices", "pauses", "payload", "_conditions")
 
-    def __init__(self, source: Stage, target: Stage | None, picks: Sequence[Pick]) -> None:
+    def __init__(
+        self, source: Superstep, target: Superstep | None, choices: Sequence[BranchChoice]
+    ) -> None:
         self.source = source
         self.target = target  # None where the run ends.
-        self.picks = picks
+        self.choices = choices
         self.pauses = False  # The caller may change the state on the way.
         self.payload: dict[str, Term] | None = None
-        self._guard: Guard | None = None
+        self._conditions: PathCondition | None = None
 
     @property
-    def guard(self) -> Guard:
-        """When this link is taken, as conditions on the state that its source was given."""
-        if self._guard is None:
-            guard = tuple([t.completes for t in self.source.tasks if t.completes is not TRUE])
-            for pick in self.picks:
-                guard += pick.taken()
-            self._guard = guard
-        return self._guard
+    def conditions(self) -> PathCondition:
+        """When this edge is taken, as conditions on the state that its source was given."""
+        if self._conditions is None:
+            conditions = tuple([t.completes for t in self.source.tasks if t.completes is not TRUE])
+            for choice in self.choices:
+                conditions += choice.taken()
+            self._conditions = conditions
+        return self._conditions
 
     def after(self, name: str) -> Term | None:
         return (self.payload and self.payload.get(name)) or self.source.after(name)
@@ -96,11 +98,11 @@ class Link:
 _Place = tuple[tuple[str, ...], frozenset[tuple[int, str]], tuple[str, ...]]
 
 
-class Stages:
+class Supersteps:
     def __init__(self, workflow: Workflow) -> None:
         self._workflow = workflow
-        self.all: list[Stage] = []  # In order of depth.
-        self.of: dict[Step, list[Stage]] = {}
+        self.all: list[Superstep] = []  # In order of depth.
+        self.of: dict[Step, list[Superstep]] = {}
         if workflow.start is None:
             return
         self._rank = {name: index for index, name in enumerate(workflow.steps)}
@@ -108,38 +110,41 @@ class Stages:
         for index, join in enumerate(workflow.joins):
             for source in join.sources:
                 self._joins_of.setdefault(source, []).append(index)
-        self._known: dict[_Place, Stage] = {}
+        self._known: dict[_Place, Superstep] = {}
         self._places: list[_Place] = [((), _NOTHING, ())]
-        self.all.append(Stage((workflow.start,), 0))
+        self.all.append(Superstep((workflow.start,), 0))
         self.of[workflow.start] = self.all[:1]
-        for stage, place in zip(self.all, self._places):  # Both grow on the way.
-            self._expand(stage, place)
+        for superstep, place in zip(self.all, self._places):  # Both grow on the way.
+            self._expand(superstep, place)
         self._mark_halts()
 
-    def _expand(self, stage: Stage, place: _Place) -> None:
+    def _expand(self, superstep: Superstep, place: _Place) -> None:
         options = [
-            _picks(task, fork) for task in stage.tasks if not task.final for fork in task.forks
+            _choices(task, fork)
+            for task in superstep.tasks
+            if not task.final
+            for fork in task.forks
         ]
-        combinations: Iterator[tuple[Pick, ...]] = itertools.product(*options)
-        for number, picks in enumerate(combinations):
-            if number >= MOST_LINKS and len(options) > 1:
-                stage.cut = True
+        combinations: Iterator[tuple[BranchChoice, ...]] = itertools.product(*options)
+        for number, choices in enumerate(combinations):
+            if number >= MOST_EDGES and len(options) > 1:
+                superstep.cut = True
                 break
-            routes = [route for pick in picks if (route := pick.route)]
+            routes = [route for choice in choices if (route := choice.route)]
             following = self._next(place, [t for route in routes for t in route.targets])
             target = None
             if following[0] and not any(route.exit for route in routes):
-                if (target := self._stage(following, stage.depth + 1)) is None:
-                    stage.cut = True
+                if (target := self._stage(following, superstep.depth + 1)) is None:
+                    superstep.cut = True
                     continue
-            link = Link(stage, target, picks)
-            for pick in picks:
-                for payload in route.payloads if (route := pick.route) else ():
-                    values = pick.on_entry(tuple(payload.values()))
-                    link.payload = {**dict(zip(payload, values)), **(link.payload or {})}
-            stage.links.append(link)
+            edge = Edge(superstep, target, choices)
+            for choice in choices:
+                for payload in route.payloads if (route := choice.route) else ():
+                    values = choice.on_entry(tuple(payload.values()))
+                    edge.payload = {**dict(zip(payload, values)), **(edge.payload or {})}
+            superstep.edges.append(edge)
             if target:
-                target.incoming.append(link)
+                target.incoming.append(edge)
 
     def _next(self, place: _Place, targets: list[str]) -> _Place:
         steps, (_, arrived, waiting) = self._workflow.steps, place
@@ -161,33 +166,37 @@ class Stages:
         later = tuple(name for name in ordered if steps[name].deferred)
         return (now, arrived, later) if now else (later, arrived, ())
 
-    def _stage(self, place: _Place, depth: int) -> Stage | None:
-        stage = self._known.get(place)
-        if stage is None and len(self.all) < 4 * len(self._rank) + SPARE_STAGES:
+    def _stage(self, place: _Place, depth: int) -> Superstep | None:
+        superstep = self._known.get(place)
+        if superstep is None and len(self.all) < 4 * len(self._rank) + SPARE_SUPERSTEPS:
             tasks = [self._workflow.steps[name] for name in place[0]]
-            stage = self._known[place] = Stage(tasks, depth)
-            self.all.append(stage)
+            superstep = self._known[place] = Superstep(tasks, depth)
+            self.all.append(superstep)
             self._places.append(place)
             for task in dict.fromkeys(tasks):
-                self.of.setdefault(task, []).append(stage)
-        return stage
+                self.of.setdefault(task, []).append(superstep)
+        return superstep
 
     def _mark_halts(self) -> None:
         for halt in self._workflow.halts:
             for name in halt.steps:
-                for stage in self.of.get(self._workflow.steps[name], ()):
-                    stage.halts_before |= halt.before
-                    stage.halts_after |= not halt.before
-                    for link in stage.incoming if halt.before else stage.links:
+                for superstep in self.of.get(self._workflow.steps[name], ()):
+                    superstep.halts_before |= halt.before
+                    superstep.halts_after |= not halt.before
+                    for edge in superstep.incoming if halt.before else superstep.edges:
                         # A halt that is given to a run does not stop that run's first step.
-                        link.pauses |= halt.static or link.source.depth > 0
+                        edge.pauses |= halt.static or edge.source.depth > 0
 
 
-def _picks(step: Step, fork: Fork) -> list[Pick]:
-    picks = []
+def _choices(step: Step, fork: Fork) -> list[BranchChoice]:
+    choices = []
     for position, route in enumerate(fork.routes):
         if route.test is not FALSE:
-            picks.append(Pick(step, fork, position))
+            choices.append(BranchChoice(step, fork, position))
             if route.test is TRUE:
-                return picks
-    return [*picks, Pick(step, fork, len(fork.routes))] if fork.ordered or not picks else picks
+                return choices
+    return (
+        [*choices, BranchChoice(step, fork, len(fork.routes))]
+        if fork.ordered or not choices
+        else choices
+    )

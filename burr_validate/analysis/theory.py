@@ -12,9 +12,9 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from burr_validate.terms.concrete import NotConcrete, value_of
-from burr_validate.terms.term import ABSENT, MURKY, Term, is_ground, parts
+from burr_validate.terms.term import ABSENT, LOST, Term, is_ground, parts
 
-_UNKNOWNS = ("key", "outside", "murky", "call", "live")
+_UNKNOWNS = ("key", "symbol", "lost", "call", "live")
 _PROJECTIONS = ("attr", "fails", "in", "item", "method", "pure", "touched")
 _BOUNDED = (abs, max, min, range, round, slice)
 _OTHER = "zq"  # A string that no test mentions.
@@ -23,9 +23,9 @@ _MOST_TRIALS = 3_000
 
 
 class Answer(enum.IntEnum):
-    NO = 0
-    MAYBE = 1
-    YES = 2
+    UNSAT = 0
+    UNKNOWN = 1
+    SAT = 2
 
 
 def core(atom: Term) -> Term:
@@ -228,7 +228,7 @@ def is_open(atom: Term) -> bool:
         test = test.args[0]
     elif test.kind is not bool or test.op in ("==", "<", "is"):
         return False
-    return not test.keys and not test.flags & MURKY and _is_free(test)
+    return not test.keys and not test.flags & LOST and _is_free(test)
 
 
 def read_once(tests: Iterable[Term]) -> bool:
@@ -259,17 +259,17 @@ def judge(atoms: Sequence[Term], strict: bool) -> Answer:
     """Unless `strict`, a value that the code treats as a flag is taken to be one."""
     groups = by_subject(atoms)
     if not all(agree(*group) for group in groups.items()):
-        return Answer.NO
+        return Answer.UNSAT
     if not strict and any(_defies_flag(*group) for group in groups.items()):
-        return Answer.NO
-    if any(atom.flags & MURKY for atom in atoms):
-        return Answer.MAYBE
+        return Answer.UNSAT
+    if any(atom.flags & LOST for atom in atoms):
+        return Answer.UNKNOWN
     if all(subject.op in _UNKNOWNS for subject in groups):
-        return Answer.YES
+        return Answer.SAT
     for group in connected(atoms, unknowns):
         if all(_subject(atom).op in _UNKNOWNS for atom in group):
             continue
         if not (_independent(group, groups) and _has_model(group, _variables)):
             if not _has_model(group, unknowns):
-                return Answer.MAYBE
-    return Answer.YES
+                return Answer.UNKNOWN
+    return Answer.SAT

@@ -11,19 +11,21 @@ _Successors = Mapping[str, list[str]]
 
 def draft(report: Report, name: str) -> dict[str, Any]:
     """The contract, ready for `json.dumps`: each action is a step or a gate's `on_reject`."""
-    sketch = report._sketch
-    inner = set(sketch.inner)
-    successors: dict[str, list[str]] = {a: [] for a in sketch.actions if a not in inner}
-    for arrow in sketch.arrows:
+    graph_view = report._view
+    inner = set(graph_view.inner)
+    successors: dict[str, list[str]] = {a: [] for a in graph_view.actions if a not in inner}
+    for arrow in graph_view.arrows:
         if arrow.source in successors and arrow.target in successors:
             successors[arrow.source].append(arrow.target)
     gates = {
         action: {"decision": decision, "on_reject": on_reject}
-        for action, decision, on_reject in sketch.gates
+        for action, decision, on_reject in graph_view.gates
         if action in successors
     }
     rejections = {gate["on_reject"] for gate in gates.values()} - gates.keys()
-    steps = [action for action in _in_order(successors, sketch.entries) if action not in rejections]
+    steps = [
+        action for action in _in_order(successors, graph_view.entries) if action not in rejections
+    ]
     if not 0 < len(steps) <= MAX_STEPS:
         raise ValueError(
             f"a contract holds 1 to {MAX_STEPS:,} steps, and this graph has {len(steps):,}"

@@ -116,7 +116,7 @@ def builders_reached(calls: Iterable[ast.Call], scope: Scope) -> set[Scope]:
     return set(filter(_builds_itself, seen))
 
 
-class Entry(NamedTuple):
+class AppSource(NamedTuple):
     """Code that the loader may run to get an app: a factory, or the `__main__` block."""
 
     name: str
@@ -126,8 +126,8 @@ class Entry(NamedTuple):
 
 class Survey(NamedTuple):
     on_import: list[int]  # The lines that build on import.
-    factories: list[Entry]
-    main: Entry | None
+    factories: list[AppSource]
+    main: AppSource | None
     main_body: list[ast.stmt]
     builds: bool  # Whether the file's own source builds an app, not only that of its imports.
 
@@ -145,10 +145,10 @@ def survey(module: Scope) -> Survey:
     doers = _keys(builders_reached(main_calls, module))
     if any(call in in_main for call in own):
         doers |= {(str(module.file), "__main__")}
-    main = Entry("__main__", main_body[0].lineno, doers) if doers else None
+    main = AppSource("__main__", main_body[0].lineno, doers) if doers else None
 
     nameless = frozenset([(str(module.file), "<lambda>")])
-    factories = [Entry(name, function.lineno, nameless) for name, function in lambdas.items()]
+    factories = [AppSource(name, function.lineno, nameless) for name, function in lambdas.items()]
     builds = bool(own)
     steps = _step_names(module)
     for code in _callables(module):
@@ -157,7 +157,7 @@ def survey(module: Scope) -> Survey:
             continue
         if not _is_step(code.node, steps):
             reached = builders_reached(code.calls, code) | set(filter(_builds_itself, [code]))
-            factories += [Entry(code.name, code.node.lineno, _keys(reached))] * bool(reached)
+            factories += [AppSource(code.name, code.node.lineno, _keys(reached))] * bool(reached)
             builds = builds or any(found.module is module for found in reached)
     builds = builds or any(file == str(module.file) for file, _ in doers)
     return Survey(on_import, factories, main, main_body, builds)

@@ -2,68 +2,76 @@
 
 from collections.abc import Mapping
 
-from burr_validate.interpreter.execution import Reader
+from burr_validate.interpreter.execution import Execution
 from burr_validate.interpreter.machine import Snapshot
 from burr_validate.model.span import Location
 from burr_validate.model.workflow import Fault, Hazard, Step, Write
 from burr_validate.terms.logic import cases, negate
-from burr_validate.terms.term import ABSENT, FALSE, NONE, Guard, Term, key, leaves
+from burr_validate.terms.term import ABSENT, FALSE, NONE, PathCondition, Term, key, leaves
 
 _WIPES, _LOOSE = "\0wipes", "\0loose"
 
 
 class Effects:
-    def __init__(self, reader: Reader) -> None:
-        self.reader = reader
+    def __init__(self, execution: Execution) -> None:
+        self.execution = execution
         self.writes: list[Write] = []
-        self._ends: list[tuple[Guard, Mapping[str, Term], Term, Term]] = []
+        self._ends: list[tuple[PathCondition, Mapping[str, Term], Term, Term]] = []
 
     def hazard(
-        self, fault: Fault, name: str, when: Guard, place: Location | None, detail: str = ""
+        self, fault: Fault, name: str, when: PathCondition, place: Location | None, detail: str = ""
     ) -> None:
         if FALSE not in when:
-            self.reader.hazards.append(Hazard(fault, name, when, place, detail))
+            self.execution.hazards.append(Hazard(fault, name, when, place, detail))
 
-    def write(self, name: str, value: Term, guard: Guard, place: Location | None) -> list[Write]:
+    def write(
+        self, name: str, value: Term, conditions: PathCondition, place: Location | None
+    ) -> list[Write]:
         """Notes each value that is new. A key passed on unchanged, or deleted, is not written."""
         new = [
             Write(name, option, when, place)
-            for when, option in (cases(value, guard) if value.op == "ite" else [(guard, value)])
+            for when, option in (
+                cases(value, conditions) if value.op == "ite" else [(conditions, value)]
+            )
             if option is not ABSENT and not _is_same(option, name)
         ]
         self.writes += new
         return new
 
     def end(
-        self, guard: Guard, changes: Mapping[str, Term], wipes: Term = FALSE, loose: Term = FALSE
+        self,
+        conditions: PathCondition,
+        changes: Mapping[str, Term],
+        wipes: Term = FALSE,
+        loose: Term = FALSE,
     ) -> None:
         """One way for the step to end."""
-        self._ends.append((guard, changes, wipes, loose))
+        self._ends.append((conditions, changes, wipes, loose))
 
-    def always_writes(self, name: str, guard: Guard) -> bool:
+    def always_writes(self, name: str, conditions: PathCondition) -> bool:
         """Whether every end that can follow this place gives the key a new value."""
         for path, changes, _, _ in self._ends:
-            if not any(negate(test) in path for test in guard):
+            if not any(negate(test) in path for test in conditions):
                 options = leaves(changes.get(name) or key(name))
                 if any(_is_same(option, name) for option in options):
                     return False
         return bool(self._ends)
 
     def finish(self, step: Step) -> None:
-        reader = self.reader
+        execution = self.execution
         if len(self._ends) == 1:
             _, step.changes, step.wipes, step.loose = self._ends[0]
         elif self._ends:
             names = {name: None for _, changes, _, _ in self._ends for name in changes}
-            joined = reader.join([_snapshot(names, *end) for end in self._ends]).variables
+            joined = execution.join([_snapshot(names, *end) for end in self._ends]).variables
             step.wipes, step.loose = joined.pop(_WIPES), joined.pop(_LOOSE)
             step.changes = joined
-        step.completes = reader.completes if self._ends else FALSE
-        step.hazards = reader.hazards
+        step.completes = execution.completes if self._ends else FALSE
+        step.hazards = execution.hazards
         step.writes = self.writes
-        step.gaps = list(reader.gaps)
-        step.raises, step.lends = reader.raises, reader.lent
-        step.interrupt = reader.interrupt
+        step.gaps = list(execution.gaps)
+        step.raises, step.escapes = execution.raises, execution.escaped
+        step.interrupt = execution.interrupt
 
 
 def _is_same(value: Term, name: str) -> bool:
@@ -73,28 +81,38 @@ def _is_same(value: Term, name: str) -> bool:
 
 
 def _snapshot(
-    names: Mapping[str, None], guard: Guard, changes: Mapping[str, Term], wipes: Term, loose: Term
+    names: Mapping[str, None],
+    conditions: PathCondition,
+    changes: Mapping[str, Term],
+    wipes: Term,
+    loose: Term,
 ) -> Snapshot:
     alone = Step("", changes=changes, wipes=wipes, loose=loose)
     values = {name: alone.after(name) or key(name) for name in names}
-    return Snapshot(guard, {**values, _WIPES: wipes, _LOOSE: loose}, {}, NONE)
+    return Snapshot(conditions, {**values, _WIPES: wipes, _LOOSE: loose}, {}, NONE)
 
 
-def assignments(value: Term, old: Term | None, guard: Guard) -> list[tuple[Guard, Term]]:
+def assignments(
+    value: Term, old: Term | None, conditions: PathCondition
+) -> list[tuple[PathCondition, Term]]:
     """Each value that takes the place of the old one, with its conditions."""
     if value == old:
         return []
     if value.op != "ite":
-        return [(guard, value)]
+        return [(conditions, value)]
     test, yes, no = value.args
-    return assignments(yes, old, (*guard, test)) + assignments(no, old, (*guard, negate(test)))
+    return assignments(yes, old, (*conditions, test)) + assignments(
+        no, old, (*conditions, negate(test))
+    )
 
 
-def differences(value: Term, old: Term, guard: Guard) -> list[Guard]:
+def differences(value: Term, old: Term, conditions: PathCondition) -> list[PathCondition]:
     """The conditions under which a value is not the old one."""
     if value == old or (value.op == "touched" and value.args[0] == old):
         return []
     if value.op != "ite":
-        return [] if value is ABSENT or value in leaves(old) and value.op == "key" else [guard]
+        return [] if value is ABSENT or value in leaves(old) and value.op == "key" else [conditions]
     test, yes, no = value.args
-    return differences(yes, old, (*guard, test)) + differences(no, old, (*guard, negate(test)))
+    return differences(yes, old, (*conditions, test)) + differences(
+        no, old, (*conditions, negate(test))
+    )

@@ -19,7 +19,7 @@ class Identity(NamedTuple):
     entrypoint: str | None = None
 
 
-class Build(NamedTuple):
+class ObservedBuild(NamedTuple):
     identity: Identity
     outline: Hashable  # Builds that differ in this are always checked apart...
     detail: Hashable  # ...and those that differ in this, up to a limit.
@@ -29,7 +29,7 @@ class Build(NamedTuple):
 
 
 class Observer(Protocol):
-    def built(self, build: Build, place: Location | None) -> None: ...
+    def built(self, build: ObservedBuild, place: Location | None) -> None: ...
 
     def ran(self, app: Identity, *, nested: bool = False, **options: Collection[str]) -> None:
         """Adds to `check`'s options. A `nested` run is one inside a step of another app."""
@@ -38,7 +38,7 @@ class Observer(Protocol):
         """A build or a run could not be recorded."""
 
 
-class Call(NamedTuple):
+class HookedCall(NamedTuple):
     """A call of a watched method."""
 
     owner: Any
@@ -47,7 +47,7 @@ class Call(NamedTuple):
 
 
 # Hears of a call before it starts. What it returns, if anything, is called with the result.
-Listener = Callable[[Call], Callable[[Any], None] | None]
+Listener = Callable[[HookedCall], Callable[[Any], None] | None]
 
 
 def users_place(frame: FrameType | None) -> Location | None:
@@ -84,7 +84,7 @@ class Taps:
             except TypeError:  # The method is about to say so itself.
                 return None
             instance = next(iter(arguments.values()))
-            return self._safely(listener, Call(instance, arguments, caller), caller)
+            return self._safely(listener, HookedCall(instance, arguments, caller), caller)
 
         def tapped(*args: Any, **kwargs: Any) -> Any:
             __tracebackhide__ = True

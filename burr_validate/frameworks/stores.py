@@ -4,7 +4,7 @@ import sqlite3
 from typing import Any
 
 from burr_validate.model.workflow import Store
-from burr_validate.terms.stand_in import Placeholder
+from burr_validate.terms.stand_in import StandIn
 
 _FORGETFUL = ("InMemory", "DevNull", "MemorySaver")
 
@@ -13,7 +13,7 @@ def store_of(store: Any) -> Store:
     """Judges a store by its class and by how it was opened, never by calling it."""
     if store is None or store is False:
         return "none"
-    if isinstance(store, Placeholder) or store is True:
+    if isinstance(store, StandIn) or store is True:
         return "unknown"
     if any(word in cls.__name__ for cls in type(store).__mro__ for word in _FORGETFUL):
         return "memory"

@@ -5,9 +5,9 @@ from collections.abc import Collection, Iterable
 from typing import Any, TypeVar
 
 from burr_validate.frameworks.burr import guarded as burr
-from burr_validate.guarding.policy import Rules
+from burr_validate.guarding.policy import FieldPolicy
 from burr_validate.guarding.schema import fields_in, is_schema
-from burr_validate.guarding.strict import Stage
+from burr_validate.guarding.strict import Parsing
 from burr_validate.options import names
 from burr_validate.spelling import Speller
 
@@ -46,7 +46,7 @@ def _guard_burr(builder: Any, schema: Any, only: tuple[str, ...] | None) -> Any:
     if not is_schema(schema):
         raise _no_schema("the builder has no typed state (`with_typing`)")
     _require_known(only, burr.action_names(builder))
-    return burr.guarded_builder(builder, Rules(fields_in([schema])), only)
+    return burr.guarded_builder(builder, FieldPolicy(fields_in([schema])), only)
 
 
 def _guard_langgraph(graph: Any, schema: Any, only: tuple[str, ...] | None) -> Any:
@@ -54,16 +54,16 @@ def _guard_langgraph(graph: Any, schema: Any, only: tuple[str, ...] | None) -> A
 
     if langgraph.has_no_keys(graph):
         raise ValueError("guard checks state by its keys, but this graph's state is one value")
-    if schema is None and not langgraph.Schemas(graph):
+    if schema is None and not langgraph.GraphSchemas(graph):
         raise _no_schema("the graph's state declares no keys")
     _require_known(only, langgraph.node_names(graph))
     twin = langgraph.copy_of(graph)
     if schema is None:
-        rules = Rules(None, langgraph.Schemas(twin))
+        rules = FieldPolicy(None, langgraph.GraphSchemas(twin))
     else:
         # LangGraph builds the graph's own model before each node, so that its validators run.
-        stage = Stage.TO_PARSE if schema is graph.state_schema else Stage.KEPT
-        rules = Rules(fields_in([schema], stage))
+        stage = Parsing.TO_PARSE if schema is graph.state_schema else Parsing.KEPT
+        rules = FieldPolicy(fields_in([schema], stage))
     langgraph.guard_nodes(twin, rules, only)
     return twin
 

@@ -4,25 +4,25 @@ from collections.abc import Callable, Collection, Container, Mapping
 from typing import Any
 
 from burr_validate.guarding.schema import Field, fields_in
-from burr_validate.guarding.strict import Stage
-from burr_validate.guarding.watch import Watch
+from burr_validate.guarding.strict import Parsing
+from burr_validate.guarding.watch import ActionWatch
 from burr_validate.spelling import Speller
 
 
-class Rules:
+class FieldPolicy:
     """The rules of a whole graph: the fields that the user chose, or else the graph's own."""
 
     def __init__(self, chosen: Mapping[str, Field] | None, schemas: Collection[Any] = ()) -> None:
         self._chosen = chosen
         self._schemas = schemas
-        self._own = fields_in(schemas, Stage.TO_PARSE)
+        self._own = fields_in(schemas, Parsing.TO_PARSE)
         self._read = len(schemas)
         # For each key of plain data that was met so far, a test that only says yes or no.
         self.quick: dict[str, Callable[..., bool]] = {}
 
     def _own_fields(self) -> Mapping[str, Field]:
         if self._read != len(self._schemas):  # A node that was added later brought a schema.
-            self._own = fields_in(self._schemas, Stage.TO_PARSE)
+            self._own = fields_in(self._schemas, Parsing.TO_PARSE)
             self._read = len(self._schemas)
         return self._own
 
@@ -41,16 +41,16 @@ class Rules:
     def hint(self, key: str) -> str:
         return Speller(self._known()).hint(key)
 
-    def watch(self, action: str) -> Watch:
-        return Watch(action, self)
+    def watch(self, action: str) -> ActionWatch:
+        return ActionWatch(action, self)
 
     def inside(
         self, schemas: Collection[Any], shared: Container[str], reduced: Container[str]
-    ) -> "Rules":
+    ) -> "FieldPolicy":
         return _SubgraphRules(self, schemas, shared, reduced)
 
 
-class _SubgraphRules(Rules):
+class _SubgraphRules(FieldPolicy):
     """A sub-graph's own fields, and its parent's for what it hands up.
 
     The parent would refuse such a value in the end, but the sub-graph's checkpoint would keep it.
@@ -58,7 +58,7 @@ class _SubgraphRules(Rules):
 
     def __init__(
         self,
-        parent: Rules,
+        parent: FieldPolicy,
         schemas: Collection[Any],
         shared: Container[str],
         reduced: Container[str],

@@ -12,7 +12,7 @@ from typing_extensions import NotRequired, ReadOnly, Required, is_typeddict
 
 from burr_validate.guarding.core_schema import describe, fields_of
 from burr_validate.guarding.shims import hints_of
-from burr_validate.guarding.strict import Context, Stage, Translator, is_plain
+from burr_validate.guarding.strict import Context, Parsing, Translator, is_plain
 from burr_validate.guarding.values import ABSENT
 from burr_validate.guarding.violation import shortened
 
@@ -51,7 +51,7 @@ def is_schema(candidate: object) -> bool:
     return issubclass(cls, BaseModel) or is_typeddict(cls) or dataclasses.is_dataclass(cls)
 
 
-def fields_in(schemas: Iterable[Any], stage: Stage = Stage.KEPT) -> dict[str, Field]:
+def fields_in(schemas: Iterable[Any], stage: Parsing = Parsing.KEPT) -> dict[str, Field]:
     """The fields of all the schemas. Of several with one name, the first counts."""
     united: dict[str, Field] = {}
     for schema in schemas:
@@ -63,14 +63,14 @@ def fields_in(schemas: Iterable[Any], stage: Stage = Stage.KEPT) -> dict[str, Fi
     return united
 
 
-def _fields(schema: Any, stage: Stage) -> dict[str, Field]:
+def _fields(schema: Any, stage: Parsing) -> dict[str, Field]:
     cls = get_origin(schema) or schema
     described = describe(schema)
     if issubclass(cls, BaseModel):
         hints = {key: field.annotation for key, field in cls.model_fields.items()}
     else:
         hints = hints_of(cls)
-        stage = stage if hasattr(cls, "__pydantic_validator__") else Stage.KEPT
+        stage = stage if hasattr(cls, "__pydantic_validator__") else Parsing.KEPT
     nodes, config = fields_of(described)
     translator = Translator(described.definitions, stage)
     defaults = {key: node.get("default", ABSENT) for key, node in nodes.items()}

@@ -28,7 +28,7 @@ _PLAIN = frozenset(
 )
 
 
-class Stage(enum.Enum):
+class Parsing(enum.Enum):
     """Where a value stands with regard to the validators that parse it."""
 
     KEPT = enum.auto()  # Readers get the value as it is.
@@ -46,7 +46,7 @@ class Context:
 
 
 class Translator:
-    def __init__(self, definitions: Mapping[str, Node], stage: Stage) -> None:
+    def __init__(self, definitions: Mapping[str, Node], stage: Parsing) -> None:
         self._originals = definitions
         self._stage = stage
         self._definitions = [self._node(node) for node in definitions.values()]
@@ -81,7 +81,7 @@ class Translator:
             for key, value in node.items()
             if key not in ("validation_alias", "serialization")
         }
-        if kind == "json" and self._stage is Stage.PARSED:
+        if kind == "json" and self._stage is Parsing.PARSED:
             return _inner(made)
         return self._function(made) if kind.startswith("function-") else made
 
@@ -92,12 +92,12 @@ class Translator:
             values = [getattr(member, "value", member) for member in members]
             return core_schema.union_schema([node["schema"], core_schema.literal_schema(values)])
         if not _is_pydantics(function):
-            if self._stage is Stage.PARSED and mode != "after":
+            if self._stage is Parsing.PARSED and mode != "after":
                 return _inner(node)
-            call = _on_a_copy(node["function"], mode, self._stage is Stage.KEPT)
+            call = _on_a_copy(node["function"], mode, self._stage is Parsing.KEPT)
             return {**node, "function": {**node["function"], "type": "with-info", "function": call}}
         decodes = isinstance(getattr(function, "__self__", None), (EncodedBytes, EncodedStr))
-        return _inner(node) if decodes and self._stage is Stage.PARSED else node
+        return _inner(node) if decodes and self._stage is Parsing.PARSED else node
 
     def _members_held_as_values(self, node: Node) -> list[Any]:
         function, inner = node["function"]["function"], node["schema"]
@@ -174,7 +174,9 @@ class _InstanceCheck:
             {name: {"type": "typed-dict-field", "schema": node} for name, node in fields.items()},
             config=config,
         )
-        validator = Translator(self._described.definitions, Stage.PARSED).validator(as_dict, config)
+        validator = Translator(self._described.definitions, Parsing.PARSED).validator(
+            as_dict, config
+        )
         return validator, {name: node.get("default", ABSENT) for name, node in fields.items()}
 
     def __call__(self, value: Any, info: Any) -> Any:
@@ -209,4 +211,4 @@ def _subclass_validator(cls: type) -> SchemaValidator | None:
     if not (issubclass(cls, BaseModel) or "__dataclass_fields__" in vars(cls)):
         return None
     node, definitions = describe(cls)
-    return Translator(definitions, Stage.PARSED).validator(node)
+    return Translator(definitions, Parsing.PARSED).validator(node)

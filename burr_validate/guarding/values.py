@@ -101,7 +101,7 @@ def _differ(old: list[Any], new: list[Any]) -> bool:
     return len(old) != len(new) or any(map(is_not, old, new))
 
 
-class Snapshot:
+class ValueSnapshot:
     """What a value holds now, at every depth."""
 
     def __init__(self, value: object) -> None:

@@ -5,28 +5,28 @@ import copy
 from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, NoReturn
 
-from burr_validate.guarding.values import ATOMS, Snapshot, detached, is_opaque, same
+from burr_validate.guarding.values import ATOMS, ValueSnapshot, detached, is_opaque, same
 from burr_validate.guarding.violation import StateViolation, clipped, shortened
 from burr_validate.output.plain import printable
 
 if TYPE_CHECKING:
-    from burr_validate.guarding.policy import Rules
+    from burr_validate.guarding.policy import FieldPolicy
 
 
-class Watch:
-    """See `frontends.guard_protocol.Watch` for what each method promises."""
+class ActionWatch:
+    """See `frontends.guard_protocol.ActionWatch` for what each method promises."""
 
     __slots__ = ("_action", "_rules", "_snapshots")
 
-    def __init__(self, action: str, rules: "Rules") -> None:
+    def __init__(self, action: str, rules: "FieldPolicy") -> None:
         self._action = action
         self._rules = rules
-        self._snapshots: dict[str, Snapshot] = {}
+        self._snapshots: dict[str, ValueSnapshot] = {}
 
     def note(self, key: str, value: Any) -> None:
         if type(value) not in ATOMS and key not in self._snapshots:
             # Of two threads of one action, the first to finish saw the value untouched.
-            self._snapshots.setdefault(key, Snapshot(value))
+            self._snapshots.setdefault(key, ValueSnapshot(value))
 
     def mutated(self) -> list[str]:
         if not self._snapshots:
@@ -54,7 +54,7 @@ class Watch:
             return  # A trial would use it up.
         held = {key: _expendable(state[key])} if key in state else {}
         # The reducer gets the updates themselves, since it may know a sentinel by its identity.
-        untouched = Snapshot(updates)
+        untouched = ValueSnapshot(updates)
         try:
             result = reduce(held, updates)
         except Exception as error:

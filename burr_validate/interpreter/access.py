@@ -7,7 +7,7 @@ from typing import Any
 
 from burr_validate.interpreter import objects, values
 from burr_validate.interpreter.libraries import hints
-from burr_validate.interpreter.machine import NO_KEYWORDS, Call, Machine
+from burr_validate.interpreter.machine import NO_KEYWORDS, Call, Interpreter
 from burr_validate.interpreter.objects import MISSING, Method
 from burr_validate.interpreter.records import Record
 from burr_validate.interpreter.values import content, freeze, is_state, needs_value, record_of
@@ -16,28 +16,30 @@ from burr_validate.terms import algebra
 from burr_validate.terms.logic import all_of, any_of, choose, negate, one_of
 from burr_validate.terms.term import (
     ABSENT,
+    FREE,
     LOCAL,
     NONE,
-    OUTSIDE,
     TRUE,
     Term,
-    ambient,
     const,
     is_ground,
     leaves,
     lift,
     live,
-    murky,
-    outside,
+    lost,
+    run_constant,
+    symbol,
 )
 
 # Exceptions that the unread code of a library is not expected to raise on its own.
 _MISTAKES = (LookupError, AttributeError, TypeError)
 _BAD_VALUE = (ValueError, ArithmeticError)
-_RAISED_BY: dict[str, tuple[type, ...]] = {"item": (LookupError,), "murky": (Exception,)}
+_RAISED_BY: dict[str, tuple[type, ...]] = {"item": (LookupError,), "lost": (Exception,)}
 
 
-def may_raise(m: Machine, when: Term | None = None, raised: tuple[type, ...] = _BAD_VALUE) -> None:
+def may_raise(
+    m: Interpreter, when: Term | None = None, raised: tuple[type, ...] = _BAD_VALUE
+) -> None:
     """Inside a `try`: this operation raises one of these errors when `when` holds, or just may."""
     for attempt in reversed(m.attempts):
         for handler in attempt.handlers:
@@ -48,12 +50,12 @@ def may_raise(m: Machine, when: Term | None = None, raised: tuple[type, ...] = _
                 ):
                     return m.divert(attempt, handler, when)
             elif errors is None or not all(issubclass(error, _MISTAKES) for error in errors):
-                m.divert(attempt, handler, outside(bool))
+                m.divert(attempt, handler, symbol(bool))
         if when is None and any(handler.caught for handler in attempt.handlers):
             return
 
 
-def checked(m: Machine, result: Term) -> Term:
+def checked(m: Interpreter, result: Term) -> Term:
     """The result of an operation that raises for some values."""
     if m.attempts:
         raised = _RAISED_BY.get(result.op, _BAD_VALUE)
@@ -66,7 +68,7 @@ def _forks(value: Term) -> bool:
     return value.op == "ite" and any(option.op in ("ref", "live") for option in leaves(value))
 
 
-def _special(m: Machine, record: Record, base: Term, name: str, *args: Term) -> Term | None:
+def _special(m: Interpreter, record: Record, base: Term, name: str, *args: Term) -> Term | None:
     """Calls a method such as `__getitem__`, if the record's class has it."""
     method = objects.class_attribute(record.cls, name) if record.cls else MISSING
     if method is MISSING or issubclass(record.cls or object, tuple):
@@ -76,7 +78,7 @@ def _special(m: Machine, record: Record, base: Term, name: str, *args: Term) -> 
     return m.invoke(live(method), Call([base, *args], NO_KEYWORDS))
 
 
-def get_attribute(m: Machine, base: Term, name: str, at: ast.AST | None) -> Term:
+def get_attribute(m: Interpreter, base: Term, name: str, at: ast.AST | None) -> Term:
     if base.op == "live":
         return objects.live_attribute(m, base, name)
     record = record_of(m, base)
@@ -93,9 +95,9 @@ def get_attribute(m: Machine, base: Term, name: str, at: ast.AST | None) -> Term
     return hints.field(m, algebra.attribute(freeze(m, base), name), name)
 
 
-def _record_attribute(m: Machine, base: Term, record: Record, name: str, at: Any) -> Term:
+def _record_attribute(m: Interpreter, base: Term, record: Record, name: str, at: Any) -> Term:
     if record.style != "model":
-        found = m.dialect.attribute(m, record, name)
+        found = m.overlay.attribute(m, record, name)
         if found is ABSENT and not m.throw(AttributeError, TRUE):
             m.hazard(Fault.HIDDEN_READ, name, (), at, "its state has keys but no such attribute")
         return values.present(found) if found else live(Method(base, name))
@@ -108,11 +110,13 @@ def _record_attribute(m: Machine, base: Term, record: Record, name: str, at: Any
         if inherited is not MISSING:
             return objects.member(m, inherited, record.cls, base, name)
     if not is_state(record) and record.value(name) is ABSENT:
-        return _special(m, record, base, "__getattr__", const(name)) or outside()
+        return _special(m, record, base, "__getattr__", const(name)) or symbol()
     return values.lookup(m, record, name, at)
 
 
-def with_name(m: Machine, name: Term, record: Record, at: Any, use: Any, verb: str) -> Term | None:
+def with_name(
+    m: Interpreter, name: Term, record: Record, at: Any, use: Any, verb: str
+) -> Term | None:
     """Runs `use` on each name that a computed key can be. None if they are not known."""
     if name.op != "const":
         name = values.as_name(m, name)
@@ -124,7 +128,7 @@ def with_name(m: Machine, name: Term, record: Record, at: Any, use: Any, verb: s
     return m.each_case(name, lambda each: use(each.tag))
 
 
-def get_item(m: Machine, base: Term, index: Term, at: ast.AST | None) -> Term:
+def get_item(m: Interpreter, base: Term, index: Term, at: ast.AST | None) -> Term:
     record = record_of(m, base)
     if record is not None:
         if record.style == "model":
@@ -145,43 +149,43 @@ def get_item(m: Machine, base: Term, index: Term, at: ast.AST | None) -> Term:
     if _forks(base):
         return m.each_case(base, lambda each: get_item(m, each, index, at))
     items, index = content(m, base), freeze(m, index)
-    if items.op in ("list", "tuple") and items.args and is_ground(items) and index.flags == OUTSIDE:
+    if items.op in ("list", "tuple") and items.args and is_ground(items) and index.flags == FREE:
         if not index.keys and index.kind is not slice:  # As in a script of replies.
-            chosen = one_of(dict.fromkeys(items.args), lambda: outside(bool))
+            chosen = one_of(dict.fromkeys(items.args), lambda: symbol(bool))
             return m.memo.setdefault(("item", items, index), chosen)  # type: ignore[no-any-return]
     result = algebra.item(items, index)
     if items.op == "attr" and index.kind is int and hints.is_unknown(items):
         # An item of a reply's list says nothing of the list, nor of the reply's other fields.
-        result = m.memo.setdefault(("item", result), outside(None, hints.source_of(items)))
-    if result.op == "murky" and items.flags & LOCAL:
+        result = m.memo.setdefault(("item", result), symbol(None, hints.source_of(items)))
+    if result.op == "lost" and items.flags & LOCAL:
         result = algebra.compute("item", (freeze(m, items), index))
-    return checked(m, result) if result.op in ("item", "murky") else result
+    return checked(m, result) if result.op in ("item", "lost") else result
 
 
-def _model_item(m: Machine, base: Term, record: Record, index: Term, at: Any) -> Term:
+def _model_item(m: Interpreter, base: Term, record: Record, index: Term, at: Any) -> Term:
     if result := _special(m, record, base, "__getitem__", index):
         return result
     if index.op == "const" and index.kind is int and not is_state(record):
         return _field_at(record, index.tag)
     refuse_as_mapping(m, record, index, at)
-    return murky()
+    return lost()
 
 
 def _field_at(record: Record, position: int) -> Term:
     fields = list(record.entries.values())
-    return fields[position] if -len(fields) <= position < len(fields) else murky()
+    return fields[position] if -len(fields) <= position < len(fields) else lost()
 
 
-def refuse_as_mapping(m: Machine, record: Record, name: Term, at: Any) -> None:
+def refuse_as_mapping(m: Interpreter, record: Record, name: Term, at: Any) -> None:
     if is_state(record) and name.op == "const" and not m.throw(TypeError, TRUE):
         detail = "its state is a model, which has attributes but no keys"
         m.hazard(Fault.HIDDEN_READ, str(name.tag), (), at, detail)
 
 
-def _unknown_item(m: Machine, record: Record, index: Term) -> Term:
+def _unknown_item(m: Interpreter, record: Record, index: Term) -> Term:
     """A table looked up by a value that is not known. Keys outside it raise."""
     if not record.closed or not record.entries:
-        return murky()
+        return lost()
     result = None
     for name, value in reversed(list(record.entries.items())):
         match = algebra.equal(index, const(name))
@@ -195,16 +199,16 @@ def _unknown_item(m: Machine, record: Record, index: Term) -> Term:
 def _live_item(held: Any, index: Term) -> Term:
     if index.op == "const":
         if held is os.environ:
-            return ambient(f"environment {index.tag}")
+            return run_constant(f"environment {index.tag}")
         if type(held) in (dict, list, tuple):
             try:
                 return lift(held[index.tag])
             except (LookupError, TypeError):
-                return murky()
-    return outside()
+                return lost()
+    return symbol()
 
 
-def has_key(m: Machine, record: Record, name: Term, at: ast.AST | None) -> Term:
+def has_key(m: Interpreter, record: Record, name: Term, at: ast.AST | None) -> Term:
     def there(each: Any) -> Term:
         return negate(algebra.is_absent(values.peek(m, record, each)))
 
@@ -212,27 +216,29 @@ def has_key(m: Machine, record: Record, name: Term, at: ast.AST | None) -> Term:
         name = freeze(m, name)
         matches = [all_of((algebra.equal(name, const(n)), there(n))) for n in record.entries]
         return any_of(matches)
-    return with_name(m, name, record, at, there, "tests for") or murky(bool)
+    return with_name(m, name, record, at, there, "tests for") or lost(bool)
 
 
-def has_member(m: Machine, container: Term, member: Term, at: ast.AST | None) -> Term:
+def has_member(m: Interpreter, container: Term, member: Term, at: ast.AST | None) -> Term:
     record = record_of(m, container)
     if record is not None:
         if record.style != "model":
             return has_key(m, record, member, at)
         answer = _special(m, record, container, "__contains__", member)
-        return values.test(m, answer) if answer else murky(bool)
+        return values.test(m, answer) if answer else lost(bool)
     needs_value(m, container, at, "looks for something in it")
     if container.kind is str:
         needs_value(m, member, at, "looks for it in a text")
     if container.op == "live":
         if container.tag.held is os.environ and member.op == "const":
-            return negate(algebra.identical(ambient(f"environment {member.tag}"), NONE))
+            return negate(algebra.identical(run_constant(f"environment {member.tag}"), NONE))
         return algebra.opaque(container.tag, (freeze(m, member),), bool)
     return algebra.contains(freeze(m, container), freeze(m, member))
 
 
-def store(m: Machine, base: Term, name: Term, value: Term, at: ast.AST | None, style: str) -> Term:
+def store(
+    m: Interpreter, base: Term, name: Term, value: Term, at: ast.AST | None, style: str
+) -> Term:
     """`base[name] = value` or `base.name = value`. ABSENT deletes."""
     needs_value(m, base, at, "assigns into it")
     if base.op == "ite" and base.flags & LOCAL:
@@ -249,31 +255,31 @@ def store(m: Machine, base: Term, name: Term, value: Term, at: ast.AST | None, s
     return NONE
 
 
-def _put(m: Machine, base: Term, name: str, value: Term, at: ast.AST | None) -> None:
+def _put(m: Interpreter, base: Term, name: str, value: Term, at: ast.AST | None) -> None:
     """Sets one item of a dict whose others are not known."""
     if base.op == "ref":
         m.heap[base.tag] = algebra.put(content(m, base), name, freeze(m, value))
     elif base.op == "key":
         values.change_in_place(m, base.tag, algebra.put(content(m, base), name, freeze(m, value)))
-        m.memo.setdefault(("changed", base.tag), (m.guard, m.place(at)))
+        m.memo.setdefault(("changed", base.tag), (m.conditions, m.place(at)))
     elif base.op == "ite" and any(each.op == "key" for each in leaves(base)):
         m.each_case(base, lambda each: store(m, each, const(name), value, at, "dict"))
     else:
         _store_elsewhere(m, base, value, at)
 
 
-def _store_elsewhere(m: Machine, base: Term, value: Term, at: ast.AST | None) -> None:
+def _store_elsewhere(m: Interpreter, base: Term, value: Term, at: ast.AST | None) -> None:
     values.touch(m, base)
     if values.carries_state(m, [value]):
         m.gap("it keeps its state in an object that outlives the step", at)
 
 
 def _overwritten(cell: Term) -> Term:
-    return outside(cell.kind) if cell.flags & OUTSIDE else murky(cell.kind)
+    return symbol(cell.kind) if cell.flags & FREE else lost(cell.kind)
 
 
 def _store_entry(
-    m: Machine, base: Term, record: Record, name: Term, value: Term, at: Any, style: str
+    m: Interpreter, base: Term, record: Record, name: Term, value: Term, at: Any, style: str
 ) -> None:
     if record.style != style:
         if style == "dict" and _special(m, record, base, "__setitem__", name, value):

@@ -14,23 +14,23 @@ from burr_validate.interpreter.machine import (
     NO_KEYWORDS,
     Call,
     Frame,
-    Machine,
+    Interpreter,
     Snapshot,
     TooComplex,
 )
 from burr_validate.interpreter.objects import Closure, Method, Partial
-from burr_validate.interpreter.records import Record, overlay
+from burr_validate.interpreter.records import Record, shadow
 from burr_validate.syntax.files import FunctionNode, Unreadable, library_of
-from burr_validate.terms.stand_in import Placeholder
+from burr_validate.terms.stand_in import StandIn
 from burr_validate.terms.term import (
     LOCAL,
     Box,
     Term,
     lift,
     live,
-    murky,
-    outside,
+    lost,
     sequence,
+    symbol,
 )
 
 DEEPEST_CALL = 30
@@ -39,7 +39,7 @@ _REMEMBER_AFTER = 8  # Calls of one function, after which its results are reused
 _GENERATOR = inspect.CO_GENERATOR | inspect.CO_ASYNC_GENERATOR
 
 
-def invoke(m: Machine, callee: Term, call: Call) -> Term:
+def invoke(m: Interpreter, callee: Term, call: Call) -> Term:
     if callee.op == "ite":
         return m.each_case(callee, lambda each: invoke(m, each, call))
     if callee.op != "live":
@@ -54,7 +54,7 @@ def invoke(m: Machine, callee: Term, call: Call) -> Term:
         return _enter(m, frame, held.node, held.defaults, call, _yields(held.node))
     if cls is Method:
         return methods.call_method(m, held.receiver, held.name, call)
-    if issubclass(cls, Placeholder):
+    if issubclass(cls, StandIn):
         return opaque.call_unread(m, None, call)
     if (simpler := unwrap(m, held, call)) is not None:
         return invoke(m, *simpler)
@@ -62,7 +62,7 @@ def invoke(m: Machine, callee: Term, call: Call) -> Term:
         stdlib.leave(m, call)
     if cls is operator.itemgetter and len(call.args) == 1:
         return stdlib.items_of(m, [lift(name) for name in held.__reduce__()[1]], call)
-    result = m.dialect.call(m, held, call)
+    result = m.overlay.call(m, held, call)
     if result is None and (cls in (FunctionType, BuiltinFunctionType) or issubclass(cls, type)):
         result = builtins.call_library(m, held, call) or constructors.parse(m, held, call)
         if result is None and issubclass(cls, type):
@@ -72,7 +72,7 @@ def invoke(m: Machine, callee: Term, call: Call) -> Term:
     return result or opaque.call_unread(m, Box(held), call)
 
 
-def unwrap(m: Machine, held: Any, call: Call) -> tuple[Term, Call] | None:
+def unwrap(m: Interpreter, held: Any, call: Call) -> tuple[Term, Call] | None:
     """What a partial, a method, a callable object or a library's wrapper really calls."""
     cls = type(held)
     if cls is Partial:
@@ -99,7 +99,7 @@ def unwrap(m: Machine, held: Any, call: Call) -> tuple[Term, Call] | None:
     return function, call._replace(args=[*first.args, *call.args], keywords=keywords)
 
 
-def _files_of(m: Machine, function: Any) -> list[Any]:
+def _files_of(m: Interpreter, function: Any) -> list[Any]:
     try:
         return [m.sources.find(function)[0]] if isinstance(function, FunctionType) else []
     except Unreadable:
@@ -117,7 +117,7 @@ def _yields(node: FunctionNode) -> bool:
     return False
 
 
-def _function(m: Machine, function: FunctionType, call: Call) -> Term:
+def _function(m: Interpreter, function: FunctionType, call: Call) -> Term:
     """Reads the user's own functions, and those of a library's that are given the state."""
     code = function.__code__
     has_state = values.carries_state(m, call.values()) or values.is_state(call.keywords)
@@ -143,28 +143,28 @@ def _function(m: Machine, function: FunctionType, call: Call) -> Term:
     return opaque.call_unread(m, callee, call, why, returns)
 
 
-def _recursion(m: Machine, call: Call) -> Term:
+def _recursion(m: Interpreter, call: Call) -> Term:
     """The body has been read twice over, so all its reads are known; its result is not."""
     for value in call.values():
         values.touch(m, value)
-    return murky()
+    return lost()
 
 
-def _remembered(m: Machine, function: FunctionType, call: Call, has_state: bool) -> Term:
+def _remembered(m: Interpreter, function: FunctionType, call: Call, has_state: bool) -> Term:
     """Helpers that call each other many times over would otherwise take exponential time."""
     count = m.memo[function] = m.memo.get(function, 0) + 1
     if count <= _REMEMBER_AFTER or m.attempts:
         return _bounded(m, function, call, has_state)
     question = (function, *call.args, *call.keywords.entries.items())
-    guard, heap, exits = m.guard, m.heap.copy(), len(m.exits)
+    conditions, heap, exits = m.conditions, m.heap.copy(), len(m.exits)
     if question in m.memo:
-        old_guard, old_heap, result = m.memo[question]
-        if guard[: len(old_guard)] == old_guard and _unchanged(old_heap, heap):
+        old_conditions, old_heap, result = m.memo[question]
+        if conditions[: len(old_conditions)] == old_conditions and _unchanged(old_heap, heap):
             return result  # type: ignore[no-any-return]
     result = _bounded(m, function, call, has_state)
     if _unchanged(heap, m.heap) and len(m.exits) == exits:
         if not result.flags & LOCAL or result in call.args:
-            m.memo[question] = guard, heap, result
+            m.memo[question] = conditions, heap, result
     return result
 
 
@@ -172,11 +172,11 @@ def _unchanged(old: dict[int, Any], new: dict[int, Any]) -> bool:
     return all(new.get(number) is cell for number, cell in old.items())
 
 
-def _bounded(m: Machine, function: FunctionType, call: Call, has_state: bool) -> Term:
+def _bounded(m: Interpreter, function: FunctionType, call: Call, has_state: bool) -> Term:
     frame, node, defaults, is_generator = prepare(m, function)
     if has_state:
         return _enter(m, frame, node, defaults, call, is_generator)
-    before = Snapshot(m.guard, m.frame.variables.copy(), m.heap.copy())
+    before = Snapshot(m.conditions, m.frame.variables.copy(), m.heap.copy())
     exits, hazards, spare = len(m.exits), len(m.hazards), max(0, m.fuel - _HELPER_FUEL)
     m.fuel -= spare
     was_in_service, m.in_service = m.in_service, True
@@ -187,14 +187,14 @@ def _bounded(m: Machine, function: FunctionType, call: Call, has_state: bool) ->
         del m.exits[exits:], m.hazards[hazards:]
         for value in call.values():
             values.touch(m, value)
-        return murky()
+        return lost()
     finally:
         m.fuel += spare
         m.in_service = was_in_service
 
 
 def prepare(
-    m: Machine, function: FunctionType
+    m: Interpreter, function: FunctionType
 ) -> tuple[Frame, FunctionNode, dict[str, Term], bool]:
     """A frame for the function, its syntax, its defaults, and whether it is a generator."""
     file, node = m.sources.find(function)
@@ -208,7 +208,12 @@ def prepare(
 
 
 def run_frame(
-    m: Machine, frame: Frame, node: Any, defaults: dict[str, Term], call: Call, is_generator: bool
+    m: Interpreter,
+    frame: Frame,
+    node: Any,
+    defaults: dict[str, Term],
+    call: Call,
+    is_generator: bool,
 ) -> list[Snapshot]:
     """Runs a function to each of its returns. A generator returns the list of what it yields."""
     caller = m.frame
@@ -230,11 +235,16 @@ def run_frame(
 
 
 def _enter(
-    m: Machine, frame: Frame, node: Any, defaults: dict[str, Term], call: Call, is_generator: bool
+    m: Interpreter,
+    frame: Frame,
+    node: Any,
+    defaults: dict[str, Term],
+    call: Call,
+    is_generator: bool,
 ) -> Term:
     if m.active.count(node) > 1:
         return _recursion(m, call)
-    guard, mark, known = m.guard, len(m.exits), len(m.hazards)
+    conditions, mark, known = m.conditions, len(m.exits), len(m.hazards)
     returns = run_frame(m, frame, node, defaults, call, is_generator)
     if type(node) is ast.AsyncFunctionDef:
         m.frame.unawaited += tuple(m.hazards[known:])
@@ -246,11 +256,11 @@ def _enter(
     m.heap = end.heap
     if len(returns) == 1:
         frame.variables = returns[0].variables  # A function that it defined may be called later.
-    m.settle(guard, mark, frame.returns)
+    m.settle(conditions, mark, frame.returns)
     return end.value
 
 
-def _bind(m: Machine, parameters: ast.arguments, defaults: dict[str, Term], call: Call) -> None:
+def _bind(m: Interpreter, parameters: ast.arguments, defaults: dict[str, Term], call: Call) -> None:
     variables, args, keywords = m.frame.variables, call.args, call.keywords
     positional = parameters.posonlyargs + parameters.args
     if not call.complete:
@@ -262,11 +272,11 @@ def _bind(m: Machine, parameters: ast.arguments, defaults: dict[str, Term], call
         if values.is_state(keywords) and name not in defaults:
             variables[name] = values.lookup(m, keywords, name, None)
             continue
-        fallback = defaults.get(name) or (outside() if call.complete else murky())
-        variables[name] = overlay(keywords.value(name), fallback)
+        fallback = defaults.get(name) or (symbol() if call.complete else lost())
+        variables[name] = shadow(keywords.value(name), fallback)
     if parameters.vararg:
         rest = sequence("tuple", tuple(args[len(positional) :]))
-        variables[parameters.vararg.arg] = rest if call.complete else murky(tuple)
+        variables[parameters.vararg.arg] = rest if call.complete else lost(tuple)
     if parameters.kwarg:
 
         entries = {name: v for name, v in keywords.entries.items() if name not in variables}

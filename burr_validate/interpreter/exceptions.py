@@ -10,18 +10,18 @@ from burr_validate.interpreter.expressions import assign, evaluate
 from burr_validate.interpreter.iteration import nothing
 from burr_validate.interpreter.machine import (
     NO_KEYWORDS,
-    Attempt,
     Call,
     Frame,
     Handler,
-    Machine,
+    Interpreter,
     PathEnds,
     Snapshot,
+    TryBlock,
 )
 from burr_validate.interpreter.values import needs_value, record_of, test
 from burr_validate.syntax.files import Unreadable, library_of
 from burr_validate.terms.logic import all_of
-from burr_validate.terms.term import NONE, TRUE, Term, leaves, murky, outside
+from burr_validate.terms.term import NONE, TRUE, Term, leaves, lost, symbol
 
 Errors = tuple[type, ...]
 Clause = tuple[Errors, str | None, list[ast.stmt]]  # Its classes, its name for the error, its body.
@@ -37,18 +37,18 @@ def _classes(value: Term) -> Errors | None:
     return tuple(found) if all(isinstance(each, type) for each in found) else None  # type: ignore
 
 
-def _caught(m: Machine, node: ast.expr | None) -> Errors:
+def _caught(m: Interpreter, node: ast.expr | None) -> Errors:
     return _EVERYTHING if node is None else _classes(evaluate(m, node)) or (_Foreign,)
 
 
 def _attempt(
-    m: Machine, body: Callable[[], object], clauses: list[Clause], orelse: list[ast.stmt]
+    m: Interpreter, body: Callable[[], object], clauses: list[Clause], orelse: list[ast.stmt]
 ) -> None:
-    frame, guard, mark = m.frame, m.guard, len(m.exits)
-    before = Snapshot(guard + (murky(bool),), frame.variables.copy(), m.heap.copy())
+    frame, conditions, mark = m.frame, m.conditions, len(m.exits)
+    before = Snapshot(conditions + (lost(bool),), frame.variables.copy(), m.heap.copy())
     handlers = [Handler(errors, [], []) for errors, _, _ in clauses]
     ends = []
-    m.attempts.append(Attempt(frame, handlers))
+    m.attempts.append(TryBlock(frame, handlers))
     with contextlib.suppress(PathEnds):
         try:
             body()
@@ -62,9 +62,9 @@ def _attempt(
         start = m.join(handler.caught or [before])
         m.resume(start._replace(variables=start.variables.copy(), heap=start.heap.copy()))
         if len(handler.caught) > 1:
-            m.guard = m.any_path(guard, handler.caught)
+            m.conditions = m.any_path(conditions, handler.caught)
         if name:
-            frame.variables[name] = error = outside(Exception)
+            frame.variables[name] = error = symbol(Exception)
             m.memo["caught by", error] = handler
         m.handling.append(handler)
         try:
@@ -75,12 +75,12 @@ def _attempt(
             m.handling.pop()
         if not handler.caught:
             del m.exits[first_exit:]
-    m.settle(guard, mark, *(handler.caught for handler in handlers))
-    settled = m.guard
-    m.resume(m.join(ends)._replace(guard=settled))
+    m.settle(conditions, mark, *(handler.caught for handler in handlers))
+    settled = m.conditions
+    m.resume(m.join(ends)._replace(conditions=settled))
 
 
-def run_try(m: Machine, node: ast.Try) -> None:
+def run_try(m: Interpreter, node: ast.Try) -> None:
     clauses = [(_caught(m, each.type), each.name, each.body) for each in node.handlers]
 
     def main() -> None:
@@ -111,7 +111,7 @@ def run_try(m: Machine, node: ast.Try) -> None:
     m.run_block(node.finalbody)
 
 
-def run_with(m: Machine, node: ast.With | ast.AsyncWith) -> None:
+def run_with(m: Interpreter, node: ast.With | ast.AsyncWith) -> None:
     swallowed: Errors = ()
     for item in node.items:
         made = item.context_expr
@@ -120,7 +120,7 @@ def run_with(m: Machine, node: ast.With | ast.AsyncWith) -> None:
                 swallowed += _caught(m, ast.Tuple(made.args))
                 continue
         m.memo.pop(objects.LAST_GENERATOR, None)
-        manager, given = evaluate(m, made), outside()
+        manager, given = evaluate(m, made), symbol()
         needs_value(m, manager, made, "enters it in a `with`")
         record = record_of(m, manager)
         cls = record.cls if record else type(manager.tag.held) if manager.op == "live" else None
@@ -140,7 +140,7 @@ def run_with(m: Machine, node: ast.With | ast.AsyncWith) -> None:
         m.run_block(node.body)
 
 
-def _may_answer_yes(m: Machine, function: FunctionType) -> bool:
+def _may_answer_yes(m: Interpreter, function: FunctionType) -> bool:
     try:
         node = m.sources.find(function)[1]
     except Unreadable:
@@ -149,7 +149,7 @@ def _may_answer_yes(m: Machine, function: FunctionType) -> bool:
     return any(each and getattr(each, "value", True) not in (None, False) for each in answers)
 
 
-def _caught_at_yield(m: Machine, frame: Frame, node: ast.AST) -> Errors:
+def _caught_at_yield(m: Interpreter, frame: Frame, node: ast.AST) -> Errors:
     """What a generator that is a context manager catches, and does not always raise again."""
     clauses = [
         clause.type
@@ -166,7 +166,7 @@ def _caught_at_yield(m: Machine, frame: Frame, node: ast.AST) -> Errors:
         m.frame = caller
 
 
-def run_raise(m: Machine, node: ast.Raise) -> None:
+def run_raise(m: Interpreter, node: ast.Raise) -> None:
     error: type | None = None
     causes = m.handling[-1:]
     if node.exc is not None:
@@ -185,17 +185,19 @@ def run_raise(m: Machine, node: ast.Raise) -> None:
                 each for each in causes if {Exception, BaseException} & {*(each.errors or ())}
             ]
     for cls, path, faults in [each for cause in causes for each in cause.raised]:
-        m.throw(error or cls, all_of(path), [f._replace(when=f.when + m.guard) for f in faults])
+        m.throw(
+            error or cls, all_of(path), [f._replace(when=f.when + m.conditions) for f in faults]
+        )
     caught = causes[0].errors if causes and causes[0].errors != _EVERYTHING else None
     m.throw(error or (caught or (Exception,))[0], TRUE)
     m.fail()
 
 
-def _catchers(m: Machine, error: Term) -> list[Handler]:
+def _catchers(m: Interpreter, error: Term) -> list[Handler]:
     return [m.memo[mark] for each in leaves(error) if (mark := ("caught by", each)) in m.memo]
 
 
-def run_assert(m: Machine, node: ast.Assert) -> None:
+def run_assert(m: Interpreter, node: ast.Assert) -> None:
     def refuse() -> Term:
         m.throw(AssertionError, TRUE)
         m.fail()

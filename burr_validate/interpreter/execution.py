@@ -1,4 +1,4 @@
-"""The way into `source/`: runs a function, and gives each of its returns."""
+"""The way into the interpreter: runs a function, and gives each of its returns."""
 
 import ast
 import contextlib
@@ -9,7 +9,14 @@ from types import FunctionType, MethodType
 from typing import Any
 
 from burr_validate.interpreter import calls, statements
-from burr_validate.interpreter.machine import FUEL, Call, Machine, PathEnds, Snapshot, TooComplex
+from burr_validate.interpreter.machine import (
+    FUEL,
+    Call,
+    Interpreter,
+    PathEnds,
+    Snapshot,
+    TooComplex,
+)
 from burr_validate.model.span import Location
 from burr_validate.syntax.files import Sources, Unreadable, library_of
 from burr_validate.terms.logic import all_of
@@ -19,7 +26,7 @@ from burr_validate.terms.term import Term, lift
 STRICT = False
 
 
-class Reader(Machine):
+class Execution(Interpreter):
     def run_body(self, node: Any) -> None:
         statements.run_function(self, node)
 
@@ -30,7 +37,7 @@ class Reader(Machine):
         return calls.invoke(self, callee, call)
 
     def returns(self, function: Any, call: Call) -> list[Snapshot]:
-        """Runs the function. Afterwards the guard says when it has not raised."""
+        """Runs the function. Afterwards the path condition says when it has not raised."""
         callee = lift(function)
         while type(function) is not FunctionType:
             simpler = calls.unwrap(self, function, call) if callee.op == "live" else None
@@ -44,10 +51,10 @@ class Reader(Machine):
         return self._run(function, call)
 
     def _run(self, function: FunctionType, call: Call) -> list[Snapshot]:
-        guard, mark = self.guard, len(self.exits)
+        conditions, mark = self.conditions, len(self.exits)
         frame, node, defaults, is_generator = calls.prepare(self, function)
         found = calls.run_frame(self, frame, node, defaults, call, is_generator)
-        self.settle(guard, mark, frame.returns)
+        self.settle(conditions, mark, frame.returns)
         return found
 
     def _through_library(self, wrapper: FunctionType, wrapped: Any, call: Call) -> list[Snapshot]:
@@ -61,7 +68,7 @@ class Reader(Machine):
         return self.returns(wrapped, call)
 
     def _is_plain(self, end: Snapshot) -> bool:
-        return end.value.op != "murky" and not any(test.op == "murky" for test in end.guard)
+        return end.value.op != "lost" and not any(test.op == "lost" for test in end.conditions)
 
     def result(self, function: Any, call: Call) -> Term:
         """Runs the function, and goes on after it with its returns joined."""
@@ -71,16 +78,16 @@ class Reader(Machine):
         return end.value
 
     def at_each(self, returns: list[Snapshot]) -> Iterator[Snapshot]:
-        """Puts the machine at each return in turn."""
-        guard = self.guard
+        """Puts the interpreter at each return in turn."""
+        conditions = self.conditions
         for each in returns:
-            self.guard, self.heap = each.guard, each.heap
+            self.conditions, self.heap = each.conditions, each.heap
             yield each
-        self.guard = guard
+        self.conditions = conditions
 
     @property
     def completes(self) -> Term:
-        return all_of(self.guard)
+        return all_of(self.conditions)
 
 
 def _copied(value: Any) -> Any:
@@ -88,7 +95,7 @@ def _copied(value: Any) -> Any:
 
 
 def attempt(read: Callable[[], object]) -> str | None:
-    """Runs a reading. Gives the reason if it had to be given up."""
+    """Runs an execution. Gives the reason if it had to be given up."""
     try:
         read()
     except Unreadable as reason:

@@ -7,7 +7,7 @@ from typing import Any
 
 from burr_validate.interpreter import access, iteration, methods, objects
 from burr_validate.interpreter.iteration import as_list, exact_items
-from burr_validate.interpreter.machine import NO_KEYWORDS, Call, Machine
+from burr_validate.interpreter.machine import NO_KEYWORDS, Call, Interpreter
 from burr_validate.interpreter.objects import Closure
 from burr_validate.interpreter.operators import binary, compare
 from burr_validate.interpreter.records import Record
@@ -22,9 +22,9 @@ from burr_validate.terms.term import (
     is_scalar,
     leaves,
     live,
-    murky,
-    outside,
+    lost,
     sequence,
+    symbol,
 )
 
 YIELDS = "<yields>"  # A generator runs at once, and collects what it yields in this variable.
@@ -32,34 +32,34 @@ YIELDS = "<yields>"  # A generator runs at once, and collects what it yields in 
 _UNARY: dict[type, Any] = {ast.USub: operator.neg, ast.UAdd: operator.pos, ast.Invert: operator.inv}
 
 
-def evaluate(m: Machine, node: Any) -> Term:
+def evaluate(m: Interpreter, node: Any) -> Term:
     cls = type(node)
     if cls is ast.Name:
         return m.frame.variables.get(node.id) or objects.load_name(m, node.id)
     if cls is ast.Constant:
-        return const(node.value) if is_scalar(node.value) else murky()
+        return const(node.value) if is_scalar(node.value) else lost()
     return (_HANDLERS.get(cls) or _unknown)(m, node)
 
 
-def _unknown(m: Machine, node: ast.AST) -> Term:
+def _unknown(m: Interpreter, node: ast.AST) -> Term:
     m.gap(f"it uses syntax that is not understood: {type(node).__name__}", node)
-    return murky()
+    return lost()
 
 
-def _attribute(m: Machine, node: ast.Attribute) -> Term:
+def _attribute(m: Interpreter, node: ast.Attribute) -> Term:
     return access.get_attribute(m, evaluate(m, node.value), node.attr, node)
 
 
-def _subscript(m: Machine, node: ast.Subscript) -> Term:
+def _subscript(m: Interpreter, node: ast.Subscript) -> Term:
     return access.get_item(m, evaluate(m, node.value), evaluate(m, node.slice), node)
 
 
-def _slice(m: Machine, node: ast.Slice) -> Term:
+def _slice(m: Interpreter, node: ast.Slice) -> Term:
     ends = (node.lower, node.upper, node.step)
     return algebra.slice_of(tuple(freeze(m, evaluate(m, e)) if e else NONE for e in ends))
 
 
-def _call(m: Machine, node: ast.Call) -> Term:
+def _call(m: Interpreter, node: ast.Call) -> Term:
     function = node.func
     if type(function) is ast.Attribute:
         receiver = evaluate(m, function.value)
@@ -73,13 +73,13 @@ def _call(m: Machine, node: ast.Call) -> Term:
     return m.invoke(callee, _arguments(m, node))
 
 
-def _await(m: Machine, node: ast.Await) -> Term:
+def _await(m: Interpreter, node: ast.Await) -> Term:
     value = evaluate(m, node.value)
     m.frame.unawaited = ()
     return value
 
 
-def _arguments(m: Machine, node: ast.Call) -> Call:
+def _arguments(m: Interpreter, node: ast.Call) -> Call:
     args, complete = [], True
     for arg in node.args:
         if type(arg) is not ast.Starred:
@@ -103,11 +103,11 @@ def _arguments(m: Machine, node: ast.Call) -> Call:
     return Call(args, keywords, node, complete)
 
 
-def _format(m: Machine, node: ast.JoinedStr) -> Term:
+def _format(m: Interpreter, node: ast.JoinedStr) -> Term:
     return algebra.compute("format", tuple([freeze(m, evaluate(m, v)) for v in node.values]), str)
 
 
-def _formatted(m: Machine, node: ast.FormattedValue) -> Term:
+def _formatted(m: Interpreter, node: ast.FormattedValue) -> Term:
     value = evaluate(m, node.value)
     if node.conversion != -1:
         value = algebra.pure(str if node.conversion == 115 else repr, (freeze(m, value),), str)
@@ -117,7 +117,7 @@ def _formatted(m: Machine, node: ast.FormattedValue) -> Term:
     return algebra.pure(format, (freeze(m, value), evaluate(m, node.format_spec)), str)
 
 
-def _boolean(m: Machine, node: ast.BoolOp, start: int = 0) -> Term:
+def _boolean(m: Interpreter, node: ast.BoolOp, start: int = 0) -> Term:
     value = evaluate(m, node.values[start])
     if start == len(node.values) - 1:
         return value
@@ -134,12 +134,12 @@ def _without_none(value: Term) -> Term:
     return value
 
 
-def _conditional(m: Machine, node: ast.IfExp) -> Term:
+def _conditional(m: Interpreter, node: ast.IfExp) -> Term:
     truth = test(m, evaluate(m, node.test))
     return m.branch(truth, lambda: evaluate(m, node.body), lambda: evaluate(m, node.orelse))
 
 
-def _unary(m: Machine, node: ast.UnaryOp) -> Term:
+def _unary(m: Interpreter, node: ast.UnaryOp) -> Term:
     value = evaluate(m, node.operand)
     if isinstance(node.op, ast.Not):
         return negate(test(m, value))
@@ -147,11 +147,11 @@ def _unary(m: Machine, node: ast.UnaryOp) -> Term:
     return algebra.pure(_UNARY[type(node.op)], (freeze(m, value),))
 
 
-def _binary(m: Machine, node: ast.BinOp) -> Term:
+def _binary(m: Interpreter, node: ast.BinOp) -> Term:
     return binary(m, node.op, evaluate(m, node.left), evaluate(m, node.right), node)
 
 
-def _compare(m: Machine, node: ast.Compare, left: Term | None = None, at: int = 0) -> Term:
+def _compare(m: Interpreter, node: ast.Compare, left: Term | None = None, at: int = 0) -> Term:
     left, right = left or evaluate(m, node.left), evaluate(m, node.comparators[at])
     answer = compare(m, type(node.ops[at]), left, right, node)
     if at + 1 == len(node.ops):
@@ -159,7 +159,7 @@ def _compare(m: Machine, node: ast.Compare, left: Term | None = None, at: int = 
     return m.branch(answer, lambda: _compare(m, node, right, at + 1), lambda: FALSE)
 
 
-def _items(m: Machine, node: Any, op: str) -> Term:
+def _items(m: Interpreter, node: Any, op: str) -> Term:
     if not any(type(element) is ast.Starred for element in node.elts):
         return sequence(op, tuple([evaluate(m, element) for element in node.elts]))
     items = sequence("list", ())
@@ -171,7 +171,7 @@ def _items(m: Machine, node: Any, op: str) -> Term:
     return sequence(op, items.args) if items.op == "list" else items
 
 
-def _dict(m: Machine, node: ast.Dict) -> Term:
+def _dict(m: Interpreter, node: ast.Dict) -> Term:
     record = NO_KEYWORDS
     for name_node, value_node in zip(node.keys, node.values):
         if name_node is None:
@@ -182,7 +182,9 @@ def _dict(m: Machine, node: ast.Dict) -> Term:
     return m.allocate(record)
 
 
-def with_entry(m: Machine, record: Record, name: Term, value: Term, at: ast.AST | None) -> Record:
+def with_entry(
+    m: Interpreter, record: Record, name: Term, value: Term, at: ast.AST | None
+) -> Record:
     if name.op == "const":
         return record.written({name.tag: value}, m.place(at))
     target = m.allocate(record)
@@ -190,7 +192,7 @@ def with_entry(m: Machine, record: Record, name: Term, value: Term, at: ast.AST 
     return as_mapping(m, target, at)
 
 
-def _comprehension(m: Machine, node: Any, taker: object = None) -> Term:
+def _comprehension(m: Interpreter, node: Any, taker: object = None) -> Term:
     """`taker` is the built-in that it feeds, if that stops as soon as it has its answer."""
     names = [n.id for g in node.generators for n in ast.walk(g.target) if isinstance(n, ast.Name)]
     hidden = {name: m.frame.variables[name] for name in names if name in m.frame.variables}
@@ -203,7 +205,7 @@ def _comprehension(m: Machine, node: Any, taker: object = None) -> Term:
     return m.allocate(items)
 
 
-def _generate(m: Machine, node: Any, level: int, taker: object = None) -> Term:
+def _generate(m: Interpreter, node: Any, level: int, taker: object = None) -> Term:
     """The list that the comprehension's generators make, from this one on."""
     if level == len(node.generators):
         if isinstance(node, ast.DictComp):
@@ -239,17 +241,17 @@ def _generate(m: Machine, node: Any, level: int, taker: object = None) -> Term:
     samples = [option.args[-1] for option in leaves(made) if option.args]
     if generator.ifs or level + 1 < len(node.generators):
         items = algebra.some_of(freeze(m, items))
-    return algebra.each(items, samples[0] if samples else murky())
+    return algebra.each(items, samples[0] if samples else lost())
 
 
-def assign(m: Machine, target: Any, value: Term) -> None:
+def assign(m: Interpreter, target: Any, value: Term) -> None:
     cls = type(target)
     if cls is ast.Name:
         frame = m.frame
         if target.id in frame.outer:  # Not undone when a branch ends, so nothing is known of it.
             while frame.parent is not None and target.id not in frame.parent.variables:
                 frame = frame.parent
-            frame, value = frame.parent or frame, murky() if m.guard else value
+            frame, value = frame.parent or frame, lost() if m.conditions else value
         frame.variables[target.id] = value
     elif cls is ast.Subscript:
         access.store(m, evaluate(m, target.value), evaluate(m, target.slice), value, target, "dict")
@@ -258,12 +260,12 @@ def assign(m: Machine, target: Any, value: Term) -> None:
         access.store(m, evaluate(m, target.value), const(target.attr), value, target, "model")
         _stale(m, target.value)
     elif cls is ast.Starred:
-        assign(m, target.value, murky(list))
+        assign(m, target.value, lost(list))
     else:
         _unpack(m, target, value)
 
 
-def _stale(m: Machine, holder: ast.expr) -> None:
+def _stale(m: Interpreter, holder: ast.expr) -> None:
     """A computed value has no cell of its own, so a change to it is kept in its variable."""
     while isinstance(holder, (ast.Subscript, ast.Attribute)):
         holder = holder.value
@@ -273,7 +275,7 @@ def _stale(m: Machine, holder: ast.expr) -> None:
         )
 
 
-def _unpack(m: Machine, target: Any, value: Term) -> None:
+def _unpack(m: Interpreter, target: Any, value: Term) -> None:
     needs_value(m, value, target, "unpacks it")
     count = len(target.elts)
     stars = [index for index, each in enumerate(target.elts) if isinstance(each, ast.Starred)]
@@ -281,17 +283,17 @@ def _unpack(m: Machine, target: Any, value: Term) -> None:
     listed = sequence("list", tuple(items)) if items is not None else content(m, value)
     for index, element in enumerate(target.elts):
         position = index - count if stars and index > stars[0] else index
-        item = outside() if listed.op == "live" else algebra.item(listed, const(position))
+        item = symbol() if listed.op == "live" else algebra.item(listed, const(position))
         assign(m, element, item)
 
 
-def _named(m: Machine, node: ast.NamedExpr) -> Term:
+def _named(m: Interpreter, node: ast.NamedExpr) -> Term:
     value = evaluate(m, node.value)
     assign(m, node.target, value)
     return value
 
 
-def closure(m: Machine, node: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda) -> Term:
+def closure(m: Interpreter, node: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda) -> Term:
     positional = [*node.args.posonlyargs, *node.args.args]
     pairs = [*zip(reversed(positional), reversed(node.args.defaults))]
     defaults = {
@@ -302,7 +304,7 @@ def closure(m: Machine, node: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambd
     return live(Closure(node, m.frame, defaults))
 
 
-def _yield(m: Machine, node: ast.Yield | ast.YieldFrom) -> Term:
+def _yield(m: Interpreter, node: ast.Yield | ast.YieldFrom) -> Term:
     value = evaluate(m, node.value) if node.value else NONE
     earlier = m.frame.variables.get(YIELDS, sequence("list", ()))
     m.frame.yielded = m.place(node)
@@ -310,10 +312,10 @@ def _yield(m: Machine, node: ast.Yield | ast.YieldFrom) -> Term:
         m.frame.variables[YIELDS] = algebra.append(earlier, value)
         return NONE
     m.frame.variables[YIELDS] = iteration.concatenate([earlier, as_list(m, value, node)])
-    return m.memo.get(("returned", value)) or murky()
+    return m.memo.get(("returned", value)) or lost()
 
 
-_HANDLERS: dict[type, Callable[[Machine, Any], Term]] = {
+_HANDLERS: dict[type, Callable[[Interpreter, Any], Term]] = {
     ast.Attribute: _attribute,
     ast.Await: _await,
     ast.BinOp: _binary,

@@ -9,27 +9,27 @@ import enum
 from collections.abc import Callable
 
 from burr_validate.interpreter.libraries.hints import is_unknown
-from burr_validate.interpreter.machine import Machine, Snapshot
+from burr_validate.interpreter.machine import Interpreter, Snapshot
 from burr_validate.interpreter.objects import choices_of
 from burr_validate.interpreter.values import content, freeze, needs_value, record_of
 from burr_validate.terms import algebra
 from burr_validate.terms.algebra import ONE, ZERO, is_absent
 from burr_validate.terms.logic import all_of, choose, negate, spread
 from burr_validate.terms.term import (
+    FREE,
     LOCAL,
-    MURKY,
+    LOST,
     NONE,
-    OUTSIDE,
     SEQUENCES,
     TRUE,
-    Guard,
+    PathCondition,
     Term,
     const,
     leaves,
-    murky,
+    lost,
     node,
-    outside,
     sequence,
+    symbol,
 )
 
 MOST_UNROLLED = 64
@@ -42,7 +42,7 @@ def nothing() -> Term:
     return NONE
 
 
-def known_items(m: Machine, value: Term) -> list[tuple[Term, Term]] | None:
+def known_items(m: Interpreter, value: Term) -> list[tuple[Term, Term]] | None:
     """Each item with the condition under which it is there, or None if they are not known."""
     record = record_of(m, value)
     if record is not None:
@@ -80,7 +80,7 @@ def _conditional_items(value: Term) -> list[tuple[Term, Term]] | None:
     return first[:common] + [(all_of((t, there)), i) for t, rest in sides for there, i in rest]
 
 
-def exact_items(m: Machine, value: Term) -> list[Term] | None:
+def exact_items(m: Interpreter, value: Term) -> list[Term] | None:
     """The items, if they are the same on every path."""
     items = known_items(m, value)
     if items is None or any(there.op != "const" for there, _ in items):
@@ -88,15 +88,15 @@ def exact_items(m: Machine, value: Term) -> list[Term] | None:
     return [item for there, item in items if there is TRUE]
 
 
-def as_list(m: Machine, value: Term, at: ast.AST | None) -> Term:
+def as_list(m: Interpreter, value: Term, at: ast.AST | None) -> Term:
     """The items of an iterable, as a list term."""
     needs_value(m, value, at, "iterates over it")
     items = known_items(m, value)
     if items is None:
         value = content(m, value)
         if value.op == "live":
-            return outside(list)
-        return murky(list) if value.op == "ref" else value
+            return symbol(list)
+        return lost(list) if value.op == "ref" else value
     return listed_if(items)
 
 
@@ -107,18 +107,18 @@ def listed_if(items: list[tuple[Term, Term]]) -> Term:
 
 
 def first_of(items: Term) -> Term:
-    if items.op == "outside":
-        return outside()
+    if items.op == "symbol":
+        return symbol()
     first = algebra.item(items, ZERO)
-    return outside() if first.op == "item" and _from_outside(items) else first
+    return symbol() if first.op == "item" and _from_outside(items) else first
 
 
 def _from_outside(value: Term) -> bool:
-    return bool(value.flags & OUTSIDE) and not value.flags & MURKY and not value.keys
+    return bool(value.flags & FREE) and not value.flags & LOST and not value.keys
 
 
 def for_each(
-    m: Machine, value: Term, body: Body, at: ast.AST | None, gives_up: bool = False
+    m: Interpreter, value: Term, body: Body, at: ast.AST | None, gives_up: bool = False
 ) -> Term:
     """A loop that `gives_up` raises on its last try, so that one stands for the later passes."""
 
@@ -142,10 +142,10 @@ def for_each(
         m.each_case(listed, lambda each: for_each(m, each, body, None))
     else:
         free = _from_outside(listed)
-        more = outside(bool) if free else algebra.less(ONE, algebra.length(listed))
-        later = listed.args[1] if listed.op == "each" else outside() if free else murky()
+        more = symbol(bool) if free else algebra.less(ONE, algebra.length(listed))
+        later = listed.args[1] if listed.op == "each" else symbol() if free else lost()
         if later.keys:
-            later = murky()
+            later = lost()
         if gives_up and listed.op == "pure" and listed.tag is range:
             later = algebra.item(listed, const(-1))
         first = first_of(listed)
@@ -158,10 +158,10 @@ def for_each(
 
 
 def repeat(
-    m: Machine, first: Callable[[], Term], again: Callable[[], Term], later: Callable[[], Term]
+    m: Interpreter, first: Callable[[], Term], again: Callable[[], Term], later: Callable[[], Term]
 ) -> Term:
     """One exact pass, then one that stands for all the others."""
-    before = Snapshot(m.guard, m.frame.variables.copy(), m.heap.copy())
+    before = Snapshot(m.conditions, m.frame.variables.copy(), m.heap.copy())
     first()
 
     def rest() -> Term:
@@ -176,7 +176,7 @@ def _widen(now: Term, before: Term) -> Term:
     if now == before:
         return now
     options = list(leaves(now))
-    unknown = outside if now.flags & OUTSIDE and not now.flags & MURKY else murky
+    unknown = symbol if now.flags & FREE and not now.flags & LOST else lost
     grown = [option for option in options if option.op == "append" or option.op == "list"]
     if samples := [option.args[-1] for option in grown if option.args and option != before]:
         many = algebra.each(unknown(list), samples[0])
@@ -189,7 +189,7 @@ def _widen(now: Term, before: Term) -> Term:
     def later(option: Term) -> Term:
         """A label or a fresh unknown stands for its like. A sum or a text may have grown."""
         is_label = option.op == "const" and option.kind not in (int, float) and not is_built_up
-        return option if is_label or option in old or is_unknown(option) else murky(option.kind)
+        return option if is_label or option in old or is_unknown(option) else lost(option.kind)
 
     return spread(now, later)
 
@@ -208,7 +208,9 @@ def concatenate(parts: list[Term]) -> Term:
     return whole
 
 
-def samples(m: Machine, items: Term, guard: Guard = ()) -> list[tuple[Guard, Term]]:
+def samples(
+    m: Interpreter, items: Term, conditions: PathCondition = ()
+) -> list[tuple[PathCondition, Term]]:
     """Items that stand for all of a list's, each with the conditions under which it is there.
 
     A list of unknown length gives its sample twice: once as its first item, once as a later one.
@@ -216,15 +218,15 @@ def samples(m: Machine, items: Term, guard: Guard = ()) -> list[tuple[Guard, Ter
     items = content(m, items)
     op, args = items.op, items.args
     if op in SEQUENCES:
-        return [(guard, item) for item in args]
+        return [(conditions, item) for item in args]
     if op == "ite":
-        return samples(m, args[1], (*guard, args[0])) + samples(
-            m, args[2], (*guard, negate(args[0]))
+        return samples(m, args[1], (*conditions, args[0])) + samples(
+            m, args[2], (*conditions, negate(args[0]))
         )
     if op == "append":
-        return [*samples(m, args[0], guard), (guard, args[1])]
+        return [*samples(m, args[0], conditions), (conditions, args[1])]
     if op == "+":
-        return samples(m, args[0], guard) + samples(m, args[1], guard)
+        return samples(m, args[0], conditions) + samples(m, args[1], conditions)
     item = args[1] if op == "each" else first_of(items)
     more = algebra.less(ONE, algebra.length(items))
-    return [((*guard, freeze(m, test)), item) for test in (algebra.truthy(items), more)]
+    return [((*conditions, freeze(m, test)), item) for test in (algebra.truthy(items), more)]

@@ -1,4 +1,4 @@
-"""The machine that runs a function on terms: its variables, its heap and the path so far.
+"""The interpreter, which runs a function on terms: its variables, its heap and the path so far.
 
 Both sides of a branch are run, and their results are joined into choices. So the work grows with
 the length of a body, not with its number of paths.
@@ -15,9 +15,9 @@ from burr_validate.model.workflow import Fault, Hazard
 from burr_validate.syntax.files import SourceFile, Sources
 from burr_validate.terms.logic import all_of, any_of, choose, negate
 from burr_validate.terms.rewriting import compact
-from burr_validate.terms.term import FALSE, LOCAL, MURKY, NONE, TRUE, Guard, Term, leaf, murky
+from burr_validate.terms.term import FALSE, LOCAL, LOST, NONE, TRUE, PathCondition, Term, leaf, lost
 
-FUEL = 20_000  # Statements that one reading may run, those of helpers and loops included.
+FUEL = 20_000  # Statements that one execution may run, those of helpers and loops included.
 _LARGEST_LOCAL = 20_000
 MUTATED = 0  # The heap cell that says what has become of state values changed in place.
 _NOTHING_MUTATED = Record("dict", {}, View(), TRUE)
@@ -31,11 +31,11 @@ class PathEnds(Exception):
 
 
 class TooComplex(Exception):
-    """The reading has spent its fuel."""
+    """The execution has spent its fuel."""
 
 
 class Snapshot(NamedTuple):
-    guard: Guard
+    conditions: PathCondition
     variables: dict[str, Term]
     heap: Heap
     value: Term = NONE
@@ -64,10 +64,10 @@ class Handler(NamedTuple):
     errors: tuple[type, ...] | None  # None where we cannot tell what it catches.
     caught: list[Snapshot]
     # The errors known to reach it: each with its path, and the faults that it keeps from counting.
-    raised: list[tuple[type, Guard, Sequence[Hazard]]]
+    raised: list[tuple[type, PathCondition, Sequence[Hazard]]]
 
 
-class Attempt(NamedTuple):
+class TryBlock(NamedTuple):
     frame: Frame
     handlers: list[Handler]
 
@@ -92,47 +92,47 @@ class Call(NamedTuple):
 NO_KEYWORDS = Record("dict")
 
 
-class Dialect:
+class Overlay:
     """What a framework's own functions do. Each hook returns None for a call that is not its."""
 
-    def call(self, m: "Machine", callee: Any, call: Call) -> Term | None:
+    def call(self, m: "Interpreter", callee: Any, call: Call) -> Term | None:
         return None
 
-    def method(self, m: "Machine", record: Record, name: str, call: Call) -> Term | None:
+    def method(self, m: "Interpreter", record: Record, name: str, call: Call) -> Term | None:
         return None
 
-    def attribute(self, m: "Machine", record: Record, name: str) -> Term | None:
+    def attribute(self, m: "Interpreter", record: Record, name: str) -> Term | None:
         return None
 
 
-class Machine:
-    def __init__(self, sources: Sources, dialect: Dialect) -> None:
+class Interpreter:
+    def __init__(self, sources: Sources, overlay: Overlay) -> None:
         self.sources = sources
-        self.dialect = dialect
+        self.overlay = overlay
         self.frame = Frame(None, None)
         self.heap: Heap = {MUTATED: _NOTHING_MUTATED}
-        self.guard: Guard = ()
+        self.conditions: PathCondition = ()
         self.fuel = FUEL
         self.cells = 0
-        self.attempts: list[Attempt] = []
+        self.attempts: list[TryBlock] = []
         self.handling: list[Handler] = []  # Those whose block is being run.
         self.active: list[Any] = []  # The functions being run.
         self.in_service = False  # Whether a helper is being run that is not given the state.
         self.memo: dict[Any, Any] = {}
         # Paths that have left the code being run, each with the list that will take it in.
         # One that raises out of the whole step has none.
-        self.exits: list[tuple[Guard, object]] = []
-        # What the reading finds:
+        self.exits: list[tuple[PathCondition, object]] = []
+        # What it finds:
         self.hazards: list[Hazard] = []
         self.gaps: dict[str, None] = {}
-        self.updates: list[tuple[Collection[Any], Guard, Location | None]] = []
+        self.updates: list[tuple[Collection[Any], PathCondition, Location | None]] = []
         self.used_updates: set[int] = set()
         self.raises = False
-        self.lent: frozenset[str] = frozenset()
+        self.escaped: frozenset[str] = frozenset()
         self.interrupt: Location | None = None
 
     # Expressions call functions, which run statements, which hold expressions. These close that
-    # circle; `reading` fills them in.
+    # circle; `execution` fills them in.
 
     def run_body(self, node: Any) -> None:
         raise NotImplementedError
@@ -151,8 +151,10 @@ class Machine:
         place = self.place(node)
         self.gaps[f"{reason} (line {place.line})" if place else reason] = None
 
-    def hazard(self, fault: Fault, key: str, when: Guard, node: Any, detail: str = "") -> None:
-        self.hazards.append(Hazard(fault, key, self.guard + when, self.place(node), detail))
+    def hazard(
+        self, fault: Fault, key: str, when: PathCondition, node: Any, detail: str = ""
+    ) -> None:
+        self.hazards.append(Hazard(fault, key, self.conditions + when, self.place(node), detail))
 
     def allocate(self, cell: Cell, heap: Heap | None = None) -> Term:
         self.cells += 1
@@ -160,10 +162,12 @@ class Machine:
         return leaf("ref", self.cells, None, LOCAL)
 
     def snapshot(self, value: Term = NONE, place: Location | None = None) -> Snapshot:
-        return tuple.__new__(Snapshot, (self.guard, self.frame.variables, self.heap, value, place))
+        return tuple.__new__(
+            Snapshot, (self.conditions, self.frame.variables, self.heap, value, place)
+        )
 
     def resume(self, snapshot: Snapshot) -> Term:
-        self.guard, self.frame.variables, self.heap, value, _ = snapshot
+        self.conditions, self.frame.variables, self.heap, value, _ = snapshot
         return value
 
     def leave(
@@ -171,15 +175,15 @@ class Machine:
     ) -> None:
         """Ends this path, to be taken up again by whoever owns the list."""
         into.append(self.snapshot(value, place))
-        self.exits.append((self.guard, into))
+        self.exits.append((self.conditions, into))
         raise PathEnds
 
     def decide(self, test: Term) -> Term:
         """The test, or its answer if the path has already given it."""
-        if self.guard and test.op != "const":
-            if test in self.guard:
+        if self.conditions and test.op != "const":
+            if test in self.conditions:
                 return TRUE
-            if negate(test) in self.guard:
+            if negate(test) in self.conditions:
                 return FALSE
         return test
 
@@ -188,21 +192,29 @@ class Machine:
         test = self.decide(test)
         if test.op == "const":
             return yes() if test.tag else no()
-        frame, guard, mark = self.frame, self.guard, len(self.exits)
+        frame, conditions, mark = self.frame, self.conditions, len(self.exits)
         variables, heap = frame.variables, self.heap
-        frame.variables, self.heap, self.guard = variables.copy(), heap.copy(), guard + (test,)
+        frame.variables, self.heap, self.conditions = (
+            variables.copy(),
+            heap.copy(),
+            conditions + (test,),
+        )
         try:
             first = self.snapshot(yes())
         except PathEnds:
-            frame.variables, self.heap, self.guard = variables, heap, guard + (negate(test),)
+            frame.variables, self.heap, self.conditions = (
+                variables,
+                heap,
+                conditions + (negate(test),),
+            )
             return no()
-        frame.variables, self.heap, self.guard = variables, heap, guard + (negate(test),)
+        frame.variables, self.heap, self.conditions = variables, heap, conditions + (negate(test),)
         try:
             second = self.snapshot(no())
         except PathEnds:
             return self.resume(first)
         value = self.resume(self.merge(first, second, lambda a, b: choose(test, a, b)))
-        self.settle(guard, mark)
+        self.settle(conditions, mark)
         return value
 
     def each_case(self, value: Term, function: Callable[[Term], Term]) -> Term:
@@ -214,27 +226,29 @@ class Machine:
             test, lambda: self.each_case(yes, function), lambda: self.each_case(no, function)
         )
 
-    def settle(self, guard: Guard, mark: int, *taken: object) -> None:
-        """After a block that began at `guard`: the path is any that has not left it for good.
+    def settle(self, conditions: PathCondition, mark: int, *taken: object) -> None:
+        """After a block that began at `conditions`: the path is any that has not left it for good.
 
-        A `raise` under a murky condition is assumed not to happen, or nothing after it could be
+        A `raise` under a lost condition is assumed not to happen, or nothing after it could be
         proved.
         """
         exits = self.exits
         if len(exits) > mark:
             exits[mark:] = [each for each in exits[mark:] if not any(each[1] is t for t in taken)]
             for path, taker in exits[mark:]:
-                left = all_of(path[_shared(path, guard) :])
+                left = all_of(path[_shared(path, conditions) :])
                 if left is TRUE:  # Only a handler for an error that we do not foresee gets here.
-                    guard += (murky(bool),)
-                elif left.op != "const" and (taker is not None or not left.flags & MURKY):
-                    guard += (negate(left),)
-        self.guard = guard
+                    conditions += (lost(bool),)
+                elif left.op != "const" and (taker is not None or not left.flags & LOST):
+                    conditions += (negate(left),)
+        self.conditions = conditions
 
-    def any_path(self, guard: Guard, snapshots: Sequence[Snapshot]) -> Guard:
-        """The guard of a place that these paths, which all began at `guard`, lead to."""
-        either = any_of(all_of(each.guard[_shared(each.guard, guard) :]) for each in snapshots)
-        return guard + (either,)
+    def any_path(self, conditions: PathCondition, snapshots: Sequence[Snapshot]) -> PathCondition:
+        """The condition of a place that these paths, which all began at `conditions`, lead to."""
+        either = any_of(
+            all_of(each.conditions[_shared(each.conditions, conditions) :]) for each in snapshots
+        )
+        return conditions + (either,)
 
     def join(self, snapshots: Sequence[Snapshot], depth: int = 0) -> Snapshot:
         """One snapshot for several that exclude each other. Raises PathEnds if there is none."""
@@ -243,17 +257,19 @@ class Machine:
         first = snapshots[0]
         if len(snapshots) == 1:
             return first
-        depth = max(depth, min(_shared(first.guard, other.guard) for other in snapshots[1:]))
-        if depth >= len(first.guard):
-            longer = [each for each in snapshots if len(each.guard) > depth]
+        depth = max(
+            depth, min(_shared(first.conditions, other.conditions) for other in snapshots[1:])
+        )
+        if depth >= len(first.conditions):
+            longer = [each for each in snapshots if len(each.conditions) > depth]
             return self.join([*longer, first], depth) if longer else first
-        test = first.guard[depth]
-        yes = [each for each in snapshots if each.guard[depth : depth + 1] == (test,)]
-        no = [each for each in snapshots if each.guard[depth : depth + 1] == (negate(test),)]
+        test = first.conditions[depth]
+        yes = [each for each in snapshots if each.conditions[depth : depth + 1] == (test,)]
+        no = [each for each in snapshots if each.conditions[depth : depth + 1] == (negate(test),)]
         if len(yes) + len(no) == len(snapshots):
             sides = self.join(yes, depth + 1), self.join(no, depth + 1)
         else:
-            test, sides = all_of(first.guard[depth:]), (first, self.join(snapshots[1:], depth))
+            test, sides = all_of(first.conditions[depth:]), (first, self.join(snapshots[1:], depth))
         return self.merge(*sides, lambda a, b: choose(test, a, b))
 
     def merge(
@@ -284,9 +300,11 @@ class Machine:
         variables = dict(second.variables)
         for name, value in first.variables.items():
             variables[name] = pick(value, variables.get(name, value))
-        return Snapshot(first.guard, variables, heap, pick(first.value, second.value), first.place)
+        return Snapshot(
+            first.conditions, variables, heap, pick(first.value, second.value), first.place
+        )
 
-    def handler_for(self, error: type) -> tuple[Attempt, Handler] | None:
+    def handler_for(self, error: type) -> tuple[TryBlock, Handler] | None:
         for attempt in reversed(self.attempts):
             for handler in attempt.handlers:
                 if handler.errors is None or issubclass(error, handler.errors):
@@ -300,37 +318,39 @@ class Machine:
         """
         found = self.handler_for(error) if self.attempts else None
         if found:
-            found[1].raised.append((error, self.guard + (when,), faults))
+            found[1].raised.append((error, self.conditions + (when,), faults))
             self.divert(*found, when)
         else:
             self.hazards += faults
         return found is not None
 
-    def divert(self, attempt: Attempt, handler: Handler, when: Term) -> None:
+    def divert(self, attempt: TryBlock, handler: Handler, when: Term) -> None:
         when = self.decide(when)
         if when is FALSE:
             return
-        guard = self.guard if when is TRUE else self.guard + (when,)
-        handler.caught.append(Snapshot(guard, attempt.frame.variables.copy(), self.heap.copy()))
-        self.exits.append((guard, handler.caught))
+        conditions = self.conditions if when is TRUE else self.conditions + (when,)
+        handler.caught.append(
+            Snapshot(conditions, attempt.frame.variables.copy(), self.heap.copy())
+        )
+        self.exits.append((conditions, handler.caught))
         if when is TRUE:
             raise PathEnds
-        self.guard += (negate(when),)
+        self.conditions += (negate(when),)
 
     def rule_out(self, when: Term) -> None:
         """Goes on without the paths on which `when` holds."""
-        self.exits.append((self.guard + (when,), None))
-        self.guard += (negate(when),)
+        self.exits.append((self.conditions + (when,), None))
+        self.conditions += (negate(when),)
 
     def fail(self) -> None:
         """Ends this path with an exception that the step does not catch."""
         self.raises = True
-        self.exits.append((self.guard, None))
+        self.exits.append((self.conditions, None))
         raise PathEnds
 
 
-def _shared(first: Guard, second: Guard) -> int:
-    """The length of the start that two guards have in common."""
+def _shared(first: PathCondition, second: PathCondition) -> int:
+    """The length of the start that two path conditions have in common."""
     for index, (one, other) in enumerate(zip(first, second)):
         if one is not other and one != other:
             return index

@@ -10,8 +10,8 @@ from typing import Any
 from burr_validate.interpreter import access, iteration, objects, opaque, values
 from burr_validate.interpreter.iteration import as_list, exact_items
 from burr_validate.interpreter.libraries import sets
-from burr_validate.interpreter.machine import NO_KEYWORDS, Call, Machine
-from burr_validate.interpreter.records import Record, overlay
+from burr_validate.interpreter.machine import NO_KEYWORDS, Call, Interpreter
+from burr_validate.interpreter.records import Record, shadow
 from burr_validate.interpreter.values import as_mapping, content, freeze, needs_value, record_of
 from burr_validate.syntax.mutations import MUTATORS
 from burr_validate.terms import algebra
@@ -20,17 +20,17 @@ from burr_validate.terms.logic import choose, negate
 from burr_validate.terms.term import (
     ABSENT,
     FALSE,
+    FREE,
     LOCAL,
     NONE,
-    OUTSIDE,
     TRUE,
     Term,
     const,
     is_ground,
     leaves,
-    murky,
-    outside,
+    lost,
     sequence,
+    symbol,
 )
 
 _SET_METHODS: dict[str, Callable[..., Term | None]] = {
@@ -42,12 +42,12 @@ _DUMPS = ("model_dump", "dict", "_asdict")
 _COPIES = ("model_copy", "copy", "_replace")
 
 
-def call_method(m: Machine, receiver: Term, name: str, call: Call) -> Term:
+def call_method(m: Interpreter, receiver: Term, name: str, call: Call) -> Term:
     if name == "run_in_executor" and len(call.args) > 1:
         return m.invoke(call.args[1], call._replace(args=call.args[2:]))
     record = record_of(m, receiver)
     if record is not None:
-        result = m.dialect.method(m, record, name, call)
+        result = m.overlay.method(m, record, name, call)
         if result is not None:
             return result
         if record.style == "model":
@@ -65,7 +65,7 @@ def call_method(m: Machine, receiver: Term, name: str, call: Call) -> Term:
                 pairs = tuple(sequence("tuple", (each, value)) for each in names)
                 return m.allocate(from_pairs(m, sequence("list", pairs), call.node))
         function = objects.live_attribute(m, receiver, name)
-        if function.op == "outside":
+        if function.op == "symbol":
             return opaque.call_unread(m, (receiver.tag, name), call)
         return m.invoke(function, call)
     if not hasattr(None, name):
@@ -82,7 +82,7 @@ def call_method(m: Machine, receiver: Term, name: str, call: Call) -> Term:
     return _value_method(m, receiver, name, call)
 
 
-def _value_method(m: Machine, receiver: Term, name: str, call: Call) -> Term:
+def _value_method(m: Interpreter, receiver: Term, name: str, call: Call) -> Term:
     if name == "copy":
         return m.allocate(content(m, receiver))
     if name in ("format", "format_map") and receiver.kind is str and receiver.op == "const":
@@ -96,13 +96,13 @@ def _value_method(m: Machine, receiver: Term, name: str, call: Call) -> Term:
         if answer := _SET_METHODS[name](m, receiver, call.args[0], at=call.node):
             return answer
     subject = freeze(m, receiver)
-    if name in PURE_METHODS and (name != "get" or subject.op != "outside" or _plain(m, call)):
+    if name in PURE_METHODS and (name != "get" or subject.op != "symbol" or _plain(m, call)):
         args = (subject, *(freeze(m, value) for value in call.values()))
         if call.keywords.entries or not call.keywords.closed:
             return algebra.compute("method", args, PURE_METHODS[name], f"{name} with keywords")
         result = algebra.method(name, args)
         return access.checked(m, result) if name == "index" else result
-    if subject.keys or subject.flags & OUTSIDE:
+    if subject.keys or subject.flags & FREE:
         if name != "model_dump" and not name.startswith(("is", "has", "to_", "get")):
             values.touch(m, receiver)
         if _plain(m, call) and (subject.keys or name.startswith(("is", "has"))):
@@ -111,28 +111,28 @@ def _value_method(m: Machine, receiver: Term, name: str, call: Call) -> Term:
     return opaque.call_unread(m, None, call)
 
 
-def _plain(m: Machine, call: Call) -> bool:
+def _plain(m: Interpreter, call: Call) -> bool:
     return call.keywords.closed and all(is_ground(value) for value in call.values())
 
 
-def _fill(m: Machine, template: str, name: str, call: Call) -> Term:
+def _fill(m: Interpreter, template: str, name: str, call: Call) -> Term:
     """`str.format`, whose fields are required keys."""
     fields = as_mapping(m, call.args[0], call.node) if name == "format_map" else call.keywords
     pieces = [freeze(m, arg) for arg in call.args] if name == "format" else []
     try:
         parsed = list(string.Formatter().parse(template))
     except ValueError:
-        return murky(str)
+        return lost(str)
     for text, field, _, _ in parsed:
         pieces.append(const(text))
         if field and (field := field.partition(".")[0].partition("[")[0]).isidentifier():
             pieces.append(freeze(m, values.lookup(m, fields, field, call.node)))
     if all(map(is_ground, pieces)) and call.keywords is NO_KEYWORDS:
         return algebra.method("format", (const(template), *(freeze(m, a) for a in call.args)))
-    return algebra.compute("format", (*pieces, outside(str)), str)
+    return algebra.compute("format", (*pieces, symbol(str)), str)
 
 
-def _mapping_method(m: Machine, receiver: Term, record: Record, name: str, call: Call) -> Term:
+def _mapping_method(m: Interpreter, receiver: Term, record: Record, name: str, call: Call) -> Term:
     if name == "get" and call.args:
         default = call.get(1, "default") or NONE
 
@@ -145,7 +145,7 @@ def _mapping_method(m: Machine, receiver: Term, record: Record, name: str, call:
             return m.branch(
                 there, lambda: access.get_item(m, receiver, item, None), lambda: default
             )
-        return access.with_name(m, call.args[0], record, call.node, get, "reads") or murky()
+        return access.with_name(m, call.args[0], record, call.node, get, "reads") or lost()
     if name in ("__getitem__", "__contains__") and call.args:
         use = access.get_item if name == "__getitem__" else access.has_member
         return use(m, receiver, call.args[0], call.node)
@@ -154,7 +154,7 @@ def _mapping_method(m: Machine, receiver: Term, record: Record, name: str, call:
     if name in ("items", "values"):
         m.used_updates |= record.lineage
         if not record.closed:
-            return murky(list)
+            return lost(list)
         items = [
             (negate(algebra.is_absent(value)), _entry(name, key, values.present(value)))
             for key, value in record.entries.items()
@@ -167,7 +167,7 @@ def _entry(name: str, key: Any, value: Term) -> Term:
     return value if name == "values" else sequence("tuple", (const(key), value))
 
 
-def from_pairs(m: Machine, pairs: Term, at: ast.AST | None) -> Record:
+def from_pairs(m: Interpreter, pairs: Term, at: ast.AST | None) -> Record:
     """The dict that a list of keys and values makes."""
     items = iteration.known_items(m, pairs)
     record = NO_KEYWORDS if items is not None else NO_KEYWORDS.loosened()
@@ -181,7 +181,7 @@ def from_pairs(m: Machine, pairs: Term, at: ast.AST | None) -> Record:
     return record
 
 
-def merged_arguments(m: Machine, base: Record, call: Call) -> Record:
+def merged_arguments(m: Interpreter, base: Record, call: Call) -> Record:
     """As `dict.update`: the base, then a mapping or pairs, then keywords."""
     place = m.place(call.node)
     for source in call.args[:1]:
@@ -191,7 +191,7 @@ def merged_arguments(m: Machine, base: Record, call: Call) -> Record:
     return base.updated(call.keywords, place)
 
 
-def _change_dict(m: Machine, receiver: Term, record: Record, name: str, call: Call) -> Term:
+def _change_dict(m: Interpreter, receiver: Term, record: Record, name: str, call: Call) -> Term:
     if name == "update":
         m.heap[receiver.tag] = merged_arguments(m, record, call)
     elif name == "clear":
@@ -201,22 +201,22 @@ def _change_dict(m: Machine, receiver: Term, record: Record, name: str, call: Ca
         if name == "pop" and default is None:
             result = values.lookup(m, record, key, call.node)
         else:
-            result = overlay(values.peek(m, record, key), default or NONE)
+            result = shadow(values.peek(m, record, key), default or NONE)
         entry = ABSENT if name == "pop" else result
         m.heap[receiver.tag] = record.written({key: entry}, m.place(call.node))
         return result
     else:
         m.heap[receiver.tag] = record.loosened()
-        return murky()
+        return lost()
     return NONE
 
 
-def _model_method(m: Machine, receiver: Term, record: Record, name: str, call: Call) -> Term:
+def _model_method(m: Interpreter, receiver: Term, record: Record, name: str, call: Call) -> Term:
     method = objects.class_attribute(record.cls or object, name)
     inherited = getattr(method, "__module__", "").partition(".")[0] in ("pydantic", "collections")
     if method is objects.MISSING and name == "get" and call.args:
         access.refuse_as_mapping(m, record, call.args[0], call.node)
-        return murky()
+        return lost()
     if inherited and name in _DUMPS:
         return m.allocate(_dump(m, record._replace(style="dict", cls=None), call))
     if inherited and name in _COPIES:
@@ -225,14 +225,14 @@ def _model_method(m: Machine, receiver: Term, record: Record, name: str, call: C
             changes = as_mapping(m, update, call.node)
         if values.is_state(record):
             changes = changes._replace(lineage=changes.lineage | {len(m.updates)})
-            m.updates.append((changes.entries, m.guard, m.place(call.node)))
+            m.updates.append((changes.entries, m.conditions, m.place(call.node)))
         return m.allocate(record.updated(changes, m.place(call.node)))
     if inherited and name in ("model_dump_json", "json"):
-        return outside(str)
+        return symbol(str)
     return m.invoke(access.get_attribute(m, receiver, name, call.node), call)
 
 
-def _dump(m: Machine, record: Record, call: Call) -> Record:
+def _dump(m: Interpreter, record: Record, call: Call) -> Record:
     """The fields that `model_dump` gives with these options."""
     for option, value in call.keywords.entries.items():
         names = [each.tag for each in exact_items(m, value) or () if each.op == "const"]
@@ -250,10 +250,10 @@ def _dump(m: Machine, record: Record, call: Call) -> Record:
     return record
 
 
-def _change(m: Machine, receiver: Term, name: str, call: Call) -> Term:
+def _change(m: Interpreter, receiver: Term, name: str, call: Call) -> Term:
     """A method that changes a list, set or dict in place."""
     old = content(m, receiver)
-    arg = call.args[-1] if call.args else murky()
+    arg = call.args[-1] if call.args else lost()
     if receiver.op != "ref":
         arg = freeze(m, arg)
     if name == "append" or (name == "add" and old.op == "set"):
@@ -263,22 +263,22 @@ def _change(m: Machine, receiver: Term, name: str, call: Call) -> Term:
     elif name == "clear" and old.kind is list:
         new = sequence("list", ())
     elif name in ("sort", "reverse", "insert"):
-        new = algebra.each(algebra.append(old, arg) if name == "insert" else old, murky())
+        new = algebra.each(algebra.append(old, arg) if name == "insert" else old, lost())
     else:
-        new = outside(old.kind) if old.op == "outside" else murky(old.kind)
+        new = symbol(old.kind) if old.op == "symbol" else lost(old.kind)
     result = NONE
     if name in ("pop", "popleft", "popitem", "setdefault"):
-        result = outside() if old.op == "outside" else murky()
+        result = symbol() if old.op == "symbol" else lost()
     if receiver.op == "ref":
         m.heap[receiver.tag] = new
     elif receiver.op == "key":
         values.change_in_place(m, receiver.tag, freeze(m, new) if new.flags & LOCAL else new)
-        m.memo.setdefault(("changed", receiver.tag), (m.guard, m.place(call.node)))
+        m.memo.setdefault(("changed", receiver.tag), (m.conditions, m.place(call.node)))
     else:
         values.touch(m, receiver)
         for variable, value in m.frame.variables.items():
             if value is receiver and receiver.op != "const":
                 m.frame.variables[variable] = new
-        if receiver.op == "outside" and result is NONE:
+        if receiver.op == "symbol" and result is NONE:
             return opaque.call_unread(m, None, call._replace(args=[], keywords=NO_KEYWORDS))
     return result

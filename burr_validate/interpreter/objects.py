@@ -19,11 +19,11 @@ from types import (
 )
 from typing import Any, NamedTuple
 
-from burr_validate.interpreter.machine import NO_KEYWORDS, Call, Frame, Machine
+from burr_validate.interpreter.machine import NO_KEYWORDS, Call, Frame, Interpreter
 from burr_validate.syntax.files import SourceFile, Unreadable, library_of
 from burr_validate.terms.logic import one_of
-from burr_validate.terms.stand_in import Placeholder
-from burr_validate.terms.term import Term, const, is_scalar, leaves, lift, live, murky, outside
+from burr_validate.terms.stand_in import StandIn
+from burr_validate.terms.term import Term, const, is_scalar, leaves, lift, live, lost, symbol
 
 MISSING: Any = object()
 LAST_GENERATOR = "last generator"  # In the memo: its frame and its syntax.
@@ -63,7 +63,7 @@ def bound(function: Any, receiver: Term) -> Term:
     return live(Partial(live(function), Call([receiver], NO_KEYWORDS)))
 
 
-def is_users(m: Machine, cls: type) -> bool:
+def is_users(m: Interpreter, cls: type) -> bool:
     """Whether a class belongs to the code being read, rather than to a library."""
     path = _file_of(cls)
     if path is None:
@@ -78,7 +78,7 @@ def _file_of(cls: type) -> str | None:
     return path if isinstance(path, str) else None
 
 
-def _file(m: Machine, path: str | None) -> list[SourceFile]:
+def _file(m: Interpreter, path: str | None) -> list[SourceFile]:
     try:
         return [m.sources.file(path)] if path and path.endswith(".py") else []
     except Unreadable:
@@ -95,18 +95,18 @@ def found(value: Any, name: str, files: list[SourceFile], given: bool = False) -
         if type(value) is dict and value and all(type(v) is FunctionType for v in value.values()):
             return lift(value)
         if not (value or given) or any(name in file.volatility.mutated for file in files):
-            return outside(type(value) if type(value) is not set else None)
+            return symbol(type(value) if type(value) is not set else None)
     return lift(value)
 
 
-def _changing(m: Machine, value: Any) -> Term:
+def _changing(m: Interpreter, value: Any) -> Term:
     """A value that the code replaces as it runs. A service's own counter is its own affair."""
     if m.in_service and type(value) in (int, float):
-        return outside(type(value))
-    return murky() if is_scalar(value) else outside()
+        return symbol(type(value))
+    return lost() if is_scalar(value) else symbol()
 
 
-def load_name(m: Machine, name: str) -> Term:
+def load_name(m: Interpreter, name: str) -> Term:
     """A name that is not a local of the current frame."""
     frame = m.frame
     while frame.parent is not None:
@@ -120,11 +120,11 @@ def load_name(m: Machine, name: str) -> Term:
             try:
                 value = function.__closure__[free.index(name)].cell_contents
             except ValueError:
-                return murky()
+                return lost()
         else:
             value = function.__globals__.get(name, MISSING)
     if value is MISSING:
-        return live(vars(builtins)[name]) if name in vars(builtins) else murky()
+        return live(vars(builtins)[name]) if name in vars(builtins) else lost()
     files = [frame.file] if frame.file else []
     if not callable(value) and files and name in files[0].rebound:
         return _changing(m, value)
@@ -138,7 +138,7 @@ def class_attribute(cls: type, name: str) -> Any:
     return MISSING
 
 
-def member(m: Machine, value: Any, cls: type, receiver: Term, name: str) -> Term:
+def member(m: Interpreter, value: Any, cls: type, receiver: Term, name: str) -> Term:
     """What a class attribute gives when it is taken from an instance."""
     if isinstance(value, FunctionType):
         return bound(value, receiver)
@@ -151,7 +151,7 @@ def member(m: Machine, value: Any, cls: type, receiver: Term, name: str) -> Term
         return m.invoke(live(getter), Call([receiver], NO_KEYWORDS))
     if hasattr(type(value), "__get__"):
         wrapped = getattr(value, "__wrapped__", None)
-        return bound(wrapped, receiver) if isinstance(wrapped, FunctionType) else outside()
+        return bound(wrapped, receiver) if isinstance(wrapped, FunctionType) else symbol()
     return _field(m, value, cls, name)
 
 
@@ -165,7 +165,7 @@ def enum_behaviour(value: Term, name: str) -> FunctionType | property | None:
     return None
 
 
-def _field(m: Machine, value: Any, cls: type, name: str) -> Term:
+def _field(m: Interpreter, value: Any, cls: type, name: str) -> Term:
     if not is_scalar(value) and type(value) not in (list, dict, set, tuple):
         return lift(value)
     files = _file(m, _file_of(cls)) if cls is not SimpleNamespace else []
@@ -175,15 +175,15 @@ def _field(m: Machine, value: Any, cls: type, name: str) -> Term:
     return found(value, name, files, given=class_attribute(cls, "reads") is not MISSING)
 
 
-def live_attribute(m: Machine, receiver: Term, name: str) -> Term:
+def live_attribute(m: Interpreter, receiver: Term, name: str) -> Term:
     held = receiver.tag.held
     cls = type(held)
-    if issubclass(cls, Placeholder):
-        return outside()
+    if issubclass(cls, StandIn):
+        return symbol()
     if cls is Super:
         owners = [each for each in held.classes if name in vars(each)]
         return (
-            member(m, vars(owners[0])[name], owners[0], held.receiver, name) if owners else murky()
+            member(m, vars(owners[0])[name], owners[0], held.receiver, name) if owners else lost()
         )
     if issubclass(cls, ModuleType):
         return _module_attribute(m, held, name)
@@ -198,7 +198,7 @@ def live_attribute(m: Machine, receiver: Term, name: str) -> Term:
         # A library object's data may change at any time. Its methods are opaque, but named.
         if isinstance(inherited, FunctionType):
             return bound(inherited, receiver)
-        return outside()
+        return symbol()
     fields = object.__getattribute__(held, "__dict__") if cls.__dictoffset__ else {}
     if name in fields and not isinstance(inherited, property):
         return _field(m, fields[name], cls, name)
@@ -206,26 +206,26 @@ def live_attribute(m: Machine, receiver: Term, name: str) -> Term:
         try:
             return _field(m, inherited.__get__(held), cls, name)
         except AttributeError:
-            return murky()
-    return outside() if inherited is MISSING else member(m, inherited, cls, receiver, name)
+            return lost()
+    return symbol() if inherited is MISSING else member(m, inherited, cls, receiver, name)
 
 
-def _module_attribute(m: Machine, module: ModuleType, name: str) -> Term:
+def _module_attribute(m: Interpreter, module: ModuleType, name: str) -> Term:
     value = vars(module).get(name, MISSING)
     if value is MISSING:
-        return outside()
+        return symbol()
     path = vars(module).get("__file__")
     if callable(value) or isinstance(value, ModuleType) or value is os.environ:
         return lift(value)
     if not isinstance(path, str) or library_of(path):
-        return lift(value) if is_scalar(value) else outside()
+        return lift(value) if is_scalar(value) else symbol()
     files = _file(m, path) + ([m.frame.file] if m.frame.file else [])
     if any(name in file.rebound or name in file.volatility.assigned for file in files):
         return _changing(m, value)
     return found(value, name, files)
 
 
-def _class_member(m: Machine, cls: type, name: str) -> Term:
+def _class_member(m: Interpreter, cls: type, name: str) -> Term:
     if issubclass(cls, enum.Enum) and name in cls.__members__:
         return const(cls.__members__[name])
     value = class_attribute(cls, name)
@@ -234,7 +234,7 @@ def _class_member(m: Machine, cls: type, name: str) -> Term:
     if isinstance(value, ClassMethodDescriptorType):
         return live(value.__get__(None, cls))
     if value is MISSING or (hasattr(type(value), "__get__") and not callable(value)):
-        return outside()
+        return symbol()
     return _field(m, value, cls, name) if is_users(m, cls) else lift(value)
 
 
@@ -268,8 +268,8 @@ def choices_of(annotation: Any) -> list[Any] | None:
 def unknown_of(annotation: Any, source: str = "") -> Term:
     """An outside value of this type."""
     if annotation is None or annotation is str or annotation is bool or annotation is int:
-        return outside(annotation, source)
+        return symbol(annotation, source)
     if options := choices_of(annotation):
-        return one_of(map(const, options), lambda: outside(bool, source))
+        return one_of(map(const, options), lambda: symbol(bool, source))
     origin = typing.get_origin(annotation) or annotation
-    return outside(origin if origin is list or origin is dict else None, source)
+    return symbol(origin if origin is list or origin is dict else None, source)

@@ -7,11 +7,11 @@ from typing import Any, NoReturn
 from burr_validate.interpreter import access, objects, values
 from burr_validate.interpreter.iteration import nothing
 from burr_validate.interpreter.libraries import hints
-from burr_validate.interpreter.machine import NO_KEYWORDS, Call, Machine
+from burr_validate.interpreter.machine import NO_KEYWORDS, Call, Interpreter
 from burr_validate.interpreter.objects import Closure, Partial
 from burr_validate.terms import algebra
 from burr_validate.terms.logic import choose
-from burr_validate.terms.term import NONE, TRUE, Box, Term, ambient, murky, outside
+from burr_validate.terms.term import NONE, TRUE, Box, Term, lost, run_constant, symbol
 
 _LOGGING = frozenset("critical debug error exception info log log_attribute warn warning".split())
 
@@ -27,7 +27,9 @@ def is_logging(call: Call) -> bool:
     return isinstance(function, ast.Attribute) and function.attr.removesuffix("s") in _LOGGING
 
 
-def call_unread(m: Machine, callee: Any, call: Call, why: str = "", returns: Any = None) -> Term:
+def call_unread(
+    m: Interpreter, callee: Any, call: Call, why: str = "", returns: Any = None
+) -> Term:
     """`callee` tells one function from another; with None, each call gives a new answer."""
     given = call.values()
     if is_logging(call):
@@ -43,7 +45,7 @@ def call_unread(m: Machine, callee: Any, call: Call, why: str = "", returns: Any
         if value.op == "ref" or value in call.args:
             values.touch(m, value)
         elif value.op in ("key", "ite", "item", "attr"):
-            m.lent |= value.keys
+            m.escaped |= value.keys
         if value.op == "live":
             hints.expect(m, value.tag.held)
     hints.expect(m, returns)
@@ -54,7 +56,7 @@ def call_unread(m: Machine, callee: Any, call: Call, why: str = "", returns: Any
         m.throw(Exception, TRUE)
         m.fail()
     if isinstance(callee, Box) and (kind := _kind_made_by(callee.held)):
-        return outside(kind)
+        return symbol(kind)
     if objects.choices_of(returns) is None and callee is not None:
         result = algebra.opaque(callee, args, bool if returns is bool else None)
         if result.keys:
@@ -70,23 +72,23 @@ def _kind_made_by(function: Any) -> type | None:
     return None
 
 
-def call_back(m: Machine, call: Call) -> None:
+def call_back(m: Interpreter, call: Call) -> None:
     """Reads the functions that are handed over, which may or may not be called."""
     for value in call.values():
         if value.op == "live" and isinstance(held := value.tag.held, (Closure, Partial)):
             if isinstance(held, Closure) or values.carries_state(m, held.call.values()):
                 mark = len(m.exits)
-                guard = m.guard
+                conditions = m.conditions
                 unknown = Call([], NO_KEYWORDS, None, complete=False)
-                m.branch(murky(bool), lambda: m.invoke(value, unknown), nothing)
+                m.branch(lost(bool), lambda: m.invoke(value, unknown), nothing)
                 del m.exits[mark:]
-                m.guard = guard
+                m.conditions = conditions
 
 
 def environment(call: Call) -> Term:
     """`os.getenv`: not known, but the same all through a run."""
     name, default = call.get(0, "key"), call.get(1, "default")
     if name is None or name.op != "const":
-        return outside()
-    value = ambient(f"environment {name.tag}")
+        return symbol()
+    value = run_constant(f"environment {name.tag}")
     return value if default is None else choose(algebra.identical(value, NONE), default, value)

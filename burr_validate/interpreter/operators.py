@@ -9,7 +9,7 @@ from typing import Any
 from burr_validate.interpreter import access
 from burr_validate.interpreter.iteration import as_list
 from burr_validate.interpreter.libraries import sets
-from burr_validate.interpreter.machine import Machine
+from burr_validate.interpreter.machine import Interpreter
 from burr_validate.interpreter.values import (
     as_mapping,
     content,
@@ -20,7 +20,7 @@ from burr_validate.interpreter.values import (
 )
 from burr_validate.terms import algebra
 from burr_validate.terms.logic import negate
-from burr_validate.terms.term import LOCAL, Term, outside, sequence
+from burr_validate.terms.term import LOCAL, Term, sequence, symbol
 
 _NAMED_FIELD = re.compile(r"%%|%\((\w+)\)")
 _ARITHMETIC: dict[type, Callable[[Any, Any], Any]] = {
@@ -39,7 +39,7 @@ _ARITHMETIC: dict[type, Callable[[Any, Any], Any]] = {
 }
 
 
-def binary(m: Machine, op: ast.operator, left: Term, right: Term, at: Any) -> Term:
+def binary(m: Interpreter, op: ast.operator, left: Term, right: Term, at: Any) -> Term:
     if isinstance(op, ast.BitOr) and (record_of(m, left) or record_of(m, right)):
         return m.allocate(as_mapping(m, left, at).updated(as_mapping(m, right, at), m.place(at)))
     if isinstance(op, ast.BitOr) and "live" in (left.op, right.op):
@@ -50,7 +50,7 @@ def binary(m: Machine, op: ast.operator, left: Term, right: Term, at: Any) -> Te
     if isinstance(op, ast.Mod) and left.op == "const" and (fields := record_of(m, right)):
         for name in filter(None, _NAMED_FIELD.findall(str(left.tag))):
             lookup(m, fields, name, at)
-        return outside(str)
+        return symbol(str)
     needs_value(m, left, getattr(at, "left", at), "does arithmetic on it")
     if not isinstance(op, ast.Mod) or left.kind in (int, float):
         needs_value(m, right, getattr(at, "right", at), "does arithmetic on it")
@@ -62,7 +62,7 @@ def binary(m: Machine, op: ast.operator, left: Term, right: Term, at: Any) -> Te
     return access.checked(m, result) if isinstance(op, (ast.Div, ast.FloorDiv)) else result
 
 
-def compare(m: Machine, op: type, left: Term, right: Term, at: ast.AST | None) -> Term:
+def compare(m: Interpreter, op: type, left: Term, right: Term, at: ast.AST | None) -> Term:
     if op is ast.Eq or op is ast.NotEq:
         answer = algebra.equal(freeze(m, left), freeze(m, right))
     elif op is ast.Is or op is ast.IsNot:

@@ -6,16 +6,16 @@ from burr_validate.interpreter import access
 from burr_validate.interpreter.expressions import evaluate
 from burr_validate.interpreter.iteration import exact_items
 from burr_validate.interpreter.libraries.builtins import is_instance
-from burr_validate.interpreter.machine import Machine
+from burr_validate.interpreter.machine import Interpreter
 from burr_validate.interpreter.values import freeze, peek, present, record_of
 from burr_validate.terms import algebra
 from burr_validate.terms.logic import all_of, any_of, negate
-from burr_validate.terms.term import FALSE, NONE, TRUE, Term, const, murky, sequence
+from burr_validate.terms.term import FALSE, NONE, TRUE, Term, const, lost, sequence
 
 _SELF_MATCHING = frozenset("bool bytes dict float frozenset int list set str tuple".split())
 
 
-def matches(m: Machine, pattern: ast.pattern, subject: Term) -> Term:
+def matches(m: Interpreter, pattern: ast.pattern, subject: Term) -> Term:
     """When the pattern matches. Its names are bound on the way."""
     match pattern:
         case ast.MatchValue(value):
@@ -30,7 +30,7 @@ def matches(m: Machine, pattern: ast.pattern, subject: Term) -> Term:
             return TRUE if named is None else matches(m, named, subject)
         case ast.MatchMapping(keys, inner, rest):
             if rest:
-                m.frame.variables[rest] = murky(dict)
+                m.frame.variables[rest] = lost(dict)
             is_none = algebra.identical(subject, NONE)
             entries = [_entry(m, subject, evaluate(m, k), p) for k, p in zip(keys, inner)]
             return all_of([negate(is_none), *entries])
@@ -48,17 +48,17 @@ def matches(m: Machine, pattern: ast.pattern, subject: Term) -> Term:
             return _sequence(m, subject, inner)
     for node in ast.walk(pattern):
         if name := getattr(node, "name", None) or getattr(node, "rest", None):
-            m.frame.variables[name] = murky()
-    return murky(bool)
+            m.frame.variables[name] = lost()
+    return lost(bool)
 
 
-def _sequence(m: Machine, subject: Term, patterns: list[ast.pattern]) -> Term:
+def _sequence(m: Interpreter, subject: Term, patterns: list[ast.pattern]) -> Term:
     known = exact_items(m, subject)
     items = freeze(m, subject) if known is None else sequence("list", tuple(known))
     tests, offset = [], 0
     for at, pattern in enumerate(patterns):
         if isinstance(pattern, ast.MatchStar):
-            m.frame.variables[pattern.name or "_"], offset = murky(list), len(patterns)
+            m.frame.variables[pattern.name or "_"], offset = lost(list), len(patterns)
         else:
             tests.append(matches(m, pattern, algebra.item(items, const(at - offset))))
     size, wanted = algebra.length(items), const(len(tests))
@@ -66,7 +66,7 @@ def _sequence(m: Machine, subject: Term, patterns: list[ast.pattern]) -> Term:
     return all_of([negate(algebra.identical(items, NONE)), fits, *tests])
 
 
-def _entry(m: Machine, subject: Term, name: Term, pattern: ast.pattern) -> Term:
+def _entry(m: Interpreter, subject: Term, name: Term, pattern: ast.pattern) -> Term:
     record = record_of(m, subject)
     if record is not None and name.op == "const":
         there, value = access.has_key(m, record, name, pattern), present(peek(m, record, name.tag))

@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 from burr_validate.model.span import Location
 from burr_validate.terms.algebra import is_absent
 from burr_validate.terms.logic import choose
-from burr_validate.terms.term import ABSENT, FALSE, TRUE, Term, key, murky
+from burr_validate.terms.term import ABSENT, FALSE, TRUE, Term, key, lost
 
 Style = Literal["dict", "immutable", "model"]
 
@@ -49,7 +49,7 @@ class Record(NamedTuple):
         if self.shared is not TRUE:
             found = choose(self.shared, found, ABSENT)
         if self.loose is not FALSE:
-            found = choose(self.loose, choose(murky(bool), murky(), found), found)
+            found = choose(self.loose, choose(lost(bool), lost(), found), found)
         return found
 
     @property
@@ -66,7 +66,7 @@ class Record(NamedTuple):
 
     def loosened(self) -> "Record":
         """After a write of keys that cannot be named."""
-        entries = {name: choose(murky(bool), murky(), old) for name, old in self.entries.items()}
+        entries = {name: choose(lost(bool), lost(), old) for name, old in self.entries.items()}
         return self._replace(entries=entries, loose=TRUE)
 
     def updated(self, other: "Record", place: Location | None) -> "Record":
@@ -77,19 +77,19 @@ class Record(NamedTuple):
             names += [name for name in self.entries if name not in other.entries]
             shared = choose(other.shared, TRUE, self.shared)
             result = result._replace(view=other.view, shared=shared)
-        entries = {name: overlay(other.value(name), result.value(name)) for name in names}
+        entries = {name: shadow(other.value(name), result.value(name)) for name in names}
         result = result.written(entries, place)
         return result._replace(
             places={**result.places, **other.places}, lineage=self.lineage | other.lineage
         )
 
 
-def overlay(value: Term, fallback: Term) -> Term:
+def shadow(value: Term, fallback: Term) -> Term:
     """The value, or the fallback where the value is absent."""
     if value is ABSENT:
         return fallback
     if value.op == "ite":
-        return choose(value.args[0], *(overlay(arg, fallback) for arg in value.args[1:]))
+        return choose(value.args[0], *(shadow(arg, fallback) for arg in value.args[1:]))
     if value.op == "key" and fallback is not ABSENT and fallback != value:
         return choose(is_absent(value), fallback, value)
     return value

@@ -14,7 +14,7 @@ from burr_validate.interpreter.libraries import hints
 from burr_validate.interpreter.machine import (
     NO_KEYWORDS,
     Call,
-    Machine,
+    Interpreter,
     PathEnds,
     Snapshot,
     TooComplex,
@@ -25,20 +25,20 @@ from burr_validate.interpreter.values import content, record_of, test
 from burr_validate.terms.logic import negate
 from burr_validate.terms.term import (
     ABSENT,
+    FREE,
     NONE,
-    OUTSIDE,
     TRUE,
     Term,
     leaves,
     live,
-    murky,
-    outside,
+    lost,
+    symbol,
 )
 
 _MOST_CERTAIN_PASSES = 16
 
 
-def run(m: Machine, body: list[ast.stmt]) -> Term:
+def run(m: Interpreter, body: list[ast.stmt]) -> Term:
     m.fuel -= len(body)
     if m.fuel < 0:
         raise TooComplex
@@ -47,7 +47,7 @@ def run(m: Machine, body: list[ast.stmt]) -> Term:
     return NONE
 
 
-def run_function(m: Machine, node: Any) -> None:
+def run_function(m: Interpreter, node: Any) -> None:
     """Runs a function's body. Every way out of it ends in the frame's returns, or raises."""
     with contextlib.suppress(PathEnds):
         if type(node) is ast.Lambda:
@@ -56,31 +56,31 @@ def run_function(m: Machine, node: Any) -> None:
         m.leave(m.frame.returns, NONE, m.frame.yielded or m.place(node))
 
 
-def _unknown(m: Machine, node: ast.stmt) -> None:
+def _unknown(m: Interpreter, node: ast.stmt) -> None:
     m.gap(f"it uses syntax that is not understood: {type(node).__name__}", node)
 
 
-def _return(m: Machine, node: ast.Return) -> None:
+def _return(m: Interpreter, node: ast.Return) -> None:
     value = evaluate(m, node.value) if node.value else NONE
     m.leave(m.frame.returns, value, m.place(node))
 
 
-def _assign(m: Machine, node: ast.Assign) -> None:
+def _assign(m: Interpreter, node: ast.Assign) -> None:
     value = evaluate(m, node.value)
     for target in node.targets:
         assign(m, target, value)
 
 
-def _annotated(m: Machine, node: ast.AnnAssign) -> None:
+def _annotated(m: Interpreter, node: ast.AnnAssign) -> None:
     if node.value:
         value = evaluate(m, node.value)
-        if value.flags & OUTSIDE and type(node.annotation) is ast.Name:
+        if value.flags & FREE and type(node.annotation) is ast.Name:
             declared = objects.load_name(m, node.annotation.id)
             value = hints.declared(m, value, declared.tag.held) if declared.op == "live" else value
         assign(m, node.target, value)
 
 
-def _augmented(m: Machine, node: ast.AugAssign) -> None:
+def _augmented(m: Interpreter, node: ast.AugAssign) -> None:
     old, operand = evaluate(m, node.target), evaluate(m, node.value)
     call = Call([operand], NO_KEYWORDS, node)
     if isinstance(node.op, ast.Add) and list in (content(m, old).kind, content(m, operand).kind):
@@ -96,19 +96,19 @@ def _augmented(m: Machine, node: ast.AugAssign) -> None:
     assign(m, node.target, new)
 
 
-def _delete(m: Machine, node: ast.Delete) -> None:
+def _delete(m: Interpreter, node: ast.Delete) -> None:
     for target in node.targets:
         if isinstance(target, ast.Subscript):
             evaluate(m, target)
-        assign(m, target, murky() if isinstance(target, ast.Name) else ABSENT)
+        assign(m, target, lost() if isinstance(target, ast.Name) else ABSENT)
 
 
-def _if(m: Machine, node: ast.If) -> None:
+def _if(m: Interpreter, node: ast.If) -> None:
     truth = test(m, evaluate(m, node.test))
     m.branch(truth, lambda: run(m, node.body), lambda: run(m, node.orelse))
 
 
-def _match(m: Machine, node: ast.Match) -> None:
+def _match(m: Interpreter, node: ast.Match) -> None:
     subject = evaluate(m, node.subject)
 
     def attempt(index: int) -> Term:
@@ -116,20 +116,20 @@ def _match(m: Machine, node: ast.Match) -> None:
             return NONE
         case = node.cases[index]
         truth = matches(m, case.pattern, subject)
-        if (guard := case.guard) is not None:
-            truth = m.branch(truth, lambda: test(m, evaluate(m, guard)), lambda: negate(TRUE))
+        if (conditions := case.guard) is not None:
+            truth = m.branch(truth, lambda: test(m, evaluate(m, conditions)), lambda: negate(TRUE))
         return m.branch(truth, lambda: run(m, case.body), lambda: attempt(index + 1))
 
     attempt(0)
 
 
-def _loop(m: Machine, node: Any, passes: Callable[[Callable[[], Term]], object]) -> None:
+def _loop(m: Interpreter, node: Any, passes: Callable[[Callable[[], Term]], object]) -> None:
     """Runs a loop. `passes` decides when its body runs."""
-    frame, guard, mark = m.frame, m.guard, len(m.exits)
+    frame, conditions, mark = m.frame, m.conditions, len(m.exits)
     outer, breaks = frame.loop, list[Snapshot]()
 
     def body() -> Term:
-        start, first_exit, continues = m.guard, len(m.exits), list[Snapshot]()
+        start, first_exit, continues = m.conditions, len(m.exits), list[Snapshot]()
         frame.loop = breaks, continues
         with contextlib.suppress(PathEnds):
             run(m, node.body)
@@ -148,10 +148,10 @@ def _loop(m: Machine, node: Any, passes: Callable[[Callable[[], Term]], object])
     except PathEnds:
         frame.loop = outer
     m.resume(m.join(breaks))
-    m.settle(guard, mark, breaks)
+    m.settle(conditions, mark, breaks)
 
 
-def _for(m: Machine, node: ast.For | ast.AsyncFor) -> None:
+def _for(m: Interpreter, node: ast.For | ast.AsyncFor) -> None:
     items = evaluate(m, node.iter)
 
     def passes(body: Callable[[], Term]) -> None:
@@ -165,7 +165,7 @@ def _for(m: Machine, node: ast.For | ast.AsyncFor) -> None:
     _loop(m, node, passes)
 
 
-def _while(m: Machine, node: ast.While) -> None:
+def _while(m: Interpreter, node: ast.While) -> None:
     def holds() -> Term:
         return test(m, evaluate(m, node.test))
 
@@ -182,36 +182,36 @@ def _while(m: Machine, node: ast.While) -> None:
     _loop(m, node, passes)
 
 
-def _define(m: Machine, node: ast.FunctionDef | ast.AsyncFunctionDef) -> None:
+def _define(m: Interpreter, node: ast.FunctionDef | ast.AsyncFunctionDef) -> None:
     m.frame.variables[node.name] = closure(m, node)
 
 
-def _import(m: Machine, node: ast.Import | ast.ImportFrom) -> None:
+def _import(m: Interpreter, node: ast.Import | ast.ImportFrom) -> None:
     """Binds what is already imported. Nothing is imported for the sake of a check."""
     for alias in node.names:
         name = alias.asname or alias.name.partition(".")[0]
         if isinstance(node, ast.Import):
             module = sys.modules.get(alias.name if alias.asname else name)
-            m.frame.variables[name] = live(module) if module else outside()
+            m.frame.variables[name] = live(module) if module else symbol()
             continue
         package = m.frame.function.__globals__.get("__package__") if m.frame.function else None
         try:
             module = sys.modules.get(resolve_name("." * node.level + (node.module or ""), package))
         except ImportError:
             module = None
-        found = objects.live_attribute(m, live(module), alias.name) if module else outside()
+        found = objects.live_attribute(m, live(module), alias.name) if module else symbol()
         m.frame.variables[name] = found
 
 
-def _outer(m: Machine, node: ast.Nonlocal) -> None:
+def _outer(m: Interpreter, node: ast.Nonlocal) -> None:
     m.frame.outer |= frozenset(node.names)
 
 
-def _class(m: Machine, node: ast.ClassDef) -> None:
-    m.frame.variables[node.name] = outside()
+def _class(m: Interpreter, node: ast.ClassDef) -> None:
+    m.frame.variables[node.name] = symbol()
 
 
-_HANDLERS: dict[type, Callable[[Machine, Any], object]] = {
+_HANDLERS: dict[type, Callable[[Interpreter, Any], object]] = {
     ast.AnnAssign: _annotated,
     ast.Assert: exceptions.run_assert,
     ast.Assign: _assign,

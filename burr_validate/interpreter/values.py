@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from types import FunctionType
 from typing import Any
 
-from burr_validate.interpreter.machine import MUTATED, NO_KEYWORDS, Call, Machine
+from burr_validate.interpreter.machine import MUTATED, NO_KEYWORDS, Call, Interpreter
 from burr_validate.interpreter.records import Record, blend
 from burr_validate.model.workflow import Fault, Hazard
 from burr_validate.terms import algebra
@@ -24,23 +24,23 @@ from burr_validate.terms.term import (
     key,
     leaves,
     live,
+    lost,
     mapping,
-    murky,
     node,
-    outside,
     parts,
+    symbol,
 )
 
 OPTIONAL_INPUT = "optional input"
 
 
-def mutated(m: Machine) -> Record:
+def mutated(m: Interpreter) -> Record:
     cell = m.heap[MUTATED]
     assert isinstance(cell, Record)
     return cell
 
 
-def content(m: Machine, value: Term) -> Term:
+def content(m: Interpreter, value: Term) -> Term:
     """The value as it is now. Items of a list stay references, as do records."""
     op = value.op
     if op == "ref":
@@ -57,7 +57,7 @@ def content(m: Machine, value: Term) -> Term:
     return value
 
 
-def freeze(m: Machine, value: Term) -> Term:
+def freeze(m: Interpreter, value: Term) -> Term:
     """The value as it is now, with no references left in it."""
     if not value.flags & LOCAL:
         return content(m, value) if value.keys or value.op == "ite" else value
@@ -68,7 +68,7 @@ def freeze(m: Machine, value: Term) -> Term:
         return freeze(m, cell) if cell.flags & LOCAL else cell
     m.used_updates |= cell.lineage
     if not cell.closed:
-        frozen = murky(dict if cell.style == "dict" else None)
+        frozen = lost(dict if cell.style == "dict" else None)
         for name, entry in cell.entries.items() if cell.style == "dict" and not cell.view else ():
             if ABSENT not in leaves(entry):
                 frozen = algebra.put(frozen, name, freeze(m, entry))
@@ -84,7 +84,7 @@ def made(cls: object, fields: dict[str, Term]) -> Term:
     return node("object", tuple(fields.values()), None, (Box(cls), tuple(fields)))
 
 
-def record_of(m: Machine, value: Term) -> Record | None:
+def record_of(m: Interpreter, value: Term) -> Record | None:
     """The value's keys and values, for reading only. None if it is not a record on every path."""
     op = value.op
     if op == "ref":
@@ -102,7 +102,7 @@ def record_of(m: Machine, value: Term) -> Record | None:
     return None
 
 
-def as_mapping(m: Machine, value: Term, at: ast.AST | None) -> Record:
+def as_mapping(m: Interpreter, value: Term, at: ast.AST | None) -> Record:
     """The value as `**` or `dict()` would take it."""
     if (record := record_of(m, value)) is not None:
         return record
@@ -117,7 +117,7 @@ def as_mapping(m: Machine, value: Term, at: ast.AST | None) -> Record:
     return Record("dict", loose=TRUE)
 
 
-def test(m: Machine, value: Term) -> Term:
+def test(m: Interpreter, value: Term) -> Term:
     """The value's truth."""
     if value.kind is bool:
         return value
@@ -132,14 +132,14 @@ def test(m: Machine, value: Term) -> Term:
             if record.style == "model" or record.shared is TRUE:
                 return TRUE
             present = [negate(is_absent(entry)) for entry in record.entries.values()]
-            return any_of([*present, FALSE if record.closed else murky(bool)])
+            return any_of([*present, FALSE if record.closed else lost(bool)])
     return algebra.truthy(freeze(m, value))
 
 
-def as_name(m: Machine, value: Term) -> Term:
+def as_name(m: Interpreter, value: Term) -> Term:
     """A value used as a key. An optional input stands for its default there."""
     value = freeze(m, value)
-    if value.op == "ite" and value.args[0].op == "outside":
+    if value.op == "ite" and value.args[0].op == "symbol":
         if value.args[0].tag[1] == OPTIONAL_INPUT:
             return value.args[2]
     return value
@@ -149,7 +149,7 @@ def is_state(record: Record) -> bool:
     return record.view is not None or record.style == "immutable"
 
 
-def peek(m: Machine, record: Record, name: Any) -> Term:
+def peek(m: Interpreter, record: Record, name: Any) -> Term:
     """A key's value, which may be ABSENT."""
     if record.lineage:
         m.used_updates.update(n for n in record.lineage if name in m.updates[n][0])
@@ -158,7 +158,7 @@ def peek(m: Machine, record: Record, name: Any) -> Term:
     return record.value(name)
 
 
-def lookup(m: Machine, record: Record, name: Any, at: ast.AST | None) -> Term:
+def lookup(m: Interpreter, record: Record, name: Any, at: ast.AST | None) -> Term:
     """A key's value, where its absence raises."""
     value = peek(m, record, name)
     missing = is_absent(value)
@@ -174,7 +174,7 @@ def lookup(m: Machine, record: Record, name: Any, at: ast.AST | None) -> Term:
         elif value.op == "key":
             name = value.tag
         detail = view.whose if view else ""
-        faults.append(Hazard(fault, name, m.guard + (missing,), m.place(at), detail))
+        faults.append(Hazard(fault, name, m.conditions + (missing,), m.place(at), detail))
     m.throw(error, missing, faults)
     return value if value.op == "key" else present(value)
 
@@ -182,7 +182,7 @@ def lookup(m: Machine, record: Record, name: Any, at: ast.AST | None) -> Term:
 def present(value: Term) -> Term:
     """The value on those paths where it is there."""
     if value.op != "ite":
-        return murky() if value is ABSENT else value
+        return lost() if value is ABSENT else value
     choice, yes, no = value.args
     if yes is ABSENT or no is ABSENT:
         return present(no if yes is ABSENT else yes)
@@ -195,7 +195,7 @@ def or_default(value: Term, default: Term) -> Term:
 
 
 def needs_value(
-    m: Machine, value: Term, at: ast.AST | None, use: str, error: type = TypeError
+    m: Interpreter, value: Term, at: ast.AST | None, use: str, error: type = TypeError
 ) -> None:
     """Notes a use that fails on None."""
     if value.op == "ref":
@@ -208,20 +208,20 @@ def needs_value(
     else:
         return
     for name, when in found:
-        fault = Hazard(Fault.NONE_USE, name, m.guard + (when,), m.place(at), use)
+        fault = Hazard(Fault.NONE_USE, name, m.conditions + (when,), m.place(at), use)
         m.throw(error, when, () if is_ambient(name) else (fault,))
 
 
 def _nones(value: Term) -> Iterable[tuple[str, Term]]:
     """Each key that can make the value None, as it holds None or has None for its default."""
-    for guard, option in cases(value):
+    for conditions, option in cases(value):
         if option.op == "key":
-            yield option.tag, all_of((*guard, holds(option, NONE)))
-        elif option is NONE and guard[-1].op == "holds" and guard[-1].tag is ABSENT:
-            yield guard[-1].args[0].tag, all_of(guard)
+            yield option.tag, all_of((*conditions, holds(option, NONE)))
+        elif option is NONE and conditions[-1].op == "holds" and conditions[-1].tag is ABSENT:
+            yield conditions[-1].args[0].tag, all_of(conditions)
 
 
-def carries_state(m: Machine, values: Iterable[Term], depth: int = 0) -> bool:
+def carries_state(m: Interpreter, values: Iterable[Term], depth: int = 0) -> bool:
     """Whether the whole state is among the values, or inside one of them."""
     for value in values:
         if value.flags & LOCAL and depth < 4:
@@ -236,12 +236,12 @@ def carries_state(m: Machine, values: Iterable[Term], depth: int = 0) -> bool:
     return False
 
 
-def change_in_place(m: Machine, name: str, value: Term) -> None:
+def change_in_place(m: Interpreter, name: str, value: Term) -> None:
     if not is_ambient(name):
         m.heap[MUTATED] = mutated(m).written({name: value}, None)
 
 
-def touch(m: Machine, value: Term, depth: int = 0) -> None:
+def touch(m: Interpreter, value: Term, depth: int = 0) -> None:
     """Notes that the value, or something inside it, may be changed in place."""
     for option in leaves(value):
         while option.op in ("item", "attr") or (option.op == "method" and option.tag == "get"):
@@ -257,4 +257,4 @@ def touch(m: Machine, value: Term, depth: int = 0) -> None:
                 if cell.style == "dict" and cell.closed and not cell.entries and not depth:
                     m.heap[option.tag] = cell.loosened()  # An empty one is passed to be filled.
             elif cell.op == "list" and not cell.args and not depth:
-                m.heap[option.tag] = outside(list)
+                m.heap[option.tag] = symbol(list)

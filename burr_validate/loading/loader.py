@@ -5,11 +5,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from burr_validate.discovery.survey import Entry, Survey, finishes, survey
+from burr_validate.discovery.survey import AppSource, Survey, finishes, survey
 from burr_validate.loading import factories
 from burr_validate.loading.jobs import Job, Named
 from burr_validate.loading.recorder import Build
-from burr_validate.loading.running import Attempt, Runner
+from burr_validate.loading.running import LoadAttempt, Runner
 from burr_validate.loading.stand_ins import Stub, Unpacked
 from burr_validate.output.results import Failure
 from burr_validate.spelling import Speller
@@ -94,11 +94,11 @@ class _Loader:
         if named.name == "__main__" and self._survey.main_body:
             attempt = self._runner.enter(named.name, named.label)
         elif made := [b for b in self._recorder.builds if self._line(b) == named.name]:
-            attempt = Attempt(made[0], [], None)
+            attempt = LoadAttempt(made[0], [], None)
         elif (value := self._look_up(named)) is None:
             return
         elif build := self._recorder.build_of(value):
-            attempt = Attempt(build, [], None)
+            attempt = LoadAttempt(build, [], None)
         elif isinstance(value, (property, cached_property)) or (
             callable(value) and not self._is_step(value)
         ):
@@ -174,8 +174,8 @@ class _Loader:
     def _try_entries(self) -> None:
         """Calls factories that need nothing, then `__main__`, then those that need placeholders."""
         taken = {named.name for named in self._job.names}
-        ready: list[Entry] = []
-        needy: list[Entry] = []
+        ready: list[AppSource] = []
+        needy: list[AppSource] = []
         for entry in self._survey.factories:
             name = entry.name.removesuffix(".__init__").removesuffix(".__post_init__")
             value = vars(self._runner.module).get(name.partition(".")[0])
@@ -209,7 +209,7 @@ class _Loader:
             elif self._runner.arguments(entry.name) or not self._is_covered(entry):
                 self._failures.append(missed)
 
-    def _try(self, entry: Entry) -> Failure | None:
+    def _try(self, entry: AppSource) -> Failure | None:
         label = self._label(entry.name)
         attempt = self._runner.enter(entry.name, label)
         made = [build for build in attempt.builds if not build.on_import]
@@ -221,7 +221,7 @@ class _Loader:
             self._keep(build, None, self._label(self._line(build)))
         return attempt.failure
 
-    def _is_covered(self, entry: Entry) -> bool:
+    def _is_covered(self, entry: AppSource) -> bool:
         """Whether all the functions that build for it have already given an app."""
         done = {c for build in self._apps for c in build.callers | build.outline.origin.callers}
         return bool(entry.builders) and entry.builders <= done

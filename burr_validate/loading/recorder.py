@@ -13,7 +13,7 @@ from types import FrameType, ModuleType
 from typing import Any, NoReturn
 
 from burr_validate.frameworks.interception import Origin, Outline, when_imported
-from burr_validate.terms.stand_in import Placeholder
+from burr_validate.terms.stand_in import StandIn
 
 # The module whose import shows that a framework is in use, and the front end that watches it.
 _FRONTENDS = {"burr.core": "burr", "langgraph.graph.state": "langgraph"}
@@ -77,7 +77,7 @@ class Recorder:
         self.frontends.append(frontend)
 
     def frontend_of(self, value: object) -> ModuleType | None:
-        if issubclass(type(value), Placeholder):
+        if issubclass(type(value), StandIn):
             return None
         return next((each for each in self.frontends if each.recognises(value)), None)
 

@@ -22,7 +22,7 @@ from burr_validate.output.results import Failure
 from burr_validate.syntax.scopes import parsed
 
 
-class Attempt(NamedTuple):
+class LoadAttempt(NamedTuple):
     result: Build | None  # The app that the code returned, or was stopped for.
     builds: list[Build]
     failure: Failure | None
@@ -52,7 +52,7 @@ class Runner:
         self.recorder.stops_at_build = True
         return failed
 
-    def enter(self, name: str, label: str) -> Attempt:
+    def enter(self, name: str, label: str) -> LoadAttempt:
         """Runs the factory of this name, or `__main__`."""
         if name == "__main__":
             return self._attempt(label, self._run_main)
@@ -65,7 +65,7 @@ class Runner:
                     return app.arguments
         return {}
 
-    def _attempt(self, label: str, work: Callable[[list[str]], Any]) -> Attempt:
+    def _attempt(self, label: str, work: Callable[[list[str]], Any]) -> LoadAttempt:
         """Runs some of the user's code, and gives what it returned and built."""
         recorder = self.recorder
         recorder.stopped_at = recorder.stopped_for = None
@@ -84,7 +84,7 @@ class Runner:
             build.open_state = Unpacked.count > unpacked
             if not build.on_import:
                 build.made_up = made_up
-        return Attempt(main, recorder.builds[known:], failed)
+        return LoadAttempt(main, recorder.builds[known:], failed)
 
     def _watch_input(self) -> None:
         ask = builtins.input

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Generator, Iterator
 from typing import Any
 
-from burr_validate.terms.stand_in import Placeholder
+from burr_validate.terms.stand_in import StandIn
 
 # A placeholder is formatted as a name with this start. In `expr(f"n < {limit}")` it thus becomes a
 # state key, which the check is then told holds an unknown value.
@@ -43,7 +43,7 @@ class _StubClass(abc.ABCMeta):
         return _attribute(cls.__name__, name)
 
 
-class _StubBase(Placeholder, metaclass=_StubClass):
+class _StubBase(StandIn, metaclass=_StubClass):
     """What a class inherits when its base is a stub."""
 
     def __init__(self, *_: Any, **values: Any) -> None:
@@ -66,7 +66,7 @@ class _StubBase(Placeholder, metaclass=_StubClass):
         return {"type": "any"}
 
 
-class Stub(Placeholder):
+class Stub(StandIn):
     """Serves as a module, class, function, decorator, annotation or value."""
 
     def __init__(self, name: str) -> None:
@@ -162,7 +162,7 @@ for _name in (*_BINARY, *(f"r{name}" for name in _BINARY), *_OTHERS):
     setattr(Stub, f"__{_name}__", Stub._itself)
 
 
-class _Scalar(Placeholder):
+class _Scalar(StandIn):
     name = "argument"
 
     def __format__(self, spec: str) -> str:
@@ -181,7 +181,7 @@ class _Real(_Scalar, float):
     pass
 
 
-def scalar(name: str, value: str | int | float) -> Placeholder:
+def scalar(name: str, value: str | int | float) -> StandIn:
     """A placeholder that works as this value does, for code that needs a real string or number."""
     made: _Scalar
     if isinstance(value, str):

@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 from burr_validate.model.span import Location
 from burr_validate.spelling import Speller
 from burr_validate.terms.logic import choose
-from burr_validate.terms.term import ABSENT, FALSE, TRUE, Guard, Term, key, murky, outside
+from burr_validate.terms.term import ABSENT, FALSE, TRUE, PathCondition, Term, key, lost, symbol
 
 # What an outside value's `source` starts with, if a person or program must supply it to go on.
 DEMANDED = "demanded"
@@ -47,7 +47,7 @@ class Hazard(NamedTuple):
 
     fault: Fault
     key: str
-    when: Guard
+    when: PathCondition
     location: Location | None
     detail: str = ""
 
@@ -57,7 +57,7 @@ class Write(NamedTuple):
 
     key: str
     value: Term
-    when: Guard
+    when: PathCondition
     location: Location | None
     replaces: bool = False  # It goes around the key's reducer.
 
@@ -97,7 +97,7 @@ class Child(NamedTuple):
     """A sub-graph. Its initial values are terms over the state that its step was given."""
 
     workflow: "Workflow"
-    when: Guard = ()
+    when: PathCondition = ()
     outputs: Sequence[str] | None = None  # Keys handed back; None if the step's body does that.
 
 
@@ -122,7 +122,7 @@ class Step:
     gaps: Sequence[str] = ()  # Why it could not be read in full.
     unread: bool = False  # Nothing is known but its declarations.
     raises: bool = False
-    lends: frozenset[str] = frozenset()  # Keys that unread code gets, presumably to read.
+    escapes: frozenset[str] = frozenset()  # Keys that unread code gets, presumably to read.
     interrupt: Location | None = None  # Where its body pauses the run.
     pauses_inside: bool = False  # It is a sub-graph with a static interrupt.
     deferred: bool = False
@@ -138,7 +138,7 @@ class Step:
         if "\0" in name or name.startswith("__"):
             return None
         kept = choose(self.wipes, ABSENT, key(name))
-        return choose(self.loose, choose(murky(bool), murky(), kept), kept)
+        return choose(self.loose, choose(lost(bool), lost(), kept), kept)
 
 
 class Expectation(NamedTuple):
@@ -211,4 +211,4 @@ class Workflow:
             return value
         if self.others == "inherited":
             return key(name)
-        return outside() if self.others == "unknown" or name.startswith("\0") else ABSENT
+        return symbol() if self.others == "unknown" or name.startswith("\0") else ABSENT

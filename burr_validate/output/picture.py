@@ -39,11 +39,15 @@ _LONGEST_TEXT = 300
 
 def picture(report: Report) -> graphviz.Digraph:
     """The report's graph. Making it needs no `dot`; rendering it does."""
-    sketch = report._sketch
+    graph_view = report._view
     # Errors come last, so that their marks cover those of warnings.
     problems = sorted(report.problems, key=lambda problem: problem.severity == "error")
-    arrows, taken = _witnessed(sketch.arrows, problems)
-    names = [*sketch.actions, *sketch.entries, *(end for arrow in arrows for end in arrow[:2])]
+    arrows, taken = _witnessed(graph_view.arrows, problems)
+    names = [
+        *graph_view.actions,
+        *graph_view.entries,
+        *(end for arrow in arrows for end in arrow[:2]),
+    ]
     names += [name for problem in problems for name in (*problem.path, problem.action)]
     ids = {name: _node_id(name, number) for number, name in enumerate(dict.fromkeys(names))}
 
@@ -60,7 +64,7 @@ def picture(report: Report) -> graphviz.Digraph:
     )
     captions, looks = _marks(report, problems)
     frame = graphviz.Digraph("cluster_inner", graph_attr=_FRAME)
-    inner = set(sketch.inner)
+    inner = set(graph_view.inner)
     for name, node in ids.items():
         home = frame if name in inner else graph
         home.node(node, _label([name, *captions[name]]), **looks[name])
@@ -69,11 +73,11 @@ def picture(report: Report) -> graphviz.Digraph:
 
     first = {hops[0].action: problem for problem in problems if (hops := hops_of(problem))}
     start = ids.get(_START_AS_ACTION, _START)
-    if sketch.entries and start == _START:
+    if graph_view.entries and start == _START:
         graph.node(_START, "", shape="point", style="filled", width="0.15")
-    for entry in sketch.entries:
+    for entry in graph_view.entries:
         graph.edge(start, ids[entry], **(_heavy(first[entry]) if entry in first else {}))
-    unreachable = set(sketch.unreachable)
+    unreachable = set(graph_view.unreachable)
     for arrow in arrows:
         look = {**_GREY, "style": "dotted"} if arrow.source in unreachable else {}
         if arrow in taken:
@@ -144,11 +148,11 @@ def _marks(
             style="filled",
             penwidth="3",
         )
-    for name in report._sketch.unreachable:
+    for name in report._view.unreachable:
         if not any("unreachable" in caption for caption in captions[name]):
             captions[name]["unreachable"] = None
         looks[name].update(_GREY, fillcolor="gray95", style="rounded,filled,dotted", penwidth="1")
-    for name in report._sketch.halts:
+    for name in report._view.halts:
         looks[name]["peripheries"] = "2"
     return captions, looks
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from burr_validate.output.results import AppResult, Failure, Results
-from burr_validate.pytest_plugin.registry import MOST_STARTS, App, Ledger, Start
+from burr_validate.pytest_plugin.registry import MOST_STARTS, App, Registry, Start
 from burr_validate.report import Problem, Report
 
 # A test may stop early on purpose: before an input is needed, or in the middle of a loop.
@@ -17,17 +17,17 @@ _LEFT_OUT = (
 )
 
 
-def judge(ledger: Ledger, shapes: Sequence[Callable[[object], Hashable]]) -> Results:
+def check_all(registry: Registry, shapes: Sequence[Callable[[object], Hashable]]) -> Results:
     """A report for each start of each app. `shapes` holds each loaded front end's `shape`."""
-    results = Results([], list(ledger.failures))
-    if not ledger.apps:
+    results = Results([], list(registry.failures))
+    if not registry.apps:
         return results
     from burr_validate.checker import check, inner_graphs
 
     inner: set[Hashable] = set()
-    reports: dict[Hashable, list[Report]] = {identity: [] for identity in ledger.apps}
+    reports: dict[Hashable, list[Report]] = {identity: [] for identity in registry.apps}
     # Newest first: a LangGraph parent is compiled after its parts, which then need no check.
-    for identity, app in reversed(ledger.apps.items()):
+    for identity, app in reversed(registry.apps.items()):
         if identity.shape in inner and not app.stands_alone:
             continue
         for start in app.starts.values():
@@ -37,7 +37,7 @@ def judge(ledger: Ledger, shapes: Sequence[Callable[[object], Hashable]]) -> Res
             except Exception as error:
                 hint = "call `check` on this app in a test to see the whole error"
                 results.failures.append(Failure(app.name, f"{type(error).__name__}: {error}", hint))
-    for identity, app in ledger.apps.items():
+    for identity, app in registry.apps.items():
         if reports[identity] and (app.stands_alone or identity.shape not in inner):
             results.apps.append(AppResult(app.name, _joined(reports[identity], app)))
     return results
@@ -63,7 +63,7 @@ def _joined(reports: Sequence[Report], app: App) -> Report:
         ],
         [gap for report in reports for gap in report.unchecked],
         [note for report in reports for note in report.notes] + [_LEFT_OUT] * app.starts_left_out,
-        reports[0]._sketch,
+        reports[0]._view,
     )
 
 
@@ -75,7 +75,7 @@ def once_each(parts: Sequence[Results]) -> Results:
         lookalikes: Counter[Hashable] = Counter()
         for app in part.apps:
             # Across processes an app is known by its picture; within one, lookalikes differ.
-            look = app.report._sketch.actions, app.report._sketch.arrows
+            look = app.report._view.actions, app.report._view.arrows
             lookalikes[look] += 1
             home = apps.setdefault((look, lookalikes[look]), AppResult(app.target, Report())).report
             home.unchecked[:] = dict.fromkeys([*home.unchecked, *app.report.unchecked])

@@ -5,7 +5,7 @@ from collections.abc import Collection, Hashable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from burr_validate.frameworks.observing import Build, Identity
+from burr_validate.frameworks.observing import Identity, ObservedBuild
 from burr_validate.model.span import Location
 from burr_validate.output.plain import short_path
 from burr_validate.output.results import Failure
@@ -32,7 +32,7 @@ class App:
     nestings: set[bool] = field(default_factory=set)  # Whether its runs were inside another app.
 
 
-class Ledger:
+class Registry:
     """The front ends' observer. Parallel actions build and run their apps on other threads."""
 
     def __init__(self) -> None:
@@ -40,7 +40,7 @@ class Ledger:
         self.failures: dict[Failure, None] = {}
         self._lock = threading.RLock()
 
-    def built(self, build: Build, place: Location | None) -> None:
+    def built(self, build: ObservedBuild, place: Location | None) -> None:
         with self._lock:
             app = self.apps.setdefault(build.identity, App(_name(place)))
             app.stands_alone |= build.stands_alone

@@ -15,8 +15,8 @@ from burr_validate.frameworks.interception import when_imported
 from burr_validate.frameworks.observing import Taps
 from burr_validate.output import terminal
 from burr_validate.output.results import Results
-from burr_validate.pytest_plugin.checking import judge, once_each
-from burr_validate.pytest_plugin.registry import Ledger
+from burr_validate.pytest_plugin.checking import check_all, once_each
+from burr_validate.pytest_plugin.registry import Registry
 
 # Each framework is watched from the moment that the suite imports it.
 _WATCHES = {
@@ -29,8 +29,8 @@ _FINISHED = (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED, pytest.ExitCode.N
 
 class Session:
     def __init__(self, config: pytest.Config) -> None:
-        self._ledger = Ledger()
-        self._taps = Taps(self._ledger)
+        self._registry = Registry()
+        self._taps = Taps(self._registry)
         self._shapes: list[Callable[[object], Hashable]] = []
         self._from_workers: dict[str, Results] = {}
         self._results: Results | None = None
@@ -41,7 +41,7 @@ class Session:
     def _watch(self, name: str, framework: ModuleType) -> None:
         if self._taps.open:  # The process may outlive the session.
             module = import_module(name)
-            module.Watch(self._ledger, self._taps)
+            module.watch(self._registry, self._taps)
             self._shapes.append(module.shape)
 
     @pytest.hookimpl(trylast=True)  # After the last fixtures are torn down.
@@ -50,7 +50,7 @@ class Session:
         if exitstatus not in _FINISHED and not session.shouldstop:
             return
         workers = [self._from_workers[name] for name in sorted(self._from_workers)]
-        results = self._results = once_each([judge(self._ledger, self._shapes), *workers])
+        results = self._results = once_each([check_all(self._registry, self._shapes), *workers])
         if hasattr(session.config, "workeroutput"):
             session.config.workeroutput[_FROM_WORKER] = pickle.dumps(results)
         elif _fails(results) and exitstatus != pytest.ExitCode.INTERRUPTED:

@@ -89,12 +89,14 @@ def _is_covered(facts: Facts, fork: Fork, position: int) -> bool:
 def _never_written(facts: Facts, step: Step, test: Term) -> str | None:
     """A key whose writers all write values that fail the test."""
     for name in sorted(test.keys):
-        written = facts.domains.written(name)
+        written = facts.ranges.written(name)
         if not written or any(value.op != "const" for value in written) or name[:2] == "__":
             continue
         first = facts.workflow.initial_value(name)
-        domain = facts.domains.collect(name, [*written, NONE if first is NONE else written[0]])
-        if domain and not any(facts.may_pass(test, name, value) for value in domain.values):
+        value_range = facts.ranges.collect(name, [*written, NONE if first is NONE else written[0]])
+        if value_range and not any(
+            facts.may_pass(test, name, value) for value in value_range.values
+        ):
             if not _may_be_set_otherwise(facts, step, name, first not in (ABSENT, NONE)):
                 return name if facts.writers(name) else None
     return None
@@ -106,19 +108,21 @@ def _may_be_set_otherwise(facts: Facts, step: Step, name: str, is_setting: bool)
         return True  # An update at a static interrupt is routed as if the step had made it.
     if not facts.has_paths:
         return is_setting and key(name) in leaves(step.after(name) or key(name))
-    pending = list(facts.stages_of(step))
+    pending = list(facts.supersteps_of(step))
     seen = set(pending)
     while pending:
-        stage = pending.pop()
-        if key(name) in leaves(stage.after(name) or key(name)):
-            if (is_setting and not stage.depth) or any(link.pauses for link in stage.incoming):
+        superstep = pending.pop()
+        if key(name) in leaves(superstep.after(name) or key(name)):
+            if (is_setting and not superstep.depth) or any(
+                edge.pauses for edge in superstep.incoming
+            ):
                 return True
-            sources = [link.source for link in stage.incoming if link.source not in seen]
+            sources = [edge.source for edge in superstep.incoming if edge.source not in seen]
             seen.update(sources)
             pending += sources
     return False
 
 
 def _hint(facts: Facts, name: str, test: Term) -> str:
-    speller = Speller(value.tag for value in facts.domains.written(name) if value.kind is str)
+    speller = Speller(value.tag for value in facts.ranges.written(name) if value.kind is str)
     return next((speller.hint(p.tag) for p in parts(test) if p.op == "const" and p.kind is str), "")

@@ -27,7 +27,7 @@ from collections.abc import Iterator
 
 from burr_validate.analysis.cycles import traps
 from burr_validate.analysis.facts import Facts
-from burr_validate.analysis.supersteps import Stage
+from burr_validate.analysis.supersteps import Superstep
 from burr_validate.analysis.theory import Answer
 from burr_validate.model.workflow import Step
 from burr_validate.report import Problem
@@ -43,13 +43,15 @@ def check(facts: Facts) -> Iterator[Problem]:
         return
     if any(not halt.steps for halt in workflow.halts):
         return  # The misspelt halt may be the one that was meant to end the cycle.
-    for trap in traps(facts.stages.all, facts.failing_stages, facts.solver):
-        found = facts.reach_any(trap.stages, trap.holds)
-        step = _entered(facts, found.stage or trap.stages[0])
-        if found.answer is Answer.MAYBE:
+    for trap in traps(facts.supersteps.all, facts.failing_supersteps, facts.solver):
+        found = facts.reach_any(trap.supersteps, trap.holds)
+        step = _entered(facts, found.superstep or trap.supersteps[0])
+        if found.answer is Answer.UNKNOWN:
             reporting.unproved(facts, NAME, step, "a run loops here for ever", found)
-        elif found.answer is Answer.YES:
-            names = reporting.listing(task.name for stage in trap.stages for task in stage.tasks)
+        elif found.answer is Answer.SAT:
+            names = reporting.listing(
+                task.name for superstep in trap.supersteps for task in superstep.tasks
+            )
             keys = reporting.listing(sorted(shown(k) for test in trap.holds for k in test.keys))
             why = f"nothing in it opens the exit that tests {keys}" if keys else "it has no exit"
             severity, note = reporting.across_halts(found, f"the cycle is {names}")
@@ -65,9 +67,9 @@ def check(facts: Facts) -> Iterator[Problem]:
             )
 
 
-def _entered(facts: Facts, stage: Stage) -> Step:
+def _entered(facts: Facts, superstep: Superstep) -> Step:
     """Of the steps that run side by side, the first that leads back to itself."""
-    for task in stage.tasks if len(stage.tasks) > 1 else ():
+    for task in superstep.tasks if len(superstep.tasks) > 1 else ():
         if task in facts.downstream(task):
             return task
-    return stage.tasks[0]
+    return superstep.tasks[0]

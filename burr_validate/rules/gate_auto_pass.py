@@ -70,9 +70,9 @@ def _fault(facts: Facts, gate: GateStep) -> str | None:
         return "is a constant or a bound value"
     unasked = _always(approved, True)
     answer = Solver(strict=True).answer((step.completes, unasked))
-    if answer is Answer.NO:
+    if answer is Answer.UNSAT:
         return None
-    if answer is Answer.MAYBE or any(each.op == "murky" for each in unknowns(unasked)):
+    if answer is Answer.UNKNOWN or any(each.op == "lost" for each in unknowns(unasked)):
         return unproved
     if any(each.op != "key" and not _source(each) for each in unknowns(unasked)):
         return f"{unproved}: it can be true through code that is not read"
@@ -80,7 +80,7 @@ def _fault(facts: Facts, gate: GateStep) -> str | None:
 
 
 def _source(unknown: Term) -> str:
-    return str(unknown.tag[1]) if unknown.op == "outside" else ""
+    return str(unknown.tag[1]) if unknown.op == "symbol" else ""
 
 
 def _is_answer(test: Term) -> bool:

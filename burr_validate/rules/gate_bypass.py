@@ -25,9 +25,9 @@ says so.
 from collections.abc import Iterator
 
 from burr_validate.analysis.facts import Facts
-from burr_validate.analysis.search import Finding
+from burr_validate.analysis.search import Witness
 from burr_validate.analysis.solver import Solver
-from burr_validate.analysis.supersteps import Link
+from burr_validate.analysis.supersteps import Edge
 from burr_validate.analysis.theory import Answer
 from burr_validate.report import Hop, Problem
 from burr_validate.rules import reporting
@@ -68,13 +68,13 @@ def _rejections(facts: Facts, gate: GateStep, later: tuple[str, ...]) -> Iterato
     unapproved = negate(truthy(decision))
     rejected = spread(decision, lambda each: equal(each, FALSE) if each.kind is None else TRUE)
     wrong: list[tuple[bool, Answer, list[Hop], str]] = []
-    for link in (link for stage in facts.stages_of(step) for link in stage.links):
-        targets = _targets(facts, gate, link)
+    for edge in (edge for superstep in facts.supersteps_of(step) for edge in superstep.edges):
+        targets = _targets(facts, gate, edge)
         passed = [each for each in targets if each.action in later]
         answer = Solver(strict=True).answer(
-            (*link.guard, unapproved, TRUE if targets else rejected)
+            (*edge.conditions, unapproved, TRUE if targets else rejected)
         )
-        if answer is Answer.NO or [each.action for each in targets] == [gate.on_reject]:
+        if answer is Answer.UNSAT or [each.action for each in targets] == [gate.on_reject]:
             continue
         if passed:
             claim = f"`{passed[0].action}` can be reached when `{gate.decision}` is not true"
@@ -85,22 +85,22 @@ def _rejections(facts: Facts, gate: GateStep, later: tuple[str, ...]) -> Iterato
         wrong.append((any(each.action in later for each in passed), answer, passed[:1], claim))
     if wrong:
         _, answer, last, claim = max(wrong, key=lambda each: each[:2])
-        if answer is Answer.MAYBE or step.gaps or step.may_reach:
+        if answer is Answer.UNKNOWN or step.gaps or step.may_reach:
             claim = f"it could not be proved false that {claim}"
-        path = reporting.hops(facts, step, Finding(Answer.MAYBE)) + last
+        path = reporting.hops(facts, step, Witness(Answer.UNKNOWN)) + last
         fix = f"go on only when `{gate.decision}` is true, and else to `{gate.on_reject}`"
         yield along(NAME, step, path, f"at the gate `{name}`, {claim}", fix)
-    elif step.may_reach or any(stage.cut for stage in facts.stages.all):
+    elif step.may_reach or any(superstep.cut for superstep in facts.supersteps.all):
         message = f"the gate `{name}` could not be proved to hold: not every route is known"
         yield reporting.problem(
             facts, NAME, step, message, "route on constants, or list the routes"
         )
 
 
-def _targets(facts: Facts, gate: GateStep, link: Link) -> list[Hop]:
-    """Where the gate itself leads on this link."""
+def _targets(facts: Facts, gate: GateStep, edge: Edge) -> list[Hop]:
+    """Where the gate itself leads on this edge."""
     steps = facts.workflow.steps
-    routes = [pick.route for pick in link.picks if pick.step is gate.step and pick.route]
+    routes = [choice.route for choice in edge.choices if choice.step is gate.step and choice.route]
     found = {steps[name].name: route.label for route in routes for name in route.targets}
     found.update({j.target: "" for j in facts.workflow.joins if gate.step.name in j.sources})
     return [Hop(name, label, steps[name].location) for name, label in found.items()]
@@ -109,7 +109,7 @@ def _targets(facts: Facts, gate: GateStep, link: Link) -> list[Hop]:
 def _way_on_from_rejection(facts: Facts, gate: GateStep) -> Iterator[Problem]:
     end = facts.workflow.steps.get(gate.on_reject)
     for target, route in ways_on(facts, end) if end else ():
-        path = reporting.hops(facts, gate.step, Finding(Answer.MAYBE))
+        path = reporting.hops(facts, gate.step, Witness(Answer.UNKNOWN))
         path += [Hop(gate.on_reject), Hop(target.name, route.label if route else "")]
         message = (
             f"a rejection at `{gate.step.name}` does not end the run: "

@@ -46,12 +46,12 @@ def check(facts: Facts) -> Iterator[Problem]:
                 needing.setdefault(name, []).append(step)
     speller = Speller(given)
     for name, steps in needing.items():
-        limits = Limits(pause=False, avoid={s for step in steps for s in facts.stages_of(step)})
+        limits = Limits(pause=False, avoid={s for step in steps for s in facts.supersteps_of(step)})
         for step in steps:
             found = facts.reach(step, (), limits)
-            if found.answer is Answer.MAYBE:
+            if found.answer is Answer.UNKNOWN:
                 reporting.unproved(facts, NAME, step, f"it runs without the input `{name}`", found)
-            elif found.answer is Answer.YES:
+            elif found.answer is Answer.SAT:
                 yield reporting.problem(
                     facts,
                     NAME,

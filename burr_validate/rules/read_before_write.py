@@ -23,7 +23,7 @@
 from collections.abc import Iterator
 
 from burr_validate.analysis.facts import Facts
-from burr_validate.analysis.search import Finding
+from burr_validate.analysis.search import Witness
 from burr_validate.analysis.sites import Site
 from burr_validate.model.workflow import Fault
 from burr_validate.report import Hop, Problem
@@ -72,9 +72,9 @@ def check(facts: Facts) -> Iterator[Problem]:
         )
 
 
-def _wiper(site: Site, found: Finding) -> Hop | None:
-    steps = [task for link in found.links for task in link.source.tasks]
-    is_own = site.pick or site.hazard.key not in site.hazard.when[-1].keys
+def _wiper(site: Site, found: Witness) -> Hop | None:
+    steps = [task for edge in found.edges for task in edge.source.tasks]
+    is_own = site.choice or site.hazard.key not in site.hazard.when[-1].keys
     for step in reversed([*steps, site.step] if is_own else steps):
         if (value := step.after(site.hazard.key)) and ABSENT in leaves(value):
             return Hop(step.name, "", step.location)

@@ -4,9 +4,9 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from burr_validate.analysis.facts import Facts
-from burr_validate.analysis.search import Finding, Limits
+from burr_validate.analysis.search import Limits, Witness
 from burr_validate.analysis.sites import Site
-from burr_validate.analysis.supersteps import Link
+from burr_validate.analysis.supersteps import Edge
 from burr_validate.analysis.theory import Answer
 from burr_validate.model.span import Location
 from burr_validate.model.workflow import Fault, Step
@@ -28,28 +28,28 @@ def listing(names: Iterable[str], last: str = "and") -> str:
     return f"{', '.join(quoted[:-1])} {last} {quoted[-1]}" if len(quoted) > 1 else "".join(quoted)
 
 
-def hops(facts: Facts, step: Step, found: Finding) -> list[Hop]:
+def hops(facts: Facts, step: Step, found: Witness) -> list[Hop]:
     """The steps of a finding. Of steps that run side by side, it has the one that leads on."""
-    links: Sequence[Link] = found.links
-    if found.answer is not Answer.YES and (stages := facts.stages_of(step)):
-        links, stage = [], stages[0]
-        while stage.depth:
-            links.append(stage.incoming[0])
-            stage = stage.incoming[0].source
-        links.reverse()
+    edges: Sequence[Edge] = found.edges
+    if found.answer is not Answer.SAT and (supersteps := facts.supersteps_of(step)):
+        edges, superstep = [], supersteps[0]
+        while superstep.depth:
+            edges.append(superstep.incoming[0])
+            superstep = superstep.incoming[0].source
+        edges.reverse()
     path = []
     steps = facts.workflow.steps
-    for link in reversed(links):
-        source, condition = link.source.tasks[-1], ""
-        for pick in link.picks:
-            if pick.route and any(steps[name] is step for name in pick.route.targets):
-                source, condition = pick.step, pick.route.label
-                if not condition and pick.position and pick.fork.ordered:
+    for edge in reversed(edges):
+        source, condition = edge.source.tasks[-1], ""
+        for choice in edge.choices:
+            if choice.route and any(steps[name] is step for name in choice.route.targets):
+                source, condition = choice.step, choice.route.label
+                if not condition and choice.position and choice.fork.ordered:
                     condition = "default"
         path.append(Hop(step.name, condition, step.location))
         step = source
     if facts.outer:
-        path += hops(facts.outer.facts, facts.outer.step, found.outer or Finding(Answer.MAYBE))[
+        path += hops(facts.outer.facts, facts.outer.step, found.outer or Witness(Answer.UNKNOWN))[
             ::-1
         ]
     return path[::-1]
@@ -63,7 +63,7 @@ def problem(
     fix: str,
     *,
     key: str | None = None,
-    found: Finding = Finding(Answer.MAYBE),
+    found: Witness = Witness(Answer.UNKNOWN),
     severity: Severity = "error",
     location: Location | None = None,
     note: str = "",
@@ -88,7 +88,7 @@ def at_site(
     facts: Facts,
     rule: str,
     site: Site,
-    found: Finding,
+    found: Witness,
     message: str,
     fix: str,
     *,
@@ -111,7 +111,7 @@ def at_site(
     )
 
 
-def across_halts(found: Finding, note: str = "") -> tuple[Severity, str]:
+def across_halts(found: Witness, note: str = "") -> tuple[Severity, str]:
     """A caller can write state while a run is paused, so such a path may be harmless."""
     if not found.pauses:
         return "error", note
@@ -119,30 +119,30 @@ def across_halts(found: Finding, note: str = "") -> tuple[Severity, str]:
     return "warning", f"{note}; {caveat}" if note else caveat
 
 
-def unproved(facts: Facts, rule: str, step: Step, claim: str, found: Finding) -> None:
+def unproved(facts: Facts, rule: str, step: Step, claim: str, found: Witness) -> None:
     why = "the search ran out of its budget" if found.spent else "it rests on unmodelled values"
     facts.unproved.append((step, rule, f"could not prove or rule out that {claim}: {why}"))
 
 
 def failures(
     facts: Facts, rule: str, claim: str, fault: Fault, wanted: Callable[[Site], bool] | None = None
-) -> Iterator[tuple[Site, Finding]]:
+) -> Iterator[tuple[Site, Witness]]:
     """The sites of a fault that can be a run's first failure. `claim` has a place for the key."""
     for site, found in facts.failures:
         if site.hazard.fault is fault and (wanted is None or wanted(site)):
-            if found.answer is Answer.YES:
+            if found.answer is Answer.SAT:
                 yield site, found
             else:
                 unproved(facts, rule, site.step, claim.format(f"`{shown(site.hazard.key)}`"), found)
 
 
-def mistakes(facts: Facts, *faults: Fault) -> Iterator[tuple[Site, Finding]]:
+def mistakes(facts: Facts, *faults: Fault) -> Iterator[tuple[Site, Witness]]:
     """Sites that are wrong in themselves, whatever comes before, unless no run gets there."""
     seen = set()
     for site in (site for fault in faults for site in facts.sites[fault]):
         if (mark := (site.step, site.hazard.key, site.hazard.fault)) not in seen:
             found = facts.reach(site.step, site.goal, Limits(survive=False))
-            if found.answer is not Answer.NO:
+            if found.answer is not Answer.UNSAT:
                 seen.add(mark)
                 yield site, found
 
@@ -165,9 +165,9 @@ def named(parties: Sequence[Hop]) -> str:
 
 def reader_text(site: Site) -> str:
     name = f"`{name_of(site.step)}`"
-    if site.pick is None:
+    if site.choice is None:
         return name
-    route = site.pick.route
-    if site.pick.fork.ordered and route and route.targets:
+    route = site.choice.route
+    if site.choice.fork.ordered and route and route.targets:
         return f"the condition from {name} to `{route.targets[0]}`"
     return f"the router after {name}"

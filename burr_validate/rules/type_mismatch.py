@@ -26,7 +26,7 @@ before, wrap or plain validator.
 from collections.abc import Iterator
 
 from burr_validate.analysis.facts import Facts
-from burr_validate.analysis.search import Finding, Limits
+from burr_validate.analysis.search import Limits, Witness
 from burr_validate.analysis.theory import Answer
 from burr_validate.model.workflow import Expectation, Step, Write
 from burr_validate.report import Hop, Problem
@@ -44,7 +44,7 @@ def check(facts: Facts) -> Iterator[Problem]:
             for expected in expectations.get(write.key, ()):
                 if expected.writer in (None, step.name) and (text := expected.rejects(write.value)):
                     found = facts.reach(step, write.when, Limits(survive=False))
-                    if found.answer is not Answer.NO and _arrives(facts, step, write, expected):
+                    if found.answer is not Answer.UNSAT and _arrives(facts, step, write, expected):
                         yield _problem(facts, step, write, expected, text, found)
                         break
 
@@ -56,14 +56,14 @@ def _arrives(facts: Facts, step: Step, write: Write, expected: Expectation) -> b
         return False
     reader = facts.workflow.steps[expected.reader]
     found = facts.reach(reader, (holds(key(write.key), write.value),), Limits(survive=False))
-    if found.answer is Answer.MAYBE:
+    if found.answer is Answer.UNKNOWN:
         claim = f"what it writes to `{write.key}` reaches `{reader.name}`, which cannot take it"
         reporting.unproved(facts, NAME, step, claim, found)
-    return found.answer is Answer.YES and any(step in link.source.tasks for link in found.links)
+    return found.answer is Answer.SAT and any(step in edge.source.tasks for edge in found.edges)
 
 
 def _problem(
-    facts: Facts, step: Step, write: Write, expected: Expectation, text: str, found: Finding
+    facts: Facts, step: Step, write: Write, expected: Expectation, text: str, found: Witness
 ) -> Problem:
     reader = facts.workflow.steps.get(expected.reader or "")
     return reporting.problem(

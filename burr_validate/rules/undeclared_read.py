@@ -24,7 +24,7 @@ action, a node's own schema), or nothing writes it. Else a warning.
 from collections.abc import Iterator
 
 from burr_validate.analysis.facts import Facts
-from burr_validate.analysis.search import Finding
+from burr_validate.analysis.search import Witness
 from burr_validate.analysis.sites import Site
 from burr_validate.analysis.theory import Answer
 from burr_validate.model.workflow import Fault
@@ -47,10 +47,10 @@ def check(facts: Facts) -> Iterator[Problem]:
         yield _problem(facts, site, found, *reporting.across_halts(found, note))
     for site in facts.sites[Fault.UNDECLARED_READ]:
         if facts.solver.possible(site.goal):
-            yield _problem(facts, site, Finding(Answer.MAYBE), "warning", "")
+            yield _problem(facts, site, Witness(Answer.UNKNOWN), "warning", "")
 
 
-def _problem(facts: Facts, site: Site, found: Finding, severity: Severity, note: str) -> Problem:
+def _problem(facts: Facts, site: Site, found: Witness, severity: Severity, note: str) -> Problem:
     key, reader = shown(site.hazard.key), reporting.reader_text(site)
     how = " in a way that fails" if site.hazard.detail else ", which it does not declare"
     place = facts.workflow.words.reads

@@ -39,7 +39,7 @@ def check(facts: Facts) -> Iterator[Problem]:
     schema = cache(lambda: Speller(facts.workflow.known_keys))
     for site, found in reporting.mistakes(facts, *_FAULTS):
         if site.hazard.fault is Fault.REFUSED_WRITE and site.hazard.key in site.step.changes:
-            if found.answer is not Answer.YES or found.pauses:
+            if found.answer is not Answer.SAT or found.pauses:
                 continue  # It raises only if the key is new, and that is not shown.
         key, step = site.hazard.key, site.step
         speller = Speller(step.declared_writes) if step.declared_writes else schema()

@@ -28,7 +28,7 @@ from collections.abc import Iterator
 
 from burr_validate.analysis.facts import Facts
 from burr_validate.analysis.search import Limits
-from burr_validate.analysis.supersteps import Pick
+from burr_validate.analysis.supersteps import BranchChoice
 from burr_validate.analysis.theory import Answer
 from burr_validate.model.workflow import Fork, Step, Write
 from burr_validate.report import Problem
@@ -36,7 +36,7 @@ from burr_validate.rules import reporting
 from burr_validate.spelling import Speller
 from burr_validate.terms.logic import cases, negate
 from burr_validate.terms.rewriting import substitute
-from burr_validate.terms.term import FALSE, TRUE, Guard, Term, shown
+from burr_validate.terms.term import FALSE, TRUE, PathCondition, Term, shown
 
 NAME = "unhandled-value"
 
@@ -56,10 +56,10 @@ def _unknown_routes(facts: Facts, step: Step, fork: Fork) -> Iterator[Problem]:
     for position, route in enumerate(fork.routes):
         if route.unknown is None:
             continue
-        found = facts.reach(step, Pick(step, fork, position).taken(), Limits(survive=False))
-        if found.answer is Answer.MAYBE and route.unknown == "None":
+        found = facts.reach(step, BranchChoice(step, fork, position).taken(), Limits(survive=False))
+        if found.answer is Answer.UNKNOWN and route.unknown == "None":
             reporting.unproved(facts, NAME, step, "its router falls off its end", found)
-        elif found.answer is not Answer.NO:
+        elif found.answer is not Answer.UNSAT:
             known = [each.label for each in fork.routes if fork.drawn and each.unknown is None]
             hint = Speller(known or map(shown, facts.workflow.steps)).hint(route.unknown)
             yield reporting.problem(
@@ -73,7 +73,7 @@ def _unknown_routes(facts: Facts, step: Step, fork: Fork) -> Iterator[Problem]:
             )
 
 
-def _known_values(write: Write) -> Iterator[tuple[Guard, Term]]:
+def _known_values(write: Write) -> Iterator[tuple[PathCondition, Term]]:
     for when, value in cases(write.value, write.when):
         if value.op == "const":
             yield when, value
@@ -90,7 +90,7 @@ def _untaken_values(facts: Facts, step: Step, fork: Fork) -> Iterator[Problem]:
             if any(facts.solver.possible((*when, substitute(t, step.after))) for t in tests):
                 continue
             found = facts.reach(step, (*when, *facts.survived(step)))
-            if found.answer is not Answer.NO:
+            if found.answer is not Answer.UNSAT:
                 yield reporting.problem(
                     facts,
                     NAME,

@@ -26,7 +26,7 @@ from collections.abc import Iterator
 from functools import cache
 
 from burr_validate.analysis.facts import Facts
-from burr_validate.analysis.search import Finding, Limits
+from burr_validate.analysis.search import Limits, Witness
 from burr_validate.analysis.sites import Site
 from burr_validate.analysis.theory import Answer
 from burr_validate.model.workflow import Fault, Hazard, Step
@@ -44,7 +44,7 @@ NAME = "unset-key"
 def check(facts: Facts) -> Iterator[Problem]:
     speller = cache(lambda: Speller(_known(facts)))
 
-    def report(site: Site, found: Finding, severity: Severity, note: str) -> Problem:
+    def report(site: Site, found: Witness, severity: Severity, note: str) -> Problem:
         key, reader = shown(site.hazard.key), reporting.reader_text(site)
         if key != site.hazard.key:
             message = f"{reader} reads `{key}`, but the payload that it is sent lacks that key"
@@ -69,9 +69,9 @@ def check(facts: Facts) -> Iterator[Problem]:
         if site.hazard.key in failing and _needs(facts, site):
             continue  # One mistake, which has its problem where the run first fails.
         found = facts.reach(site.step, site.goal, Limits(survive=False))
-        if found.answer is Answer.MAYBE and not found.spent and _may_be_written(facts):
+        if found.answer is Answer.UNKNOWN and not found.spent and _may_be_written(facts):
             continue
-        if site.step.unread and found.answer is Answer.YES:
+        if site.step.unread and found.answer is Answer.SAT:
             yield report(
                 site, found, *reporting.across_halts(found, "this goes by its declaration")
             )
@@ -90,11 +90,11 @@ def _other_reads(facts: Facts) -> Iterator[Site]:
         return
     required = [site for site in facts.sites[Fault.ABSENT_READ] if site.hazard.key in unset]
     for site in required:
-        route = site.pick.route if site.pick else None
+        route = site.choice.route if site.choice else None
         if route and site.hazard.key in route.reads:
             yield site
         elif not facts.is_undeclared(site):
-            if facts.reach(site.step, site.goal, Limits(survive=False)).answer is Answer.YES:
+            if facts.reach(site.step, site.goal, Limits(survive=False)).answer is Answer.SAT:
                 yield site
     for step in facts.workflow.steps.values():
         for name in step.reads:
@@ -105,7 +105,7 @@ def _other_reads(facts: Facts) -> Iterator[Site]:
 
 def _needs(facts: Facts, site: Site) -> bool:
     return (
-        site.pick is not None
+        site.choice is not None
         or site.step.unread
         or any(
             hazard.fault is Fault.ABSENT_READ
@@ -117,7 +117,7 @@ def _needs(facts: Facts, site: Site) -> bool:
 
 
 def _may_be_written(facts: Facts) -> bool:
-    return any(step.loose is not FALSE for step in facts.domains.sweepers)
+    return any(step.loose is not FALSE for step in facts.ranges.havocking)
 
 
 def _belongs_to_children(step: Step, name: str) -> bool:
@@ -133,4 +133,4 @@ def _belongs_to_children(step: Step, name: str) -> bool:
 
 def _known(facts: Facts) -> list[str]:
     seeded = [name for name, value in facts.workflow.initial.items() if value is not ABSENT]
-    return [name for name in (*seeded, *facts.domains.changers) if facts.is_provided(name)]
+    return [name for name in (*seeded, *facts.ranges.changers) if facts.is_provided(name)]

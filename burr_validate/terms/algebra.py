@@ -11,10 +11,10 @@ from burr_validate.terms.logic import all_of, any_of, choose, negate, spread
 from burr_validate.terms.term import (
     ABSENT,
     FALSE,
+    FREE,
     LOCAL,
-    MURKY,
+    LOST,
     NONE,
-    OUTSIDE,
     SEQUENCES,
     TRUE,
     Term,
@@ -23,14 +23,14 @@ from burr_validate.terms.term import (
     is_scalar,
     leaves,
     lift,
+    lost,
     mapping,
-    murky,
     node,
-    outside,
     sequence,
+    symbol,
 )
 
-_LARGEST = 200  # A larger computation becomes murky.
+_LARGEST = 200  # A larger computation becomes lost.
 _SMALL = 40  # A choice up to this size is worked out for each of its values.
 _LONGEST_CALL = 12
 _NUMBERS = (bool, int, float)
@@ -46,9 +46,9 @@ def compute(op: str, args: tuple[Term, ...], kind: type | None = None, tag: Any 
         try:
             return lift(value_of(term, {}))
         except Exception:  # It fails at run time too, or is beyond us.
-            return murky(kind)
+            return lost(kind)
     if term.size > _LARGEST and not term.flags & LOCAL:
-        return murky(kind)
+        return lost(kind)
     if term.size <= _SMALL:
         choices = [index for index, arg in enumerate(args) if not is_ground(arg)]
         if len(choices) == 1 and args[at := choices[0]].op == "ite":
@@ -62,7 +62,7 @@ def _is_solid(term: Term) -> bool:
     """Whether it is an object that is always true, such as an error or a time, or its text."""
     if term.op == "format" or (term.op == "pure" and term.tag in (str, repr)):
         return any(map(_is_solid, term.args))
-    if term.op not in ("outside", "call") or term.kind is None:
+    if term.op not in ("symbol", "call") or term.kind is None:
         return False
     return not hasattr(term.kind, "__bool__") and not hasattr(term.kind, "__len__")
 
@@ -73,7 +73,7 @@ def truthy(term: Term) -> Term:
     op = term.op
     if op == "const":
         return TRUE if term.tag else FALSE
-    if op == "key" or (op == "outside" and term.kind is None):
+    if op == "key" or (op == "symbol" and term.kind is None):
         return node("truthy", (term,), bool)
     if op == "ite":
         return spread(term, truthy)
@@ -146,7 +146,7 @@ def identical(term: Term, other: Term) -> Term:
         if term.op == other.op == "live" or term.op == other.op == "ref":
             return const(term == other)
         # A sentinel object is none of the values that state or the outside provide.
-        return FALSE if "live" in (term.op, other.op) else murky(bool)
+        return FALSE if "live" in (term.op, other.op) else lost(bool)
     if term.op == "const":
         return const(term == other)
     if term.kind is bool and other.kind is bool:
@@ -251,7 +251,7 @@ def append(items: Term, item: Term) -> Term:
     if items.op == "list":
         return sequence("list", (*items.args, item))
     if items.size > _LARGEST and not items.flags & LOCAL:
-        items = murky(list)
+        items = lost(list)
     return node("append", (items, item), list)
 
 
@@ -260,7 +260,7 @@ def each(items: Term, sample: Term) -> Term:
     if truthy(items) is FALSE:
         return sequence("list", ())
     term = node("each", (items, sample), list)
-    return term._replace(flags=term.flags | MURKY) if is_ground(term) else term
+    return term._replace(flags=term.flags | LOST) if is_ground(term) else term
 
 
 def put(base: Term, name: Any, value: Term) -> Term:
@@ -269,8 +269,8 @@ def put(base: Term, name: Any, value: Term) -> Term:
         return mapping({**dict(zip(base.tag, base.args)), name: value})
     if base.op == "put" and base.tag == name:
         base = base.args[0]
-    term = node("put", (murky(dict) if base.size > _LARGEST else base, value), dict, name)
-    return term._replace(flags=MURKY) if is_ground(term) else term
+    term = node("put", (lost(dict) if base.size > _LARGEST else base, value), dict, name)
+    return term._replace(flags=LOST) if is_ground(term) else term
 
 
 def length(term: Term) -> Term:
@@ -298,7 +298,7 @@ def item(base: Term, index: Term) -> Term:
     if base.op == "dict":
         if index.op == "ite":
             return spread(index, lambda each: item(base, each))
-        found = murky()
+        found = lost()
         for name, value in zip(reversed(base.tag), reversed(base.args)):
             found = choose(equal(index, const(name)), value, found)
         return found
@@ -306,12 +306,10 @@ def item(base: Term, index: Term) -> Term:
         return base.args[1] if index.tag == base.tag else item(base.args[0], index)
     if index.op == "const" and index.kind is int:
         if base.op in ("list", "tuple"):
-            return (
-                base.args[index.tag] if -len(base.args) <= index.tag < len(base.args) else murky()
-            )
+            return base.args[index.tag] if -len(base.args) <= index.tag < len(base.args) else lost()
         if (base.op, index.tag) in (("append", -1), ("each", 0)):
             return base.args[1]
-    return murky() if base.flags & LOCAL else compute("item", (base, index))
+    return lost() if base.flags & LOCAL else compute("item", (base, index))
 
 
 def attribute(base: Term, name: str) -> Term:
@@ -323,7 +321,7 @@ def attribute(base: Term, name: str) -> Term:
         return base.args[int(base.tag[1].index(name))]
     if base.op == "live" and type(base.tag.held).__dictoffset__:
         fields = object.__getattribute__(base.tag.held, "__dict__")
-        return lift(fields[name]) if name in fields else murky()
+        return lift(fields[name]) if name in fields else lost()
     if name == "hex" and _is_solid(base):
         return pure(str, (base,), str)
     return compute("attr", (base,), None, name)
@@ -339,14 +337,14 @@ def method(name: str, args: tuple[Term, ...]) -> Term:
     if name == "get" and len(args) == 2 and args[1].kind is str and is_ground(args[1]):
         if args[0].op == "ite" and args[0].size <= _SMALL:
             return spread(args[0], lambda each: method(name, (each, args[1])))
-        if args[0].op in ("outside", "pure") and not args[0].keys and args[0].flags == OUTSIDE:
+        if args[0].op in ("symbol", "pure") and not args[0].keys and args[0].flags == FREE:
             return item(*args)  # One unknown, however the field of a reply is asked for.
     if name in ("isoformat", "strftime") and _is_solid(args[0]):
         return pure(str, args[:1], str)
     if name == "get" and args[0].op == "dict" and len(args) in (2, 3):
         return choose(contains(*args[:2]), item(*args[:2]), args[2] if args[2:] else NONE)
-    if name not in PURE_METHODS and not (args[0].keys or args[0].flags & OUTSIDE):
-        return outside()  # Such as a client that the state holds.
+    if name not in PURE_METHODS and not (args[0].keys or args[0].flags & FREE):
+        return symbol()  # Such as a client that the state holds.
     return compute("method", args, PURE_METHODS.get(name), name)
 
 
@@ -371,14 +369,14 @@ def fails(term: Term) -> Term:
     """Whether working out the term raises an exception."""
     if term.op in ("pure", "method", "item"):
         return compute("fails", (term,), bool)
-    return murky(bool) if term.op in ("murky", "ite") else FALSE
+    return lost(bool) if term.op in ("lost", "ite") else FALSE
 
 
 def opaque(callee: Any, args: tuple[Term, ...], kind: type | None = None) -> Term:
     """The result of unread code. It repeats its answer for as long as its keys stay the same."""
     term = node("call", args, kind, callee)
-    if not term.keys or term.size > _LONGEST_CALL or term.flags & (OUTSIDE | LOCAL):
-        return term._replace(keys=frozenset(), flags=OUTSIDE, args=(), tag=(callee, args), size=1)
+    if not term.keys or term.size > _LONGEST_CALL or term.flags & (FREE | LOCAL):
+        return term._replace(keys=frozenset(), flags=FREE, args=(), tag=(callee, args), size=1)
     return term._replace(flags=0)
 
 
@@ -386,11 +384,11 @@ def touched(term: Term) -> Term:
     """The value, after code that may have changed it in place."""
     if term.op == "ite":
         return spread(term, touched)
-    if term.op in ("touched", "outside", "call", "murky") or term.kind in (*_NUMBERS, str):
+    if term.op in ("touched", "symbol", "call", "lost") or term.kind in (*_NUMBERS, str):
         return term
     if term.op == "const" and is_scalar(term.tag):
         return term
-    return node("touched", (term,)) if term.op == "key" else murky(term.kind)
+    return node("touched", (term,)) if term.op == "key" else lost(term.kind)
 
 
 def slice_of(ends: tuple[Term, ...]) -> Term:
@@ -400,7 +398,7 @@ def slice_of(ends: tuple[Term, ...]) -> Term:
 
 def some_of(items: Term) -> Term:
     """Those of the items that pass a test which we do not model."""
-    if items.flags & MURKY or is_ground(items):
-        return murky(list)
-    chosen = outside(list) if not items.keys else compute("method", (items,), list, "<filter>")
+    if items.flags & LOST or is_ground(items):
+        return lost(list)
+    chosen = symbol(list) if not items.keys else compute("method", (items,), list, "<filter>")
     return choose(truthy(items), chosen, sequence("list", ()))

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Iterable, Iterator
 
-from burr_validate.terms.term import FALSE, LOCAL, TRUE, Guard, Term, murky, node
+from burr_validate.terms.term import FALSE, LOCAL, TRUE, PathCondition, Term, lost, node
 
-# A larger choice becomes murky, which bounds the cost of every operation on terms.
+# A larger choice becomes lost, which bounds the cost of every operation on terms.
 _LARGEST_CHOICE = 2_000
 
 
@@ -34,7 +34,7 @@ def _joined(op: str, terms: Iterable[Term], neutral: Term, decisive: Term) -> Te
     if len(unique) == 1:
         return args[0]
     joined = node(op, tuple(unique), bool)
-    return joined if joined.size <= 4 * _LARGEST_CHOICE else murky(bool)
+    return joined if joined.size <= 4 * _LARGEST_CHOICE else lost(bool)
 
 
 def all_of(terms: Iterable[Term]) -> Term:
@@ -72,7 +72,7 @@ def choose(test: Term, yes: Term, no: Term) -> Term:
             return any_of((negate(test), yes))
     choice = node("ite", (test, yes, no), yes.kind if yes.kind is no.kind else None)
     if choice.size > _LARGEST_CHOICE and not choice.flags & LOCAL:
-        return murky(choice.kind)
+        return lost(choice.kind)
     return choice
 
 
@@ -84,16 +84,16 @@ def spread(term: Term, function: Callable[[Term], Term]) -> Term:
     return choose(test, spread(yes, function), spread(no, function))
 
 
-def cases(term: Term, guard: Guard = ()) -> Iterator[tuple[Guard, Term]]:
+def cases(term: Term, conditions: PathCondition = ()) -> Iterator[tuple[PathCondition, Term]]:
     """Each value among which the term chooses, with the conditions that select it."""
-    pending = [(guard, term)]
+    pending = [(conditions, term)]
     while pending:
-        guard, term = pending.pop()
+        conditions, term = pending.pop()
         if term.op == "ite":
             test, yes, no = term.args
-            pending += ((guard + (negate(test),), no), (guard + (test,), yes))
+            pending += ((conditions + (negate(test),), no), (conditions + (test,), yes))
         else:
-            yield guard, term
+            yield conditions, term
 
 
 def one_of(options: Iterable[Term], coin: Callable[[], Term]) -> Term:

@@ -1,7 +1,7 @@
 """Terms: what is known about a value, as an expression over the state that a step was given.
 
-A term's leaves are constants, state keys and two kinds of unknown. An *outside* value (an input,
-the result of a model call) is really free, so a test on it can go either way. A *murky* value is
+A term's leaves are constants, state keys and two kinds of unknown. A *symbol* (an input,
+the result of a model call) is really free, so a test on it can go either way. A *lost* value is
 one that we lost track of: a test on it proves nothing.
 """
 
@@ -10,11 +10,11 @@ import itertools
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from burr_validate.terms.stand_in import Placeholder
+from burr_validate.terms.stand_in import StandIn
 
-OUTSIDE = 1
-MURKY = 2
-LOCAL = 4  # Refers to an object of the function being read; never leaves `source/`.
+FREE = 1
+LOST = 2
+LOCAL = 4  # Refers to an object of the function being read; never leaves the interpreter.
 
 _SCALARS = frozenset({type(None), bool, int, float, str, bytes})
 SEQUENCES = {"list": list, "tuple": tuple, "set": frozenset}
@@ -39,7 +39,7 @@ class Term(NamedTuple):
         return f"{self.op}({', '.join([*parts, *map(repr, self.args)])})"
 
 
-Guard = tuple[Term, ...]  # Conditions that all hold.
+PathCondition = tuple[Term, ...]  # Conditions that all hold.
 
 
 class Box:
@@ -94,7 +94,7 @@ def key(name: str) -> Term:
     return _new(Term, ("key", name, (), None, frozenset((name,)), 0, 1))
 
 
-def ambient(name: str) -> Term:
+def run_constant(name: str) -> Term:
     """An unknown that stays the same for a whole run, such as an environment variable."""
     return key(f"\0{name}")
 
@@ -113,16 +113,16 @@ def shown(name: str) -> str:
     return name.partition("\0")[0]
 
 
-def outside(kind: type | None = None, source: str = "") -> Term:
-    return _new(Term, ("outside", (_serial(), source), (), kind, _NO_KEYS, OUTSIDE, 1))
+def symbol(kind: type | None = None, source: str = "") -> Term:
+    return _new(Term, ("symbol", (_serial(), source), (), kind, _NO_KEYS, FREE, 1))
 
 
-def murky(kind: type | None = None) -> Term:
-    return _new(Term, ("murky", _serial(), (), kind, _NO_KEYS, MURKY, 1))
+def lost(kind: type | None = None) -> Term:
+    return _new(Term, ("lost", _serial(), (), kind, _NO_KEYS, LOST, 1))
 
 
 def live(value: Any) -> Term:
-    return leaf("live", Box(value), None, MURKY)
+    return leaf("live", Box(value), None, LOST)
 
 
 def is_ground(term: Term) -> bool:
@@ -148,8 +148,8 @@ def lift(value: Any, depth: int = 0) -> Term:
         return const(value)
     if issubclass(cls, enum.Enum):
         return ABSENT if value is _Marker.ABSENT else const(value)
-    if issubclass(cls, Placeholder):
-        return ambient(f"placeholder {id(value)}")
+    if issubclass(cls, StandIn):
+        return run_constant(f"placeholder {id(value)}")
     if cls in (list, tuple, set, frozenset, range, dict):
         if depth >= _DEEPEST or len(value[: _MOST_ITEMS + 1] if cls is range else value) > (
             _MOST_ITEMS

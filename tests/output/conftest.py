@@ -4,7 +4,7 @@ import pytest
 
 from burr_validate.model.span import Location
 from burr_validate.output.results import AppResult, Failure, Results
-from burr_validate.report import Arrow, Evidence, Hop, Problem, Report, Sketch, Unchecked
+from burr_validate.report import Arrow, Evidence, GraphView, Hop, Problem, Report, Unchecked
 
 SOURCE = """\
 def classify(state, question):
@@ -54,7 +54,7 @@ def results(tmp_path, monkeypatch):
         "nothing leads to `escalate`",
         fix="wire it",
     )
-    sketch = Sketch(
+    sketch = GraphView(
         actions=("classify", "compose", "reply", "escalate"),
         arrows=(
             Arrow("classify", "reply", "urgent"),

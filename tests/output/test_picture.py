@@ -8,7 +8,7 @@ import pytest
 
 from burr_validate import check
 from burr_validate.output.picture import save
-from burr_validate.report import Arrow, Report, Sketch
+from burr_validate.report import Arrow, GraphView, Report
 from tests.output.reading import drawn, needs_dot
 
 ROOT = Path(__file__).parents[2]
@@ -75,9 +75,9 @@ def test_every_problem_is_marked_on_its_action_with_its_keys(case):
 
 @needs_dot
 def test_a_very_long_condition_is_cut():
-    sketch = Sketch(("a", "b"), (Arrow("a", "b", "x" * 50_000),))
+    sketch = GraphView(("a", "b"), (Arrow("a", "b", "x" * 50_000),))
 
-    (label,) = drawn(Report(_sketch=sketch).draw(), "edge")
+    (label,) = drawn(Report(_view=sketch).draw(), "edge")
 
     assert "".join(label) == "x" * 300 + "..."
 

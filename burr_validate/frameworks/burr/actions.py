@@ -20,14 +20,14 @@ from burr_validate.frameworks.burr.returns import FROM_A_TASK, apply_states, las
 from burr_validate.frameworks.burr.typed import Typed, read_typed, typed_parts
 from burr_validate.frameworks.effects import Effects
 from burr_validate.interpreter import objects
-from burr_validate.interpreter.execution import Reader, attempt, definition
-from burr_validate.interpreter.machine import NO_KEYWORDS, Call, Dialect
+from burr_validate.interpreter.execution import Execution, attempt, definition
+from burr_validate.interpreter.machine import NO_KEYWORDS, Call, Overlay
 from burr_validate.interpreter.records import Record, View
 from burr_validate.interpreter.values import OPTIONAL_INPUT
 from burr_validate.model.workflow import DEMANDED, Fault, Step, Workflow, Write
 from burr_validate.syntax.files import Sources, Unreadable
 from burr_validate.terms.logic import choose
-from burr_validate.terms.term import ABSENT, TRUE, Term, outside
+from burr_validate.terms.term import ABSENT, TRUE, Term, symbol
 
 WHOLE_STATE = Record("immutable", {}, View(), TRUE)
 _FUNCTION_BASED = (FunctionBasedAction, FunctionBasedStreamingAction)
@@ -37,13 +37,13 @@ class ActionReader:
     def __init__(
         self,
         sources: Sources,
-        dialect: Dialect,
+        overlay: Overlay,
         sub_graphs: Callable[[Any], Workflow | None],
         inputs: Collection[str] | None,
     ) -> None:
         self._inputs = inputs
         self._sources = sources
-        self._dialect = dialect
+        self._overlay = overlay
         self._sub_graphs = sub_graphs
 
     def read(self, action: Any) -> tuple[Step, Typed | None]:
@@ -62,7 +62,7 @@ class ActionReader:
         step.parallel = _is_parallel(action)
         body = typed.function if typed else _body(action)
         step.location = definition(self._sources, body)
-        effects = Effects(Reader(self._sources, self._dialect))
+        effects = Effects(Execution(self._sources, self._overlay))
 
         def read_body() -> None:
             inputs = self._arguments(action, body, required, optional)
@@ -73,7 +73,7 @@ class ActionReader:
             effects.finish(step)
 
         if reason := attempt(read_body):
-            step.gaps, step.unread = [*effects.reader.gaps, reason][:1], True
+            step.gaps, step.unread = [*effects.execution.gaps, reason][:1], True
             _trust_declarations(step, "")
         elif step.hazards:
             _note_undeclared_reads(step)
@@ -94,7 +94,7 @@ class ActionReader:
             if (self._inputs is not None and name not in self._inputs) or _is_limit(body, name):
                 continue
             value = objects.unknown_of(objects.annotation_of(body, name), OPTIONAL_INPUT)
-            given[name] = choose(outside(bool, OPTIONAL_INPUT), value, ABSENT)
+            given[name] = choose(symbol(bool, OPTIONAL_INPUT), value, ABSENT)
         if bound:
             try:
                 files = [self._sources.file(body.__code__.co_filename)]
@@ -104,25 +104,25 @@ class ActionReader:
         return Record("dict", given)
 
     def _read_untyped(self, effects: Effects, step: Step, action: Any, inputs: Record) -> None:
-        reader = effects.reader
-        state = reader.allocate(WHOLE_STATE)
+        execution = effects.execution
+        state = execution.allocate(WHOLE_STATE)
         strict = False
         if isinstance(action, _FUNCTION_BASED):
-            returns = reader.returns(action._fn, Call([state], inputs))
+            returns = execution.returns(action._fn, Call([state], inputs))
         elif step.parallel:
             from burr_validate.frameworks.burr.parallel import read_parallel
 
-            given = reader.allocate(inputs._replace(loose=TRUE))
+            given = execution.allocate(inputs._replace(loose=TRUE))
             return read_parallel(effects, step, action, state, given, self._sub_graphs)
         elif isinstance(action, (SingleStepAction, SingleStepStreamingAction)):
-            returns = reader.returns(_body(action), Call([state], inputs))
+            returns = execution.returns(_body(action), Call([state], inputs))
         else:
             strict = True
-            narrow = reader.allocate(WHOLE_STATE._replace(view=View(frozenset(step.reads))))
-            result = reader.result(_body(action), Call([narrow], inputs))
+            narrow = execution.allocate(WHOLE_STATE._replace(view=View(frozenset(step.reads))))
+            result = execution.result(_body(action), Call([narrow], inputs))
             if isinstance(action, StreamingAction):
-                result = last_yield(reader, result)
-            returns = reader.returns(action.update, Call([result, state], NO_KEYWORDS))
+                result = last_yield(execution, result)
+            returns = execution.returns(action.update, Call([result, state], NO_KEYWORDS))
         apply_states(effects, step, returns, action.streaming and not strict, strict)
 
 
@@ -163,7 +163,7 @@ def _body(action: Any) -> Any:
 
 
 def _trust_declarations(step: Step, source: str) -> None:
-    step.changes = {name: outside(None, source) for name in step.declared_writes}
+    step.changes = {name: symbol(None, source) for name in step.declared_writes}
     step.writes = [Write(name, value, (), step.location) for name, value in step.changes.items()]
 
 

@@ -10,15 +10,15 @@ from burr.core.action import Condition, default
 from burr_validate.frameworks.burr.actions import WHOLE_STATE
 from burr_validate.frameworks.burr.typed import closure_of
 from burr_validate.interpreter import values
-from burr_validate.interpreter.execution import Reader, attempt, definition
+from burr_validate.interpreter.execution import Execution, attempt, definition
 from burr_validate.interpreter.expressions import evaluate
-from burr_validate.interpreter.machine import NO_KEYWORDS, Call, Dialect
+from burr_validate.interpreter.machine import NO_KEYWORDS, Call, Overlay
 from burr_validate.interpreter.operators import compare
 from burr_validate.model.workflow import Fault, Hazard, Route
 from burr_validate.syntax.files import Sources, Unreadable
 from burr_validate.terms import algebra
 from burr_validate.terms.logic import choose, negate
-from burr_validate.terms.term import FALSE, TRUE, Box, Term, key, lift, live, murky
+from burr_validate.terms.term import FALSE, TRUE, Box, Term, key, lift, live, lost
 
 _OPERATORS: dict[str, type] = {
     "=": ast.Eq,
@@ -38,9 +38,9 @@ DEMANDS_IT = "its condition demands it"
 
 
 class ConditionReader:
-    def __init__(self, sources: Sources, dialect: Dialect) -> None:
+    def __init__(self, sources: Sources, overlay: Overlay) -> None:
         self._sources = sources
-        self._dialect = dialect
+        self._overlay = overlay
         self._read: dict[int, tuple[Route, list[str]]] = {id(default): (_DEFAULT, [])}
 
     def read(self, condition: Condition) -> tuple[Route, list[str]]:
@@ -50,10 +50,10 @@ class ConditionReader:
         return self._read[id(condition)]
 
     def _route(self, condition: Condition) -> tuple[Route, list[str]]:
-        reader = Reader(self._sources, self._dialect)
+        execution = Execution(self._sources, self._overlay)
         reads = sorted(set(condition.reads))
         tests: list[Term] = []
-        reason = attempt(lambda: tests.append(_test(reader, condition)))
+        reason = attempt(lambda: tests.append(_test(execution, condition)))
         label, place = _label(condition), None
         if not _is_burrs(resolver := condition.resolver):
             place = definition(self._sources, resolver)
@@ -66,9 +66,9 @@ class ConditionReader:
             test = algebra.opaque(Box(condition), tuple(map(key, reads)), bool)
             hazards, reasons = demands, [reason]
         else:
-            test, reasons = tests[0], list(reader.gaps)
+            test, reasons = tests[0], list(execution.gaps)
             others = [
-                h for h in reader.hazards if h.fault != Fault.ABSENT_READ or h.key not in reads
+                h for h in execution.hazards if h.fault != Fault.ABSENT_READ or h.key not in reads
             ]
             hazards = demands + others
         gaps = [f"its condition `{label}` is not read in full: {each}" for each in reasons]
@@ -102,51 +102,51 @@ def _literal(value: Any) -> str:
     return f'"{value}"' if type(value) is str else str(value)
 
 
-def _test(reader: Reader, condition: Condition) -> Term:
+def _test(execution: Execution, condition: Condition) -> Term:
     if type(condition).run is not Condition.run:
         raise Unreadable("its class has a `run` of its own")
     resolver: Any = condition.resolver
     if not _is_burrs(resolver):
-        state = reader.allocate(WHOLE_STATE)
-        return values.test(reader, reader.result(resolver, Call([state], NO_KEYWORDS)))
+        state = execution.allocate(WHOLE_STATE)
+        return values.test(execution, execution.result(resolver, Call([state], NO_KEYWORDS)))
     if condition is default or resolver is default.resolver:
         return TRUE
     held, maker = closure_of(resolver), resolver.__qualname__.split(".")[1]
     if maker == "when":
-        return _all_hold(reader, held["parsed"])
+        return _all_hold(execution, held["parsed"])
     if maker in ("expr", "safe_expr"):
-        return _expression(reader, held["tree"], maker == "expr")
+        return _expression(execution, held["tree"], maker == "expr")
     if maker not in ("__invert__", "__or__", "__and__"):
         raise Unreadable("it is of a kind that is not known")
-    first = _test(reader, held["self"])
+    first = _test(execution, held["self"])
     if maker == "__invert__":
         return negate(first)
     if maker == "__or__":
-        return reader.branch(first, lambda: TRUE, lambda: _test(reader, held["other"]))
-    return reader.branch(first, lambda: _test(reader, held["other"]), lambda: FALSE)
+        return execution.branch(first, lambda: TRUE, lambda: _test(execution, held["other"]))
+    return execution.branch(first, lambda: _test(execution, held["other"]), lambda: FALSE)
 
 
-def _all_hold(reader: Reader, parsed: list[Any]) -> Term:
+def _all_hold(execution: Execution, parsed: list[Any]) -> Term:
     if not parsed:
         return TRUE
     name, symbol, _, value, _ = parsed[0]
     if symbol == "contains":
-        first = compare(reader, ast.In, lift(value), key(name), None)
+        first = compare(execution, ast.In, lift(value), key(name), None)
     else:
-        first = compare(reader, _OPERATORS[symbol], key(name), lift(value), None)
+        first = compare(execution, _OPERATORS[symbol], key(name), lift(value), None)
     if len(parsed) == 1:
         return first
-    return reader.branch(first, lambda: _all_hold(reader, parsed[1:]), lambda: FALSE)
+    return execution.branch(first, lambda: _all_hold(execution, parsed[1:]), lambda: FALSE)
 
 
-def _expression(reader: Reader, tree: ast.Expression, is_eval: bool) -> Term:
+def _expression(execution: Execution, tree: ast.Expression, is_eval: bool) -> Term:
     called, comprehensions = set(), []
     pending: list[ast.AST] = [tree.body]
     while pending:
         node = pending.pop()
         if isinstance(node, ast.Name):
             if node not in called or node.id not in vars(builtins):
-                reader.frame.variables[node.id] = _name(node.id)
+                execution.frame.variables[node.id] = _name(node.id)
             continue
         if isinstance(node, ast.Call):
             called.add(node.func)
@@ -154,8 +154,8 @@ def _expression(reader: Reader, tree: ast.Expression, is_eval: bool) -> Term:
             comprehensions.append(node)
         pending += ast.iter_child_nodes(node)
     if is_eval and comprehensions and not any(isinstance(n, ast.BoolOp) for n in ast.walk(tree)):
-        _note_hidden(reader, comprehensions[0])
-    return values.test(reader, evaluate(reader, tree.body))
+        _note_hidden(execution, comprehensions[0])
+    return values.test(execution, evaluate(execution, tree.body))
 
 
 def _name(name: str) -> Term:
@@ -165,16 +165,16 @@ def _name(name: str) -> Term:
     return key(name)
 
 
-def _note_hidden(reader: Reader, node: Any) -> None:
+def _note_hidden(execution: Execution, node: Any) -> None:
     """`eval` is given the state as its locals, which the inside of a comprehension cannot see."""
     if sys.version_info >= (3, 12) and not isinstance(node, ast.GeneratorExp):
         return
     names = [each for each in ast.walk(node) if isinstance(each, ast.Name)]
     own = {each.id for each in names if isinstance(each.ctx, ast.Store)}
     outermost = set(ast.walk(node.generators[0].iter))
-    items = values.freeze(reader, evaluate(reader, node.generators[0].iter))
-    when = murky(bool) if node.generators[0].ifs else algebra.truthy(items)
+    items = values.freeze(execution, evaluate(execution, node.generators[0].iter))
+    when = lost(bool) if node.generators[0].ifs else algebra.truthy(items)
     for each in names:
         if each not in outermost and each.id not in own and each.id not in vars(builtins):
             detail = "`expr` shows no keys to the inside of a comprehension"
-            reader.hazard(Fault.HIDDEN_READ, each.id, (when,), None, detail)
+            execution.hazard(Fault.HIDDEN_READ, each.id, (when,), None, detail)

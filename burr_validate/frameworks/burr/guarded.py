@@ -13,7 +13,7 @@ from burr.core import Action, Application, ApplicationBuilder, State
 from burr.core.action import FunctionBasedAction
 from burr.core.graph import Graph, GraphBuilder
 
-from burr_validate.frameworks.burr.guarded_step import Step, WatchedState
+from burr_validate.frameworks.burr.guarded_step import GuardedStep, WatchedState
 from burr_validate.frameworks.guard_protocol import Rules
 
 Method = Callable[..., Any]
@@ -67,7 +67,7 @@ class _GuardedActions(list[Action]):
 def _guarded(original: Action, rules: Rules) -> Action:
     action: Any = copy.copy(original)
     is_async = original.is_async()
-    wrappers: dict[str, Callable[[Method, Callable[[State[Any]], Step]], Method]]
+    wrappers: dict[str, Callable[[Method, Callable[[State[Any]], GuardedStep]], Method]]
     if original.single_step:
         wrappers = {
             "run_and_update": _async_single_step if is_async else _single_step,
@@ -80,7 +80,7 @@ def _guarded(original: Action, rules: Rules) -> Action:
             "update": _update,
         }
 
-    begin = functools.partial(Step, action, functools.partial(rules.watch, action.name))
+    begin = functools.partial(GuardedStep, action, functools.partial(rules.watch, action.name))
     for name, wrap in wrappers.items():
         if method := getattr(action, name, None):
             wrapper = wrap(method, begin)
@@ -108,7 +108,7 @@ def _entered_once(action: Action, method: Method, wrapper: Method) -> Method:
     return enter
 
 
-def _settled(step: Step, output: Any) -> Any:
+def _settled(step: GuardedStep, output: Any) -> Any:
     """An action's output with its state checked. Burr itself refuses any other shape."""
     if isinstance(output, tuple):
         return (output[0], step.finish(output[1])) if _has_state(output) else output
@@ -161,7 +161,7 @@ class _LastState:
         self._item = item if _has_state(item) else None
         return self._item is not None
 
-    def release(self, step: Step) -> Iterator[Any]:
+    def release(self, step: GuardedStep) -> Iterator[Any]:
         if self._item is not None:
             yield _settled(step, self._item)
         if self._error is not None:

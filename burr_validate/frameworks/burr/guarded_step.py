@@ -13,10 +13,10 @@ from burr_validate.frameworks.guard_protocol import Watch
 _ABSENTS = repeat(object())
 
 # Carries a step from `run` to `update`. The action cannot, since applications may share it.
-_paused: ContextVar["Step | None"] = ContextVar("burr_validate_paused_step", default=None)
+_paused: ContextVar["GuardedStep | None"] = ContextVar("burr_validate_paused_step", default=None)
 
 
-class Step:
+class GuardedStep:
     """A context in which the action runs. A step takes microseconds, so each call here counts."""
 
     __slots__ = ("action", "before", "declared", "inner", "watch", "written")
@@ -71,7 +71,7 @@ class Step:
 class WatchedState(State[Any]):
     """A state that notes each value as it hands it out: to note them all would cost too much."""
 
-    def __init__(self, state: State[Any], step: Step) -> None:
+    def __init__(self, state: State[Any], step: GuardedStep) -> None:
         self._state, self._typing_system, self.step = state._state, state._typing_system, step
 
     def __getitem__(self, key: str) -> Any:

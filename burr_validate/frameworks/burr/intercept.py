@@ -13,7 +13,7 @@ from burr_validate.frameworks.burr import setup
 from burr_validate.frameworks.burr.runs import RUN_METHODS
 from burr_validate.frameworks.burr.stores import disarm_stores
 from burr_validate.frameworks.interception import ORIGIN, Listener, Origin, Outline, code_place
-from burr_validate.terms.stand_in import Placeholder
+from burr_validate.terms.stand_in import StandIn
 
 # Attributes of ours on a builder: the graphs it was given, and whether `build` was called.
 _PARTS = "_burr_validate_parts"
@@ -95,7 +95,7 @@ def _watch_application_builder(listener: Listener) -> None:
 
 def _is_stub(state: object) -> bool:
     """Unpacking a stub gives no keys, and tells the loader that some may be hidden."""
-    return isinstance(state, Placeholder)
+    return isinstance(state, StandIn)
 
 
 def _snapshot(builder: Any) -> Any:

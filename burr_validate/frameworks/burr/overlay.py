@@ -8,12 +8,12 @@ from burr.core.graph import GraphBuilder
 from burr_validate.interpreter import methods, values
 from burr_validate.interpreter.iteration import as_list, known_items
 from burr_validate.interpreter.libraries.models import model_view
-from burr_validate.interpreter.machine import NO_KEYWORDS, Call, Dialect, Machine
+from burr_validate.interpreter.machine import NO_KEYWORDS, Call, Interpreter, Overlay
 from burr_validate.interpreter.records import Record
 from burr_validate.terms import algebra
 from burr_validate.terms.concrete import NotConcrete
 from burr_validate.terms.logic import choose, spread
-from burr_validate.terms.stand_in import Placeholder
+from burr_validate.terms.stand_in import StandIn
 from burr_validate.terms.term import (
     ABSENT,
     FALSE,
@@ -22,7 +22,7 @@ from burr_validate.terms.term import (
     const,
     leaves,
     live,
-    murky,
+    lost,
     sequence,
 )
 
@@ -36,11 +36,11 @@ _ASSEMBLY = frozenset(
 )
 
 
-class BurrDialect(Dialect):
+class BurrOverlay(Overlay):
     def __init__(self, schema: type | None) -> None:
         self._schema = schema
 
-    def method(self, m: Machine, record: Record, name: str, call: Call) -> Term | None:
+    def method(self, m: Interpreter, record: Record, name: str, call: Call) -> Term | None:
         if record.style != "immutable":
             return _dump(m, record, name, call)
         if name == "update":
@@ -54,7 +54,7 @@ class BurrDialect(Dialect):
         if name == "wipe":
             return _wipe(m, record, call)
         if name == "subset":
-            names = sequence("tuple", tuple(call.args)) if call.complete else murky()
+            names = sequence("tuple", tuple(call.args)) if call.complete else lost()
             return m.allocate(_keep(m, record, names, call))
         if name == "merge" and call.args:
             other = values.as_mapping(m, call.args[0], call.node)
@@ -63,7 +63,7 @@ class BurrDialect(Dialect):
             return m.allocate(record._replace(style="dict"))
         return m.allocate(record) if name == "with_typing_system" else None
 
-    def attribute(self, m: Machine, record: Record, name: str) -> Term | None:
+    def attribute(self, m: Interpreter, record: Record, name: str) -> Term | None:
         if record.style != "immutable":
             return None
         if name != "data":
@@ -73,7 +73,7 @@ class BurrDialect(Dialect):
         view = model_view(self._schema)
         return m.allocate(record._replace(style="model", view=view, cls=self._schema))
 
-    def call(self, m: Machine, callee: Any, call: Call) -> Term | None:
+    def call(self, m: Interpreter, callee: Any, call: Call) -> Term | None:
         if callee is State:
             given = call.get(0, "initial_values")
             record = values.as_mapping(m, given, call.node) if given else NO_KEYWORDS
@@ -84,7 +84,7 @@ class BurrDialect(Dialect):
         return None
 
 
-def _dump(m: Machine, record: Record, name: str, call: Call) -> Term | None:
+def _dump(m: Interpreter, record: Record, name: str, call: Call) -> Term | None:
     """A typed action's `model_dump` gives a few known fields, which are no longer the state."""
     if name != "model_dump" or record.style != "model" or record.view is None:
         return None
@@ -93,17 +93,17 @@ def _dump(m: Machine, record: Record, name: str, call: Call) -> Term | None:
     return methods.call_method(m, copy, name, call)
 
 
-def _new_state(m: Machine, record: Record, changes: Record, call: Call) -> Term:
+def _new_state(m: Interpreter, record: Record, changes: Record, call: Call) -> Term:
     place = m.place(call.node)
     simple = changes.closed and not any(
         value.op == "ite" and ABSENT in leaves(value) for value in changes.entries.values()
     )
     new = record.written(changes.entries, place) if simple else record.updated(changes, place)
-    m.updates.append((changes.entries, m.guard, place))
+    m.updates.append((changes.entries, m.conditions, place))
     return m.allocate(new._replace(lineage=new.lineage | {len(m.updates) - 1}))
 
 
-def _grown(m: Machine, how: str, old: Term, value: Term, call: Call) -> Term:
+def _grown(m: Interpreter, how: str, old: Term, value: Term, call: Call) -> Term:
     values.needs_value(m, old, call.node, f"calls `{how}` for it", ValueError)
     start = values.or_default(values.content(m, old), _STARTS[how])
 
@@ -118,7 +118,7 @@ def _grown(m: Machine, how: str, old: Term, value: Term, call: Call) -> Term:
     return spread(value, grow) if algebra.is_absent(value) is not FALSE else grow(value)
 
 
-def _named(m: Machine, names: Term, call: Call) -> list[tuple[Term, str]] | None:
+def _named(m: Interpreter, names: Term, call: Call) -> list[tuple[Term, str]] | None:
     items = known_items(m, names)
     if items is None or any(name.op != "const" for _, name in items):
         m.gap("it deletes keys that are computed at run time", call.node)
@@ -126,7 +126,7 @@ def _named(m: Machine, names: Term, call: Call) -> list[tuple[Term, str]] | None
     return [(there, name.tag) for there, name in items]
 
 
-def _wipe(m: Machine, record: Record, call: Call) -> Term:
+def _wipe(m: Interpreter, record: Record, call: Call) -> Term:
     delete, keep = call.get(0, "delete") or NONE, call.get(1, "keep") or NONE
     names = None if delete is NONE else _named(m, delete, call)
     if delete is NONE:
@@ -136,11 +136,11 @@ def _wipe(m: Machine, record: Record, call: Call) -> Term:
     else:
         gone = {name: choose(there, ABSENT, record.value(name)) for there, name in names}
         new = record.written(gone, m.place(call.node))
-    m.updates.append(([name for _, name in names or ()], m.guard, m.place(call.node)))
+    m.updates.append(([name for _, name in names or ()], m.conditions, m.place(call.node)))
     return m.allocate(new._replace(lineage=new.lineage | {len(m.updates) - 1}))
 
 
-def _keep(m: Machine, record: Record, keep: Term, call: Call) -> Record:
+def _keep(m: Interpreter, record: Record, keep: Term, call: Call) -> Record:
     names = _named(m, keep, call)
     if names is None:
         return record.loosened()
@@ -148,7 +148,7 @@ def _keep(m: Machine, record: Record, keep: Term, call: Call) -> Record:
     return record._replace(entries=entries, shared=FALSE, loose=FALSE)
 
 
-def _concrete(m: Machine, value: Term) -> Any:
+def _concrete(m: Interpreter, value: Term) -> Any:
     value = values.freeze(m, value)
     if value.op in ("const", "live"):
         held = value.tag.held if value.op == "live" else value.tag
@@ -160,25 +160,25 @@ def _concrete(m: Machine, value: Term) -> Any:
     raise NotConcrete
 
 
-def _assemble(m: Machine, function: Any, call: Call) -> Term | None:
+def _assemble(m: Interpreter, function: Any, call: Call) -> Term | None:
     def keyword(value: Term) -> Any:
         try:
             return _concrete(m, value)
         except NotConcrete:
             if function.__qualname__ != "bind":
                 raise
-            return Placeholder()
+            return StandIn()
 
     try:
         args = [_concrete(m, arg) for arg in call.args]
         keywords = {name: keyword(value) for name, value in call.keywords.entries.items()}
         if args and isinstance(args[0], GraphBuilder) and function.__name__ != "build":
-            if m.memo.get(live(args[0])) != m.guard:  # The user's own, or changed on one path.
+            if m.memo.get(live(args[0])) != m.conditions:  # The user's own, or changed on one path.
                 return None
         result = function(*args, **keywords) if call.complete and call.keywords.closed else None
     except (NotConcrete, ValueError, TypeError, AttributeError):
         return None
     if result is None:
         return None
-    m.memo.setdefault(live(result), m.guard)
+    m.memo.setdefault(live(result), m.conditions)
     return live(result)

@@ -13,7 +13,7 @@ from burr.core.parallelism import (
 
 from burr_validate.frameworks.burr.returns import FROM_A_TASK, apply_states
 from burr_validate.frameworks.effects import Effects
-from burr_validate.interpreter.execution import Reader
+from burr_validate.interpreter.execution import Execution
 from burr_validate.interpreter.iteration import as_list, samples
 from burr_validate.interpreter.machine import NO_KEYWORDS, Call
 from burr_validate.interpreter.records import Record, View
@@ -21,7 +21,7 @@ from burr_validate.interpreter.values import freeze, record_of
 from burr_validate.model.workflow import Child, Step, Workflow
 from burr_validate.terms import algebra
 from burr_validate.terms.logic import cases, choose
-from burr_validate.terms.term import FALSE, TRUE, Guard, Term, live, outside, sequence
+from burr_validate.terms.term import FALSE, TRUE, PathCondition, Term, live, sequence, symbol
 
 _MOST_CHILDREN = 16
 SubGraphReader = Callable[[RunnableGraph], Workflow | None]
@@ -30,35 +30,35 @@ SubGraphReader = Callable[[RunnableGraph], Workflow | None]
 def read_parallel(
     effects: Effects, step: Step, action: Any, state: Term, inputs: Term, read: SubGraphReader
 ) -> None:
-    reader = effects.reader
+    execution = effects.execution
     cls = type(action)
 
     def ask(name: str, *args: Term) -> Term:
-        return reader.result(_method(action, name), Call(args, NO_KEYWORDS))
+        return execution.result(_method(action, name), Call(args, NO_KEYWORDS))
 
     if isinstance(action, MapActionsAndStates) and cls.tasks is MapActionsAndStates.tasks:
         if cls.actions is MapStates.actions:
             graphs = sequence("list", (ask("action", state, inputs),))
         elif isinstance(action, PassThroughMapActionsAndStates):
-            graphs = _given(reader, action._action_or_generator, state, inputs)
+            graphs = _given(execution, action._action_or_generator, state, inputs)
         else:
-            graphs = ask("actions", state, outside(), inputs)
+            graphs = ask("actions", state, symbol(), inputs)
         if cls.states is MapActions.states:
             passes_on = cls.state is MapActions.state
             states = sequence("list", (state if passes_on else ask("state", state, inputs),))
         elif isinstance(action, PassThroughMapActionsAndStates):
-            states = _given(reader, action._state_or_generator, state, inputs)
+            states = _given(execution, action._state_or_generator, state, inputs)
         else:
-            states = ask("states", state, outside(), inputs)
-        graphs, states = as_list(reader, graphs, None), as_list(reader, states, None)
-        step.children = _children(reader, graphs, states, read)
-        tasks = algebra.each(freeze(reader, states), _final_state(reader, step.children))
+            states = ask("states", state, symbol(), inputs)
+        graphs, states = as_list(execution, graphs, None), as_list(execution, states, None)
+        step.children = _children(execution, graphs, states, read)
+        tasks = algebra.each(freeze(execution, states), _final_state(execution, step.children))
         if algebra.length(graphs) != algebra.ONE:
             tasks = choose(algebra.truthy(graphs), tasks, sequence("list", ()))
     else:
-        tasks = algebra.each(freeze(reader, ask("tasks", state, outside(), inputs)), outside())
-        reader.gaps["its sub-graphs come from `tasks`, and are not checked"] = None
-    returns = reader.returns(_method(action, "reduce"), Call([state, tasks], NO_KEYWORDS))
+        tasks = algebra.each(freeze(execution, ask("tasks", state, symbol(), inputs)), symbol())
+        execution.gaps["its sub-graphs come from `tasks`, and are not checked"] = None
+    returns = execution.returns(_method(action, "reduce"), Call([state, tasks], NO_KEYWORDS))
     apply_states(effects, step, returns, streaming=False, strict=False)
 
 
@@ -68,45 +68,51 @@ def _method(action: Any, name: str) -> Any:
     return getattr(action, name)
 
 
-def _given(reader: Reader, given: Any, state: Term, inputs: Term) -> Term:
+def _given(execution: Execution, given: Any, state: Term, inputs: Term) -> Term:
     """`map_reduce_action` takes one item, a list of them, or a function that yields them."""
     if isinstance(given, list):
         return sequence("list", tuple(map(live, given)))
     if callable(given) and not hasattr(given, "action_function"):
-        return reader.result(given, Call([state, outside(), inputs], NO_KEYWORDS))
+        return execution.result(given, Call([state, symbol(), inputs], NO_KEYWORDS))
     return sequence("list", (live(given),))
 
 
-def _children(reader: Reader, graphs: Term, states: Term, read: SubGraphReader) -> list[Child]:
-    starts: list[tuple[Guard, Record | None]] = []
-    for guard, state in samples(reader, states):
-        record = record_of(reader, state)
-        reader.used_updates |= record.lineage if record else frozenset()
-        starts.append((guard, record))
-    freeze(reader, states)  # Every state that is handed out counts as used.
+def _children(
+    execution: Execution, graphs: Term, states: Term, read: SubGraphReader
+) -> list[Child]:
+    starts: list[tuple[PathCondition, Record | None]] = []
+    for conditions, state in samples(execution, states):
+        record = record_of(execution, state)
+        execution.used_updates |= record.lineage if record else frozenset()
+        starts.append((conditions, record))
+    freeze(execution, states)  # Every state that is handed out counts as used.
     children = []
-    for guard, graph in samples(reader, graphs):
-        for when, option in cases(graph, reader.guard + guard):
+    for conditions, graph in samples(execution, graphs):
+        for when, option in cases(graph, execution.conditions + conditions):
             for more, record in starts[:_MOST_CHILDREN]:
                 workflow = _sub_graph(option, read)
                 if workflow is None:
-                    reader.gaps["its sub-graph cannot be had without running its code"] = None
+                    execution.gaps["its sub-graph cannot be had without running its code"] = None
                     break
-                _start_from(reader, workflow, record)
+                _start_from(execution, workflow, record)
                 children.append(Child(workflow, when + more))
     return children
 
 
-def _final_state(reader: Reader, children: Sequence[Child]) -> Term:
+def _final_state(execution: Execution, children: Sequence[Child]) -> Term:
     """What `reduce` is given for each task: the keys that its sub-graph may end with."""
     steps = [step for child in children for step in child.workflow.steps.values()]
     others = {child.workflow.others for child in children}
-    if reader.gaps or others != {"inherited"} or any(s.gaps or s.loose is not FALSE for s in steps):
-        return outside()
+    if (
+        execution.gaps
+        or others != {"inherited"}
+        or any(s.gaps or s.loose is not FALSE for s in steps)
+    ):
+        return symbol()
     names = [name for child in children for name in child.workflow.initial]
     names += [name for step in steps for name in (*step.declared_writes, *step.changes)]
-    entries = {name: outside() for name in (*names, "__PRIOR_STEP")}
-    return reader.allocate(Record("immutable", entries, View(whose=FROM_A_TASK), TRUE))
+    entries = {name: symbol() for name in (*names, "__PRIOR_STEP")}
+    return execution.allocate(Record("immutable", entries, View(whose=FROM_A_TASK), TRUE))
 
 
 def _sub_graph(value: Term, read: SubGraphReader) -> Workflow | None:
@@ -121,10 +127,10 @@ def _sub_graph(value: Term, read: SubGraphReader) -> Workflow | None:
         return None
 
 
-def _start_from(reader: Reader, workflow: Workflow, record: Record | None) -> None:
+def _start_from(execution: Execution, workflow: Workflow, record: Record | None) -> None:
     if record is None or record.loose is not FALSE or record.shared.op != "const":
         workflow.others = "unknown"
     else:
         workflow.others = "inherited" if record.shared is TRUE else "absent"
     entries = record.entries.items() if record else ()
-    workflow.initial = {**workflow.initial, **{n: freeze(reader, value) for n, value in entries}}
+    workflow.initial = {**workflow.initial, **{n: freeze(execution, value) for n, value in entries}}

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from burr_validate.frameworks.effects import Effects
-from burr_validate.interpreter.execution import Reader
+from burr_validate.interpreter.execution import Execution
 from burr_validate.interpreter.iteration import known_items
 from burr_validate.interpreter.machine import Snapshot
 from burr_validate.interpreter.records import Record, View
@@ -12,17 +12,27 @@ from burr_validate.model.span import Location
 from burr_validate.model.workflow import Fault, Step
 from burr_validate.terms import algebra
 from burr_validate.terms.logic import cases, choose, negate, spread
-from burr_validate.terms.term import ABSENT, FALSE, NONE, TRUE, Guard, Term, const, key, outside
+from burr_validate.terms.term import (
+    ABSENT,
+    FALSE,
+    NONE,
+    TRUE,
+    PathCondition,
+    Term,
+    const,
+    key,
+    symbol,
+)
 
 FROM_A_TASK = "no sub-graph has it either"
 _LAST = const(-1)
 _UNKNOWN = Record("immutable", {}, View(), TRUE, TRUE)
 
 
-def last_yield(reader: Reader, yields: Term) -> Term:
-    items = known_items(reader, yields)
+def last_yield(execution: Execution, yields: Term) -> Term:
+    items = known_items(execution, yields)
     if not items:
-        return spread(content(reader, yields), _last)
+        return spread(content(execution, yields), _last)
     last = items[0][1]
     for there, item in items[1:]:
         last = choose(there, item, last)
@@ -36,77 +46,88 @@ def _last(items: Term) -> Term:
 
 
 def returned_states(
-    reader: Reader, end: Snapshot, streaming: bool
-) -> Iterator[tuple[Guard, Term, Record | None]]:
+    execution: Execution, end: Snapshot, streaming: bool
+) -> Iterator[tuple[PathCondition, Term, Record | None]]:
     """The state in a returned value, which may be a result and a state."""
-    value = last_yield(reader, end.value) if streaming else end.value
+    value = last_yield(execution, end.value) if streaming else end.value
     if value.op == "tuple" and len(value.args) == 2:
         value = value.args[1]
-    record = record_of(reader, value)
+    record = record_of(execution, value)
     if record is not None or value.op != "ite":
-        yield end.guard, value, record
+        yield end.conditions, value, record
         return
-    for guard, option in cases(value, end.guard):
-        yield from returned_states(reader, end._replace(guard=guard, value=option), False)
+    for conditions, option in cases(value, end.conditions):
+        yield from returned_states(
+            execution, end._replace(conditions=conditions, value=option), False
+        )
 
 
 def apply_states(
     effects: Effects, step: Step, returns: list[Snapshot], streaming: bool, strict: bool
 ) -> None:
     """`strict` is for a class with `update`, where a new undeclared key raises."""
-    reader = effects.reader
-    for end in reader.at_each(returns):
-        for guard, value, record in returned_states(reader, end, streaming):
+    execution = effects.execution
+    for end in execution.at_each(returns):
+        for conditions, value, record in returned_states(execution, end, streaming):
             if value is NONE or (record is not None and record.style != "immutable"):
                 for held in (end.value, *end.variables.values()):
-                    freeze(reader, held)  # The return is at fault, not the updates that it lacks.
+                    freeze(
+                        execution, held
+                    )  # The return is at fault, not the updates that it lacks.
                 for name in step.declared_writes:
-                    effects.hazard(Fault.SKIPPED_WRITE, name, guard, end.place, "returns no state")
+                    effects.hazard(
+                        Fault.SKIPPED_WRITE, name, conditions, end.place, "returns no state"
+                    )
                 if not step.declared_writes:
-                    reader.gaps["it returns no state on some path, which Burr refuses"] = None
+                    execution.gaps["it returns no state on some path, which Burr refuses"] = None
                 continue
             if record is None:
-                reader.used_updates.update(range(len(reader.updates)))
-            _apply(effects, step, record or _UNKNOWN, guard, end.place, strict)
+                execution.used_updates.update(range(len(execution.updates)))
+            _apply(effects, step, record or _UNKNOWN, conditions, end.place, strict)
     note_discards(effects)
 
 
 def _apply(
-    effects: Effects, step: Step, record: Record, guard: Guard, place: Location | None, strict: bool
+    effects: Effects,
+    step: Step,
+    record: Record,
+    conditions: PathCondition,
+    place: Location | None,
+    strict: bool,
 ) -> None:
-    reader, declared = effects.reader, step.declared_writes
-    reader.used_updates |= record.lineage
+    execution, declared = effects.execution, step.declared_writes
+    execution.used_updates |= record.lineage
     changes: dict[str, Term] = {}
     for name, raw in record.entries.items():
         if not isinstance(name, str) or name.startswith("__"):
             continue
         name = name if type(name) is str else str.__str__(name)
-        changes[name] = value = freeze(reader, raw)
+        changes[name] = value = freeze(execution, raw)
         if raw.op == "key" and raw.tag == name:
             continue
-        for write in effects.write(name, value, guard, record.places.get(name) or place):
+        for write in effects.write(name, value, conditions, record.places.get(name) or place):
             if name not in declared:
                 if strict:
                     when = (*write.when, algebra.is_absent(key(name)))
                     detail = "Burr raises on a new key"
                     effects.hazard(Fault.REFUSED_WRITE, name, when, write.location, detail)
                 effects.hazard(Fault.UNDECLARED_WRITE, name, write.when, write.location)
-    for name in mutated(reader).entries:
+    for name in mutated(execution).entries:
         if name not in changes:
-            changes[name] = freeze(reader, record.value(name))
+            changes[name] = freeze(execution, record.value(name))
     if record.loose is not FALSE:
-        if not reader.gaps:
-            reader.gaps["it writes keys that cannot be named; its declared writes are trusted"] = (
-                None
-            )
+        if not execution.gaps:
+            execution.gaps[
+                "it writes keys that cannot be named; its declared writes are trusted"
+            ] = None
         for name in declared:
-            changes[name] = choose(record.loose, outside(), changes.get(name) or record.value(name))
+            changes[name] = choose(record.loose, symbol(), changes.get(name) or record.value(name))
     wipes = FALSE if record.shared is TRUE else negate(record.shared)
     for name in declared:
         after = changes.get(name) or choose(wipes, ABSENT, key(name))
         if (missing := _lacks(after, name)) is not FALSE and not name.startswith("__"):
-            effects.hazard(Fault.SKIPPED_WRITE, name, (*guard, missing), place)
-    effects.end(guard, changes, wipes, record.loose)
+            effects.hazard(Fault.SKIPPED_WRITE, name, (*conditions, missing), place)
+    effects.end(conditions, changes, wipes, record.loose)
 
 
 def _lacks(value: Term, name: str) -> Term:
@@ -117,16 +138,18 @@ def _lacks(value: Term, name: str) -> Term:
 
 
 def note_discards(effects: Effects) -> None:
-    reader = effects.reader
-    if len(reader.used_updates) == len(reader.updates):
+    execution = effects.execution
+    if len(execution.used_updates) == len(execution.updates):
         return
     # In a loop or a helper one call makes several updates. One that is used clears them all.
     used = {
-        (reader.updates[n][2], name) for n in reader.used_updates for name in reader.updates[n][0]
+        (execution.updates[n][2], name)
+        for n in execution.used_updates
+        for name in execution.updates[n][0]
     }
-    for names, guard, place in reader.updates:
+    for names, conditions, place in execution.updates:
         for name in names:
             if (place, name) not in used:
-                redone = effects.always_writes(name, guard)
+                redone = effects.always_writes(name, conditions)
                 fault = Fault.DISCARDED_AND_REDONE if redone else Fault.DISCARDED
-                effects.hazard(fault, str(name), guard, place)
+                effects.hazard(fault, str(name), conditions, place)

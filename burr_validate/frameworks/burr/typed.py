@@ -20,7 +20,17 @@ from burr_validate.model.span import Location
 from burr_validate.model.workflow import Expectation, Fault, Step
 from burr_validate.terms.algebra import equal, holds, identical
 from burr_validate.terms.logic import choose, spread
-from burr_validate.terms.term import ABSENT, NONE, TRUE, Guard, Term, const, leaves, lift, outside
+from burr_validate.terms.term import (
+    ABSENT,
+    NONE,
+    TRUE,
+    PathCondition,
+    Term,
+    const,
+    leaves,
+    lift,
+    symbol,
+)
 
 
 class Typed(NamedTuple):
@@ -52,21 +62,25 @@ def expectations(typed: Typed, name: str) -> list[tuple[str, Expectation]]:
 
 
 def read_typed(effects: Effects, step: Step, typed: Typed, inputs: Record, streaming: bool) -> None:
-    reader = effects.reader
-    reader.hazards += entry_hazards(typed.given, step.location)
-    state = reader.allocate(Record("model", {}, model_view(typed.given), TRUE, cls=typed.given))
-    returns = reader.returns(typed.function, Call([], inputs.written({"state": state}, None)))
-    for end in reader.at_each(returns):
-        for guard, value, record in returned_states(reader, end, streaming):
+    execution = effects.execution
+    execution.hazards += entry_hazards(typed.given, step.location)
+    state = execution.allocate(Record("model", {}, model_view(typed.given), TRUE, cls=typed.given))
+    returns = execution.returns(typed.function, Call([], inputs.written({"state": state}, None)))
+    for end in execution.at_each(returns):
+        for conditions, value, record in returned_states(execution, end, streaming):
             if value is NONE:
                 for name in step.declared_writes:
-                    effects.hazard(Fault.SKIPPED_WRITE, name, guard, end.place, "returns no state")
+                    effects.hazard(
+                        Fault.SKIPPED_WRITE, name, conditions, end.place, "returns no state"
+                    )
                 continue
-            _apply(effects, step, typed, record, guard, end.place)
-            for each in (reader.heap[state.tag], record):
+            _apply(effects, step, typed, record, conditions, end.place)
+            for each in (execution.heap[state.tag], record):
                 if isinstance(each, Record) and each.view is not None:
-                    _note_strays(effects, step, typed, each, guard)
-            reader.used_updates |= record.lineage if record else set(range(len(reader.updates)))
+                    _note_strays(effects, step, typed, each, conditions)
+            execution.used_updates |= (
+                record.lineage if record else set(range(len(execution.updates)))
+            )
     note_discards(effects)
 
 
@@ -75,22 +89,22 @@ def _apply(
     step: Step,
     typed: Typed,
     record: Record | None,
-    guard: Guard,
+    conditions: PathCondition,
     place: Location | None,
 ) -> None:
-    changes = dict(mutated(effects.reader).entries)
+    changes = dict(mutated(effects.execution).entries)
     refusing = {n for n, each in model_expectations(typed.taken).items() if each.rejects(NONE)}
     for name in step.declared_writes:
-        value = freeze(effects.reader, record.value(name)) if record else outside()
+        value = freeze(effects.execution, record.value(name)) if record else symbol()
         where = record and record.places.get(name) or place
         unassigned = record.view.value(name) if record and record.view else None
         checked = {each: _validated(each, typed.taken, name) for each in leaves(value)}
-        for when, option in assignments(value, unassigned, guard):
+        for when, option in assignments(value, unassigned, conditions):
             effects.write(name, checked[option], when, where)
         changes[name] = value = spread(value, checked.__getitem__)
         if name in refusing:
-            effects.hazard(Fault.SKIPPED_WRITE, name, (*guard, holds(value, NONE)), place)
-    effects.end(guard, changes)
+            effects.hazard(Fault.SKIPPED_WRITE, name, (*conditions, holds(value, NONE)), place)
+    effects.end(conditions, changes)
 
 
 def _validated(value: Term, model: Any, name: str) -> Term:
@@ -100,7 +114,7 @@ def _validated(value: Term, model: Any, name: str) -> Term:
         return coerced(value, model, name)
     labels = labels_of(annotation)
     if labels and (value.op in ("attr", "item", "method") or not choices_of(annotation)):
-        if value.op in ("attr", "call", "item", "method", "outside"):
+        if value.op in ("attr", "call", "item", "method", "symbol"):
             chosen = const(labels[-1])
             for label in labels[-2::-1]:
                 chosen = choose(
@@ -109,17 +123,19 @@ def _validated(value: Term, model: Any, name: str) -> Term:
             return (
                 chosen if choices_of(annotation) else choose(identical(value, NONE), value, chosen)
             )
-    if value is ABSENT or value.op in ("outside", "call"):
+    if value is ABSENT or value.op in ("symbol", "call"):
         if value is ABSENT or choices_of(annotation) or value.kind is None:
-            source = value.tag[1] if value.op == "outside" else ""
+            source = value.tag[1] if value.op == "symbol" else ""
             return unknown_of(annotation, source)
     if value.kind is None and value.op not in ("key", "live", "object"):
         return value._replace(kind=kind_of(annotation))
     return value
 
 
-def _note_strays(effects: Effects, step: Step, typed: Typed, record: Record, guard: Guard) -> None:
-    reader, fields = effects.reader, typed.given.model_fields
+def _note_strays(
+    effects: Effects, step: Step, typed: Typed, record: Record, conditions: PathCondition
+) -> None:
+    execution, fields = effects.execution, typed.given.model_fields
     for name, value in record.entries.items():
         if name in step.declared_writes or name.startswith("_"):
             continue
@@ -128,10 +144,10 @@ def _note_strays(effects: Effects, step: Step, typed: Typed, record: Record, gua
         else:
             fault, detail = Fault.REFUSED_WRITE, "its model has no such field, and raises"
         unchanged = record._replace(entries={}).value(name)
-        for when in differences(freeze(reader, value), unchanged, guard):
+        for when in differences(freeze(execution, value), unchanged, conditions):
             effects.hazard(fault, name, when, record.places.get(name), detail)
     for name, field in fields.items():
-        changed = reader.memo.get(("changed", name))
+        changed = execution.memo.get(("changed", name))
         if (
             changed
             and name not in step.declared_writes

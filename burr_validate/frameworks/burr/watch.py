@@ -15,9 +15,9 @@ from burr_validate.frameworks.burr import setup
 from burr_validate.frameworks.burr.runs import RUN_METHODS
 from burr_validate.frameworks.fingerprints import likeness, origin, outline
 from burr_validate.frameworks.observing import (
-    Build,
-    Call,
+    HookedCall,
     Identity,
+    ObservedBuild,
     Observer,
     Taps,
     names_in,
@@ -38,7 +38,7 @@ def shape(graph: object) -> Hashable:
     return actions, tuple((each.from_.name, each.to.name) for each in graph.transitions)
 
 
-class Watch:
+class BurrWatch:
     def __init__(self, observer: Observer, taps: Taps) -> None:
         self._observer = observer
         self._identities: WeakKeyDictionary[Application[Any], Identity] = WeakKeyDictionary()
@@ -49,7 +49,7 @@ class Watch:
             taps.tap(Application, name, partial(self._running, halts=not name.endswith("step")))
         taps.tap(Application, "update_state", self._updating)
 
-    def _building(self, call: Call) -> Callable[[Any], None]:
+    def _building(self, call: HookedCall) -> Callable[[Any], None]:
         builder = call.owner
         start = builder.start  # Loading the state of a failed step overwrites it.
         place = users_place(call.caller)
@@ -61,7 +61,7 @@ class Watch:
 
         return built
 
-    def _running(self, call: Call, halts: bool) -> None:
+    def _running(self, call: HookedCall, halts: bool) -> None:
         identity = self._identities.get(call.owner)
         # Burr's methods call one another with halts of their own making.
         if identity is None or call.caller.f_globals.get("__name__") == Application.__module__:
@@ -71,7 +71,7 @@ class Watch:
         given = {option: names_in(call.arguments.get(option)) for option in options}
         self._observer.ran(identity, nested=False, **given)
 
-    def _updating(self, call: Call) -> None:
+    def _updating(self, call: HookedCall) -> None:
         """What the caller sets before the first step is part of the starting state."""
         app, new = call.owner, call.arguments["new_state"]
         if app in self._identities and app not in self._started:
@@ -82,14 +82,14 @@ class Watch:
             self._observer.ran(self._identities[app], initial_state_keys=names_in(keys))
 
 
-def _build(builder: Any, graph: Graph, start: str) -> Build:
+def _build(builder: Any, graph: Graph, start: str) -> ObservedBuild:
     state = setup.initial_state(builder)
     options = setup.stored_options(builder)
     if "contract" in options:  # The test may have changed the working folder.
         options["contract"] = os.path.abspath(options["contract"])
     stores = (builder.state_initializer, builder.state_persister, builder.typing_system)
     parts = [*state.values(), *graph.actions, *(each.condition for each in graph.transitions)]
-    return Build(
+    return ObservedBuild(
         identity=Identity(shape(graph), start),
         outline=(
             frozenset((key, outline(value)) for key, value in state.items()),
@@ -128,3 +128,6 @@ def _detached(value: Any, depth: int = 4) -> Any:
         for key, item in value.items():
             twin[key] = _detached(item, depth - 1)
     return twin
+
+
+watch = BurrWatch

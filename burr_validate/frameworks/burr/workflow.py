@@ -9,7 +9,7 @@ from burr.core.persistence import AsyncBaseStateSaver, BaseStateSaver
 from burr_validate.frameworks.burr import typed
 from burr_validate.frameworks.burr.actions import ActionReader
 from burr_validate.frameworks.burr.conditions import ConditionReader
-from burr_validate.frameworks.burr.overlay import BurrDialect
+from burr_validate.frameworks.burr.overlay import BurrOverlay
 from burr_validate.frameworks.burr.setup import setup_of
 from burr_validate.frameworks.stores import store_of
 from burr_validate.interpreter.libraries.annotations import model_expectations
@@ -17,7 +17,7 @@ from burr_validate.interpreter.libraries.models import VALIDATED
 from burr_validate.model.workflow import Expectation, Fork, Halt, Route, Step, Store, Workflow
 from burr_validate.syntax.files import Sources
 from burr_validate.terms.algebra import ONE, ZERO, add
-from burr_validate.terms.term import NONE, const, key, lift, outside
+from burr_validate.terms.term import NONE, const, key, lift, symbol
 
 _PRIOR_STEP, _SEQUENCE_ID = "__PRIOR_STEP", "__SEQUENCE_ID"
 _DEEPEST_SUB_GRAPH = 8
@@ -33,7 +33,7 @@ def read(target: Any, options: Mapping[str, Any], sources: Sources) -> Workflow:
     if builder is not None and entrypoint is None and not state:
         state = None  # An unfinished builder, whose state is still to come.
     seeded = {name: lift(value) for name, value in (state or {}).items()}
-    unknown = {name: outside() for name in extra_keys or ()}
+    unknown = {name: symbol() for name in extra_keys or ()}
     workflow.initial = {**seeded, **unknown, **workflow.initial}
     if state is None and extra_keys is None:
         workflow.others = "unknown"
@@ -70,9 +70,9 @@ class _GraphReader:
         self._sources = sources
         self._schema = schema
         self._depth = depth
-        dialect = BurrDialect(schema)
-        self._actions = ActionReader(sources, dialect, self._sub_graph, inputs)
-        self._conditions = ConditionReader(sources, dialect)
+        overlay = BurrOverlay(schema)
+        self._actions = ActionReader(sources, overlay, self._sub_graph, inputs)
+        self._conditions = ConditionReader(sources, overlay)
 
     def _sub_graph(self, runnable: Any) -> Workflow | None:
         if self._depth >= _DEEPEST_SUB_GRAPH:

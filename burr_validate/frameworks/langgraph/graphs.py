@@ -12,14 +12,14 @@ from burr_validate.frameworks.langgraph.handlers import (
     with_default_handler,
 )
 from burr_validate.frameworks.langgraph.nodes import Body, Leaving, NodeReader
-from burr_validate.frameworks.langgraph.overlay import LangGraphDialect
+from burr_validate.frameworks.langgraph.overlay import LangGraphOverlay
 from burr_validate.frameworks.langgraph.routing import Choice, ForkMaker, Routes, Target
 from burr_validate.frameworks.langgraph.runnables import bare
 from burr_validate.frameworks.langgraph.schemas import Payload, Schemas
 from burr_validate.frameworks.langgraph.updates import HANDED_ON
 from burr_validate.interpreter.libraries.constructors import field_defaults
-from burr_validate.interpreter.machine import Machine
-from burr_validate.interpreter.records import Record, View, overlay
+from burr_validate.interpreter.machine import Interpreter
+from burr_validate.interpreter.records import Record, View, shadow
 from burr_validate.interpreter.values import freeze, record_of
 from burr_validate.model.workflow import (
     Child,
@@ -37,7 +37,7 @@ from burr_validate.model.workflow import (
 from burr_validate.syntax.files import Sources
 from burr_validate.terms.algebra import equal
 from burr_validate.terms.logic import all_of
-from burr_validate.terms.term import ABSENT, FALSE, TRUE, Term, const, key, murky, outside, shown
+from burr_validate.terms.term import ABSENT, FALSE, TRUE, Term, const, key, lost, shown, symbol
 
 _WORDS = Words(
     reads="the schema of its state parameter",
@@ -59,7 +59,7 @@ class GraphReader:
         self._parent = parent
         self._lineage: tuple[Any, ...] = (*(parent._lineage if parent else ()), origin)
         self.schemas = Schemas(self.graph, sources)
-        self._nodes = NodeReader(sources, LangGraphDialect(self._call_sub_graph), self.schemas)
+        self._nodes = NodeReader(sources, LangGraphOverlay(self._call_sub_graph), self.schemas)
         self._routes = Routes(self.graph.nodes, self._send, self._written)
         self._destinations: Collection[str] = ()  # As declared for the node being read.
         self._jumps_anywhere = False  # A sub-graph of that node jumps to a place not known.
@@ -152,16 +152,14 @@ class GraphReader:
         workflow = reader.read()
         given = {
             name: (
-                overlay(state.value(name), workflow.initial.get(name, ABSENT))
-                if state
-                else outside()
+                shadow(state.value(name), workflow.initial.get(name, ABSENT)) if state else symbol()
             )
             for name in reader.schemas.keys_of(reader.graph.input_schema)
         }
         workflow.initial = {**workflow.initial, **given}
         return workflow, reader.schemas.keys_of(reader.graph.output_schema)
 
-    def _call_sub_graph(self, m: Machine, compiled: Any, given: Term) -> Term:
+    def _call_sub_graph(self, m: Interpreter, compiled: Any, given: Term) -> Term:
         """A graph that a node invokes itself."""
         record = record_of(m, given)
         if record is not None:
@@ -170,9 +168,9 @@ class GraphReader:
         inner = self._inner(compiled, record)
         if inner is None:
             m.gap("it invokes a graph that is not read")
-            return outside()
+            return symbol()
         workflow, outputs = inner
-        called.append(Child(workflow, m.guard))
+        called.append(Child(workflow, m.conditions))
         steps = workflow.steps.values()
         m.interrupt = m.interrupt or next(
             (each.interrupt for each in steps if each.interrupt), None
@@ -181,7 +179,7 @@ class GraphReader:
         written = {name for each in steps for name in each.changes}
         is_open = any(each.children or each.loose is not FALSE for each in steps)
         values = {
-            n: outside() if is_open or n in written else workflow.initial_value(n) for n in outputs
+            n: symbol() if is_open or n in written else workflow.initial_value(n) for n in outputs
         }
         return m.allocate(Record("dict", values, places=dict.fromkeys(values, HANDED_ON)))
 
@@ -228,7 +226,7 @@ class GraphReader:
                     by_key.setdefault(write.key, []).append(write.value)
             is_open = any(step.loose is not FALSE or _is_graph(step) for step in steps)
             self._index = len(steps), by_key, is_open
-        return [*by_key.get(name, ()), *([murky()] if is_open else [])]
+        return [*by_key.get(name, ()), *([lost()] if is_open else [])]
 
     def _wire(self, name: str, step: Step, body: Body, edges: dict[str, list[str]]) -> None:
         graph, spec = self.graph, self.graph.nodes.get(name)
@@ -265,7 +263,7 @@ class GraphReader:
     def _commands(self, step: Step, body: Body, ends: dict[str, str]) -> list[Fork]:
         gotos = body.gotos
         if ends and step.loose is not FALSE:  # What it returns is not known.
-            gotos = [Choice((), [Target(outside())], None)]
+            gotos = [Choice((), [Target(symbol())], None)]
         if _is_graph(step):
             return [Fork([Route(()), *(Route((n,), FALSE) for n in ends if n in self.graph.nodes)])]
         first, *others = self._forks(step, ForkMaker(self._routes, ends, False), gotos, False)
@@ -275,7 +273,7 @@ class GraphReader:
     def _exits(self, step: Step, leaving: Leaving) -> list[Route]:
         """A command for the parent names its nodes and keys."""
         choice, parent = leaving.choice, self._parent
-        options: list[tuple[Term, tuple[str, ...]]] = [(all_of(choice.guard), ())]
+        options: list[tuple[Term, tuple[str, ...]]] = [(all_of(choice.conditions), ())]
         for target in choice.targets if parent else ():
             assert parent is not None
             options = [
@@ -290,7 +288,7 @@ class GraphReader:
                 updates[name] = value
             elif name not in self.schemas.channels:
                 dropped = Hazard(
-                    Fault.DROPPED_WRITE, name, choice.guard, choice.place, "it is dropped"
+                    Fault.DROPPED_WRITE, name, choice.conditions, choice.place, "it is dropped"
                 )
                 step.hazards = [*step.hazards, dropped]
         return [

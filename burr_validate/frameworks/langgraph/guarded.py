@@ -14,12 +14,12 @@ from langgraph.graph.state import CompiledStateGraph
 from langgraph.pregel._utils import _runnable_has_native_async
 
 from burr_validate.frameworks.guard_protocol import Rules
-from burr_validate.frameworks.langgraph.guarded_run import ROOT, NodeRun, Scope, reduces
+from burr_validate.frameworks.langgraph.guarded_run import ROOT, GuardScope, NodeRun, reduces
 
 Only = Container[str] | None
 
 
-class Schemas(Collection[Any]):
+class GraphSchemas(Collection[Any]):
     """The schemas of a graph that declare keys, the state's first. It follows later additions."""
 
     def __init__(self, graph: Any) -> None:
@@ -65,7 +65,7 @@ def copy_of(graph: Any) -> Any:
 
 
 def guard_nodes(graph: Any, rules: Rules, only: Only) -> None:
-    nodes, graph.nodes = graph.nodes, _GuardedSpecs(Scope(graph, rules), only)
+    nodes, graph.nodes = graph.nodes, _GuardedSpecs(GuardScope(graph, rules), only)
     for name, spec in nodes.items():
         graph.nodes[name] = spec
 
@@ -73,7 +73,7 @@ def guard_nodes(graph: Any, rules: Rules, only: Only) -> None:
 class _GuardedSpecs(dict[str, Any]):
     """A graph's nodes, which guards those that are added later as well."""
 
-    def __init__(self, scope: Scope, only: Only) -> None:
+    def __init__(self, scope: GuardScope, only: Only) -> None:
         self._scope, self._only = scope, only
 
     def __setitem__(self, name: str, spec: Any) -> None:
@@ -81,7 +81,7 @@ class _GuardedSpecs(dict[str, Any]):
         super().__setitem__(name, dataclasses.replace(spec, runnable=runnable))
 
 
-def _guarded(name: str, runnable: Any, input_schema: Any, scope: Scope, only: Only) -> Any:
+def _guarded(name: str, runnable: Any, input_schema: Any, scope: GuardScope, only: Only) -> Any:
     wanted = only is None or name in only
     inner = runnable
     if (subgraph := _subgraph(runnable)) is not None:
@@ -115,14 +115,14 @@ def _with_subgraph(runnable: Any, subgraph: Any) -> Any:
     return subgraph
 
 
-def _guarded_subgraph(compiled: Any, parent: Scope, only: Only) -> Any:
+def _guarded_subgraph(compiled: Any, parent: GuardScope, only: Only) -> Any:
     graph, above = compiled.builder, parent.graph.channels
     handed_up = above if ROOT in graph.channels else graph.schemas[graph.output_schema]
     reduced = {
         key for key in handed_up if reduces(above.get(key)) and not reduces(graph.channels.get(key))
     }
     shared = {key for key in handed_up if key in above or ROOT in above} - reduced
-    scope = Scope(graph, parent.rules.inside(Schemas(graph), shared, reduced), parent)
+    scope = GuardScope(graph, parent.rules.inside(GraphSchemas(graph), shared, reduced), parent)
     # Not compiled anew, so that it keeps its checkpointer, interrupts and configuration.
     twin = copy.copy(compiled)
     twin.nodes = dict(compiled.nodes)

@@ -26,10 +26,10 @@ _KEEP_AS_WRITTEN = (LastValue, LastValueAfterFinish, AnyValue, EphemeralValue, U
 Writes = list[tuple[str, Any]]
 
 
-class Scope(NamedTuple):
+class GuardScope(NamedTuple):
     graph: Any
     rules: Rules
-    parent: "Scope | None" = None
+    parent: "GuardScope | None" = None
 
 
 def reduces(channel: Any) -> bool:
@@ -42,7 +42,7 @@ class NodeRun:
     def __init__(
         self,
         name: str,
-        scope: Scope,
+        scope: GuardScope,
         input_schema: Any,
         given: Any,
         config: Any,

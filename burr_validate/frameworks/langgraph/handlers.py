@@ -8,7 +8,7 @@ from langgraph._internal._runnable import coerce_to_runnable
 
 from burr_validate.model.workflow import FATAL_EARLY, Child, Fork, Route, Step
 from burr_validate.terms.logic import all_of, any_of, choose, negate
-from burr_validate.terms.term import TRUE, Term, key, outside
+from burr_validate.terms.term import TRUE, Term, key, symbol
 
 DEFAULT_HANDLER = "__default_error_handler__"
 
@@ -34,7 +34,7 @@ def with_default_handler(graph: Any) -> Any:
 def divert_failures(step: Step, handler: str) -> None:
     faults = [all_of(each.when) for each in step.hazards if each.fault in FATAL_EARLY]
     step.hazards = [each for each in step.hazards if each.fault not in FATAL_EARLY]
-    fails = outside(bool)
+    fails = symbol(bool)
     works = negate(fails)
     step.completes = any_of((fails, all_of((step.completes, *map(negate, faults)))))
     step.changes = {name: choose(works, value, key(name)) for name, value in step.changes.items()}

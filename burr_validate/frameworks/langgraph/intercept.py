@@ -9,10 +9,10 @@ from langgraph.pregel import Pregel
 
 from burr_validate.frameworks.interception import ORIGIN, Listener, Origin, Outline, code_place
 from burr_validate.frameworks.langgraph.runs import RUN_METHODS
-from burr_validate.terms.stand_in import Placeholder
+from burr_validate.terms.stand_in import StandIn
 
 
-class UnknownSaver(BaseCheckpointSaver[int], Placeholder):
+class UnknownSaver(BaseCheckpointSaver[int], StandIn):
     """Stands for a checkpointer that was stubbed or made up: `compile` accepts no other kind."""
 
 
@@ -25,7 +25,7 @@ def arm(listener: Listener) -> None:
         setattr(self, ORIGIN, listener.origin())
 
     def compile(self: Any, checkpointer: Any = None, **keywords: Any) -> Any:
-        if isinstance(checkpointer, Placeholder):
+        if isinstance(checkpointer, StandIn):
             checkpointer = UnknownSaver()
         compiled = stock_compile(self, checkpointer, **keywords)
         listener.built(compiled, compiled)
@@ -83,7 +83,7 @@ def outline(app: Any) -> Outline:
 def _node_place(runnable: Any) -> str:
     runnable = getattr(runnable, "_unguarded", runnable)  # A guarded graph is the same graph.
     code = getattr(runnable, "func", None) or getattr(runnable, "afunc", None) or runnable
-    return "" if isinstance(code, Placeholder) else code_place(code)
+    return "" if isinstance(code, StandIn) else code_place(code)
 
 
 def parts(app: Any) -> list[object]:

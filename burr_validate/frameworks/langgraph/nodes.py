@@ -7,17 +7,17 @@ from burr_validate.frameworks.langgraph.routing import Choice, Target, choices
 from burr_validate.frameworks.langgraph.runnables import call_of, function_of, is_followed, run
 from burr_validate.frameworks.langgraph.schemas import Payload, Schemas
 from burr_validate.frameworks.langgraph.tools import read_tools
-from burr_validate.frameworks.langgraph.updates import Outcome, Updates, handed_back, outcomes
-from burr_validate.interpreter.execution import Reader, attempt, definition
+from burr_validate.frameworks.langgraph.updates import NodeOutcome, Updates, handed_back, outcomes
+from burr_validate.interpreter.execution import Execution, attempt, definition
 from burr_validate.interpreter.libraries.models import entry_hazards
-from burr_validate.interpreter.machine import Dialect, Snapshot
+from burr_validate.interpreter.machine import Overlay, Snapshot
 from burr_validate.interpreter.records import Record
 from burr_validate.interpreter.values import mutated
 from burr_validate.model.span import Location
 from burr_validate.model.workflow import Fault, Hazard, Step
 from burr_validate.syntax.files import Sources, Unreadable
 from burr_validate.terms.algebra import touched
-from burr_validate.terms.term import TRUE, Term, key, outside
+from burr_validate.terms.term import TRUE, Term, key, symbol
 
 
 class Leaving(NamedTuple):
@@ -34,12 +34,12 @@ class Body(NamedTuple):
     exits: list[Leaving]
 
 
-def _returns(reader: Reader, runnable: Any, given: Term) -> list[Snapshot]:
+def _returns(execution: Execution, runnable: Any, given: Term) -> list[Snapshot]:
     if (function := function_of(runnable)) is not None:
-        return reader.returns(function, call_of(runnable, given))
+        return execution.returns(function, call_of(runnable, given))
     if not is_followed(runnable):
         raise Unreadable(f"it is a {type(runnable).__name__}, which has no source to read")
-    return [reader.snapshot(run(reader, runnable, given))]
+    return [execution.snapshot(run(execution, runnable, given))]
 
 
 def _required(state: Record | None, place: Location | None) -> list[Hazard]:
@@ -51,41 +51,43 @@ def _required(state: Record | None, place: Location | None) -> list[Hazard]:
 
 
 class NodeReader:
-    def __init__(self, sources: Sources, dialect: Dialect, schemas: Schemas) -> None:
+    def __init__(self, sources: Sources, overlay: Overlay, schemas: Schemas) -> None:
         self._sources = sources
-        self._dialect = dialect
+        self._overlay = overlay
         self._schemas = schemas
 
     def node(self, step: Step, runnable: Any, state: Record | None) -> Body:
-        effects = Effects(Reader(self._sources, self._dialect))
-        reader, body, function = effects.reader, Body([], []), function_of(runnable)
+        effects = Effects(Execution(self._sources, self._overlay))
+        execution, body, function = effects.execution, Body([], []), function_of(runnable)
         step.location = definition(self._sources, function) if function else None
 
         def read() -> None:
-            reader.hazards += _required(state, step.location)
-            given = outside() if state is None else reader.allocate(state)
+            execution.hazards += _required(state, step.location)
+            given = symbol() if state is None else execution.allocate(state)
             updates = Updates(effects, self._schemas, given)
 
-            def take(outcome: Outcome) -> None:
+            def take(outcome: NodeOutcome) -> None:
                 updates.apply(outcome)
                 if not outcome.to_parent:
-                    body.gotos.extend(outcome.gotos or [Choice(outcome.guard, [], None)])
+                    body.gotos.extend(outcome.gotos or [Choice(outcome.conditions, [], None)])
                     return
-                values = {n: v for r in outcome.updates for n, v in handed_back(reader, r).items()}
+                values = {
+                    n: v for r in outcome.updates for n, v in handed_back(execution, r).items()
+                }
                 body.exits.extend(Leaving(choice, values) for choice in outcome.gotos)
 
             if hasattr(runnable, "tools_by_name"):
                 is_sent = state and state.view and isinstance(state.view.special, Payload)
-                read_tools(reader, runnable, None if is_sent else given, take)
+                read_tools(execution, runnable, None if is_sent else given, take)
             else:
-                for end in reader.at_each(_returns(reader, runnable, given)):
-                    for outcome in outcomes(reader, end):
+                for end in execution.at_each(_returns(execution, runnable, given)):
+                    for outcome in outcomes(execution, end):
                         take(outcome)
             updates.note_discards()
             effects.finish(step)
 
         if reason := attempt(read):
-            step.gaps, step.unread, step.loose = [*reader.gaps, reason][:1], True, TRUE
+            step.gaps, step.unread, step.loose = [*execution.gaps, reason][:1], True, TRUE
             step.hazards = _required(state, step.location)
             return Body([], [])
         return body
@@ -94,27 +96,29 @@ class NodeReader:
         self, step: Step, runnable: Any, state: Record | None
     ) -> tuple[list[Choice], list[Hazard]]:
         """The choices of a router after this step, and what can go wrong in it."""
-        effects = Effects(Reader(self._sources, self._dialect))
-        reader, function = effects.reader, function_of(runnable)
+        effects = Effects(Execution(self._sources, self._overlay))
+        execution, function = effects.execution, function_of(runnable)
         found: list[Choice] = []
 
         def read() -> None:
             if state is not None and state.style == "model":
-                reader.hazards += _required(state, definition(self._sources, function))
-            given = outside() if state is None else reader.allocate(state)
+                execution.hazards += _required(state, definition(self._sources, function))
+            given = symbol() if state is None else execution.allocate(state)
             updates = Updates(effects, self._schemas, given)
-            for end in reader.at_each(_returns(reader, runnable, given)):
-                found.extend(choices(reader, end.value, end.guard, end.place))
+            for end in execution.at_each(_returns(execution, runnable, given)):
+                found.extend(choices(execution, end.value, end.conditions, end.place))
                 if not self._schemas.is_root:
-                    updates.note_assignments(end.guard, {})
-                for name in mutated(reader).entries:
+                    updates.note_assignments(end.conditions, {})
+                for name in mutated(execution).entries:
                     step.changes = {**step.changes, name: touched(step.after(name) or key(name))}
             updates.note_discards()
 
         reason = attempt(read)
-        reasons = [reason] if reason else reader.gaps
+        reasons = [reason] if reason else execution.gaps
         step.gaps = [*step.gaps, *(f"its router is not read in full: {each}" for each in reasons)]
-        step.raises |= reader.raises
-        step.lends |= reader.lent
-        step.interrupt = step.interrupt or reader.interrupt
-        return ([Choice((), [Target(outside())], None)], []) if reason else (found, reader.hazards)
+        step.raises |= execution.raises
+        step.escapes |= execution.escaped
+        step.interrupt = step.interrupt or execution.interrupt
+        return (
+            ([Choice((), [Target(symbol())], None)], []) if reason else (found, execution.hazards)
+        )

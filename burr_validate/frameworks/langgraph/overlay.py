@@ -11,46 +11,46 @@ from langgraph.types import Command, Overwrite, Send, interrupt
 
 from burr_validate.frameworks.langgraph import runnables
 from burr_validate.frameworks.langgraph.schemas import Payload
-from burr_validate.interpreter.machine import Call, Dialect, Machine
+from burr_validate.interpreter.machine import Call, Interpreter, Overlay
 from burr_validate.interpreter.records import Record
 from burr_validate.interpreter.values import carries_state, made, record_of
 from burr_validate.model.workflow import DEMANDED
-from burr_validate.terms.term import ABSENT, NONE, Term, murky, outside, sequence
+from burr_validate.terms.term import ABSENT, NONE, Term, lost, sequence, symbol
 
 _NOWHERE = sequence("tuple", ())
-SubGraphCall = Callable[[Machine, Any, Term], Term]
+SubGraphCall = Callable[[Interpreter, Any, Term], Term]
 
 
 def is_a(value: Term, cls: type) -> bool:
     return value.op == "object" and value.tag[0].held is cls
 
 
-class LangGraphDialect(Dialect):
+class LangGraphOverlay(Overlay):
     def __init__(self, call_sub_graph: SubGraphCall) -> None:
         self._call_sub_graph = call_sub_graph
 
-    def call(self, m: Machine, callee: Any, call: Call) -> Term | None:
+    def call(self, m: Interpreter, callee: Any, call: Call) -> Term | None:
         if callee is Command:
             if not call.keywords.closed:
-                return murky()
+                return lost()
             fields = {"graph": NONE, "update": NONE, "goto": _NOWHERE}
             return made(Command, {n: call.get(None, n) or value for n, value in fields.items()})
         if callee is Send:
-            node, payload = call.get(0, "node") or murky(), call.get(1, "arg") or murky()
+            node, payload = call.get(0, "node") or lost(), call.get(1, "arg") or lost()
             record = record_of(m, payload)
             return made(Send, {"node": node, "arg": m.allocate(record) if record else payload})
         if callee is Overwrite:
-            return made(Overwrite, {"value": call.get(0, "value") or murky()})
+            return made(Overwrite, {"value": call.get(0, "value") or lost()})
         if callee is interrupt:
             m.interrupt = m.interrupt or m.place(call.node)
-            return outside(None, DEMANDED)
+            return symbol(None, DEMANDED)
         if callee is RemoveMessage:
-            return murky()
+            return lost()
         if type(callee) is FunctionType and callee.__name__ in ("invoke", "ainvoke") and call.args:
             return self._invoke(m, call) if call.args[0].op == "live" else None
         return None
 
-    def _invoke(self, m: Machine, call: Call) -> Term | None:
+    def _invoke(self, m: Interpreter, call: Call) -> Term | None:
         runnable, given = call.args[0].tag.held, call.get(1, "input")
         if given is None or not issubclass(type(runnable), Runnable):
             return None
@@ -60,7 +60,7 @@ class LangGraphDialect(Dialect):
             return runnables.run(m, runnable, given, call.node)
         return None
 
-    def attribute(self, m: Machine, record: Record, name: str) -> Term | None:
+    def attribute(self, m: Interpreter, record: Record, name: str) -> Term | None:
         """A state that is a dict has keys, and no attributes of those names."""
         view = record.view
         if view and (view.visible is not None or isinstance(view.special, Payload)):

@@ -8,7 +8,7 @@ from langgraph.types import Send
 
 from burr_validate.frameworks.langgraph.messages import plainer
 from burr_validate.frameworks.langgraph.overlay import is_a
-from burr_validate.interpreter.execution import Reader
+from burr_validate.interpreter.execution import Execution
 from burr_validate.interpreter.iteration import samples
 from burr_validate.interpreter.libraries.hints import is_unknown
 from burr_validate.interpreter.records import Record
@@ -22,12 +22,12 @@ from burr_validate.terms.term import (
     FALSE,
     NONE,
     TRUE,
-    Guard,
+    PathCondition,
     Term,
     const,
     is_scalar,
     leaves,
-    murky,
+    lost,
     parts,
 )
 
@@ -41,24 +41,28 @@ class Target(NamedTuple):
 class Choice(NamedTuple):
     """Where to go when `guard` holds. Choices that are not `extra` exclude each other."""
 
-    guard: Guard
+    conditions: PathCondition
     targets: Sequence[Target]
     place: Location | None
     extra: bool = False
 
 
 def choices(
-    reader: Reader, value: Term, guard: Guard, place: Location | None, there: Term = TRUE
+    execution: Execution,
+    value: Term,
+    conditions: PathCondition,
+    place: Location | None,
+    there: Term = TRUE,
 ) -> Iterator[Choice]:
     """A label, a `Send`, or a list of them."""
-    for when, option in cases(content(reader, value), guard):
+    for when, option in cases(content(execution, value), conditions):
         is_list = option.kind in (list, tuple)
-        items = samples(reader, option, ()) if is_list else [((), option)]
+        items = samples(execution, option, ()) if is_list else [((), option)]
         sure = []
         made: dict[int, Target] = {}
         for more, item in items:
             for further, each in cases(item, more):
-                target = made.setdefault(id(each), _target(reader, each))
+                target = made.setdefault(id(each), _target(execution, each))
                 if further or there is not TRUE:
                     yield Choice((*when, there, *further), [target], place, extra=True)
                 else:
@@ -66,14 +70,16 @@ def choices(
         yield Choice(when, sure, place)
 
 
-def _target(reader: Reader, item: Term) -> Target:
+def _target(execution: Execution, item: Term) -> Target:
     if not is_a(item, Send):
-        return Target(freeze(reader, item))
+        return Target(freeze(execution, item))
     node, payload = item.args
-    record = record_of(reader, payload)
+    record = record_of(execution, payload)
     if record is not None:
-        record = record._replace(entries={n: freeze(reader, v) for n, v in record.entries.items()})
-    return Target(freeze(reader, node), True, record)
+        record = record._replace(
+            entries={n: freeze(execution, v) for n, v in record.entries.items()}
+        )
+    return Target(freeze(execution, node), True, record)
 
 
 class Routes(NamedTuple):
@@ -117,7 +123,7 @@ class ForkMaker:
 
     def _options(self, choice: Choice) -> list[Route]:
         """One route, or one for each value of a label that is not constant."""
-        routes = [Route((), plainer(all_of(choice.guard)), "", choice.place)]
+        routes = [Route((), plainer(all_of(choice.conditions)), "", choice.place)]
         for target in choice.targets:
             routes = [
                 self._joined(route, test, label, target)
@@ -142,7 +148,7 @@ class ForkMaker:
         if not self._ends:
             self.is_open |= written is None
             known = [(equal(label, each), each) for each in written or ()]
-            return [*known, (murky(bool), None)] if written is None else [*known]
+            return [*known, (lost(bool), None)] if written is None else [*known]
         declared = [const(each) for each in self._ends if is_scalar(each)]
         if len(declared) < len(self._ends):
             self.is_open = True
@@ -180,7 +186,7 @@ class ForkMaker:
             return route
         if name not in self._routes.nodes:
             if label is NONE and self._rests_on_a_field(route.test):
-                route = route._replace(test=all_of((route.test, murky(bool))))
+                route = route._replace(test=all_of((route.test, lost(bool))))
             return route._replace(unknown=_text(label.tag))
         name = str.__str__(name)
         if not target.sent:

@@ -8,9 +8,9 @@ from langchain_core.runnables.base import RunnableBindingBase
 from langgraph._internal._runnable import RunnableCallable
 
 from burr_validate.interpreter import opaque, values
-from burr_validate.interpreter.machine import NO_KEYWORDS, Call, Machine
+from burr_validate.interpreter.machine import NO_KEYWORDS, Call, Interpreter
 from burr_validate.interpreter.records import Record
-from burr_validate.terms.term import Term, ambient, lift, live, outside
+from burr_validate.terms.term import Term, lift, live, run_constant, symbol
 
 # What LangGraph passes by name. These two are the same all through a run.
 _STEADY = ("config", "runtime")
@@ -38,7 +38,7 @@ def call_of(runnable: Any, given: Term) -> Call:
     names = getattr(runnable, "func_accepts", ())
     if not names:
         return Call([given], NO_KEYWORDS)
-    extras = {name: ambient(name) if name in _STEADY else outside() for name in names}
+    extras = {name: run_constant(name) if name in _STEADY else symbol() for name in names}
     return Call([given], Record("dict", extras))
 
 
@@ -50,7 +50,7 @@ def is_followed(runnable: Any) -> bool:
     return isinstance(runnable, BasePromptTemplate) or function_of(runnable) is not None
 
 
-def run(m: Machine, runnable: Any, given: Term, at: Any = None) -> Term:
+def run(m: Interpreter, runnable: Any, given: Term, at: Any = None) -> Term:
     """What `runnable.invoke(given)` gives. `at` is that call in the source."""
     runnable = bare(runnable)
     if isinstance(runnable, RunnableSequence):
@@ -65,5 +65,5 @@ def run(m: Machine, runnable: Any, given: Term, at: Any = None) -> Term:
             values.lookup(m, record, name, at)
         for name in runnable.optional_variables:
             values.peek(m, record, name)
-        return outside()
+        return symbol()
     return opaque.call_unread(m, None, Call([live(runnable), given], NO_KEYWORDS, at))

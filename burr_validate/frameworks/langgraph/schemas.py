@@ -9,11 +9,11 @@ from langgraph.channels.binop import BinaryOperatorAggregate
 from langgraph.channels.last_value import LastValue
 from langgraph.graph.message import add_messages
 
-from burr_validate.interpreter.execution import Reader, attempt
+from burr_validate.interpreter.execution import Execution, attempt
 from burr_validate.interpreter.libraries.annotations import expectation, kind_of, model_expectations
 from burr_validate.interpreter.libraries.constructors import field_defaults
 from burr_validate.interpreter.libraries.models import model_view
-from burr_validate.interpreter.machine import NO_KEYWORDS, Call, Dialect
+from burr_validate.interpreter.machine import NO_KEYWORDS, Call, Overlay
 from burr_validate.interpreter.objects import choices_of, unknown_of
 from burr_validate.interpreter.records import Record, View
 from burr_validate.interpreter.values import freeze
@@ -21,7 +21,7 @@ from burr_validate.model.workflow import Expectation
 from burr_validate.syntax.files import Sources
 from burr_validate.terms import algebra
 from burr_validate.terms.logic import choose, spread
-from burr_validate.terms.term import NONE, TRUE, Term, key, lift, murky, outside, private
+from burr_validate.terms.term import NONE, TRUE, Term, key, lift, lost, private, symbol
 
 ROOT = "__root__"  # The one channel of a graph whose state has no fields.
 _ADDING = (operator.add, operator.iadd, operator.concat)
@@ -82,7 +82,7 @@ class Schemas:
         if self.is_root:
             return Record("dict", {}, View(), TRUE)
         names = self._graph.schemas[schema]
-        managed = {name: outside() for name in names if name in self._graph.managed}
+        managed = {name: symbol() for name in names if name in self._graph.managed}
         if field_defaults(schema) is None:
             return Record("dict", {}, View(frozenset(names), managed), TRUE)
         view = model_view(schema)
@@ -103,7 +103,7 @@ class Schemas:
 
     def narrowed(self, name: str, value: Term) -> Term:
         def narrow(option: Term) -> Term:
-            if option.op not in ("outside", "call", "attr", "item") or option.kind or option.keys:
+            if option.op not in ("symbol", "call", "attr", "item") or option.kind or option.keys:
                 return option
             annotation = getattr(self.channels.get(name), "typ", None)
             if not option.flags or name in self.reducers or choices_of(annotation) is None:
@@ -127,10 +127,10 @@ class Schemas:
         return reduce
 
     def _custom(self, function: Any, old: Term, new: Term) -> Term:
-        reader, found = Reader(self._sources, Dialect()), []
+        reader, found = Execution(self._sources, Overlay()), []
         call = Call([old, new], NO_KEYWORDS)
         attempt(lambda: found.append(freeze(reader, reader.result(function, call))))
-        return found[0] if found and not reader.gaps else murky()
+        return found[0] if found and not reader.gaps else lost()
 
     def expectations(self, readers: Mapping[str, Any]) -> dict[str, list[Expectation]]:
         """`readers` gives each node's schema."""
@@ -181,11 +181,11 @@ def _with_messages(old: Term, new: Term) -> Term:
     if new == old or (new.op == "touched" and new.args[0] == old):
         return old
     if new.op == "append":
-        return algebra.append(_with_messages(old, new.args[0]), outside())
+        return algebra.append(_with_messages(old, new.args[0]), symbol())
     if new.op == "list":
         for item in new.args:
-            old = murky(list) if item.op == "murky" else algebra.append(old, outside())
+            old = lost(list) if item.op == "lost" else algebra.append(old, symbol())
         return old
-    if new.op in ("dict", "tuple", "format", "const", "outside", "call"):
-        return algebra.append(old, outside())
-    return murky(list)
+    if new.op in ("dict", "tuple", "format", "const", "symbol", "call"):
+        return algebra.append(old, symbol())
+    return lost(list)

@@ -9,7 +9,7 @@ from burr_validate.frameworks.effects import Effects, differences
 from burr_validate.frameworks.langgraph.overlay import is_a
 from burr_validate.frameworks.langgraph.routing import Choice, choices
 from burr_validate.frameworks.langgraph.schemas import ROOT, Schemas
-from burr_validate.interpreter.execution import Reader
+from burr_validate.interpreter.execution import Execution
 from burr_validate.interpreter.iteration import known_items
 from burr_validate.interpreter.libraries.constructors import field_defaults
 from burr_validate.interpreter.machine import Snapshot
@@ -21,7 +21,17 @@ from burr_validate.model.workflow import Fault, Write
 from burr_validate.syntax.files import library_of
 from burr_validate.terms.algebra import is_absent, touched, truthy
 from burr_validate.terms.logic import all_of, cases, choose, negate, spread
-from burr_validate.terms.term import ABSENT, FALSE, NONE, TRUE, Guard, Term, const, key, murky
+from burr_validate.terms.term import (
+    ABSENT,
+    FALSE,
+    NONE,
+    TRUE,
+    PathCondition,
+    Term,
+    const,
+    key,
+    lost,
+)
 
 _PARENT = const(Command.PARENT)
 # The place of a key that an invoked graph gave. To pass its private keys on is no mistake.
@@ -29,46 +39,48 @@ HANDED_ON = Location("<sub-graph>", 0)
 _UNKNOWN = Record("dict", loose=TRUE)
 
 
-class Outcome(NamedTuple):
+class NodeOutcome(NamedTuple):
     """One way for a node to return."""
 
-    guard: Guard
+    conditions: PathCondition
     place: Location | None
     updates: list[Record]
     gotos: list[Choice]
     to_parent: bool = False
 
 
-def outcomes(reader: Reader, end: Snapshot) -> Iterator[Outcome]:
-    whole = record_of(reader, end.value)
+def outcomes(execution: Execution, end: Snapshot) -> Iterator[NodeOutcome]:
+    whole = record_of(execution, end.value)
     if whole is not None:
-        yield Outcome(end.guard, end.place, [whole], [])
+        yield NodeOutcome(end.conditions, end.place, [whole], [])
         return
-    for guard, value in cases(content(reader, end.value), end.guard):
-        items = known_items(reader, value) if value.kind in (list, tuple) else [(TRUE, value)]
-        found = Outcome(guard, end.place, [], [])
-        for there, item in items if items is not None else [(TRUE, murky())]:
+    for conditions, value in cases(content(execution, end.value), end.conditions):
+        items = known_items(execution, value) if value.kind in (list, tuple) else [(TRUE, value)]
+        found = NodeOutcome(conditions, end.place, [], [])
+        for there, item in items if items is not None else [(TRUE, lost())]:
             if is_a(item, Send):
-                found.gotos.extend(choices(reader, item, guard, end.place, there))
+                found.gotos.extend(choices(execution, item, conditions, end.place, there))
             elif is_a(item, Command):
                 graph, update, goto = item.args
                 found = found._replace(to_parent=found.to_parent or graph == _PARENT)
-                found.gotos.extend(choices(reader, goto, guard, end.place, there))
-                found.updates.extend(_as_update(reader, update, there))
+                found.gotos.extend(choices(execution, goto, conditions, end.place, there))
+                found.updates.extend(_as_update(execution, update, there))
             else:
-                found.updates.extend(_as_update(reader, item, there))
+                found.updates.extend(_as_update(execution, item, there))
         yield found
 
 
-def _as_update(reader: Reader, value: Term, there: Term) -> Iterator[Record]:
-    for guard, option in cases(value) if record_of(reader, value) is None else [((), value)]:
-        record = record_of(reader, option)
-        if record is None and content(reader, option).op in ("list", "tuple"):
-            record = from_pairs(reader, option, None)
+def _as_update(execution: Execution, value: Term, there: Term) -> Iterator[Record]:
+    for conditions, option in (
+        cases(value) if record_of(execution, value) is None else [((), value)]
+    ):
+        record = record_of(execution, option)
+        if record is None and content(execution, option).op in ("list", "tuple"):
+            record = from_pairs(execution, option, None)
         if record is None and option.kind in (str, int, bool):
-            reader.gaps["it returns a plain value on some path, which LangGraph refuses"] = None
+            execution.gaps["it returns a plain value on some path, which LangGraph refuses"] = None
         elif option is not NONE:
-            record, when = record or _UNKNOWN, all_of((there, *guard))
+            record, when = record or _UNKNOWN, all_of((there, *conditions))
             if when is not TRUE:
                 entries = {name: choose(when, v, ABSENT) for name, v in record.entries.items()}
                 shared, loose = all_of((when, record.shared)), all_of((when, record.loose))
@@ -76,12 +88,12 @@ def _as_update(reader: Reader, value: Term, there: Term) -> Iterator[Record]:
             yield record
 
 
-def handed_back(reader: Reader, record: Record) -> dict[str, Term]:
+def handed_back(execution: Execution, record: Record) -> dict[str, Term]:
     """The keys that an update gives, each with a value that may be ABSENT."""
     names = list(record.entries)
     if record.shared is not FALSE and record.view is not None:
         names += sorted(set(record.view.visible or record.view.special) - set(names))
-    values = {name: freeze(reader, record._replace(loose=FALSE).value(name)) for name in names}
+    values = {name: freeze(execution, record._replace(loose=FALSE).value(name)) for name in names}
     if record.style == "model":  # A None that is only the field's default is left out.
         defaults = field_defaults(record.cls) or {}
         for name, value in values.items():
@@ -97,20 +109,20 @@ class Updates:
         self._effects = effects
         self._schemas = schemas
         self._state = state  # The object that the node is given.
-        self._assigned: dict[tuple[str, Location | None], list[Guard] | None] = {}
+        self._assigned: dict[tuple[str, Location | None], list[PathCondition] | None] = {}
 
-    def apply(self, outcome: Outcome) -> None:
-        effects, schemas, reader = self._effects, self._schemas, self._effects.reader
+    def apply(self, outcome: NodeOutcome) -> None:
+        effects, schemas, execution = self._effects, self._schemas, self._effects.execution
         own = self._own_state()
         # A model is built from copies of the state's lists, so a change in place may be lost.
         changes = {
             name: touched(key(name)) if own and own.style == "model" else value
-            for name, value in mutated(reader).entries.items()
+            for name, value in mutated(execution).entries.items()
         }
         wipes = loose = FALSE
         returned: dict[str, Term] = {}
         for record in () if outcome.to_parent or schemas.is_opaque else outcome.updates:
-            values = handed_back(reader, record)
+            values = handed_back(execution, record)
             returned.update(values)
             for name, value in values.items():
                 place = record.places.get(name) or outcome.place
@@ -118,32 +130,32 @@ class Updates:
                 place = place if is_own else outcome.place
                 if name in schemas.channels or schemas.is_root:
                     old = changes.get(name) or key(name)
-                    changes[name] = self._write(name, old, value, outcome.guard, place)
+                    changes[name] = self._write(name, old, value, outcome.conditions, place)
                 elif is_own and name in record.entries and _is_named(record, name):
-                    for when in differences(value, ABSENT, outcome.guard):
+                    for when in differences(value, ABSENT, outcome.conditions):
                         effects.hazard(Fault.DROPPED_WRITE, name, when, place, "LangGraph drops it")
             loose = choose(record.loose, TRUE, loose)
             if schemas.is_root:
                 wipes = negate(record.shared)
-                effects.writes.append(Write(ROOT, murky(), outcome.guard, outcome.place))
-        if loose is not FALSE and not reader.gaps:
-            reader.gaps["it returns keys that cannot be named"] = None
+                effects.writes.append(Write(ROOT, lost(), outcome.conditions, outcome.place))
+        if loose is not FALSE and not execution.gaps:
+            execution.gaps["it returns keys that cannot be named"] = None
         if schemas.is_root and own and not outcome.updates:
-            changes.update(handed_back(reader, own))  # The one dict is the state itself.
+            changes.update(handed_back(execution, own))  # The one dict is the state itself.
         elif not schemas.is_root:
-            self.note_assignments(outcome.guard, returned)
-        effects.end(outcome.guard, changes, wipes, loose)
+            self.note_assignments(outcome.conditions, returned)
+        effects.end(outcome.conditions, changes, wipes, loose)
 
     def _own_state(self) -> Record | None:
-        return record_of(self._effects.reader, self._state) if self._state else None
+        return record_of(self._effects.execution, self._state) if self._state else None
 
     def _write(
-        self, name: str, old: Term, value: Term, guard: Guard, place: Location | None
+        self, name: str, old: Term, value: Term, conditions: PathCondition, place: Location | None
     ) -> Term:
         effects, schemas = self._effects, self._schemas
         reduce = schemas.reducers.get(name)
         value = schemas.narrowed(name, value)
-        for when, option in cases(value, guard):
+        for when, option in cases(value, conditions):
             if option is ABSENT:
                 continue
             if option.op == "key" or option.op == "touched":
@@ -163,12 +175,12 @@ class Updates:
 
         return spread(value, stored)
 
-    def note_assignments(self, guard: Guard, returned: dict[str, Term]) -> None:
-        own, reader = self._own_state(), self._effects.reader
+    def note_assignments(self, conditions: PathCondition, returned: dict[str, Term]) -> None:
+        own, execution = self._own_state(), self._effects.execution
         for name, raw in own.entries.items() if own else ():
             assert own is not None
-            mark, value = (name, own.places.get(name)), freeze(reader, raw)
-            lost = differences(value, own._replace(entries={}).value(name), guard)
+            mark, value = (name, own.places.get(name)), freeze(execution, raw)
+            lost = differences(value, own._replace(entries={}).value(name), conditions)
             if lost and name in returned and returned[name] == value:
                 self._assigned[mark] = None
             elif (known := self._assigned.setdefault(mark, [])) is not None:
@@ -177,14 +189,14 @@ class Updates:
     def note_discards(self) -> None:
         """What was assigned in place, and then neither returned nor read."""
         effects = self._effects
-        for (name, place), guards in self._assigned.items() if not effects.reader.gaps else ():
+        for (name, place), paths in self._assigned.items() if not effects.execution.gaps else ():
             if place and library_of(place.file):
                 continue
-            if guards and ("read back", name) not in effects.reader.memo:
-                redone = all(effects.always_writes(name, guard) for guard in guards)
+            if paths and ("read back", name) not in effects.execution.memo:
+                redone = all(effects.always_writes(name, conditions) for conditions in paths)
                 fault = Fault.DISCARDED_AND_REDONE if redone else Fault.DISCARDED
-                for guard in guards:
-                    effects.hazard(fault, str(name), guard, place)
+                for conditions in paths:
+                    effects.hazard(fault, str(name), conditions, place)
 
 
 def _is_named(record: Record, name: str) -> bool:

@@ -16,9 +16,9 @@ from pydantic import BaseModel
 from burr_validate.frameworks.fingerprints import likeness, origin
 from burr_validate.frameworks.langgraph.runs import STREAM_METHODS
 from burr_validate.frameworks.observing import (
-    Build,
-    Call,
+    HookedCall,
     Identity,
+    ObservedBuild,
     Observer,
     Taps,
     names_in,
@@ -55,7 +55,7 @@ def _function(runnable: Any) -> Any:
     return getattr(runnable, "func", None) or getattr(runnable, "afunc", None) or runnable
 
 
-class Watch:
+class LangGraphWatch:
     def __init__(self, observer: Observer, taps: Taps) -> None:
         self._observer = observer
         # Kept for builders too, since `with_config` runs a copy of the compiled graph.
@@ -67,7 +67,7 @@ class Watch:
         for name in ("update_state", "aupdate_state"):
             taps.tap(Pregel, name, self._updating)
 
-    def _compiling(self, call: Call) -> Callable[[Any], None]:
+    def _compiling(self, call: HookedCall) -> Callable[[Any], None]:
         def compiled(graph: Any) -> None:
             build = _build(graph)
             self._identities[graph] = self._identities[graph.builder] = build.identity
@@ -75,7 +75,7 @@ class Watch:
 
         return compiled
 
-    def _running(self, call: Call) -> None:
+    def _running(self, call: HookedCall) -> None:
         graph = call.owner
         if (identity := self._identity(graph)) is None:
             return
@@ -90,7 +90,7 @@ class Watch:
         nested = any(_TASK_ID in _configurable(config) for config in configs)
         self._observer.ran(identity, nested=nested, **options)
 
-    def _updating(self, call: Call) -> None:
+    def _updating(self, call: HookedCall) -> None:
         """What the caller puts on a thread before its first run is part of the starting state."""
         identity, keys = self._identity(call.owner), _keys(call.arguments["values"])
         if identity and keys and _thread(call) not in self._threads_run.get(call.owner, ()):
@@ -106,7 +106,7 @@ def _configurable(config: Any) -> Mapping[str, Any]:
     return (config.get("configurable") or {}) if isinstance(config, Mapping) else {}
 
 
-def _thread(call: Call) -> str:
+def _thread(call: HookedCall) -> str:
     return str(_configurable(call.arguments.get("config")).get("thread_id"))
 
 
@@ -123,12 +123,12 @@ def _keys(given: Any) -> list[str] | None:
     return None
 
 
-def _build(graph: Any) -> Build:
+def _build(graph: Any) -> ObservedBuild:
     builder = graph.builder
     runnables = [node.runnable for node in builder.nodes.values()]
     runnables += [each.path for group in builder.branches.values() for each in group.values()]
     interrupts = (graph.interrupt_before_nodes, graph.interrupt_after_nodes)
-    return Build(
+    return ObservedBuild(
         identity=Identity(shape(builder)),
         outline=(
             origin(graph.checkpointer),
@@ -152,3 +152,6 @@ def _snapshot(graph: Any) -> object:
     twin = copy.copy(graph)
     twin.builder = builder
     return twin
+
+
+watch = LangGraphWatch

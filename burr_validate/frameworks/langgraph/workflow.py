@@ -11,7 +11,7 @@ from burr_validate.frameworks.langgraph.schemas import ROOT
 from burr_validate.frameworks.stores import store_of
 from burr_validate.model.workflow import PERHAPS_GIVEN, Workflow
 from burr_validate.syntax.files import Sources
-from burr_validate.terms.term import outside
+from burr_validate.terms.term import symbol
 
 
 def is_langgraph(target: Any) -> bool:
@@ -44,7 +44,7 @@ def _seed(workflow: Workflow, reader: GraphReader, given: tuple[str, ...] | None
             "switch them on."
         ]
     elif schemas.is_root:
-        workflow.initial = {name: outside() for name in given}
+        workflow.initial = {name: symbol() for name in given}
     elif dropped := [name for name in given if name not in accepted]:
         workflow.notes = [
             f"The input schema lacks {dropped}, so LangGraph drops them on the way in."

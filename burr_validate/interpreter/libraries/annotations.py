@@ -17,7 +17,7 @@ from burr_validate.interpreter.libraries.constructors import validated_fields
 from burr_validate.interpreter.objects import choices_of
 from burr_validate.model.workflow import Expectation
 from burr_validate.terms.concrete import value_of
-from burr_validate.terms.term import NONE, Term, is_ground, lift, murky
+from burr_validate.terms.term import NONE, Term, is_ground, lift, lost
 
 _SEQUENCES = (list, tuple, set, frozenset, collections.abc.Sequence, collections.abc.Set)
 _MAPPINGS = (dict, collections.abc.Mapping, collections.abc.MutableMapping)
@@ -155,7 +155,7 @@ def coerced(value: Term, model: Any, name: str) -> Term:
     """What the model's field makes of a constant. One that it refuses stays as it is."""
     annotation = model.model_fields[name].annotation
     if validated_fields(model) & {name, "*"}:
-        return value if model_expectations(model).get(name, _ANY).rejects(value) else murky()
+        return value if model_expectations(model).get(name, _ANY).rejects(value) else lost()
     if value.kind not in _options(annotation) and _is_plain(annotation):
         with contextlib.suppress(ValueError, TypeError):
             value = lift(_validator(annotation, [])(value.tag))

@@ -10,7 +10,7 @@ from burr_validate.interpreter import access, iteration, objects, opaque, values
 from burr_validate.interpreter.iteration import as_list, exact_items
 from burr_validate.interpreter.libraries import stdlib
 from burr_validate.interpreter.libraries.stdlib import Model
-from burr_validate.interpreter.machine import NO_KEYWORDS, Call, Machine
+from burr_validate.interpreter.machine import NO_KEYWORDS, Call, Interpreter
 from burr_validate.interpreter.objects import Partial
 from burr_validate.interpreter.values import content, freeze, needs_value, record_of
 from burr_validate.terms import algebra
@@ -18,7 +18,7 @@ from burr_validate.terms.logic import all_of, any_of, choose, negate, one_of, sp
 from burr_validate.terms.term import (
     ABSENT,
     FALSE,
-    MURKY,
+    LOST,
     NONE,
     TRUE,
     Box,
@@ -26,10 +26,10 @@ from burr_validate.terms.term import (
     const,
     is_ground,
     live,
-    murky,
-    outside,
+    lost,
     parts,
     sequence,
+    symbol,
 )
 
 # Functions whose result depends on their arguments alone, with the result's type.
@@ -62,11 +62,11 @@ def _is_subclass(cls: type, classes: tuple[type, ...]) -> bool:
     return any(each in cls.__mro__ for each in classes) or issubclass(cls, own)
 
 
-def is_instance(m: Machine, value: Term, wanted: Term) -> Term:
+def is_instance(m: Interpreter, value: Term, wanted: Term) -> Term:
     found = [part.tag.held for part in parts(wanted) if part.op == "live"]
     classes = tuple(getattr(each, "__origin__", each) for each in found)
     if not classes or not all(isinstance(each, type) for each in classes):
-        return murky(bool)
+        return lost(bool)
 
     def fits(option: Term) -> Term:
         record = record_of(m, option)
@@ -82,14 +82,14 @@ def is_instance(m: Machine, value: Term, wanted: Term) -> Term:
     return spread(value, fits)
 
 
-def _is_subclass_call(m: Machine, call: Call) -> Term:
+def _is_subclass_call(m: Interpreter, call: Call) -> Term:
     classes = [part.tag.held for arg in call.args for part in parts(arg) if part.op == "live"]
     if call.args[0].op == "live" and classes[1:] and all(isinstance(c, type) for c in classes):
         return const(_is_subclass(classes[0], tuple(classes[1:])))
-    return murky(bool)
+    return lost(bool)
 
 
-def _length(m: Machine, call: Call) -> Term:
+def _length(m: Interpreter, call: Call) -> Term:
     needs_value(m, call.args[0], call.node, "takes its length")
     items = iteration.known_items(m, call.args[0]) if record_of(m, call.args[0]) else None
     if items is not None and all(there is TRUE for there, _ in items):
@@ -97,24 +97,24 @@ def _length(m: Machine, call: Call) -> Term:
     return algebra.length(freeze(m, call.args[0]))
 
 
-def _listed(m: Machine, call: Call) -> Term:
+def _listed(m: Interpreter, call: Call) -> Term:
     return m.allocate(as_list(m, call.args[0], call.node) if call.args else sequence("list", ()))
 
 
-def _reordered(m: Machine, call: Call) -> Term:
+def _reordered(m: Interpreter, call: Call) -> Term:
     items = as_list(m, call.args[0], call.node)
     opaque.call_back(m, call)
     frozen, first = freeze(m, items), _like(items)
-    if frozen.op == "list" and not frozen.flags & MURKY and not any(map(is_ground, frozen.args)):
+    if frozen.op == "list" and not frozen.flags & LOST and not any(map(is_ground, frozen.args)):
         first = algebra.opaque(Box(sorted), (frozen,))
     return m.allocate(algebra.each(items, first))
 
 
 def _like(items: Term) -> Term:
-    return outside() if items.op == "outside" else murky()
+    return symbol() if items.op == "symbol" else lost()
 
 
-def _set(m: Machine, call: Call) -> Term:
+def _set(m: Interpreter, call: Call) -> Term:
     if call.args and (record := record_of(m, call.args[0])) and record.shared is TRUE:
         return m.allocate(record)  # It serves as the set of its keys.
     items = as_list(m, call.args[0], call.node) if call.args else sequence("list", ())
@@ -123,7 +123,7 @@ def _set(m: Machine, call: Call) -> Term:
     return m.allocate(algebra.pure(frozenset, (freeze(m, items),)))
 
 
-def _zip(m: Machine, call: Call) -> Term:
+def _zip(m: Interpreter, call: Call) -> Term:
     columns = [exact_items(m, arg) for arg in call.args]
     listed = [as_list(m, arg, call.node) for arg in call.args]
     if known := [column for column in columns if column is not None]:
@@ -138,17 +138,17 @@ def _zip(m: Machine, call: Call) -> Term:
     return algebra.each(listed[0], pair)
 
 
-def _enumerate(m: Machine, call: Call) -> Term:
+def _enumerate(m: Interpreter, call: Call) -> Term:
     start, items = call.get(1, "start") or const(0), exact_items(m, call.args[0])
     if items is not None:
         pairs = [(algebra.add(start, const(at)), item) for at, item in enumerate(items)]
         return sequence("list", tuple(sequence("tuple", pair) for pair in pairs))
     listed = as_list(m, call.args[0], call.node)
-    return algebra.each(listed, sequence("tuple", (murky(int), iteration.first_of(listed))))
+    return algebra.each(listed, sequence("tuple", (lost(int), iteration.first_of(listed))))
 
 
 def _quantifier(every: bool) -> Model:
-    def model(m: Machine, call: Call) -> Term:
+    def model(m: Interpreter, call: Call) -> Term:
         items = iteration.known_items(m, call.args[0])
         if items is None:
             listed = freeze(m, as_list(m, call.args[0], call.node))
@@ -160,7 +160,7 @@ def _quantifier(every: bool) -> Model:
     return model
 
 
-def _map(m: Machine, call: Call) -> Term | None:
+def _map(m: Interpreter, call: Call) -> Term | None:
     if len(call.args) != 2:
         return None
 
@@ -171,32 +171,32 @@ def _map(m: Machine, call: Call) -> Term | None:
         return sequence("list", tuple(map(apply, items)))
     listed = as_list(m, call.args[1], call.node)
     first = iteration.first_of(listed)
-    return algebra.each(listed, m.branch(algebra.truthy(listed), lambda: apply(first), murky))
+    return algebra.each(listed, m.branch(algebra.truthy(listed), lambda: apply(first), lost))
 
 
-def _filter(m: Machine, call: Call) -> Term:
+def _filter(m: Interpreter, call: Call) -> Term:
     opaque.call_back(m, call)
     return algebra.some_of(freeze(m, as_list(m, call.args[-1], call.node)))
 
 
-def _next(m: Machine, call: Call) -> Term:
+def _next(m: Interpreter, call: Call) -> Term:
     items, default = iteration.known_items(m, call.args[0]), call.get(1, "default")
     if items and default is None:
         default = items[-1][1]
     if items is None or default is None:
-        return _like(content(m, call.args[0])) if call.args[0].op != "live" else outside()
+        return _like(content(m, call.args[0])) if call.args[0].op != "live" else symbol()
     for there, item in reversed(items):
         default = choose(there, item, default)
     return default
 
 
-def _attribute_or_absent(m: Machine, call: Call) -> Term:
+def _attribute_or_absent(m: Interpreter, call: Call) -> Term:
     base, name = call.args[0], values.as_name(m, call.args[1])
     record = record_of(m, base)
     if name.op != "const":
         if record is not None and values.is_state(record):
             m.gap("it reads a key that is computed at run time", call.node)
-        return choose(murky(bool), murky(), ABSENT)
+        return choose(lost(bool), lost(), ABSENT)
     if record is not None and record.style == "model":
         if objects.class_attribute(record.cls or object, name.tag) is objects.MISSING:
             return values.peek(m, record, name.tag)
@@ -206,10 +206,10 @@ def _attribute_or_absent(m: Machine, call: Call) -> Term:
         there = algebra.pure(hasattr, (freeze(m, base), name), bool)
         return choose(there, algebra.attribute(freeze(m, base), name.tag), ABSENT)
     found = access.get_attribute(m, base, name.tag, call.node)
-    return choose(outside(bool), found, ABSENT) if found.op == "outside" else found
+    return choose(symbol(bool), found, ABSENT) if found.op == "symbol" else found
 
 
-def _getattr(m: Machine, call: Call) -> Term:
+def _getattr(m: Interpreter, call: Call) -> Term:
     if len(call.args) > 2:
         return values.or_default(_attribute_or_absent(m, call), call.args[2])
 
@@ -217,31 +217,31 @@ def _getattr(m: Machine, call: Call) -> Term:
         return access.get_attribute(m, call.args[0], str(name), call.node)
 
     record = record_of(m, call.args[0]) or NO_KEYWORDS
-    return access.with_name(m, call.args[1], record, call.node, take, "reads") or murky()
+    return access.with_name(m, call.args[1], record, call.node, take, "reads") or lost()
 
 
-def _type(m: Machine, call: Call) -> Term:
+def _type(m: Interpreter, call: Call) -> Term:
     record = record_of(m, call.args[0])
-    return live(record.cls) if record and record.cls else murky()
+    return live(record.cls) if record and record.cls else lost()
 
 
-def _super(m: Machine, call: Call) -> Term:
+def _super(m: Interpreter, call: Call) -> Term:
     function = m.frame.function
     owner = objects.load_name(m, "__class__")
     if function is None or owner.op != "live" or not function.__code__.co_argcount:
-        return murky()
+        return lost()
     receiver = m.frame.variables[function.__code__.co_varnames[0]]
     record = record_of(m, receiver)
     cls = record.cls if record else type(receiver.tag.held) if receiver.op == "live" else None
     if cls is None or owner.tag.held not in cls.__mro__:
-        return murky()
+        return lost()
     return live(objects.Super(receiver, cls.__mro__[cls.__mro__.index(owner.tag.held) + 1 :]))
 
 
-def _callable(m: Machine, call: Call) -> Term:
+def _callable(m: Interpreter, call: Call) -> Term:
     def answer(value: Term) -> Term:
         if value.op != "live":
-            return FALSE if value.kind or value.op == "ref" else outside(bool)
+            return FALSE if value.kind or value.op == "ref" else symbol(bool)
         held = value.tag.held
         return const(callable(held) or isinstance(held, (objects.Closure, objects.Method, Partial)))
 
@@ -260,7 +260,7 @@ _MODELS: dict[str, Model] = {
     "builtins.frozenset": _set,
     "builtins.getattr": _getattr,
     "builtins.hasattr": lambda m, call: negate(algebra.is_absent(_attribute_or_absent(m, call))),
-    "builtins.id": lambda m, call: outside(int),
+    "builtins.id": lambda m, call: symbol(int),
     "builtins.isinstance": lambda m, call: is_instance(m, call.args[0], call.args[1]),
     "builtins.issubclass": _is_subclass_call,
     "builtins.iter": _listed,
@@ -285,7 +285,7 @@ _TAKE_NOTHING = {"bool", "dict", "list", "print", "set", "super", "tuple"}
 _TAKE_NOTHING |= {"exit", "gather", "getenv", "monotonic", "perf_counter", "time", "uuid4"}
 
 
-def call_library(m: Machine, function: Any, call: Call) -> Term | None:
+def call_library(m: Interpreter, function: Any, call: Call) -> Term | None:
     """The result of a function that we have a model of. Else None."""
     if function is random.random:  # A method in C, which names no module.
         return stdlib.MODELS["random.Random.random"](m, call)
@@ -306,7 +306,7 @@ def call_library(m: Machine, function: Any, call: Call) -> Term | None:
                 needs_value(m, item, call.node, "adds it up")
             if "key" in call.keywords.entries and 0 < len(items) <= stdlib.MOST_CHOICES:
                 opaque.call_back(m, call)
-                return one_of(items, lambda: outside(bool))
+                return one_of(items, lambda: symbol(bool))
         return stdlib.pure(m, function, call, _PURE_BUILTINS[name])
     if module in _PURE_MODULES and name not in _NOT_PURE and not isinstance(function, type):
         if at := _TEXT_AT.get(name, _TEXT_AT.get(module)):

@@ -7,21 +7,21 @@ from typing import Any
 
 from burr_validate.interpreter import access, methods, objects, values
 from burr_validate.interpreter.libraries import hints
-from burr_validate.interpreter.machine import NO_KEYWORDS, Call, Machine
-from burr_validate.interpreter.records import Record, overlay
+from burr_validate.interpreter.machine import NO_KEYWORDS, Call, Interpreter
+from burr_validate.interpreter.records import Record, shadow
 from burr_validate.terms import algebra
 from burr_validate.terms.logic import choose
 from burr_validate.terms.term import (
     ABSENT,
+    FREE,
     NONE,
-    OUTSIDE,
     TRUE,
     Term,
     const,
     lift,
     live,
-    murky,
-    outside,
+    lost,
+    symbol,
 )
 
 _PARSERS = ("BaseModel.model_validate", "BaseModel.parse_obj", "BaseModel.parse_raw")
@@ -52,17 +52,17 @@ def _dataclass_default(field: "dataclasses.Field[Any]") -> Term:
 def _default(value: Any, factory: Any) -> Term:
     if factory is None:
         return lift(value)
-    return lift(factory()) if factory in _EMPTY else murky()
+    return lift(factory()) if factory in _EMPTY else lost()
 
 
-def instantiate(m: Machine, cls: type, call: Call) -> Term | None:
+def instantiate(m: Interpreter, cls: type, call: Call) -> Term | None:
     """The new object, or None for a class that is not read."""
     if issubclass(cls, enum.Enum) and len(call.args) == 1:
         return _member(m, cls, values.freeze(m, call.args[0]))
     if issubclass(cls, dict) and hasattr(cls, "__total__"):
         return m.allocate(methods.merged_arguments(m, NO_KEYWORDS, call))
     if issubclass(cls, BaseException):
-        return outside(cls)
+        return symbol(cls)
     if cls is SimpleNamespace:
         return m.allocate(call.keywords._replace(style="model", cls=cls))
     if not objects.is_users(m, cls):
@@ -81,7 +81,7 @@ def instantiate(m: Machine, cls: type, call: Call) -> Term | None:
 
 
 def _from_fields(
-    m: Machine, cls: Any, defaults: dict[str, Term], given: Record, call: Call
+    m: Interpreter, cls: Any, defaults: dict[str, Term], given: Record, call: Call
 ) -> Term:
     types, validated = hints.field_types(cls), validated_fields(cls)
     is_checked = hasattr(cls, "__pydantic_fields__")
@@ -90,10 +90,10 @@ def _from_fields(
         if given.loose is TRUE and name not in given.entries or validated & {name, "*"}:
             fields[name] = objects.unknown_of(types.get(name))
         else:
-            value = overlay(given.value(name), default)
+            value = shadow(given.value(name), default)
             fields[name] = hints.declared(m, value, types[name]) if is_checked else value
         if fields[name] is ABSENT:  # It is given under an alias, or set after construction.
-            fields[name] = outside()
+            fields[name] = symbol()
     place = m.place(call.node)
     places = {name: place for name in fields if given.value(name) is not ABSENT}
     instance = m.allocate(Record("model", fields, places=places, cls=cls))
@@ -101,7 +101,7 @@ def _from_fields(
         hook = objects.class_attribute(cls, name)
         if isinstance(hook, FunctionType) and not hook.__module__.startswith("pydantic"):
             m.invoke(live(hook), Call([instance, *extra], NO_KEYWORDS, call.node))
-    if is_checked and m.attempts and any(each.flags & OUTSIDE for each in fields.values()):
+    if is_checked and m.attempts and any(each.flags & FREE for each in fields.values()):
         access.may_raise(m)
     return instance
 
@@ -118,7 +118,7 @@ def validated_fields(cls: Any) -> set[str]:
     return names | {name for name, f in fields if any(hasattr(e, "func") for e in f.metadata)}
 
 
-def parse(m: Machine, function: Any, call: Call) -> Term | None:
+def parse(m: Interpreter, function: Any, call: Call) -> Term | None:
     """`Model.model_validate` and its kin. None for any other function."""
     if not getattr(function, "__qualname__", "").startswith(_PARSERS) or len(call.args) != 2:
         return None
@@ -133,12 +133,12 @@ def parse(m: Machine, function: Any, call: Call) -> Term | None:
     return _from_fields(m, cls, defaults, given or Record("dict", loose=TRUE), call)
 
 
-def _member(m: Machine, cls: type[enum.Enum], value: Term) -> Term:
+def _member(m: Interpreter, cls: type[enum.Enum], value: Term) -> Term:
     members = list(cls)
     if not members:
-        return murky()
+        return lost()
     if m.attempts:
-        access.may_raise(m, murky(bool) if value.keys else outside(bool))
+        access.may_raise(m, lost(bool) if value.keys else symbol(bool))
     result = const(members[-1])
     for member in reversed(members[:-1]):
         result = choose(algebra.equal(value, lift(member.value)), const(member), result)

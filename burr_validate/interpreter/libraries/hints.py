@@ -3,7 +3,7 @@
 import dataclasses
 from typing import Any, get_origin
 
-from burr_validate.interpreter.machine import Machine
+from burr_validate.interpreter.machine import Interpreter
 from burr_validate.interpreter.objects import choices_of, unknown_of
 from burr_validate.terms.algebra import identical
 from burr_validate.terms.logic import all_of, cases, spread
@@ -24,7 +24,7 @@ def field_types(cls: Any) -> dict[str, Any]:
     )
 
 
-def expect(m: Machine, cls: Any) -> None:
+def expect(m: Interpreter, cls: Any) -> None:
     """Notes that values from outside may be of this class, whose fields have few values."""
     for name, annotation in field_types(cls).items():
         if choices_of(annotation):
@@ -35,33 +35,33 @@ def is_unknown(value: Term) -> bool:
     """Whether the value is, or is a part of, one that unread code gave."""
     while value.op in ("attr", "item", "method"):
         value = value.args[0]
-    return value.op in ("outside", "call")
+    return value.op in ("symbol", "call")
 
 
 def source_of(value: Term) -> str:
     """Who supplies the value, where that matters."""
-    sources = [each.tag[1] for each in parts(value) if each.op == "outside"]
+    sources = [each.tag[1] for each in parts(value) if each.op == "symbol"]
     return next((each for each in sources if each and isinstance(each, str)), "")
 
 
-def _typed(m: Machine, value: Term, annotation: Any) -> Term:
+def _typed(m: Interpreter, value: Term, annotation: Any) -> Term:
     if not is_unknown(value) or not choices_of(annotation):
         return value
     typed: Term = m.memo.setdefault(("typed", value), unknown_of(annotation, source_of(value)))
     return typed
 
 
-def declared(m: Machine, value: Term, annotation: Any) -> Term:
+def declared(m: Interpreter, value: Term, annotation: Any) -> Term:
     """The value, where the code says of what type it is."""
     expect(m, annotation)
     if any((get_origin(annotation) or annotation) is each for each in _NEVER_NONE):
         for when, option in cases(value):
-            if option.op in ("outside", "call") and option.kind is None:
+            if option.op in ("symbol", "call") and option.kind is None:
                 m.rule_out(all_of((*when, identical(option, NONE))))
     return spread(value, lambda each: _typed(m, each, annotation))
 
 
-def field(m: Machine, value: Term, name: str) -> Term:
+def field(m: Interpreter, value: Term, name: str) -> Term:
     """The value of an attribute, as the expected classes declare it."""
     annotation = m.memo.get((_EXPECTED, name))
     return value if annotation is None else spread(value, lambda each: _typed(m, each, annotation))

@@ -4,10 +4,11 @@ from collections.abc import Iterator, Sequence
 
 from burr_validate.analysis.facts import Facts
 from burr_validate.analysis.theory import Answer, unknowns
-from burr_validate.model.workflow import DEMANDED, Step
+from burr_validate.model.workflow import Step
 from burr_validate.report import Arrow, GraphView
 from burr_validate.terms.algebra import equal
-from burr_validate.terms.term import FALSE
+from burr_validate.terms.symbols import Origin
+from burr_validate.terms.term import FALSE, origin_of
 
 
 def graph_view(family: Sequence[Facts]) -> GraphView:
@@ -54,7 +55,7 @@ def _gates(facts: Facts, step: Step) -> Iterator[tuple[str, str, str]]:
         if edge.target and all(each.target is None for each in edge.target.edges)
     }
     for name, value in step.changes.items() if ends and len(edges) > 1 else ():
-        if any(each.op == "symbol" and each.tag[1] == DEMANDED for each in unknowns(value)):
+        if any(origin_of(each) is Origin.DEMANDED for each in unknowns(value)):
             rejected = equal(value, FALSE)
             taken = [
                 e

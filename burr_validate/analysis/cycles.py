@@ -7,8 +7,9 @@ from burr_validate.analysis.solver import Solver
 from burr_validate.analysis.supersteps import Superstep
 from burr_validate.terms.algebra import touched
 from burr_validate.terms.logic import all_of, negate
+from burr_validate.terms.names import RunConstant
 from burr_validate.terms.rewriting import substitute
-from burr_validate.terms.term import TRUE, PathCondition, Term, is_ambient, key, parts
+from burr_validate.terms.term import TRUE, PathCondition, Term, key, parts
 
 _ROUNDS = 6  # How deeply loops inside loops are looked into.
 _MOST_EXITS = 60
@@ -72,7 +73,7 @@ def _is_unsteady(test: Term) -> bool:
     return bool(test.flags) or any(
         part.op in ("call", "touched")
         or (part.op == "method" and part.kind is None and part.tag != "get")
-        or (part.op == "key" and is_ambient(part.tag))
+        or (part.op == "key" and isinstance(part.tag, RunConstant))
         for part in parts(test)
     )
 

@@ -14,8 +14,9 @@ from burr_validate.analysis.theory import Answer
 from burr_validate.model.contract import Contract
 from burr_validate.model.workflow import FATAL, Child, Fault, Halt, Step, Workflow
 from burr_validate.terms.logic import all_of, conjuncts, negate
+from burr_validate.terms.names import ScopedName, shown
 from burr_validate.terms.rewriting import substitute
-from burr_validate.terms.term import ABSENT, PathCondition, Term, leaves, shown
+from burr_validate.terms.term import ABSENT, PathCondition, Term, leaves
 
 
 class Outer(NamedTuple):
@@ -130,7 +131,7 @@ class Facts:
         """Whether the key has an initial value or a writer."""
         if self.writers(name):
             return True
-        if "\0" in name:
+        if isinstance(name, ScopedName):
             return any(value is not ABSENT for value in self.ranges.written(name))
         for value in leaves(self.workflow.initial_value(name)):
             if value.op == "key" and self.outer:

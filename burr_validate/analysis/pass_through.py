@@ -5,8 +5,9 @@ An echo can clash with another write, but only if the key is there. It never pro
 
 from collections.abc import Callable, Iterable
 
-from burr_validate.model.workflow import PERHAPS_GIVEN, Step, Workflow, Write
-from burr_validate.terms.term import ABSENT, FALSE, key, leaves, parts
+from burr_validate.model.workflow import Step, Workflow, Write
+from burr_validate.terms.symbols import Origin
+from burr_validate.terms.term import ABSENT, FALSE, key, leaves, origin_of, parts
 
 
 def _is_echo(write: Write) -> bool:
@@ -46,7 +47,7 @@ def drop_empty_echoes(workflow: Workflow, outer: Callable[[str], bool] = lambda 
 def _is_doubtful(workflow: Workflow, name: str) -> bool:
     """A key that the graph writes itself is not taken to have been passed in as well."""
     pieces = parts(workflow.initial_value(name))
-    return any(each.op == "symbol" and each.tag[1] == PERHAPS_GIVEN for each in pieces)
+    return any(origin_of(each) is Origin.PERHAPS_GIVEN for each in pieces)
 
 
 def _drop(steps: Iterable[Step], name: str) -> None:

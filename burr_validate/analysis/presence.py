@@ -12,6 +12,7 @@ from burr_validate.analysis.dominators import reverse_postorder
 from burr_validate.analysis.supersteps import Superstep, Supersteps
 from burr_validate.model.workflow import Workflow
 from burr_validate.terms.algebra import holds
+from burr_validate.terms.names import ScopedName
 from burr_validate.terms.term import FALSE, TRUE, Term, leaves
 
 Question = tuple[str, Term]  # A key, and the value that it may hold.
@@ -35,7 +36,9 @@ class Presence:
             self._solve(supersteps.all[0], start)
 
     def may_hold(self, superstep: Superstep, name: str, value: Term) -> bool:
-        return "\0" in name or bool(self._entering[superstep] >> self._bits[name][value] & 1)
+        return isinstance(name, ScopedName) or bool(
+            self._entering[superstep] >> self._bits[name][value] & 1
+        )
 
     def _solve(self, first: Superstep, start: int) -> None:
         order = reverse_postorder(first, lambda s: [each.target for each in s.edges if each.target])

@@ -13,18 +13,9 @@ from burr_validate.analysis.theory import core
 from burr_validate.model.workflow import Step, Workflow
 from burr_validate.terms.algebra import equal, holds, less
 from burr_validate.terms.logic import any_of, negate
+from burr_validate.terms.names import ScopedName
 from burr_validate.terms.rewriting import substitute
-from burr_validate.terms.term import (
-    ABSENT,
-    FALSE,
-    TRUE,
-    Term,
-    const,
-    is_ground,
-    key,
-    leaves,
-    lost,
-)
+from burr_validate.terms.term import ABSENT, FALSE, TRUE, Term, const, is_ground, key, leaves, lost
 
 _MOST_VALUES = 200
 _DEEPEST_COPY = 20
@@ -95,7 +86,7 @@ class ValueRanges:
         if found is None:
             steps = [*self.changers.get(name, ()), *self.havocking]
             values = [value for step in steps if (value := step.after(name))]
-            values += self.sent.get(name, ()) if "\0" in name else ()
+            values += self.sent.get(name, ()) if isinstance(name, ScopedName) else ()
             options = (each for value in values for each in leaves(value))
             new = (each for each in options if each.op != "key" or each.tag != name)
             found = self._written[name] = list(dict.fromkeys(new))

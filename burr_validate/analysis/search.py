@@ -18,6 +18,7 @@ from burr_validate.analysis.supersteps import Edge, Superstep, Supersteps
 from burr_validate.analysis.theory import Answer
 from burr_validate.model.workflow import Workflow
 from burr_validate.terms.logic import conjuncts
+from burr_validate.terms.names import ScopedName
 from burr_validate.terms.rewriting import substitute
 from burr_validate.terms.term import FALSE, TRUE, PathCondition, Term
 
@@ -242,7 +243,7 @@ class Search:
             tests = pending.pop()
             names = sorted({name for test in tests for name in test.keys})
             initial = {name: self._workflow.initial_value(name) for name in names}
-            if any("\0" in name for name in names):
+            if any(isinstance(name, ScopedName) for name in names):
                 return False
             if not (limits.survive and on_absent_keys(tests, initial)):
                 if self._solver.possible([substitute(test, initial.get) for test in tests]):

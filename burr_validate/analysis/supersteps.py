@@ -11,8 +11,9 @@ from typing import NamedTuple
 
 from burr_validate.model.workflow import Fork, Route, Step, Workflow
 from burr_validate.terms.logic import negate
+from burr_validate.terms.names import SentStep, shown
 from burr_validate.terms.rewriting import compact, substitute
-from burr_validate.terms.term import FALSE, TRUE, PathCondition, Term, shown
+from burr_validate.terms.term import FALSE, TRUE, PathCondition, Term
 
 MOST_EDGES = 512  # Out of one superstep with parallel choices.
 SPARE_SUPERSTEPS = 3_000  # Beyond four for each step.
@@ -160,8 +161,10 @@ class Supersteps:
             return (targets[0],), arrived, ()
         # A step runs once however many edges reach it. One that is sent a payload runs for each.
         unique = {*targets, *waiting}
-        again = [name for name in unique if "\0" in name and targets.count(name) > 1]
-        ordered = sorted([*unique, *again], key=lambda name: (self._rank[shown(name)], name))
+        again = [name for name in unique if isinstance(name, SentStep) and targets.count(name) > 1]
+        ordered = sorted(
+            [*unique, *again], key=lambda name: (self._rank[shown(name)], self._rank[name])
+        )
         now = tuple(name for name in ordered if not steps[name].deferred)
         later = tuple(name for name in ordered if steps[name].deferred)
         return (now, arrived, later) if now else (later, arrived, ())

@@ -7,9 +7,10 @@ from burr_validate.interpreter.machine import Snapshot
 from burr_validate.model.span import Location
 from burr_validate.model.workflow import Fault, Hazard, Step, Write
 from burr_validate.terms.logic import cases, negate
+from burr_validate.terms.names import ScopedName
 from burr_validate.terms.term import ABSENT, FALSE, NONE, PathCondition, Term, key, leaves
 
-_WIPES, _LOOSE = "\0wipes", "\0loose"
+_WIPES, _LOOSE = ScopedName("wipes"), ScopedName("loose")
 
 
 class Effects:

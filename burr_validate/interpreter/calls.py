@@ -22,16 +22,7 @@ from burr_validate.interpreter.objects import Closure, Method, Partial
 from burr_validate.interpreter.records import Record, shadow
 from burr_validate.syntax.files import FunctionNode, Unreadable, library_of
 from burr_validate.terms.stand_in import StandIn
-from burr_validate.terms.term import (
-    LOCAL,
-    Box,
-    Term,
-    lift,
-    live,
-    lost,
-    sequence,
-    symbol,
-)
+from burr_validate.terms.term import LOCAL, Box, Term, lift, live, lost, sequence, symbol
 
 DEEPEST_CALL = 30
 _HELPER_FUEL = 2_000  # For a helper that is not given the state. Beyond it, it counts as opaque.

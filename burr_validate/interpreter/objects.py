@@ -23,6 +23,7 @@ from burr_validate.interpreter.machine import NO_KEYWORDS, Call, Frame, Interpre
 from burr_validate.syntax.files import SourceFile, Unreadable, library_of
 from burr_validate.terms.logic import one_of
 from burr_validate.terms.stand_in import StandIn
+from burr_validate.terms.symbols import Origin
 from burr_validate.terms.term import Term, const, is_scalar, leaves, lift, live, lost, symbol
 
 MISSING: Any = object()
@@ -265,11 +266,11 @@ def choices_of(annotation: Any) -> list[Any] | None:
     return None
 
 
-def unknown_of(annotation: Any, source: str = "") -> Term:
-    """An outside value of this type."""
+def unknown_of(annotation: Any, origin: Origin = Origin.OPAQUE) -> Term:
+    """A symbol of this type."""
     if annotation is None or annotation is str or annotation is bool or annotation is int:
-        return symbol(annotation, source)
+        return symbol(annotation, origin)
     if options := choices_of(annotation):
-        return one_of(map(const, options), lambda: symbol(bool, source))
-    origin = typing.get_origin(annotation) or annotation
-    return symbol(origin if origin is list or origin is dict else None, source)
+        return one_of(map(const, options), lambda: symbol(bool, origin))
+    kind = typing.get_origin(annotation) or annotation
+    return symbol(kind if kind is list or kind is dict else None, origin)

@@ -23,17 +23,7 @@ from burr_validate.interpreter.operators import binary
 from burr_validate.interpreter.patterns import matches
 from burr_validate.interpreter.values import content, record_of, test
 from burr_validate.terms.logic import negate
-from burr_validate.terms.term import (
-    ABSENT,
-    FREE,
-    NONE,
-    TRUE,
-    Term,
-    leaves,
-    live,
-    lost,
-    symbol,
-)
+from burr_validate.terms.term import ABSENT, FREE, NONE, TRUE, Term, leaves, live, lost, symbol
 
 _MOST_CERTAIN_PASSES = 16
 

@@ -11,7 +11,9 @@ from burr_validate.model.workflow import Fault, Hazard
 from burr_validate.terms import algebra
 from burr_validate.terms.algebra import holds, is_absent
 from burr_validate.terms.logic import all_of, any_of, cases, choose, negate, spread
+from burr_validate.terms.names import RunConstant
 from burr_validate.terms.rewriting import rebuild
+from burr_validate.terms.symbols import Origin
 from burr_validate.terms.term import (
     ABSENT,
     FALSE,
@@ -20,7 +22,6 @@ from burr_validate.terms.term import (
     TRUE,
     Box,
     Term,
-    is_ambient,
     key,
     leaves,
     live,
@@ -30,8 +31,6 @@ from burr_validate.terms.term import (
     parts,
     symbol,
 )
-
-OPTIONAL_INPUT = "optional input"
 
 
 def mutated(m: Interpreter) -> Record:
@@ -140,7 +139,7 @@ def as_name(m: Interpreter, value: Term) -> Term:
     """A value used as a key. An optional input stands for its default there."""
     value = freeze(m, value)
     if value.op == "ite" and value.args[0].op == "symbol":
-        if value.args[0].tag[1] == OPTIONAL_INPUT:
+        if value.args[0].tag.origin is Origin.OPTIONAL_INPUT:
             return value.args[2]
     return value
 
@@ -209,7 +208,7 @@ def needs_value(
         return
     for name, when in found:
         fault = Hazard(Fault.NONE_USE, name, m.conditions + (when,), m.place(at), use)
-        m.throw(error, when, () if is_ambient(name) else (fault,))
+        m.throw(error, when, () if isinstance(name, RunConstant) else (fault,))
 
 
 def _nones(value: Term) -> Iterable[tuple[str, Term]]:
@@ -237,7 +236,7 @@ def carries_state(m: Interpreter, values: Iterable[Term], depth: int = 0) -> boo
 
 
 def change_in_place(m: Interpreter, name: str, value: Term) -> None:
-    if not is_ambient(name):
+    if not isinstance(name, RunConstant):
         m.heap[MUTATED] = mutated(m).written({name: value}, None)
 
 

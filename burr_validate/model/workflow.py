@@ -11,11 +11,8 @@ from typing import Literal, NamedTuple
 from burr_validate.model.span import Location
 from burr_validate.spelling import Speller
 from burr_validate.terms.logic import choose
+from burr_validate.terms.names import RunConstant, ScopedName
 from burr_validate.terms.term import ABSENT, FALSE, TRUE, PathCondition, Term, key, lost, symbol
-
-# What an outside value's `source` starts with, if a person or program must supply it to go on.
-DEMANDED = "demanded"
-PERHAPS_GIVEN = "perhaps given"
 
 
 class Fault(enum.Enum):
@@ -135,7 +132,7 @@ class Step:
         change = self.changes.get(name)
         if change is not None or (self.wipes is FALSE and self.loose is FALSE):
             return change
-        if "\0" in name or name.startswith("__"):
+        if isinstance(name, ScopedName) or name.startswith("__"):
             return None
         kept = choose(self.wipes, ABSENT, key(name))
         return choose(self.loose, choose(lost(bool), lost(), kept), kept)
@@ -211,4 +208,4 @@ class Workflow:
             return value
         if self.others == "inherited":
             return key(name)
-        return symbol() if self.others == "unknown" or name.startswith("\0") else ABSENT
+        return symbol() if self.others == "unknown" or isinstance(name, RunConstant) else ABSENT

@@ -32,7 +32,7 @@ from burr_validate.analysis.theory import Answer
 from burr_validate.model.workflow import Step
 from burr_validate.report import Problem
 from burr_validate.rules import reporting
-from burr_validate.terms.term import shown
+from burr_validate.terms.names import shown
 
 NAME = "endless-loop"
 

@@ -31,14 +31,14 @@ from collections.abc import Iterator
 from burr_validate.analysis.facts import Facts
 from burr_validate.analysis.solver import Solver
 from burr_validate.analysis.theory import Answer, unknowns
-from burr_validate.model.workflow import DEMANDED
 from burr_validate.report import Problem
 from burr_validate.rules import reporting
 from burr_validate.rules.gates import GateStep, gates
 from burr_validate.terms.algebra import truthy
 from burr_validate.terms.concrete import value_of
 from burr_validate.terms.logic import all_of, any_of, choose, negate
-from burr_validate.terms.term import FALSE, TRUE, Term, key, parts
+from burr_validate.terms.symbols import Origin
+from burr_validate.terms.term import FALSE, TRUE, Term, key, origin_of, parts
 
 NAME = "gate-auto-pass"
 
@@ -74,19 +74,15 @@ def _fault(facts: Facts, gate: GateStep) -> str | None:
         return None
     if answer is Answer.UNKNOWN or any(each.op == "lost" for each in unknowns(unasked)):
         return unproved
-    if any(each.op != "key" and not _source(each) for each in unknowns(unasked)):
+    if any(each.op != "key" and origin_of(each) is Origin.OPAQUE for each in unknowns(unasked)):
         return f"{unproved}: it can be true through code that is not read"
     return "can be true with no answer from outside, as by a default or an earlier value"
 
 
-def _source(unknown: Term) -> str:
-    return str(unknown.tag[1]) if unknown.op == "symbol" else ""
-
-
 def _is_answer(test: Term) -> bool:
     """Whether the test looks at a demanded value, and at nothing else that is unknown."""
-    sources = [_source(each) for each in unknowns(test) if each.op != "key"]
-    return bool(sources) and all(source == DEMANDED for source in sources)
+    origins = [origin_of(each) for each in unknowns(test) if each.op != "key"]
+    return bool(origins) and all(origin is Origin.DEMANDED for origin in origins)
 
 
 def _always(test: Term, wanted: bool) -> Term:

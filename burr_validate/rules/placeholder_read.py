@@ -29,7 +29,7 @@ from burr_validate.analysis.facts import Facts
 from burr_validate.model.workflow import Fault
 from burr_validate.report import Problem
 from burr_validate.rules import reporting
-from burr_validate.terms.term import shown
+from burr_validate.terms.names import shown
 
 NAME = "placeholder-read"
 

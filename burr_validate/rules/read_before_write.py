@@ -28,7 +28,8 @@ from burr_validate.analysis.sites import Site
 from burr_validate.model.workflow import Fault
 from burr_validate.report import Hop, Problem
 from burr_validate.rules import reporting
-from burr_validate.terms.term import ABSENT, leaves, shown
+from burr_validate.terms.names import shown
+from burr_validate.terms.term import ABSENT, leaves
 
 NAME = "read-before-write"
 

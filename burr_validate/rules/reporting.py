@@ -11,7 +11,7 @@ from burr_validate.analysis.theory import Answer
 from burr_validate.model.span import Location
 from burr_validate.model.workflow import Fault, Step
 from burr_validate.report import Evidence, Hop, Problem, Severity
-from burr_validate.terms.term import shown
+from burr_validate.terms.names import shown
 
 START = "__start__"  # The name of the pseudo-step whose forks choose the first steps.
 _MOST_NAMED = 3

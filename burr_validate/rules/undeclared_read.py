@@ -30,7 +30,7 @@ from burr_validate.analysis.theory import Answer
 from burr_validate.model.workflow import Fault
 from burr_validate.report import Problem, Severity
 from burr_validate.rules import reporting
-from burr_validate.terms.term import shown
+from burr_validate.terms.names import shown
 
 NAME = "undeclared-read"
 

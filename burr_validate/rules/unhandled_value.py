@@ -35,8 +35,9 @@ from burr_validate.report import Problem
 from burr_validate.rules import reporting
 from burr_validate.spelling import Speller
 from burr_validate.terms.logic import cases, negate
+from burr_validate.terms.names import shown
 from burr_validate.terms.rewriting import substitute
-from burr_validate.terms.term import FALSE, TRUE, PathCondition, Term, shown
+from burr_validate.terms.term import FALSE, TRUE, PathCondition, Term
 
 NAME = "unhandled-value"
 

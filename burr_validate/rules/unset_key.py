@@ -34,9 +34,9 @@ from burr_validate.report import Problem, Severity
 from burr_validate.rules import reporting
 from burr_validate.spelling import Speller
 from burr_validate.terms.algebra import is_absent
+from burr_validate.terms.names import shown
 from burr_validate.terms.term import ABSENT, FALSE
 from burr_validate.terms.term import key as key_term
-from burr_validate.terms.term import shown
 
 NAME = "unset-key"
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from burr_validate.terms.concrete import PURE_METHODS, value_of
 from burr_validate.terms.logic import all_of, any_of, choose, negate, spread
+from burr_validate.terms.names import RunConstant
 from burr_validate.terms.term import (
     ABSENT,
     FALSE,
@@ -107,7 +108,7 @@ def holds(term: Term, value: Term) -> Term:
     """Whether the term is this very value, as it was written. An unknown never is."""
     op = term.op
     if op == "key":
-        return FALSE if term.tag[:1] == "\0" else node("holds", (term,), bool, value)
+        return FALSE if isinstance(term.tag, RunConstant) else node("holds", (term,), bool, value)
     if op == "ite":
         return spread(term, lambda each: holds(each, value))
     if op == "touched":

@@ -10,7 +10,9 @@ import itertools
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from burr_validate.terms.names import RunConstant
 from burr_validate.terms.stand_in import StandIn
+from burr_validate.terms.symbols import Origin, Symbol
 
 FREE = 1
 LOST = 2
@@ -96,25 +98,18 @@ def key(name: str) -> Term:
 
 def run_constant(name: str) -> Term:
     """An unknown that stays the same for a whole run, such as an environment variable."""
-    return key(f"\0{name}")
+    return key(RunConstant(name))
 
 
-def is_ambient(name: str) -> bool:
-    return name.startswith("\0")
+def symbol(kind: type | None = None, origin: Origin = Origin.OPAQUE) -> Term:
+    tag = _new(Symbol, (_serial(), origin))
+    return _new(Term, ("symbol", tag, (), kind, _NO_KEYS, FREE, 1))
 
 
-def private(name: str, owner: str) -> str:
-    """A key that only `owner` sees."""
-    return f"{name}\0{owner}"
-
-
-def shown(name: str) -> str:
-    """A key as the user wrote it."""
-    return name.partition("\0")[0]
-
-
-def symbol(kind: type | None = None, source: str = "") -> Term:
-    return _new(Term, ("symbol", (_serial(), source), (), kind, _NO_KEYS, FREE, 1))
+def origin_of(term: Term) -> Origin:
+    """Who supplies a symbol. Any other term counts as opaque."""
+    origin: Origin = term.tag.origin if term.op == "symbol" else Origin.OPAQUE
+    return origin
 
 
 def lost(kind: type | None = None) -> Term:

@@ -23,10 +23,10 @@ from burr_validate.interpreter import objects
 from burr_validate.interpreter.execution import Execution, attempt, definition
 from burr_validate.interpreter.machine import NO_KEYWORDS, Call, Overlay
 from burr_validate.interpreter.records import Record, View
-from burr_validate.interpreter.values import OPTIONAL_INPUT
-from burr_validate.model.workflow import DEMANDED, Fault, Step, Workflow, Write
+from burr_validate.model.workflow import Fault, Step, Workflow, Write
 from burr_validate.syntax.files import Sources, Unreadable
 from burr_validate.terms.logic import choose
+from burr_validate.terms.symbols import Origin
 from burr_validate.terms.term import ABSENT, TRUE, Term, symbol
 
 WHOLE_STATE = Record("immutable", {}, View(), TRUE)
@@ -56,7 +56,7 @@ class ActionReader:
             step.inputs = sorted(name for name in required if not _is_injected(name))
         cls = type(action)
         if cls.run in (Input.run, Result.run) and cls.update in (Input.update, Result.update):
-            _trust_declarations(step, DEMANDED)
+            _trust_declarations(step, Origin.DEMANDED)
             return step, None
         typed = typed_parts(action._fn) if isinstance(action, _FUNCTION_BASED) else None
         step.parallel = _is_parallel(action)
@@ -74,7 +74,7 @@ class ActionReader:
 
         if reason := attempt(read_body):
             step.gaps, step.unread = [*effects.execution.gaps, reason][:1], True
-            _trust_declarations(step, "")
+            _trust_declarations(step, Origin.OPAQUE)
         elif step.hazards:
             _note_undeclared_reads(step)
         return step, typed
@@ -88,13 +88,13 @@ class ActionReader:
         body = getattr(body, "__func__", body)
         given: dict[Any, Term] = {}
         for name in sorted(required):
-            source = "" if _is_injected(name) else DEMANDED
-            given[name] = objects.unknown_of(objects.annotation_of(body, name), source)
+            origin = Origin.OPAQUE if _is_injected(name) else Origin.DEMANDED
+            given[name] = objects.unknown_of(objects.annotation_of(body, name), origin)
         for name in sorted(optional):
             if (self._inputs is not None and name not in self._inputs) or _is_limit(body, name):
                 continue
-            value = objects.unknown_of(objects.annotation_of(body, name), OPTIONAL_INPUT)
-            given[name] = choose(symbol(bool, OPTIONAL_INPUT), value, ABSENT)
+            value = objects.unknown_of(objects.annotation_of(body, name), Origin.OPTIONAL_INPUT)
+            given[name] = choose(symbol(bool, Origin.OPTIONAL_INPUT), value, ABSENT)
         if bound:
             try:
                 files = [self._sources.file(body.__code__.co_filename)]
@@ -162,8 +162,8 @@ def _body(action: Any) -> Any:
     return action.run_and_update if isinstance(action, SingleStepAction) else action.run
 
 
-def _trust_declarations(step: Step, source: str) -> None:
-    step.changes = {name: symbol(None, source) for name in step.declared_writes}
+def _trust_declarations(step: Step, origin: Origin) -> None:
+    step.changes = {name: symbol(None, origin) for name in step.declared_writes}
     step.writes = [Write(name, value, (), step.location) for name, value in step.changes.items()]
 
 

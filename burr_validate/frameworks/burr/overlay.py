@@ -14,17 +14,7 @@ from burr_validate.terms import algebra
 from burr_validate.terms.concrete import NotConcrete
 from burr_validate.terms.logic import choose, spread
 from burr_validate.terms.stand_in import StandIn
-from burr_validate.terms.term import (
-    ABSENT,
-    FALSE,
-    NONE,
-    Term,
-    const,
-    leaves,
-    live,
-    lost,
-    sequence,
-)
+from burr_validate.terms.term import ABSENT, FALSE, NONE, Term, const, leaves, live, lost, sequence
 
 _EMPTY = sequence("list", ())
 _STARTS = {"append": _EMPTY, "extend": _EMPTY, "increment": const(0)}

@@ -29,6 +29,7 @@ from burr_validate.terms.term import (
     const,
     leaves,
     lift,
+    origin_of,
     symbol,
 )
 
@@ -125,8 +126,7 @@ def _validated(value: Term, model: Any, name: str) -> Term:
             )
     if value is ABSENT or value.op in ("symbol", "call"):
         if value is ABSENT or choices_of(annotation) or value.kind is None:
-            source = value.tag[1] if value.op == "symbol" else ""
-            return unknown_of(annotation, source)
+            return unknown_of(annotation, origin_of(value))
     if value.kind is None and value.op not in ("key", "live", "object"):
         return value._replace(kind=kind_of(annotation))
     return value

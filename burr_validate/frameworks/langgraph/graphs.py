@@ -37,7 +37,8 @@ from burr_validate.model.workflow import (
 from burr_validate.syntax.files import Sources
 from burr_validate.terms.algebra import equal
 from burr_validate.terms.logic import all_of
-from burr_validate.terms.term import ABSENT, FALSE, TRUE, Term, const, key, lost, shown, symbol
+from burr_validate.terms.names import SentStep, shown
+from burr_validate.terms.term import ABSENT, FALSE, TRUE, Term, const, key, lost, symbol
 
 _WORDS = Words(
     reads="the schema of its state parameter",
@@ -188,7 +189,7 @@ class GraphReader:
         record = target.payload
         variants = self._variants.setdefault((name, record and (record.cls or dict)), [])
         if len(variants) < (_MOST_VARIANTS if record else 1):
-            step_id = f"{name}\0{len(self._steps)}"
+            step_id = SentStep(name, len(self._steps))
             variants.append((step_id, Payload(step_id)))
             self._steps[step_id] = Step(name)
             state = None
@@ -199,11 +200,11 @@ class GraphReader:
             reading = self._called, self._destinations, self._jumps_anywhere
             self._read_node(step_id, state)
             self._called, self._destinations, self._jumps_anywhere = reading
-        step_id, asked = variants[-1]
+        last, asked = variants[-1]
         payload: dict[str, Term] = {}
         if record is not None:
             self._payloads.append((payload, asked, record))
-        return step_id, payload
+        return last, payload
 
     def _forget_unsent(self) -> None:
         """A node that is only ever sent payloads is never given the state."""

@@ -14,7 +14,7 @@ from burr_validate.frameworks.langgraph.schemas import Payload
 from burr_validate.interpreter.machine import Call, Interpreter, Overlay
 from burr_validate.interpreter.records import Record
 from burr_validate.interpreter.values import carries_state, made, record_of
-from burr_validate.model.workflow import DEMANDED
+from burr_validate.terms.symbols import Origin
 from burr_validate.terms.term import ABSENT, NONE, Term, lost, sequence, symbol
 
 _NOWHERE = sequence("tuple", ())
@@ -43,7 +43,7 @@ class LangGraphOverlay(Overlay):
             return made(Overwrite, {"value": call.get(0, "value") or lost()})
         if callee is interrupt:
             m.interrupt = m.interrupt or m.place(call.node)
-            return symbol(None, DEMANDED)
+            return symbol(None, Origin.DEMANDED)
         if callee is RemoveMessage:
             return lost()
         if type(callee) is FunctionType and callee.__name__ in ("invoke", "ainvoke") and call.args:

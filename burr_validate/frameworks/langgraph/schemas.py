@@ -21,7 +21,9 @@ from burr_validate.model.workflow import Expectation
 from burr_validate.syntax.files import Sources
 from burr_validate.terms import algebra
 from burr_validate.terms.logic import choose, spread
-from burr_validate.terms.term import NONE, TRUE, Term, key, lift, lost, private, symbol
+from burr_validate.terms.names import PayloadKey
+from burr_validate.terms.symbols import Origin
+from burr_validate.terms.term import NONE, TRUE, Term, key, lift, lost, symbol
 
 ROOT = "__root__"  # The one channel of a graph whose state has no fields.
 _ADDING = (operator.add, operator.iadd, operator.concat)
@@ -37,7 +39,7 @@ class Payload(Mapping[str, Term]):
         self.asked: dict[str, Term] = {}
 
     def __getitem__(self, name: str) -> Term:
-        return self.asked.setdefault(name, key(private(name, self.owner)))
+        return self.asked.setdefault(name, key(PayloadKey(name, self.owner)))
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.asked)
@@ -95,11 +97,11 @@ class Schemas:
         channels = ((name, self.channels[name]) for name in self.reducers)
         return {name: lift(each.get()) for name, each in channels if _has_value(each)}
 
-    def unknown(self, name: str, source: str = "") -> Term:
+    def unknown(self, name: str, origin: Origin = Origin.OPAQUE) -> Term:
         """A value from outside, of the key's type where that has only a few values."""
         annotation = getattr(self.channels.get(name), "typ", None)
         is_few = annotation is bool or choices_of(annotation) is not None
-        return unknown_of(annotation if is_few else None, source)
+        return unknown_of(annotation if is_few else None, origin)
 
     def narrowed(self, name: str, value: Term) -> Term:
         def narrow(option: Term) -> Term:

@@ -9,8 +9,9 @@ from burr_validate.frameworks.langgraph.graphs import GraphReader
 from burr_validate.frameworks.langgraph.runnables import bare
 from burr_validate.frameworks.langgraph.schemas import ROOT
 from burr_validate.frameworks.stores import store_of
-from burr_validate.model.workflow import PERHAPS_GIVEN, Workflow
+from burr_validate.model.workflow import Workflow
 from burr_validate.syntax.files import Sources
+from burr_validate.terms.symbols import Origin
 from burr_validate.terms.term import symbol
 
 
@@ -50,5 +51,5 @@ def _seed(workflow: Workflow, reader: GraphReader, given: tuple[str, ...] | None
             f"The input schema lacks {dropped}, so LangGraph drops them on the way in."
         ]
     passed = [name for name in accepted if given is None or name in given]
-    source = PERHAPS_GIVEN if given is None else ""
-    workflow.initial = {**workflow.initial, **{n: schemas.unknown(n, source) for n in passed}}
+    origin = Origin.PERHAPS_GIVEN if given is None else Origin.OPAQUE
+    workflow.initial = {**workflow.initial, **{n: schemas.unknown(n, origin) for n in passed}}

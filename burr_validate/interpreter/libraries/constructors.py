@@ -11,18 +11,7 @@ from burr_validate.interpreter.machine import NO_KEYWORDS, Call, Interpreter
 from burr_validate.interpreter.records import Record, shadow
 from burr_validate.terms import algebra
 from burr_validate.terms.logic import choose
-from burr_validate.terms.term import (
-    ABSENT,
-    FREE,
-    NONE,
-    TRUE,
-    Term,
-    const,
-    lift,
-    live,
-    lost,
-    symbol,
-)
+from burr_validate.terms.term import ABSENT, FREE, NONE, TRUE, Term, const, lift, live, lost, symbol
 
 _PARSERS = ("BaseModel.model_validate", "BaseModel.parse_obj", "BaseModel.parse_raw")
 _EMPTY = (list, dict, set, tuple, str, int)

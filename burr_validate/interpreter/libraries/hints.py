@@ -7,7 +7,8 @@ from burr_validate.interpreter.machine import Interpreter
 from burr_validate.interpreter.objects import choices_of, unknown_of
 from burr_validate.terms.algebra import identical
 from burr_validate.terms.logic import all_of, cases, spread
-from burr_validate.terms.term import NONE, Term, parts
+from burr_validate.terms.symbols import Origin
+from burr_validate.terms.term import NONE, Term, origin_of, parts
 
 _NEVER_NONE = (str, int, float, list, dict)
 _EXPECTED = "expected fields"
@@ -38,10 +39,10 @@ def is_unknown(value: Term) -> bool:
     return value.op in ("symbol", "call")
 
 
-def source_of(value: Term) -> str:
+def source_of(value: Term) -> Origin:
     """Who supplies the value, where that matters."""
-    sources = [each.tag[1] for each in parts(value) if each.op == "symbol"]
-    return next((each for each in sources if each and isinstance(each, str)), "")
+    origins = map(origin_of, parts(value))
+    return next((each for each in origins if each is not Origin.OPAQUE), Origin.OPAQUE)
 
 
 def _typed(m: Interpreter, value: Term, annotation: Any) -> Term:

@@ -1,0 +1,41 @@
+"""Names that live beside the user's keys and steps, and can never be mistaken for one."""
+
+from typing import Self
+
+
+class ScopedName(str):
+    """It reads as its text, and equals only a name of the same class and scope."""
+
+    scope: object
+
+    def __new__(cls, text: str, scope: object = None) -> Self:
+        name = super().__new__(cls, text)
+        name.scope = scope
+        return name
+
+    def __eq__(self, other: object) -> bool:
+        is_alike = isinstance(other, ScopedName) and type(other) is type(self)
+        return is_alike and str.__eq__(self, other) and self.scope == getattr(other, "scope")
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    def __hash__(self) -> int:
+        return hash((str.__hash__(self), self.scope))
+
+
+class RunConstant(ScopedName):
+    """The key of an unknown that stays the same for a whole run."""
+
+
+class PayloadKey(ScopedName):
+    """A key that only one step sees, in the payload that it is sent. The scope is that step."""
+
+
+class SentStep(ScopedName):
+    """The id of a step as it runs on one kind of payload. The scope numbers the kinds."""
+
+
+def shown(name: str) -> str:
+    """A key or a step's id as the user wrote it."""
+    return str.__str__(name)

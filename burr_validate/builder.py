@@ -2,9 +2,18 @@
 
 import functools
 import logging
-import os
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any, Concatenate, Generic, Literal, ParamSpec, Self, TypeVar
+from typing import (
+    TYPE_CHECKING,
+    Any,
+    Concatenate,
+    Generic,
+    Literal,
+    ParamSpec,
+    Self,
+    TypeVar,
+    Unpack,
+)
 
 from burr.core import application as stock_application
 from burr.core import graph as stock_graph
@@ -13,9 +22,9 @@ from burr.core.application import Application
 from burr.core.typing import TypingSystem
 
 from burr_validate.frameworks.burr import setup
-from burr_validate.options import names, regular
+from burr_validate.options import Options, names, normalised
 from burr_validate.report import GraphValidationError
-from burr_validate.rules.declarations import unset_keys
+from burr_validate.rules.support.declarations import unset_keys
 
 logger = logging.getLogger("burr_validate")
 
@@ -91,28 +100,9 @@ class ApplicationBuilder(stock_application.ApplicationBuilder[StateType]):
             self, typing_system: TypingSystem[_NewState]
         ) -> "ApplicationBuilder[_NewState]": ...
 
-    def with_validation(
-        self,
-        *,
-        initial_state_keys: Iterable[str] | None = None,
-        entrypoint: str | None = None,
-        halt_after: Iterable[str] | None = None,
-        halt_before: Iterable[str] | None = None,
-        inputs: Iterable[str] | None = None,
-        ignore: Iterable[str] | None = None,
-        contract: str | os.PathLike[str] | None = None,
-    ) -> Self:
+    def with_validation(self, **options: Unpack[Options]) -> Self:
         """Keeps options for `validate="deep"` and `check`. It does not switch validation on."""
-        options = {
-            "initial_state_keys": initial_state_keys,
-            "entrypoint": entrypoint,
-            "halt_after": halt_after,
-            "halt_before": halt_before,
-            "inputs": inputs,
-            "ignore": ignore,
-            "contract": contract,
-        }
-        setup.store_options(self, regular(options))
+        setup.store_options(self, normalised(options))
         return self
 
     def build(self, validate: Validate = False) -> Application[StateType]:

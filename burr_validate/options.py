@@ -1,13 +1,66 @@
-"""The options of `check`, made regular or refused with their cause."""
+"""The options of a check: one definition for Python, the command line and the settings."""
 
+import enum
 import os
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Mapping
+from typing import Annotated, Any, Literal, NamedTuple, TypedDict, cast
 
 from burr_validate.spelling import Speller
 
-_NAME_LISTS = ("initial_state_keys", "halt_after", "halt_before", "inputs", "ignore")
-_OPTIONS = (*_NAME_LISTS, "entrypoint", "contract")
+
+class Takes(enum.Enum):
+    NAMES = "a collection of names"
+    ACTION = "the name of an action"
+    FILE = "the path of a file"
+
+
+class Option(NamedTuple):
+    """How an option is given. Its setting has its name, with hyphens."""
+
+    takes: Takes
+    flag: str
+    metavar: str
+    help: str
+
+
+Names = Iterable[str] | None
+File = str | os.PathLike[str] | None
+
+
+class Options(TypedDict, total=False):
+    """None, like an option that is left out, means "not known"."""
+
+    halt_after: Annotated[
+        Names, Option(Takes.NAMES, "--halt-after", "ACTION", "a run stops after this action")
+    ]
+    halt_before: Annotated[
+        Names, Option(Takes.NAMES, "--halt-before", "ACTION", "a run stops before this action")
+    ]
+    inputs: Annotated[
+        Names, Option(Takes.NAMES, "--input", "NAME", "an input that the caller passes")
+    ]
+    initial_state_keys: Annotated[
+        Names, Option(Takes.NAMES, "--initial-key", "KEY", "a key that the state has at the start")
+    ]
+    caller_writes: Annotated[
+        Names, Option(Takes.NAMES, "--caller-writes", "KEY", "a key that the caller sets at a halt")
+    ]
+    ignore: Annotated[Names, Option(Takes.NAMES, "--ignore", "RULE", "leave this rule out")]
+    entrypoint: Annotated[
+        str | None,
+        Option(Takes.ACTION, "--entrypoint", "ACTION", "the action that a run starts with"),
+    ]
+    contract: Annotated[
+        File, Option(Takes.FILE, "--contract", "FILE", "hold the app to this workflow contract")
+    ]
+
+
+OPTIONS: Mapping[str, Option] = {
+    name: hint.__metadata__[0] for name, hint in Options.__annotations__.items()
+}
+_NameList = Literal[
+    "halt_after", "halt_before", "inputs", "initial_state_keys", "caller_writes", "ignore"
+]
 
 
 def names(option: str, given: Iterable[str]) -> tuple[str, ...]:
@@ -19,25 +72,39 @@ def names(option: str, given: Iterable[str]) -> tuple[str, ...]:
     return tuple(given)
 
 
-def regular(options: dict[str, Any]) -> dict[str, Any]:
-    """The options that were given, each checked. None means not given."""
+def names_of(options: Options, option: _NameList) -> tuple[str, ...] | None:
+    given = options.get(option)
+    return None if given is None else tuple(given)
+
+
+def normalised(options: Mapping[str, Any]) -> Options:
+    """The options that were given, each checked or refused with its cause."""
     checked: dict[str, Any] = {}
     for option, value in options.items():
-        if option not in _OPTIONS:
-            raise TypeError(f"`{option}` is no option of check{Speller(_OPTIONS).hint(option)}")
+        if option not in OPTIONS:
+            raise TypeError(f"`{option}` is no option of check{Speller(OPTIONS).hint(option)}")
         if value is None:
             continue
-        if option in _NAME_LISTS:
+        takes = OPTIONS[option].takes
+        if takes is Takes.NAMES:
             value = names(option, value)
             if odd := [name for name in value if not isinstance(name, str)]:
                 raise TypeError(f"{option} takes names as strings, not {odd[0]!r}")
-        elif not isinstance(value, (str, os.PathLike) if option == "contract" else str):
-            wanted = "the path of a file" if option == "contract" else "the name of an action"
-            raise TypeError(f"{option} takes {wanted}, not {type(value).__name__}")
+        elif not isinstance(value, (str, os.PathLike) if takes is Takes.FILE else str):
+            raise TypeError(f"{option} takes {takes.value}, not {type(value).__name__}")
         checked[option] = value
     if checked.get("ignore"):
-        from burr_validate.rules.catalog import rule_named
+        from burr_validate.rules.catalog import require_rule
 
         for name in checked["ignore"]:
-            rule_named(name)
-    return checked
+            require_rule(name)
+    return cast(Options, checked)
+
+
+def layered(*layers: Options) -> Options:
+    """Later layers replace the options of earlier ones, except that `ignore` adds up."""
+    options: Options = {}
+    for layer in layers:
+        options |= layer
+    options["ignore"] = [rule for layer in layers for rule in layer.get("ignore") or ()]
+    return options

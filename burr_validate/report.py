@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
-from burr_validate.model.span import Location
+from burr_validate.model.span import Location, Span
 
 if TYPE_CHECKING:
     import graphviz
@@ -17,7 +17,14 @@ class Hop(NamedTuple):
 
     action: str
     condition: str = ""
-    location: Location | None = None
+    location: Span | None = None
+
+
+class Respelling(NamedTuple):
+    """A name in the problem's span that is a near miss of a known one."""
+
+    wrong: str
+    right: str
 
 
 class Evidence(NamedTuple):
@@ -25,7 +32,9 @@ class Evidence(NamedTuple):
 
     hops: tuple[Hop, ...] = ()
     note: str = ""
-    others: tuple[Hop, ...] = ()  # The other party, such as the writers that the path skips.
+    others: tuple[Hop, ...] = ()  # Further actions involved, such as the writers that it skips.
+    span: Span | None = None
+    respelling: Respelling | None = None
 
 
 class Arrow(NamedTuple):
@@ -72,6 +81,8 @@ class Unchecked:
 
     action: str
     reason: str
+    location: Location | None = None
+    fix: str = ""  # What would get it checked.
 
 
 @dataclass(frozen=True)

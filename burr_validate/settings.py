@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from burr_validate.errors import UsageError
+from burr_validate.options import OPTIONS, Takes
 from burr_validate.spelling import Speller
 from burr_validate.syntax.layout import shown
 
@@ -28,13 +29,8 @@ _TABLE: _Kind = ("a table", lambda value: isinstance(value, dict))
 
 # The options of `check`, by their names there but with hyphens.
 _OPTIONS = {
-    "halt-after": _NAMES,
-    "halt-before": _NAMES,
-    "inputs": _NAMES,
-    "initial-state-keys": _NAMES,
-    "entrypoint": _TEXT,
-    "ignore": _NAMES,
-    "contract": _TEXT,
+    name.replace("_", "-"): _NAMES if option.takes is Takes.NAMES else _TEXT
+    for name, option in OPTIONS.items()
 }
 _OF_APP = {**_OPTIONS, "arguments": _TABLE}
 _OF_PROJECT: dict[str, _Kind] = {
@@ -128,15 +124,14 @@ def _faults(where: str, table: Any, known: Mapping[str, _Kind]) -> list[str]:
 
 def unknown_rules(names: list[str]) -> list[str]:
     """What is wrong with each name that is no rule."""
-    from burr_validate.rules.catalog import NAMES, rule_named
+    from burr_validate.rules.catalog import require_rule
 
     faults = []
     for name in names:
-        if name not in NAMES:  # Looking up a real rule would import the whole engine.
-            try:
-                rule_named(name)
-            except ValueError as error:
-                faults.append(str(error))
+        try:
+            require_rule(name)
+        except ValueError as error:
+            faults.append(str(error))
     return faults
 
 

@@ -40,7 +40,6 @@ class Facts:
         self.search = Search(
             workflow, self.supersteps, self.ranges, self.solver, self._enter if outer else None
         )
-        self.unproved: list[tuple[Step, str, str]] = []  # Each with its rule and a reason.
         self._failed: dict[Step, list[Site]] = {}
 
     def _enter(self, tests: PathCondition, limits: Limits) -> Witness:

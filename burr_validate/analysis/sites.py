@@ -7,7 +7,7 @@ from typing import NamedTuple
 from burr_validate.analysis.presence import Presence, Question
 from burr_validate.analysis.ranges import ValueRanges
 from burr_validate.analysis.supersteps import BranchChoice, Superstep, Supersteps
-from burr_validate.model.workflow import FATAL_EARLY, Fault, Hazard, Step, Workflow, Write
+from burr_validate.model.workflow import FATAL_EARLY, Cause, Fault, Hazard, Step, Workflow, Write
 from burr_validate.terms.algebra import holds
 from burr_validate.terms.logic import all_of, any_of, negate
 from burr_validate.terms.term import FALSE, PathCondition, Term
@@ -40,7 +40,7 @@ class Site(NamedTuple):
         """
         if self.hazard.fault not in FATAL_EARLY:
             return 1, 0
-        together = self.hazard.fault is Fault.ABSENT_READ and self.hazard.detail
+        together = self.hazard.fault is Fault.ABSENT_READ and self.hazard.cause is not Cause.BODY
         return 2 + self.choice.position if self.choice else 0, 0 if together else 1 + self.order
 
 

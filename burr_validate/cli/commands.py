@@ -16,20 +16,12 @@ from burr_validate.errors import UsageError
 from burr_validate.loading.jobs import Job, Outcome
 from burr_validate.loading.merge import merge
 from burr_validate.loading.pool import run_jobs
+from burr_validate.options import OPTIONS
 from burr_validate.output.plain import printable
 from burr_validate.output.results import AppResult, Failure, Results
 from burr_validate.settings import Settings, load_settings, unknown_rules
 from burr_validate.syntax.layout import has_py_suffix, shown
 
-_OPTIONS = (
-    "halt_after",
-    "halt_before",
-    "inputs",
-    "initial_state_keys",
-    "entrypoint",
-    "ignore",
-    "contract",
-)
 _FORMATS = {"text": "terminal", "json": "json_format", "github": "github", "sarif": "sarif"}
 
 
@@ -86,7 +78,7 @@ def explain(arguments: argparse.Namespace) -> int:
 
 
 def _flags(arguments: argparse.Namespace) -> dict[str, Any]:
-    flags = {name: value for name in _OPTIONS if (value := vars(arguments).get(name)) is not None}
+    flags = {name: value for name in OPTIONS if (value := vars(arguments).get(name)) is not None}
     for name, value in flags.items():
         if isinstance(value, list):  # `--input ""` says that there are none.
             flags[name] = [item for item in value if item]
@@ -122,8 +114,6 @@ def _results(
         for target in [*settings.targets, *settings.apps] or ["."]:
             plan.add(target, settings.folder)
     jobs = plan.jobs
-    for job in jobs:
-        job.alone = len(jobs) == 1
     with progress(len(jobs)) as update:
 
         def meanwhile(done: int) -> None:

@@ -9,6 +9,8 @@ import sys
 from collections.abc import Sequence
 from typing import Any
 
+from burr_validate.options import OPTIONS, Takes
+
 _TARGET = "`file.py:name`, `module:name`, a file or a folder"
 
 
@@ -45,16 +47,11 @@ def _add_loading(parser: argparse.ArgumentParser) -> None:
 
 def _add_options(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("options for every app (repeat a flag to give several names)")
-    for flag, option, value, text in (
-        ("--halt-after", "halt_after", "ACTION", "a run stops after this action"),
-        ("--halt-before", "halt_before", "ACTION", "a run stops before this action"),
-        ("--input", "inputs", "NAME", "an input that the caller passes"),
-        ("--initial-key", "initial_state_keys", "KEY", "a key that the state has at the start"),
-        ("--ignore", "ignore", "RULE", "leave this rule out"),
-    ):
-        group.add_argument(flag, dest=option, action="append", metavar=value, help=text)
-    group.add_argument("--entrypoint", metavar="ACTION", help="the action that a run starts with")
-    group.add_argument("--contract", metavar="FILE", help="hold the app to this workflow contract")
+    for name, option in OPTIONS.items():
+        action = "append" if option.takes is Takes.NAMES else "store"
+        group.add_argument(
+            option.flag, dest=name, action=action, metavar=option.metavar, help=option.help
+        )
 
 
 def _parser() -> argparse.ArgumentParser:

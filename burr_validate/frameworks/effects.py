@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from burr_validate.interpreter.execution import Execution
 from burr_validate.interpreter.machine import Snapshot
-from burr_validate.model.span import Location
+from burr_validate.model.span import Span
 from burr_validate.model.workflow import Fault, Hazard, Step, Write
 from burr_validate.terms.logic import cases, negate
 from burr_validate.terms.names import ScopedName
@@ -20,13 +20,13 @@ class Effects:
         self._ends: list[tuple[PathCondition, Mapping[str, Term], Term, Term]] = []
 
     def hazard(
-        self, fault: Fault, name: str, when: PathCondition, place: Location | None, detail: str = ""
+        self, fault: Fault, name: str, when: PathCondition, place: Span | None, detail: str = ""
     ) -> None:
         if FALSE not in when:
             self.execution.hazards.append(Hazard(fault, name, when, place, detail))
 
     def write(
-        self, name: str, value: Term, conditions: PathCondition, place: Location | None
+        self, name: str, value: Term, conditions: PathCondition, place: Span | None
     ) -> list[Write]:
         """Notes each value that is new. A key passed on unchanged, or deleted, is not written."""
         new = [

@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Hashable, Mapping
 from types import FrameType
 from typing import Any, NamedTuple, Protocol
 
-from burr_validate.model.span import Location
+from burr_validate.model.span import Span
 
 _LIBRARIES = ("burr", "burr_validate", "langgraph", "langchain", "langchain_core", "asyncio")
 
@@ -29,12 +29,12 @@ class ObservedBuild(NamedTuple):
 
 
 class Observer(Protocol):
-    def built(self, build: ObservedBuild, place: Location | None) -> None: ...
+    def built(self, build: ObservedBuild, place: Span | None) -> None: ...
 
     def ran(self, app: Identity, *, nested: bool = False, **options: Collection[str]) -> None:
         """Adds to `check`'s options. A `nested` run is one inside a step of another app."""
 
-    def lost(self, error: Exception, place: Location | None) -> None:
+    def lost(self, error: Exception, place: Span | None) -> None:
         """A build or a run could not be recorded."""
 
 
@@ -50,11 +50,11 @@ class HookedCall(NamedTuple):
 Listener = Callable[[HookedCall], Callable[[Any], None] | None]
 
 
-def users_place(frame: FrameType | None) -> Location | None:
+def users_place(frame: FrameType | None) -> Span | None:
     """The nearest line on the stack that is not a framework's."""
     while frame and str(frame.f_globals.get("__name__")).partition(".")[0] in _LIBRARIES:
         frame = frame.f_back
-    return Location(frame.f_code.co_filename, frame.f_lineno) if frame else None
+    return Span(frame.f_code.co_filename, frame.f_lineno) if frame else None
 
 
 def names_in(given: object) -> list[str]:

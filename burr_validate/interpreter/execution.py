@@ -17,7 +17,7 @@ from burr_validate.interpreter.machine import (
     Snapshot,
     TooComplex,
 )
-from burr_validate.model.span import Location
+from burr_validate.model.span import Span
 from burr_validate.syntax.files import Sources, Unreadable, library_of
 from burr_validate.terms.logic import all_of
 from burr_validate.terms.term import Term, lift
@@ -111,7 +111,7 @@ def attempt(read: Callable[[], object]) -> str | None:
     return None
 
 
-def definition(sources: Sources, function: Any) -> Location | None:
+def definition(sources: Sources, function: Any) -> Span | None:
     """Where the user wrote a function, under whatever wraps it."""
     for _ in range(calls.DEEPEST_CALL):
         if type(function) is FunctionType:
@@ -134,5 +134,5 @@ def definition(sources: Sources, function: Any) -> Location | None:
     except Unreadable:
         code = function.__code__
         is_file = not code.co_filename.startswith("<")
-        return Location(code.co_filename, code.co_firstlineno) if is_file else None
+        return Span(code.co_filename, code.co_firstlineno) if is_file else None
     return file.locate(node)

@@ -10,8 +10,8 @@ from types import FunctionType
 from typing import Any, NamedTuple
 
 from burr_validate.interpreter.records import Record, View, blend
-from burr_validate.model.span import Location
-from burr_validate.model.workflow import Fault, Hazard
+from burr_validate.model.span import Span
+from burr_validate.model.workflow import Fault, Gap, Hazard
 from burr_validate.syntax.files import SourceFile, Sources
 from burr_validate.terms.logic import all_of, any_of, choose, negate
 from burr_validate.terms.rewriting import compact
@@ -39,7 +39,7 @@ class Snapshot(NamedTuple):
     variables: dict[str, Term]
     heap: Heap
     value: Term = NONE
-    place: Location | None = None
+    place: Span | None = None
 
 
 class Frame:
@@ -55,8 +55,8 @@ class Frame:
         self.returns: list[Snapshot] = []
         self.loop: tuple[list[Snapshot], list[Snapshot]] = ([], [])  # Breaks and continues.
         self.outer: frozenset[str] = frozenset()  # Names declared `nonlocal`.
-        self.yielded: Location | None = None
-        self.site: Location | None = None  # In a library's function, the user's own call.
+        self.yielded: Span | None = None
+        self.site: Span | None = None  # In a library's function, the user's own call.
         self.unawaited: tuple[Hazard, ...] = ()  # Those of coroutines made since the last `await`.
 
 
@@ -124,12 +124,12 @@ class Interpreter:
         self.exits: list[tuple[PathCondition, object]] = []
         # What it finds:
         self.hazards: list[Hazard] = []
-        self.gaps: dict[str, None] = {}
-        self.updates: list[tuple[Collection[Any], PathCondition, Location | None]] = []
+        self.gaps: dict[Gap, None] = {}
+        self.updates: list[tuple[Collection[Any], PathCondition, Span | None]] = []
         self.used_updates: set[int] = set()
         self.raises = False
         self.escaped: frozenset[str] = frozenset()
-        self.interrupt: Location | None = None
+        self.interrupt: Span | None = None
 
     # Expressions call functions, which run statements, which hold expressions. These close that
     # circle; `execution` fills them in.
@@ -143,13 +143,13 @@ class Interpreter:
     def invoke(self, callee: Term, call: Call) -> Term:
         raise NotImplementedError
 
-    def place(self, node: ast.AST | None) -> Location | None:
+    def place(self, node: ast.AST | None) -> Span | None:
         frame = self.frame
         return None if frame.file is None or node is None else frame.site or frame.file.locate(node)
 
-    def gap(self, reason: str, node: ast.AST | None = None) -> None:
+    def gap(self, reason: str, node: ast.AST | None = None, fix: str = "") -> None:
         place = self.place(node)
-        self.gaps[f"{reason} (line {place.line})" if place else reason] = None
+        self.gaps[Gap(f"{reason} (line {place.line})" if place else reason, place, fix)] = None
 
     def hazard(
         self, fault: Fault, key: str, when: PathCondition, node: Any, detail: str = ""
@@ -161,7 +161,7 @@ class Interpreter:
         (self.heap if heap is None else heap)[self.cells] = cell
         return leaf("ref", self.cells, None, LOCAL)
 
-    def snapshot(self, value: Term = NONE, place: Location | None = None) -> Snapshot:
+    def snapshot(self, value: Term = NONE, place: Span | None = None) -> Snapshot:
         return tuple.__new__(
             Snapshot, (self.conditions, self.frame.variables, self.heap, value, place)
         )
@@ -170,9 +170,7 @@ class Interpreter:
         self.conditions, self.frame.variables, self.heap, value, _ = snapshot
         return value
 
-    def leave(
-        self, into: list[Snapshot], value: Term = NONE, place: Location | None = None
-    ) -> None:
+    def leave(self, into: list[Snapshot], value: Term = NONE, place: Span | None = None) -> None:
         """Ends this path, to be taken up again by whoever owns the list."""
         into.append(self.snapshot(value, place))
         self.exits.append((self.conditions, into))

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Mapping
 from typing import Any, Literal, NamedTuple
 
-from burr_validate.model.span import Location
+from burr_validate.model.span import Span
 from burr_validate.terms.algebra import is_absent
 from burr_validate.terms.logic import choose
 from burr_validate.terms.term import ABSENT, FALSE, TRUE, Term, key, lost
@@ -16,7 +16,7 @@ class View(NamedTuple):
 
     visible: Collection[str] | None = None  # None means every key.
     special: Mapping[str, Term] = {}  # Keys that it sees as something else, such as a default.
-    whose: str = ""  # For messages, if it is not the step's own state but one that grew from it.
+    of_task: bool = False  # It is not the step's own state, but what a sub-graph made of that.
 
     def hides(self, name: str) -> bool:
         return self.visible is not None and name not in self.visible
@@ -37,7 +37,7 @@ class Record(NamedTuple):
     view: View | None = None
     shared: Term = FALSE  # When keys without an entry show the view.
     loose: Term = FALSE  # When keys without an entry may hold anything.
-    places: Mapping[Any, Location | None] = {}  # Where each entry was written.
+    places: Mapping[Any, Span | None] = {}  # Where each entry was written.
     lineage: frozenset[int] = frozenset()  # The updates that it carries, by number.
     cls: type | None = None
 
@@ -57,7 +57,7 @@ class Record(NamedTuple):
         """Whether its entries are all that it has."""
         return self.shared is FALSE and self.loose is FALSE
 
-    def written(self, entries: Mapping[Any, Term], place: Location | None) -> "Record":
+    def written(self, entries: Mapping[Any, Term], place: Span | None) -> "Record":
         style, old, view, shared, loose, places, lineage, cls = self
         places = {**places, **dict.fromkeys(entries, place)}
         return tuple.__new__(
@@ -69,7 +69,7 @@ class Record(NamedTuple):
         entries = {name: choose(lost(bool), lost(), old) for name, old in self.entries.items()}
         return self._replace(entries=entries, loose=TRUE)
 
-    def updated(self, other: "Record", place: Location | None) -> "Record":
+    def updated(self, other: "Record", place: Span | None) -> "Record":
         """As `dict.update`."""
         result = self if other.loose is FALSE else self.loosened()
         names = list(other.entries)

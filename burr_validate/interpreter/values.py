@@ -7,7 +7,7 @@ from typing import Any
 
 from burr_validate.interpreter.machine import MUTATED, NO_KEYWORDS, Call, Interpreter
 from burr_validate.interpreter.records import Record, blend
-from burr_validate.model.workflow import Fault, Hazard
+from burr_validate.model.workflow import Cause, Fault, Hazard
 from burr_validate.terms import algebra
 from burr_validate.terms.algebra import holds, is_absent
 from burr_validate.terms.logic import all_of, any_of, cases, choose, negate, spread
@@ -172,8 +172,10 @@ def lookup(m: Interpreter, record: Record, name: Any, at: ast.AST | None) -> Ter
             fault = Fault.HIDDEN_READ
         elif value.op == "key":
             name = value.tag
-        detail = view.whose if view else ""
-        faults.append(Hazard(fault, name, m.conditions + (missing,), m.place(at), detail))
+        hazard = Hazard(fault, name, m.conditions + (missing,), m.place(at))
+        if view and view.of_task:
+            hazard = hazard._replace(detail="no sub-graph has it either", cause=Cause.TASK)
+        faults.append(hazard)
     m.throw(error, missing, faults)
     return value if value.op == "key" else present(value)
 

@@ -34,7 +34,6 @@ class Job:
     names: list[Named] = field(default_factory=list)
     search: bool = False  # Find the apps in it, beside those named.
     must_have_app: bool = False
-    alone: bool = False  # No other file is checked.
     stub_missing_imports: bool = False
     defaults: Mapping[str, Any] = field(default_factory=dict)  # Options for every app.
     apps: list[AppSettings] = field(default_factory=list)

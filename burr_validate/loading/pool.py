@@ -17,6 +17,7 @@ from pathlib import Path
 from types import FrameType
 from typing import Any, NamedTuple, NoReturn, TypeVar
 
+from burr_validate.frameworks.registry import FRAMEWORKS
 from burr_validate.loading import scratch
 from burr_validate.loading.jobs import Job
 from burr_validate.output.results import Failure
@@ -74,7 +75,7 @@ def run_jobs(
 
 def _preload_for(jobs: Sequence[Job]) -> None:
     """Imports once, before the forks, what each child would import for itself."""
-    users = {b"burr": 0, b"langgraph": 0}
+    users = {framework.name.encode(): 0 for framework in FRAMEWORKS}
     for job in jobs:
         with contextlib.suppress(OSError):
             source = job.file.read_bytes()
@@ -86,13 +87,13 @@ def _preload_for(jobs: Sequence[Job]) -> None:
 
 
 def preload(frameworks: Sequence[str]) -> None:
-    """Imports the loader, the engine, and these frameworks with their front ends."""
+    """Imports the loader, the engine, and these frameworks with their readers."""
     from burr_validate.rules.catalog import NAMES, rule_named
 
-    readers = (f"frameworks.{name}.workflow" for name in frameworks)
-    for module in ("loading.worker", "checker", *readers):
-        with contextlib.suppress(ImportError):  # The child that needs it will say so.
-            import_module(f"burr_validate.{module}")
+    for module in ("loading.worker", "checker"):
+        import_module(f"burr_validate.{module}")
+    with contextlib.suppress(ImportError):  # The child that needs it will say so.
+        _ = [framework.reader for framework in FRAMEWORKS if framework.name in frameworks]
     for name in NAMES:
         rule_named(name)
 

@@ -10,6 +10,7 @@ from burr_validate.loading.jobs import Checked, Job, Outcome
 from burr_validate.loading.loader import load
 from burr_validate.loading.recorder import Build
 from burr_validate.loading.stand_ins import UNKNOWN
+from burr_validate.options import normalised
 from burr_validate.output.results import Failure
 from burr_validate.report import Report
 
@@ -32,7 +33,7 @@ def check_file(job: Job) -> Outcome:
     for build in apps:
         try:
             options = _options(build, loaded.everything, job, runs)
-            outcome.apps.append(_check(build, options, job.alone and len(apps) == 1))
+            outcome.apps.append(_check(build, options))
         except Exception as error:
             outcome.apps.append(_checked(build, _refusal(build.label, error), 0, ()))
     return outcome
@@ -89,17 +90,15 @@ def _unknown_keys(build: Build) -> list[str]:
     return [key for key in keys if key.startswith(UNKNOWN)]
 
 
-def _check(build: Build, options: dict[str, Any], alone: bool) -> Checked:
-    from burr_validate.checker import check, inner_graphs
+def _check(build: Build, options: dict[str, Any]) -> Checked:
+    from burr_validate.checker import check_app
 
-    report = check(build.target, **options)
+    report, inner = check_app(build.target, normalised(options))
     notes = [*report.notes, *build.notes]
     if build.made_up:
         names = ", ".join(f"`{name}`" for name in build.made_up)
         notes.append(f"Placeholders, whose values are unknown, stood in for the arguments {names}.")
     report = dataclasses.replace(report, notes=notes)
-    # Finding the sub-graphs reads the app again, and serves only to leave out other apps.
-    inner = [] if alone else inner_graphs(build.target)
     return _checked(build, report, len(options), inner)
 
 

@@ -1,6 +1,6 @@
 """A workflow: its steps, what each does to the state, and where a run goes next.
 
-A front end states its framework's semantics here as data, so that no rule asks which it serves.
+A framework states its semantics here as data, so that no rule asks which it serves.
 """
 
 import enum
@@ -8,7 +8,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from burr_validate.model.span import Location
+from burr_validate.model.entry import Entry
+from burr_validate.model.span import Span
 from burr_validate.spelling import Speller
 from burr_validate.terms.logic import choose
 from burr_validate.terms.names import RunConstant, ScopedName
@@ -28,6 +29,11 @@ class Fault(enum.Enum):
     UNDECLARED_WRITE = "a key is written without a declaration, which works"
     DISCARDED = "an update is thrown away"
     DISCARDED_AND_REDONE = "an update is thrown away, and the key is written anyway"
+    INVALID_RETURN = "the framework refuses what the body returns"
+    INVALID_UPDATE = "the state refuses a call that would update it"
+    MISSING_FIELD = "a key or attribute is read that a state value does not have"
+    UNFILLED_PARAMETER = "nothing gives a parameter its argument"
+    SWALLOWED_INTERRUPT = "a handler catches the pause, and does not raise it again"
     CLASH = "two steps that run at once write a key which takes one value"
     ECHO = "a value is handed back to a reducer that adds it again"
 
@@ -35,8 +41,25 @@ class Fault(enum.Enum):
 
 
 # Faults that end the run: those in the body, then those that show when the step returns.
-FATAL_EARLY = frozenset({Fault.ABSENT_READ, Fault.NONE_USE, Fault.HIDDEN_READ})
-FATAL = FATAL_EARLY | {Fault.SKIPPED_WRITE, Fault.REFUSED_WRITE, Fault.CLASH}
+FATAL_EARLY = frozenset(
+    {
+        Fault.ABSENT_READ,
+        Fault.NONE_USE,
+        Fault.HIDDEN_READ,
+        Fault.MISSING_FIELD,
+        Fault.INVALID_UPDATE,
+        Fault.UNFILLED_PARAMETER,
+    }
+)
+FATAL = FATAL_EARLY | {Fault.SKIPPED_WRITE, Fault.REFUSED_WRITE, Fault.INVALID_RETURN, Fault.CLASH}
+
+
+class Cause(enum.Enum):
+    """What meets a hazard."""
+
+    BODY = "the user's code"
+    ENTRY = "the framework, which checks all such keys at once before it calls the user's code"
+    TASK = "the user's code, in the state that a sub-graph ended with"
 
 
 class Hazard(NamedTuple):
@@ -45,8 +68,18 @@ class Hazard(NamedTuple):
     fault: Fault
     key: str
     when: PathCondition
-    location: Location | None
-    detail: str = ""
+    location: Span | None
+    detail: str = ""  # For messages only.
+    cause: Cause = Cause.BODY
+    fix: str = ""  # Where the place that finds the hazard knows better than its rule.
+
+
+class Gap(NamedTuple):
+    """Something in a step that could not be read."""
+
+    reason: str
+    location: Span | None = None
+    fix: str = ""  # What would get it checked.
 
 
 class Write(NamedTuple):
@@ -55,7 +88,7 @@ class Write(NamedTuple):
     key: str
     value: Term
     when: PathCondition
-    location: Location | None
+    location: Span | None
     replaces: bool = False  # It goes around the key's reducer.
 
 
@@ -72,12 +105,13 @@ class Route(NamedTuple):
     targets: tuple[str, ...]
     test: Term = TRUE
     label: str = ""
-    location: Location | None = None
+    location: Span | None = None
     reads: Sequence[str] = ()  # As declared.
     hazards: Sequence[Hazard] = ()  # Met when the test is tried.
     payloads: Sequence[Mapping[str, Term]] = ()  # Private keys, written for the targets.
     unknown: str | None = None  # The name asked for, where no such route exists.
     exit: Exit | None = None
+    falls_off: bool = False  # The name asked for is None, as when a router returns nothing.
 
 
 class Fork(NamedTuple):
@@ -103,7 +137,7 @@ class Step:
     """An action or node. Unless said otherwise, terms speak of the state that it is given."""
 
     name: str
-    location: Location | None = None
+    location: Span | None = None
     reads: Sequence[str] = ()  # As declared.
     declared_writes: Sequence[str] = ()
     inputs: Sequence[str] = ()  # Those that the caller must pass.
@@ -116,11 +150,11 @@ class Step:
     forks: Sequence[Fork] = ()
     may_reach: Sequence[str] = ()  # Steps that it may lead to, in ways that no fork shows.
     children: Sequence[Child] = ()
-    gaps: Sequence[str] = ()  # Why it could not be read in full.
+    gaps: Sequence[Gap] = ()  # Why it could not be read in full.
     unread: bool = False  # Nothing is known but its declarations.
     raises: bool = False
     escapes: frozenset[str] = frozenset()  # Keys that unread code gets, presumably to read.
-    interrupt: Location | None = None  # Where its body pauses the run.
+    interrupt: Span | None = None  # Where its body pauses the run.
     pauses_inside: bool = False  # It is a sub-graph with a static interrupt.
     deferred: bool = False
     parallel: bool = False  # It runs sub-graphs of its own, on states that it makes.
@@ -153,6 +187,7 @@ class Halt(NamedTuple):
     steps: tuple[str, ...]
     before: bool
     static: bool = False  # Part of the graph, rather than an argument of a run.
+    location: Span | None = None
 
 
 class Join(NamedTuple):
@@ -193,6 +228,7 @@ class Workflow:
     resumes_need_store: bool = False
     words: Words = Words()
     notes: Sequence[str] = ()
+    entry: Entry = Entry()  # How its run starts.
     origin: object = None  # The live graph.
 
     def start_at(self, entrypoint: str, noun: str) -> None:

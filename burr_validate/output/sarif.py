@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from burr_validate.model.span import Location
+from burr_validate.model.span import Location, Span
 from burr_validate.output.places import target_place
 from burr_validate.output.plain import details, hops_of, remarks, short_path
 from burr_validate.output.results import Results
@@ -69,7 +69,7 @@ def _result(problem: Problem, target: str, rule_index: int) -> _Json:
     }
     if hops := list(hops_of(problem)):
         if hops[-1].action == problem.action and problem.location:
-            hops[-1] = hops[-1]._replace(location=problem.location)
+            hops[-1] = hops[-1]._replace(location=Span(*problem.location))
         # Viewers drop a flow that has a step with no file, as a framework's own action may be.
         steps = [{"location": _step(hop, hop.location or place)} for hop in hops]
         result["codeFlows"] = [{"threadFlows": [{"locations": steps}]}]
@@ -80,7 +80,7 @@ def _result(problem: Problem, target: str, rule_index: int) -> _Json:
     return result
 
 
-def _step(hop: Hop, place: Location | None) -> _Json:
+def _step(hop: Hop, place: Location | Span | None) -> _Json:
     text = f"{hop.action}, when {hop.condition}" if hop.condition else hop.action
     return {**_physical(place), "message": _message(text)}
 
@@ -102,7 +102,7 @@ def _notifications(results: Results) -> list[_Json]:
     return found
 
 
-def _physical(place: Location | None) -> _Json:
+def _physical(place: Location | Span | None) -> _Json:
     if place is None:
         return {}
     region = {"startLine": max(place.line, 1), "startColumn": max(place.column, 1)}

@@ -5,6 +5,7 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 from typing import Any
 
+from burr_validate.options import normalised
 from burr_validate.output.results import AppResult, Failure, Results
 from burr_validate.pytest_plugin.registry import MOST_STARTS, App, Registry, Start
 from burr_validate.report import Problem, Report
@@ -22,7 +23,7 @@ def check_all(registry: Registry, shapes: Sequence[Callable[[object], Hashable]]
     results = Results([], list(registry.failures))
     if not registry.apps:
         return results
-    from burr_validate.checker import check, inner_graphs
+    from burr_validate.checker import check_app
 
     inner: set[Hashable] = set()
     reports: dict[Hashable, list[Report]] = {identity: [] for identity in registry.apps}
@@ -32,8 +33,9 @@ def check_all(registry: Registry, shapes: Sequence[Callable[[object], Hashable]]
             continue
         for start in app.starts.values():
             try:
-                reports[identity].append(check(start.target, **_options(app, start)))
-                inner.update(shape(g) for g in inner_graphs(start.target) for shape in shapes)
+                verdict = check_app(start.target, normalised(_options(app, start)))
+                reports[identity].append(verdict.report)
+                inner.update(shape(g) for g in verdict.sub_graphs for shape in shapes)
             except Exception as error:
                 hint = "call `check` on this app in a test to see the whole error"
                 results.failures.append(Failure(app.name, f"{type(error).__name__}: {error}", hint))

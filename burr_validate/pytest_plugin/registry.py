@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from burr_validate.frameworks.observing import Identity, ObservedBuild
-from burr_validate.model.span import Location
+from burr_validate.model.span import Span
 from burr_validate.output.plain import short_path
 from burr_validate.output.results import Failure
 
@@ -40,7 +40,7 @@ class Registry:
         self.failures: dict[Failure, None] = {}
         self._lock = threading.RLock()
 
-    def built(self, build: ObservedBuild, place: Location | None) -> None:
+    def built(self, build: ObservedBuild, place: Span | None) -> None:
         with self._lock:
             app = self.apps.setdefault(build.identity, App(_name(place)))
             app.stands_alone |= build.stands_alone
@@ -59,11 +59,11 @@ class Registry:
             for option, names in options.items():
                 known.options.setdefault(option, set()).update(names)
 
-    def lost(self, error: Exception, place: Location | None) -> None:
+    def lost(self, error: Exception, place: Span | None) -> None:
         cause = f"a build or a run could not be recorded: {type(error).__name__}: {error}"
         hint = "this is a fault in burr-validate; call `check` on this app in a test instead"
         self.failures[Failure(_name(place), cause, hint)] = None
 
 
-def _name(place: Location | None) -> str:
+def _name(place: Span | None) -> str:
     return f"{short_path(place.file)}:{place.line}" if place else "an app"

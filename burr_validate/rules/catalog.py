@@ -1,56 +1,45 @@
-"""Every rule, by name."""
+"""Every rule, by name. Each other module of this package is one rule."""
 
+import os
 from collections.abc import Callable, Iterable
 from functools import cache
 from importlib import import_module
-from inspect import cleandoc
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from burr_validate.report import Problem
 from burr_validate.spelling import Speller
 
-# Where two rules find fault with one action and key, the earlier names the cause and is kept.
-NAMES = (
-    "discarded-update",
-    "type-mismatch",
-    "undeclared-write",
-    "missing-write",
-    "read-before-write",
-    "placeholder-read",
-    "undeclared-read",
-    "unset-key",
-    "missing-input",
-    "unreachable-halt",
-    "unreachable-action",
-    "dead-transition",
-    "unhandled-value",
-    "dead-end",
-    "endless-loop",
-    "concurrent-write",
-    "duplicated-update",
-    "missing-checkpointer",
-    "contract-mismatch",
-    "gate-bypass",
-    "gate-auto-pass",
-    "gate-not-durable",
+if TYPE_CHECKING:
+    from burr_validate.analysis.facts import Facts
+    from burr_validate.report import Problem
+    from burr_validate.rules.support.traits import Traits, Unproved
+
+NAMES = tuple(
+    file.removesuffix(".py").replace("_", "-")
+    for file in sorted(os.listdir(os.path.dirname(__file__)))
+    if file.endswith(".py") and file not in ("__init__.py", "catalog.py")
 )
 
 
 class Rule(NamedTuple):
     name: str
     doc: str  # Markdown. Its first paragraph is a one-line summary.
-    check: Callable[[Any], Iterable[Problem]]
+    traits: "Traits"
+    check: Callable[["Facts"], Iterable["Problem | Unproved"]]
 
     @property
     def summary(self) -> str:
         return " ".join(self.doc.split("\n\n")[0].split())
 
 
+def require_rule(name: str) -> None:
+    """Raises a ValueError that suggests the nearest name. It imports no rule."""
+    if name not in NAMES:
+        hint = Speller(NAMES).hint(name) or f"; the rules are {', '.join(NAMES)}"
+        raise ValueError(f"{name!r} is no rule{hint}")
+
+
 @cache
 def rule_named(name: str) -> Rule:
-    """The rule, or a ValueError that suggests the nearest name."""
-    if name not in NAMES:
-        hint = Speller(NAMES).hint(name) or f"; the rules are {', '.join(sorted(NAMES))}"
-        raise ValueError(f"{name!r} is no rule{hint}")
+    require_rule(name)
     module = import_module(f"burr_validate.rules.{name.replace('-', '_')}")
-    return Rule(name, cleandoc(module.__doc__ or name), module.check)
+    return Rule(name, (module.__doc__ or name).strip(), module.TRAITS, module.check)

@@ -27,14 +27,17 @@ from collections.abc import Iterator
 from burr_validate.analysis.facts import Facts
 from burr_validate.model.workflow import Fault
 from burr_validate.report import Hop, Problem
-from burr_validate.rules import reporting
+from burr_validate.rules.support import reporting
+from burr_validate.rules.support.traits import Traits, Unproved
 
 NAME = "concurrent-write"
+TRAITS = Traits()
 
 
-def check(facts: Facts) -> Iterator[Problem]:
+def check(facts: Facts) -> Iterator[Problem | Unproved]:
     claim = "it writes {} in the same step as another node"
-    for site, found in reporting.failures(facts, NAME, claim, Fault.CLASH):
+    yield from reporting.unproved_failures(facts, NAME, claim, Fault.CLASH)
+    for site, found in reporting.failures(facts, Fault.CLASH):
         key, rival = site.hazard.key, site.rival or site.step
         both = f"`{site.step.name}` and `{rival.name}` both write"
         if rival.name == site.step.name:

@@ -25,11 +25,13 @@ from itertools import pairwise
 
 from burr_validate.analysis.facts import Facts
 from burr_validate.report import Problem
-from burr_validate.rules import reporting
-from burr_validate.rules.gates import along, way_around
+from burr_validate.rules.support import reporting
+from burr_validate.rules.support.gates import along, way_around
+from burr_validate.rules.support.traits import Traits
 from burr_validate.spelling import Speller
 
 NAME = "contract-mismatch"
+TRAITS = Traits()
 
 
 def check(facts: Facts) -> Iterator[Problem]:

@@ -23,14 +23,16 @@ from collections.abc import Iterator
 
 from burr_validate.analysis.facts import Facts
 from burr_validate.report import Problem
-from burr_validate.rules import reporting
+from burr_validate.rules.support import reporting
+from burr_validate.rules.support.traits import Need, Traits
 
 NAME = "dead-end"
+TRAITS = Traits(needs=Need.PATHS | Need.HALTS)
 
 
 def check(facts: Facts) -> Iterator[Problem]:
     workflow = facts.workflow
-    if workflow.may_stop or not workflow.halts_known or not facts.has_paths or facts.lost_halts:
+    if workflow.may_stop or facts.lost_halts:
         return
     for step in workflow.steps.values():
         if not step.forks and step in facts.reachable and step not in facts.halting:

@@ -25,12 +25,14 @@ from collections.abc import Iterator
 from burr_validate.analysis.facts import Facts
 from burr_validate.model.workflow import Fork, Route, Step
 from burr_validate.report import Hop, Problem
-from burr_validate.rules import reporting
+from burr_validate.rules.support import reporting
+from burr_validate.rules.support.traits import Traits
 from burr_validate.spelling import Speller
 from burr_validate.terms.logic import all_of, conjuncts, negate
 from burr_validate.terms.term import ABSENT, FALSE, NONE, TRUE, Term, key, leaves, parts
 
 NAME = "dead-transition"
+TRAITS = Traits()
 
 
 def check(facts: Facts) -> Iterator[Problem]:

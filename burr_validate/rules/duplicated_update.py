@@ -29,9 +29,11 @@ from collections.abc import Iterator
 from burr_validate.analysis.facts import Facts
 from burr_validate.model.workflow import Fault
 from burr_validate.report import Problem
-from burr_validate.rules import reporting
+from burr_validate.rules.support import reporting
+from burr_validate.rules.support.traits import Traits
 
 NAME = "duplicated-update"
+TRAITS = Traits()
 
 
 def check(facts: Facts) -> Iterator[Problem]:

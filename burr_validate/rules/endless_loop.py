@@ -31,23 +31,23 @@ from burr_validate.analysis.supersteps import Superstep
 from burr_validate.analysis.theory import Answer
 from burr_validate.model.workflow import Step
 from burr_validate.report import Problem
-from burr_validate.rules import reporting
+from burr_validate.rules.support import reporting
+from burr_validate.rules.support.traits import Need, Traits, Unproved
 from burr_validate.terms.names import shown
 
 NAME = "endless-loop"
+TRAITS = Traits(needs=Need.PATHS | Need.HALTS)
 
 
-def check(facts: Facts) -> Iterator[Problem]:
+def check(facts: Facts) -> Iterator[Problem | Unproved]:
     workflow = facts.workflow
-    if not workflow.halts_known or not facts.has_paths:
-        return
     if any(not halt.steps for halt in workflow.halts):
         return  # The misspelt halt may be the one that was meant to end the cycle.
     for trap in traps(facts.supersteps.all, facts.failing_supersteps, facts.solver):
         found = facts.reach_any(trap.supersteps, trap.holds)
         step = _entered(facts, found.superstep or trap.supersteps[0])
         if found.answer is Answer.UNKNOWN:
-            reporting.unproved(facts, NAME, step, "a run loops here for ever", found)
+            yield reporting.unproved(NAME, step, "a run loops here for ever", found)
         elif found.answer is Answer.SAT:
             names = reporting.listing(
                 task.name for superstep in trap.supersteps for task in superstep.tasks

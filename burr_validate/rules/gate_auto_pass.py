@@ -32,8 +32,9 @@ from burr_validate.analysis.facts import Facts
 from burr_validate.analysis.solver import Solver
 from burr_validate.analysis.theory import Answer, unknowns
 from burr_validate.report import Problem
-from burr_validate.rules import reporting
-from burr_validate.rules.gates import GateStep, gates
+from burr_validate.rules.support import reporting
+from burr_validate.rules.support.gates import GateStep, gates
+from burr_validate.rules.support.traits import Traits
 from burr_validate.terms.algebra import truthy
 from burr_validate.terms.concrete import value_of
 from burr_validate.terms.logic import all_of, any_of, choose, negate
@@ -41,6 +42,7 @@ from burr_validate.terms.symbols import Origin
 from burr_validate.terms.term import FALSE, TRUE, Term, key, origin_of, parts
 
 NAME = "gate-auto-pass"
+TRAITS = Traits()
 
 
 def check(facts: Facts) -> Iterator[Problem]:
@@ -62,7 +64,7 @@ def _fault(facts: Facts, gate: GateStep) -> str | None:
     unproved = "could not be proved to come from outside"
     step, value = gate.step, gate.step.after(gate.decision)
     if step.unread:
-        return f"{unproved}: {step.gaps[0]}"
+        return f"{unproved}: {step.gaps[0].reason}"
     if value is None or value == key(gate.decision):
         return "is not written by the gate, so it keeps an earlier value"
     approved = truthy(value)

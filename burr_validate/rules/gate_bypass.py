@@ -30,13 +30,15 @@ from burr_validate.analysis.solver import Solver
 from burr_validate.analysis.supersteps import Edge
 from burr_validate.analysis.theory import Answer
 from burr_validate.report import Hop, Problem
-from burr_validate.rules import reporting
-from burr_validate.rules.gates import GateStep, along, gates, way_around, ways_on
+from burr_validate.rules.support import reporting
+from burr_validate.rules.support.gates import GateStep, along, gates, way_around, ways_on
+from burr_validate.rules.support.traits import Traits
 from burr_validate.terms.algebra import equal, truthy
 from burr_validate.terms.logic import negate, spread
 from burr_validate.terms.term import FALSE, TRUE, key
 
 NAME = "gate-bypass"
+TRAITS = Traits()
 
 
 def check(facts: Facts) -> Iterator[Problem]:

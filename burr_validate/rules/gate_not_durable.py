@@ -24,10 +24,12 @@ from collections.abc import Iterator
 
 from burr_validate.analysis.facts import Facts
 from burr_validate.report import Problem
-from burr_validate.rules import reporting
-from burr_validate.rules.gates import gates
+from burr_validate.rules.support import reporting
+from burr_validate.rules.support.gates import gates
+from burr_validate.rules.support.traits import Traits
 
 NAME = "gate-not-durable"
+TRAITS = Traits()
 _WHY = {
     "none": "does not outlive a restart: there is no {}",
     "memory": "does not outlive a restart: the {} keeps its data in memory",

@@ -29,15 +29,17 @@ from burr_validate.analysis.search import Limits
 from burr_validate.analysis.theory import Answer
 from burr_validate.model.workflow import Step
 from burr_validate.report import Problem
-from burr_validate.rules import reporting
+from burr_validate.rules.support import reporting
+from burr_validate.rules.support.traits import Need, Traits, Unproved
 from burr_validate.spelling import Speller
 
 NAME = "missing-input"
+TRAITS = Traits(needs=Need.PATHS)
 
 
-def check(facts: Facts) -> Iterator[Problem]:
+def check(facts: Facts) -> Iterator[Problem | Unproved]:
     given = facts.workflow.inputs
-    if given is None or not facts.has_paths:
+    if given is None:
         return
     needing: dict[str, list[Step]] = {}
     for step in facts.workflow.steps.values():
@@ -50,7 +52,7 @@ def check(facts: Facts) -> Iterator[Problem]:
         for step in steps:
             found = facts.reach(step, (), limits)
             if found.answer is Answer.UNKNOWN:
-                reporting.unproved(facts, NAME, step, f"it runs without the input `{name}`", found)
+                yield reporting.unproved(NAME, step, f"it runs without the input `{name}`", found)
             elif found.answer is Answer.SAT:
                 yield reporting.problem(
                     facts,

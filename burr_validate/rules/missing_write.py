@@ -27,14 +27,17 @@ from collections.abc import Iterator
 from burr_validate.analysis.facts import Facts
 from burr_validate.model.workflow import Fault
 from burr_validate.report import Problem
-from burr_validate.rules import reporting
+from burr_validate.rules.support import reporting
+from burr_validate.rules.support.traits import Kind, Traits, Unproved
 
 NAME = "missing-write"
+TRAITS = Traits(Kind.WRITE, rank=20)
 
 
-def check(facts: Facts) -> Iterator[Problem]:
+def check(facts: Facts) -> Iterator[Problem | Unproved]:
     claim = "it returns without {}"
-    for site, found in reporting.failures(facts, NAME, claim, Fault.SKIPPED_WRITE):
+    yield from reporting.unproved_failures(facts, NAME, claim, Fault.SKIPPED_WRITE)
+    for site, found in reporting.failures(facts, Fault.SKIPPED_WRITE):
         key = site.hazard.key
         if not facts.has_paths and not facts.is_only_source(site.step, key):
             continue

@@ -28,18 +28,19 @@ from collections.abc import Iterator
 from burr_validate.analysis.facts import Facts
 from burr_validate.model.workflow import Fault
 from burr_validate.report import Problem
-from burr_validate.rules import reporting
+from burr_validate.rules.support import reporting
+from burr_validate.rules.support.traits import Kind, Need, Traits, Unproved
 from burr_validate.terms.names import shown
 
 NAME = "placeholder-read"
+TRAITS = Traits(Kind.READ, rank=20, needs=Need.PATHS)
 
 
-def check(facts: Facts) -> Iterator[Problem]:
-    if not facts.has_paths:
-        return
-    for site, found in reporting.failures(
+def check(facts: Facts) -> Iterator[Problem | Unproved]:
+    yield from reporting.unproved_failures(
         facts, NAME, "it uses {} while that is None", Fault.NONE_USE
-    ):
+    )
+    for site, found in reporting.failures(facts, Fault.NONE_USE):
         key = shown(site.hazard.key)
         others = reporting.writers(facts, site.hazard.key)
         if others:

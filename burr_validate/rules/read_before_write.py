@@ -27,20 +27,25 @@ from burr_validate.analysis.search import Witness
 from burr_validate.analysis.sites import Site
 from burr_validate.model.workflow import Fault
 from burr_validate.report import Hop, Problem
-from burr_validate.rules import reporting
+from burr_validate.rules.support import reporting
+from burr_validate.rules.support.traits import Kind, Need, Traits, Unproved
 from burr_validate.terms.names import shown
 from burr_validate.terms.term import ABSENT, leaves
 
 NAME = "read-before-write"
+TRAITS = Traits(Kind.READ, rank=10, needs=Need.PATHS)
 
 
-def check(facts: Facts) -> Iterator[Problem]:
-    if not facts.has_paths:
-        return
-    for site, found in reporting.failures(
+def check(facts: Facts) -> Iterator[Problem | Unproved]:
+    yield from reporting.unproved_failures(
         facts,
         NAME,
         "it reads {} before that is written",
+        Fault.ABSENT_READ,
+        lambda site: facts.is_provided(site.hazard.key),
+    )
+    for site, found in reporting.failures(
+        facts,
         Fault.ABSENT_READ,
         lambda site: facts.is_provided(site.hazard.key),
     ):

@@ -30,36 +30,41 @@ from burr_validate.analysis.search import Limits, Witness
 from burr_validate.analysis.theory import Answer
 from burr_validate.model.workflow import Expectation, Step, Write
 from burr_validate.report import Hop, Problem
-from burr_validate.rules import reporting
+from burr_validate.rules.support import reporting
+from burr_validate.rules.support.traits import Kind, Traits, Unproved
 from burr_validate.terms.algebra import holds
 from burr_validate.terms.term import key
 
 NAME = "type-mismatch"
+TRAITS = Traits(Kind.WRITE, rank=10)
 
 
-def check(facts: Facts) -> Iterator[Problem]:
+def check(facts: Facts) -> Iterator[Problem | Unproved]:
     expectations = facts.workflow.expectations
     for step in facts.workflow.steps.values() if expectations else ():
         for write in step.writes:
-            for expected in expectations.get(write.key, ()):
-                if expected.writer in (None, step.name) and (text := expected.rejects(write.value)):
-                    found = facts.reach(step, write.when, Limits(survive=False))
-                    if found.answer is not Answer.UNSAT and _arrives(facts, step, write, expected):
-                        yield _problem(facts, step, write, expected, text, found)
-                        break
+            yield from _examine(facts, step, write)
 
 
-def _arrives(facts: Facts, step: Step, write: Write, expected: Expectation) -> bool:
-    if expected.reader is None:
-        return True
-    if not facts.has_paths:
-        return False
-    reader = facts.workflow.steps[expected.reader]
-    found = facts.reach(reader, (holds(key(write.key), write.value),), Limits(survive=False))
-    if found.answer is Answer.UNKNOWN:
-        claim = f"what it writes to `{write.key}` reaches `{reader.name}`, which cannot take it"
-        reporting.unproved(facts, NAME, step, claim, found)
-    return found.answer is Answer.SAT and any(step in edge.source.tasks for edge in found.edges)
+def _examine(facts: Facts, step: Step, write: Write) -> Iterator[Problem | Unproved]:
+    for expected in facts.workflow.expectations.get(write.key, ()):
+        if expected.writer not in (None, step.name) or not (text := expected.rejects(write.value)):
+            continue
+        found = facts.reach(step, write.when, Limits(survive=False))
+        if found.answer is Answer.UNSAT or (expected.reader and not facts.has_paths):
+            continue
+        if expected.reader is not None:
+            reader = facts.workflow.steps[expected.reader]
+            goal = (holds(key(write.key), write.value),)
+            arrival = facts.reach(reader, goal, Limits(survive=False))
+            if arrival.answer is Answer.UNKNOWN:
+                claim = f"what it writes to `{write.key}` reaches `{reader.name}`, which refuses it"
+                yield reporting.unproved(NAME, step, claim, arrival)
+            passed = any(step in edge.source.tasks for edge in arrival.edges)
+            if arrival.answer is not Answer.SAT or not passed:
+                continue
+        yield _problem(facts, step, write, expected, text, found)
+        return
 
 
 def _problem(

@@ -29,20 +29,23 @@ from burr_validate.analysis.sites import Site
 from burr_validate.analysis.theory import Answer
 from burr_validate.model.workflow import Fault
 from burr_validate.report import Problem, Severity
-from burr_validate.rules import reporting
+from burr_validate.rules.support import reporting
+from burr_validate.rules.support.traits import Kind, Traits, Unproved
 from burr_validate.terms.names import shown
 
 NAME = "undeclared-read"
+TRAITS = Traits(Kind.READ, rank=30)
 
 
-def check(facts: Facts) -> Iterator[Problem]:
+def check(facts: Facts) -> Iterator[Problem | Unproved]:
     for site, found in reporting.mistakes(facts, Fault.HIDDEN_READ):
         yield _problem(facts, site, found, "error", site.hazard.detail or "it is not shown the key")
 
     def is_unset(site: Site) -> bool:
         return facts.is_undeclared(site) and not facts.is_provided(site.hazard.key)
 
-    for site, found in reporting.failures(facts, NAME, "it needs {}", Fault.ABSENT_READ, is_unset):
+    yield from reporting.unproved_failures(facts, NAME, "it needs {}", Fault.ABSENT_READ, is_unset)
+    for site, found in reporting.failures(facts, Fault.ABSENT_READ, is_unset):
         note = "nothing writes the key, and the initial state lacks it"
         yield _problem(facts, site, found, *reporting.across_halts(found, note))
     for site in facts.sites[Fault.UNDECLARED_READ]:

@@ -28,10 +28,12 @@ from burr_validate.analysis.facts import Facts
 from burr_validate.analysis.theory import Answer
 from burr_validate.model.workflow import Fault
 from burr_validate.report import Problem
-from burr_validate.rules import reporting
+from burr_validate.rules.support import reporting
+from burr_validate.rules.support.traits import Traits
 from burr_validate.spelling import Speller
 
 NAME = "undeclared-write"
+TRAITS = Traits()
 _FAULTS = (Fault.REFUSED_WRITE, Fault.DROPPED_WRITE, Fault.UNDECLARED_WRITE)
 
 

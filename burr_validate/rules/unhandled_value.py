@@ -32,7 +32,8 @@ from burr_validate.analysis.supersteps import BranchChoice
 from burr_validate.analysis.theory import Answer
 from burr_validate.model.workflow import Fork, Step, Write
 from burr_validate.report import Problem
-from burr_validate.rules import reporting
+from burr_validate.rules.support import reporting
+from burr_validate.rules.support.traits import Need, Traits, Unproved
 from burr_validate.spelling import Speller
 from burr_validate.terms.logic import cases, negate
 from burr_validate.terms.names import shown
@@ -40,26 +41,26 @@ from burr_validate.terms.rewriting import substitute
 from burr_validate.terms.term import FALSE, TRUE, PathCondition, Term
 
 NAME = "unhandled-value"
+TRAITS = Traits(needs=Need.HALTS)
 
 
-def check(facts: Facts) -> Iterator[Problem]:
+def check(facts: Facts) -> Iterator[Problem | Unproved]:
     workflow = facts.workflow
-    stops_matter = workflow.halts_known and not workflow.may_stop
     for step in facts.all_steps:
         for fork in step.forks:
             if workflow.may_stop:
                 yield from _unknown_routes(facts, step, fork)
-            elif stops_matter and fork.routes[-1].test is not TRUE and step not in facts.halting:
+            elif fork.routes[-1].test is not TRUE and step not in facts.halting:
                 yield from _untaken_values(facts, step, fork)
 
 
-def _unknown_routes(facts: Facts, step: Step, fork: Fork) -> Iterator[Problem]:
+def _unknown_routes(facts: Facts, step: Step, fork: Fork) -> Iterator[Problem | Unproved]:
     for position, route in enumerate(fork.routes):
         if route.unknown is None:
             continue
         found = facts.reach(step, BranchChoice(step, fork, position).taken(), Limits(survive=False))
-        if found.answer is Answer.UNKNOWN and route.unknown == "None":
-            reporting.unproved(facts, NAME, step, "its router falls off its end", found)
+        if found.answer is Answer.UNKNOWN and route.falls_off:
+            yield reporting.unproved(NAME, step, "its router falls off its end", found)
         elif found.answer is not Answer.UNSAT:
             known = [each.label for each in fork.routes if fork.drawn and each.unknown is None]
             hint = Speller(known or map(shown, facts.workflow.steps)).hint(route.unknown)
@@ -83,7 +84,7 @@ def _known_values(write: Write) -> Iterator[tuple[PathCondition, Term]]:
             yield (*when, negate(value)), FALSE
 
 
-def _untaken_values(facts: Facts, step: Step, fork: Fork) -> Iterator[Problem]:
+def _untaken_values(facts: Facts, step: Step, fork: Fork) -> Iterator[Problem | Unproved]:
     tested = {name for route in fork.routes for name in route.test.keys}
     for write in (write for write in step.writes if write.key in tested):
         for when, value in _known_values(write):

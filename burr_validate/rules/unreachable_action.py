@@ -21,9 +21,11 @@ from collections.abc import Iterator
 
 from burr_validate.analysis.facts import Facts
 from burr_validate.report import Problem
-from burr_validate.rules import reporting
+from burr_validate.rules.support import reporting
+from burr_validate.rules.support.traits import Need, Traits
 
 NAME = "unreachable-action"
+TRAITS = Traits(needs=Need.ENTRYPOINT)
 
 
 def check(facts: Facts) -> Iterator[Problem]:

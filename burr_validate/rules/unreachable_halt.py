@@ -22,10 +22,12 @@ from collections.abc import Iterator
 
 from burr_validate.analysis.facts import Facts
 from burr_validate.report import Problem
-from burr_validate.rules import reporting
+from burr_validate.rules.support import reporting
+from burr_validate.rules.support.traits import Need, Traits
 from burr_validate.spelling import Speller
 
 NAME = "unreachable-halt"
+TRAITS = Traits(needs=Need.HALTS)
 
 
 def check(facts: Facts) -> Iterator[Problem]:

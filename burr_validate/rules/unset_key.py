@@ -31,7 +31,8 @@ from burr_validate.analysis.sites import Site
 from burr_validate.analysis.theory import Answer
 from burr_validate.model.workflow import Fault, Hazard, Step
 from burr_validate.report import Problem, Severity
-from burr_validate.rules import reporting
+from burr_validate.rules.support import reporting
+from burr_validate.rules.support.traits import Kind, Traits, Unproved
 from burr_validate.spelling import Speller
 from burr_validate.terms.algebra import is_absent
 from burr_validate.terms.names import shown
@@ -39,9 +40,10 @@ from burr_validate.terms.term import ABSENT, FALSE
 from burr_validate.terms.term import key as key_term
 
 NAME = "unset-key"
+TRAITS = Traits(Kind.READ, rank=40)
 
 
-def check(facts: Facts) -> Iterator[Problem]:
+def check(facts: Facts) -> Iterator[Problem | Unproved]:
     speller = cache(lambda: Speller(_known(facts)))
 
     def report(site: Site, found: Witness, severity: Severity, note: str) -> Problem:
@@ -62,7 +64,8 @@ def check(facts: Facts) -> Iterator[Problem]:
         return not facts.is_provided(site.hazard.key) and not facts.is_undeclared(site)
 
     failing = set()
-    for site, found in reporting.failures(facts, NAME, "it needs {}", Fault.ABSENT_READ, is_unset):
+    yield from reporting.unproved_failures(facts, NAME, "it needs {}", Fault.ABSENT_READ, is_unset)
+    for site, found in reporting.failures(facts, Fault.ABSENT_READ, is_unset):
         failing.add(site.hazard.key)
         yield report(site, found, *reporting.across_halts(found))
     for site in _other_reads(facts):

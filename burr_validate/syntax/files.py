@@ -13,7 +13,7 @@ from functools import cached_property, lru_cache, partial
 from types import CodeType, FunctionType
 from typing import Any
 
-from burr_validate.model.span import Location
+from burr_validate.model.span import Span
 from burr_validate.syntax.bytecode import cached_code
 from burr_validate.syntax.mutations import Volatility, scan
 
@@ -85,11 +85,14 @@ class SourceFile:
                 found.setdefault(node.lineno, []).append(node)
         return found
 
-    def locate(self, node: Any) -> Location:
-        column = node.col_offset
+    def locate(self, node: Any) -> Span:
+        start, end = node.col_offset, node.end_col_offset
         if not self._ascii:  # The parser counts bytes.
-            column = len(self.lines[node.lineno - 1].encode()[:column].decode(errors="ignore"))
-        return _new(Location, (self.path, node.lineno, column + 1))
+            start, end = self._column(node.lineno, start), self._column(node.end_lineno, end)
+        return _new(Span, (self.path, node.lineno, start + 1, node.end_lineno, end + 1))
+
+    def _column(self, line: int, offset: int) -> int:
+        return len(self.lines[line - 1].encode()[:offset].decode(errors="ignore"))
 
     def syntax(self, function: FunctionType) -> FunctionNode:
         code = function.__code__

@@ -16,14 +16,14 @@ from burr.core.action import (
     StreamingAction,
 )
 
-from burr_validate.frameworks.burr.returns import FROM_A_TASK, apply_states, last_yield
+from burr_validate.frameworks.burr.returns import apply_states, last_yield
 from burr_validate.frameworks.burr.typed import Typed, read_typed, typed_parts
 from burr_validate.frameworks.effects import Effects
 from burr_validate.interpreter import objects
 from burr_validate.interpreter.execution import Execution, attempt, definition
 from burr_validate.interpreter.machine import NO_KEYWORDS, Call, Overlay
 from burr_validate.interpreter.records import Record, View
-from burr_validate.model.workflow import Fault, Step, Workflow, Write
+from burr_validate.model.workflow import Cause, Fault, Gap, Step, Workflow, Write
 from burr_validate.syntax.files import Sources, Unreadable
 from burr_validate.terms.logic import choose
 from burr_validate.terms.symbols import Origin
@@ -73,7 +73,7 @@ class ActionReader:
             effects.finish(step)
 
         if reason := attempt(read_body):
-            step.gaps, step.unread = [*effects.execution.gaps, reason][:1], True
+            step.gaps, step.unread = [*effects.execution.gaps, Gap(reason)][:1], True
             _trust_declarations(step, Origin.OPAQUE)
         elif step.hazards:
             _note_undeclared_reads(step)
@@ -177,6 +177,6 @@ def _note_undeclared_reads(step: Step) -> None:
             and hazard.key not in step.reads
             and hazard.key not in step.declared_writes
             and not hazard.key.startswith("__")
-            and hazard.detail != FROM_A_TASK
+            and hazard.cause is not Cause.TASK
         ),
     ]

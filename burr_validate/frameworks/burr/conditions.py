@@ -14,7 +14,7 @@ from burr_validate.interpreter.execution import Execution, attempt, definition
 from burr_validate.interpreter.expressions import evaluate
 from burr_validate.interpreter.machine import NO_KEYWORDS, Call, Overlay
 from burr_validate.interpreter.operators import compare
-from burr_validate.model.workflow import Fault, Hazard, Route
+from burr_validate.model.workflow import Cause, Fault, Gap, Hazard, Route
 from burr_validate.syntax.files import Sources, Unreadable
 from burr_validate.terms import algebra
 from burr_validate.terms.logic import choose, negate
@@ -34,22 +34,22 @@ _OPERATORS: dict[str, type] = {
     "is not": ast.IsNot,
 }
 _DEFAULT = Route(())
-DEMANDS_IT = "its condition demands it"
+_DEMANDS_IT = "its condition demands it"
 
 
 class ConditionReader:
     def __init__(self, sources: Sources, overlay: Overlay) -> None:
         self._sources = sources
         self._overlay = overlay
-        self._read: dict[int, tuple[Route, list[str]]] = {id(default): (_DEFAULT, [])}
+        self._read: dict[int, tuple[Route, list[Gap]]] = {id(default): (_DEFAULT, [])}
 
-    def read(self, condition: Condition) -> tuple[Route, list[str]]:
+    def read(self, condition: Condition) -> tuple[Route, list[Gap]]:
         """A route with no target yet, and the reasons why it could not be read in full."""
         if id(condition) not in self._read:
             self._read[id(condition)] = self._route(condition)
         return self._read[id(condition)]
 
-    def _route(self, condition: Condition) -> tuple[Route, list[str]]:
+    def _route(self, condition: Condition) -> tuple[Route, list[Gap]]:
         execution = Execution(self._sources, self._overlay)
         reads = sorted(set(condition.reads))
         tests: list[Term] = []
@@ -59,19 +59,29 @@ class ConditionReader:
             place = definition(self._sources, resolver)
             label = self._source_text(resolver) or label or "custom condition"
         demands = [
-            Hazard(Fault.ABSENT_READ, name, (algebra.is_absent(key(name)),), place, DEMANDS_IT)
+            Hazard(
+                Fault.ABSENT_READ,
+                name,
+                (algebra.is_absent(key(name)),),
+                place,
+                _DEMANDS_IT,
+                Cause.ENTRY,
+            )
             for name in reads
         ]
         if reason:
             test = algebra.opaque(Box(condition), tuple(map(key, reads)), bool)
-            hazards, reasons = demands, [reason]
+            hazards, reasons = demands, [Gap(reason, place)]
         else:
             test, reasons = tests[0], list(execution.gaps)
             others = [
                 h for h in execution.hazards if h.fault != Fault.ABSENT_READ or h.key not in reads
             ]
             hazards = demands + others
-        gaps = [f"its condition `{label}` is not read in full: {each}" for each in reasons]
+        gaps = [
+            each._replace(reason=f"its condition `{label}` is not read in full: {each.reason}")
+            for each in reasons
+        ]
         return Route((), test, label, place, reads, hazards), gaps
 
     def _source_text(self, resolver: Any) -> str:

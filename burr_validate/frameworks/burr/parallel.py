@@ -11,7 +11,7 @@ from burr.core.parallelism import (
     RunnableGraph,
 )
 
-from burr_validate.frameworks.burr.returns import FROM_A_TASK, apply_states
+from burr_validate.frameworks.burr.returns import apply_states
 from burr_validate.frameworks.effects import Effects
 from burr_validate.interpreter.execution import Execution
 from burr_validate.interpreter.iteration import as_list, samples
@@ -57,7 +57,7 @@ def read_parallel(
             tasks = choose(algebra.truthy(graphs), tasks, sequence("list", ()))
     else:
         tasks = algebra.each(freeze(execution, ask("tasks", state, symbol(), inputs)), symbol())
-        execution.gaps["its sub-graphs come from `tasks`, and are not checked"] = None
+        execution.gap("its sub-graphs come from `tasks`, and are not checked")
     returns = execution.returns(_method(action, "reduce"), Call([state, tasks], NO_KEYWORDS))
     apply_states(effects, step, returns, streaming=False, strict=False)
 
@@ -92,7 +92,7 @@ def _children(
             for more, record in starts[:_MOST_CHILDREN]:
                 workflow = _sub_graph(option, read)
                 if workflow is None:
-                    execution.gaps["its sub-graph cannot be had without running its code"] = None
+                    execution.gap("its sub-graph cannot be had without running its code")
                     break
                 _start_from(execution, workflow, record)
                 children.append(Child(workflow, when + more))
@@ -112,7 +112,7 @@ def _final_state(execution: Execution, children: Sequence[Child]) -> Term:
     names = [name for child in children for name in child.workflow.initial]
     names += [name for step in steps for name in (*step.declared_writes, *step.changes)]
     entries = {name: symbol() for name in (*names, "__PRIOR_STEP")}
-    return execution.allocate(Record("immutable", entries, View(whose=FROM_A_TASK), TRUE))
+    return execution.allocate(Record("immutable", entries, View(of_task=True), TRUE))
 
 
 def _sub_graph(value: Term, read: SubGraphReader) -> Workflow | None:

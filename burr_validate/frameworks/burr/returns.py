@@ -8,7 +8,7 @@ from burr_validate.interpreter.iteration import known_items
 from burr_validate.interpreter.machine import Snapshot
 from burr_validate.interpreter.records import Record, View
 from burr_validate.interpreter.values import content, freeze, mutated, record_of
-from burr_validate.model.span import Location
+from burr_validate.model.span import Span
 from burr_validate.model.workflow import Fault, Step
 from burr_validate.terms import algebra
 from burr_validate.terms.logic import cases, choose, negate, spread
@@ -24,7 +24,6 @@ from burr_validate.terms.term import (
     symbol,
 )
 
-FROM_A_TASK = "no sub-graph has it either"
 _LAST = const(-1)
 _UNKNOWN = Record("immutable", {}, View(), TRUE, TRUE)
 
@@ -79,7 +78,7 @@ def apply_states(
                         Fault.SKIPPED_WRITE, name, conditions, end.place, "returns no state"
                     )
                 if not step.declared_writes:
-                    execution.gaps["it returns no state on some path, which Burr refuses"] = None
+                    execution.gap("it returns no state on some path, which Burr refuses")
                 continue
             if record is None:
                 execution.used_updates.update(range(len(execution.updates)))
@@ -92,7 +91,7 @@ def _apply(
     step: Step,
     record: Record,
     conditions: PathCondition,
-    place: Location | None,
+    place: Span | None,
     strict: bool,
 ) -> None:
     execution, declared = effects.execution, step.declared_writes
@@ -117,9 +116,7 @@ def _apply(
             changes[name] = freeze(execution, record.value(name))
     if record.loose is not FALSE:
         if not execution.gaps:
-            execution.gaps[
-                "it writes keys that cannot be named; its declared writes are trusted"
-            ] = None
+            execution.gap("it writes keys that cannot be named; its declared writes are trusted")
         for name in declared:
             changes[name] = choose(record.loose, symbol(), changes.get(name) or record.value(name))
     wipes = FALSE if record.shared is TRUE else negate(record.shared)

@@ -16,7 +16,7 @@ from burr_validate.interpreter.machine import Call
 from burr_validate.interpreter.objects import choices_of, unknown_of
 from burr_validate.interpreter.records import Record
 from burr_validate.interpreter.values import freeze, mutated
-from burr_validate.model.span import Location
+from burr_validate.model.span import Span
 from burr_validate.model.workflow import Expectation, Fault, Step
 from burr_validate.terms.algebra import equal, holds, identical
 from burr_validate.terms.logic import choose, spread
@@ -91,7 +91,7 @@ def _apply(
     typed: Typed,
     record: Record | None,
     conditions: PathCondition,
-    place: Location | None,
+    place: Span | None,
 ) -> None:
     changes = dict(mutated(effects.execution).entries)
     refusing = {n for n, each in model_expectations(typed.taken).items() if each.rejects(NONE)}

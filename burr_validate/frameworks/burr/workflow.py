@@ -1,48 +1,58 @@
 """A Burr builder, graph or application as a workflow."""
 
-from collections.abc import Mapping
 from typing import Any
 
 from burr.core.graph import Graph
 from burr.core.persistence import AsyncBaseStateSaver, BaseStateSaver
 
-from burr_validate.frameworks.burr import typed
+from burr_validate.frameworks.burr import setup, typed
 from burr_validate.frameworks.burr.actions import ActionReader
 from burr_validate.frameworks.burr.conditions import ConditionReader
 from burr_validate.frameworks.burr.overlay import BurrOverlay
-from burr_validate.frameworks.burr.setup import setup_of
 from burr_validate.frameworks.stores import store_of
 from burr_validate.interpreter.libraries.annotations import model_expectations
-from burr_validate.interpreter.libraries.models import VALIDATED
-from burr_validate.model.workflow import Expectation, Fork, Halt, Route, Step, Store, Workflow
+from burr_validate.model.entry import Entry
+from burr_validate.model.workflow import (
+    Cause,
+    Expectation,
+    Fault,
+    Fork,
+    Halt,
+    Route,
+    Step,
+    Store,
+    Workflow,
+)
 from burr_validate.syntax.files import Sources
 from burr_validate.terms.algebra import ONE, ZERO, add
-from burr_validate.terms.term import NONE, const, key, lift, symbol
+from burr_validate.terms.term import NONE, const, key, lift
 
 _PRIOR_STEP, _SEQUENCE_ID = "__PRIOR_STEP", "__SEQUENCE_ID"
 _DEEPEST_SUB_GRAPH = 8
 _TAG = "@tag:"
 
 
-def read(target: Any, options: Mapping[str, Any], sources: Sources) -> Workflow:
-    graph, entrypoint, state, builder = setup_of(target)
-    entrypoint = options.get("entrypoint", entrypoint)
+recognises = setup.is_burr
+stored_options = setup.stored_options
+
+
+def read(target: Any, entry: Entry, sources: Sources) -> Workflow:
+    graph, entrypoint, state, builder = setup.setup_of(target)
+    entrypoint = entrypoint if entry.entrypoint is None else entry.entrypoint
     schema = getattr(getattr(builder, "typing_system", None), "model_type", None)
-    workflow = _GraphReader(sources, schema, options.get("inputs")).read(graph, entrypoint, options)
-    extra_keys = options.get("initial_state_keys")
+    workflow = _GraphReader(sources, schema, entry.inputs).read(graph, entrypoint, entry)
     if builder is not None and entrypoint is None and not state:
         state = None  # An unfinished builder, whose state is still to come.
     seeded = {name: lift(value) for name, value in (state or {}).items()}
-    unknown = {name: symbol() for name in extra_keys or ()}
-    workflow.initial = {**seeded, **unknown, **workflow.initial}
-    if state is None and extra_keys is None:
+    workflow.initial = {**seeded, **(entry.state or {}), **workflow.initial}
+    if state is None and entry.state is None:
         workflow.others = "unknown"
         workflow.notes = [
             "The initial state is not known, so any key may be in it, and the rules on absent keys "
             "stay silent. Give initial_state_keys to switch them on."
         ]
     _blame_writers_of_none(workflow)
-    workflow.inputs = options.get("inputs")
+    workflow.inputs = entry.inputs
     workflow.store = _store(builder)
     return workflow
 
@@ -53,7 +63,8 @@ def _blame_writers_of_none(workflow: Workflow) -> None:
         step.hazards = [
             hazard
             for hazard in step.hazards
-            if hazard.detail != VALIDATED or workflow.initial.get(hazard.key) is NONE
+            if (hazard.fault, hazard.cause) != (Fault.NONE_USE, Cause.ENTRY)
+            or workflow.initial.get(hazard.key) is NONE
         ]
 
 
@@ -78,14 +89,14 @@ class _GraphReader:
         if self._depth >= _DEEPEST_SUB_GRAPH:
             return None
         reader = _GraphReader(self._sources, None, depth=self._depth + 1)
-        options = {"halt_after": runnable.halt_after}
-        workflow = reader.read(runnable.graph, runnable.entrypoint, options)
+        entry = Entry(halt_after=runnable.halt_after)
+        workflow = reader.read(runnable.graph, runnable.entrypoint, entry)
         for halt in workflow.halts:  # Nothing resumes a sub-graph, so it ends there.
             for name in halt.steps:
                 workflow.steps[name].final = True
         return workflow
 
-    def read(self, graph: Graph, entrypoint: str | None, options: Mapping[str, Any]) -> Workflow:
+    def read(self, graph: Graph, entrypoint: str | None, entry: Entry) -> Workflow:
         steps: dict[str, Step] = {}
         expected: dict[str, list[Expectation]] = {
             name: [each] for name, each in model_expectations(self._schema).items()
@@ -104,25 +115,27 @@ class _GraphReader:
                 steps[source].gaps = [*steps[source].gaps, *gaps]
         for source, found in routes.items():
             steps[source].forks = (Fork(found, ordered=True, drawn=True),)
-        workflow = Workflow(steps, None, {_SEQUENCE_ID: ZERO}, expectations=expected, origin=graph)
+        workflow = Workflow(
+            steps, None, {_SEQUENCE_ID: ZERO}, expectations=expected, entry=entry, origin=graph
+        )
         if entrypoint is not None:
             workflow.start_at(entrypoint, "action")
-        _add_halts(workflow, graph, options)
+        _add_halts(workflow, graph, entry)
         _keep_books(workflow)
         return workflow
 
 
-def _add_halts(workflow: Workflow, graph: Graph, options: Mapping[str, Any]) -> None:
+def _add_halts(workflow: Workflow, graph: Graph, entry: Entry) -> None:
     def named(halt: str) -> tuple[str, ...]:
         if halt.startswith(_TAG):
             return tuple(each.name for each in graph.actions if halt[len(_TAG) :] in each.tags)
         return (halt,) if halt in workflow.steps else ()
 
-    workflow.halts_known = "halt_after" in options or "halt_before" in options
+    workflow.halts_known = entry.halts_known
     workflow.halts = [
         Halt(halt, named(halt), before)
-        for option, before in (("halt_before", True), ("halt_after", False))
-        for halt in dict.fromkeys(options.get(option, ()))
+        for halts, before in ((entry.halt_before, True), (entry.halt_after, False))
+        for halt in dict.fromkeys(halts or ())
     ]
     if not all(halt.steps for halt in workflow.halts):
         workflow.tags = [_TAG + tag for action in graph.actions for tag in action.tags]

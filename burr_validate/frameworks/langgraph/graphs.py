@@ -26,6 +26,7 @@ from burr_validate.model.workflow import (
     Exit,
     Fault,
     Fork,
+    Gap,
     Halt,
     Hazard,
     Join,
@@ -136,11 +137,11 @@ class GraphReader:
             step.children = self._called
             if jumps := [name for child in step.children for name in _jumps(child.workflow)]:
                 step.may_reach = [name for name in jumps if name in self.graph.nodes]
-                step.gaps = [*step.gaps, "a graph that it invokes jumps into this one"]
+                step.gaps = [*step.gaps, Gap("a graph that it invokes jumps into this one")]
         if self._jumps_anywhere:
             step.may_reach = list(self.graph.nodes)
         if self.schemas.is_opaque:
-            step.gaps = ["its state is one value with a reducer, and has no keys to follow"]
+            step.gaps = [Gap("its state is one value with a reducer, and has no keys to follow")]
         self._unwired.append((step.name, step, body))
 
     def _inner(self, compiled: Any, state: Record | None) -> tuple[Workflow, list[str]] | None:
@@ -258,7 +259,10 @@ class GraphReader:
         forks = maker.forks(found, after)
         if maker.is_open:
             step.may_reach = list(self.graph.nodes)
-            step.gaps = [*step.gaps, "where it leads is not known: give it a path map or a Literal"]
+            step.gaps = [
+                *step.gaps,
+                Gap("where it leads is not known: give it a path map or a Literal"),
+            ]
         return forks
 
     def _commands(self, step: Step, body: Body, ends: dict[str, str]) -> list[Fork]:
@@ -304,7 +308,10 @@ class GraphReader:
         else:
             names = [(equal(label, const(name)), name) for name in self._destinations]
         if not names:
-            step.gaps = [*step.gaps, "where it jumps is not known: give its graph `destinations`"]
+            step.gaps = [
+                *step.gaps,
+                Gap("where it jumps is not known: give its graph `destinations`"),
+            ]
             self._jumps_anywhere = True
             return [(TRUE, ())]
         found: list[tuple[Term, tuple[str, ...]]] = []

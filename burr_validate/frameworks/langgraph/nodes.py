@@ -13,8 +13,8 @@ from burr_validate.interpreter.libraries.models import entry_hazards
 from burr_validate.interpreter.machine import Overlay, Snapshot
 from burr_validate.interpreter.records import Record
 from burr_validate.interpreter.values import mutated
-from burr_validate.model.span import Location
-from burr_validate.model.workflow import Fault, Hazard, Step
+from burr_validate.model.span import Span
+from burr_validate.model.workflow import Fault, Gap, Hazard, Step
 from burr_validate.syntax.files import Sources, Unreadable
 from burr_validate.terms.algebra import touched
 from burr_validate.terms.term import TRUE, Term, key, symbol
@@ -42,7 +42,7 @@ def _returns(execution: Execution, runnable: Any, given: Term) -> list[Snapshot]
     return [execution.snapshot(run(execution, runnable, given))]
 
 
-def _required(state: Record | None, place: Location | None) -> list[Hazard]:
+def _required(state: Record | None, place: Span | None) -> list[Hazard]:
     """A model is built before the function is called, so its required fields are reads."""
     if state is None or state.view is None or state.style != "model":
         return []
@@ -87,7 +87,7 @@ class NodeReader:
             effects.finish(step)
 
         if reason := attempt(read):
-            step.gaps, step.unread, step.loose = [*execution.gaps, reason][:1], True, TRUE
+            step.gaps, step.unread, step.loose = [*execution.gaps, Gap(reason)][:1], True, TRUE
             step.hazards = _required(state, step.location)
             return Body([], [])
         return body
@@ -114,8 +114,14 @@ class NodeReader:
             updates.note_discards()
 
         reason = attempt(read)
-        reasons = [reason] if reason else execution.gaps
-        step.gaps = [*step.gaps, *(f"its router is not read in full: {each}" for each in reasons)]
+        reasons = [Gap(reason)] if reason else execution.gaps
+        step.gaps = [
+            *step.gaps,
+            *(
+                each._replace(reason=f"its router is not read in full: {each.reason}")
+                for each in reasons
+            ),
+        ]
         step.raises |= execution.raises
         step.escapes |= execution.escaped
         step.interrupt = step.interrupt or execution.interrupt

@@ -13,7 +13,7 @@ from burr_validate.interpreter.iteration import samples
 from burr_validate.interpreter.libraries.hints import is_unknown
 from burr_validate.interpreter.records import Record
 from burr_validate.interpreter.values import content, freeze, record_of
-from burr_validate.model.span import Location
+from burr_validate.model.span import Span
 from burr_validate.model.workflow import Fork, Route
 from burr_validate.terms.algebra import equal, holds
 from burr_validate.terms.logic import all_of, any_of, cases, negate
@@ -43,7 +43,7 @@ class Choice(NamedTuple):
 
     conditions: PathCondition
     targets: Sequence[Target]
-    place: Location | None
+    place: Span | None
     extra: bool = False
 
 
@@ -51,7 +51,7 @@ def choices(
     execution: Execution,
     value: Term,
     conditions: PathCondition,
-    place: Location | None,
+    place: Span | None,
     there: Term = TRUE,
 ) -> Iterator[Choice]:
     """A label, a `Send`, or a list of them."""
@@ -187,7 +187,7 @@ class ForkMaker:
         if name not in self._routes.nodes:
             if label is NONE and self._rests_on_a_field(route.test):
                 route = route._replace(test=all_of((route.test, lost(bool))))
-            return route._replace(unknown=_text(label.tag))
+            return route._replace(unknown=_text(label.tag), falls_off=label.tag is None)
         name = str.__str__(name)
         if not target.sent:
             return route._replace(targets=(*route.targets, name))

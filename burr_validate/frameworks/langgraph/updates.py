@@ -16,7 +16,7 @@ from burr_validate.interpreter.machine import Snapshot
 from burr_validate.interpreter.methods import from_pairs
 from burr_validate.interpreter.records import Record
 from burr_validate.interpreter.values import content, freeze, mutated, record_of
-from burr_validate.model.span import Location
+from burr_validate.model.span import Span
 from burr_validate.model.workflow import Fault, Write
 from burr_validate.syntax.files import library_of
 from burr_validate.terms.algebra import is_absent, touched, truthy
@@ -35,7 +35,7 @@ from burr_validate.terms.term import (
 
 _PARENT = const(Command.PARENT)
 # The place of a key that an invoked graph gave. To pass its private keys on is no mistake.
-HANDED_ON = Location("<sub-graph>", 0)
+HANDED_ON = Span("<sub-graph>", 0)
 _UNKNOWN = Record("dict", loose=TRUE)
 
 
@@ -43,7 +43,7 @@ class NodeOutcome(NamedTuple):
     """One way for a node to return."""
 
     conditions: PathCondition
-    place: Location | None
+    place: Span | None
     updates: list[Record]
     gotos: list[Choice]
     to_parent: bool = False
@@ -78,7 +78,7 @@ def _as_update(execution: Execution, value: Term, there: Term) -> Iterator[Recor
         if record is None and content(execution, option).op in ("list", "tuple"):
             record = from_pairs(execution, option, None)
         if record is None and option.kind in (str, int, bool):
-            execution.gaps["it returns a plain value on some path, which LangGraph refuses"] = None
+            execution.gap("it returns a plain value on some path, which LangGraph refuses")
         elif option is not NONE:
             record, when = record or _UNKNOWN, all_of((there, *conditions))
             if when is not TRUE:
@@ -109,7 +109,7 @@ class Updates:
         self._effects = effects
         self._schemas = schemas
         self._state = state  # The object that the node is given.
-        self._assigned: dict[tuple[str, Location | None], list[PathCondition] | None] = {}
+        self._assigned: dict[tuple[str, Span | None], list[PathCondition] | None] = {}
 
     def apply(self, outcome: NodeOutcome) -> None:
         effects, schemas, execution = self._effects, self._schemas, self._effects.execution
@@ -139,7 +139,7 @@ class Updates:
                 wipes = negate(record.shared)
                 effects.writes.append(Write(ROOT, lost(), outcome.conditions, outcome.place))
         if loose is not FALSE and not execution.gaps:
-            execution.gaps["it returns keys that cannot be named"] = None
+            execution.gap("it returns keys that cannot be named")
         if schemas.is_root and own and not outcome.updates:
             changes.update(handed_back(execution, own))  # The one dict is the state itself.
         elif not schemas.is_root:
@@ -150,7 +150,7 @@ class Updates:
         return record_of(self._effects.execution, self._state) if self._state else None
 
     def _write(
-        self, name: str, old: Term, value: Term, conditions: PathCondition, place: Location | None
+        self, name: str, old: Term, value: Term, conditions: PathCondition, place: Span | None
     ) -> Term:
         effects, schemas = self._effects, self._schemas
         reduce = schemas.reducers.get(name)

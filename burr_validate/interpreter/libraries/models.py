@@ -5,13 +5,11 @@ from typing import Any
 from burr_validate.interpreter.libraries.annotations import model_expectations
 from burr_validate.interpreter.libraries.constructors import field_defaults
 from burr_validate.interpreter.records import View
-from burr_validate.model.span import Location
-from burr_validate.model.workflow import Fault, Hazard
+from burr_validate.model.span import Span
+from burr_validate.model.workflow import Cause, Fault, Hazard
 from burr_validate.terms.algebra import holds, is_absent
 from burr_validate.terms.logic import choose
 from burr_validate.terms.term import ABSENT, NONE, key
-
-VALIDATED = "validates it on entry"
 
 
 def model_view(model: Any) -> View:
@@ -25,15 +23,29 @@ def model_view(model: Any) -> View:
     return View(frozenset(defaults), special)
 
 
-def entry_hazards(model: Any, place: Location | None) -> list[Hazard]:
+def entry_hazards(model: Any, place: Span | None) -> list[Hazard]:
     """Building the model fails without a required field, or on a None that a field refuses."""
     hazards = [
-        Hazard(Fault.ABSENT_READ, name, (is_absent(key(name)),), place, "its model requires it")
+        Hazard(
+            Fault.ABSENT_READ,
+            name,
+            (is_absent(key(name)),),
+            place,
+            "its model requires it",
+            Cause.ENTRY,
+        )
         for name, default in (field_defaults(model) or {}).items()
         if default is ABSENT
     ]
     return hazards + [
-        Hazard(Fault.NONE_USE, name, (holds(key(name), NONE),), place, VALIDATED)
+        Hazard(
+            Fault.NONE_USE,
+            name,
+            (holds(key(name), NONE),),
+            place,
+            "validates it on entry",
+            Cause.ENTRY,
+        )
         for name, expected in model_expectations(model).items()
         if expected.rejects(NONE)
     ]

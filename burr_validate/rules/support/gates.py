@@ -65,6 +65,8 @@ def along(rule: str, step: Step, path: list[Hop], message: str, fix: str) -> Pro
     if any(hop.condition == UNSURE for hop in path):
         message += "; it could not be proved that no run does, as a route is not known"
     names = tuple(hop.action for hop in path)
+    span = step.location
+    evidence = Evidence(tuple(path), span=span)
     return Problem(
-        rule, "error", step.name, (), message, names, step.location, fix, Evidence(tuple(path))
+        rule, "error", step.name, (), message, names, span.start if span else None, fix, evidence
     )

@@ -1,4 +1,4 @@
-"""What the rules share: a finding as a problem, with its path and the other party."""
+"""What the rules share: a witness as a problem, with its path and the actions involved."""
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -8,9 +8,10 @@ from burr_validate.analysis.search import Limits, Witness
 from burr_validate.analysis.sites import Site
 from burr_validate.analysis.supersteps import Edge
 from burr_validate.analysis.theory import Answer
-from burr_validate.model.span import Location
+from burr_validate.model.span import Span
 from burr_validate.model.workflow import Fault, Step
-from burr_validate.report import Evidence, Hop, Problem, Severity
+from burr_validate.report import Evidence, Hop, Problem, Respelling, Severity, Unchecked
+from burr_validate.rules.support.traits import Unproved
 from burr_validate.terms.names import shown
 
 START = "__start__"  # The name of the pseudo-step whose forks choose the first steps.
@@ -65,12 +66,13 @@ def problem(
     key: str | None = None,
     found: Witness = Witness(Answer.UNKNOWN),
     severity: Severity = "error",
-    location: Location | None = None,
+    location: Span | None = None,
     note: str = "",
     others: Iterable[Hop] = (),
+    respelling: Respelling | None = None,
 ) -> Problem:
     """Without a proved finding, the path is just the shortest chain of transitions."""
-    path = hops(facts, step, found)
+    path, span = hops(facts, step, found), location or step.location
     return Problem(
         rule,
         severity,
@@ -78,9 +80,9 @@ def problem(
         () if key is None else (shown(key),),
         message,
         tuple(hop.action for hop in path),
-        location or step.location,
+        span.start if span else None,
         fix,
-        Evidence(tuple(path), note, tuple(others)),
+        Evidence(tuple(path), note, tuple(others), span, respelling),
     )
 
 
@@ -95,6 +97,7 @@ def at_site(
     severity: Severity = "error",
     note: str = "",
     others: Iterable[Hop] = (),
+    respelling: Respelling | None = None,
 ) -> Problem:
     return problem(
         facts,
@@ -108,6 +111,7 @@ def at_site(
         location=site.hazard.location,
         note=note,
         others=others,
+        respelling=respelling,
     )
 
 
@@ -119,21 +123,34 @@ def across_halts(found: Witness, note: str = "") -> tuple[Severity, str]:
     return "warning", f"{note}; {caveat}" if note else caveat
 
 
-def unproved(facts: Facts, rule: str, step: Step, claim: str, found: Witness) -> None:
+def unchecked(step: Step, reason: str, place: Span | None = None, fix: str = "") -> Unchecked:
+    place = place or step.location
+    return Unchecked(name_of(step), reason, place.start if place else None, fix)
+
+
+def unproved(rule: str, step: Step, claim: str, found: Witness) -> Unproved:
     why = "the search ran out of its budget" if found.spent else "it rests on unmodelled values"
-    facts.unproved.append((step, rule, f"could not prove or rule out that {claim}: {why}"))
+    return Unproved(rule, unchecked(step, f"could not prove or rule out that {claim}: {why}"))
 
 
 def failures(
-    facts: Facts, rule: str, claim: str, fault: Fault, wanted: Callable[[Site], bool] | None = None
+    facts: Facts,
+    fault: Fault,
+    wanted: Callable[[Site], bool] | None = None,
+    answer: Answer = Answer.SAT,
 ) -> Iterator[tuple[Site, Witness]]:
-    """The sites of a fault that can be a run's first failure. `claim` has a place for the key."""
+    """The sites of a fault that can be a run's first failure."""
     for site, found in facts.failures:
-        if site.hazard.fault is fault and (wanted is None or wanted(site)):
-            if found.answer is Answer.SAT:
-                yield site, found
-            else:
-                unproved(facts, rule, site.step, claim.format(f"`{shown(site.hazard.key)}`"), found)
+        if site.hazard.fault is fault and found.answer is answer and (not wanted or wanted(site)):
+            yield site, found
+
+
+def unproved_failures(
+    facts: Facts, rule: str, claim: str, fault: Fault, wanted: Callable[[Site], bool] | None = None
+) -> Iterator[Unproved]:
+    """The sites for which that is neither shown nor ruled out. `claim` has a place for the key."""
+    for site, found in failures(facts, fault, wanted, Answer.UNKNOWN):
+        yield unproved(rule, site.step, claim.format(f"`{site.hazard.key}`"), found)
 
 
 def mistakes(facts: Facts, *faults: Fault) -> Iterator[tuple[Site, Witness]]:

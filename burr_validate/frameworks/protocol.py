@@ -1,0 +1,30 @@
+"""What burr-validate asks of a framework."""
+
+from typing import TYPE_CHECKING, Any, Protocol
+
+if TYPE_CHECKING:
+    from burr_validate.model.entry import Entry
+    from burr_validate.model.workflow import Workflow
+    from burr_validate.syntax.files import Sources
+
+
+class Reader(Protocol):
+    """Turns a framework's live objects into the model."""
+
+    def recognises(self, target: object) -> bool: ...
+
+    def stored_options(self, target: object) -> dict[str, Any]:
+        """The options of `check` that the app carries itself."""
+
+    def read(self, target: Any, entry: "Entry", sources: "Sources") -> "Workflow": ...
+
+
+class Framework(Protocol):
+    """Each part is imported when it is first asked for, as that imports the framework."""
+
+    name: str  # That of its top-level package.
+    module: str  # No app can exist until this is imported.
+    targets: str  # What `check` takes, for messages.
+
+    @property
+    def reader(self) -> Reader: ...

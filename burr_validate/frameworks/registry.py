@@ -1,0 +1,45 @@
+"""The frameworks that burr-validate serves."""
+
+import sys
+
+from burr_validate.frameworks.protocol import Framework, Reader
+
+
+class _Burr:
+    name = "burr"
+    module = "burr.core"
+    targets = "a Burr builder, graph or application"
+
+    @property
+    def reader(self) -> Reader:
+        from burr_validate.frameworks.burr import workflow
+
+        return workflow
+
+
+class _LangGraph:
+    name = "langgraph"
+    module = "langgraph.graph.state"
+    targets = "a LangGraph StateGraph, compiled or not"
+
+    @property
+    def reader(self) -> Reader:
+        from burr_validate.frameworks.langgraph import workflow
+
+        return workflow
+
+
+FRAMEWORKS: tuple[Framework, ...] = (_Burr(), _LangGraph())
+
+
+def imported() -> list[Framework]:
+    """Those that the process uses. No other can have made an app."""
+    return [framework for framework in FRAMEWORKS if framework.module in sys.modules]
+
+
+def framework_of(target: object) -> Framework:
+    for framework in imported():
+        if framework.reader.recognises(target):
+            return framework
+    taken = ", or ".join(framework.targets for framework in FRAMEWORKS)
+    raise TypeError(f"check takes {taken}; it was given a {type(target).__name__}")

@@ -1,0 +1,36 @@
+"""What a rule says about itself, beside its name and its documentation."""
+
+import enum
+from typing import NamedTuple
+
+from burr_validate.report import Unchecked
+
+
+class Kind(enum.IntEnum):
+    """What a rule finds fault with. One read, or one write, gets at most one problem."""
+
+    WRITE = 0
+    READ = 1
+    OTHER = 2
+
+
+class Need(enum.Flag):
+    """What must be known for a rule to run."""
+
+    NOTHING = 0
+    ENTRYPOINT = enum.auto()
+    PATHS = enum.auto()  # The entrypoint, and that of each graph around this one.
+    HALTS = enum.auto()
+
+
+class Traits(NamedTuple):
+    kind: Kind = Kind.OTHER
+    rank: int = 0  # Of two rules of one kind, the lower rank names the cause, and is kept.
+    needs: Need = Need.NOTHING
+
+
+class Unproved(NamedTuple):
+    """What a rule yields for a failure that it can neither show nor rule out."""
+
+    rule: str
+    entry: Unchecked

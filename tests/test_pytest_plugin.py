@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import pytest
 
-CASES = Path(__file__).parent / "cases"
+from tests.apps.pages import find_app
 
 CHAT = """
 from burr.core import ApplicationBuilder, State, action, default, expr, when
@@ -252,16 +252,21 @@ def test_an_app_that_cannot_be_checked_fails_the_run(suite):
     assert re.search(r"test_app.py:\d+ could not be checked: .*gone.json", run.summary)
 
 
-def test_a_sub_graph_is_checked_only_inside_its_parent(suite):
+def test_a_sub_graph_is_checked_only_inside_its_parent(suite, tmp_path):
+    apps = [
+        find_app("burr/parallel.md", "parallel subgraph"),
+        find_app("langgraph/subgraphs.md", "unset key subgraph schema"),
+        find_app("langgraph/subgraphs.md", "subgraph inherits checkpointer"),
+    ]
+    files = [str(tmp_path / f"case{number}.py") for number in range(len(apps))]
+    for app, file in zip(apps, files):
+        Path(file).write_text(app.blocks["app"].source, "utf-8")
+
     run = suite(f"""
         from runpy import run_path
         def test():
-            for case in (
-                "burr/ok_parallel_subgraph.py",
-                "langgraph/bad_unset_key_subgraph_schema.py",
-                "langgraph/ok_subgraph_inherits_checkpointer.py",
-            ):
-                run_path({str(CASES)!r} + "/" + case)["demonstrate"]()
+            for file in {files!r}:
+                run_path(file)["demonstrate"]()
     """)
 
     assert (run.status, run.problems) == (1, ["error[unset-key]"])

@@ -7,8 +7,10 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
+from importlib import import_module
 from typing import Any
 
+from burr_validate.frameworks.registry import FRAMEWORKS
 from burr_validate.options import OPTIONS, Takes
 
 _TARGET = "`file.py:name`, `module:name`, a file or a folder"
@@ -63,10 +65,15 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
-    def command(name: str, text: str, epilog: str | None = None) -> argparse.ArgumentParser:
-        return commands.add_parser(
+    def command(
+        name: str, text: str, epilog: str | None = None, module: str = "commands"
+    ) -> argparse.ArgumentParser:
+        """`module` has the function of this name that carries it out."""
+        made = commands.add_parser(
             name, help=text, description=text, epilog=epilog, allow_abbrev=False
         )
+        made.set_defaults(module=module)
+        return made
 
     check = command(
         "check",
@@ -92,7 +99,10 @@ def _parser() -> argparse.ArgumentParser:
     draw.add_argument(
         "-o", "--output", default="graph.svg", metavar="FILE", help=".svg, .png or .dot"
     )
-    contract = command("contract", "print a first workflow contract for an app")
+    contract = command("contract", "print a first workflow contract for an app", module="contracts")
+    scaffold = command("scaffold", "print a module that meets a contract", module="contracts")
+    scaffold.add_argument("file", metavar="CONTRACT", help="a contract that has `steps`")
+    scaffold.add_argument("--framework", choices=[each.name for each in FRAMEWORKS], required=True)
     for single in (draw, contract):
         single.add_argument("targets", nargs=1, metavar="TARGET", help=f"{_TARGET}, with one app")
     for loading in (check, draw, contract):
@@ -128,14 +138,14 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _run(arguments: argparse.Namespace) -> int:
-    from burr_validate.cli import commands
     from burr_validate.errors import UsageError
     from burr_validate.output.plain import printable
 
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        code: int = getattr(commands, arguments.command)(arguments)
+        module = import_module(f"burr_validate.cli.{arguments.module}")
+        code: int = getattr(module, arguments.command)(arguments)
         sys.stdout.flush()
         return code
     except UsageError as error:

@@ -8,8 +8,8 @@ import signal
 import tempfile
 import time
 from collections import Counter
+from contextlib import ExitStack
 from functools import partial
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -19,9 +19,9 @@ from langgraph.errors import InvalidUpdateError
 from langgraph_lint import Finding, Severity, lint
 
 from burr_validate import check
+from tests.apps.pages import apps_with_builder
 from tests.differential.comparison import imported
 
-CASES = Path(__file__).resolve().parents[2] / "tests" / "cases" / "langgraph"
 SIZES = (100, 1_000, 10_000)
 PATIENCE = 30  # Seconds for one call of the rival.
 
@@ -118,21 +118,30 @@ def timed_lint(graph: Any) -> tuple[float, list[Finding] | None]:
 
 
 def on_the_cases() -> list[Figure]:
+    with ExitStack() as stack:
+        cases = [
+            (app, stack.enter_context(app.imported(f"case{number}")))
+            for number, app in enumerate(apps_with_builder("langgraph"))
+        ]
+        return _on_imported(cases)
+
+
+def _on_imported(cases: list[tuple[Any, Any]]) -> list[Figure]:
     total, ours, theirs = Counter(), Counter(), Counter()
     jobs = []
-    for file in sorted(CASES.glob("[!_]*.py")):
-        case = import_module(f"tests.cases.langgraph.{file.stem}")
-        graph, kind = case.builder(), "broken" if case.EXPECTED else "sound"
+    for app, case in cases:
+        expected = [(p.rule, p.action, key) for p in app.problems for key in p.keys or [None]]
+        graph, kind = case.builder(), "broken" if expected else "sound"
         job = partial(check, graph, **getattr(case, "OPTIONS", {}))
         total[kind] += 1
-        ours[kind] += Counter(problems_of(job())) != Counter(case.EXPECTED)
+        ours[kind] += Counter(problems_of(job())) != Counter(expected)
         try:
-            findings, at_fault = lint(graph), {action for _, action, _ in case.EXPECTED}
+            findings, at_fault = lint(graph), {action for _, action, _ in expected}
         except InvalidUpdateError:  # LangGraph itself refuses while the rival draws the graph.
-            theirs[kind] += not case.EXPECTED
+            theirs[kind] += not expected
             continue
         jobs.append((job, partial(lint, graph)))
-        if case.EXPECTED:
+        if expected:
             theirs[kind] += not any(finding.node in at_fault for finding in findings)
         else:
             theirs[kind] += bool(alarms(findings))

@@ -262,13 +262,15 @@ def test_checking_runs_nothing_and_changes_no_builder(load):
 
 
 EVERY_CASE = """
-import pathlib
+import os
 from burr_validate import check
+from tests.apps.pages import apps_with_builder
 
-for file in sorted(pathlib.Path("tests/cases").glob("*/bad_*.py")):
-    case = __import__(".".join(file.with_suffix("").parts), fromlist=["builder"])
-    report = check(case.builder(), **getattr(case, "OPTIONS", {}))
-    print(report, report.draw().source)
+for app in filter(lambda app: app.problems, apps_with_builder()):
+    with app.imported() as case:
+        report = check(case.builder(), **getattr(case, "OPTIONS", {}))
+        folder = os.path.basename(os.path.dirname(case.__file__))
+        print(f"{report} {report.draw().source}".replace(folder, ""))
 """
 
 

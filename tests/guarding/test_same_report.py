@@ -1,7 +1,5 @@
 """`check` sees through the guard."""
 
-from importlib import import_module
-from pathlib import Path
 from typing import TypedDict
 
 import pytest
@@ -10,8 +8,7 @@ from langgraph.graph.state import CompiledStateGraph
 
 import burr_validate
 from burr_validate import check, guard
-
-CASES = sorted((Path(__file__).parents[1] / "cases").glob("*/[!_]*.py"))
+from tests.apps.pages import apps_with_builder
 
 
 class Unrelated(TypedDict):
@@ -24,9 +21,13 @@ def everything_in(report):
     return str(report), list(report.problems), list(report.unchecked), list(report.notes)
 
 
-@pytest.mark.parametrize("path", CASES, ids=lambda path: f"{path.parent.name}/{path.stem}")
-def test_a_guarded_graph_gets_the_report_of_the_plain_one(path):
-    case = import_module(f"tests.cases.{path.parent.name}.{path.stem}")
+@pytest.fixture(params=apps_with_builder(), ids=lambda app: app.id)
+def case(request):
+    with request.param.imported() as module:
+        yield module
+
+
+def test_a_guarded_graph_gets_the_report_of_the_plain_one(case):
     plain, options = case.builder(), getattr(case, "OPTIONS", {})
     if isinstance(plain, CompiledStateGraph):
         plain = plain.builder

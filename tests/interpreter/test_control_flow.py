@@ -13,7 +13,7 @@ from burr_validate.model.workflow import FATAL
 from burr_validate.syntax.files import Sources
 from burr_validate.terms.concrete import NotConcrete, value_of
 from burr_validate.terms.term import ABSENT, key
-from tests.burr_idioms.kit import chain
+from tests.apps.burr_kit import chain
 
 _SEEDS = 120
 _STATES = [

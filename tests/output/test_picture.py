@@ -9,10 +9,11 @@ import pytest
 from burr_validate import check
 from burr_validate.output.picture import save
 from burr_validate.report import Arrow, GraphView, Report
+from tests.apps.pages import apps_with_builder
 from tests.output.reading import drawn, needs_dot
 
 ROOT = Path(__file__).parents[2]
-CASES = sorted(ROOT.glob("tests/cases/*/bad_*.py"))
+CASES = [app for app in apps_with_builder() if app.problems]
 
 
 @pytest.fixture(scope="module")
@@ -21,8 +22,8 @@ def support():
 
 
 def report_of(case):
-    names = run_path(str(case))
-    return check(names["builder"](), **names.get("OPTIONS", {}))
+    with case.imported() as module:
+        return check(module.builder(), **getattr(module, "OPTIONS", {}))
 
 
 def heavy_arrows(graph):
@@ -61,7 +62,7 @@ def test_a_notebook_shows_it_inline(support):
     assert "<svg" in support.draw()._repr_mimebundle_()["image/svg+xml"]
 
 
-@pytest.mark.parametrize("case", CASES, ids=lambda case: f"{case.parent.name}-{case.stem}")
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case.id)
 def test_every_problem_is_marked_on_its_action_with_its_keys(case):
     report = report_of(case)
 

@@ -1,0 +1,87 @@
+"""From parsed arguments to the results of checking their targets."""
+
+import argparse
+import os
+from collections.abc import Mapping
+from dataclasses import replace
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from burr_validate.cli.progress import progress
+from burr_validate.discovery.targets import Plan
+from burr_validate.errors import UsageError
+from burr_validate.loading.jobs import Job, Outcome
+from burr_validate.loading.merge import merge
+from burr_validate.loading.pool import run_jobs
+from burr_validate.options import OPTIONS
+from burr_validate.output.results import AppResult, Failure, Results
+from burr_validate.settings import Settings, unknown_rules
+from burr_validate.syntax.layout import shown
+
+
+def flags_of(arguments: argparse.Namespace) -> dict[str, Any]:
+    flags = {name: value for name in OPTIONS if (value := vars(arguments).get(name)) is not None}
+    for name, value in flags.items():
+        if isinstance(value, list):  # `--input ""` says that there are none.
+            flags[name] = [item for item in value if item]
+    if "ignore" in flags:
+        flags["ignore"] = [rule.strip() for listed in flags["ignore"] for rule in listed.split(",")]
+        if faults := unknown_rules(flags["ignore"]):
+            raise UsageError(f"--ignore: {'; '.join(faults)}")
+    if "contract" in flags:
+        from burr_validate.contracts.loading import load_contract
+
+        try:  # Refused before any of the user's code is imported.
+            load_contract(flags["contract"])
+        except (ValueError, OSError) as error:
+            raise UsageError(str(error)) from None
+        flags["contract"] = os.path.abspath(flags["contract"])
+    return flags
+
+
+def _check_file(job: Job) -> Outcome:
+    from burr_validate.loading.worker import check_file  # Only the children pay for this import.
+
+    return check_file(job)
+
+
+def results_of(
+    arguments: argparse.Namespace, settings: Settings, flags: Mapping[str, Any], writer: str
+) -> Results:
+    """Checks the targets. The module `writer` is imported while the children work."""
+    plan = Plan(settings, flags, arguments.stub_missing_imports or settings.stub_missing_imports)
+    for target in arguments.targets:
+        plan.add(target, Path.cwd())
+    if not arguments.targets:
+        for target in [*settings.targets, *settings.apps] or ["."]:
+            plan.add(target, settings.folder)
+    jobs = plan.jobs
+    with progress(len(jobs)) as update:
+
+        def meanwhile(done: int) -> None:
+            update(done)
+            import_module(writer)
+
+        answers = run_jobs(_check_file, jobs, arguments.timeout or settings.timeout, meanwhile)
+    outcomes = [Outcome([], [a]) if isinstance(a, Failure) else a for a in answers]
+    results = merge(outcomes, plan.failures)
+    fruitful = {job.file for job, found in zip(jobs, outcomes) if any(found)}
+    hint = "name the file or factory; tests, environments and hidden folders are not searched"
+    empty = [
+        Failure(shown(folder), "no app was found in this folder", hint)
+        for folder, its_jobs in plan.folders.items()
+        if not any(job.file in fruitful for job in its_jobs)
+    ]
+    if not (results.apps or results.failures or empty):
+        empty = [Failure(" ".join(arguments.targets) or ".", "no app was found", hint)]
+    return replace(results, failures=results.failures + empty)
+
+
+def one_app(results: Results) -> AppResult:
+    if results.failures:
+        raise UsageError(*(f"{f.target}: {f.cause}; try: {f.hint}" for f in results.failures))
+    if len(results.apps) > 1:
+        names = ", ".join(app.target for app in results.apps)
+        raise UsageError(f"the target has {len(results.apps)} apps; name one of them: {names}")
+    return results.apps[0]

@@ -17,7 +17,6 @@ from burr_validate.terms.term import FALSE, TRUE, PathCondition, Term
 
 MOST_EDGES = 512  # Out of one superstep with parallel choices.
 SPARE_SUPERSTEPS = 3_000  # Beyond four for each step.
-_NOTHING: frozenset[tuple[int, str]] = frozenset()
 
 
 class BranchChoice(NamedTuple):
@@ -112,7 +111,8 @@ class Supersteps:
             for source in join.sources:
                 self._joins_of.setdefault(source, []).append(index)
         self._known: dict[_Place, Superstep] = {}
-        self._places: list[_Place] = [((), _NOTHING, ())]
+        arrived = {(at, name) for at, join in enumerate(workflow.joins) for name in join.arrived}
+        self._places: list[_Place] = [((), frozenset(arrived), ())]
         self.all.append(Superstep((workflow.start,), 0))
         self.of[workflow.start] = self.all[:1]
         for superstep, place in zip(self.all, self._places):  # Both grow on the way.

@@ -22,7 +22,10 @@ class Fault(enum.Enum):
     ABSENT_READ = "a required key is not there"
     NONE_USE = "a key's value is None where that fails"
     HIDDEN_READ = "the framework does not show the step this key"
+    MISREAD = "the state does not allow this way of reading, as a dict allows no dot"
     UNDECLARED_READ = "a key is read without a declaration, which works"
+    OPTIONAL_READ = "a key is asked for with `get`, or under a catch-all, and may not be there"
+    HIDDEN_OPTIONAL_READ = "the same, of a key that the framework does not show the step"
     SKIPPED_WRITE = "a declared write is not there after the step"
     REFUSED_WRITE = "the framework raises on this write"
     DROPPED_WRITE = "the framework drops this write"
@@ -46,6 +49,7 @@ FATAL_EARLY = frozenset(
         Fault.ABSENT_READ,
         Fault.NONE_USE,
         Fault.HIDDEN_READ,
+        Fault.MISREAD,
         Fault.MISSING_FIELD,
         Fault.INVALID_UPDATE,
         Fault.UNFILLED_PARAMETER,
@@ -60,6 +64,7 @@ class Cause(enum.Enum):
     BODY = "the user's code"
     ENTRY = "the framework, which checks all such keys at once before it calls the user's code"
     TASK = "the user's code, in the state that a sub-graph ended with"
+    CAUGHT = "the user's code, under a handler that catches every error"
 
 
 class Hazard(NamedTuple):
@@ -193,6 +198,7 @@ class Halt(NamedTuple):
 class Join(NamedTuple):
     sources: frozenset[str]
     target: str
+    arrived: frozenset[str] = frozenset()  # The sources that have run before the run starts.
 
 
 class Words(NamedTuple):
@@ -230,6 +236,9 @@ class Workflow:
     notes: Sequence[str] = ()
     entry: Entry = Entry()  # How its run starts.
     origin: object = None  # The live graph.
+    location: Span | None = None  # Where the graph is put together.
+    resumed: bool = False  # Its run starts in the middle.
+    usual_start: Step | None = None  # Of a resumed run: where a first run would start.
 
     def start_at(self, entrypoint: str, noun: str) -> None:
         """`noun` is the framework's word for a step."""
@@ -237,6 +246,27 @@ class Workflow:
             hint = Speller(self.steps).hint(entrypoint)
             raise ValueError(f"the entrypoint {entrypoint!r} is no {noun} of the graph{hint}")
         self.start = Step("", forks=(Fork((Route((entrypoint,)),)),))
+
+    def resume(
+        self, at: Sequence[str] = (), after: str | None = None, arrived: Sequence[Join] = ()
+    ) -> None:
+        """Makes the run start in the middle, on the values in `initial`.
+
+        It starts with the steps `at`, side by side, and with those to which the forks of the step
+        `after` lead. Each join in `arrived` replaces the one with the same sources and target.
+        To give a step its payload, add the `PayloadKey`s to `initial`. Steps that only a first
+        run reaches are not judged. Call it on a `dataclasses.replace` copy to keep the original.
+        """
+        forks = [Fork((Route(tuple(at)),))] if at else []
+        start = Step("", forks=forks)
+        if after is not None:
+            last = self.steps[after]
+            forks += [fork._replace(drawn=False) for fork in last.forks]
+            start.location, start.may_reach = last.location, last.may_reach
+        partly = {join[:2]: join for join in arrived}
+        self.joins = [partly.get(join[:2], join) for join in self.joins]
+        self.usual_start = self.usual_start if self.resumed else self.start
+        self.start, self.resumed = start, True
 
     def initial_value(self, name: str) -> Term:
         value = self.initial.get(name)

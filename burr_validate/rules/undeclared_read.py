@@ -38,7 +38,7 @@ TRAITS = Traits(Kind.READ, rank=30)
 
 
 def check(facts: Facts) -> Iterator[Problem | Unproved]:
-    for site, found in reporting.mistakes(facts, Fault.HIDDEN_READ):
+    for site, found in reporting.mistakes(facts, Fault.HIDDEN_READ, Fault.MISREAD):
         yield _problem(facts, site, found, "error", site.hazard.detail or "it is not shown the key")
 
     def is_unset(site: Site) -> bool:

@@ -2,8 +2,7 @@
 
 from collections.abc import Mapping
 
-from burr_validate.interpreter.execution import Execution
-from burr_validate.interpreter.machine import Snapshot
+from burr_validate.interpreter.api import Execution, Snapshot
 from burr_validate.model.span import Span
 from burr_validate.model.workflow import Fault, Hazard, Step, Write
 from burr_validate.terms.logic import cases, negate
@@ -23,7 +22,7 @@ class Effects:
         self, fault: Fault, name: str, when: PathCondition, place: Span | None, detail: str = ""
     ) -> None:
         if FALSE not in when:
-            self.execution.hazards.append(Hazard(fault, name, when, place, detail))
+            self.execution.findings.hazards.append(Hazard(fault, name, when, place, detail))
 
     def write(
         self, name: str, value: Term, conditions: PathCondition, place: Span | None
@@ -68,11 +67,11 @@ class Effects:
             step.wipes, step.loose = joined.pop(_WIPES), joined.pop(_LOOSE)
             step.changes = joined
         step.completes = execution.completes if self._ends else FALSE
-        step.hazards = execution.hazards
+        step.hazards = execution.findings.hazards
         step.writes = self.writes
-        step.gaps = list(execution.gaps)
-        step.raises, step.escapes = execution.raises, execution.escaped
-        step.interrupt = execution.interrupt
+        step.gaps = list(execution.findings.gaps)
+        step.raises, step.escapes = execution.findings.raises, execution.findings.escaped
+        step.interrupt = execution.findings.interrupt
 
 
 def _is_same(value: Term, name: str) -> bool:

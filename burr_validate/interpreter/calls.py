@@ -168,14 +168,14 @@ def _bounded(m: Interpreter, function: FunctionType, call: Call, has_state: bool
     if has_state:
         return _enter(m, frame, node, defaults, call, is_generator)
     before = Snapshot(m.conditions, m.frame.variables.copy(), m.heap.copy())
-    exits, hazards, spare = len(m.exits), len(m.hazards), max(0, m.fuel - _HELPER_FUEL)
+    exits, hazards, spare = len(m.exits), len(m.findings.hazards), max(0, m.fuel - _HELPER_FUEL)
     m.fuel -= spare
     was_in_service, m.in_service = m.in_service, True
     try:
         return _enter(m, frame, node, defaults, call, is_generator)
     except TooComplex:
         m.resume(before)
-        del m.exits[exits:], m.hazards[hazards:]
+        del m.exits[exits:], m.findings.hazards[hazards:]
         for value in call.values():
             values.touch(m, value)
         return lost()
@@ -235,10 +235,10 @@ def _enter(
 ) -> Term:
     if m.active.count(node) > 1:
         return _recursion(m, call)
-    conditions, mark, known = m.conditions, len(m.exits), len(m.hazards)
+    conditions, mark, known = m.conditions, len(m.exits), len(m.findings.hazards)
     returns = run_frame(m, frame, node, defaults, call, is_generator)
     if type(node) is ast.AsyncFunctionDef:
-        m.frame.unawaited += tuple(m.hazards[known:])
+        m.frame.unawaited += tuple(m.findings.hazards[known:])
     end = m.join([each._replace(variables={}) for each in returns])
     if is_generator:
         m.memo[objects.LAST_GENERATOR] = frame, node

@@ -2,13 +2,11 @@
 
 import ast
 import contextlib
-import functools
-import inspect
-from collections.abc import Callable, Iterator
-from types import FunctionType, MethodType
+from collections.abc import Callable, Iterator, Mapping
+from types import FunctionType
 from typing import Any
 
-from burr_validate.interpreter import calls, statements
+from burr_validate.interpreter import calls, expressions, statements
 from burr_validate.interpreter.machine import (
     FUEL,
     Call,
@@ -17,6 +15,7 @@ from burr_validate.interpreter.machine import (
     Snapshot,
     TooComplex,
 )
+from burr_validate.interpreter.wrappers import innermost
 from burr_validate.model.span import Span
 from burr_validate.syntax.files import Sources, Unreadable, library_of
 from burr_validate.terms.logic import all_of
@@ -59,12 +58,13 @@ class Execution(Interpreter):
 
     def _through_library(self, wrapper: FunctionType, wrapped: Any, call: Call) -> list[Snapshot]:
         """A library's wrapper that cannot be read in full is taken to pass the call on."""
-        saved = {name: _copied(value) for name, value in vars(self).items()}
-        with contextlib.suppress(Exception):
+        before = self.checkpoint()
+        with contextlib.suppress(Unreadable, PathEnds, TooComplex):
             found = self._run(wrapper, call)
-            if not self.gaps and found and all(self._is_plain(each) for each in found):
+            if not self.findings.gaps and found and all(self._is_plain(each) for each in found):
                 return found
-        vars(self).update(saved)
+        self.roll_back(before)
+        self.fuel = FUEL
         return self.returns(wrapped, call)
 
     def _is_plain(self, end: Snapshot) -> bool:
@@ -77,6 +77,11 @@ class Execution(Interpreter):
         self.heap = end.heap
         return end.value
 
+    def evaluate(self, expression: ast.expr, variables: Mapping[str, Term]) -> Term:
+        """The value of an expression that stands alone, given its names."""
+        self.frame.variables.update(variables)
+        return expressions.evaluate(self, expression)
+
     def at_each(self, returns: list[Snapshot]) -> Iterator[Snapshot]:
         """Puts the interpreter at each return in turn."""
         conditions = self.conditions
@@ -88,10 +93,6 @@ class Execution(Interpreter):
     @property
     def completes(self) -> Term:
         return all_of(self.conditions)
-
-
-def _copied(value: Any) -> Any:
-    return value.copy() if isinstance(value, (list, dict, set)) else value
 
 
 def attempt(read: Callable[[], object]) -> str | None:
@@ -113,20 +114,7 @@ def attempt(read: Callable[[], object]) -> str | None:
 
 def definition(sources: Sources, function: Any) -> Span | None:
     """Where the user wrote a function, under whatever wraps it."""
-    for _ in range(calls.DEEPEST_CALL):
-        if type(function) is FunctionType:
-            inner = function.__dict__.get("__wrapped__")
-        elif type(function) is MethodType:
-            inner = function.__func__
-        elif isinstance(function, functools.partial):
-            inner = function.func
-        else:
-            inner = inspect.getattr_static(function, "__wrapped__", None)
-            inner = inner or vars(type(function)).get("__call__")
-            inner = inner if type(inner) is FunctionType else None
-        if inner is None:
-            break
-        function = inner
+    function = innermost(function)
     if type(function) is not FunctionType:
         return None
     try:

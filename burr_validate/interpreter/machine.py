@@ -5,10 +5,11 @@ the length of a body, not with its number of paths.
 """
 
 import ast
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from types import FunctionType
 from typing import Any, NamedTuple
 
+from burr_validate.interpreter.findings import Extent, Findings
 from burr_validate.interpreter.records import Record, View, blend
 from burr_validate.model.span import Span
 from burr_validate.model.workflow import Fault, Gap, Hazard
@@ -61,7 +62,7 @@ class Frame:
 
 
 class Handler(NamedTuple):
-    errors: tuple[type, ...] | None  # None where we cannot tell what it catches.
+    errors: tuple[type, ...]
     caught: list[Snapshot]
     # The errors known to reach it: each with its path, and the faults that it keeps from counting.
     raised: list[tuple[type, PathCondition, Sequence[Hazard]]]
@@ -105,6 +106,24 @@ class Overlay:
         return None
 
 
+class Checkpoint(NamedTuple):
+    """A moment to which the interpreter can be rolled back."""
+
+    path: Snapshot
+    exits: int
+    # Each list that takes in paths which leave the code being run, with its length.
+    takers: list[tuple[list[Any], int]]
+    findings: Extent
+
+
+def _moved(name: str) -> Any:
+    """A finding under its former name."""
+    return property(
+        lambda self: getattr(self.findings, name),
+        lambda self, value: setattr(self.findings, name, value),
+    )
+
+
 class Interpreter:
     def __init__(self, sources: Sources, overlay: Overlay) -> None:
         self.sources = sources
@@ -122,14 +141,16 @@ class Interpreter:
         # Paths that have left the code being run, each with the list that will take it in.
         # One that raises out of the whole step has none.
         self.exits: list[tuple[PathCondition, object]] = []
-        # What it finds:
-        self.hazards: list[Hazard] = []
-        self.gaps: dict[Gap, None] = {}
-        self.updates: list[tuple[Collection[Any], PathCondition, Span | None]] = []
-        self.used_updates: set[int] = set()
-        self.raises = False
-        self.escaped: frozenset[str] = frozenset()
-        self.interrupt: Span | None = None
+        self.findings = Findings()
+        self._answers: dict[tuple[Term, ...], Term] = {}
+
+    hazards = _moved("hazards")
+    gaps = _moved("gaps")
+    updates = _moved("updates")
+    used_updates = _moved("used_updates")
+    raises = _moved("raises")
+    escaped = _moved("escaped")
+    interrupt = _moved("interrupt")
 
     # Expressions call functions, which run statements, which hold expressions. These close that
     # circle; `execution` fills them in.
@@ -149,12 +170,16 @@ class Interpreter:
 
     def gap(self, reason: str, node: ast.AST | None = None, fix: str = "") -> None:
         place = self.place(node)
-        self.gaps[Gap(f"{reason} (line {place.line})" if place else reason, place, fix)] = None
+        self.findings.gaps[
+            Gap(f"{reason} (line {place.line})" if place else reason, place, fix)
+        ] = None
 
     def hazard(
         self, fault: Fault, key: str, when: PathCondition, node: Any, detail: str = ""
     ) -> None:
-        self.hazards.append(Hazard(fault, key, self.conditions + when, self.place(node), detail))
+        self.findings.hazards.append(
+            Hazard(fault, key, self.conditions + when, self.place(node), detail)
+        )
 
     def allocate(self, cell: Cell, heap: Heap | None = None) -> Term:
         self.cells += 1
@@ -169,6 +194,30 @@ class Interpreter:
     def resume(self, snapshot: Snapshot) -> Term:
         self.conditions, self.frame.variables, self.heap, value, _ = snapshot
         return value
+
+    def checkpoint(self) -> Checkpoint:
+        frame = self.frame
+        takers: list[list[Any]] = [frame.returns, *frame.loop]
+        for attempt in self.attempts:
+            for handler in attempt.handlers:
+                takers += (handler.caught, handler.raised)
+        path = Snapshot(self.conditions, frame.variables.copy(), self.heap.copy())
+        lengths = [(each, len(each)) for each in takers]
+        return Checkpoint(path, len(self.exits), lengths, self.findings.extent())
+
+    def roll_back(self, to: Checkpoint, keep_findings: bool = False) -> None:
+        """Undoes all that has been run since, in the frame where the checkpoint was made."""
+        self.conditions = to.path.conditions
+        self.frame.variables, self.heap = to.path.variables.copy(), to.path.heap.copy()
+        del self.exits[to.exits :]
+        for taker, length in to.takers:
+            del taker[length:]
+        if not keep_findings:
+            self.findings.forget(to.findings)
+
+    def same_answer(self, question: tuple[Term, ...], answer: Term) -> Term:
+        """The unknown that stands for what these terms make. The first answer is kept."""
+        return self._answers.setdefault(question, answer)
 
     def leave(self, into: list[Snapshot], value: Term = NONE, place: Span | None = None) -> None:
         """Ends this path, to be taken up again by whoever owns the list."""
@@ -305,7 +354,7 @@ class Interpreter:
     def handler_for(self, error: type) -> tuple[TryBlock, Handler] | None:
         for attempt in reversed(self.attempts):
             for handler in attempt.handlers:
-                if handler.errors is None or issubclass(error, handler.errors):
+                if issubclass(error, handler.errors):
                     return attempt, handler
         return None
 
@@ -319,7 +368,7 @@ class Interpreter:
             found[1].raised.append((error, self.conditions + (when,), faults))
             self.divert(*found, when)
         else:
-            self.hazards += faults
+            self.findings.hazards += faults
         return found is not None
 
     def divert(self, attempt: TryBlock, handler: Handler, when: Term) -> None:
@@ -342,7 +391,7 @@ class Interpreter:
 
     def fail(self) -> None:
         """Ends this path with an exception that the step does not catch."""
-        self.raises = True
+        self.findings.raises = True
         self.exits.append((self.conditions, None))
         raise PathEnds
 

@@ -1,0 +1,74 @@
+"""All that the other rooms use of the interpreter.
+
+An `Execution` runs a function or a module on terms, and keeps what it finds in its `findings`. An
+`Overlay` says what a framework's own functions do. The functions here look into the terms that
+either is handed.
+"""
+
+from burr_validate.interpreter.execution import Execution, attempt, definition
+from burr_validate.interpreter.findings import Findings
+from burr_validate.interpreter.iteration import as_list, known_items, samples
+from burr_validate.interpreter.machine import NO_KEYWORDS, Call, Interpreter, Overlay, Snapshot
+from burr_validate.interpreter.methods import call_method, from_pairs
+from burr_validate.interpreter.objects import annotation_of, choices_of, found, unknown_of
+from burr_validate.interpreter.opaque import call_unread
+from burr_validate.interpreter.operators import compare
+from burr_validate.interpreter.records import Record, View, shadow
+from burr_validate.interpreter.values import (
+    as_mapping,
+    carries_state,
+    content,
+    freeze,
+    lookup,
+    made,
+    mutated,
+    needs_value,
+    or_default,
+    peek,
+    present,
+    record_of,
+    test,
+)
+
+__all__ = [
+    # Running code.
+    "Call",
+    "Execution",
+    "Findings",
+    "Interpreter",
+    "NO_KEYWORDS",
+    "Overlay",
+    "Snapshot",
+    "attempt",
+    "call_method",
+    "call_unread",
+    "compare",
+    "definition",
+    # States, dicts and models.
+    "Record",
+    "View",
+    "as_mapping",
+    "carries_state",
+    "from_pairs",
+    "lookup",
+    "mutated",
+    "or_default",
+    "peek",
+    "present",
+    "record_of",
+    "shadow",
+    # Other values.
+    "as_list",
+    "content",
+    "freeze",
+    "known_items",
+    "made",
+    "needs_value",
+    "samples",
+    "test",
+    # Live objects and their declared types.
+    "annotation_of",
+    "choices_of",
+    "found",
+    "unknown_of",
+]

@@ -1,15 +1,44 @@
 """Entries: the ways in which a run starts or resumes."""
 
+import enum
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from burr_validate.model.span import Span
 from burr_validate.terms.term import Term
 
 
+class Does(enum.Enum):
+    """What a call does with the app."""
+
+    RUN = "runs it to a halt or to its end"
+    STEP = "runs one step"
+    READ_SAVED = "asks the store for a run's state"
+    WRITE_SAVED = "changes a run's state in the store"
+
+
+class Method(NamedTuple):
+    name: str
+    does: Does = Does.RUN
+    is_async: bool = False
+
+
+class ResultRead(NamedTuple):
+    """A key that the caller takes from the state that its call returns."""
+
+    key: str
+    location: Span
+    required: bool = True  # False for `get`.
+    always: bool = True  # False under a test of the result, which may tell whether it is there.
+
+
 @dataclass(frozen=True, eq=False)
 class Entry:
-    """One way in. None means "not known", which is not the same as empty."""
+    """One way in. None means "not known", which is not the same as empty.
+
+    A workflow is read for an entry that stands for several `calls`, each an entry of its own.
+    """
 
     entrypoint: str | None = None  # In place of the graph's own.
     state: Mapping[str, Term] | None = None  # What the caller gives, beside the app's own state.
@@ -17,7 +46,20 @@ class Entry:
     halt_before: Sequence[str] | None = None
     halt_after: Sequence[str] | None = None
     caller_writes: Sequence[str] | None = None  # The keys that a caller sets while it is paused.
-    location: Span | None = None  # The call.
+    chooses_steps: bool = False  # The caller replaces the framework's choice of the next step.
+    brings_store: bool = False  # A server, or the graph around it, gives the app its store.
+    calls: Sequence["Entry"] = ()
+    is_sample: bool = False  # Other runs start on other values, so it proves nothing about all.
+    notes: Sequence[str] = ()  # What could not be told about the callers.
+
+    # Of one call:
+    location: Span | None = None
+    method: Method | None = None  # None if the entry is no real call.
+    starts: bool | None = None  # Whether it starts a run, rather than going on with one.
+    follows: Sequence["Entry"] = ()  # The calls that may have paused the run that it goes on with.
+    fixed_inputs: bool = False  # Some input is a constant, which may decide where the run goes.
+    names_thread: bool | None = None  # Whether its config says which saved run it is about.
+    reads: Sequence[ResultRead] = ()
 
     @property
     def halts_known(self) -> bool:

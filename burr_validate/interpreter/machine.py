@@ -124,6 +124,33 @@ def _moved(name: str) -> Any:
     )
 
 
+class _Memo(dict[Any, Any]):
+    """Sends the two findings that were once kept here to their homes."""
+
+    def __init__(self, findings: Findings) -> None:
+        self._findings = findings
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        if type(key) is tuple and key[0] == "read back":
+            self._findings.read_back.add(key[1])
+        super().__setitem__(key, value)
+
+    def __contains__(self, key: Any) -> bool:
+        if type(key) is tuple and key[0] == "read back":
+            return key[1] in self._findings.read_back
+        return super().__contains__(key)
+
+    def setdefault(self, key: Any, value: Any = None) -> Any:
+        if type(key) is tuple and key[0] == "changed":
+            return self._findings.changed.setdefault(key[1], value)
+        return super().setdefault(key, value)
+
+    def get(self, key: Any, default: Any = None) -> Any:
+        if type(key) is tuple and key[0] == "changed":
+            return self._findings.changed.get(key[1])
+        return super().get(key, default)
+
+
 class Interpreter:
     def __init__(self, sources: Sources, overlay: Overlay) -> None:
         self.sources = sources
@@ -137,11 +164,11 @@ class Interpreter:
         self.handling: list[Handler] = []  # Those whose block is being run.
         self.active: list[Any] = []  # The functions being run.
         self.in_service = False  # Whether a helper is being run that is not given the state.
-        self.memo: dict[Any, Any] = {}
         # Paths that have left the code being run, each with the list that will take it in.
         # One that raises out of the whole step has none.
         self.exits: list[tuple[PathCondition, object]] = []
         self.findings = Findings()
+        self.memo = _Memo(self.findings)
         self._answers: dict[tuple[Term, ...], Term] = {}
 
     hazards = _moved("hazards")

@@ -6,6 +6,7 @@ either is handed.
 """
 
 from burr_validate.interpreter.execution import Execution, attempt, definition
+from burr_validate.interpreter.expressions import arguments, evaluate
 from burr_validate.interpreter.findings import Findings
 from burr_validate.interpreter.iteration import as_list, known_items, samples
 from burr_validate.interpreter.machine import NO_KEYWORDS, Call, Interpreter, Overlay, Snapshot
@@ -39,11 +40,13 @@ __all__ = [
     "NO_KEYWORDS",
     "Overlay",
     "Snapshot",
+    "arguments",
     "attempt",
     "call_method",
     "call_unread",
     "compare",
     "definition",
+    "evaluate",
     # States, dicts and models.
     "Record",
     "View",

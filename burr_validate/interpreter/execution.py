@@ -10,6 +10,7 @@ from burr_validate.interpreter import calls, expressions, statements
 from burr_validate.interpreter.machine import (
     FUEL,
     Call,
+    Frame,
     Interpreter,
     PathEnds,
     Snapshot,
@@ -17,7 +18,7 @@ from burr_validate.interpreter.machine import (
 )
 from burr_validate.interpreter.wrappers import innermost
 from burr_validate.model.span import Span
-from burr_validate.syntax.files import Sources, Unreadable, library_of
+from burr_validate.syntax.files import FunctionNode, SourceFile, Sources, Unreadable, library_of
 from burr_validate.terms.logic import all_of
 from burr_validate.terms.term import Term, lift
 
@@ -81,6 +82,16 @@ class Execution(Interpreter):
         """The value of an expression that stands alone, given its names."""
         self.frame.variables.update(variables)
         return expressions.evaluate(self, expression)
+
+    def run_definition(self, file: SourceFile, node: FunctionNode, call: Call) -> Term:
+        """Runs a function that was never imported, to its end and without its decorators."""
+        self.frame = Frame(file, None)
+        return self.invoke(expressions.closure(self, node), call)
+
+    def run_statements(self, file: SourceFile, body: list[ast.stmt]) -> None:
+        """Runs statements of a module that was never imported."""
+        self.frame = Frame(file, None)
+        statements.run(self, body)
 
     def at_each(self, returns: list[Snapshot]) -> Iterator[Snapshot]:
         """Puts the interpreter at each return in turn."""

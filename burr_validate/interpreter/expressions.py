@@ -5,7 +5,7 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-from burr_validate.interpreter import access, iteration, methods, objects
+from burr_validate.interpreter import access, iteration, methods, variables
 from burr_validate.interpreter.iteration import as_list, exact_items
 from burr_validate.interpreter.machine import NO_KEYWORDS, Call, Interpreter
 from burr_validate.interpreter.objects import Closure
@@ -35,7 +35,7 @@ _UNARY: dict[type, Any] = {ast.USub: operator.neg, ast.UAdd: operator.pos, ast.I
 def evaluate(m: Interpreter, node: Any) -> Term:
     cls = type(node)
     if cls is ast.Name:
-        return m.frame.variables.get(node.id) or objects.load_name(m, node.id)
+        return m.frame.variables.get(node.id) or variables.load(m, node.id)
     if cls is ast.Constant:
         return const(node.value) if is_scalar(node.value) else lost()
     return (_HANDLERS.get(cls) or _unknown)(m, node)
@@ -47,7 +47,8 @@ def _unknown(m: Interpreter, node: ast.AST) -> Term:
 
 
 def _attribute(m: Interpreter, node: ast.Attribute) -> Term:
-    return access.get_attribute(m, evaluate(m, node.value), node.attr, node)
+    known = m.overlay.attribute_at(m, node)
+    return known or access.get_attribute(m, evaluate(m, node.value), node.attr, node)
 
 
 def _subscript(m: Interpreter, node: ast.Subscript) -> Term:
@@ -60,17 +61,19 @@ def _slice(m: Interpreter, node: ast.Slice) -> Term:
 
 
 def _call(m: Interpreter, node: ast.Call) -> Term:
+    if known := m.overlay.call_at(m, node):
+        return known
     function = node.func
     if type(function) is ast.Attribute:
         receiver = evaluate(m, function.value)
-        return methods.call_method(m, receiver, function.attr, _arguments(m, node))
+        return methods.call_method(m, receiver, function.attr, arguments(m, node))
     callee = evaluate(m, function)
     if node.args and type(node.args[0]) is ast.GeneratorExp and callee.op == "live":
         if any(callee.tag.held is each for each in (all, any, next)):
             items = _comprehension(m, node.args[0], callee.tag.held)
             rest = [evaluate(m, arg) for arg in node.args[1:]]
             return m.invoke(callee, Call([items, *rest], NO_KEYWORDS, node))
-    return m.invoke(callee, _arguments(m, node))
+    return m.invoke(callee, arguments(m, node))
 
 
 def _await(m: Interpreter, node: ast.Await) -> Term:
@@ -79,7 +82,7 @@ def _await(m: Interpreter, node: ast.Await) -> Term:
     return value
 
 
-def _arguments(m: Interpreter, node: ast.Call) -> Call:
+def arguments(m: Interpreter, node: ast.Call) -> Call:
     args, complete = [], True
     for arg in node.args:
         if type(arg) is not ast.Starred:

@@ -105,6 +105,18 @@ class Overlay:
     def attribute(self, m: "Interpreter", record: Record, name: str) -> Term | None:
         return None
 
+    # These three are asked before any part of the syntax is evaluated.
+
+    def call_at(self, m: "Interpreter", node: ast.Call) -> Term | None:
+        return None
+
+    def attribute_at(self, m: "Interpreter", node: ast.Attribute) -> Term | None:
+        return None
+
+    def free_name(self, m: "Interpreter", name: str) -> Term | None:
+        """A name that no running frame has, before it is looked for among the globals."""
+        return None
+
 
 class Checkpoint(NamedTuple):
     """A moment to which the interpreter can be rolled back."""

@@ -1,16 +1,20 @@
 """`check`: examines a live graph, and gathers the report."""
 
 import contextlib
+import time
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple, Unpack
 
 from burr_validate.engine import Examination, examine
 from burr_validate.entries import entries_of
 from burr_validate.frameworks.registry import framework_of
 from burr_validate.graph_view import graph_view
+from burr_validate.locating import Locator, users_frame
 from burr_validate.model.entry import Entry
+from burr_validate.model.span import Span
 from burr_validate.options import Options, layered, normalised
-from burr_validate.report import Report
+from burr_validate.report import Coverage, Hop, Report
 from burr_validate.suppression import Suppressions
 from burr_validate.syntax.files import Sources
 
@@ -24,35 +28,56 @@ def check(target: object, **options: Unpack[Options]) -> Report:
     """Checks a Burr builder, graph or application, or a LangGraph graph, without running it.
 
     None means "not known", which is not the same as empty. An option that is given here replaces
-    the same option of `with_validation`, except that the two `ignore` lists add up.
+    the same option of `with_validation`, except that `ignore` and `severity` add up.
     """
     return check_app(target, options).report
 
 
-def check_app(target: object, given: Options, calls: Sequence[Entry] = ()) -> Verdict:
-    """As `check`, for the calls that were seen to run the app."""
+def check_app(
+    target: object, given: Options, calls: Sequence[Entry] = (), home: Span | None = None
+) -> Verdict:
+    """As `check`, for the calls that were seen to run the app. `home` is where it was built."""
+    began = time.process_time()
     given = normalised(given)
-    reader = framework_of(target).reader
+    framework = framework_of(target)
+    reader = framework.reader
     options = layered(normalised(reader.stored_options(target)), given)
     contract = None
     if (path := options.get("contract")) is not None:
         from burr_validate.contracts.loading import load_contract
 
         contract = load_contract(path)
+    entries = entries_of(options, calls)
     with contextlib.closing(Sources()) as sources:
-        examined = examine(reader, target, entries_of(options, calls), contract, sources)
-        report = _report(examined, Suppressions(sources.loaded()), options)
-    return Verdict(report, [facts.workflow.origin for facts in examined.family[1:]])
+        examined = examine(reader, target, entries, contract, sources)
+        report = _report(examined, sources, options, home or users_frame())
+    steps = (step for facts in examined.family for step in facts.workflow.steps.values())
+    coverage = Coverage(
+        framework.name,
+        tuple({step.name: Hop(step.name, "", step.location) for step in steps}.values()),
+        tuple((e.location, e.halts_known or e.state is not None) for e in entries if e.location),
+        time.process_time() - began,
+    )
+    sub_graphs = [facts.workflow.origin for facts in examined.family[1:]]
+    return Verdict(replace(report, _coverage=coverage), sub_graphs)
 
 
-def _report(examined: Examination, suppressions: Suppressions, options: Options) -> Report:
+def _report(examined: Examination, sources: Sources, options: Options, home: Span | None) -> Report:
     problems, unproved, unread, notes = examined.findings
-    ignored = set(options.get("ignore") or ())
+    levels = {**(options.get("severity") or {})}
+    levels.update(dict.fromkeys(options.get("ignore") or (), "off"))
+    locator = Locator(examined.family, sources, home)
+    problems = [locator.placed(problem) for problem in problems]
+    suppressions = Suppressions(sources.loaded())
     shown = [
-        each for each in problems if not suppressions.covers(each) and each.rule not in ignored
+        replace(problem, severity=level)
+        for problem in problems
+        if not suppressions.covers(problem)
+        and (level := levels.get(problem.rule, problem.severity)) != "off"
     ]
     view = graph_view(examined.family)
     order = {name: index for index, name in enumerate(view.actions)}
     shown.sort(key=lambda problem: order.get(problem.action, -1))
-    gaps = dict.fromkeys([*unread, *(each.entry for each in unproved if each.rule not in ignored)])
-    return Report(shown, list(gaps), [*notes, *suppressions.unused()], view)
+    gaps = [*unread, *(each.entry for each in unproved if levels.get(each.rule) != "off")]
+    gaps = list(dict.fromkeys(map(locator.placed_gap, gaps)))
+    return Report(shown, gaps, [*notes, *suppressions.unused()], view)

@@ -3,7 +3,7 @@
 import enum
 import os
 from collections.abc import Iterable, Mapping
-from typing import Annotated, Any, Literal, NamedTuple, TypedDict, cast
+from typing import Annotated, Any, Literal, NamedTuple, TypedDict, cast, get_args
 
 from burr_validate.spelling import Speller
 
@@ -12,6 +12,7 @@ class Takes(enum.Enum):
     NAMES = "a collection of names"
     ACTION = "the name of an action"
     FILE = "the path of a file"
+    LEVELS = "a mapping from rules to levels"
 
 
 class Option(NamedTuple):
@@ -23,6 +24,7 @@ class Option(NamedTuple):
     help: str
 
 
+Level = Literal["error", "warning", "off"]
 Names = Iterable[str] | None
 File = str | os.PathLike[str] | None
 
@@ -46,6 +48,10 @@ class Options(TypedDict, total=False):
         Names, Option(Takes.NAMES, "--caller-writes", "KEY", "a key that the caller sets at a halt")
     ]
     ignore: Annotated[Names, Option(Takes.NAMES, "--ignore", "RULE", "leave this rule out")]
+    severity: Annotated[
+        Mapping[str, Level] | None,
+        Option(Takes.LEVELS, "--severity", "RULE=LEVEL", "report a rule as error, warning or off"),
+    ]
     entrypoint: Annotated[
         str | None,
         Option(Takes.ACTION, "--entrypoint", "ACTION", "the action that a run starts with"),
@@ -90,7 +96,11 @@ def normalised(options: Mapping[str, Any]) -> Options:
             value = names(option, value)
             if odd := [name for name in value if not isinstance(name, str)]:
                 raise TypeError(f"{option} takes names as strings, not {odd[0]!r}")
-        elif not isinstance(value, (str, os.PathLike) if takes is Takes.FILE else str):
+        elif takes is Takes.LEVELS and isinstance(value, Mapping):
+            value = _levels(value)
+        elif takes is Takes.LEVELS or not isinstance(
+            value, (str, os.PathLike) if takes is Takes.FILE else str
+        ):
             raise TypeError(f"{option} takes {takes.value}, not {type(value).__name__}")
         checked[option] = value
     if checked.get("ignore"):
@@ -101,10 +111,24 @@ def normalised(options: Mapping[str, Any]) -> Options:
     return cast(Options, checked)
 
 
+def _levels(given: Mapping[str, Any]) -> dict[str, Any]:
+    from burr_validate.rules.catalog import require_rule
+
+    for rule, level in given.items():
+        require_rule(rule)
+        if level not in get_args(Level):
+            hint = Speller(get_args(Level)).hint(str(level).lower())
+            raise ValueError(f"{rule} can be error, warning or off, not {level!r}{hint}")
+    return dict(given)
+
+
 def layered(*layers: Options) -> Options:
-    """Later layers replace the options of earlier ones, except that `ignore` adds up."""
+    """Later layers replace the options of earlier ones, except that `ignore` and `severity` add up."""
     options: Options = {}
     for layer in layers:
         options |= layer
     options["ignore"] = [rule for layer in layers for rule in layer.get("ignore") or ()]
+    options["severity"] = {
+        rule: level for layer in layers for rule, level in (layer.get("severity") or {}).items()
+    }
     return options

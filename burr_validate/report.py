@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
-from burr_validate.model.span import Location, Span
+from burr_validate.model.span import Edit, Location, Span
 
 if TYPE_CHECKING:
     import graphviz
@@ -27,6 +27,14 @@ class Respelling(NamedTuple):
     right: str
 
 
+class Repair(NamedTuple):
+    """Edits that mend a problem. Safe ones cannot change a run that works."""
+
+    edits: tuple[Edit, ...]
+    is_safe: bool
+    digest: str  # Of the text that they were made for.
+
+
 class Evidence(NamedTuple):
     """What the output formats show beyond a problem's public fields."""
 
@@ -35,6 +43,9 @@ class Evidence(NamedTuple):
     others: tuple[Hop, ...] = ()  # Further actions involved, such as the writers that it skips.
     span: Span | None = None
     respelling: Respelling | None = None
+    subject: str = ""  # What tells it from its like in one action, such as a transition's target.
+    source: str = ""  # The line that it is reported at.
+    repair: Repair | None = None
 
 
 class Arrow(NamedTuple):
@@ -53,6 +64,15 @@ class GraphView(NamedTuple):
     unreachable: tuple[str, ...] = ()
     inner: tuple[str, ...] = ()  # Actions of sub-graphs, and those that the framework adds.
     gates: tuple[tuple[str, str, str], ...] = ()  # Each an action, its decision and its way out.
+
+
+class Coverage(NamedTuple):
+    """What a check looked at."""
+
+    framework: str = ""
+    actions: tuple[Hop, ...] = ()
+    calls: tuple[tuple[Span, bool], ...] = ()  # Each with whether its halts or keys are known.
+    seconds: float = 0  # Of processor time.
 
 
 @dataclass(frozen=True)
@@ -93,6 +113,7 @@ class Report:
     unchecked: list[Unchecked] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     _view: GraphView = field(default=GraphView(), repr=False, compare=False)
+    _coverage: Coverage = field(default=Coverage(), repr=False, compare=False)
 
     @property
     def ok(self) -> bool:
@@ -115,6 +136,11 @@ class Report:
         from burr_validate.output.plain import report_text
 
         return report_text(self)
+
+    def _repr_html_(self) -> str:
+        from burr_validate.output.html import report_html
+
+        return report_html(self)
 
 
 class GraphValidationError(ValueError):

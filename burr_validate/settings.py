@@ -1,17 +1,24 @@
 """`[tool.burr-validate]` in pyproject.toml."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+from burr_validate import documents
 from burr_validate.errors import UsageError
-from burr_validate.options import OPTIONS, Takes
+from burr_validate.options import OPTIONS, Takes, normalised
 from burr_validate.spelling import Speller
 from burr_validate.syntax.layout import shown
 
-MAX_BYTES = 1_000_000
 MAX_SECONDS = 86_400
+FAIL_ON = ("error", "warning", "unchecked")  # Each is stricter than the one before.
+
+
+class _Kind(NamedTuple):
+    description: str
+    accepts: Callable[[Any], bool]
+    is_secret: bool = False
 
 
 def _is_names(value: object) -> bool:
@@ -22,26 +29,32 @@ def is_seconds(value: Any) -> bool:
     return type(value) in (int, float) and 0 < value <= MAX_SECONDS
 
 
-_Kind = tuple[str, Callable[[Any], bool]]
-_NAMES: _Kind = ("a list of strings", _is_names)
-_TEXT: _Kind = ("a string", lambda value: isinstance(value, str))
-_TABLE: _Kind = ("a table", lambda value: isinstance(value, dict))
+def _table_of(accepts: Callable[[Any], bool]) -> Callable[[Any], bool]:
+    return lambda table: isinstance(table, dict) and all(map(accepts, table.values()))
 
-# The options of `check`, by their names there but with hyphens.
+
+_NAMES = _Kind("a list of strings", _is_names)
+_TEXT = _Kind("a string", lambda value: isinstance(value, str))
+_TABLE = _Kind("a table", lambda value: isinstance(value, dict))
+_FLAG = _Kind("true or false", lambda value: isinstance(value, bool))
+
 _OPTIONS = {
-    name.replace("_", "-"): _NAMES if option.takes is Takes.NAMES else _TEXT
+    name.replace("_", "-"): {Takes.NAMES: _NAMES, Takes.LEVELS: _TABLE}.get(option.takes, _TEXT)
     for name, option in OPTIONS.items()
 }
 _OF_APP = {**_OPTIONS, "arguments": _TABLE}
-_OF_PROJECT: dict[str, _Kind] = {
-    **_OPTIONS,
+_OF_COMMAND = {
     "targets": _NAMES,
     "exclude": _NAMES,
-    "stub-missing-imports": ("true or false", lambda value: isinstance(value, bool)),
-    "timeout": (f"a number of seconds, above 0 and at most {MAX_SECONDS}", is_seconds),
-    "fail-on": ('"error" or "warning"', lambda value: value in ("error", "warning")),
-    "apps": _TABLE,
+    "notebooks": _FLAG,
+    "stub-missing-imports": _FLAG,
+    "env": _Kind("a table of strings", _table_of(_TEXT.accepts), is_secret=True),
+    "timeout": _Kind(f"a number of seconds, above 0 and at most {MAX_SECONDS}", is_seconds),
+    "fail-on": _Kind('"error", "warning" or "unchecked"', lambda value: value in FAIL_ON),
+    "baseline": _TEXT,
+    "per-file-ignores": _Kind("a table of lists of rules", _table_of(_is_names)),
 }
+_OF_PROJECT = {**_OPTIONS, **_OF_COMMAND, "apps": _TABLE}
 
 
 @dataclass(frozen=True)
@@ -49,29 +62,24 @@ class Settings:
     folder: Path  # Paths in the settings start here.
     targets: list[str] = field(default_factory=list)
     exclude: list[str] = field(default_factory=list)
+    notebooks: bool = False
     stub_missing_imports: bool = False
+    env: dict[str, str] = field(default_factory=dict, repr=False)
     timeout: float = 60
     fail_on: str = "error"
+    baseline: str | None = None
+    per_file_ignores: dict[str, list[str]] = field(default_factory=dict)
     options: dict[str, Any] = field(default_factory=dict)
     # Each target's options, and its factory's arguments.
     apps: dict[str, tuple[dict[str, Any], dict[str, Any]]] = field(default_factory=dict)
 
 
 def read_document(file: Path, parse: Callable[[str], Any]) -> Any:
-    """A small file that a user wrote, parsed."""
+    """A small file of text that a user wrote, parsed."""
     try:
-        with file.open("rb") as stream:
-            data = stream.read(MAX_BYTES + 1)
-        if len(data) > MAX_BYTES:
-            raise ValueError(f"it is larger than {MAX_BYTES:,} bytes")
-        return parse(data.decode("utf-8-sig"))
-    except UnicodeDecodeError:
-        cause = "it is not UTF-8; save it as UTF-8"
-    except RecursionError:
-        cause = "it is nested too deeply"
-    except (OSError, ValueError) as error:
-        cause = str(error)
-    raise UsageError(f"{shown(file)} cannot be read: {cause}")
+        return documents.read_document(file, lambda raw: parse(raw.decode("utf-8-sig")))
+    except documents.UnreadableDocument as cause:
+        raise UsageError(f"{shown(file)} cannot be read: {cause}") from None
 
 
 def load_settings(start: Path) -> Settings:
@@ -98,12 +106,11 @@ def _settings(file: Path, table: Any) -> Settings:
         faults += _faults(f'tool.burr-validate.apps."{target}"', app, _OF_APP)
     if faults:
         raise UsageError(f"{shown(file)}: {'; '.join(faults)}")
-    plain = ("targets", "exclude", "stub-missing-imports", "timeout", "fail-on")
     return Settings(
         file.parent,
         options=_options(table, file.parent),
         apps={t: (_options(app, file.parent), app.get("arguments", {})) for t, app in apps.items()},
-        **{name.replace("-", "_"): table[name] for name in plain if name in table},
+        **{name.replace("-", "_"): table[name] for name in _OF_COMMAND if name in table},
     )
 
 
@@ -115,21 +122,26 @@ def _faults(where: str, table: Any, known: Mapping[str, _Kind]) -> list[str]:
         if name not in known:
             hint = Speller(known).hint(name) or f" (the settings are {', '.join(sorted(known))})"
             faults.append(f"unknown setting `{name}` in [{where}]{hint}")
-        elif not known[name][1](value):
-            faults.append(f"`{name}` in [{where}] must be {known[name][0]}, not {value!r:.60}")
-        elif name == "ignore":
-            faults += [f"`ignore` in [{where}]: {fault}" for fault in unknown_rules(value)]
+        elif not known[name].accepts(value):
+            given = "" if known[name].is_secret else f", not {value!r:.60}"
+            faults.append(f"`{name}` in [{where}] must be {known[name].description}{given}")
+        else:
+            faults += [f"`{name}` in [{where}]: {fault}" for fault in rule_faults(name, value)]
     return faults
 
 
-def unknown_rules(names: list[str]) -> list[str]:
-    """What is wrong with each name that is no rule."""
-    from burr_validate.rules.catalog import require_rule
-
+def rule_faults(setting: str, value: Any) -> list[str]:
+    """What is wrong with the rules and levels that a setting names."""
+    parts: Iterable[Mapping[str, Any]] = ()
+    if setting == "severity":
+        parts = ({setting: {rule: level}} for rule, level in value.items())
+    elif setting in ("ignore", "per-file-ignores"):
+        lists = [value] if setting == "ignore" else value.values()
+        parts = ({"ignore": [rule]} for rules in lists for rule in rules)
     faults = []
-    for name in names:
+    for part in parts:
         try:
-            require_rule(name)
+            normalised(part)
         except ValueError as error:
             faults.append(str(error))
     return faults
@@ -137,6 +149,5 @@ def unknown_rules(names: list[str]) -> list[str]:
 
 def _options(table: Mapping[str, Any], folder: Path) -> dict[str, Any]:
     options = {name.replace("-", "_"): table[name] for name in _OPTIONS if name in table}
-    if "contract" in options:
-        options["contract"] = str(folder / options["contract"])
-    return options
+    files = [name for name in options if OPTIONS[name].takes is Takes.FILE]
+    return options | {name: str(folder / options[name]) for name in files}

@@ -8,7 +8,7 @@ from pathlib import Path
 from burr_validate.cli.running import flags_of, one_app, results_of
 from burr_validate.errors import UsageError
 from burr_validate.output.plain import printable
-from burr_validate.settings import load_settings, unknown_rules
+from burr_validate.settings import load_settings, rule_faults
 
 _FORMATS = {"text": "terminal", "json": "json_format", "github": "github", "sarif": "sarif"}
 
@@ -44,7 +44,7 @@ def explain(arguments: argparse.Namespace) -> int:
     if arguments.rule is None:
         width = max(map(len, NAMES))
         print(*(f"{name:{width}}  {rule_named(name).summary}" for name in sorted(NAMES)), sep="\n")
-    elif faults := unknown_rules([arguments.rule]):
+    elif faults := rule_faults("ignore", [arguments.rule]):
         raise UsageError(faults[0])
     else:
         print(f"{arguments.rule}\n\n{rule_named(arguments.rule).doc}")

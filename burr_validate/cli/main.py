@@ -1,6 +1,7 @@
 """The command line. It imports next to nothing until the arguments are known to be good."""
 
 import argparse
+import errno
 import gc
 import io
 import os
@@ -13,6 +14,7 @@ from typing import Any
 from burr_validate.frameworks.registry import FRAMEWORKS
 from burr_validate.options import OPTIONS, Takes
 
+_OF_OUTPUT = (errno.EPIPE, errno.ENOSPC, errno.EBADF, errno.EIO, errno.EFBIG, errno.EDQUOT)
 _TARGET = "`file.py:name`, `module:name`, a file or a folder"
 
 
@@ -42,6 +44,7 @@ def _add_loading(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="stand in for libraries that are not installed",
     )
+    group.add_argument("--notebooks", action="store_true", help="search folders for notebooks too")
     group.add_argument(
         "--timeout", type=_seconds, metavar="SECONDS", help="for each file (default: 60)"
     )
@@ -50,7 +53,7 @@ def _add_loading(parser: argparse.ArgumentParser) -> None:
 def _add_options(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("options for every app (repeat a flag to give several names)")
     for name, option in OPTIONS.items():
-        action = "append" if option.takes is Takes.NAMES else "store"
+        action = "append" if option.takes in (Takes.NAMES, Takes.LEVELS) else "store"
         group.add_argument(
             option.flag, dest=name, action=action, metavar=option.metavar, help=option.help
         )
@@ -130,7 +133,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _run(_parse(argv))
     # The process is ours, and short. Without collections, it starts and ends sooner.
     gc.disable()
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # Ends the children.
+    for name in ("SIGTERM", "SIGHUP"):  # Leaving by an exception ends the children.
+        if (ending := getattr(signal, name, None)) and signal.getsignal(ending) != signal.SIG_IGN:
+            signal.signal(ending, lambda number, _: sys.exit(128 + number))
     try:
         return _run(_parse(None))
     finally:
@@ -139,8 +144,9 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _run(arguments: argparse.Namespace) -> int:
     from burr_validate.errors import UsageError
-    from burr_validate.output.plain import printable
 
+    if sys.stdout is None:
+        return _refuse("the report cannot be written: standard output is closed")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
@@ -149,11 +155,21 @@ def _run(arguments: argparse.Namespace) -> int:
         sys.stdout.flush()
         return code
     except UsageError as error:
-        for line in (line for message in error.args for line in message.split("\n")):
-            print(f"burr-validate: error: {printable(line)}", file=sys.stderr)
-        return 2
+        return _refuse(*error.args)
     except KeyboardInterrupt:
         return 130
-    except BrokenPipeError:  # The reader has gone, as `head` does.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 141
+    except OSError as error:
+        if error.filename or error.errno not in _OF_OUTPUT:
+            raise
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # For the flush at exit.
+        if error.errno == errno.EPIPE:  # The reader has gone, as `head` does.
+            return 141
+        return _refuse(f"the report cannot be written: {error.strerror}")
+
+
+def _refuse(*messages: str) -> int:
+    from burr_validate.output.plain import printable
+
+    for line in (line for message in messages for line in message.split("\n")):
+        print(f"burr-validate: error: {printable(line)}", file=sys.stderr)
+    return 2

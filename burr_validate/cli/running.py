@@ -16,7 +16,7 @@ from burr_validate.loading.merge import merge
 from burr_validate.loading.pool import run_jobs
 from burr_validate.options import OPTIONS
 from burr_validate.output.results import AppResult, Failure, Results
-from burr_validate.settings import Settings, unknown_rules
+from burr_validate.settings import Settings, rule_faults
 from burr_validate.syntax.layout import shown
 
 
@@ -25,10 +25,12 @@ def flags_of(arguments: argparse.Namespace) -> dict[str, Any]:
     for name, value in flags.items():
         if isinstance(value, list):  # `--input ""` says that there are none.
             flags[name] = [item for item in value if item]
-    if "ignore" in flags:
-        flags["ignore"] = [rule.strip() for listed in flags["ignore"] for rule in listed.split(",")]
-        if faults := unknown_rules(flags["ignore"]):
-            raise UsageError(f"--ignore: {'; '.join(faults)}")
+    for name in ("ignore", "severity"):
+        if name in flags:
+            listed = [item.strip() for given in flags[name] for item in given.split(",")]
+            flags[name] = listed if name == "ignore" else dict(map(_rule_and_level, listed))
+            if faults := rule_faults(name, flags[name]):
+                raise UsageError(f"--{name}: {'; '.join(faults)}")
     if "contract" in flags:
         from burr_validate.contracts.loading import load_contract
 
@@ -38,6 +40,13 @@ def flags_of(arguments: argparse.Namespace) -> dict[str, Any]:
             raise UsageError(str(error)) from None
         flags["contract"] = os.path.abspath(flags["contract"])
     return flags
+
+
+def _rule_and_level(text: str) -> tuple[str, str]:
+    rule, equals, level = text.partition("=")
+    if not equals:
+        raise UsageError(f"--severity takes RULE=error, RULE=warning or RULE=off, not {text!r}")
+    return rule.strip(), level.strip()
 
 
 def _check_file(job: Job) -> Outcome:
@@ -50,6 +59,7 @@ def results_of(
     arguments: argparse.Namespace, settings: Settings, flags: Mapping[str, Any], writer: str
 ) -> Results:
     """Checks the targets. The module `writer` is imported while the children work."""
+    settings = replace(settings, notebooks=settings.notebooks or arguments.notebooks)
     plan = Plan(settings, flags, arguments.stub_missing_imports or settings.stub_missing_imports)
     for target in arguments.targets:
         plan.add(target, Path.cwd())

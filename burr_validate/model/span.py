@@ -23,3 +23,25 @@ class Span(NamedTuple):
     @property
     def start(self) -> Location:
         return Location(self.file, self.line, self.column)
+
+
+class Edit(NamedTuple):
+    """Puts `text` in the place of a span, which is empty for an insertion."""
+
+    span: Span
+    text: str
+
+
+_CELL = ":cell "
+
+
+def cell_file(notebook: str, number: int) -> str:
+    """The file name of a notebook's cell. Python knows a place by that one string alone."""
+    return f"{notebook}{_CELL}{number}"
+
+
+def file_and_cell(file: str) -> tuple[str, int | None]:
+    """The file on disk, and the number of the cell if it is a notebook."""
+    notebook, _, number = file.rpartition(_CELL)
+    is_cell = notebook.lower().endswith(".ipynb") and number.isdecimal()
+    return (notebook, int(number)) if is_cell else (file, None)

@@ -1,7 +1,7 @@
 """`--format github`: workflow commands, which GitHub Actions shows as annotations."""
 
-from burr_validate.model.span import Location
-from burr_validate.output.places import portable_path, target_place
+from burr_validate.model.span import Location, Span
+from burr_validate.output.places import cell_details, on_disk, portable_path, span_of, target_place
 from burr_validate.output.plain import details, printable, remarks, summary_text
 from burr_validate.output.results import Results
 
@@ -17,21 +17,26 @@ def render(results: Results) -> str:
     lines = []
     for app in results.apps:
         for problem in app.report.problems:
-            place = problem.location or target_place(app.target)
-            body = [problem.message, *(f"{label}: {text}" for label, text in details(problem))]
+            place = span_of(problem) or target_place(app.target)
+            extras = (*cell_details(problem), *details(problem))
+            body = [problem.message, *(f"{label}: {text}" for label, text in extras)]
             lines.append(_annotation(problem.severity, problem.rule, place, body))
         lines += [_logged(f"{label}: {app.target}: {text}") for label, text in remarks(app.report)]
     for failure in results.failures:
         body = f"{failure.target} could not be checked: {failure.cause}".splitlines()
         body += f"hint: {failure.hint}".splitlines() if failure.hint else []
         lines.append(_annotation("error", "not checked", target_place(failure.target), body))
-    return "\n".join([*lines, summary_text(results)])
+    return "\n".join(
+        [*lines, *(_logged(f"note: {note}") for note in results.notes), summary_text(results)]
+    )
 
 
-def _annotation(level: str, title: str, place: Location | None, body: list[str]) -> str:
+def _annotation(level: str, title: str, place: Location | Span | None, body: list[str]) -> str:
     properties: dict[str, object] = {}
-    if place:
-        properties = {"file": portable_path(place.file), "line": place.line, "col": place.column}
+    if span := on_disk(place):
+        properties = {"file": portable_path(span.file), "line": span.line, "col": span.column}
+        if span.end_line == span.line:  # GitHub takes columns only within one line.
+            properties |= {"endLine": span.end_line, "endColumn": span.end_column}
     properties["title"] = title
     listed = ",".join(
         f"{name}={printable(str(value)).translate(_IN_PROPERTY)}"

@@ -1,37 +1,55 @@
-"""`--format json`. Its fields are public: add to them only with a new version."""
+"""`--format json`. Its fields are public: more may be added, and none may change its meaning."""
 
 import json
+import os
+from collections.abc import Mapping
 from typing import Any
 
-from burr_validate.output.places import portable_path
+from burr_validate.model.span import Location, Span, file_and_cell
+from burr_validate.output.fingerprints import fingerprints
+from burr_validate.output.places import portable_path, span_of
 from burr_validate.output.results import AppResult, Results
-from burr_validate.report import Problem
+from burr_validate.report import Problem, Repair
+
+# Times would make each report differ from the last, so only measuring scripts ask for them.
+_TIMINGS = "BURR_VALIDATE_TIMINGS"
+
+_Json = dict[str, Any]
 
 
 def render(results: Results) -> str:
     """One JSON document in ASCII, with no final newline."""
+    marks = results.fingerprints or fingerprints(results.problems)
     document = {
         "version": 1,
-        "apps": [_app(app) for app in results.apps],
+        "apps": [_app(app, marks) for app in results.apps],
         "failures": [
             {"target": failure.target, "cause": failure.cause, "hint": failure.hint}
             for failure in results.failures
         ],
+        "notes": results.notes,
     }
     return json.dumps(document, indent=2)
 
 
-def _app(app: AppResult) -> dict[str, Any]:
+def _app(app: AppResult, marks: Mapping[Problem, str]) -> _Json:
+    report, coverage = app.report, app.report._coverage
     return {
         "target": app.target,
-        "problems": [_problem(problem) for problem in app.report.problems],
-        "unchecked": [{"action": gap.action, "reason": gap.reason} for gap in app.report.unchecked],
-        "notes": app.report.notes,
+        "problems": [_problem(problem, marks[problem]) for problem in report.problems],
+        "unchecked": [
+            {"action": gap.action, "reason": gap.reason, **_line(gap.location), "fix": gap.fix}
+            for gap in report.unchecked
+        ],
+        "notes": report.notes,
+        "framework": coverage.framework,
+        "actions": [{"name": hop.action, **_line(hop.location)} for hop in coverage.actions],
+        "entries": [{**_line(place), "known": known} for place, known in coverage.calls],
+        **({"seconds": coverage.seconds} if os.environ.get(_TIMINGS) else {}),
     }
 
 
-def _problem(problem: Problem) -> dict[str, Any]:
-    place = problem.location
+def _problem(problem: Problem, fingerprint: str) -> _Json:
     return {
         "rule": problem.rule,
         "severity": problem.severity,
@@ -39,7 +57,35 @@ def _problem(problem: Problem) -> dict[str, Any]:
         "keys": problem.keys,
         "message": problem.message,
         "path": problem.path,
-        "file": portable_path(place.file) if place else None,
-        "line": place.line if place else None,
+        **_range(span_of(problem)),
         "fix": problem.fix,
+        "fingerprint": fingerprint,
+        "edits": _edits(problem._evidence.repair),
+    }
+
+
+def _edits(repair: Repair | None) -> list[_Json]:
+    if repair is None:
+        return []
+    return [{**_range(span), "text": text, "safe": repair.is_safe} for span, text in repair.edits]
+
+
+def _line(place: Location | Span | None) -> _Json:
+    if place is None:
+        return {"file": None, "line": None}
+    cell = file_and_cell(place.file)[1]
+    return {
+        "file": portable_path(place.file),
+        **({"cell": cell} if cell else {}),
+        "line": place.line,
+    }
+
+
+def _range(span: Span | None) -> _Json:
+    """A span whose end is not known ends where it starts."""
+    return {
+        **_line(span),
+        "column": span and span.column,
+        "end_line": span and (span.end_line or span.line),
+        "end_column": span and (span.end_column or span.column),
     }

@@ -3,13 +3,14 @@
 import os
 from pathlib import PurePath
 
-from burr_validate.model.span import Location
+from burr_validate.model.span import Location, Span, file_and_cell
 from burr_validate.output.plain import short_path
+from burr_validate.report import Problem
 
 
 def portable_path(file: str) -> str:
     """The file with forward slashes, relative to the working folder if it lies inside it."""
-    return PurePath(short_path(file)).as_posix()
+    return PurePath(short_path(file_and_cell(file)[0])).as_posix()
 
 
 def target_place(target: str) -> Location | None:
@@ -18,3 +19,22 @@ def target_place(target: str) -> Location | None:
         if os.path.isfile(file):
             return Location(file, 1)
     return None
+
+
+def span_of(problem: Problem) -> Span | None:
+    return problem._evidence.span or (Span(*problem.location) if problem.location else None)
+
+
+def on_disk(place: Location | Span | None) -> Span | None:
+    """A notebook's lines are those of its JSON, so a place in a cell becomes the file's top."""
+    if place is None:
+        return None
+    file, cell = file_and_cell(place.file)
+    return Span(*place) if cell is None else Span(file, 1)
+
+
+def cell_details(problem: Problem) -> list[tuple[str, str]]:
+    """What `on_disk` leaves out."""
+    if problem.location is None or (cell := file_and_cell(problem.location.file)[1]) is None:
+        return []
+    return [("at", f"cell {cell}, line {problem.location.line}")]

@@ -1,11 +1,12 @@
 """Plain text: what `str()` gives for a problem, a report and a refusal."""
 
 import os
+import sys
 from collections.abc import Sequence
 
 from burr_validate.model.span import Location
 from burr_validate.output.results import Results
-from burr_validate.report import Hop, Problem, Report
+from burr_validate.report import Hop, Problem, Report, Unchecked
 
 # A longer path is shown by its two ends.
 _LONGEST_PATH = 24
@@ -31,7 +32,15 @@ def short_path(file: str) -> str:
 
 
 def place_text(location: Location) -> str:
-    return printable(f"{short_path(location.file)}:{location.line}:{location.column}")
+    file = _kernel_cell(location.file) or short_path(location.file)
+    return printable(f"{file}:{location.line}:{location.column}")
+
+
+def _kernel_cell(file: str) -> str | None:
+    """`Cell In[3]`, for the temporary file by which a running notebook knows that cell."""
+    shell = getattr(sys.modules.get("IPython"), "get_ipython", lambda: None)()
+    name = shell.compile.format_code_name(file) if shell else None
+    return " ".join(name) if name else None
 
 
 def path_text(hops: Sequence[Hop]) -> str:
@@ -76,10 +85,16 @@ def tally_text(problems: Sequence[Problem], unchecked: int) -> str:
     return (found if problems else "No problems") + (f", {unchecked} unchecked" * bool(unchecked))
 
 
+def gap_text(gap: Unchecked) -> str:
+    place = f" ({place_text(gap.location)})" if gap.location else ""
+    fix = f"; to have it checked, {gap.fix}" if gap.fix else ""
+    return printable(f"`{gap.action}`: {gap.reason}{fix}") + place
+
+
 def remarks(report: Report) -> list[tuple[str, str]]:
     """The labelled lines that are no problems: what went unchecked, and the notes."""
     return [
-        *(("unchecked", printable(f"`{gap.action}`: {gap.reason}")) for gap in report.unchecked),
+        *(("unchecked", gap_text(gap)) for gap in report.unchecked),
         *(("note", printable(note)) for note in report.notes),
     ]
 

@@ -26,6 +26,9 @@ class Failure:
 class Results:
     apps: list[AppResult] = field(default_factory=list)
     failures: list[Failure] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)  # Those that belong to no app.
+    # Taken before any problem is left out, since a problem's like may be among those.
+    fingerprints: dict[Problem, str] = field(default_factory=dict)
 
     @property
     def problems(self) -> list[Problem]:

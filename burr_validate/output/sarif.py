@@ -9,10 +9,11 @@ from typing import Any
 from urllib.parse import quote
 
 from burr_validate.model.span import Location, Span
-from burr_validate.output.places import target_place
+from burr_validate.output.fingerprints import fingerprints
+from burr_validate.output.places import cell_details, on_disk, span_of, target_place
 from burr_validate.output.plain import details, hops_of, remarks, short_path
 from burr_validate.output.results import Results
-from burr_validate.report import Hop, Problem
+from burr_validate.report import Hop, Problem, Repair
 from burr_validate.rules.catalog import rule_named
 
 _SCHEMA = (
@@ -25,6 +26,7 @@ _Json = dict[str, Any]
 def render(results: Results) -> str:
     """One run in ASCII, with no final newline. Only problems are results."""
     rules = sorted({problem.rule for problem in results.problems})
+    marks = results.fingerprints or fingerprints(results.problems)
     driver = {
         "name": "burr-validate",
         "version": version("burr-validate"),
@@ -39,7 +41,7 @@ def render(results: Results) -> str:
         "invocations": [invocation],
         "columnKind": "unicodeCodePoints",
         "results": [
-            _result(problem, app.target, rules.index(problem.rule))
+            _result(problem, app.target, rules.index(problem.rule), marks[problem])
             for app in results.apps
             for problem in app.report.problems
         ],
@@ -57,19 +59,22 @@ def _rule(name: str) -> _Json:
     }
 
 
-def _result(problem: Problem, target: str, rule_index: int) -> _Json:
-    place = problem.location or target_place(target)
-    extras = [f"{label}: {text}" for label, text in details(problem)]
+def _result(problem: Problem, target: str, rule_index: int, fingerprint: str) -> _Json:
+    place = span_of(problem) or target_place(target)
+    extras = [f"{label}: {text}" for label, text in (*cell_details(problem), *details(problem))]
     result = {
         "ruleId": problem.rule,
         "ruleIndex": rule_index,
         "level": problem.severity,
         "message": _message("\n".join([problem.message, *extras])),
         "locations": [{**_physical(place), "logicalLocations": [{"name": problem.action}]}],
+        "partialFingerprints": {"burrValidate/v1": fingerprint},
     }
+    if repair := problem._evidence.repair:
+        result["fixes"] = [_fix(problem, repair)]
     if hops := list(hops_of(problem)):
         if hops[-1].action == problem.action and problem.location:
-            hops[-1] = hops[-1]._replace(location=Span(*problem.location))
+            hops[-1] = hops[-1]._replace(location=span_of(problem))
         # Viewers drop a flow that has a step with no file, as a framework's own action may be.
         steps = [{"location": _step(hop, hop.location or place)} for hop in hops]
         result["codeFlows"] = [{"threadFlows": [{"locations": steps}]}]
@@ -78,6 +83,19 @@ def _result(problem: Problem, target: str, rule_index: int) -> _Json:
             {"id": number, **_step(other, other.location)} for number, other in enumerate(others, 1)
         ]
     return result
+
+
+def _fix(problem: Problem, repair: Repair) -> _Json:
+    replacements = [
+        {"deletedRegion": _region(span), "insertedContent": {"text": text}}
+        for span, text in repair.edits
+    ]
+    file = {"uri": _uri(repair.edits[0].span.file)}
+    return {
+        "description": _message(problem.fix),
+        "artifactChanges": [{"artifactLocation": file, "replacements": replacements}],
+        "properties": {"safe": repair.is_safe},
+    }
 
 
 def _step(hop: Hop, place: Location | Span | None) -> _Json:
@@ -99,14 +117,21 @@ def _notifications(results: Results) -> list[_Json]:
             {"level": "note", "message": _message(f"{label}: {app.target}: {text}")}
             for label, text in remarks(app.report)
         ]
-    return found
+    return found + [{"level": "note", "message": _message(f"note: {n}")} for n in results.notes]
 
 
 def _physical(place: Location | Span | None) -> _Json:
-    if place is None:
+    if (span := on_disk(place)) is None:
         return {}
-    region = {"startLine": max(place.line, 1), "startColumn": max(place.column, 1)}
-    return {"physicalLocation": {"artifactLocation": {"uri": _uri(place.file)}, "region": region}}
+    file = {"uri": _uri(span.file)}
+    return {"physicalLocation": {"artifactLocation": file, "region": _region(span)}}
+
+
+def _region(span: Span) -> _Json:
+    start = {"startLine": max(span.line, 1), "startColumn": max(span.column, 1)}
+    return start | (
+        {"endLine": span.end_line, "endColumn": span.end_column} if span.end_line else {}
+    )
 
 
 def _uri(file: str) -> str:

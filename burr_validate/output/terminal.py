@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from typing import TextIO
 from unicodedata import combining, east_asian_width
 
-from burr_validate.model.span import Location
+from burr_validate.model.span import Span
+from burr_validate.output.places import span_of
 from burr_validate.output.plain import details, place_text, printable, remarks, summary_text
 from burr_validate.output.results import AppResult, Failure, Results
 from burr_validate.report import Problem
@@ -59,6 +60,7 @@ def app_lines(app: AppResult) -> list[Line]:
 def closing_lines(results: Results) -> list[Line]:
     """The failures, then the totals."""
     lines = [line for failure in results.failures for line in (*_failure_lines(failure), [])]
+    lines += [[("note: ", _LABEL), (printable(note), "")] for note in results.notes]
     severities = {problem.severity for problem in results.problems}
     if results.failures or "error" in severities:
         style = _STYLES["error"]
@@ -72,15 +74,15 @@ def _problem_lines(problem: Problem) -> Iterator[Line]:
     place = f"{place_text(problem.location)}: " if problem.location else ""
     kind = f"{problem.severity}[{problem.rule}]"
     yield [(place, "bold"), (kind, style), (f" {printable(problem.message)}", "")]
-    if problem.location:
-        yield from _excerpt(problem.location, style)
+    if span := span_of(problem):
+        source = problem._evidence.source or linecache.getline(span.file, span.line)
+        yield from _excerpt(source.rstrip(), span, style)
     for label, text in details(problem):
         yield [(f"  {label}: ", _LABEL), (text, "")]
 
 
-def _excerpt(place: Location, style: str) -> Iterator[Line]:
-    """The line of source with a mark under the column, or nothing if it cannot be read."""
-    source = linecache.getline(place.file, place.line).rstrip()
+def _excerpt(source: str, place: Span, style: str) -> Iterator[Line]:
+    """The first line of the span, underlined, or nothing if it cannot be read."""
     if not source:
         return
     column = max(place.column - 1, 0)
@@ -91,10 +93,15 @@ def _excerpt(place: Location, style: str) -> Iterator[Line]:
         before = "..." + before[-_EXCERPT_REACH:]
     if len(after) > _EXCERPT_REACH:
         after = after[:_EXCERPT_REACH] + "..."
-    before, after = (printable(part.replace("\t", " ")) for part in (before, after))
+    end = place.end_column - 1 if place.end_line == place.line else len(source)
+    marked = after[: max(end - column, 1) if place.end_line else 1]
+    before, after, marked = (printable(p.replace("\t", " ")) for p in (before, after, marked))
     number = f"  {place.line} "
     yield [(f"{number}| ", "dim"), (before + after, "")]
-    yield [(" " * len(number) + "| ", "dim"), (" " * _width(before) + "^", style)]
+    yield [
+        (" " * len(number) + "| ", "dim"),
+        (" " * _width(before) + "^" * max(_width(marked), 1), style),
+    ]
 
 
 def _width(text: str) -> int:

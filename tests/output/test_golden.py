@@ -21,6 +21,19 @@ def test_json(results):
     assert json_format.render(results) + "\n" == golden("report.json")
 
 
+def test_json_has_every_field_of_the_released_version_1(results):
+    released = json.loads((Path(__file__).parents[1] / "released" / "report-1.json").read_text())
+
+    def as_released(now, then):
+        if isinstance(then, dict):
+            return {name: as_released(now[name], then[name]) for name in then}
+        if isinstance(then, list):
+            return [as_released(*pair) for pair in zip(now, then, strict=True)]
+        return now
+
+    assert as_released(json.loads(json_format.render(results)), released) == released
+
+
 def test_github(results):
     assert github.render(results) + "\n" == golden("report.github")
 

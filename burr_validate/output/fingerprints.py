@@ -1,0 +1,45 @@
+"""Names for problems that survive moved lines, reformatting and another checkout path.
+
+A fingerprint is made of the rule, the action, the keys and the file's path inside its project. Of
+problems that agree in all those, it also says which one this is, in the order of the file. Stored
+baselines depend on this recipe, so a change to it needs a new baseline version.
+"""
+
+import hashlib
+import json
+import os
+from collections.abc import Iterable
+from pathlib import Path, PurePath
+
+from burr_validate.model.span import file_and_cell
+from burr_validate.report import Problem
+from burr_validate.syntax.layout import project_root
+
+
+def project_path(file: str) -> str:
+    """The file's path from the root of its project, or else from the working folder."""
+    path = Path(os.path.realpath(file_and_cell(file)[0]))
+    root = project_root(path.parent) or Path.cwd()
+    return PurePath(path.relative_to(root) if path.is_relative_to(root) else path.name).as_posix()
+
+
+def fingerprints(problems: Iterable[Problem]) -> dict[Problem, str]:
+    """One mistake that several apps share has one fingerprint."""
+    alike: dict[str, list[Problem]] = {}
+    for problem in problems:
+        file = project_path(problem.location.file) if problem.location else ""
+        traits = problem.rule, problem.action, sorted(problem.keys), problem._evidence.subject, file
+        alike.setdefault(json.dumps(traits), []).append(problem)
+    found = {}
+    for traits_text, group in alike.items():
+        numbers = {place: n for n, place in enumerate(sorted(set(map(_place, group))))}
+        for problem in group:
+            text = f"{traits_text} {numbers[_place(problem)]}"
+            found[problem] = hashlib.sha256(text.encode()).hexdigest()[:32]
+    return found
+
+
+def _place(problem: Problem) -> tuple[int, int, int, str]:
+    """The message tells apart only problems that have no keys."""
+    file, line, column = problem.location or ("", 0, 0)
+    return file_and_cell(file)[1] or 0, line, column, "" if problem.keys else problem.message

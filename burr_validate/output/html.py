@@ -1,0 +1,56 @@
+"""A report as a notebook shows it: a table, and the picture where Graphviz is installed."""
+
+import base64
+from html import escape
+
+import graphviz
+
+from burr_validate.output.plain import details, place_text, printable, remarks, tally_text
+from burr_validate.report import Problem, Report
+
+_COLOURS = {"error": "#d1242f", "warning": "#b07800"}
+_CELL = 'style="text-align: left; vertical-align: top"'
+_HEADINGS = ("Severity", "Rule", "Where", "Problem")
+_LARGEST_PICTURE = 200  # Actions. Graphviz takes long to lay out more, and nobody could read it.
+
+
+def report_html(report: Report) -> str:
+    parts = [f"<p><b>{tally_text(report.problems, len(report.unchecked))}.</b></p>"]
+    if report.problems:
+        head = "".join(f"<th {_CELL}>{heading}</th>" for heading in _HEADINGS)
+        rows = "".join(map(_row, report.problems))
+        parts.append(f"<table><thead><tr>{head}</tr></thead><tbody>{rows}</tbody></table>")
+    if lines := remarks(report):
+        parts.append(f"<ul>{''.join(f'<li>{_labelled(*line)}</li>' for line in lines)}</ul>")
+    # The two classes keep Jupyter from reading a `$` in a name as mathematics.
+    return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}{_picture(report)}</div>'
+
+
+def _row(problem: Problem) -> str:
+    lines = [_text(problem.message), *(_labelled(*line) for line in details(problem))]
+    cells = (
+        f'<b style="color: {_COLOURS[problem.severity]}">{problem.severity}</b>',
+        escape(problem.rule),
+        escape(place_text(problem.location)) if problem.location else "",
+        "<br>".join(lines),
+    )
+    return f"<tr>{''.join(f'<td {_CELL}>{cell}</td>' for cell in cells)}</tr>"
+
+
+def _labelled(label: str, text: str) -> str:
+    return f"<i>{label}:</i> {_text(text)}"
+
+
+def _text(text: str) -> str:
+    return escape(printable(text))
+
+
+def _picture(report: Report) -> str:
+    if not 0 < len(report._view.actions) <= _LARGEST_PICTURE:
+        return ""
+    try:
+        image = report.draw().pipe(format="svg", quiet=True)
+    except (graphviz.ExecutableNotFound, graphviz.CalledProcessError):
+        return ""
+    source = f"data:image/svg+xml;base64,{base64.b64encode(image).decode()}"
+    return f'<img alt="The graph, with its problems marked" src="{source}">'

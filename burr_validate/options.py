@@ -123,7 +123,7 @@ def _levels(given: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def layered(*layers: Options) -> Options:
-    """Later layers replace the options of earlier ones, except that `ignore` and `severity` add up."""
+    """Later layers replace the options of earlier ones, but `ignore` and `severity` add up."""
     options: Options = {}
     for layer in layers:
         options |= layer

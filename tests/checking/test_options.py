@@ -38,7 +38,11 @@ def test_a_halt_may_be_a_tag(load):
 
     assert found(check(builder, halt_after=["@tag:end"])) == EARLY_READ
     lost = check(builder, halt_after=["@tag:endd"]).problems[0]
-    assert (lost.rule, lost.action, lost.location) == ("unreachable-halt", "@tag:endd", None)
+    assert (lost.rule, lost.action, lost.location.file) == (
+        "unreachable-halt",
+        "@tag:endd",
+        __file__,
+    )
     assert "`@tag:end`" in lost.fix
 
 

@@ -19,10 +19,19 @@ from burr.core.action import (
 from burr_validate.frameworks.burr.returns import apply_states, last_yield
 from burr_validate.frameworks.burr.typed import Typed, read_typed, typed_parts
 from burr_validate.frameworks.effects import Effects
-from burr_validate.interpreter import objects
-from burr_validate.interpreter.execution import Execution, attempt, definition
-from burr_validate.interpreter.machine import NO_KEYWORDS, Call, Overlay
-from burr_validate.interpreter.records import Record, View
+from burr_validate.interpreter.api import (
+    NO_KEYWORDS,
+    Call,
+    Execution,
+    Overlay,
+    Record,
+    View,
+    annotation_of,
+    attempt,
+    definition,
+    found,
+    unknown_of,
+)
 from burr_validate.model.workflow import Cause, Fault, Gap, Step, Workflow, Write
 from burr_validate.syntax.files import Sources, Unreadable
 from burr_validate.terms.logic import choose
@@ -73,7 +82,7 @@ class ActionReader:
             effects.finish(step)
 
         if reason := attempt(read_body):
-            step.gaps, step.unread = [*effects.execution.gaps, Gap(reason)][:1], True
+            step.gaps, step.unread = [*effects.execution.findings.gaps, Gap(reason)][:1], True
             _trust_declarations(step, Origin.OPAQUE)
         elif step.hazards:
             _note_undeclared_reads(step)
@@ -89,18 +98,18 @@ class ActionReader:
         given: dict[Any, Term] = {}
         for name in sorted(required):
             origin = Origin.OPAQUE if _is_injected(name) else Origin.DEMANDED
-            given[name] = objects.unknown_of(objects.annotation_of(body, name), origin)
+            given[name] = unknown_of(annotation_of(body, name), origin)
         for name in sorted(optional):
             if (self._inputs is not None and name not in self._inputs) or _is_limit(body, name):
                 continue
-            value = objects.unknown_of(objects.annotation_of(body, name), Origin.OPTIONAL_INPUT)
+            value = unknown_of(annotation_of(body, name), Origin.OPTIONAL_INPUT)
             given[name] = choose(symbol(bool, Origin.OPTIONAL_INPUT), value, ABSENT)
         if bound:
             try:
                 files = [self._sources.file(body.__code__.co_filename)]
             except (AttributeError, Unreadable):
                 files = []
-            given.update({n: objects.found(v, n, files, given=True) for n, v in bound.items()})
+            given.update({n: found(v, n, files, given=True) for n, v in bound.items()})
         return Record("dict", given)
 
     def _read_untyped(self, effects: Effects, step: Step, action: Any, inputs: Record) -> None:

@@ -10,10 +10,16 @@ from burr.core.action import Condition, default
 from burr_validate.frameworks.burr.actions import WHOLE_STATE
 from burr_validate.frameworks.burr.typed import closure_of
 from burr_validate.interpreter import values
-from burr_validate.interpreter.execution import Execution, attempt, definition
+from burr_validate.interpreter.api import (
+    NO_KEYWORDS,
+    Call,
+    Execution,
+    Overlay,
+    attempt,
+    compare,
+    definition,
+)
 from burr_validate.interpreter.expressions import evaluate
-from burr_validate.interpreter.machine import NO_KEYWORDS, Call, Overlay
-from burr_validate.interpreter.operators import compare
 from burr_validate.model.workflow import Cause, Fault, Gap, Hazard, Route
 from burr_validate.syntax.files import Sources, Unreadable
 from burr_validate.terms import algebra
@@ -73,9 +79,11 @@ class ConditionReader:
             test = algebra.opaque(Box(condition), tuple(map(key, reads)), bool)
             hazards, reasons = demands, [Gap(reason, place)]
         else:
-            test, reasons = tests[0], list(execution.gaps)
+            test, reasons = tests[0], list(execution.findings.gaps)
             others = [
-                h for h in execution.hazards if h.fault != Fault.ABSENT_READ or h.key not in reads
+                h
+                for h in execution.findings.hazards
+                if h.fault != Fault.ABSENT_READ or h.key not in reads
             ]
             hazards = demands + others
         gaps = [

@@ -5,11 +5,23 @@ from typing import Any
 from burr.core import State
 from burr.core.graph import GraphBuilder
 
-from burr_validate.interpreter import methods, values
-from burr_validate.interpreter.iteration import as_list, known_items
+from burr_validate.interpreter.api import (
+    NO_KEYWORDS,
+    Call,
+    Interpreter,
+    Overlay,
+    Record,
+    as_list,
+    as_mapping,
+    call_method,
+    content,
+    freeze,
+    known_items,
+    needs_value,
+    or_default,
+    peek,
+)
 from burr_validate.interpreter.libraries.models import model_view
-from burr_validate.interpreter.machine import NO_KEYWORDS, Call, Interpreter, Overlay
-from burr_validate.interpreter.records import Record
 from burr_validate.terms import algebra
 from burr_validate.terms.concrete import NotConcrete
 from burr_validate.terms.logic import choose, spread
@@ -47,7 +59,7 @@ class BurrOverlay(Overlay):
             names = sequence("tuple", tuple(call.args)) if call.complete else lost()
             return m.allocate(_keep(m, record, names, call))
         if name == "merge" and call.args:
-            other = values.as_mapping(m, call.args[0], call.node)
+            other = as_mapping(m, call.args[0], call.node)
             return _new_state(m, record, other._replace(style="dict"), call)
         if name in ("get_all", "serialize"):
             return m.allocate(record._replace(style="dict"))
@@ -66,7 +78,7 @@ class BurrOverlay(Overlay):
     def call(self, m: Interpreter, callee: Any, call: Call) -> Term | None:
         if callee is State:
             given = call.get(0, "initial_values")
-            record = values.as_mapping(m, given, call.node) if given else NO_KEYWORDS
+            record = as_mapping(m, given, call.node) if given else NO_KEYWORDS
             return m.allocate(record._replace(style="immutable"))
         if str(getattr(callee, "__module__", "")).startswith(("burr.core.", "burr_validate.")):
             if getattr(callee, "__qualname__", "") in _ASSEMBLY:
@@ -78,9 +90,9 @@ def _dump(m: Interpreter, record: Record, name: str, call: Call) -> Term | None:
     """A typed action's `model_dump` gives a few known fields, which are no longer the state."""
     if name != "model_dump" or record.style != "model" or record.view is None:
         return None
-    fields = {each: values.peek(m, record, each) for each in sorted(record.view.visible or ())}
+    fields = {each: peek(m, record, each) for each in sorted(record.view.visible or ())}
     copy = m.allocate(Record("model", fields, cls=record.cls))
-    return methods.call_method(m, copy, name, call)
+    return call_method(m, copy, name, call)
 
 
 def _new_state(m: Interpreter, record: Record, changes: Record, call: Call) -> Term:
@@ -89,20 +101,20 @@ def _new_state(m: Interpreter, record: Record, changes: Record, call: Call) -> T
         value.op == "ite" and ABSENT in leaves(value) for value in changes.entries.values()
     )
     new = record.written(changes.entries, place) if simple else record.updated(changes, place)
-    m.updates.append((changes.entries, m.conditions, place))
-    return m.allocate(new._replace(lineage=new.lineage | {len(m.updates) - 1}))
+    m.findings.add_update(changes.entries, m.conditions, place)
+    return m.allocate(new._replace(lineage=new.lineage | {len(m.findings.updates) - 1}))
 
 
 def _grown(m: Interpreter, how: str, old: Term, value: Term, call: Call) -> Term:
-    values.needs_value(m, old, call.node, f"calls `{how}` for it", ValueError)
-    start = values.or_default(values.content(m, old), _STARTS[how])
+    needs_value(m, old, call.node, f"calls `{how}` for it", ValueError)
+    start = or_default(content(m, old), _STARTS[how])
 
     def grow(given: Term) -> Term:
         if given is ABSENT:
             return ABSENT
         if how == "append":
             return algebra.append(start, given)
-        given = as_list(m, given, call.node) if how == "extend" else values.freeze(m, given)
+        given = as_list(m, given, call.node) if how == "extend" else freeze(m, given)
         return algebra.add(start, given)
 
     return spread(value, grow) if algebra.is_absent(value) is not FALSE else grow(value)
@@ -126,8 +138,8 @@ def _wipe(m: Interpreter, record: Record, call: Call) -> Term:
     else:
         gone = {name: choose(there, ABSENT, record.value(name)) for there, name in names}
         new = record.written(gone, m.place(call.node))
-    m.updates.append(([name for _, name in names or ()], m.conditions, m.place(call.node)))
-    return m.allocate(new._replace(lineage=new.lineage | {len(m.updates) - 1}))
+    m.findings.add_update([name for _, name in names or ()], m.conditions, m.place(call.node))
+    return m.allocate(new._replace(lineage=new.lineage | {len(m.findings.updates) - 1}))
 
 
 def _keep(m: Interpreter, record: Record, keep: Term, call: Call) -> Record:
@@ -139,7 +151,7 @@ def _keep(m: Interpreter, record: Record, keep: Term, call: Call) -> Record:
 
 
 def _concrete(m: Interpreter, value: Term) -> Any:
-    value = values.freeze(m, value)
+    value = freeze(m, value)
     if value.op in ("const", "live"):
         held = value.tag.held if value.op == "live" else value.tag
         if type(held).__module__.startswith("burr_validate.interpreter"):

@@ -13,11 +13,17 @@ from burr.core.parallelism import (
 
 from burr_validate.frameworks.burr.returns import apply_states
 from burr_validate.frameworks.effects import Effects
-from burr_validate.interpreter.execution import Execution
-from burr_validate.interpreter.iteration import as_list, samples
-from burr_validate.interpreter.machine import NO_KEYWORDS, Call
-from burr_validate.interpreter.records import Record, View
-from burr_validate.interpreter.values import freeze, record_of
+from burr_validate.interpreter.api import (
+    NO_KEYWORDS,
+    Call,
+    Execution,
+    Record,
+    View,
+    as_list,
+    freeze,
+    record_of,
+    samples,
+)
 from burr_validate.model.workflow import Child, Step, Workflow
 from burr_validate.terms import algebra
 from burr_validate.terms.logic import cases, choose
@@ -83,7 +89,7 @@ def _children(
     starts: list[tuple[PathCondition, Record | None]] = []
     for conditions, state in samples(execution, states):
         record = record_of(execution, state)
-        execution.used_updates |= record.lineage if record else frozenset()
+        execution.findings.used_updates |= record.lineage if record else frozenset()
         starts.append((conditions, record))
     freeze(execution, states)  # Every state that is handed out counts as used.
     children = []
@@ -104,7 +110,7 @@ def _final_state(execution: Execution, children: Sequence[Child]) -> Term:
     steps = [step for child in children for step in child.workflow.steps.values()]
     others = {child.workflow.others for child in children}
     if (
-        execution.gaps
+        execution.findings.gaps
         or others != {"inherited"}
         or any(s.gaps or s.loose is not FALSE for s in steps)
     ):

@@ -3,11 +3,17 @@
 from collections.abc import Iterator
 
 from burr_validate.frameworks.effects import Effects
-from burr_validate.interpreter.execution import Execution
-from burr_validate.interpreter.iteration import known_items
-from burr_validate.interpreter.machine import Snapshot
-from burr_validate.interpreter.records import Record, View
-from burr_validate.interpreter.values import content, freeze, mutated, record_of
+from burr_validate.interpreter.api import (
+    Execution,
+    Record,
+    Snapshot,
+    View,
+    content,
+    freeze,
+    known_items,
+    mutated,
+    record_of,
+)
 from burr_validate.model.span import Span
 from burr_validate.model.workflow import Fault, Step
 from burr_validate.terms import algebra
@@ -81,7 +87,7 @@ def apply_states(
                     execution.gap("it returns no state on some path, which Burr refuses")
                 continue
             if record is None:
-                execution.used_updates.update(range(len(execution.updates)))
+                execution.findings.used_updates.update(range(len(execution.findings.updates)))
             _apply(effects, step, record or _UNKNOWN, conditions, end.place, strict)
     note_discards(effects)
 
@@ -95,7 +101,7 @@ def _apply(
     strict: bool,
 ) -> None:
     execution, declared = effects.execution, step.declared_writes
-    execution.used_updates |= record.lineage
+    execution.findings.used_updates |= record.lineage
     changes: dict[str, Term] = {}
     for name, raw in record.entries.items():
         if not isinstance(name, str) or name.startswith("__"):
@@ -115,7 +121,7 @@ def _apply(
         if name not in changes:
             changes[name] = freeze(execution, record.value(name))
     if record.loose is not FALSE:
-        if not execution.gaps:
+        if not execution.findings.gaps:
             execution.gap("it writes keys that cannot be named; its declared writes are trusted")
         for name in declared:
             changes[name] = choose(record.loose, symbol(), changes.get(name) or record.value(name))
@@ -136,15 +142,15 @@ def _lacks(value: Term, name: str) -> Term:
 
 def note_discards(effects: Effects) -> None:
     execution = effects.execution
-    if len(execution.used_updates) == len(execution.updates):
+    if len(execution.findings.used_updates) == len(execution.findings.updates):
         return
     # In a loop or a helper one call makes several updates. One that is used clears them all.
     used = {
-        (execution.updates[n][2], name)
-        for n in execution.used_updates
-        for name in execution.updates[n][0]
+        (execution.findings.updates[n][2], name)
+        for n in execution.findings.used_updates
+        for name in execution.findings.updates[n][0]
     }
-    for names, conditions, place in execution.updates:
+    for names, conditions, place in execution.findings.updates:
         for name in names:
             if (place, name) not in used:
                 redone = effects.always_writes(name, conditions)

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from burr_validate.frameworks.burr.returns import note_discards, returned_states
 from burr_validate.frameworks.effects import Effects, assignments, differences
+from burr_validate.interpreter.api import Call, Record, choices_of, freeze, mutated, unknown_of
 from burr_validate.interpreter.libraries.annotations import (
     coerced,
     kind_of,
@@ -12,10 +13,6 @@ from burr_validate.interpreter.libraries.annotations import (
     model_expectations,
 )
 from burr_validate.interpreter.libraries.models import entry_hazards, model_view
-from burr_validate.interpreter.machine import Call
-from burr_validate.interpreter.objects import choices_of, unknown_of
-from burr_validate.interpreter.records import Record
-from burr_validate.interpreter.values import freeze, mutated
 from burr_validate.model.span import Span
 from burr_validate.model.workflow import Expectation, Fault, Step
 from burr_validate.terms.algebra import equal, holds, identical
@@ -64,7 +61,7 @@ def expectations(typed: Typed, name: str) -> list[tuple[str, Expectation]]:
 
 def read_typed(effects: Effects, step: Step, typed: Typed, inputs: Record, streaming: bool) -> None:
     execution = effects.execution
-    execution.hazards += entry_hazards(typed.given, step.location)
+    execution.findings.hazards += entry_hazards(typed.given, step.location)
     state = execution.allocate(Record("model", {}, model_view(typed.given), TRUE, cls=typed.given))
     returns = execution.returns(typed.function, Call([], inputs.written({"state": state}, None)))
     for end in execution.at_each(returns):
@@ -79,8 +76,8 @@ def read_typed(effects: Effects, step: Step, typed: Typed, inputs: Record, strea
             for each in (execution.heap[state.tag], record):
                 if isinstance(each, Record) and each.view is not None:
                     _note_strays(effects, step, typed, each, conditions)
-            execution.used_updates |= (
-                record.lineage if record else set(range(len(execution.updates)))
+            execution.findings.used_updates |= (
+                record.lineage if record else set(range(len(execution.findings.updates)))
             )
     note_discards(effects)
 
@@ -147,7 +144,7 @@ def _note_strays(
         for when in differences(freeze(execution, value), unchanged, conditions):
             effects.hazard(fault, name, when, record.places.get(name), detail)
     for name, field in fields.items():
-        changed = execution.memo.get(("changed", name))
+        changed = execution.findings.changed.get(name)
         if (
             changed
             and name not in step.declared_writes

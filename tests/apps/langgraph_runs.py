@@ -3,10 +3,10 @@
 import asyncio
 
 import pytest
-from langgraph.graph import StateGraph
-from langgraph.types import Command
 
 from burr_validate import check
+from langgraph.graph import StateGraph
+from langgraph.types import Command
 
 
 class Runs:
@@ -57,7 +57,9 @@ def _check_hands_off(graph, options):
 
     def outline():
         values = {name: channel.is_available() for name, channel in builder.channels.items()}
-        nodes = {name: spec.error_handler_node for name, spec in builder.nodes.items()}
+        nodes = {
+            name: getattr(spec, "error_handler_node", None) for name, spec in builder.nodes.items()
+        }
         parts = {n: list(v) for n, v in vars(builder).items() if isinstance(v, (dict, set))}
         return values, nodes, parts, builder.compiled
 

@@ -3,9 +3,7 @@
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
-from langgraph.constants import END, START
-from langgraph.graph.state import CompiledStateGraph
-
+from burr_validate.frameworks.langgraph import versions
 from burr_validate.frameworks.langgraph.handlers import (
     DEFAULT_HANDLER,
     divert_failures,
@@ -40,6 +38,8 @@ from burr_validate.terms.algebra import equal
 from burr_validate.terms.logic import all_of
 from burr_validate.terms.names import SentStep, shown
 from burr_validate.terms.term import ABSENT, FALSE, TRUE, Term, const, key, lost, symbol
+from langgraph.constants import END, START
+from langgraph.graph.state import CompiledStateGraph
 
 _WORDS = Words(
     reads="the schema of its state parameter",
@@ -125,7 +125,7 @@ class GraphReader:
     def _read_node(self, step_id: str, state: Record | None) -> None:
         step = self._steps[step_id]
         spec = self.graph.nodes[step.name]
-        step.deferred, step.internal = spec.defer, spec.is_error_handler
+        step.deferred, step.internal = spec.defer, versions.is_error_handler(spec)
         runnable, body = bare(spec.runnable), Body([], [])
         self._destinations, self._jumps_anywhere = spec.ends or (), False
         if isinstance(runnable, CompiledStateGraph) and (inner := self._inner(runnable, state)):
@@ -249,8 +249,8 @@ class GraphReader:
             first, *others = self._forks(step, ForkMaker(routes, branch.ends, True), found, True)
             forks += [first._replace(hazards=hazards), *others]
         step.forks = forks
-        if spec and not spec.is_error_handler:
-            if (handler := spec.error_handler_node or DEFAULT_HANDLER) in graph.nodes:
+        if spec and not versions.is_error_handler(spec):
+            if (handler := versions.error_handler_of(spec) or DEFAULT_HANDLER) in graph.nodes:
                 divert_failures(step, handler)
 
     def _forks(

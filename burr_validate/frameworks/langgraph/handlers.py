@@ -4,18 +4,18 @@ import copy
 import dataclasses
 from typing import Any
 
-from langgraph._internal._runnable import coerce_to_runnable
-
+from burr_validate.frameworks.langgraph import versions
 from burr_validate.model.workflow import FATAL_EARLY, Child, Fork, Route, Step
 from burr_validate.terms.logic import all_of, any_of, choose, negate
 from burr_validate.terms.term import TRUE, Term, key, symbol
+from langgraph._internal._runnable import coerce_to_runnable
 
 DEFAULT_HANDLER = "__default_error_handler__"
 
 
 def with_default_handler(graph: Any) -> Any:
     """The graph, or a copy of it with the node that `compile` would add for its default handler."""
-    handler = getattr(getattr(graph, "_node_defaults", None), "error_handler", None)
+    handler = versions.default_error_handler(graph)
     if handler is None or DEFAULT_HANDLER in graph.nodes or not graph.nodes:
         return graph
     spec = dataclasses.replace(

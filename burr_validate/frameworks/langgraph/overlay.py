@@ -6,16 +6,17 @@ from typing import Any
 
 from langchain_core.messages import RemoveMessage
 from langchain_core.runnables import Runnable
-from langgraph.graph.state import CompiledStateGraph
-from langgraph.types import Command, Overwrite, Send, interrupt
 
 from burr_validate.frameworks.langgraph import runnables
 from burr_validate.frameworks.langgraph.schemas import Payload
+from burr_validate.frameworks.langgraph.versions import Overwrite
 from burr_validate.interpreter.machine import Call, Interpreter, Overlay
 from burr_validate.interpreter.records import Record
 from burr_validate.interpreter.values import carries_state, made, record_of
 from burr_validate.terms.symbols import Origin
 from burr_validate.terms.term import ABSENT, NONE, Term, lost, sequence, symbol
+from langgraph.graph.state import CompiledStateGraph
+from langgraph.types import Command, Send, interrupt
 
 _NOWHERE = sequence("tuple", ())
 SubGraphCall = Callable[[Interpreter, Any, Term], Term]

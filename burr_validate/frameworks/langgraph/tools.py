@@ -3,8 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from langgraph.types import Command
-
+from burr_validate.frameworks.langgraph import versions
 from burr_validate.frameworks.langgraph.overlay import is_a
 from burr_validate.frameworks.langgraph.updates import NodeOutcome, outcomes
 from burr_validate.interpreter import values
@@ -13,6 +12,7 @@ from burr_validate.interpreter.machine import Call
 from burr_validate.interpreter.records import Record
 from burr_validate.terms.logic import all_of, cases, negate
 from burr_validate.terms.term import TRUE, PathCondition, Term, sequence, symbol
+from langgraph.types import Command
 
 
 def read_tools(
@@ -20,8 +20,7 @@ def read_tools(
 ) -> None:
     """`state` is what the node can inject into its tools, if that is known."""
     conditions: PathCondition = ()
-    policy = getattr(node, "_handle_tool_errors", True)
-    errors_escape = policy is False or getattr(policy, "__name__", "").startswith("_default")
+    messages_key, errors_escape, _ = versions.tool_settings(node)
     only_commands = True
     for number, (name, tool) in enumerate(node.tools_by_name.items(), 1):
         function = getattr(tool, "func", None) or getattr(tool, "coroutine", None)
@@ -59,7 +58,7 @@ def read_tools(
         conditions += tuple(negate(all_of(each.conditions[len(conditions) :])) for each in found)
     execution.conditions, execution.raises = (), execution.raises and errors_escape
     if not (only_commands and node.tools_by_name):
-        message = Record("dict", {node._messages_key: sequence("list", (symbol(),))})
+        message = Record("dict", {messages_key: sequence("list", (symbol(),))})
         take(NodeOutcome(conditions, None, [message], []))
 
 
@@ -73,7 +72,7 @@ def _certain(outcome: NodeOutcome, called: Term) -> NodeOutcome:
 
 def _injected(execution: Execution, node: Any, tool: str, state: Term | None) -> Call:
     """The arguments that are marked `InjectedState`. The model gives the others."""
-    wanted = getattr(getattr(node, "_injected_args", {}).get(tool), "state", {})
+    wanted = versions.injections(node, tool).state
     record = values.record_of(execution, state) if state else None
     given = {}
     for name, field in wanted.items() if record else ():

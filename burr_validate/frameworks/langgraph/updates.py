@@ -3,12 +3,11 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from langgraph.types import Command, Overwrite, Send
-
 from burr_validate.frameworks.effects import Effects, differences
 from burr_validate.frameworks.langgraph.overlay import is_a
 from burr_validate.frameworks.langgraph.routing import Choice, choices
 from burr_validate.frameworks.langgraph.schemas import ROOT, Schemas
+from burr_validate.frameworks.langgraph.versions import Overwrite
 from burr_validate.interpreter.execution import Execution
 from burr_validate.interpreter.iteration import known_items
 from burr_validate.interpreter.libraries.constructors import field_defaults
@@ -32,6 +31,7 @@ from burr_validate.terms.term import (
     key,
     lost,
 )
+from langgraph.types import Command, Send
 
 _PARENT = const(Command.PARENT)
 # The place of a key that an invoked graph gave. To pass its private keys on is no mistake.

@@ -1,0 +1,72 @@
+"""All that differs between the releases of LangGraph that are served, from 0.6 on."""
+
+from collections.abc import Mapping
+from importlib import import_module
+from typing import Any, NamedTuple
+
+from langgraph.graph.state import _pick_mapper
+
+
+class _NotInThisRelease:
+    """Takes the place of a class that came later. Nothing is an instance of it."""
+
+
+def _class(module: str, name: str) -> Any:
+    try:
+        return getattr(import_module(module), name, _NotInThisRelease)
+    except ImportError:
+        return _NotInThisRelease
+
+
+Overwrite = _class("langgraph.types", "Overwrite")  # From 1.0.
+DeltaChannel = _class("langgraph.channels.delta", "DeltaChannel")  # From 1.2.
+HAS_OVERWRITE = Overwrite is not _NotInThisRelease
+
+
+def is_error_handler(spec: Any) -> bool:
+    """Nodes have error handlers from 1.2."""
+    return bool(getattr(spec, "is_error_handler", False))
+
+
+def error_handler_of(spec: Any) -> str | None:
+    return getattr(spec, "error_handler_node", None)
+
+
+def default_error_handler(graph: Any) -> Any:
+    return getattr(getattr(graph, "_node_defaults", None), "error_handler", None)
+
+
+def is_built(schema: Any, keys: list[str]) -> bool:
+    """Whether a node is given an instance of its schema. In 0.6, that holds for all but dicts."""
+    return _pick_mapper(keys, schema) is not None
+
+
+class ToolSettings(NamedTuple):
+    messages_key: str
+    errors_escape: bool  # Else a tool's failure becomes a message.
+    wrapper: Any  # The function through which each tool is called, if there is one.
+
+
+def tool_settings(node: Any) -> ToolSettings:
+    """Before 1.0, a `ToolNode` has public fields, and by default it catches every failure."""
+    fields = {name.lstrip("_"): value for name, value in vars(node).items()}
+    policy = fields.get("handle_tool_errors", True)
+    is_default = getattr(policy, "__module__", None) == "langgraph.prebuilt.tool_node"
+    wrapper = fields.get("wrap_tool_call") or fields.get("awrap_tool_call")
+    return ToolSettings(fields["messages_key"], policy is False or is_default, wrapper)
+
+
+class Injections(NamedTuple):
+    state: Mapping[str, str | None]  # Each parameter with its key, or None for the whole state.
+    runtime: str | None
+
+
+def injections(node: Any, tool: str) -> Injections:
+    """What a `ToolNode` gives a tool beside the model's arguments."""
+    fields = {name.lstrip("_"): value for name, value in vars(node).items()}
+    if injected := fields.get("injected_args", {}).get(tool):
+        return Injections(injected.state, injected.runtime)
+    return Injections(
+        fields.get("tool_to_state_args", {}).get(tool, {}),
+        fields.get("tool_to_runtime_arg", {}).get(tool),
+    )

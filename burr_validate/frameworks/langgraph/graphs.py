@@ -15,10 +15,8 @@ from burr_validate.frameworks.langgraph.routing import Choice, ForkMaker, Routes
 from burr_validate.frameworks.langgraph.runnables import bare
 from burr_validate.frameworks.langgraph.schemas import Payload, Schemas
 from burr_validate.frameworks.langgraph.updates import HANDED_ON
+from burr_validate.interpreter.api import Interpreter, Record, View, freeze, record_of, shadow
 from burr_validate.interpreter.libraries.constructors import field_defaults
-from burr_validate.interpreter.machine import Interpreter
-from burr_validate.interpreter.records import Record, View, shadow
-from burr_validate.interpreter.values import freeze, record_of
 from burr_validate.model.workflow import (
     Child,
     Exit,
@@ -174,10 +172,10 @@ class GraphReader:
         workflow, outputs = inner
         called.append(Child(workflow, m.conditions))
         steps = workflow.steps.values()
-        m.interrupt = m.interrupt or next(
+        m.findings.interrupt = m.findings.interrupt or next(
             (each.interrupt for each in steps if each.interrupt), None
         )
-        m.raises |= bool(workflow.halts) or any(each.raises for each in steps)
+        m.findings.raises |= bool(workflow.halts) or any(each.raises for each in steps)
         written = {name for each in steps for name in each.changes}
         is_open = any(each.children or each.loose is not FALSE for each in steps)
         values = {

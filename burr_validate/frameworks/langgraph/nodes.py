@@ -8,11 +8,16 @@ from burr_validate.frameworks.langgraph.runnables import call_of, function_of, i
 from burr_validate.frameworks.langgraph.schemas import Payload, Schemas
 from burr_validate.frameworks.langgraph.tools import read_tools
 from burr_validate.frameworks.langgraph.updates import NodeOutcome, Updates, handed_back, outcomes
-from burr_validate.interpreter.execution import Execution, attempt, definition
+from burr_validate.interpreter.api import (
+    Execution,
+    Overlay,
+    Record,
+    Snapshot,
+    attempt,
+    definition,
+    mutated,
+)
 from burr_validate.interpreter.libraries.models import entry_hazards
-from burr_validate.interpreter.machine import Overlay, Snapshot
-from burr_validate.interpreter.records import Record
-from burr_validate.interpreter.values import mutated
 from burr_validate.model.span import Span
 from burr_validate.model.workflow import Fault, Gap, Hazard, Step
 from burr_validate.syntax.files import Sources, Unreadable
@@ -62,7 +67,7 @@ class NodeReader:
         step.location = definition(self._sources, function) if function else None
 
         def read() -> None:
-            execution.hazards += _required(state, step.location)
+            execution.findings.hazards += _required(state, step.location)
             given = symbol() if state is None else execution.allocate(state)
             updates = Updates(effects, self._schemas, given)
 
@@ -87,7 +92,11 @@ class NodeReader:
             effects.finish(step)
 
         if reason := attempt(read):
-            step.gaps, step.unread, step.loose = [*execution.gaps, Gap(reason)][:1], True, TRUE
+            step.gaps, step.unread, step.loose = (
+                [*execution.findings.gaps, Gap(reason)][:1],
+                True,
+                TRUE,
+            )
             step.hazards = _required(state, step.location)
             return Body([], [])
         return body
@@ -102,7 +111,7 @@ class NodeReader:
 
         def read() -> None:
             if state is not None and state.style == "model":
-                execution.hazards += _required(state, definition(self._sources, function))
+                execution.findings.hazards += _required(state, definition(self._sources, function))
             given = symbol() if state is None else execution.allocate(state)
             updates = Updates(effects, self._schemas, given)
             for end in execution.at_each(_returns(execution, runnable, given)):
@@ -114,7 +123,7 @@ class NodeReader:
             updates.note_discards()
 
         reason = attempt(read)
-        reasons = [Gap(reason)] if reason else execution.gaps
+        reasons = [Gap(reason)] if reason else execution.findings.gaps
         step.gaps = [
             *step.gaps,
             *(
@@ -122,9 +131,11 @@ class NodeReader:
                 for each in reasons
             ),
         ]
-        step.raises |= execution.raises
-        step.escapes |= execution.escaped
-        step.interrupt = step.interrupt or execution.interrupt
+        step.raises |= execution.findings.raises
+        step.escapes |= execution.findings.escaped
+        step.interrupt = step.interrupt or execution.findings.interrupt
         return (
-            ([Choice((), [Target(symbol())], None)], []) if reason else (found, execution.hazards)
+            ([Choice((), [Target(symbol())], None)], [])
+            if reason
+            else (found, execution.findings.hazards)
         )

@@ -10,9 +10,15 @@ from langchain_core.runnables import Runnable
 from burr_validate.frameworks.langgraph import runnables
 from burr_validate.frameworks.langgraph.schemas import Payload
 from burr_validate.frameworks.langgraph.versions import Overwrite
-from burr_validate.interpreter.machine import Call, Interpreter, Overlay
-from burr_validate.interpreter.records import Record
-from burr_validate.interpreter.values import carries_state, made, record_of
+from burr_validate.interpreter.api import (
+    Call,
+    Interpreter,
+    Overlay,
+    Record,
+    carries_state,
+    made,
+    record_of,
+)
 from burr_validate.terms.symbols import Origin
 from burr_validate.terms.term import ABSENT, NONE, Term, lost, sequence, symbol
 from langgraph.graph.state import CompiledStateGraph
@@ -43,7 +49,7 @@ class LangGraphOverlay(Overlay):
         if callee is Overwrite:
             return made(Overwrite, {"value": call.get(0, "value") or lost()})
         if callee is interrupt:
-            m.interrupt = m.interrupt or m.place(call.node)
+            m.findings.interrupt = m.findings.interrupt or m.place(call.node)
             return symbol(None, Origin.DEMANDED)
         if callee is RemoveMessage:
             return lost()

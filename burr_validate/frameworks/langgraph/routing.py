@@ -3,16 +3,10 @@
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from langgraph.constants import END
-from langgraph.types import Send
-
 from burr_validate.frameworks.langgraph.messages import plainer
 from burr_validate.frameworks.langgraph.overlay import is_a
-from burr_validate.interpreter.execution import Execution
-from burr_validate.interpreter.iteration import samples
+from burr_validate.interpreter.api import Execution, Record, content, freeze, record_of, samples
 from burr_validate.interpreter.libraries.hints import is_unknown
-from burr_validate.interpreter.records import Record
-from burr_validate.interpreter.values import content, freeze, record_of
 from burr_validate.model.span import Span
 from burr_validate.model.workflow import Fork, Route
 from burr_validate.terms.algebra import equal, holds
@@ -30,6 +24,8 @@ from burr_validate.terms.term import (
     lost,
     parts,
 )
+from langgraph.constants import END
+from langgraph.types import Send
 
 
 class Target(NamedTuple):

@@ -5,12 +5,19 @@ from typing import Any
 from langchain_core.prompts import BasePromptTemplate
 from langchain_core.runnables import RunnableLambda, RunnableSequence
 from langchain_core.runnables.base import RunnableBindingBase
-from langgraph._internal._runnable import RunnableCallable
 
-from burr_validate.interpreter import opaque, values
-from burr_validate.interpreter.machine import NO_KEYWORDS, Call, Interpreter
-from burr_validate.interpreter.records import Record
+from burr_validate.interpreter.api import (
+    NO_KEYWORDS,
+    Call,
+    Interpreter,
+    Record,
+    call_unread,
+    lookup,
+    peek,
+    record_of,
+)
 from burr_validate.terms.term import Term, lift, live, run_constant, symbol
+from langgraph._internal._runnable import RunnableCallable
 
 # What LangGraph passes by name. These two are the same all through a run.
 _STEADY = ("config", "runtime")
@@ -59,11 +66,11 @@ def run(m: Interpreter, runnable: Any, given: Term, at: Any = None) -> Term:
         return given
     if (function := function_of(runnable)) is not None:
         return m.invoke(lift(function), call_of(runnable, given)._replace(node=at))
-    record = values.record_of(m, given)
+    record = record_of(m, given)
     if isinstance(runnable, BasePromptTemplate) and record and record.style == "dict":
         for name in runnable.input_variables:
-            values.lookup(m, record, name, at)
+            lookup(m, record, name, at)
         for name in runnable.optional_variables:
-            values.peek(m, record, name)
+            peek(m, record, name)
         return symbol()
-    return opaque.call_unread(m, None, Call([live(runnable), given], NO_KEYWORDS, at))
+    return call_unread(m, None, Call([live(runnable), given], NO_KEYWORDS, at))

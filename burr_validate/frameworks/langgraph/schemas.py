@@ -4,19 +4,21 @@ import operator
 from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Annotated, Any, NotRequired, Required, get_args, get_origin
 
-from langgraph.channels.base import BaseChannel
-from langgraph.channels.binop import BinaryOperatorAggregate
-from langgraph.channels.last_value import LastValue
-from langgraph.graph.message import add_messages
-
-from burr_validate.interpreter.execution import Execution, attempt
+from burr_validate.interpreter.api import (
+    NO_KEYWORDS,
+    Call,
+    Execution,
+    Overlay,
+    Record,
+    View,
+    attempt,
+    choices_of,
+    freeze,
+    unknown_of,
+)
 from burr_validate.interpreter.libraries.annotations import expectation, kind_of, model_expectations
 from burr_validate.interpreter.libraries.constructors import field_defaults
 from burr_validate.interpreter.libraries.models import model_view
-from burr_validate.interpreter.machine import NO_KEYWORDS, Call, Overlay
-from burr_validate.interpreter.objects import choices_of, unknown_of
-from burr_validate.interpreter.records import Record, View
-from burr_validate.interpreter.values import freeze
 from burr_validate.model.workflow import Expectation
 from burr_validate.syntax.files import Sources
 from burr_validate.terms import algebra
@@ -24,6 +26,10 @@ from burr_validate.terms.logic import choose, spread
 from burr_validate.terms.names import PayloadKey
 from burr_validate.terms.symbols import Origin
 from burr_validate.terms.term import NONE, TRUE, Term, key, lift, lost, symbol
+from langgraph.channels.base import BaseChannel
+from langgraph.channels.binop import BinaryOperatorAggregate
+from langgraph.channels.last_value import LastValue
+from langgraph.graph.message import add_messages
 
 ROOT = "__root__"  # The one channel of a graph whose state has no fields.
 _ADDING = (operator.add, operator.iadd, operator.concat)
@@ -132,7 +138,7 @@ class Schemas:
         reader, found = Execution(self._sources, Overlay()), []
         call = Call([old, new], NO_KEYWORDS)
         attempt(lambda: found.append(freeze(reader, reader.result(function, call))))
-        return found[0] if found and not reader.gaps else lost()
+        return found[0] if found and not reader.findings.gaps else lost()
 
     def expectations(self, readers: Mapping[str, Any]) -> dict[str, list[Expectation]]:
         """`readers` gives each node's schema."""

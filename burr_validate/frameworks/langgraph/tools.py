@@ -6,10 +6,7 @@ from typing import Any
 from burr_validate.frameworks.langgraph import versions
 from burr_validate.frameworks.langgraph.overlay import is_a
 from burr_validate.frameworks.langgraph.updates import NodeOutcome, outcomes
-from burr_validate.interpreter import values
-from burr_validate.interpreter.execution import Execution, attempt
-from burr_validate.interpreter.machine import Call
-from burr_validate.interpreter.records import Record
+from burr_validate.interpreter.api import Call, Execution, Record, attempt, present, record_of
 from burr_validate.terms.logic import all_of, cases, negate
 from burr_validate.terms.term import TRUE, PathCondition, Term, sequence, symbol
 from langgraph.types import Command
@@ -41,14 +38,14 @@ def read_tools(
                         plain.append(value)
 
         known_gaps, heap, hazards = (
-            dict(execution.gaps),
+            dict(execution.findings.gaps),
             execution.heap.copy(),
-            len(execution.hazards),
+            len(execution.findings.hazards),
         )
         if function is None or attempt(read) or not found:
-            execution.gaps, only_commands = known_gaps, False
+            execution.findings.gaps, only_commands = known_gaps, False
         if not errors_escape:  # A failure becomes a message.
-            del execution.hazards[hazards:]
+            del execution.findings.hazards[hazards:]
         only_commands &= not plain
         for each in found:
             if is_last and only_commands:  # The node is there to run a tool, and no other is left.
@@ -56,7 +53,10 @@ def read_tools(
             take(each)
         execution.heap = heap
         conditions += tuple(negate(all_of(each.conditions[len(conditions) :])) for each in found)
-    execution.conditions, execution.raises = (), execution.raises and errors_escape
+    execution.conditions, execution.findings.raises = (
+        (),
+        execution.findings.raises and errors_escape,
+    )
     if not (only_commands and node.tools_by_name):
         message = Record("dict", {messages_key: sequence("list", (symbol(),))})
         take(NodeOutcome(conditions, None, [message], []))
@@ -73,9 +73,9 @@ def _certain(outcome: NodeOutcome, called: Term) -> NodeOutcome:
 def _injected(execution: Execution, node: Any, tool: str, state: Term | None) -> Call:
     """The arguments that are marked `InjectedState`. The model gives the others."""
     wanted = versions.injections(node, tool).state
-    record = values.record_of(execution, state) if state else None
+    record = record_of(execution, state) if state else None
     given = {}
     for name, field in wanted.items() if record else ():
         assert record is not None
-        given[name] = values.present(record.value(field)) if field else execution.allocate(record)
+        given[name] = present(record.value(field)) if field else execution.allocate(record)
     return Call([], Record("dict", given))

@@ -8,13 +8,18 @@ from burr_validate.frameworks.langgraph.overlay import is_a
 from burr_validate.frameworks.langgraph.routing import Choice, choices
 from burr_validate.frameworks.langgraph.schemas import ROOT, Schemas
 from burr_validate.frameworks.langgraph.versions import Overwrite
-from burr_validate.interpreter.execution import Execution
-from burr_validate.interpreter.iteration import known_items
+from burr_validate.interpreter.api import (
+    Execution,
+    Record,
+    Snapshot,
+    content,
+    freeze,
+    from_pairs,
+    known_items,
+    mutated,
+    record_of,
+)
 from burr_validate.interpreter.libraries.constructors import field_defaults
-from burr_validate.interpreter.machine import Snapshot
-from burr_validate.interpreter.methods import from_pairs
-from burr_validate.interpreter.records import Record
-from burr_validate.interpreter.values import content, freeze, mutated, record_of
 from burr_validate.model.span import Span
 from burr_validate.model.workflow import Fault, Write
 from burr_validate.syntax.files import library_of
@@ -138,7 +143,7 @@ class Updates:
             if schemas.is_root:
                 wipes = negate(record.shared)
                 effects.writes.append(Write(ROOT, lost(), outcome.conditions, outcome.place))
-        if loose is not FALSE and not execution.gaps:
+        if loose is not FALSE and not execution.findings.gaps:
             execution.gap("it returns keys that cannot be named")
         if schemas.is_root and own and not outcome.updates:
             changes.update(handed_back(execution, own))  # The one dict is the state itself.
@@ -189,10 +194,12 @@ class Updates:
     def note_discards(self) -> None:
         """What was assigned in place, and then neither returned nor read."""
         effects = self._effects
-        for (name, place), paths in self._assigned.items() if not effects.execution.gaps else ():
+        for (name, place), paths in (
+            self._assigned.items() if not effects.execution.findings.gaps else ()
+        ):
             if place and library_of(place.file):
                 continue
-            if paths and ("read back", name) not in effects.execution.memo:
+            if paths and name not in effects.execution.findings.read_back:
                 redone = all(effects.always_writes(name, conditions) for conditions in paths)
                 fault = Fault.DISCARDED_AND_REDONE if redone else Fault.DISCARDED
                 for conditions in paths:

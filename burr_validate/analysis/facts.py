@@ -161,7 +161,7 @@ class Facts:
     @cached_property
     def sites(self) -> dict[Fault, list[Site]]:
         found = sites_in(self.all_steps)
-        found[Fault.CLASH] = clashes(self.workflow, self.supersteps)
+        found[Fault.CLASH] += clashes(self.workflow, self.supersteps)
         return found
 
     def is_undeclared(self, site: Site) -> bool:

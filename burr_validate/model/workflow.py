@@ -37,6 +37,7 @@ class Fault(enum.Enum):
     MISSING_FIELD = "a key or attribute is read that a state value does not have"
     UNFILLED_PARAMETER = "nothing gives a parameter its argument"
     SWALLOWED_INTERRUPT = "a handler catches the pause, and does not raise it again"
+    UNANSWERED_CALL = "a tool's command holds no message that answers the tool's call"
     CLASH = "two steps that run at once write a key which takes one value"
     ECHO = "a value is handed back to a reducer that adds it again"
 
@@ -65,6 +66,7 @@ class Cause(enum.Enum):
     ENTRY = "the framework, which checks all such keys at once before it calls the user's code"
     TASK = "the user's code, in the state that a sub-graph ended with"
     CAUGHT = "the user's code, under a handler that catches every error"
+    CALLER = "the code that runs the app, in the state that its call returns"
 
 
 class Hazard(NamedTuple):
@@ -117,6 +119,9 @@ class Route(NamedTuple):
     unknown: str | None = None  # The name asked for, where no such route exists.
     exit: Exit | None = None
     falls_off: bool = False  # The name asked for is None, as when a router returns nothing.
+    ends: bool = False  # It names the end of the run.
+    refusal: str = ""  # Why `unknown` is no route, if not for its name: the rest of a sentence.
+    fix: str = ""  # For that refusal.
 
 
 class Fork(NamedTuple):
@@ -127,6 +132,17 @@ class Fork(NamedTuple):
     after: bool = True  # Its terms speak of the state after the step's own changes.
     hazards: Sequence[Hazard] = ()
     drawn: bool = False  # The user listed these routes, so each is meant to be taken.
+    # An edge is always followed. The step's own body chooses a jump.
+    kind: Literal["transition", "edge", "jump", "failure"] = "transition"
+
+
+class Chat(NamedTuple):
+    """What a step does with the chat messages in one key. Each term says when it does so."""
+
+    key: str
+    sends: Term = FALSE  # It gives them all to a model.
+    calls: Term = FALSE  # It leaves a message that calls a tool.
+    settles: Term = FALSE  # It may answer, or remove, such a call.
 
 
 class Child(NamedTuple):
@@ -135,6 +151,7 @@ class Child(NamedTuple):
     workflow: "Workflow"
     when: PathCondition = ()
     outputs: Sequence[str] | None = None  # Keys handed back; None if the step's body does that.
+    sync_call: Span | None = None  # Where its step runs it with a sync method.
 
 
 @dataclass(slots=True, eq=False)
@@ -146,6 +163,7 @@ class Step:
     reads: Sequence[str] = ()  # As declared.
     declared_writes: Sequence[str] = ()
     inputs: Sequence[str] = ()  # Those that the caller must pass.
+    optional_inputs: Sequence[str] | None = ()  # None if it takes any.
     hazards: Sequence[Hazard] = ()
     writes: Sequence[Write] = ()
     changes: Mapping[str, Term] = field(default_factory=dict)
@@ -165,6 +183,9 @@ class Step:
     parallel: bool = False  # It runs sub-graphs of its own, on states that it makes.
     internal: bool = False  # The framework added it.
     final: bool = False  # The run ends after it, wherever its forks lead.
+    finishes: bool = False  # It has an edge to the end of the run.
+    is_async: bool = False  # A sync call cannot run it.
+    chats: Sequence[Chat] = ()
 
     def after(self, name: str) -> Term | None:
         """The key's value after this step, or None if the step leaves it alone."""
@@ -230,7 +251,13 @@ class Workflow:
     adding: frozenset[str] = frozenset()  # Keys whose reducer adds, and so repeats what it holds.
     expectations: Mapping[str, Sequence[Expectation]] = field(default_factory=dict)
     known_keys: Sequence[str] = ()  # Every key that a schema names.
+    input_keys: Sequence[str] | None = None  # Those that a caller can pass in. None means any.
+    output_keys: Sequence[str] | None = None  # Those that a caller is given. None means any.
+    conversations: frozenset[str] = frozenset()  # Keys that hold a list of chat messages.
+    unsaved: frozenset[str] = frozenset()  # Keys that no store is given.
     store: Store = "unknown"
+    sync_only_store: str = ""  # The class of a store that an async call cannot use.
+    async_only_store: str = ""
     resumes_need_store: bool = False
     words: Words = Words()
     notes: Sequence[str] = ()

@@ -61,6 +61,11 @@ def _unknown_routes(facts: Facts, step: Step, fork: Fork) -> Iterator[Problem | 
         found = facts.reach(step, BranchChoice(step, fork, position).taken(), Limits(survive=False))
         if found.answer is Answer.UNKNOWN and route.falls_off:
             yield reporting.unproved(NAME, step, "its router falls off its end", found)
+        elif found.answer is not Answer.UNSAT and route.refusal:
+            message = f"the router after `{reporting.name_of(step)}` {route.refusal}"
+            yield reporting.problem(
+                facts, NAME, step, message, route.fix, found=found, location=route.location
+            )
         elif found.answer is not Answer.UNSAT:
             known = [each.label for each in fork.routes if fork.drawn and each.unknown is None]
             hint = Speller(known or map(shown, facts.workflow.steps)).hint(route.unknown)

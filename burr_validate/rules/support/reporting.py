@@ -70,6 +70,7 @@ def problem(
     note: str = "",
     others: Iterable[Hop] = (),
     respelling: Respelling | None = None,
+    subject: str = "",
 ) -> Problem:
     """Without a proved finding, the path is just the shortest chain of transitions."""
     path, span = hops(facts, step, found), location or step.location
@@ -82,7 +83,7 @@ def problem(
         tuple(hop.action for hop in path),
         span.start if span else None,
         fix,
-        Evidence(tuple(path), note, tuple(others), span, respelling),
+        Evidence(tuple(path), note, tuple(others), span, respelling, subject),
     )
 
 
@@ -104,7 +105,7 @@ def at_site(
         rule,
         site.step,
         message,
-        fix,
+        site.hazard.fix or fix,
         key=site.hazard.key,
         found=found,
         severity=severity,

@@ -89,6 +89,7 @@ class Sandbox:
 
         walls: list[str | Path] = [self._bubblewrap, "--unshare-all", "--cap-drop", "ALL"]
         walls += ["--die-with-parent", "--new-session", "--clearenv"]
+        walls += ["--setenv", "BURR_VALIDATE_TIMINGS", "1"]  # Puts seconds in the JSON report.
         walls += ["--overlay-src", checkout, "--overlay-src", top, "--tmp-overlay", PROJECT]
         # Temporary files and the home folder lie in the overlay too.
         walls += ["--symlink", f"{PROJECT.name}/.tmp", "/tmp", "--ro-bind", users, "/etc/passwd"]

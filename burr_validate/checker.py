@@ -13,7 +13,7 @@ from burr_validate.graph_view import graph_view
 from burr_validate.locating import Locator, users_frame
 from burr_validate.model.entry import Entry
 from burr_validate.model.span import Span
-from burr_validate.options import Options, layered, normalised
+from burr_validate.options import Draft, File, Options, layered, normalised
 from burr_validate.report import Coverage, Hop, Report
 from burr_validate.suppression import Suppressions
 from burr_validate.syntax.files import Sources
@@ -43,7 +43,8 @@ def check_app(
     reader = framework.reader
     options = layered(normalised(reader.stored_options(target)), given)
     contract = None
-    if (path := options.get("contract")) is not None:
+    path: File | Draft = options.get("contract")
+    if path is not None and path is not Draft.WANTED:
         from burr_validate.contracts.loading import load_contract
 
         contract = load_contract(path)
@@ -51,6 +52,10 @@ def check_app(
     with contextlib.closing(Sources()) as sources:
         examined = examine(reader, target, entries, contract, sources)
         report = _report(examined, sources, options, home or users_frame())
+        if path is Draft.WANTED:
+            from burr_validate.contracts.drafting import draft
+
+            report = replace(report, _view=report._view._replace(draft=draft(examined.family[0])))
     steps = (step for facts in examined.family for step in facts.workflow.steps.values())
     coverage = Coverage(
         framework.name,

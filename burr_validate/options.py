@@ -15,6 +15,12 @@ class Takes(enum.Enum):
     LEVELS = "a mapping from rules to levels"
 
 
+class Draft(enum.Enum):
+    """In place of a contract's path: the command asks for a first contract."""
+
+    WANTED = enum.auto()
+
+
 class Option(NamedTuple):
     """How an option is given. Its setting has its name, with hyphens."""
 
@@ -99,7 +105,7 @@ def normalised(options: Mapping[str, Any]) -> Options:
         elif takes is Takes.LEVELS and isinstance(value, Mapping):
             value = _levels(value)
         elif takes is Takes.LEVELS or not isinstance(
-            value, (str, os.PathLike) if takes is Takes.FILE else str
+            value, (str, os.PathLike, Draft) if takes is Takes.FILE else str
         ):
             raise TypeError(f"{option} takes {takes.value}, not {type(value).__name__}")
         checked[option] = value

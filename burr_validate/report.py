@@ -64,6 +64,7 @@ class GraphView(NamedTuple):
     unreachable: tuple[str, ...] = ()
     inner: tuple[str, ...] = ()  # Actions of sub-graphs, and those that the framework adds.
     gates: tuple[tuple[str, str, str], ...] = ()  # Each an action, its decision and its way out.
+    draft: str = ""  # A first contract as JSON, if one was asked for.
 
 
 class Coverage(NamedTuple):

@@ -7,7 +7,8 @@ state. LangGraph takes a dict, a `Command`, its state's own class or `None`.
 
 **How to fix:** return the shape that the message names.
 
-**Stays silent when:** the value comes from code that is not read.
+**Stays silent when:** the value comes from code that is not read. A Burr action that declares
+writes and returns `None` is a `missing-write`.
 
 **Example**, with the mend as a diff:
 

@@ -27,7 +27,7 @@ from functools import cache
 from burr_validate.analysis.facts import Facts
 from burr_validate.analysis.theory import Answer
 from burr_validate.model.workflow import Fault
-from burr_validate.report import Problem
+from burr_validate.report import Problem, Respelling
 from burr_validate.rules.support import reporting
 from burr_validate.rules.support.traits import Traits
 from burr_validate.spelling import Speller
@@ -46,7 +46,11 @@ def check(facts: Facts) -> Iterator[Problem]:
         key, step = site.hazard.key, site.step
         speller = Speller(step.declared_writes) if step.declared_writes else schema()
         message = f"`{step.name}` writes `{key}`, which is not in {facts.workflow.words.writes}"
-        fix = f"declare `{key}`, or do not write it{speller.hint(key)}"
+        fix, respelling = f"declare `{key}`, or do not write it", None
+        # A declared key that the step writes too cannot be the one that was meant.
+        near = speller.nearest(key)
+        if near and near != key and not any(write.key == near for write in step.writes):
+            fix, respelling = f"did you mean `{near}`?", Respelling(key, near)
         if key in step.declared_writes or key in facts.workflow.known_keys:
             message = f"`{step.name}` writes `{key}` in a way that its state does not allow"
             fix = "return the new value instead"
@@ -59,4 +63,5 @@ def check(facts: Facts) -> Iterator[Problem]:
             fix,
             severity="warning" if site.hazard.fault is Fault.UNDECLARED_WRITE else "error",
             note=site.hazard.detail,
+            respelling=respelling,
         )

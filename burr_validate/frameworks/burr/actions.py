@@ -1,10 +1,8 @@
 """Reads each kind of Burr action into a step."""
 
-import inspect
 import sys
-from collections.abc import Callable, Collection
-from types import FunctionType
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 from burr.core.action import (
     FunctionBasedAction,
@@ -16,65 +14,86 @@ from burr.core.action import (
     StreamingAction,
 )
 
-from burr_validate.frameworks.burr.returns import apply_states, last_yield
+from burr_validate.frameworks.burr.overlay import BurrOverlay, Growth
+from burr_validate.frameworks.burr.parameters import INJECTED, arguments, misnamed_state, unfilled
+from burr_validate.frameworks.burr.returns import apply_states, last_yield, refuse_result
 from burr_validate.frameworks.burr.typed import Typed, read_typed, typed_parts
 from burr_validate.frameworks.effects import Effects
 from burr_validate.interpreter.api import (
     NO_KEYWORDS,
     Call,
     Execution,
-    Overlay,
     Record,
     View,
-    annotation_of,
     attempt,
     definition,
-    found,
-    unknown_of,
 )
-from burr_validate.model.workflow import Cause, Fault, Gap, Step, Workflow, Write
-from burr_validate.syntax.files import Sources, Unreadable
-from burr_validate.terms.logic import choose
+from burr_validate.model.entry import Entry
+from burr_validate.model.workflow import Cause, Fault, Gap, Hazard, Step, Workflow, Write
+from burr_validate.syntax.files import Sources
 from burr_validate.terms.symbols import Origin
-from burr_validate.terms.term import ABSENT, TRUE, Term, symbol
+from burr_validate.terms.term import TRUE, symbol
 
 WHOLE_STATE = Record("immutable", {}, View(), TRUE)
+_STREAMING = ("stream_result", "astream_result", "stream_iterate", "astream_iterate")
 _FUNCTION_BASED = (FunctionBasedAction, FunctionBasedStreamingAction)
+
+
+class ReadAction(NamedTuple):
+    step: Step
+    typed: Typed | None = None
+    growths: Sequence[Growth] = ()
 
 
 class ActionReader:
     def __init__(
         self,
         sources: Sources,
-        overlay: Overlay,
-        sub_graphs: Callable[[Any], Workflow | None],
-        inputs: Collection[str] | None,
+        overlay: BurrOverlay,
+        sub_graphs: Callable[[Any, Sequence[str] | None], Workflow | None],
+        entry: Entry,
     ) -> None:
-        self._inputs = inputs
+        self._inputs = entry.inputs
         self._sources = sources
         self._overlay = overlay
         self._sub_graphs = sub_graphs
+        methods = {call.method.name for call in entry.calls if call.method}
+        # Only these methods show a class's `stream_run` more than its reads.
+        self._may_stream = not methods or not methods.isdisjoint(_STREAMING)
 
-    def read(self, action: Any) -> tuple[Step, Typed | None]:
+    def read(self, action: Any) -> ReadAction:
         step = Step(action.name)
         while "_unguarded" in action.__dict__:
             action = action._unguarded
         step.reads, step.declared_writes = action.reads, action.writes
         required, optional = action.optional_and_required_inputs
         if required:
-            step.inputs = sorted(name for name in required if not _is_injected(name))
+            step.inputs = sorted(name for name in required if name not in INJECTED)
         cls = type(action)
         if cls.run in (Input.run, Result.run) and cls.update in (Input.update, Result.update):
             _trust_declarations(step, Origin.DEMANDED)
-            return step, None
-        typed = typed_parts(action._fn) if isinstance(action, _FUNCTION_BASED) else None
-        step.parallel = _is_parallel(action)
+            return ReadAction(step)
+        is_function = isinstance(action, _FUNCTION_BASED)
+        typed = typed_parts(action._fn) if is_function else None
+        step.parallel = not is_function and _is_parallel(action)
         body = typed.function if typed else _body(action)
         step.location = definition(self._sources, body)
+        bound = action._bound_params if is_function else {}
+        refusals = []
+        if not (typed or step.parallel):
+            refusals = unfilled(
+                body, {*required, *bound, *(() if is_function else optional)}, step.location
+            )
+        if refusals and (name := misnamed_state(body, required)):
+            required = set(required) - {name}
+            step.inputs = [each for each in step.inputs if each != name]
+        if self._inputs is not None:
+            optional = [name for name in optional if name in self._inputs or name in INJECTED]
         effects = Effects(Execution(self._sources, self._overlay))
+        self._overlay.growths = []
 
         def read_body() -> None:
-            inputs = self._arguments(action, body, required, optional)
+            inputs = arguments(self._sources, body, bound, required, optional)
             if typed:
                 read_typed(effects, step, typed, inputs, action.streaming)
             else:
@@ -82,35 +101,13 @@ class ActionReader:
             effects.finish(step)
 
         if reason := attempt(read_body):
-            step.gaps, step.unread = [*effects.execution.findings.gaps, Gap(reason)][:1], True
+            gaps = [*effects.execution.findings.gaps, Gap(reason)]
+            step.gaps, step.unread, step.hazards = [] if refusals else gaps[:1], True, refusals
             _trust_declarations(step, Origin.OPAQUE)
-        elif step.hazards:
-            _note_undeclared_reads(step)
-        return step, typed
-
-    def _arguments(self, action: Any, body: Any, required: Any, optional: Any) -> Record:
-        bound = (
-            getattr(action, "_bound_params", None) if isinstance(action, _FUNCTION_BASED) else {}
-        )
-        if not (bound or required or optional):
-            return NO_KEYWORDS
-        body = getattr(body, "__func__", body)
-        given: dict[Any, Term] = {}
-        for name in sorted(required):
-            origin = Origin.OPAQUE if _is_injected(name) else Origin.DEMANDED
-            given[name] = unknown_of(annotation_of(body, name), origin)
-        for name in sorted(optional):
-            if (self._inputs is not None and name not in self._inputs) or _is_limit(body, name):
-                continue
-            value = unknown_of(annotation_of(body, name), Origin.OPTIONAL_INPUT)
-            given[name] = choose(symbol(bool, Origin.OPTIONAL_INPUT), value, ABSENT)
-        if bound:
-            try:
-                files = [self._sources.file(body.__code__.co_filename)]
-            except (AttributeError, Unreadable):
-                files = []
-            given.update({n: found(v, n, files, given=True) for n, v in bound.items()})
-        return Record("dict", given)
+            return ReadAction(step, typed)
+        if step.hazards or refusals:
+            step.hazards = [*refusals, *step.hazards, *_undeclared_reads(step)]
+        return ReadAction(step, typed, self._overlay.growths)
 
     def _read_untyped(self, effects: Effects, step: Step, action: Any, inputs: Record) -> None:
         execution = effects.execution
@@ -126,27 +123,16 @@ class ActionReader:
         elif isinstance(action, (SingleStepAction, SingleStepStreamingAction)):
             returns = execution.returns(_body(action), Call([state], inputs))
         else:
-            strict = True
-            narrow = execution.allocate(WHOLE_STATE._replace(view=View(frozenset(step.reads))))
-            result = execution.result(_body(action), Call([narrow], inputs))
-            if isinstance(action, StreamingAction):
+            strict, streams = True, isinstance(action, StreamingAction)
+            view = View(None if streams and self._may_stream else frozenset(step.reads))
+            shown = execution.allocate(WHOLE_STATE._replace(view=view))
+            result = execution.result(_body(action), Call([shown], inputs))
+            if streams:
                 result = last_yield(execution, result)
+            else:
+                refuse_result(effects, result, execution.conditions, step.location)
             returns = execution.returns(action.update, Call([result, state], NO_KEYWORDS))
         apply_states(effects, step, returns, action.streaming and not strict, strict)
-
-
-def _is_injected(name: str) -> bool:
-    return name.endswith(("__context", "__tracer"))
-
-
-def _is_limit(body: Any, name: str) -> bool:
-    """Whether an input such as `retries=3` only says how often to try. Nobody passes zero."""
-    while isinstance(body, FunctionType) and "__wrapped__" in vars(body):
-        body = vars(body)["__wrapped__"]
-    if not isinstance(body, FunctionType) or "range" not in body.__code__.co_names:
-        return False
-    parameter = inspect.signature(body).parameters.get(name)
-    return parameter is not None and type(parameter.default) is int and parameter.default > 0
 
 
 def _is_parallel(action: Any) -> bool:
@@ -176,16 +162,13 @@ def _trust_declarations(step: Step, origin: Origin) -> None:
     step.writes = [Write(name, value, (), step.location) for name, value in step.changes.items()]
 
 
-def _note_undeclared_reads(step: Step) -> None:
-    step.hazards = [
-        *step.hazards,
-        *(
-            hazard._replace(fault=Fault.UNDECLARED_READ)
-            for hazard in step.hazards
-            if hazard.fault is Fault.ABSENT_READ
-            and hazard.key not in step.reads
-            and hazard.key not in step.declared_writes
-            and not hazard.key.startswith("__")
-            and hazard.cause is not Cause.TASK
-        ),
+def _undeclared_reads(step: Step) -> list[Hazard]:
+    return [
+        hazard._replace(fault=Fault.UNDECLARED_READ)
+        for hazard in step.hazards
+        if hazard.fault is Fault.ABSENT_READ
+        and hazard.cause is Cause.BODY
+        and hazard.key not in step.reads
+        and hazard.key not in step.declared_writes
+        and not hazard.key.startswith("__")
     ]

@@ -3,13 +3,14 @@
 import ast
 import builtins
 import sys
+from collections.abc import Mapping
 from typing import Any
 
 from burr.core.action import Condition, default
 
 from burr_validate.frameworks.burr.actions import WHOLE_STATE
 from burr_validate.frameworks.burr.typed import closure_of
-from burr_validate.interpreter import values
+from burr_validate.interpreter import api
 from burr_validate.interpreter.api import (
     NO_KEYWORDS,
     Call,
@@ -19,13 +20,13 @@ from burr_validate.interpreter.api import (
     compare,
     definition,
 )
-from burr_validate.interpreter.expressions import evaluate
 from burr_validate.model.workflow import Cause, Fault, Gap, Hazard, Route
 from burr_validate.syntax.files import Sources, Unreadable
 from burr_validate.terms import algebra
 from burr_validate.terms.logic import choose, negate
 from burr_validate.terms.term import FALSE, TRUE, Box, Term, key, lift, live, lost
 
+burr_action = sys.modules[Condition.__module__]  # `burr.core.action` is also a decorator.
 _OPERATORS: dict[str, type] = {
     "=": ast.Eq,
     "==": ast.Eq,
@@ -39,6 +40,7 @@ _OPERATORS: dict[str, type] = {
     "is": ast.Is,
     "is not": ast.IsNot,
 }
+_COMPREHENSIONS = (ast.GeneratorExp, ast.ListComp, ast.SetComp, ast.DictComp)
 _DEFAULT = Route(())
 _DEMANDS_IT = "its condition demands it"
 
@@ -126,7 +128,7 @@ def _test(execution: Execution, condition: Condition) -> Term:
     resolver: Any = condition.resolver
     if not _is_burrs(resolver):
         state = execution.allocate(WHOLE_STATE)
-        return values.test(execution, execution.result(resolver, Call([state], NO_KEYWORDS)))
+        return api.test(execution, execution.result(resolver, Call([state], NO_KEYWORDS)))
     if condition is default or resolver is default.resolver:
         return TRUE
     held, maker = closure_of(resolver), resolver.__qualname__.split(".")[1]
@@ -158,41 +160,47 @@ def _all_hold(execution: Execution, parsed: list[Any]) -> Term:
 
 
 def _expression(execution: Execution, tree: ast.Expression, is_eval: bool) -> Term:
-    called, comprehensions = set(), []
-    pending: list[ast.AST] = [tree.body]
-    while pending:
-        node = pending.pop()
-        if isinstance(node, ast.Name):
-            if node not in called or node.id not in vars(builtins):
-                execution.frame.variables[node.id] = _name(node.id)
-            continue
-        if isinstance(node, ast.Call):
-            called.add(node.func)
-        elif isinstance(node, (ast.GeneratorExp, ast.ListComp, ast.SetComp, ast.DictComp)):
-            comprehensions.append(node)
-        pending += ast.iter_child_nodes(node)
-    if is_eval and comprehensions and not any(isinstance(n, ast.BoolOp) for n in ast.walk(tree)):
-        _note_hidden(execution, comprehensions[0])
-    return values.test(execution, evaluate(execution, tree.body))
+    known = vars(builtins) if is_eval else getattr(burr_action, "_SAFE_EXPR_BUILTINS")
+    nodes = list(ast.walk(tree))
+    called = {node.func for node in nodes if isinstance(node, ast.Call)}
+    names = [n.id for n in nodes if isinstance(n, ast.Name) and not (n in called and n.id in known)]
+    variables = {name: _name(name, known) for name in names}
+    if not is_eval:
+        _note_undemanded(execution, tree.body, known)
+    elif not any(isinstance(node, ast.BoolOp) for node in nodes):
+        for node in [each for each in nodes if isinstance(each, _COMPREHENSIONS)][:1]:
+            _note_hidden(execution, node, variables)
+    return api.test(execution, execution.evaluate(tree.body, variables))
 
 
-def _name(name: str) -> Term:
+def _name(name: str, known: Mapping[str, Any]) -> Term:
     """A name in an expression is a key. Where that is absent, a builtin takes its place."""
-    if name in vars(builtins):
-        return choose(algebra.is_absent(key(name)), live(vars(builtins)[name]), key(name))
+    if name in known:
+        return choose(algebra.is_absent(key(name)), live(known[name]), key(name))
     return key(name)
 
 
-def _note_hidden(execution: Execution, node: Any) -> None:
+def _note_undemanded(execution: Execution, first: ast.expr, known: Mapping[str, Any]) -> None:
+    """Burr demands no key that is named like a builtin, even one that `safe_expr` lacks."""
+    while isinstance(first, (ast.BoolOp, ast.IfExp)):  # The rest may never be evaluated.
+        first = first.values[0] if isinstance(first, ast.BoolOp) else first.test
+    for node in ast.walk(first):
+        if isinstance(node, ast.Name) and node.id in vars(builtins) and node.id not in known:
+            execution.hazard(Fault.ABSENT_READ, node.id, (algebra.is_absent(key(node.id)),), None)
+
+
+def _note_hidden(execution: Execution, node: Any, variables: Mapping[str, Term]) -> None:
     """`eval` is given the state as its locals, which the inside of a comprehension cannot see."""
     if sys.version_info >= (3, 12) and not isinstance(node, ast.GeneratorExp):
         return
     names = [each for each in ast.walk(node) if isinstance(each, ast.Name)]
     own = {each.id for each in names if isinstance(each.ctx, ast.Store)}
     outermost = set(ast.walk(node.generators[0].iter))
-    items = values.freeze(execution, evaluate(execution, node.generators[0].iter))
+    items = api.freeze(execution, execution.evaluate(node.generators[0].iter, variables))
     when = lost(bool) if node.generators[0].ifs else algebra.truthy(items)
     for each in names:
         if each not in outermost and each.id not in own and each.id not in vars(builtins):
             detail = "`expr` shows no keys to the inside of a comprehension"
-            execution.hazard(Fault.HIDDEN_READ, each.id, (when,), None, detail)
+            fix = "use `Condition.lmda`, whose function sees the whole state"
+            hazard = Hazard(Fault.MISREAD, each.id, (when,), None, detail, fix=fix)
+            execution.findings.hazards.append(hazard)

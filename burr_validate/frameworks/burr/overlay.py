@@ -1,10 +1,10 @@
 """What Burr's own functions do when an action calls them."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from burr.core import State
-from burr.core.graph import GraphBuilder
 
+from burr_validate.frameworks.burr.assembly import Assembler, is_task_class
 from burr_validate.interpreter.api import (
     NO_KEYWORDS,
     Call,
@@ -20,38 +20,86 @@ from burr_validate.interpreter.api import (
     needs_value,
     or_default,
     peek,
+    record_of,
 )
-from burr_validate.interpreter.libraries.models import model_view
+from burr_validate.interpreter.libraries.models import entry_hazards, model_view
+from burr_validate.model.span import Span
+from burr_validate.model.workflow import Fault, Hazard
 from burr_validate.terms import algebra
-from burr_validate.terms.concrete import NotConcrete
-from burr_validate.terms.logic import choose, spread
-from burr_validate.terms.stand_in import StandIn
-from burr_validate.terms.term import ABSENT, FALSE, NONE, Term, const, leaves, live, lost, sequence
+from burr_validate.terms.logic import all_of, cases, choose, spread
+from burr_validate.terms.term import (
+    ABSENT,
+    FALSE,
+    NONE,
+    TRUE,
+    PathCondition,
+    Term,
+    const,
+    key,
+    leaves,
+    lost,
+    sequence,
+)
 
 _EMPTY = sequence("list", ())
 _STARTS = {"append": _EMPTY, "extend": _EMPTY, "increment": const(0)}
-# Calls that only put a graph together. With known arguments they are carried out.
-_ASSEMBLY = frozenset(
-    "Action.with_name Condition.expr Condition.safe_expr Condition.when GraphBuilder "
-    "GraphBuilder.build GraphBuilder.with_actions GraphBuilder.with_graph Input Result "
-    "GraphBuilder.with_transitions RunnableGraph RunnableGraph.create bind create_action".split()
-)
+
+_NEEDS = {"append": "a list", "extend": "a list", "increment": "a whole number"}
+_DATA = (bool, int, float, str, bytes, list, tuple, frozenset, dict)
+
+
+class Growth(NamedTuple):
+    """A call of `append`, `extend` or `increment`, which Burr refuses for some stored values."""
+
+    method: str
+    key: str
+    conditions: PathCondition
+    place: Span | None
+
+    def refusal(self, stored: Term, when: PathCondition) -> Hazard | None:
+        kind = stored.kind
+        if stored.op == "+" and stored.args[1].kind is float:
+            kind = float
+        if kind not in _DATA or kind in ((int, bool) if self.method == "increment" else (list,)):
+            return None
+        held = "set" if kind is frozenset else kind.__name__
+        needed = _NEEDS[self.method]
+        detail = (
+            f"calls `{self.method}` for `{self.key}`, which holds a {held}; Burr needs {needed}"
+        )
+        by_hand = f"`state.update({self.key}=state[{self.key!r}] + ...)`"
+        fix = f"keep {needed} in `{self.key}`, or write {by_hand}"
+        when = self.conditions + when
+        return Hazard(Fault.INVALID_UPDATE, self.key, when, self.place, detail, fix=fix)
 
 
 class BurrOverlay(Overlay):
     def __init__(self, schema: type | None) -> None:
         self._schema = schema
+        self._assembler = Assembler()
+        self.growths: list[Growth] = []  # Of values that the step was given. Its reader takes them.
 
     def method(self, m: Interpreter, record: Record, name: str, call: Call) -> Term | None:
         if record.style != "immutable":
             return _dump(m, record, name, call)
+        if (name == "update" or name in _STARTS) and call.args:
+            detail = f"gives `{name}` a value by position, and it takes only keywords"
+            _refuse(
+                m,
+                TypeError,
+                call,
+                detail,
+                f"write `state.{name}(key=...)`, or unpack a dict with `**`",
+            )
+            call = call._replace(keywords=as_mapping(m, call.args[0], call.node))
         if name == "update":
             return _new_state(m, record, call.keywords, call)
         if name in _STARTS:
-            grown = {
-                each: _grown(m, name, record.value(each), value, call)
-                for each, value in call.keywords.entries.items()
-            }
+            grown = {}
+            for each, value in call.keywords.entries.items():
+                old = record.value(each)
+                self._note_growth(m, Growth(name, each, m.conditions, m.place(call.node)), old)
+                grown[each] = _grown(m, name, old, value, call)
             return _new_state(m, record, call.keywords._replace(entries=grown), call)
         if name == "wipe":
             return _wipe(m, record, call)
@@ -60,10 +108,21 @@ class BurrOverlay(Overlay):
             return m.allocate(_keep(m, record, names, call))
         if name == "merge" and call.args:
             other = as_mapping(m, call.args[0], call.node)
+            is_read = record_of(m, call.args[0]) is not None
+            if other.style != "immutable" and (is_read or call.args[0].kind is dict):
+                detail = "gives `merge` something that is not a `State`"
+                _refuse(m, AttributeError, call, detail, "write `state.update(**values)`")
             return _new_state(m, record, other._replace(style="dict"), call)
         if name in ("get_all", "serialize"):
             return m.allocate(record._replace(style="dict"))
         return m.allocate(record) if name == "with_typing_system" else None
+
+    def _note_growth(self, m: Interpreter, growth: Growth, old: Term) -> None:
+        for when, stored in cases(content(m, old)):
+            if stored == key(growth.key) and not m.handler_for(ValueError):
+                self.growths.append(growth._replace(conditions=growth.conditions + when))
+            elif hazard := growth.refusal(stored, when):
+                m.throw(ValueError, all_of(when), (hazard,))
 
     def attribute(self, m: Interpreter, record: Record, name: str) -> Term | None:
         if record.style != "immutable":
@@ -72,6 +131,13 @@ class BurrOverlay(Overlay):
             return None if name.startswith("_") or hasattr(State, name) else ABSENT
         if self._schema is None or record.view is None:
             return m.allocate(record._replace(style="dict"))
+        for hazard in entry_hazards(self._schema, None):
+            if hazard.fault is Fault.ABSENT_READ and not record.view.hides(hazard.key):
+                missing = algebra.is_absent(record.value(hazard.key))
+                detail = "`state.data` builds the whole model, which requires it"
+                hazard = hazard._replace(when=(*m.conditions, missing), detail=detail)
+                if missing is not FALSE:
+                    m.throw(ValueError, missing, (hazard,))
         view = model_view(self._schema)
         return m.allocate(record._replace(style="model", view=view, cls=self._schema))
 
@@ -80,10 +146,19 @@ class BurrOverlay(Overlay):
             given = call.get(0, "initial_values")
             record = as_mapping(m, given, call.node) if given else NO_KEYWORDS
             return m.allocate(record._replace(style="immutable"))
-        if str(getattr(callee, "__module__", "")).startswith(("burr.core.", "burr_validate.")):
-            if getattr(callee, "__qualname__", "") in _ASSEMBLY:
-                return _assemble(m, callee, call)
-        return None
+        if is_task_class(callee):
+            parts = {
+                name: call.get(at, name) for at, name in enumerate(("graph", "inputs", "state"))
+            }
+            fields = {name: value or lost() for name, value in parts.items()}
+            return m.allocate(Record("model", fields, loose=TRUE, cls=callee))
+        return self._assembler.call(m, callee, call)
+
+
+def _refuse(m: Interpreter, error: type, call: Call, detail: str, fix: str) -> None:
+    """With no handler, the body goes on as it was meant, so that this stays the one problem."""
+    hazard = Hazard(Fault.INVALID_UPDATE, "", m.conditions, m.place(call.node), detail, fix=fix)
+    m.throw(error, TRUE, (hazard,))
 
 
 def _dump(m: Interpreter, record: Record, name: str, call: Call) -> Term | None:
@@ -130,6 +205,9 @@ def _named(m: Interpreter, names: Term, call: Call) -> list[tuple[Term, str]] | 
 
 def _wipe(m: Interpreter, record: Record, call: Call) -> Term:
     delete, keep = call.get(0, "delete") or NONE, call.get(1, "keep") or NONE
+    if call.complete and call.keywords.closed and delete is NONE and keep is NONE:
+        _refuse(m, TypeError, call, "calls `wipe` with no keys", "write `state.wipe(keep=[])`")
+        keep = _EMPTY
     names = None if delete is NONE else _named(m, delete, call)
     if delete is NONE:
         new = _keep(m, record, keep, call)
@@ -148,39 +226,3 @@ def _keep(m: Interpreter, record: Record, keep: Term, call: Call) -> Record:
         return record.loosened()
     entries = {name: choose(there, record.value(name), ABSENT) for there, name in names}
     return record._replace(entries=entries, shared=FALSE, loose=FALSE)
-
-
-def _concrete(m: Interpreter, value: Term) -> Any:
-    value = freeze(m, value)
-    if value.op in ("const", "live"):
-        held = value.tag.held if value.op == "live" else value.tag
-        if type(held).__module__.startswith("burr_validate.interpreter"):
-            raise NotConcrete
-        return held
-    if value.op in ("list", "tuple"):
-        return (value.kind or list)(_concrete(m, item) for item in value.args)
-    raise NotConcrete
-
-
-def _assemble(m: Interpreter, function: Any, call: Call) -> Term | None:
-    def keyword(value: Term) -> Any:
-        try:
-            return _concrete(m, value)
-        except NotConcrete:
-            if function.__qualname__ != "bind":
-                raise
-            return StandIn()
-
-    try:
-        args = [_concrete(m, arg) for arg in call.args]
-        keywords = {name: keyword(value) for name, value in call.keywords.entries.items()}
-        if args and isinstance(args[0], GraphBuilder) and function.__name__ != "build":
-            if m.memo.get(live(args[0])) != m.conditions:  # The user's own, or changed on one path.
-                return None
-        result = function(*args, **keywords) if call.complete and call.keywords.closed else None
-    except (NotConcrete, ValueError, TypeError, AttributeError):
-        return None
-    if result is None:
-        return None
-    m.memo.setdefault(live(result), m.conditions)
-    return live(result)

@@ -1,7 +1,7 @@
 """Parallel actions: their `states`, their `reduce`, and the sub-graphs that they run."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from burr.core.parallelism import (
     MapActions,
@@ -30,7 +30,16 @@ from burr_validate.terms.logic import cases, choose
 from burr_validate.terms.term import FALSE, TRUE, PathCondition, Term, live, sequence, symbol
 
 _MOST_CHILDREN = 16
-SubGraphReader = Callable[[RunnableGraph], Workflow | None]
+SubGraphReader = Callable[[RunnableGraph, Sequence[str] | None], Workflow | None]
+
+
+class _Launch(NamedTuple):
+    """One task, which may stand for many."""
+
+    when: PathCondition
+    graph: Term
+    state: Term
+    inputs: Sequence[str] | None
 
 
 def read_parallel(
@@ -57,13 +66,27 @@ def read_parallel(
         else:
             states = ask("states", state, symbol(), inputs)
         graphs, states = as_list(execution, graphs, None), as_list(execution, states, None)
-        step.children = _children(execution, graphs, states, read)
+        required, optional = action.optional_and_required_inputs
+        handed_on = sorted({*required, *optional})
+        starts = samples(execution, states)[:_MOST_CHILDREN]
+        launches = [
+            _Launch(when + more, graph, start, handed_on)
+            for when, graph in samples(execution, graphs)
+            for more, start in starts
+        ]
+        step.children = _children(execution, launches, read)
         tasks = algebra.each(freeze(execution, states), _final_state(execution, step.children))
         if algebra.length(graphs) != algebra.ONE:
             tasks = choose(algebra.truthy(graphs), tasks, sequence("list", ()))
     else:
-        tasks = algebra.each(freeze(execution, ask("tasks", state, symbol(), inputs)), symbol())
-        execution.gap("its sub-graphs come from `tasks`, and are not checked")
+        made = as_list(execution, ask("tasks", state, symbol(), inputs), None)
+        launches = [
+            _launch(execution, conditions, option)
+            for when, task in samples(execution, made)[:_MOST_CHILDREN]
+            for conditions, option in cases(task, when)
+        ]
+        step.children = _children(execution, launches, read)
+        tasks = algebra.each(freeze(execution, made), _final_state(execution, step.children))
     returns = execution.returns(_method(action, "reduce"), Call([state, tasks], NO_KEYWORDS))
     apply_states(effects, step, returns, streaming=False, strict=False)
 
@@ -83,25 +106,28 @@ def _given(execution: Execution, given: Any, state: Term, inputs: Term) -> Term:
     return sequence("list", (live(given),))
 
 
+def _launch(execution: Execution, when: PathCondition, task: Term) -> _Launch:
+    if (record := record_of(execution, task)) is None:
+        return _Launch(when, task, task, None)
+    inputs = record_of(execution, record.value("inputs"))
+    names = list(inputs.entries) if inputs and inputs.closed else None
+    return _Launch(when, record.value("graph"), record.value("state"), names)
+
+
 def _children(
-    execution: Execution, graphs: Term, states: Term, read: SubGraphReader
+    execution: Execution, launches: Sequence[_Launch], read: SubGraphReader
 ) -> list[Child]:
-    starts: list[tuple[PathCondition, Record | None]] = []
-    for conditions, state in samples(execution, states):
-        record = record_of(execution, state)
-        execution.findings.used_updates |= record.lineage if record else frozenset()
-        starts.append((conditions, record))
-    freeze(execution, states)  # Every state that is handed out counts as used.
     children = []
-    for conditions, graph in samples(execution, graphs):
-        for when, option in cases(graph, execution.conditions + conditions):
-            for more, record in starts[:_MOST_CHILDREN]:
-                workflow = _sub_graph(option, read)
-                if workflow is None:
-                    execution.gap("its sub-graph cannot be had without running its code")
-                    break
-                _start_from(execution, workflow, record)
-                children.append(Child(workflow, when + more))
+    for launch in launches:
+        record = record_of(execution, launch.state)
+        execution.findings.used_updates |= record.lineage if record else frozenset()
+        for when, option in cases(launch.graph, execution.conditions + launch.when):
+            if (workflow := _sub_graph(option, launch.inputs, read)) is None:
+                fix = "build the sub-graph outside the action, or from constants"
+                execution.gap("its sub-graph cannot be had without running its code", fix=fix)
+                continue
+            _start_from(execution, workflow, record)
+            children.append(Child(workflow, when))
     return children
 
 
@@ -121,14 +147,14 @@ def _final_state(execution: Execution, children: Sequence[Child]) -> Term:
     return execution.allocate(Record("immutable", entries, View(of_task=True), TRUE))
 
 
-def _sub_graph(value: Term, read: SubGraphReader) -> Workflow | None:
+def _sub_graph(value: Term, inputs: Sequence[str] | None, read: SubGraphReader) -> Workflow | None:
     if value.op != "live":
         return None
     held = value.tag.held
     if hasattr(held, "with_name") and not held.name:
         held = held.with_name(type(held).__name__)
     try:
-        return read(RunnableGraph.create(held))
+        return read(RunnableGraph.create(held), inputs)
     except (ValueError, AttributeError, TypeError):
         return None
 

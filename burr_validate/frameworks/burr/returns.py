@@ -1,6 +1,7 @@
 """What Burr does with the state that an action returns."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from burr_validate.frameworks.effects import Effects
 from burr_validate.interpreter.api import (
@@ -15,7 +16,7 @@ from burr_validate.interpreter.api import (
     record_of,
 )
 from burr_validate.model.span import Span
-from burr_validate.model.workflow import Fault, Step
+from burr_validate.model.workflow import Fault, Hazard, Step
 from burr_validate.terms import algebra
 from burr_validate.terms.logic import cases, choose, negate, spread
 from burr_validate.terms.term import (
@@ -30,6 +31,7 @@ from burr_validate.terms.term import (
     symbol,
 )
 
+_DATA = (bool, int, float, str, bytes, list, tuple, frozenset, dict)
 _LAST = const(-1)
 _UNKNOWN = Record("immutable", {}, View(), TRUE, TRUE)
 
@@ -50,21 +52,84 @@ def _last(items: Term) -> Term:
     return NONE if algebra.truthy(items) is FALSE else algebra.item(items, _LAST)
 
 
-def returned_states(
-    execution: Execution, end: Snapshot, streaming: bool
-) -> Iterator[tuple[PathCondition, Term, Record | None]]:
+def _described(execution: Execution, value: Term) -> str | None:
+    """What a value certainly is, unless that may be a state."""
+    if (record := record_of(execution, value)) is not None:
+        names = {"dict": "dict", "model": getattr(record.cls, "__name__", "model")}
+        return f"a {names[record.style]}" if record.style in names else None
+    value = content(execution, value)
+    if value is NONE:
+        return "None"
+    return f"a {value.kind.__name__}" if value.kind and value.kind in _DATA else None
+
+
+def refuse_result(
+    effects: Effects, result: Term, conditions: PathCondition, place: Span | None
+) -> None:
+    """Burr takes only a dict for an action's result."""
+    for when, option in cases(result, conditions):
+        record = record_of(effects.execution, option)
+        if record and (record.style == "dict" or issubclass(record.cls or object, dict)):
+            continue
+        is_state = record and record.style == "immutable"
+        text = "a state" if is_state else _described(effects.execution, option)
+        if text and option.kind is not dict:
+            fix = 'put it in a dict, as in `{"result": value}`'
+            _refuse(
+                effects, f"gives {text} as its result, where Burr needs a dict", fix, when, place
+            )
+
+
+def _refuse(
+    effects: Effects, detail: str, fix: str, when: PathCondition, place: Span | None
+) -> None:
+    if FALSE not in when:
+        hazard = Hazard(Fault.INVALID_RETURN, "", when, place, detail, fix=fix)
+        effects.execution.findings.hazards.append(hazard)
+
+
+class Returned(NamedTuple):
+    conditions: PathCondition
+    state: Term
+    record: Record | None
+    result: Term | None = None
+
+
+def returned_states(execution: Execution, end: Snapshot, streaming: bool) -> Iterator[Returned]:
     """The state in a returned value, which may be a result and a state."""
     value = last_yield(execution, end.value) if streaming else end.value
+    result = None
     if value.op == "tuple" and len(value.args) == 2:
-        value = value.args[1]
+        result, value = value.args
     record = record_of(execution, value)
     if record is not None or value.op != "ite":
-        yield end.conditions, value, record
+        yield Returned(end.conditions, value, record, result)
         return
     for conditions, option in cases(value, end.conditions):
-        yield from returned_states(
+        for each in returned_states(
             execution, end._replace(conditions=conditions, value=option), False
-        )
+        ):
+            yield each._replace(result=each.result or result)
+
+
+def refuse_state(effects: Effects, step: Step, returned: Returned, end: Snapshot, fix: str) -> bool:
+    """Whether what stands in the place of the state is certainly none."""
+    execution = effects.execution
+    if (text := _described(execution, returned.state)) is None:
+        return False
+    for held in (end.value, *end.variables.values()):
+        freeze(execution, held)  # The return is at fault, not the updates that it lacks.
+    if returned.state is NONE and step.declared_writes:
+        for name in step.declared_writes:
+            when = returned.conditions
+            effects.hazard(Fault.SKIPPED_WRITE, name, when, end.place, "returns no state")
+        return True
+    first = returned.result and record_of(execution, returned.result)
+    detail = f"returns {text} where Burr needs the state"
+    if first and first.style == "immutable":
+        detail, fix = "returns the state before the result", "return `result, state`"
+    _refuse(effects, detail, fix, returned.conditions, end.place)
+    return True
 
 
 def apply_states(
@@ -72,22 +137,18 @@ def apply_states(
 ) -> None:
     """`strict` is for a class with `update`, where a new undeclared key raises."""
     execution = effects.execution
+    fix = "yield `result, state.update(...)` last" if streaming else "return `state.update(...)`"
     for end in execution.at_each(returns):
-        for conditions, value, record in returned_states(execution, end, streaming):
-            if value is NONE or (record is not None and record.style != "immutable"):
-                for held in (end.value, *end.variables.values()):
-                    freeze(
-                        execution, held
-                    )  # The return is at fault, not the updates that it lacks.
-                for name in step.declared_writes:
-                    effects.hazard(
-                        Fault.SKIPPED_WRITE, name, conditions, end.place, "returns no state"
-                    )
-                if not step.declared_writes:
-                    execution.gap("it returns no state on some path, which Burr refuses")
-                continue
-            if record is None:
+        for returned in returned_states(execution, end, streaming):
+            conditions, _, record, result = returned
+            if record is None or record.style != "immutable":
+                if refuse_state(effects, step, returned, end, fix):
+                    continue
                 execution.findings.used_updates.update(range(len(execution.findings.updates)))
+            if result is not None and strict:
+                _refuse(effects, "returns a pair from `update`", fix, conditions, end.place)
+            elif result is not None:
+                refuse_result(effects, result, conditions, end.place)
             _apply(effects, step, record or _UNKNOWN, conditions, end.place, strict)
     note_discards(effects)
 

@@ -27,16 +27,22 @@ def is_burr(target: object) -> bool:
 
 def setup_of(target: Any) -> Setup:
     if isinstance(target, GraphBuilder):
-        return Setup(target.build())
+        return Setup(GraphBuilder.build(target))
     if isinstance(target, Graph):
         entrypoint = getattr(target, "entrypoint", None)
         return Setup(target, entrypoint and entrypoint.name)
     if isinstance(target, ApplicationBuilder):
-        return Setup(target._get_built_graph(), _start(target), initial_state(target), target)
+        return Setup(_graph_of(target), _start(target), initial_state(target), target)
     if (builder := target.builder) is None:
         return Setup(target.graph, target.entrypoint)
     start = _start(builder) if builder.state_initializer is not None else target.entrypoint
     return Setup(target.graph, start, initial_state(builder), builder)
+
+
+def _graph_of(builder: Any) -> Graph:
+    """By Burr's own method, so that no `build` of a subclass runs."""
+    graph: Graph = ApplicationBuilder._get_built_graph(builder)
+    return graph
 
 
 def _start(builder: Any) -> str | None:

@@ -3,7 +3,7 @@
 from types import FunctionType
 from typing import Any, NamedTuple
 
-from burr_validate.frameworks.burr.returns import note_discards, returned_states
+from burr_validate.frameworks.burr.returns import note_discards, refuse_state, returned_states
 from burr_validate.frameworks.effects import Effects, assignments, differences
 from burr_validate.interpreter.api import Call, Record, choices_of, freeze, mutated, unknown_of
 from burr_validate.interpreter.libraries.annotations import (
@@ -65,13 +65,12 @@ def read_typed(effects: Effects, step: Step, typed: Typed, inputs: Record, strea
     state = execution.allocate(Record("model", {}, model_view(typed.given), TRUE, cls=typed.given))
     returns = execution.returns(typed.function, Call([], inputs.written({"state": state}, None)))
     for end in execution.at_each(returns):
-        for conditions, value, record in returned_states(execution, end, streaming):
-            if value is NONE:
-                for name in step.declared_writes:
-                    effects.hazard(
-                        Fault.SKIPPED_WRITE, name, conditions, end.place, "returns no state"
-                    )
-                continue
+        for returned in returned_states(execution, end, streaming):
+            conditions, _, record, _ = returned
+            if not (record and record.style == "model"):
+                fix = "yield `result, state` last" if streaming else "return the `state` model"
+                if refuse_state(effects, step, returned, end, fix):
+                    continue
             _apply(effects, step, typed, record, conditions, end.place)
             for each in (execution.heap[state.tag], record):
                 if isinstance(each, Record) and each.view is not None:

@@ -1,5 +1,6 @@
 """A Burr builder, graph or application as a workflow."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from burr.core.graph import Graph
@@ -8,10 +9,11 @@ from burr.core.persistence import AsyncBaseStateSaver, BaseStateSaver
 from burr_validate.frameworks.burr import setup, typed
 from burr_validate.frameworks.burr.actions import ActionReader
 from burr_validate.frameworks.burr.conditions import ConditionReader
-from burr_validate.frameworks.burr.overlay import BurrOverlay
+from burr_validate.frameworks.burr.overlay import BurrOverlay, Growth
 from burr_validate.frameworks.stores import store_of
 from burr_validate.interpreter.libraries.annotations import model_expectations
 from burr_validate.model.entry import Entry
+from burr_validate.model.span import Span
 from burr_validate.model.workflow import (
     Cause,
     Expectation,
@@ -24,8 +26,8 @@ from burr_validate.model.workflow import (
     Workflow,
 )
 from burr_validate.syntax.files import Sources
-from burr_validate.terms.algebra import ONE, ZERO, add
-from burr_validate.terms.term import NONE, const, key, lift
+from burr_validate.terms.algebra import ONE, ZERO, add, holds
+from burr_validate.terms.term import NONE, Term, const, key, leaves, lift
 
 _PRIOR_STEP, _SEQUENCE_ID = "__PRIOR_STEP", "__SEQUENCE_ID"
 _DEEPEST_SUB_GRAPH = 8
@@ -40,7 +42,8 @@ def read(target: Any, entry: Entry, sources: Sources) -> Workflow:
     graph, entrypoint, state, builder = setup.setup_of(target)
     entrypoint = entrypoint if entry.entrypoint is None else entry.entrypoint
     schema = getattr(getattr(builder, "typing_system", None), "model_type", None)
-    workflow = _GraphReader(sources, schema, entry.inputs).read(graph, entrypoint, entry)
+    reader = _GraphReader(sources, schema, entry)
+    workflow = reader.read(graph, entrypoint)
     if builder is not None and entrypoint is None and not state:
         state = None  # An unfinished builder, whose state is still to come.
     seeded = {name: lift(value) for name, value in (state or {}).items()}
@@ -51,8 +54,11 @@ def read(target: Any, entry: Entry, sources: Sources) -> Workflow:
             "The initial state is not known, so any key may be in it, and the rules on absent keys "
             "stay silent. Give initial_state_keys to switch them on."
         ]
+    prior = (state or {}).get(_PRIOR_STEP)
+    if type(prior) is str and prior in workflow.steps and entry.entrypoint is None:
+        workflow.resume(after=prior)
     _blame_writers_of_none(workflow)
-    workflow.inputs = entry.inputs
+    reader.judge_growths(workflow)
     workflow.store = _store(builder)
     return workflow
 
@@ -77,32 +83,55 @@ def _store(builder: Any) -> Store:
 
 
 class _GraphReader:
-    def __init__(self, sources: Sources, schema: Any, inputs: Any = None, depth: int = 0) -> None:
+    def __init__(self, sources: Sources, schema: Any, entry: Entry, depth: int = 0) -> None:
         self._sources = sources
         self._schema = schema
         self._depth = depth
+        self._entry = entry
+        self._growths: dict[Step, Sequence[Growth]] = {}
         overlay = BurrOverlay(schema)
-        self._actions = ActionReader(sources, overlay, self._sub_graph, inputs)
+        self._actions = ActionReader(sources, overlay, self._sub_graph, entry)
         self._conditions = ConditionReader(sources, overlay)
 
-    def _sub_graph(self, runnable: Any) -> Workflow | None:
+    def _sub_graph(self, runnable: Any, inputs: Sequence[str] | None) -> Workflow | None:
         if self._depth >= _DEEPEST_SUB_GRAPH:
             return None
-        reader = _GraphReader(self._sources, None, depth=self._depth + 1)
-        entry = Entry(halt_after=runnable.halt_after)
-        workflow = reader.read(runnable.graph, runnable.entrypoint, entry)
+        entry = Entry(inputs=inputs, halt_after=runnable.halt_after)
+        reader = _GraphReader(self._sources, None, entry, self._depth + 1)
+        workflow = reader.read(runnable.graph, runnable.entrypoint)
+        reader.judge_growths(workflow)
         for halt in workflow.halts:  # Nothing resumes a sub-graph, so it ends there.
             for name in halt.steps:
                 workflow.steps[name].final = True
         return workflow
 
-    def read(self, graph: Graph, entrypoint: str | None, entry: Entry) -> Workflow:
+    def judge_growths(self, workflow: Workflow) -> None:
+        """With all writers read, it is known which stored values `append` and its kin refuse."""
+        stored: dict[str, dict[Term, None]] = {
+            g.key: {} for gs in self._growths.values() for g in gs
+        }
+        for values in [workflow.initial, *(step.changes for step in workflow.steps.values())]:
+            for name in stored.keys() & values.keys():
+                stored[name].update(dict.fromkeys(leaves(values[name])))
+        for step, growths in self._growths.items():
+            refusals = (
+                growth.refusal(value, (holds(key(growth.key), value),))
+                for growth in growths
+                for value in stored[growth.key]
+                if growth.refusal(value, ())
+            )
+            step.hazards = [*step.hazards, *filter(None, refusals)]
+
+    def read(self, graph: Graph, entrypoint: str | None) -> Workflow:
+        entry = self._entry
         steps: dict[str, Step] = {}
         expected: dict[str, list[Expectation]] = {
             name: [each] for name, each in model_expectations(self._schema).items()
         }
         for action in graph.actions:
-            step, parts = self._actions.read(action)
+            step, parts, growths = self._actions.read(action)
+            if growths:
+                self._growths[step] = growths
             steps[step.name] = step
             for name, each in typed.expectations(parts, step.name) if parts else ():
                 expected.setdefault(name, []).append(each)
@@ -118,6 +147,7 @@ class _GraphReader:
         workflow = Workflow(
             steps, None, {_SEQUENCE_ID: ZERO}, expectations=expected, entry=entry, origin=graph
         )
+        workflow.inputs = entry.inputs
         if entrypoint is not None:
             workflow.start_at(entrypoint, "action")
         _add_halts(workflow, graph, entry)
@@ -131,9 +161,13 @@ def _add_halts(workflow: Workflow, graph: Graph, entry: Entry) -> None:
             return tuple(each.name for each in graph.actions if halt[len(_TAG) :] in each.tags)
         return (halt,) if halt in workflow.steps else ()
 
+    def given_at(halt: str) -> Span | None:
+        calls = (c for c in entry.calls if halt in (*(c.halt_after or ()), *(c.halt_before or ())))
+        return next((call.location for call in calls), None)
+
     workflow.halts_known = entry.halts_known
     workflow.halts = [
-        Halt(halt, named(halt), before)
+        Halt(halt, named(halt), before, location=given_at(halt))
         for halts, before in ((entry.halt_before, True), (entry.halt_after, False))
         for halt in dict.fromkeys(halts or ())
     ]

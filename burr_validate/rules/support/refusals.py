@@ -4,20 +4,17 @@ from collections.abc import Iterator
 
 from burr_validate.analysis.facts import Facts
 from burr_validate.analysis.theory import Answer
-from burr_validate.model.workflow import Fault
+from burr_validate.model.workflow import Fault, Hazard
 from burr_validate.report import Problem
 from burr_validate.rules.support import reporting
 from burr_validate.rules.support.traits import Unproved
-from burr_validate.terms.term import LOST
 
 
 def refusals(facts: Facts, rule: str, fault: Fault) -> Iterator[Problem | Unproved]:
-    """They are wrong whatever precedes them, so only a path that rests on a guess is unproved."""
+    """They are wrong whatever precedes them, so the way to their step needs no proof."""
     for site, found in reporting.mistakes(facts, fault):
         hazard = site.hazard
-        if found.answer is not Answer.SAT and (
-            hazard.key or any(t.flags & LOST for t in hazard.when)
-        ):
+        if found.answer is not Answer.SAT and not _is_reachable_within(facts, hazard):
             yield reporting.unproved(rule, site.step, f"it {hazard.detail}", found)
         else:
             yield reporting.problem(
@@ -30,3 +27,9 @@ def refusals(facts: Facts, rule: str, fault: Fault) -> Iterator[Problem | Unprov
                 found=found,
                 location=hazard.location,
             )
+
+
+def _is_reachable_within(facts: Facts, hazard: Hazard) -> bool:
+    """Whether a run of its step can meet it, whatever the state holds."""
+    depends = any(test.keys for test in hazard.when)
+    return not depends and facts.solver.answer(hazard.when) is Answer.SAT

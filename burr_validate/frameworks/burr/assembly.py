@@ -1,0 +1,76 @@
+"""Calls that only put a graph together. With known arguments, they are carried out."""
+
+import sys
+from abc import ABCMeta
+from types import FunctionType
+from typing import Any
+
+from burr.core.graph import GraphBuilder
+
+from burr_validate.interpreter.api import Call, Interpreter, freeze
+from burr_validate.terms.concrete import NotConcrete
+from burr_validate.terms.stand_in import StandIn
+from burr_validate.terms.term import PathCondition, Term, live
+
+_NAMES = frozenset(
+    "Action.with_name Condition.expr Condition.safe_expr Condition.when GraphBuilder "
+    "GraphBuilder.build GraphBuilder.with_actions GraphBuilder.with_graph Input Result "
+    "GraphBuilder.with_transitions RunnableGraph RunnableGraph.create bind create_action".split()
+)
+
+
+def is_task_class(callee: object) -> bool:
+    # That module is slow to import, and the user's code cannot call into it unless it is imported.
+    return callee is getattr(
+        sys.modules.get("burr.core.parallelism"), "SubGraphTask", is_task_class
+    )
+
+
+class Assembler:
+    def __init__(self) -> None:
+        self._made: dict[Term, PathCondition] = {}  # Each object, with the path that made it.
+
+    def call(self, m: Interpreter, function: Any, call: Call) -> Term | None:
+        if type(function) not in (FunctionType, type, ABCMeta):
+            return None
+        if function.__qualname__ not in _NAMES:
+            return None
+        if not function.__module__.startswith(("burr.core.", "burr_validate.")):
+            return None
+        try:
+            args = [_concrete(m, arg) for arg in call.args]
+            keywords = {
+                name: _argument(m, value, is_bound=function.__qualname__ == "bind")
+                for name, value in call.keywords.entries.items()
+            }
+            if args and issubclass(type(args[0]), GraphBuilder) and function.__name__ != "build":
+                if self._made.get(live(args[0])) != m.conditions:
+                    return None  # It is the user's own, or would be changed on one path only.
+            result = function(*args, **keywords) if call.complete and call.keywords.closed else None
+        except (NotConcrete, ValueError, TypeError, AttributeError):
+            return None
+        if result is None:
+            return None
+        self._made.setdefault(live(result), m.conditions)
+        return live(result)
+
+
+def _argument(m: Interpreter, value: Term, is_bound: bool) -> Any:
+    try:
+        return _concrete(m, value)
+    except NotConcrete:
+        if not is_bound:
+            raise
+        return StandIn()
+
+
+def _concrete(m: Interpreter, value: Term) -> Any:
+    value = freeze(m, value)
+    if value.op in ("const", "live"):
+        held = value.tag.held if value.op == "live" else value.tag
+        if type(held).__module__.startswith("burr_validate.interpreter"):
+            raise NotConcrete
+        return held
+    if value.op in ("list", "tuple"):
+        return (value.kind or list)(_concrete(m, item) for item in value.args)
+    raise NotConcrete

@@ -1,7 +1,9 @@
 """Reads each kind of Burr action into a step."""
 
+import inspect
 import sys
 from collections.abc import Callable, Sequence
+from types import FunctionType, MethodType
 from typing import Any, NamedTuple
 
 from burr.core.action import (
@@ -35,6 +37,7 @@ from burr_validate.terms.symbols import Origin
 from burr_validate.terms.term import TRUE, symbol
 
 WHOLE_STATE = Record("immutable", {}, View(), TRUE)
+_ASYNC = inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 _STREAMING = ("stream_result", "astream_result", "stream_iterate", "astream_iterate")
 _FUNCTION_BASED = (FunctionBasedAction, FunctionBasedStreamingAction)
 
@@ -69,6 +72,8 @@ class ActionReader:
         required, optional = action.optional_and_required_inputs
         if required:
             step.inputs = sorted(name for name in required if name not in INJECTED)
+        if optional:
+            step.optional_inputs = sorted(name for name in optional if name not in INJECTED)
         cls = type(action)
         if cls.run in (Input.run, Result.run) and cls.update in (Input.update, Result.update):
             _trust_declarations(step, Origin.DEMANDED)
@@ -78,6 +83,7 @@ class ActionReader:
         step.parallel = not is_function and _is_parallel(action)
         body = typed.function if typed else _body(action)
         step.location = definition(self._sources, body)
+        step.is_async = _is_async(action, body)
         bound = action._bound_params if is_function else {}
         refusals = []
         if not (typed or step.parallel):
@@ -133,6 +139,13 @@ class ActionReader:
                 refuse_result(effects, result, execution.conditions, step.location)
             returns = execution.returns(action.update, Call([result, state], NO_KEYWORDS))
         apply_states(effects, step, returns, action.streaming and not strict, strict)
+
+
+def _is_async(action: Any, body: Any) -> bool:
+    """As its `is_async` would say. A user's own is not run, so the body's kind stands for it."""
+    function = action._fn if isinstance(action, _FUNCTION_BASED) else body
+    function = function.__func__ if type(function) is MethodType else function
+    return type(function) is FunctionType and bool(function.__code__.co_flags & _ASYNC)
 
 
 def _is_parallel(action: Any) -> bool:

@@ -22,7 +22,6 @@ from burr_validate.model.workflow import (
     Halt,
     Route,
     Step,
-    Store,
     Workflow,
 )
 from burr_validate.syntax.files import Sources
@@ -59,7 +58,10 @@ def read(target: Any, entry: Entry, sources: Sources) -> Workflow:
         workflow.resume(after=prior)
     _blame_writers_of_none(workflow)
     reader.judge_growths(workflow)
-    workflow.store = _store(builder)
+    persister = None if builder is None else _persister(builder)
+    workflow.store = "unknown" if builder is None else store_of(persister)
+    if issubclass(type(persister), AsyncBaseStateSaver):
+        workflow.async_only_store = type(persister).__name__
     return workflow
 
 
@@ -74,12 +76,10 @@ def _blame_writers_of_none(workflow: Workflow) -> None:
         ]
 
 
-def _store(builder: Any) -> Store:
-    if builder is None:
-        return "unknown"
+def _persister(builder: Any) -> object:
     hooks = [getattr(hook, "persister", None) for hook in builder.lifecycle_adapters]
     savers = [hook for hook in hooks if isinstance(hook, (BaseStateSaver, AsyncBaseStateSaver))]
-    return store_of(builder.state_persister or next(iter(savers), None))
+    return next(iter(savers), None) if builder.state_persister is None else builder.state_persister
 
 
 class _GraphReader:

@@ -25,8 +25,13 @@ class Problem(BaseModel):
     line: int | None
     fix: str | None
 
+    @property
+    def portable_file(self) -> str:
+        """A library's file is named the same in every environment."""
+        return (self.file or "").rpartition("/site-packages/")[2]
+
     def __str__(self) -> str:
-        return f"{self.file}:{self.line}: {self.severity}[{self.rule}] {self.message}"
+        return f"{self.portable_file}:{self.line}: {self.severity}[{self.rule}] {self.message}"
 
 
 class Unchecked(BaseModel):

@@ -24,8 +24,7 @@ class Subject(NamedTuple):
     @classmethod
     def of(cls, project: str, problem: Problem) -> "Subject":
         keys = ",".join(sorted(problem.keys))
-        file = (problem.file or "").rpartition("/site-packages/")[2]  # The same on any machine.
-        return cls(project, file, problem.rule, problem.action or "", keys)
+        return cls(project, problem.portable_file, problem.rule, problem.action or "", keys)
 
 
 def read(table: Path) -> dict[Subject, bool]:

@@ -1,8 +1,8 @@
 """A cheap pass that clears most reads: where can a key still be absent, or None?
 
-It is a dataflow over bit sets that ignores conditions. Bits are only ever added to a superstep, so
-it ends. Supersteps are taken in reverse postorder, so a graph without loops needs one visit to
-each.
+It is a dataflow over bit sets that ignores conditions, and is about runs that have not failed. Bits
+are only ever added to a superstep, so it ends. Supersteps are taken in reverse postorder, so a
+graph without loops needs one visit to each.
 """
 
 import heapq
@@ -10,7 +10,7 @@ from collections.abc import Iterable
 
 from burr_validate.analysis.dominators import reverse_postorder
 from burr_validate.analysis.supersteps import Superstep, Supersteps
-from burr_validate.model.workflow import Workflow
+from burr_validate.model.workflow import FATAL, Step, Workflow
 from burr_validate.terms.algebra import holds
 from burr_validate.terms.names import ScopedName
 from burr_validate.terms.term import FALSE, TRUE, Term, leaves
@@ -24,21 +24,25 @@ class Presence:
     ) -> None:
         self._bits: dict[str, dict[Term, int]] = {}
         self._entering: dict[Superstep, int] = {}
-        count = start = 0
-        for name, value in questions:
+        pending = list(questions) if supersteps.all else []
+        sources = _sources(workflow) if pending else {}
+        first = []
+        for name, value in pending:  # A key that is copied from adds its own question.
             bits = self._bits.setdefault(name, {})
             if value not in bits:
-                bits[value] = count
-                if holds(workflow.initial_value(name), value) is not FALSE:
-                    start |= 1 << count
-                count += 1
-        if count:
-            self._solve(supersteps.all[0], start)
+                bits[value] = len(first)
+                first.append("01"[holds(workflow.initial_value(name), value) is not FALSE])
+                pending += [(source, value) for source in sources.get(name, ())]
+        if first:
+            self._solve(supersteps.all[0], int("".join(reversed(first)), 2))
 
-    def may_hold(self, superstep: Superstep, name: str, value: Term) -> bool:
-        return isinstance(name, ScopedName) or bool(
-            self._entering[superstep] >> self._bits[name][value] & 1
-        )
+    def may_hold(self, superstep: Superstep, question: Question) -> bool:
+        """False only if no run enters the superstep with this value in the key."""
+        name, value = question
+        bit = self._bits[name].get(value) if name in self._bits else None
+        if bit is None or isinstance(name, ScopedName):
+            return True
+        return bool(self._entering[superstep] >> bit & 1)
 
     def _solve(self, first: Superstep, start: int) -> None:
         order = reverse_postorder(first, lambda s: [each.target for each in s.edges if each.target])
@@ -61,23 +65,52 @@ class Presence:
 
     def _through(self, superstep: Superstep, bits: int) -> int:
         for task in superstep.tasks:
+            bits = self._survived(task, bits)
+        given = bits
+        for task in superstep.tasks:
             for name in task.changes if task.wipes is FALSE else self._bits:
                 asked = self._bits.get(name)
                 if asked is not None and (change := task.after(name)) is not None:
                     for value, bit in asked.items():
-                        answer = _effect(name, change, value)
-                        if answer is not None and answer != bits >> bit & 1:
+                        was = bits >> bit & 1
+                        if self._may_become(change, name, value, was, given) != was:
                             bits ^= 1 << bit
         return bits
 
+    def _survived(self, task: Step, bits: int) -> int:
+        """A value on which the step always fails is not there in a run that goes on."""
+        for hazard in task.hazards:
+            if len(hazard.when) == 1 and (test := hazard.when[0]).op == "holds":
+                asked = self._bits.get(hazard.key)
+                if asked and hazard.fault in FATAL and test.args[0].tag == hazard.key:
+                    if (bit := asked.get(test.tag)) is not None and bits >> bit & 1:
+                        bits ^= 1 << bit
+        return bits
 
-def _effect(name: str, change: Term, value: Term) -> bool | None:
-    """Whether the key may hold the value after the change. None if that stays as it was."""
-    effect: bool | None = False
-    for option in leaves(change) if change.op == "ite" else (change,):
-        answer = holds(option, value)
-        if answer is not FALSE:
-            if answer is TRUE or answer.args[0].tag != name:
+    def _may_become(self, change: Term, name: str, value: Term, was: int, given: int) -> bool:
+        for option in leaves(change):
+            answer = holds(option, value)
+            if answer is FALSE:
+                continue
+            source = None if answer is TRUE else _copied(option)
+            if source is None or isinstance(source, ScopedName):
                 return True
-            effect = None
-    return effect
+            if was if source == name else given >> self._bits[source][value] & 1:
+                return True
+        return False
+
+
+def _copied(value: Term) -> str | None:
+    value = value.args[0] if value.op == "touched" else value
+    return value.tag if value.op == "key" else None
+
+
+def _sources(workflow: Workflow) -> dict[str, list[str]]:
+    """For each key, the others that are copied into it."""
+    found: dict[str, list[str]] = {}
+    for step in workflow.steps.values():
+        for name, change in step.changes.items():
+            for option in leaves(change) if change.keys else ():
+                if (source := _copied(option)) is not None and source != name:
+                    found.setdefault(name, []).append(source)
+    return found

@@ -15,7 +15,18 @@ from burr_validate.terms.algebra import equal, holds, less
 from burr_validate.terms.logic import any_of, negate
 from burr_validate.terms.names import ScopedName
 from burr_validate.terms.rewriting import substitute
-from burr_validate.terms.term import ABSENT, FALSE, TRUE, Term, const, is_ground, key, leaves, lost
+from burr_validate.terms.term import (
+    ABSENT,
+    FALSE,
+    TRUE,
+    Term,
+    const,
+    is_ground,
+    key,
+    leaves,
+    lost,
+    symbol,
+)
 
 _MOST_VALUES = 200
 _DEEPEST_COPY = 20
@@ -71,8 +82,8 @@ class ValueRanges:
 
     @cached_property
     def sent(self) -> dict[str, list[Term]]:
-        """The values that payloads give to private keys."""
-        found: dict[str, list[Term]] = {}
+        """The values that payloads give to private keys, and that a caller gives at a pause."""
+        found = {name: [symbol()] for name in self._workflow.entry.caller_writes or ()}
         start = [self._workflow.start] if self._workflow.start else []
         for step in (*start, *self._workflow.steps.values()):
             for route in (route for fork in step.forks for route in fork.routes):
@@ -85,8 +96,9 @@ class ValueRanges:
         found = self._written.get(name)
         if found is None:
             steps = [*self.changers.get(name, ()), *self.havocking]
+            given = name in (self._workflow.entry.caller_writes or ())
             values = [value for step in steps if (value := step.after(name))]
-            values += self.sent.get(name, ()) if isinstance(name, ScopedName) else ()
+            values += self.sent.get(name, ()) if isinstance(name, ScopedName) or given else ()
             options = (each for value in values for each in leaves(value))
             new = (each for each in options if each.op != "key" or each.tag != name)
             found = self._written[name] = list(dict.fromkeys(new))

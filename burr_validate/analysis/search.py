@@ -6,50 +6,33 @@ run does. A path that it finds is replayed with every condition; if the replay f
 were to blame are carried too, and the search starts again.
 """
 
+import contextlib
 import heapq
 import itertools
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from burr_validate.analysis.budget import Budget, OutOfBudget
 from burr_validate.analysis.preconditions import Tests, WeakestPreconditions, on_absent_keys
+from burr_validate.analysis.presence import Presence
 from burr_validate.analysis.ranges import ValueRanges
-from burr_validate.analysis.solver import Precondition, Solver
+from burr_validate.analysis.solver import Precondition
 from burr_validate.analysis.supersteps import Edge, Superstep, Supersteps
 from burr_validate.analysis.theory import Answer
+from burr_validate.analysis.witness import NOT_FOUND, SPENT, Doubt, Limits, Witness
 from burr_validate.model.workflow import Workflow
 from burr_validate.terms.logic import conjuncts
 from burr_validate.terms.names import ScopedName
 from burr_validate.terms.rewriting import substitute
 from burr_validate.terms.term import FALSE, TRUE, PathCondition, Term
 
-# The budget, in edges followed and conditions solved: a fixed part, and a part for each superstep.
-ONE_SEARCH = (8_000, 10)
-ALL_SEARCHES = (100_000, 100)
 _ROUNDS = 6
 _SHORTCUT_STEPS = 16
 _MOST_COMPARED = 60  # Earlier states at a superstep, of which one may make a new one needless.
 
 
-class Witness(NamedTuple):
-    answer: Answer
-    edges: tuple[Edge, ...] = ()
-    superstep: Superstep | None = None
-    outer: "Witness | None" = None  # How the run reached this sub-graph.
-    spent: bool = False
-
-    @property
-    def pauses(self) -> bool:
-        return any(edge.pauses for edge in self.edges) or bool(self.outer and self.outer.pauses)
-
-
-NOT_FOUND = Witness(Answer.UNSAT)
-SPENT = Witness(Answer.UNKNOWN, spent=True)
-
-
-class Limits(NamedTuple):
-    survive: bool = True  # The run has not already failed.
-    pause: bool = True  # It may pass a halt.
-    avoid: Collection[Superstep] = ()
+Survival = Mapping[Superstep, Sequence[Term]]  # What holds if a superstep does not fail.
+__all__ = ["Limits", "Search", "Survival", "Witness"]
 
 
 class _State(NamedTuple):
@@ -66,35 +49,47 @@ class _State(NamedTuple):
             state = state.rest
         return tuple(edges), state.superstep
 
-
-class _OutOfBudget(Exception):
-    pass
+    def doubt(self) -> Doubt | None:
+        """Where, going back from the goal, the path stops being sure."""
+        state = self
+        while state.rest and not state.rest.exact:
+            state = state.rest
+        if state.exact:
+            return None
+        return Doubt(state.superstep, state.edge, tuple(state.rest.tests) if state.rest else ())
 
 
 class Search:
     def __init__(
         self,
         workflow: Workflow,
-        supersteps: Supersteps,
         ranges: ValueRanges,
-        solver: Solver,
+        presence: Presence,
+        supersteps: Supersteps,
+        budget: Budget,
         outer: Callable[[PathCondition, Limits], Witness] | None,
     ) -> None:
         self._workflow = workflow
-        self._stages = supersteps
+        self._supersteps = supersteps
         self._ranges = ranges
-        self._solver = solver
+        self._presence = presence
+        self._solver = budget.solver
         self._outer = outer
-        self._total = ALL_SEARCHES[0] + ALL_SEARCHES[1] * len(supersteps.all)
-        self._left = 0
-        self._paid = 0  # The solver's work that the budget has been charged for.
-        self._weakest = WeakestPreconditions(ranges, solver)
+        self._budget = budget
+        self._limit = 0
+        self._survival: Survival = {}  # Of the search under way.
+        self._weakest = WeakestPreconditions(ranges, budget.solver)
         self._edge_preconditions: dict[Edge, list[Precondition]] = {}
-        self.survival: dict[Superstep, list[Term]] = {}  # What holds if a superstep does not fail.
+        budget.add(len(supersteps.all))
 
     def find(
-        self, supersteps: Sequence[Superstep], goal: PathCondition, limits: Limits = Limits()
+        self,
+        supersteps: Sequence[Superstep],
+        goal: PathCondition,
+        limits: Limits,
+        survival: Survival,
     ) -> Witness:
+        self._survival = survival if limits.survive else {}
         starts = [
             _State(superstep, tests, exact, None, None)
             for tests, exact in self._weakest.narrow({}, self._solver.preconditions(goal), None)
@@ -102,32 +97,29 @@ class Search:
         ]
         if not starts or self._never(starts, limits):
             return NOT_FOUND
-        tracked = {name for state in starts for test in state.tests for name in test.keys}
-        try:
-            self._refill()
-            for _ in range(_ROUNDS):
-                found = self._explore(starts, tracked, limits)
-                if found.answer is Answer.UNSAT:
-                    return found
-                self._weakest.blamed = set()
-                replayed = self._replay(starts, found, limits)
-                if replayed.answer >= found.answer:
-                    return replayed
-                more = self._weakest.blamed - tracked
-                tracked |= more or {
-                    k for edge in found.edges for t in edge.conditions for k in t.keys
-                }
-        except _OutOfBudget:
-            pass
-        try:
-            self._refill()
-            return self._explore(starts, None, limits)
-        except _OutOfBudget:
-            return SPENT
+        for attempt in (self._refine, self._with_every_key):
+            self._limit = self._budget.limit(len(self._supersteps.all))
+            with contextlib.suppress(OutOfBudget):
+                if found := attempt(starts, limits):
+                    return found._replace(goal=goal)
+        return SPENT
 
-    def _refill(self) -> None:
-        self._paid = self._solver.work
-        self._left = ONE_SEARCH[0] + ONE_SEARCH[1] * len(self._stages.all)
+    def _refine(self, starts: list[_State], limits: Limits) -> Witness | None:
+        tracked = {name for state in starts for test in state.tests for name in test.keys}
+        for _ in range(_ROUNDS):
+            found = self._explore(starts, tracked, limits)
+            if found.answer is Answer.UNSAT:
+                return found
+            self._weakest.blamed = set()
+            replayed = self._replay(starts, found, limits)
+            if replayed.answer >= found.answer:
+                return replayed
+            more = self._weakest.blamed - tracked
+            tracked |= more or {k for edge in found.edges for t in edge.conditions for k in t.keys}
+        return None
+
+    def _with_every_key(self, starts: list[_State], limits: Limits) -> Witness:
+        return self._explore(starts, None, limits)
 
     def _explore(self, starts: list[_State], tracked: set[str] | None, limits: Limits) -> Witness:
         """With every key tracked, it heads straight for the start instead of going by layers."""
@@ -150,7 +142,9 @@ class Search:
                 source = edge.source
                 if (edge.pauses and not limits.pause) or source in limits.avoid:
                     continue
-                for tests, exact in self._before(edge, state.tests, tracked, limits.survive):
+                for tests, exact in self._before(edge, state.tests, tracked):
+                    if limits.survive and self._is_cleared(source, tests):
+                        continue
                     exact &= state.exact
                     these, earlier = frozenset(tests), seen.setdefault(source, [])
                     if (source, these, exact) in exactly or any(
@@ -165,6 +159,14 @@ class Search:
                         queue, (priority, next(order), _State(source, tests, exact, edge, state))
                     )
         return result
+
+    def _is_cleared(self, superstep: Superstep, tests: Tests) -> bool:
+        for test in tests:
+            if test.op == "holds" and test.args[0].op == "key":
+                if not self._presence.may_hold(superstep, (test.args[0].tag, test.tag)):
+                    self._weakest.blame([test])
+                    return True
+        return False
 
     def _accept(self, state: _State, limits: Limits) -> Witness:
         """Whether the initial state passes the tests."""
@@ -182,7 +184,9 @@ class Search:
             )
         if answer is Answer.UNSAT:
             return NOT_FOUND
-        return Witness(answer if state.exact else Answer.UNKNOWN, *state.path(), outer)
+        return Witness(
+            answer if state.exact else Answer.UNKNOWN, *state.path(), outer, state.doubt()
+        )
 
     def _replay(self, starts: list[_State], found: Witness, limits: Limits) -> Witness:
         """The same path with every condition. An unproved path need only stay possible."""
@@ -195,26 +199,21 @@ class Search:
             states = [
                 _State(edge.source, tests, exact and state.exact, edge, state)
                 for state in states[-1:]
-                for tests, exact in self._before(edge, state.tests, None, limits.survive, False)
+                for tests, exact in self._before(edge, state.tests, None, False)
                 if exact or not sure
             ]
         results = [self._accept(state, limits) for state in states]
         return max(results, key=lambda each: each.answer, default=NOT_FOUND)
 
     def _before(
-        self, edge: Edge, tests: Tests, tracked: set[str] | None, survive: bool, split: bool = True
+        self, edge: Edge, tests: Tests, tracked: set[str] | None, split: bool = True
     ) -> Iterator[tuple[Tests, bool]]:
         """What must hold before the edge's source, for the tests to hold after the edge."""
-        cost = 1 + len(tests) // 25 + self._solver.work - self._paid
-        self._paid = self._solver.work
-        self._left -= cost
-        self._total -= cost
-        if self._left < 0 or self._total < 0:
-            raise _OutOfBudget
+        self._budget.spend(1 + len(tests) // 8, self._limit)
         kept, moved = self._weakest.move(tests, edge.after, edge.source, edge.payload)
         if kept is None:
             return iter(())
-        survival = self.survival.get(edge.source, ()) if survive else ()
+        survival = self._survival.get(edge.source, ())
         if survival or any(test.flags for test in moved):
             preconditions = self._solver.preconditions([*moved, *edge.conditions, *survival])
             if not preconditions or not preconditions[0].exact:
@@ -243,7 +242,7 @@ class Search:
             tests = pending.pop()
             names = sorted({name for test in tests for name in test.keys})
             initial = {name: self._workflow.initial_value(name) for name in names}
-            if any(isinstance(name, ScopedName) for name in names):
+            if any(isinstance(name, ScopedName) or name in self._ranges.sent for name in names):
                 return False
             if not (limits.survive and on_absent_keys(tests, initial)):
                 if self._solver.possible([substitute(test, initial.get) for test in tests]):
@@ -252,7 +251,7 @@ class Search:
             if sum(map(len, changers)) + len(self._ranges.havocking) > _SHORTCUT_STEPS:
                 return False
             for step in dict.fromkeys(itertools.chain(*changers, self._ranges.havocking)):
-                for superstep in self._stages.of.get(step, ()):
+                for superstep in self._supersteps.of.get(step, ()):
                     if (steps := steps + 1) > _SHORTCUT_STEPS:
                         return False
                     kept, moved = self._weakest.move(tests, superstep.after, superstep)

@@ -4,13 +4,10 @@ import itertools
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from burr_validate.analysis.presence import Presence, Question
-from burr_validate.analysis.ranges import ValueRanges
 from burr_validate.analysis.supersteps import BranchChoice, Superstep, Supersteps
 from burr_validate.model.workflow import FATAL_EARLY, Cause, Fault, Hazard, Step, Workflow, Write
-from burr_validate.terms.algebra import holds
 from burr_validate.terms.logic import all_of, any_of, negate
-from burr_validate.terms.term import FALSE, PathCondition, Term
+from burr_validate.terms.term import FALSE, PathCondition
 
 _MOST_RIVALS = 8  # Writers of one key in one superstep that are compared with each other.
 
@@ -48,7 +45,7 @@ def sites_in(steps: Iterable[Step]) -> dict[Fault, list[Site]]:
     found: dict[Fault, list[Site]] = {fault: [] for fault in Fault}
     for step in steps:
         for order, hazard in enumerate(step.hazards):
-            found[hazard.fault].append(Site(step, hazard, None, order))
+            found[hazard.fault].append(tuple.__new__(Site, (step, hazard, None, order, (), None)))
         for fork in step.forks:
             for order, hazard in enumerate(fork.hazards):
                 found[hazard.fault].append(Site(step, hazard, BranchChoice(step, fork, 0), order))
@@ -89,43 +86,3 @@ def clashes(workflow: Workflow, supersteps: Supersteps) -> list[Site]:
                         )
                     )
     return found
-
-
-def suspects(
-    workflow: Workflow, supersteps: Supersteps, ranges: ValueRanges, sites: list[Site]
-) -> list[Site]:
-    """The sites that a look at where keys are absent or None does not clear."""
-    harmless: dict[Question, bool] = {}
-    asked: list[tuple[Site, Question | None]] = []
-    for site in sites:
-        last = site.hazard.when[-1:]
-        if site.choice is not None:
-            last = site.choice.on_entry(last)
-        is_own = site.hazard.key.startswith("__") and not site.supersteps  # The framework sets it.
-        if is_own or (last and last[0] is FALSE):
-            continue
-        question = None
-        if last and last[0].op == "holds":
-            name, value = question = last[0].args[0].tag, last[0].tag
-            if question not in harmless:
-                harmless[question] = _never(workflow.initial_value(name), value) and all(
-                    _never(each, value) for each in ranges.written(name)
-                )
-            if harmless[question]:
-                continue
-        asked.append((site, question))
-    if workflow.start is None:
-        return [site for site, _ in asked]
-    presence = Presence(workflow, supersteps, [question for _, question in asked if question])
-    return [
-        site
-        for site, question in asked
-        if any(
-            question is None or presence.may_hold(superstep, *question)
-            for superstep in supersteps.of.get(site.step, ())
-        )
-    ]
-
-
-def _never(term: Term, value: Term) -> bool:
-    return holds(term, value) is FALSE

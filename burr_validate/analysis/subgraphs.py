@@ -1,9 +1,11 @@
 """Gives a step that is a whole graph its effect, so that the graph around it needs no more."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
-from burr_validate.analysis.pass_through import downstream, drop_empty_echoes
+from burr_validate.analysis.graph import StepGraph
+from burr_validate.analysis.pass_through import without_empty_echoes
 from burr_validate.analysis.supersteps import Edge, Superstep, Supersteps
 from burr_validate.model.workflow import (
     FATAL,
@@ -46,38 +48,45 @@ class _TooMany(Exception):
     pass
 
 
-def summarise(workflow: Workflow) -> None:
-    _summarise(workflow)
-    drop_empty_echoes(workflow)
+def summarise(workflow: Workflow) -> Workflow:
+    """A workflow like this one, which stays as it is. They share the steps that do not differ."""
+    return without_empty_echoes(_summarised(workflow))
 
 
-def _summarise(workflow: Workflow) -> None:
-    for step in workflow.steps.values():
-        for child in step.children:
-            _summarise(child.workflow)
-            if child.outputs is not None:
-                _take_effect(workflow, step, child)
+def _summarised(workflow: Workflow) -> Workflow:
+    changed = {}
+    for name, step in workflow.steps.items():
+        if step.children:
+            children = [_with_caller(workflow, child) for child in step.children]
+            changed[name] = replace(step, children=children)
+            for child in children:
+                if child.outputs is not None:
+                    changed[name] = _with_effect(workflow, name, changed[name], child)
+    return replace(workflow, steps={**workflow.steps, **changed}) if changed else workflow
 
 
-def _take_effect(workflow: Workflow, step: Step, child: Child) -> None:
-    inner = child.workflow
+def _with_caller(workflow: Workflow, child: Child) -> Child:
+    """A pause inside a sub-graph returns to the caller of the whole graph."""
+    entry = replace(child.workflow.entry, caller_writes=workflow.entry.caller_writes)
+    return child._replace(workflow=_summarised(replace(child.workflow, entry=entry)))
+
+
+def _with_effect(workflow: Workflow, step_id: str, step: Step, child: Child) -> Step:
+    inner, completes = child.workflow, step.completes
     supersteps = Supersteps(inner)
     try:
         ends = _exact_ends(child, supersteps) if supersteps.all else []
-        step.completes = any_of(all_of(end.conditions) for end in ends)
+        completes = any_of(all_of(end.conditions) for end in ends)
         if supersteps.all and not ends:  # Every run fails inside. It still means to write its keys.
             ends = _rough_ends(child, supersteps)
     except _TooMany:
         ends = _rough_ends(child, supersteps)
-    if step.completes.flags or not ends or child.when:
-        step.completes = TRUE
-    elif step.completes is not TRUE and _is_fed_in_a_cycle(workflow, step):
-        step.completes = TRUE
+    if completes.flags or not ends or child.when:
+        completes = TRUE
+    elif completes is not TRUE and _is_fed_in_a_cycle(workflow, step_id, completes):
+        completes = TRUE
     runs = all_of(child.when)  # Else an error handler takes its place.
     tasks = inner.steps.values()
-    step.raises = any(task.raises or task.gaps for task in tasks)
-    step.interrupt = next((task.interrupt for task in tasks if task.interrupt), None)
-    step.pauses_inside = bool(inner.halts) or any(task.pauses_inside for task in tasks)
     writes, hazards, changes = [], list(step.hazards), {}
     for name in dict.fromkeys(name for end in ends for name in end.values):
         handed = ends[-1].values.get(name, ABSENT)
@@ -92,17 +101,29 @@ def _take_effect(workflow: Workflow, step: Step, child: Child) -> None:
             values = [end.values.get(name, ABSENT) for end in ends if end.exit is None]
             if any(_repeats(value, name, name in inner.adding) for value in values):
                 hazards.append(Hazard(Fault.ECHO, name, (truthy(key(name)),), step.location))
-    step.writes, step.hazards, step.changes = writes, hazards, changes
-    if jumps := [end for end in ends if end.exit]:
-        step.forks = [*step.forks, _jumps(workflow, jumps, runs)]
+    jumps = [end for end in ends if end.exit]
+    return replace(
+        step,
+        completes=completes,
+        raises=any(task.raises or task.gaps for task in tasks),
+        interrupt=next((task.interrupt for task in tasks if task.interrupt), None),
+        pauses_inside=bool(inner.halts) or any(task.pauses_inside for task in tasks),
+        writes=writes,
+        hazards=hazards,
+        changes=changes,
+        forks=[*step.forks, _jumps(workflow, jumps, runs)] if jumps else step.forks,
+    )
 
 
-def _is_fed_in_a_cycle(workflow: Workflow, step: Step) -> bool:
+def _is_fed_in_a_cycle(workflow: Workflow, step_id: str, completes: Term) -> bool:
     """A sub-graph that may fail is a way out of a cycle, but not for keys that it is given."""
-    if not step.forks or step not in downstream(workflow, [step]):
+    step = workflow.steps[step_id]
+    if not step.forks or step not in StepGraph(workflow).downstream(step):
         return False
-    missing = {name for name in step.completes.keys if workflow.initial_value(name) is ABSENT}
-    return not missing.difference(*(each.changes for each in workflow.steps.values()))
+    missing = {name for name in completes.keys if workflow.initial_value(name) is ABSENT}
+    steps = workflow.steps.values()
+    handed = (child.outputs or () for each in steps for child in each.children)
+    return not missing.difference(*(each.changes for each in steps), *handed)
 
 
 def _repeats(value: Term, name: str, adds: bool) -> bool:
@@ -129,7 +150,7 @@ def _jumps(workflow: Workflow, ends: list[_End], runs: Term) -> Fork:
         unknown = next((name for name in targets if name not in workflow.steps), None)
         known = tuple(name for name in targets if name in workflow.steps)
         routes.append(Route(known, all_of((runs, *end.conditions)), "from inside", unknown=unknown))
-    return Fork(routes, ordered=True, after=False)
+    return Fork(routes, ordered=True, after=False, kind="jump")
 
 
 def _exit_of(edge: Edge) -> Exit | None:

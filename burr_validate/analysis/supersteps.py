@@ -6,14 +6,14 @@ through this graph, so one search serves both.
 """
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from burr_validate.model.workflow import Fork, Route, Step, Workflow
 from burr_validate.terms.logic import negate
 from burr_validate.terms.names import SentStep, shown
 from burr_validate.terms.rewriting import compact, substitute
-from burr_validate.terms.term import FALSE, TRUE, PathCondition, Term
+from burr_validate.terms.term import FALSE, TRUE, PathCondition, Term, symbol
 
 MOST_EDGES = 512  # Out of one superstep with parallel choices.
 SPARE_SUPERSTEPS = 3_000  # Beyond four for each step.
@@ -32,17 +32,25 @@ class BranchChoice(NamedTuple):
 
     def passed(self) -> PathCondition:
         """The conditions under which this route is tried."""
-        earlier = self.fork.routes[: self.position] if self.fork.ordered else ()
-        return self.on_entry(tuple(negate(route.test) for route in earlier))
+        return self.on_entry(self._untaken())
 
-    def taken(self) -> PathCondition:
+    def taken(self, given: Mapping[str, Term] | None = None) -> PathCondition:
+        """`given` is what a caller writes between the step and its choice."""
         route = self.route
-        own = () if route is None or route.test is TRUE else self.on_entry((route.test,))
-        return self.passed() + own if self.position else own
+        tests = () if route is None or route.test is TRUE else (route.test,)
+        if self.position:
+            tests = self._untaken() + tests
+        if given and self.fork.after:
+            tests = tuple([substitute(test, given.get) for test in tests])
+        return self.on_entry(tests)
+
+    def _untaken(self) -> PathCondition:
+        earlier = self.fork.routes[: self.position] if self.fork.ordered else ()
+        return tuple([negate(route.test) for route in earlier])
 
     def on_entry(self, tests: PathCondition) -> PathCondition:
         """The fork's conditions, as conditions on the state that the step was given."""
-        if not self.fork.after:
+        if not self.fork.after or not tests:
             return tests
         return tuple([compact(substitute(test, self.step.after)) for test in tests])
 
@@ -69,7 +77,7 @@ class Superstep:
 
 
 class Edge:
-    __slots__ = ("source", "target", "choices", "pauses", "payload", "_conditions")
+    __slots__ = ("source", "target", "choices", "pauses", "given", "payload", "_conditions")
 
     def __init__(
         self, source: Superstep, target: Superstep | None, choices: Sequence[BranchChoice]
@@ -78,7 +86,8 @@ class Edge:
         self.target = target  # None where the run ends.
         self.choices = choices
         self.pauses = False  # The caller may change the state on the way.
-        self.payload: dict[str, Term] | None = None
+        self.given: dict[str, Term] | None = None  # What it then writes, if that is known.
+        self.payload: dict[str, Term] | None = None  # With what is given.
         self._conditions: PathCondition | None = None
 
     @property
@@ -87,7 +96,7 @@ class Edge:
         if self._conditions is None:
             conditions = tuple([t.completes for t in self.source.tasks if t.completes is not TRUE])
             for choice in self.choices:
-                conditions += choice.taken()
+                conditions += choice.taken(self.given if self.source.halts_after else None)
             self._conditions = conditions
         return self._conditions
 
@@ -188,7 +197,14 @@ class Supersteps:
                     superstep.halts_after |= not halt.before
                     for edge in superstep.incoming if halt.before else superstep.edges:
                         # A halt that is given to a run does not stop that run's first step.
-                        edge.pauses |= halt.static or edge.source.depth > 0
+                        if not edge.pauses and (halt.static or edge.source.depth > 0):
+                            self._pause(edge)
+
+    def _pause(self, edge: Edge) -> None:
+        edge.pauses = True
+        if (names := self._workflow.entry.caller_writes) is not None:
+            edge.given = {name: symbol() for name in names}
+            edge.payload = {**(edge.payload or {}), **edge.given}
 
 
 def _choices(step: Step, fork: Fork) -> list[BranchChoice]:

@@ -3,7 +3,7 @@
 import pytest
 
 from burr_validate import check
-from burr_validate.analysis import search
+from burr_validate.analysis import budget as budgets
 from tests.checking.apps import EARLY_READ, SUPPORT, found, reasons
 
 FLAGS = range(40)
@@ -81,7 +81,7 @@ builder.with_transitions(("count", "classify", expr("n == 1000000")), ("count", 
 @pytest.mark.parametrize("budget", ["ONE_SEARCH", "ALL_SEARCHES"])
 def test_a_spent_budget_turns_a_problem_into_an_unchecked_entry(load, monkeypatch, budget):
     builder = load(flags_in_a_graph(unguarded=0)).builder
-    monkeypatch.setattr(search, budget, (5, 0))
+    monkeypatch.setattr(budgets, budget, (5, 0))
 
     report = check(builder)
 

@@ -118,7 +118,7 @@ def at_site(
 
 def across_halts(found: Witness, note: str = "") -> tuple[Severity, str]:
     """A caller can write state while a run is paused, so such a path may be harmless."""
-    if not found.pauses:
+    if not found.meets_unseen_caller:
         return "error", note
     caveat = "the path passes a halt, where the caller may change the state"
     return "warning", f"{note}; {caveat}" if note else caveat

@@ -1,0 +1,67 @@
+"""The sites at which a run can first fail. Later questions are about runs that get past these."""
+
+from collections.abc import Callable, Sequence
+
+from burr_validate.analysis.paths import Paths
+from burr_validate.analysis.sites import Site
+from burr_validate.analysis.supersteps import Superstep, Supersteps
+from burr_validate.analysis.theory import Answer
+from burr_validate.analysis.witness import Limits, Witness
+from burr_validate.model.workflow import Step
+from burr_validate.terms.logic import all_of, negate
+from burr_validate.terms.term import PathCondition, Term
+
+
+class Failures:
+    """It judges the sites in the order in which a run meets them."""
+
+    def __init__(
+        self,
+        sites: Sequence[Site],
+        supersteps: Supersteps,
+        paths: Paths,
+        is_unset: Callable[[Site], bool],
+    ) -> None:
+        self._paths = paths
+        self._is_unset = is_unset
+        self._proved: dict[Step, list[Site]] = {}
+        self.survival: dict[Superstep, list[Term]] = {}  # What holds if a superstep does not fail.
+
+        def when_met(site: Site) -> tuple[list[int], tuple[int, int]]:
+            return [each.depth for each in supersteps.of.get(site.step, ())[:1]], site.rank
+
+        results: list[tuple[Site, Witness]] = []
+        last_failure: dict[Superstep, int] = {}
+        for site in sorted(sites, key=when_met):
+            found = self._as_first(site)
+            if found.answer is Answer.SAT:
+                self._proved.setdefault(site.step, []).append(site)
+                for superstep in site.supersteps or supersteps.of.get(site.step, ()):
+                    self.survival.setdefault(superstep, []).append(_avoided(site))
+                    last_failure[superstep] = len(results)
+            results.append((site, found))
+        for index, (site, found) in enumerate(results):
+            # A failure that was found later may lie on this path.
+            if found.answer and any(last_failure.get(e.source, -1) > index for e in found.edges):
+                results[index] = site, self._as_first(site)
+        # Each site that can be a run's first failure, or for which that is unproved.
+        self.found = [(site, found) for site, found in results if found.answer is not Answer.UNSAT]
+
+    def survived(self, step: Step) -> PathCondition:
+        """The conditions under which none of the step's known failures happens."""
+        return tuple(_avoided(site) for site in self._proved.get(step, ()) if not site.supersteps)
+
+    def _as_first(self, site: Site) -> Witness:
+        earlier = [each for each in self._proved.get(site.step, ()) if each.rank < site.rank]
+        if self._is_unset(site):  # Each key that nothing sets is a mistake of its own.
+            earlier = [e for e in earlier if e.rank[0] < site.rank[0] or not self._is_unset(e)]
+        if site.supersteps:  # It needs every task of its superstep to return.
+            earlier = [e for task in site.supersteps[0].tasks for e in self._proved.get(task, ())]
+        goal = (*site.goal, *(_avoided(each) for each in earlier if not each.supersteps))
+        if site.supersteps:
+            return self._paths.to_any(site.supersteps, goal, Limits(), self.survival)
+        return self._paths.to_step(site.step, goal, Limits(), self.survival)
+
+
+def _avoided(site: Site) -> Term:
+    return negate(all_of(site.goal))

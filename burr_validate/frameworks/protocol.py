@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, Any, Protocol
 
 if TYPE_CHECKING:
+    from burr_validate.frameworks.hooks import Hooks
     from burr_validate.model.entry import Entry
     from burr_validate.model.workflow import Workflow
     from burr_validate.syntax.files import Sources
@@ -18,6 +19,11 @@ class Reader(Protocol):
 
     def read(self, target: Any, entry: "Entry", sources: "Sources") -> "Workflow": ...
 
+    def enter(
+        self, workflow: "Workflow", target: Any, entry: "Entry", sources: "Sources"
+    ) -> "Workflow":
+        """A copy of what `read` gave, for a run that starts on another state."""
+
 
 class Framework(Protocol):
     """Each part is imported when it is first asked for, as that imports the framework."""
@@ -28,3 +34,6 @@ class Framework(Protocol):
 
     @property
     def reader(self) -> Reader: ...
+
+    @property
+    def hooks(self) -> "Hooks": ...

@@ -1,8 +1,12 @@
 """The frameworks that burr-validate serves."""
 
 import sys
+from typing import TYPE_CHECKING
 
 from burr_validate.frameworks.protocol import Framework, Reader
+
+if TYPE_CHECKING:
+    from burr_validate.frameworks.hooks import Hooks
 
 
 class _Burr:
@@ -16,6 +20,12 @@ class _Burr:
 
         return workflow
 
+    @property
+    def hooks(self) -> "Hooks":
+        from burr_validate.frameworks.burr import hooks
+
+        return hooks
+
 
 class _LangGraph:
     name = "langgraph"
@@ -27,6 +37,12 @@ class _LangGraph:
         from burr_validate.frameworks.langgraph import workflow
 
         return workflow
+
+    @property
+    def hooks(self) -> "Hooks":
+        from burr_validate.frameworks.langgraph import hooks
+
+        return hooks
 
 
 FRAMEWORKS: tuple[Framework, ...] = (_Burr(), _LangGraph())

@@ -65,6 +65,11 @@ def read(target: Any, entry: Entry, sources: Sources) -> Workflow:
     return workflow
 
 
+def enter(workflow: Workflow, target: Any, entry: Entry, sources: Sources) -> Workflow:
+    """What is known of the stored values shapes the hazards, so the graph is read again."""
+    return read(target, entry, sources)
+
+
 def _blame_writers_of_none(workflow: Workflow) -> None:
     """A None that a model refuses is a placeholder if it was seeded, and else a type mismatch."""
     for step in workflow.steps.values() if workflow.expectations else ():

@@ -1,7 +1,8 @@
 """Compares `check` with real runs of generated apps, and exits with 1 if it is below its target.
 
 An error is false if no real run first fails at that action for that key. A failure is found if an
-error names its action and key.
+error names its action and key. With --callers, the apps pass nested values on and are called from
+another module, the bare command checks them, and only the key is compared.
 """
 
 import argparse
@@ -11,6 +12,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
+from tests.differential import called_apps, called_comparison  # noqa: E402
 from tests.differential.comparison import TARGETS, Tally, examine, source_of  # noqa: E402
 
 
@@ -23,6 +25,12 @@ def show(framework: str, seed: int, folder: Path) -> Tally:
     tally = Tally()
     tally.add(seed, truth, report)
     return tally
+
+
+def show_called(framework: str, seed: int, folder: Path) -> Tally:
+    made = called_apps.generate(framework, seed, f"app_{seed}")
+    print(f"# app_{seed}.py\n{made.app}\n# caller_{seed}.py\n{made.caller}")
+    return called_comparison.survey(framework, range(seed, seed + 1), folder)
 
 
 def survey(framework: str, seeds: range, folder: Path) -> Tally:
@@ -40,20 +48,26 @@ def main() -> int:
     parser.add_argument("--apps", type=int, default=2000, help="how many apps (default: 2000)")
     parser.add_argument("--seed", type=int, default=0, help="the first app's seed (default: 0)")
     parser.add_argument("--show", type=int, metavar="SEED", help="print one app, truth and report")
+    parser.add_argument(
+        "--callers", action="store_true", help="apps with callers and nested values"
+    )
     options = parser.parse_args()
     if options.apps < 1:
         parser.error("--apps must be at least 1")
     with tempfile.TemporaryDirectory() as folder:
+        seeds = range(options.seed, options.seed + options.apps)
         if options.show is not None:
-            tally = show(options.framework, options.show, Path(folder))
+            shown = show_called if options.callers else show
+            tally = shown(options.framework, options.show, Path(folder))
+        elif options.callers:
+            tally = called_comparison.survey(options.framework, seeds, Path(folder))
         else:
-            seeds = range(options.seed, options.seed + options.apps)
             tally = survey(options.framework, seeds, Path(folder))
     for finding in tally.false_errors:
         print(f"false error: {finding}")
     for finding in tally.missed:
         print(f"missed: {finding}")
-    target = TARGETS[options.framework]
+    target = called_comparison.TARGET if options.callers else TARGETS[options.framework]
     print(f"{options.framework}: {tally.apps} apps, of which {tally.failing_apps} can fail")
     print(f"false errors: {len(tally.false_errors)} (target: 0)")
     print(

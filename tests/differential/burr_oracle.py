@@ -1,10 +1,7 @@
 """Learns a Burr app's truth by stepping the real Burr through every state, with every input."""
 
-import logging
 import re
 import traceback
-from collections.abc import Iterator
-from contextlib import contextmanager
 from itertools import product
 from types import ModuleType
 from typing import Any
@@ -12,21 +9,10 @@ from typing import Any
 from burr.core import ApplicationBuilder, Condition, State
 
 from tests.differential.burr_keys import INPUTS, KINDS
-from tests.differential.truth import OracleError, Truth
+from tests.differential.truth import OracleError, Truth, quiet
 from tests.differential.vocabulary import CEILING, PAYLOADS
 
 Values = dict[str, Any]
-
-
-@contextmanager
-def _quiet() -> Iterator[None]:
-    """Burr logs a page for each failed step."""
-    before = logging.root.manager.disable
-    logging.disable(logging.ERROR)
-    try:
-        yield
-    finally:
-        logging.disable(before)
 
 
 def _essence(key: str, value: Any) -> Any:
@@ -88,7 +74,7 @@ class _Stepper:
 def truth_of(module: ModuleType) -> Truth:
     stepper = _Stepper(module)
     waiting, seen = [stepper.start], set()
-    with _quiet():
+    with quiet():
         while waiting:
             name, state = waiting.pop()
             values = {key: state[key] for key in state if not key.startswith("__")}

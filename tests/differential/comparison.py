@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import burr_validate
 from burr_validate import Report
-from tests.differential.truth import Truth
+from tests.differential.truth import Fault, Truth
 
 # The least share of real failures that `check` must find.
 TARGETS = {"burr": 0.98, "langgraph": 0.95}
@@ -56,7 +56,8 @@ class Finding(NamedTuple):
     rule: str = ""
 
     def __str__(self) -> str:
-        return f"seed {self.seed}: action {self.action}, key {self.key} {self.rule}".rstrip()
+        action = f" action {self.action}," if self.action else ""
+        return f"seed {self.seed}:{action} key {self.key} {self.rule}".rstrip()
 
 
 @dataclass
@@ -74,14 +75,16 @@ class Tally:
             if problem.severity == "error"
             for key in problem.keys or [None]
         }
+        self.count(seed, truth.failures, errors)
+
+    def count(self, seed: int, failures: set[Fault], errors: dict[Fault, str]) -> None:
+        """`errors` gives the rule of each."""
         self.apps += 1
-        self.failing_apps += bool(truth.failures)
-        self.found += len(truth.failures & errors.keys())
-        self.missed += [Finding(seed, *fault) for fault in sorted(truth.failures - errors.keys())]
+        self.failing_apps += bool(failures)
+        self.found += len(failures & errors.keys())
+        self.missed += [Finding(seed, *fault) for fault in sorted(failures - errors.keys())]
         self.false_errors += [
-            Finding(seed, *fault, rule)
-            for fault, rule in errors.items()
-            if fault not in truth.failures
+            Finding(seed, *fault, rule) for fault, rule in errors.items() if fault not in failures
         ]
 
     @property

@@ -1,10 +1,7 @@
 """Checks a generated program, runs it on the real framework, and compares the two."""
 
-import logging
 import traceback
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
 from enum import StrEnum
 from itertools import count, product
 from pathlib import Path
@@ -13,6 +10,7 @@ from typing import NamedTuple
 
 from burr_validate import Report, check
 from tests.differential.comparison import imported
+from tests.differential.truth import quiet
 from tests.fuzzing.programs import Program, Unsound
 
 TEXTS = ("abc", "", "12")
@@ -43,7 +41,11 @@ class Judge:
 
     def __call__(self, program: Program) -> Verdict:
         try:
-            with _quiet(), imported(program.source(), next(self._files)) as module:
+            with (
+                quiet(),
+                warnings.catch_warnings(action="ignore"),
+                imported(program.source(), next(self._files)) as module,
+            ):
                 try:
                     report = check(module.builder(), **module.OPTIONS)
                 except Exception as error:
@@ -95,15 +97,3 @@ def _is_about(key: str, error: BaseException) -> bool:
 
 def _innermost(error: BaseException) -> str:
     return traceback.extract_tb(error.__traceback__)[-1].name
-
-
-@contextmanager
-def _quiet() -> Iterator[None]:
-    """Burr logs a page for each failed step, and Python warns of some generated code."""
-    before = logging.root.manager.disable
-    logging.disable(logging.CRITICAL)
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            yield
-    finally:
-        logging.disable(before)

@@ -8,6 +8,7 @@ from typing import NamedTuple, Unpack
 
 from burr_validate.engine import Examination, examine
 from burr_validate.entries import entries_of
+from burr_validate.fixes.planning import with_repairs
 from burr_validate.frameworks.registry import framework_of
 from burr_validate.graph_view import graph_view
 from burr_validate.locating import Locator, users_frame
@@ -83,6 +84,7 @@ def _report(examined: Examination, sources: Sources, options: Options, home: Spa
     view = graph_view(examined.family)
     order = {name: index for index, name in enumerate(view.actions)}
     shown.sort(key=lambda problem: order.get(problem.action, -1))
+    shown = with_repairs(shown, examined.family, sources)
     gaps = [*unread, *(each.entry for each in unproved if levels.get(each.rule) != "off")]
     gaps = list(dict.fromkeys(map(locator.placed_gap, gaps)))
     return Report(shown, gaps, [*notes, *suppressions.unused()], view)

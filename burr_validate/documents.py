@@ -1,8 +1,9 @@
-"""Reads a document that a user wrote or keeps: settings, a contract, a baseline."""
+"""Reads and writes the files that a user keeps: settings, a contract, a baseline, source."""
 
 import os
 import stat
 from collections.abc import Callable
+from pathlib import Path
 from typing import TypeVar
 
 MAX_BYTES = 1024 * 1024
@@ -41,3 +42,19 @@ def read_document(
     except ValueError as error:
         cause = str(error)
     raise UnreadableDocument(cause)
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    """A reader sees the old file or the new one. Its mode stays, and a link stays a link."""
+    path = path.resolve()
+    draft = path.with_name(f".{os.urandom(8).hex()}.tmp")
+    try:
+        with open(draft, "xb") as file:
+            if path.exists():
+                os.chmod(draft, stat.S_IMODE(path.stat().st_mode))
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(draft, path)
+    finally:
+        draft.unlink(missing_ok=True)

@@ -123,7 +123,7 @@ def _levels(given: Mapping[str, Any]) -> dict[str, Any]:
     for rule, level in given.items():
         require_rule(rule)
         if level not in get_args(Level):
-            hint = Speller(get_args(Level)).hint(str(level).lower())
+            hint = Speller(get_args(Level), cutoff=0.6).hint(str(level).lower())
             raise ValueError(f"{rule} can be error, warning or off, not {level!r}{hint}")
     return dict(given)
 

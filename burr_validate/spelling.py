@@ -9,7 +9,8 @@ _COMPARISONS = 60_000
 class Speller:
     """Suggests known names, and stops suggesting once a fixed amount of work is spent."""
 
-    def __init__(self, known: Iterable[str]) -> None:
+    def __init__(self, known: Iterable[str], cutoff: float = 0.75) -> None:
+        self._cutoff = cutoff
         self._known = sorted(name for name in set(known) if isinstance(name, str))
         self._left = _COMPARISONS
         self._answers: dict[str, str | None] = {}
@@ -20,7 +21,7 @@ class Speller:
 
             # Names that differ in a few characters only are the slowest to tell apart.
             self._left -= 10 * len(self._known)
-            matches = get_close_matches(str(name), self._known, n=1, cutoff=0.75)
+            matches = get_close_matches(str(name), self._known, n=1, cutoff=self._cutoff)
             self._answers[name] = matches[0] if matches else None
         return self._answers.get(name)
 

@@ -2,29 +2,89 @@
 
 import argparse
 import sys
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 
 from burr_validate.cli.running import flags_of, one_app, results_of
 from burr_validate.errors import UsageError
-from burr_validate.output.plain import printable
-from burr_validate.settings import load_settings, rule_faults
+from burr_validate.filtering.selection import baseline_file, without_ignored_files
+from burr_validate.output.plain import counted, printable
+from burr_validate.output.results import Results
+from burr_validate.settings import FAIL_ON, Settings, load_settings, rule_faults
 
 _FORMATS = {"text": "terminal", "json": "json_format", "github": "github", "sarif": "sarif"}
 
 
 def check(arguments: argparse.Namespace) -> int:
-    settings = load_settings(Path.cwd())
+    settings, flags = load_settings(Path.cwd()), flags_of(arguments)
     writer = f"burr_validate.output.{_FORMATS[arguments.format]}"
-    results = results_of(arguments, settings, flags_of(arguments), writer)
+    finish = _baseline_step(arguments, settings)
+
+    def run() -> Results:
+        return without_ignored_files(results_of(arguments, settings, flags, writer), settings)
+
+    results = run()
+    if arguments.fix or arguments.diff:
+        from burr_validate.cli.fixing import Fixer, project_folders
+
+        fixer = Fixer(project_folders(settings.folder, arguments.targets), arguments.unsafe_fixes)
+        if arguments.diff:
+            return max(int(fixer.show_diff(results)), 2 * bool(results.failures))
+        results = fixer.fix(results, run)
+    results = _with_offer(finish(results), arguments)
     if arguments.format == "text":
         import_module(writer).show(results, sys.stdout)
     else:
         print(import_module(writer).render(results).rstrip("\n"))
+    return _exit_code(results, arguments.fail_on or settings.fail_on)
+
+
+def _baseline_step(
+    arguments: argparse.Namespace, settings: Settings
+) -> Callable[[Results], Results]:
+    """A bad baseline is refused now, before any of the user's code is imported."""
+    is_new = arguments.write_baseline is not None
+    path = Path(arguments.write_baseline) if is_new else baseline_file(settings, arguments.baseline)
+    if path is None:
+        return lambda results: results
+    from burr_validate.filtering import baseline
+
+    if not is_new:
+        return partial(baseline.without_baseline, baseline=baseline.load_baseline(path), path=path)
+    baseline.require_writable(path)
+
+    def write(results: Results) -> Results:
+        if results.failures and not results.apps and path.exists():
+            return replace(results, notes=["No app was checked, so the baseline stays as it was."])
+        baseline.save_baseline(new := baseline.baseline_of(results), path)
+        return baseline.without_baseline(results, new, path)
+
+    return write
+
+
+def _with_offer(results: Results, arguments: argparse.Namespace) -> Results:
+    repairs = [repair for problem in results.problems if (repair := problem._evidence.repair)]
+    safe = sum(repair.is_safe for repair in repairs)
+    offers = [
+        f"`{flags}` would mend {counted(count, 'problem')}."
+        for flags, count, is_given in (
+            ("--fix", safe, arguments.fix),
+            ("--fix --unsafe-fixes", len(repairs) * (len(repairs) > safe), arguments.unsafe_fixes),
+        )
+        if count and not is_given
+    ]
+    return replace(results, notes=[*results.notes, *offers])
+
+
+def _exit_code(results: Results, fail_on: str) -> int:
     if results.failures:
         return 2
-    failing = ("error", arguments.fail_on or settings.fail_on)
-    return int(any(problem.severity in failing for problem in results.problems))
+    found: set[str] = {problem.severity for problem in results.problems}
+    found.update("unchecked" for app in results.apps if app.report.unchecked)
+    return int(not found.isdisjoint(FAIL_ON[: FAIL_ON.index(fail_on) + 1]))
 
 
 def draw(arguments: argparse.Namespace) -> int:

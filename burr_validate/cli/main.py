@@ -59,6 +59,19 @@ def _add_options(parser: argparse.ArgumentParser) -> None:
         )
 
 
+def _add_adopting(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("existing problems")
+    group.add_argument("--baseline", metavar="FILE", help="leave out the problems in this file")
+    group.add_argument("--write-baseline", metavar="FILE", help="record today's problems there")
+    group.add_argument(
+        "--fix", action="store_true", help="make the edits that change no working run"
+    )
+    group.add_argument("--diff", action="store_true", help="show the edits, and change nothing")
+    group.add_argument(
+        "--unsafe-fixes", action="store_true", help="include edits that may change a run"
+    )
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="burr-validate",
@@ -96,8 +109,11 @@ def _parser() -> argparse.ArgumentParser:
         help="of the report",
     )
     check.add_argument(
-        "--fail-on", choices=("error", "warning"), help="what gives exit code 1 (default: error)"
+        "--fail-on",
+        choices=("error", "warning", "unchecked"),
+        help="what gives exit code 1; each is stricter than the one before (default: error)",
     )
+    _add_adopting(check)
     draw = command("draw", "draw an app's graph, with its problems marked")
     draw.add_argument(
         "-o", "--output", default="graph.svg", metavar="FILE", help=".svg, .png or .dot"
@@ -125,6 +141,14 @@ def _parse(argv: Sequence[str] | None) -> argparse.Namespace:
         parser.error(f"unrecognized arguments: {' '.join(rest)}")
     if rest:
         arguments.targets += rest
+    if arguments.command == "check" and arguments.diff and arguments.write_baseline is not None:
+        parser.error("--diff changes nothing, so it cannot go with --write-baseline")
+    if (
+        arguments.command == "check"
+        and arguments.unsafe_fixes
+        and not (arguments.fix or arguments.diff)
+    ):
+        parser.error("--unsafe-fixes needs --fix or --diff")
     return arguments
 
 

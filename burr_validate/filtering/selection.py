@@ -1,0 +1,47 @@
+"""What the command and the plugin do to their results before they show them."""
+
+import os
+from collections.abc import Callable
+from dataclasses import replace
+from fnmatch import fnmatch
+from pathlib import Path, PurePath
+
+from burr_validate.model.span import file_and_cell
+from burr_validate.output.results import Results
+from burr_validate.report import Problem
+from burr_validate.settings import Settings
+
+
+def keeping(results: Results, is_kept: Callable[[Problem], bool]) -> Results:
+    apps = [
+        replace(app, report=replace(app.report, problems=[*filter(is_kept, app.report.problems)]))
+        for app in results.apps
+    ]
+    return replace(results, apps=apps)
+
+
+def without_ignored_files(results: Results, settings: Settings) -> Results:
+    """As with `exclude`, a pattern may match the file or a folder around it."""
+
+    def is_kept(problem: Problem) -> bool:
+        if problem.location is None:
+            return True
+        file = os.path.realpath(file_and_cell(problem.location.file)[0])
+        path = PurePath(os.path.relpath(file, settings.folder.resolve()))
+        names = [path.name, *(part.as_posix() for part in (path, *path.parents[:-1]))]
+        return not any(
+            fnmatch(name, Path(pattern.replace("\\", "/")).as_posix().removeprefix(prefix))
+            for pattern, rules in settings.per_file_ignores.items()
+            if problem.rule in rules
+            for name in names
+            for prefix in ("", "**/")
+        )
+
+    return keeping(results, is_kept) if settings.per_file_ignores else results
+
+
+def baseline_file(settings: Settings, flag: str | None) -> Path | None:
+    """An empty flag switches the setting off."""
+    if flag is not None:
+        return Path(flag) if flag else None
+    return settings.folder / settings.baseline if settings.baseline else None

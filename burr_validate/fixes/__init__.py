@@ -1,0 +1,1 @@
+"""Edits to the user's source that mend problems."""

@@ -1,13 +1,21 @@
 """What the names in a project's source stand for, found without importing it."""
 
 import ast
-import warnings
+import contextlib
 from collections.abc import Iterator
-from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from burr_validate.syntax.layout import find_module, import_roots
+from burr_validate.model.span import file_and_cell
+from burr_validate.syntax.layout import (
+    find_module,
+    import_roots,
+    is_notebook,
+    member_packages,
+    project_root,
+)
+from burr_validate.syntax.notebooks import BrokenNotebook, read_cells
+from burr_validate.syntax.versions import NO_PYTHON, RECENT, Unreadable, Version, read_text
 
 FRAMEWORKS = ("burr", "burr_validate", "langgraph", "langchain", "pydantic")
 
@@ -28,12 +36,19 @@ class _Import(NamedTuple):
 
 
 class Scope:
-    """A module, class or function. A class stands for its instances too."""
+    """A module, cell, class or function. A class stands for its instances too."""
 
     def __init__(
-        self, node: ast.Module | ast.ClassDef | Function, file: Path, parent: "Scope | None"
+        self,
+        node: ast.Module | ast.ClassDef | Function,
+        file: Path,
+        around: "Scope | Workspace",
+        earlier: "Scope | None" = None,
     ):
-        self.node, self.file, self.parent = node, file, parent
+        """The cells of a notebook share their names: `earlier` is the one before this."""
+        self.node, self.file = node, file
+        self.parent = parent = around if isinstance(around, Scope) else None
+        self.workspace: Workspace = around.workspace if isinstance(around, Scope) else around
         self.module: Scope = parent.module if parent else self
         self.name = getattr(node, "name", "<module>")
         if parent and parent.parent:
@@ -41,6 +56,8 @@ class Scope:
             self.name = parent.name + link + self.name
         self.bound: dict[str, list[Scope | Value | _Import | None]] = {}
         self.stars: list[_Import] = []
+        if earlier:
+            self.bound, self.stars = earlier.bound, earlier.stars
         self.children: list[Scope] = []
         self.calls: list[ast.Call] = []
         self.returns: list[ast.expr] = []
@@ -125,14 +142,76 @@ class Scope:
 Meaning = Scope | Path | Value | str | None
 
 
-@cache
+class Workspace:
+    """The source of a project as one run sees it. A new workspace sees the edits made since."""
+
+    def __init__(self) -> None:
+        self._modules: dict[Path, list[Scope]] = {}
+        self._versions: dict[Path, Version] = {}
+        self._imports: dict[tuple[_Import, Path], Meaning] = {}
+        self._members: dict[Path, dict[str, Path]] = {}
+
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        return Workspace, ()  # A process that is not forked reads for itself.
+
+    def modules(self, file: Path) -> list[Scope]:
+        """The file's one scope, or one for each cell of a notebook.
+
+        What cannot be read has none. Loading it will then say why.
+        """
+        if file not in self._modules:
+            scopes = self._modules[file] = []
+            for version in self._read(file):
+                self._versions[path := Path(version.path)] = version
+                scopes.append(Scope(version.tree, path, self, scopes[-1] if scopes else None))
+        return self._modules[file]
+
+    def parsed(self, file: Path) -> Scope | None:
+        """The scope of a Python file, or of one cell."""
+        scopes = self.modules(Path(file_and_cell(str(file))[0]))
+        return next((scope for scope in scopes if scope.file == file), None)
+
+    def version(self, file: Path) -> Version | None:
+        """The file or cell, if it has been read."""
+        return self._versions.get(file)
+
+    def member_root(self, package: str, file: Path) -> Path | None:
+        """Where an install would find this package, if it is one of the repository's own."""
+        if (root := project_root(file.parent)) is None:
+            return None
+        if root not in self._members:
+            self._members[root] = member_packages(root)
+        return self._members[root].get(package)
+
+    def _read(self, file: Path) -> Iterator[Version]:
+        with contextlib.suppress(BrokenNotebook, Unreadable, *NO_PYTHON):
+            cells = read_cells(file) if is_notebook(file) else [(str(file), read_text(str(file)))]
+            for name, text in cells:
+                with contextlib.suppress(*NO_PYTHON):
+                    yield RECENT.of(name, text)
+
+    def imported(self, source: _Import, importer: Path) -> Meaning:
+        if (source, importer) not in self._imports:
+            self._imports[source, importer] = self._find(source, importer)
+        return self._imports[source, importer]
+
+    def _find(self, source: _Import, importer: Path) -> Meaning:
+        if source.level:
+            folder = importer.parents[min(source.level, len(importer.parents)) - 1]
+            if not source.module:
+                return self.parsed(folder / "__init__.py") or folder
+            return self.opened(find_module(source.module, [folder]))
+        if source.module.partition(".")[0] in FRAMEWORKS:
+            return source.module
+        return self.opened(find_module(source.module, import_roots(importer))) or source.module
+
+    def opened(self, path: Path | None) -> Meaning:
+        return self.parsed(path) if path and path.suffix == ".py" else path
+
+
 def parsed(file: Path) -> Scope | None:
-    """The file's scope, or None if it cannot be read. Importing it will then say why."""
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return Scope(ast.parse(file.read_bytes(), str(file)), file, None)
-    except (OSError, SyntaxError, ValueError, RecursionError, MemoryError):
-        return None
+    """The file's scope in a workspace of its own."""
+    return Workspace().parsed(file)
 
 
 def meanings(node: ast.expr, scope: Scope, depth: int = 0) -> list[Meaning]:
@@ -149,10 +228,12 @@ def meanings(node: ast.expr, scope: Scope, depth: int = 0) -> list[Meaning]:
             node.id not in home.bound or home is not scope and isinstance(home.node, ast.ClassDef)
         ):
             home = home.parent
-        return _member(home, node.id, depth)
+        return _member(home, node.id, depth, scope.workspace)
     if isinstance(node, ast.Attribute):
         owners = meanings(node.value, scope, depth + 1)
-        return _distinct([m for owner in owners for m in _member(owner, node.attr, depth)])
+        return _distinct(
+            [m for owner in owners for m in _member(owner, node.attr, depth, scope.workspace)]
+        )
     return [Value(node, scope)]
 
 
@@ -160,17 +241,17 @@ def _distinct(found: list[Meaning]) -> list[Meaning]:
     return list(dict.fromkeys(found))
 
 
-def _member(owner: Meaning, name: str, depth: int) -> list[Meaning]:
+def _member(owner: Meaning, name: str, depth: int, workspace: Workspace) -> list[Meaning]:
     if depth > 12:
         return []
     if isinstance(owner, str):
         return [f"{owner}.{name}"]
     if isinstance(owner, Path):
-        return [_opened(find_module(name, [owner]))]
+        return [workspace.opened(find_module(name, [owner]))]
     if isinstance(owner, Value) and isinstance(owner.node, ast.Call):
         called = meanings(owner.node.func, owner.scope, depth + 2)
         classes = [c for c in called if isinstance(c, Scope) and isinstance(c.node, ast.ClassDef)]
-        return [m for made in classes for m in _member(made, name, depth + 1)] or [None]
+        return [m for made in classes for m in _member(made, name, depth + 1, workspace)] or [None]
     if not isinstance(owner, Scope):
         return [None]
     found: list[Meaning] = []
@@ -178,31 +259,28 @@ def _member(owner: Meaning, name: str, depth: int) -> list[Meaning]:
         if isinstance(bound, Value):
             found += meanings(bound.node, bound.scope, depth + 2)
         elif isinstance(bound, _Import):
-            module = _module(bound, owner.file)
+            module = workspace.imported(bound, owner.file)
             if bound.name and module is owner:  # `from . import x` in `__init__.py`.
                 module = owner.file.parent
-            found += _member(module, bound.name, depth + 1) if bound.name else [module]
+            found += _member(module, bound.name, depth + 1, workspace) if bound.name else [module]
         else:
             found.append(bound)
     if name not in owner.bound:
         for star in owner.stars:
-            found += filter(None, _member(_module(star, owner.file), name, depth + 3))
+            module = workspace.imported(star, owner.file)
+            found += filter(None, _member(module, name, depth + 3, workspace))
         if owner.file.name == "__init__.py" and not owner.parent:
-            found += filter(None, _member(owner.file.parent, name, depth + 1))
+            found += filter(None, _member(owner.file.parent, name, depth + 1, workspace))
     return _distinct(found) or [None]
 
 
-@cache
-def _module(source: _Import, importer: Path) -> Meaning:
-    if source.level:
-        folder = importer.parents[min(source.level, len(importer.parents)) - 1]
-        if not source.module:
-            return parsed(folder / "__init__.py") or folder
-        return _opened(find_module(source.module, [folder]))
-    if source.module.partition(".")[0] in FRAMEWORKS:
-        return source.module
-    return _opened(find_module(source.module, import_roots(importer))) or source.module
-
-
-def _opened(path: Path | None) -> Meaning:
-    return parsed(path) if path and path.suffix == ".py" else path
+def bases(scope: Scope) -> list[Scope]:
+    """The project's classes that a class inherits from, the nearest first."""
+    found = [scope]
+    for heir in found:
+        for base in getattr(heir.node, "bases", ()):
+            named = base.value if isinstance(base, ast.Subscript) else base
+            for meaning in meanings(named, heir.parent or heir):
+                if isinstance(meaning, Scope) and meaning.parent and meaning not in found:
+                    found.append(meaning)
+    return found[1:]

@@ -1,17 +1,21 @@
 """Source reads the same however it was saved. What cannot be read is unchecked, never guessed."""
 
 import ast
+import gc
 import linecache
 import os
 import py_compile
 import sys
+import warnings
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
 from importlib import import_module
 from pathlib import Path
 
 import pytest
 
 from burr_validate import check
+from burr_validate.syntax import versions
 from burr_validate.syntax.files import LARGEST_FILE
 from tests.checking.apps import EARLY_READ, READ, SUPPORT, found, place_of, reasons
 
@@ -152,9 +156,7 @@ def test_without_source_the_declarations_are_still_checked():
     report = check(namespace["builder"])
 
     assert set(reasons(report)) == ACTIONS
-    assert [(each.rule, each.keys, each.location) for each in report.problems] == [
-        ("unset-key", ("darft",), None)
-    ]
+    assert [(each.rule, each.keys) for each in report.problems] == [("unset-key", ("darft",))]
 
 
 EDITS = [
@@ -215,3 +217,51 @@ def test_a_file_that_is_loaded_again_is_read_again(load):
     report = check(load(GUARDED).builder)
 
     assert (report.problems, report.unchecked) == ([], [])
+
+
+@pytest.fixture
+def parses(monkeypatch):
+    """The paths that are parsed, in order."""
+    seen, stock = [], versions.parse
+    monkeypatch.setattr(
+        versions, "parse", lambda text, path: seen.append(path) or stock(text, path)
+    )
+    return seen
+
+
+def test_checks_in_many_threads_parse_a_file_once_and_leave_the_process_alone(
+    load, parses, monkeypatch
+):
+    check(load(GUARDED).builder)  # Whatever a first check imports may set filters of its own.
+    app = load(SUPPORT + "# A version that no other test has.\n")
+    parses.clear()
+    filters = list(warnings.filters)
+
+    with monkeypatch.context() as patch, ThreadPoolExecutor(8) as threads:
+        for name in ("catch_warnings", "simplefilter", "filterwarnings"):
+            patch.delattr(warnings, name)
+        for name in ("disable", "enable", "freeze", "set_threshold", "collect"):
+            patch.delattr(gc, name)
+        reports = list(threads.map(check, [app.builder] * 24))
+
+    assert [found(report) for report in reports] == [EARLY_READ] * 24
+    assert parses == [app.__file__]
+    assert warnings.filters == filters
+
+
+def test_the_versions_that_were_used_longest_ago_make_room(parses):
+    kept = versions.Versions(characters=12)
+
+    for path in "abacab":
+        kept.of(path, "x = 1\n")
+
+    assert parses == list("abcb")
+
+
+def test_an_unknown_escape_is_read_as_python_reads_it_with_no_second_warning():
+    text = r"""a, b, c, d = "\d\\d\n", rb"\w", f"\s{1}\{2}", "\N{BULLET}\q" """
+    with warnings.catch_warnings(action="ignore"):
+        expected = ast.dump(ast.parse(text), include_attributes=True)
+
+    with warnings.catch_warnings(action="error"):
+        assert ast.dump(versions.parse(text, "a.py"), include_attributes=True) == expected

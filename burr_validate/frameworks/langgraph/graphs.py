@@ -1,43 +1,27 @@
-"""Puts the nodes, edges and sub-graphs of one LangGraph graph together."""
+"""Reads the nodes of one LangGraph graph, and of the graphs inside it."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable
 from typing import Any
 
-from burr_validate.frameworks.langgraph import versions
-from burr_validate.frameworks.langgraph.handlers import (
-    DEFAULT_HANDLER,
-    divert_failures,
-    with_default_handler,
-)
-from burr_validate.frameworks.langgraph.nodes import Body, Leaving, NodeReader
-from burr_validate.frameworks.langgraph.overlay import LangGraphOverlay
-from burr_validate.frameworks.langgraph.routing import Choice, ForkMaker, Routes, Target
-from burr_validate.frameworks.langgraph.runnables import bare
-from burr_validate.frameworks.langgraph.schemas import Payload, Schemas
-from burr_validate.frameworks.langgraph.updates import HANDED_ON
-from burr_validate.interpreter.api import Interpreter, Record, View, freeze, record_of, shadow
-from burr_validate.interpreter.libraries.constructors import field_defaults
-from burr_validate.model.workflow import (
-    Child,
-    Exit,
-    Fault,
-    Fork,
-    Gap,
-    Halt,
-    Hazard,
-    Join,
-    Route,
-    Step,
-    Words,
-    Workflow,
-)
-from burr_validate.syntax.files import Sources
-from burr_validate.terms.algebra import equal
-from burr_validate.terms.logic import all_of
-from burr_validate.terms.names import SentStep, shown
-from burr_validate.terms.term import ABSENT, FALSE, TRUE, Term, const, key, lost, symbol
 from langgraph.constants import END, START
 from langgraph.graph.state import CompiledStateGraph
+
+from burr_validate.frameworks.langgraph import chats, lifetimes, subgraphs, versions
+from burr_validate.frameworks.langgraph.bindings import bare
+from burr_validate.frameworks.langgraph.expectations import expectations
+from burr_validate.frameworks.langgraph.handlers import with_default_handler
+from burr_validate.frameworks.langgraph.nodes import Body, NodeReader
+from burr_validate.frameworks.langgraph.routing import Routes, Target
+from burr_validate.frameworks.langgraph.schemas import Payload, Schemas
+from burr_validate.frameworks.langgraph.wiring import Parent, Wiring
+from burr_validate.interpreter.api import Interpreter, Record, View, freeze, record_of
+from burr_validate.interpreter.libraries.constructors import field_defaults
+from burr_validate.model.span import Span
+from burr_validate.model.workflow import Child, Gap, Halt, Join, Step, Words, Workflow
+from burr_validate.syntax.files import Sources
+from burr_validate.terms.algebra import equal
+from burr_validate.terms.names import SentStep, shown
+from burr_validate.terms.term import FALSE, TRUE, Term, const, key, lost, symbol
 
 _WORDS = Words(
     reads="the schema of its state parameter",
@@ -50,46 +34,71 @@ _MOST_VARIANTS = 8  # Of one node, each for a different `Send`. Further ones sha
 _DEEPEST = 12
 
 
+class _Reading:
+    """What is learnt about one node from the graphs that it runs."""
+
+    def __init__(self, destinations: Collection[str] = ()) -> None:
+        self.destinations = destinations  # As declared for it.
+        self.jumps_anywhere = False  # One of its sub-graphs jumps to a place not known.
+        self.called: list[Child] = []
+
+
 class GraphReader:
     def __init__(self, target: Any, sources: Sources, parent: "GraphReader | None" = None) -> None:
-        self._compiled = target if isinstance(target, CompiledStateGraph) else None
-        origin = target.builder if self._compiled else target
+        is_compiled = isinstance(target, CompiledStateGraph)
+        origin = target.builder if is_compiled else target
+        self._before: list[str] = [*target.interrupt_before_nodes] if is_compiled else []
+        self._after: list[str] = [*target.interrupt_after_nodes] if is_compiled else []
         self.graph: Any = with_default_handler(origin)
         self._sources = sources
-        self._parent = parent
         self._lineage: tuple[Any, ...] = (*(parent._lineage if parent else ()), origin)
         self.schemas = Schemas(self.graph, sources)
-        self._nodes = NodeReader(sources, LangGraphOverlay(self._call_sub_graph), self.schemas)
-        self._routes = Routes(self.graph.nodes, self._send, self._written)
-        self._destinations: Collection[str] = ()  # As declared for the node being read.
-        self._jumps_anywhere = False  # A sub-graph of that node jumps to a place not known.
+        self._nodes = NodeReader(sources, self.schemas, self._call_sub_graph)
+        self._wiring = Wiring(
+            self.schemas,
+            self._nodes,
+            Routes(self.graph.nodes, self._send, self._written),
+            (
+                Parent(parent.schemas.channels, parent.schemas.is_root, parent._landings)
+                if parent
+                else None
+            ),
+        )
+        self._reading = _Reading()
         self._steps: dict[str, Step] = {}
         self._index: tuple[int, dict[str, list[Term]], bool] = (0, {}, False)
-        self._unwired: list[tuple[str, Step, Body]] = []
-        self._called: list[Child] = []
+        self._unwired: list[tuple[Step, Body]] = []
         self._variants: dict[tuple[str, Any], list[tuple[str, Payload]]] = {}
         self._payloads: list[tuple[dict[str, Term], Payload, Record]] = []
 
-    def read(self) -> Workflow:
-        graph, schemas = self.graph, self.schemas
-        self._steps.update({name: Step(name) for name in graph.nodes})
+    def read(self, before: Iterable[str] = (), after: Iterable[str] = ()) -> Workflow:
+        """`before` and `after` are interrupts beside the graph's own."""
+        graph, schemas, steps = self.graph, self.schemas, self._steps
+        self._before += before
+        self._after += after
+        steps.update({name: Step(name) for name in graph.nodes})
         for name, spec in graph.nodes.items():
-            self._read_node(name, None if schemas.is_opaque else schemas.state(spec.input_schema))
-        edges: dict[str, list[str]] = {}
-        for source, target in sorted(graph.edges):
-            edges.setdefault(source, []).append(target)
-        start = Step("") if START in edges or graph.branches.get(START) else None
+            self._read_node(steps[name], schemas.state(spec.input_schema))
+        has_start = graph.branches.get(START) or any(source == START for source, _ in graph.edges)
+        start = Step("") if has_start else None
         if start:
-            self._wire(START, start, Body([], []), edges)
-        for name, step, body in self._unwired:  # A `Send` adds to the list.
-            self._wire(name, step, body, edges)
+            self._wiring.wire(START, start, Body())
+        for step, body in self._unwired:  # A `Send` adds to the list.
+            self._wiring.wire(step.name, step, body)
         self._forget_unsent()
         for payload, asked, record in self._payloads:
             payload.update({term.tag: record.value(name) for name, term in asked.items()})
-        workflow = Workflow(
-            self._steps,
+        lifetimes.fade(steps.values(), start, schemas.channels)
+        conversations = chats.conversations(schemas, steps.values())
+        for step in steps.values():
+            if {"*", step.name} & {*self._after}:
+                lifetimes.lose_after(step, schemas.unsaved)
+            step.chats = chats.completed(step, schemas, conversations)
+        return Workflow(
+            steps,
             start,
             schemas.defaults(),
+            halts=[*self._halts(self._before, True), *self._halts(self._after, False)],
             halts_known=True,
             may_stop=True,
             joins=[
@@ -97,91 +106,82 @@ class GraphReader:
             ],
             reducers=schemas.reducers,
             adding=schemas.adding,
-            expectations=schemas.expectations({n: s.input_schema for n, s in graph.nodes.items()}),
+            unsaved=schemas.unsaved,
+            conversations=conversations,
+            expectations=expectations(schemas),
             known_keys=list(schemas.channels),
+            input_keys=None if schemas.is_root else schemas.keys_of(graph.input_schema),
+            output_keys=None if schemas.is_root else schemas.keys_of(graph.output_schema),
             words=_WORDS,
             origin=self._lineage[-1],
         )
-        if compiled := self._compiled:
-            self.add_halts(
-                workflow, compiled.interrupt_before_nodes, compiled.interrupt_after_nodes
-            )
-        return workflow
 
-    def add_halts(self, workflow: Workflow, before: Iterable[str], after: Iterable[str]) -> None:
-        workflow.halts = [
-            *workflow.halts,
-            *(
-                Halt(
-                    name, tuple(s for s in self._steps if name in ("*", shown(s))), is_before, True
-                )
-                for names, is_before in ((before, True), (after, False))
-                for name in names
-            ),
-        ]
+    def _halts(self, names: Iterable[str], is_before: bool) -> Iterable[Halt]:
+        for name in names:
+            steps = tuple(each for each in self._steps if name in ("*", shown(each)))
+            yield Halt(name, steps, is_before, True)
 
-    def _read_node(self, step_id: str, state: Record | None) -> None:
-        step = self._steps[step_id]
-        spec = self.graph.nodes[step.name]
+    def _read_node(self, step: Step, state: Record | None) -> None:
+        spec, unsaved = self.graph.nodes[step.name], self.schemas.unsaved
         step.deferred, step.internal = spec.defer, versions.is_error_handler(spec)
-        runnable, body = bare(spec.runnable), Body([], [])
-        self._destinations, self._jumps_anywhere = spec.ends or (), False
-        if isinstance(runnable, CompiledStateGraph) and (inner := self._inner(runnable, state)):
-            outputs = [name for name in inner[1] if name in self.schemas.channels]
-            step.children = [Child(inner[0], (), outputs)]
-        else:
-            self._called = []
-            body = self._nodes.node(step, runnable, state)
-            step.children = self._called
-            if jumps := [name for child in step.children for name in _jumps(child.workflow)]:
-                step.may_reach = [name for name in jumps if name in self.graph.nodes]
-                step.gaps = [*step.gaps, Gap("a graph that it invokes jumps into this one")]
-        if self._jumps_anywhere:
-            step.may_reach = list(self.graph.nodes)
-        if self.schemas.is_opaque:
-            step.gaps = [Gap("its state is one value with a reducer, and has no keys to follow")]
-        self._unwired.append((step.name, step, body))
+        # A pause loses what is not saved. After `interrupt`, the node runs again from its start.
+        resumes = TRUE if unsaved and {"*", step.name} & {*self._before} else FALSE
+        body = self._read_body(step, spec, lifetimes.resumed(state, unsaved, resumes))
+        if unsaved and resumes is FALSE and body.pauses is not FALSE:
+            resumes = lost(bool) if body.pauses.flags else body.pauses
+            body = self._read_body(step, spec, lifetimes.resumed(state, unsaved, resumes))
+        for name in unsaved if resumes is not FALSE else ():
+            lifetimes.clear(step, name, resumes)
+        if self.schemas.is_opaque and not self.schemas.is_keyless:
+            reason = "its state is one value with a reducer, and has no keys to follow"
+            step.gaps = [Gap(reason, fix="give the graph a schema with fields")]
+        self._unwired.append((step, body))
 
-    def _inner(self, compiled: Any, state: Record | None) -> tuple[Workflow, list[str]] | None:
-        """A sub-graph that is given this state, and the keys that it hands back."""
+    def _read_body(self, step: Step, spec: Any, state: Record | None) -> Body:
+        around, reading = self._reading, _Reading(spec.ends or ())
+        self._reading = reading
+        runnable, body = bare(spec.runnable), Body()
+        if isinstance(runnable, CompiledStateGraph) and (inner := self._inner(runnable, state)):
+            subgraphs.as_node(step, inner, self.schemas)
+        else:
+            body = self._nodes.node(step, runnable, state)
+            step.children = reading.called
+            if jumps := [n for c in step.children for n in subgraphs.jumps_out(c.workflow)]:
+                step.may_reach = [name for name in jumps if name in self.graph.nodes]
+                gap = Gap("a graph that it invokes jumps into this one", None, "add it as a node")
+                step.gaps = [*step.gaps, gap]
+        if reading.jumps_anywhere:
+            step.may_reach = list(self.graph.nodes)
+        self._reading = around
+        return body
+
+    def _inner(self, compiled: Any, state: Record | None) -> Workflow | None:
+        """A sub-graph that is given this state."""
         if compiled.builder in self._lineage or len(self._lineage) > _DEEPEST:
             return None
         reader = GraphReader(compiled, self._sources, self)
-        if reader.schemas.is_root or self.schemas.is_root:
-            return None
         workflow = reader.read()
-        given = {
-            name: (
-                shadow(state.value(name), workflow.initial.get(name, ABSENT)) if state else symbol()
-            )
-            for name in reader.schemas.keys_of(reader.graph.input_schema)
-        }
-        workflow.initial = {**workflow.initial, **given}
-        return workflow, reader.schemas.keys_of(reader.graph.output_schema)
+        subgraphs.hand_in(workflow, reader.schemas, state)
+        return workflow
 
-    def _call_sub_graph(self, m: Interpreter, compiled: Any, given: Term) -> Term:
-        """A graph that a node invokes itself."""
+    def _call_sub_graph(
+        self, m: Interpreter, compiled: Any, given: Term, sync_call: Span | None
+    ) -> tuple[Term, bool]:
+        """The result of a graph that a node runs itself, and whether that can call `interrupt`."""
         record = record_of(m, given)
         if record is not None:
             record = record._replace(entries={n: freeze(m, v) for n, v in record.entries.items()})
-        called = self._called
         inner = self._inner(compiled, record)
         if inner is None:
-            m.gap("it invokes a graph that is not read")
-            return symbol()
-        workflow, outputs = inner
-        called.append(Child(workflow, m.conditions))
-        steps = workflow.steps.values()
-        m.findings.interrupt = m.findings.interrupt or next(
-            (each.interrupt for each in steps if each.interrupt), None
-        )
-        m.findings.raises |= bool(workflow.halts) or any(each.raises for each in steps)
-        written = {name for each in steps for name in each.changes}
-        is_open = any(each.children or each.loose is not FALSE for each in steps)
-        values = {
-            n: symbol() if is_open or n in written else workflow.initial_value(n) for n in outputs
-        }
-        return m.allocate(Record("dict", values, places=dict.fromkeys(values, HANDED_ON)))
+            m.gap("it invokes a graph that holds it, or one that is nested too deeply")
+            return symbol(), False
+        self._reading.called.append(Child(inner, m.conditions, sync_call=sync_call))
+        steps = inner.steps.values()
+        interrupt = next((each.interrupt for each in steps if each.interrupt), None)
+        m.findings.interrupt = m.findings.interrupt or interrupt
+        m.findings.raises |= bool(inner.halts) or any(each.raises for each in steps)
+        is_keyless = Schemas(compiled.builder, self._sources).is_opaque
+        return symbol() if is_keyless else m.allocate(subgraphs.result_of(inner)), bool(interrupt)
 
     def _send(self, name: str, target: Target) -> tuple[str, dict[str, Term]]:
         """A node that is sent a payload sees nothing else, so it is read anew as its own step."""
@@ -190,15 +190,13 @@ class GraphReader:
         if len(variants) < (_MOST_VARIANTS if record else 1):
             step_id = SentStep(name, len(self._steps))
             variants.append((step_id, Payload(step_id)))
-            self._steps[step_id] = Step(name)
+            step = self._steps[step_id] = Step(name)
             state = None
             if record is not None:
                 fields = field_defaults(record.cls) if record.style == "model" else None
                 view = View(fields and frozenset(fields), variants[-1][1])
                 state = Record(record.style, {}, view, TRUE, cls=record.cls)
-            reading = self._called, self._destinations, self._jumps_anywhere
-            self._read_node(step_id, state)
-            self._called, self._destinations, self._jumps_anywhere = reading
+            self._read_node(step, state)
         last, asked = variants[-1]
         payload: dict[str, Term] = {}
         if record is not None:
@@ -209,7 +207,7 @@ class GraphReader:
         """A node that is only ever sent payloads is never given the state."""
         if not self._variants:
             return
-        steps = [step for _, step, _ in self._unwired]
+        steps = [step for step, _ in self._unwired]
         routes = [route for step in steps for fork in step.forks for route in fork.routes]
         given = {name for route in routes for name in route.targets}
         given.update(target for _, target in (*self.graph.edges, *self.graph.waiting_edges))
@@ -224,79 +222,9 @@ class GraphReader:
             for write in (write for step in steps for write in step.writes):
                 if write.value != key(write.key):
                     by_key.setdefault(write.key, []).append(write.value)
-            is_open = any(step.loose is not FALSE or _is_graph(step) for step in steps)
+            is_open = any(step.loose is not FALSE or subgraphs.is_graph(step) for step in steps)
             self._index = len(steps), by_key, is_open
         return [*by_key.get(name, ()), *([lost()] if is_open else [])]
-
-    def _wire(self, name: str, step: Step, body: Body, edges: dict[str, list[str]]) -> None:
-        graph, spec = self.graph, self.graph.nodes.get(name)
-        forks: list[Fork] = []
-        if targets := [target for target in edges.get(name, ()) if target != END]:
-            unknown = next((target for target in targets if target not in graph.nodes), None)
-            known = tuple(target for target in targets if target in graph.nodes)
-            forks.append(Fork((Route(known, unknown=unknown),)))
-        if spec and (spec.ends or body.exits or any(choice.targets for choice in body.gotos)):
-            forks += self._commands(step, body, {end: end for end in spec.ends or ()})
-        for branch in graph.branches.get(name, {}).values():
-            schema = branch.input_schema or (spec.input_schema if spec else graph.state_schema)
-            also = () if branch.input_schema else step.changes if spec else self.schemas.channels
-            state = None if self.schemas.is_opaque else self.schemas.state(schema, also)
-            found, hazards = self._nodes.router(step, bare(branch.path), state)
-            # No node has written anything when the first router runs.
-            routes = self._routes if spec else self._routes._replace(written=lambda name: [])
-            first, *others = self._forks(step, ForkMaker(routes, branch.ends, True), found, True)
-            forks += [first._replace(hazards=hazards), *others]
-        step.forks = forks
-        if spec and not versions.is_error_handler(spec):
-            if (handler := versions.error_handler_of(spec) or DEFAULT_HANDLER) in graph.nodes:
-                divert_failures(step, handler)
-
-    def _forks(
-        self, step: Step, maker: ForkMaker, found: Sequence[Choice], after: bool
-    ) -> list[Fork]:
-        forks = maker.forks(found, after)
-        if maker.is_open:
-            step.may_reach = list(self.graph.nodes)
-            step.gaps = [
-                *step.gaps,
-                Gap("where it leads is not known: give it a path map or a Literal"),
-            ]
-        return forks
-
-    def _commands(self, step: Step, body: Body, ends: dict[str, str]) -> list[Fork]:
-        gotos = body.gotos
-        if ends and step.loose is not FALSE:  # What it returns is not known.
-            gotos = [Choice((), [Target(symbol())], None)]
-        if _is_graph(step):
-            return [Fork([Route(()), *(Route((n,), FALSE) for n in ends if n in self.graph.nodes)])]
-        first, *others = self._forks(step, ForkMaker(self._routes, ends, False), gotos, False)
-        exits = [route for leaving in body.exits for route in self._exits(step, leaving)]
-        return [first._replace(routes=[*exits, *first.routes]), *others]
-
-    def _exits(self, step: Step, leaving: Leaving) -> list[Route]:
-        """A command for the parent names its nodes and keys."""
-        choice, parent = leaving.choice, self._parent
-        options: list[tuple[Term, tuple[str, ...]]] = [(all_of(choice.conditions), ())]
-        for target in choice.targets if parent else ():
-            assert parent is not None
-            options = [
-                (all_of((when, test)), names + more)
-                for when, names in options
-                for test, more in parent._landings(step, target)
-            ]
-        updates = {}
-        for name, value in leaving.updates.items() if parent else ():
-            assert parent is not None
-            if name in parent.schemas.channels:
-                updates[name] = value
-            elif name not in self.schemas.channels:
-                dropped = Hazard(
-                    Fault.DROPPED_WRITE, name, choice.conditions, choice.place, "it is dropped"
-                )
-                step.hazards = [*step.hazards, dropped]
-        return [
-            Route((), when, "", choice.place, exit=Exit(names, updates)) for when, names in options
-        ]
 
     def _landings(self, step: Step, target: Target) -> list[tuple[Term, tuple[str, ...]]]:
         """Where in this graph a jump out of a sub-graph's step lands, and when."""
@@ -304,13 +232,11 @@ class GraphReader:
         if label.op == "const":
             names = [(TRUE, str(getattr(label.tag, "value", label.tag)))]
         else:
-            names = [(equal(label, const(name)), name) for name in self._destinations]
+            names = [(equal(label, const(name)), name) for name in self._reading.destinations]
         if not names:
-            step.gaps = [
-                *step.gaps,
-                Gap("where it jumps is not known: give its graph `destinations`"),
-            ]
-            self._jumps_anywhere = True
+            fix = "pass `destinations` when its graph is added as a node"
+            step.gaps = [*step.gaps, Gap("where it jumps is not known", None, fix)]
+            self._reading.jumps_anywhere = True
             return [(TRUE, ())]
         found: list[tuple[Term, tuple[str, ...]]] = []
         for test, name in names:
@@ -318,13 +244,3 @@ class GraphReader:
                 name = self._send(name, Target(label, True))[0]
             found.append((test, () if name == END else (name,)))
         return found
-
-
-def _is_graph(step: Step) -> bool:
-    return any(child.outputs is not None for child in step.children)
-
-
-def _jumps(workflow: Workflow) -> list[str]:
-    """The nodes of the graph around it to which a sub-graph jumps."""
-    routes = (r for step in workflow.steps.values() for fork in step.forks for r in fork.routes)
-    return [shown(name) for route in routes if route.exit for name in route.exit.targets]

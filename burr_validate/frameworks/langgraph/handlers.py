@@ -4,11 +4,12 @@ import copy
 import dataclasses
 from typing import Any
 
+from langgraph._internal._runnable import coerce_to_runnable
+
 from burr_validate.frameworks.langgraph import versions
 from burr_validate.model.workflow import FATAL_EARLY, Child, Fork, Route, Step
 from burr_validate.terms.logic import all_of, any_of, choose, negate
 from burr_validate.terms.term import TRUE, Term, key, symbol
-from langgraph._internal._runnable import coerce_to_runnable
 
 DEFAULT_HANDLER = "__default_error_handler__"
 
@@ -46,7 +47,7 @@ def divert_failures(step: Step, handler: str) -> None:
         hazards = [each._replace(when=(works, *each.when)) for each in fork.hazards]
         forks.append(fork._replace(routes=[*routes, Route((), fails)], hazards=hazards))
     on_error = Route((handler,), fails, "error")
-    step.forks = [*forks, Fork((on_error, Route((), works)), after=False)]
+    step.forks = [*forks, Fork((on_error, Route((), works)), after=False, kind="failure")]
 
 
 def _handled(child: Child, works: Term) -> Child:

@@ -1,22 +1,131 @@
-"""The many ways to ask whether a message calls a tool, as one test.
+"""Chat messages as terms: what a list of them holds, and whether one calls a tool."""
 
-Two different tests on one unknown value prove nothing together. But a message with tool calls is
-always an `AIMessage` and has that attribute, so beside that test the others can go.
-"""
+from collections.abc import Iterator
 
-from langchain_core.messages import AIMessage
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
 
-from burr_validate.terms.algebra import truthy
-from burr_validate.terms.logic import all_of, any_of, conjuncts, negate
-from burr_validate.terms.term import Term, const, parts
+from burr_validate.terms.algebra import append, attribute, item, truthy
+from burr_validate.terms.logic import all_of, any_of, cases, conjuncts, negate, spread
+from burr_validate.terms.term import NONE, PathCondition, Term, const, leaves, lost, parts, symbol
+
+_ROLES: dict[str, type] = {
+    "ai": AIMessage,
+    "assistant": AIMessage,
+    "human": HumanMessage,
+    "user": HumanMessage,
+    "system": SystemMessage,
+    "developer": SystemMessage,
+    "tool": ToolMessage,
+}
 
 
-def _is_calls(term: Term) -> bool:
+def class_of(value: Term) -> type | None:
+    """The class of a value, where that is certain."""
+    cls = value.tag[0].held if value.op == "object" else value.kind
+    return cls if isinstance(cls, type) else None
+
+
+def is_message(value: Term) -> bool:
+    return issubclass(class_of(value) or object, BaseMessage)
+
+
+def message_class(value: Term) -> type | None:
+    """The class of the message that LangChain makes of a value. None if that is not known."""
+    if is_message(value):
+        return class_of(value)
+    if value.kind is str:
+        return HumanMessage
+    role = None
+    if value.op == "tuple" and value.args:
+        role = value.args[0]
+    elif value.op == "dict":
+        fields = dict(zip(value.tag, value.args))
+        role = fields.get("role") or fields.get("type")
+    return _ROLES.get(role.tag) if role and role.op == "const" else None
+
+
+def _each_message(value: Term) -> Iterator[Term]:
+    for option in leaves(value):
+        if option.op == "list":
+            yield from (each for member in option.args for each in leaves(member))
+        else:
+            yield option
+
+
+def may_answer(value: Term) -> bool:
+    """Whether a message, or a list of them, may hold a tool's answer."""
+    classes = (message_class(each) or object for each in _each_message(value))
+    return not all(issubclass(cls, (AIMessage, HumanMessage, SystemMessage)) for cls in classes)
+
+
+def may_replace(value: Term) -> bool:
+    """Whether `add_messages` may take one of them for a new version of an earlier message."""
+    for each in _each_message(value):
+        if each.op in ("dict", "object"):
+            names = each.tag if each.op == "dict" else each.tag[1]
+            if dict(zip(names, each.args)).get("id", NONE) is not NONE:
+                return True
+        elif each.op != "tuple" and issubclass(message_class(each) or AIMessage, AIMessage):
+            return True
+    return False
+
+
+def histories(value: Term, when: PathCondition = ()) -> Iterator[tuple[PathCondition, str]]:
+    """Each key whose messages are all in this list, with no answer of a tool after them."""
+    for conditions, option in cases(value, when):
+        if option.op == "key":
+            yield conditions, option.tag
+        elif option.op == "pure" and option.tag is list and option.args:
+            yield from histories(option.args[0], conditions)
+        elif option.op in ("+", "append"):
+            before, after = option.args
+            if option.op == "+":
+                yield from histories(after, conditions)
+            if not may_answer(after):
+                yield from histories(before, conditions)
+
+
+def with_messages(old: Term, new: Term) -> Term:
+    """`add_messages`: new messages are appended, and those that are there already are kept."""
+    if new.op == "ite":
+        return spread(new, lambda each: with_messages(old, each))
+    if new == old or (new.op == "touched" and new.args[0] == old):
+        return old
+    if new.op == "append":
+        return append(with_messages(old, new.args[0]), _stored(new.args[1]))
+    if new.op == "list":
+        for each in new.args:
+            old = lost(list) if each.op == "lost" else append(old, _stored(each))
+        return old
+    if new.op in ("dict", "tuple", "format", "const", "symbol", "call") or is_message(new):
+        return append(old, _stored(new) if is_message(new) else symbol())
+    return lost(list)
+
+
+def _stored(message: Term) -> Term:
+    """A text, a pair or a dict is converted, so only a message stays what it is."""
+    if message.op == "ite":
+        return spread(message, _stored)
+    is_reply = message.op in ("symbol", "call") and message.kind is None
+    return message if (is_reply or is_message(message)) and not message.keys else symbol()
+
+
+def last_calls(messages: Term) -> Term:
+    """Whether the last of the messages calls a tool."""
+    return truthy(attribute(item(messages, const(-1)), "tool_calls"))
+
+
+def is_calls(term: Term) -> bool:
     return term.op == "attr" and term.tag == "tool_calls"
 
 
 def plainer(test: Term) -> Term:
-    return _plain(test, ()) if test.size > 4 and any(map(_is_calls, parts(test))) else test
+    """The many ways to ask whether a message calls a tool, as one test.
+
+    Two different tests on one unknown value prove nothing together. But a message with tool calls
+    is always an `AIMessage` and has that attribute, so beside that test the others can go.
+    """
+    return _plain(test, ()) if test.size > 4 and any(map(is_calls, parts(test))) else test
 
 
 def _plain(test: Term, known: tuple[Term, ...]) -> Term:
@@ -27,12 +136,12 @@ def _plain(test: Term, known: tuple[Term, ...]) -> Term:
         return any_of(_plain(each, known) for each in args)
     if op == "ite" and negate(args[0]) in known:
         return _plain(args[2], known)
-    if op == "<" and args[0] == const(0) and args[1].op == "len" and _is_calls(args[1].args[0]):
+    if op == "<" and args[0] == const(0) and args[1].op == "len" and is_calls(args[1].args[0]):
         return truthy(args[1].args[0])
     if op != "and":
         return test
     tests = conjuncts(_plain(each, (*known, *args)) for each in args)
-    calling = [t.args[0].args[0] for t in tests if t.op == "truthy" and _is_calls(t.args[0])]
+    calling = [t.args[0].args[0] for t in tests if t.op == "truthy" and is_calls(t.args[0])]
     return all_of(each for each in tests if not (_is_implied(each) and each.args[0] in calling))
 
 

@@ -1,28 +1,31 @@
 """Reads one node, or one router, of a LangGraph graph."""
 
+import inspect
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from burr_validate.frameworks.effects import Effects
-from burr_validate.frameworks.langgraph.routing import Choice, Target, choices
-from burr_validate.frameworks.langgraph.runnables import call_of, function_of, is_followed, run
-from burr_validate.frameworks.langgraph.schemas import Payload, Schemas
-from burr_validate.frameworks.langgraph.tools import read_tools
-from burr_validate.frameworks.langgraph.updates import NodeOutcome, Updates, handed_back, outcomes
-from burr_validate.interpreter.api import (
-    Execution,
-    Overlay,
-    Record,
-    Snapshot,
-    attempt,
-    definition,
-    mutated,
+from burr_validate.frameworks.langgraph import chats, prebuilt, runnables
+from burr_validate.frameworks.langgraph.overlay import LangGraphOverlay, SubGraphCall
+from burr_validate.frameworks.langgraph.parameters import unfilled
+from burr_validate.frameworks.langgraph.returns import (
+    NodeOutcome,
+    handed_back,
+    last_yielded,
+    outcomes,
 )
-from burr_validate.interpreter.libraries.models import entry_hazards
+from burr_validate.frameworks.langgraph.routing import Choice, Target, choices
+from burr_validate.frameworks.langgraph.schemas import Payload, Schemas
+from burr_validate.frameworks.langgraph.tools import ToolReader, is_tool_node
+from burr_validate.frameworks.langgraph.updates import Updates
+from burr_validate.interpreter.api import Execution, Record, Snapshot, attempt, definition, mutated
 from burr_validate.model.span import Span
-from burr_validate.model.workflow import Fault, Gap, Hazard, Step
+from burr_validate.model.workflow import FATAL_EARLY, Chat, Gap, Hazard, Step
 from burr_validate.syntax.files import Sources, Unreadable
 from burr_validate.terms.algebra import touched
-from burr_validate.terms.term import TRUE, Term, key, symbol
+from burr_validate.terms.logic import any_of, negate
+from burr_validate.terms.stand_in import StandIn
+from burr_validate.terms.term import FALSE, TRUE, PathCondition, Term, key, symbol
 
 
 class Leaving(NamedTuple):
@@ -33,85 +36,138 @@ class Leaving(NamedTuple):
 
 
 class Body(NamedTuple):
-    """Where a node's own commands lead."""
+    """What a node's body says beside its effect on the state."""
 
-    gotos: list[Choice]
-    exits: list[Leaving]
+    gotos: Sequence[Choice] = ()
+    exits: Sequence[Leaving] = ()
+    dropped: Mapping[str, Sequence[Term]] = {}  # What it returns for keys that no schema has.
+    pauses: Term = FALSE  # When it calls `interrupt`.
+
+
+def _function(runnable: Any) -> Any:
+    return prebuilt.undecorated(runnables.function_of(runnable))
 
 
 def _returns(execution: Execution, runnable: Any, given: Term) -> list[Snapshot]:
-    if (function := function_of(runnable)) is not None:
-        return execution.returns(function, call_of(runnable, given))
-    if not is_followed(runnable):
+    if (function := _function(runnable)) is not None:
+        if issubclass(type(function), StandIn):
+            raise Unreadable("it comes from a package or a value that was not available")
+        return execution.returns(function, runnables.call_of(runnable, given))
+    if not runnables.is_followed(runnable):
         raise Unreadable(f"it is a {type(runnable).__name__}, which has no source to read")
-    return [execution.snapshot(run(execution, runnable, given))]
+    return [execution.snapshot(runnables.run(execution, runnable, given))]
 
 
-def _required(state: Record | None, place: Span | None) -> list[Hazard]:
-    """A model is built before the function is called, so its required fields are reads."""
-    if state is None or state.view is None or state.style != "model":
-        return []
-    hazards = [each for each in entry_hazards(state.cls, place) if each.fault is Fault.ABSENT_READ]
-    return [each for each in hazards if each.key not in state.view.special]
+def _unread(runnable: Any, reason: str) -> Gap:
+    if issubclass(type(runnables.function_of(runnable)), StandIn):
+        return Gap(reason, fix="install what the report names as stubbed")
+    if runnables.function_of(runnable) is None and not runnables.is_followed(runnable):
+        return Gap(reason, fix="call it from a function that names the keys to read and write")
+    return Gap(reason)
 
 
 class NodeReader:
-    def __init__(self, sources: Sources, overlay: Overlay, schemas: Schemas) -> None:
+    def __init__(self, sources: Sources, schemas: Schemas, call_sub_graph: SubGraphCall) -> None:
         self._sources = sources
-        self._overlay = overlay
         self._schemas = schemas
+        self._call_sub_graph = call_sub_graph
+
+    def _start(self) -> tuple[Effects, LangGraphOverlay]:
+        overlay = LangGraphOverlay(self._call_sub_graph)
+        return Effects(Execution(self._sources, overlay)), overlay
+
+    def _on_entry(self, runnable: Any, state: Record | None, place: Span | None) -> list[Hazard]:
+        """What can go wrong before the function's body runs."""
+        built = self._schemas.entry_hazards(state)
+        return [each._replace(location=each.location or place) for each in built] + unfilled(
+            runnable, place
+        )
 
     def node(self, step: Step, runnable: Any, state: Record | None) -> Body:
-        effects = Effects(Execution(self._sources, self._overlay))
-        execution, body, function = effects.execution, Body([], []), function_of(runnable)
-        step.location = definition(self._sources, function) if function else None
+        effects, overlay = self._start()
+        execution, schemas = effects.execution, self._schemas
+        options = runnables.alternatives(runnable)
+        first = options[0]
+        step.location = definition(self._sources, _function(first))
+        step.is_async = runnables.is_async(first)
+        on_entry = self._on_entry(first, state, step.location)
+        execution.findings.hazards += on_entry
+        given = symbol() if state is None else execution.allocate(state)
+        updates = Updates(effects, schemas, given)
+        gotos: list[Choice] = []
+        exits: list[Leaving] = []
+
+        def take(outcome: NodeOutcome) -> None:
+            updates.apply(outcome)
+            if not outcome.to_parent:
+                gotos.extend(outcome.gotos or [Choice(outcome.conditions, [], None)])
+                return
+            values = {n: v for r in outcome.updates for n, v in handed_back(execution, r).items()}
+            exits.extend(Leaving(choice, values) for choice in outcome.gotos)
 
         def read() -> None:
-            execution.findings.hazards += _required(state, step.location)
-            given = symbol() if state is None else execution.allocate(state)
-            updates = Updates(effects, self._schemas, given)
-
-            def take(outcome: NodeOutcome) -> None:
-                updates.apply(outcome)
-                if not outcome.to_parent:
-                    body.gotos.extend(outcome.gotos or [Choice(outcome.conditions, [], None)])
-                    return
-                values = {
-                    n: v for r in outcome.updates for n, v in handed_back(execution, r).items()
-                }
-                body.exits.extend(Leaving(choice, values) for choice in outcome.gotos)
-
-            if hasattr(runnable, "tools_by_name"):
-                is_sent = state and state.view and isinstance(state.view.special, Payload)
-                read_tools(execution, runnable, None if is_sent else given, take)
-            else:
-                for end in execution.at_each(_returns(execution, runnable, given)):
-                    for outcome in outcomes(execution, end):
-                        take(outcome)
+            heap, findings = execution.heap, execution.findings
+            failed: PathCondition = ()
+            for each in options[:-1]:  # Its failures lead to the next one.
+                fails, before = symbol(bool), findings.extent()
+                execution.conditions, execution.heap = (*failed, negate(fails)), heap.copy()
+                self._read(step, execution, overlay, each, state, given, take)
+                met = findings.hazards[before.hazards :]
+                findings.forget_hazards(before)
+                findings.hazards += [hazard for hazard in met if hazard.fault not in FATAL_EARLY]
+                failed += (fails,)
+            execution.conditions, execution.heap = failed, heap
+            self._read(step, execution, overlay, options[-1], state, given, take)
+            if failed:
+                execution.conditions = ()
             updates.note_discards()
             effects.finish(step)
 
         if reason := attempt(read):
-            step.gaps, step.unread, step.loose = (
-                [*execution.findings.gaps, Gap(reason)][:1],
-                True,
-                TRUE,
-            )
-            step.hazards = _required(state, step.location)
-            return Body([], [])
-        return body
+            step.gaps = [*execution.findings.gaps, _unread(first, reason)][:1]
+            step.unread, step.loose, step.hazards = True, TRUE, on_entry
+            return Body()
+        step.chats = [*step.chats, *chats.sends(overlay.sent)]
+        return Body(gotos, exits, updates.dropped, any_of(overlay.pauses))
+
+    def _read(
+        self,
+        step: Step,
+        execution: Execution,
+        overlay: LangGraphOverlay,
+        runnable: Any,
+        state: Record | None,
+        given: Term,
+        take: Callable[[NodeOutcome], None],
+    ) -> None:
+        function, keys = runnables.function_of(runnable), self._schemas.channels
+        if is_tool_node(runnable):
+            is_sent = state is None or (state.view and isinstance(state.view.special, Payload))
+            reader = ToolReader(execution, overlay, runnable, None if is_sent else given)
+            step.chats = [Chat(reader.settings.messages_key, settles=TRUE)]
+            reader.read(keys, take)
+        elif prebuilt.is_prebuilt(function):
+            update = prebuilt.node_update(execution, overlay, function, given, keys)
+            take(NodeOutcome(execution.conditions, None, [update], []))
+        else:
+            yields = inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function)
+            for end in execution.at_each(_returns(execution, runnable, given)):
+                if yields:
+                    end = end._replace(value=last_yielded(execution, end.value))
+                for outcome in outcomes(execution, end, self._schemas.is_root):
+                    take(outcome)
 
     def router(
         self, step: Step, runnable: Any, state: Record | None
     ) -> tuple[list[Choice], list[Hazard]]:
         """The choices of a router after this step, and what can go wrong in it."""
-        effects = Effects(Execution(self._sources, self._overlay))
-        execution, function = effects.execution, function_of(runnable)
+        effects, _ = self._start()
+        execution, findings = effects.execution, effects.execution.findings
+        place = definition(self._sources, runnables.function_of(runnable))
         found: list[Choice] = []
 
         def read() -> None:
-            if state is not None and state.style == "model":
-                execution.findings.hazards += _required(state, definition(self._sources, function))
+            findings.hazards += self._on_entry(runnable, state, place)
             given = symbol() if state is None else execution.allocate(state)
             updates = Updates(effects, self._schemas, given)
             for end in execution.at_each(_returns(execution, runnable, given)):
@@ -123,19 +179,13 @@ class NodeReader:
             updates.note_discards()
 
         reason = attempt(read)
-        reasons = [Gap(reason)] if reason else execution.findings.gaps
-        step.gaps = [
-            *step.gaps,
-            *(
-                each._replace(reason=f"its router is not read in full: {each.reason}")
-                for each in reasons
-            ),
-        ]
-        step.raises |= execution.findings.raises
-        step.escapes |= execution.findings.escaped
-        step.interrupt = step.interrupt or execution.findings.interrupt
-        return (
-            ([Choice((), [Target(symbol())], None)], [])
-            if reason
-            else (found, execution.findings.hazards)
-        )
+        for gap in [_unread(runnable, reason)] if reason else findings.gaps:
+            gap = gap._replace(reason=f"its router is not read in full: {gap.reason}")
+            step.gaps = [*step.gaps, gap._replace(location=gap.location or place)]
+        step.raises |= findings.raises
+        step.escapes |= findings.escaped
+        step.interrupt = step.interrupt or findings.interrupt
+        step.is_async |= runnables.is_async(runnable)
+        if reason:
+            return [Choice((), [Target(symbol())], None)], []
+        return found, findings.hazards

@@ -6,8 +6,12 @@ from typing import Any
 
 from langchain_core.messages import RemoveMessage
 from langchain_core.runnables import Runnable
+from langgraph.graph.state import CompiledStateGraph
+from langgraph.types import Command, Send, interrupt
 
 from burr_validate.frameworks.langgraph import runnables
+from burr_validate.frameworks.langgraph.bindings import bare
+from burr_validate.frameworks.langgraph.messages import histories
 from burr_validate.frameworks.langgraph.schemas import Payload
 from burr_validate.frameworks.langgraph.versions import Overwrite
 from burr_validate.interpreter.api import (
@@ -16,32 +20,47 @@ from burr_validate.interpreter.api import (
     Overlay,
     Record,
     carries_state,
+    freeze,
     made,
     record_of,
 )
+from burr_validate.model.span import Span
+from burr_validate.terms.logic import all_of
 from burr_validate.terms.symbols import Origin
 from burr_validate.terms.term import ABSENT, NONE, Term, lost, sequence, symbol
-from langgraph.graph.state import CompiledStateGraph
-from langgraph.types import Command, Send, interrupt
 
 _NOWHERE = sequence("tuple", ())
-SubGraphCall = Callable[[Interpreter, Any, Term], Term]
+_SYNC = ("invoke", "stream")
+_STREAMS = ("stream", "astream")
+# Runs a graph on an input. The span is that of the call, if it is a sync one.
+SubGraphCall = Callable[[Interpreter, Any, Term, Span | None], tuple[Term, bool]]
 
 
 def is_a(value: Term, cls: type) -> bool:
     return value.op == "object" and value.tag[0].held is cls
 
 
+def pass_on(request: object) -> None:
+    """Stands for the handler to which a middleware gives its request."""
+
+
 class LangGraphOverlay(Overlay):
+    """It serves one reading of one function, and notes what that does besides returning."""
+
     def __init__(self, call_sub_graph: SubGraphCall) -> None:
         self._call_sub_graph = call_sub_graph
+        self.pauses: list[Term] = []  # When each `interrupt` is reached.
+        self.commands: list[Term] = []  # Each one that is made, returned or not.
+        self.sent: dict[str, list[Term]] = {}  # When each key's messages are given to a model.
 
     def call(self, m: Interpreter, callee: Any, call: Call) -> Term | None:
         if callee is Command:
             if not call.keywords.closed:
                 return lost()
             fields = {"graph": NONE, "update": NONE, "goto": _NOWHERE}
-            return made(Command, {n: call.get(None, n) or value for n, value in fields.items()})
+            command = made(Command, {n: call.get(None, n) or value for n, value in fields.items()})
+            self.commands.append(freeze(m, command))
+            return command
         if callee is Send:
             node, payload = call.get(0, "node") or lost(), call.get(1, "arg") or lost()
             record = record_of(m, payload)
@@ -50,22 +69,44 @@ class LangGraphOverlay(Overlay):
             return made(Overwrite, {"value": call.get(0, "value") or lost()})
         if callee is interrupt:
             m.findings.interrupt = m.findings.interrupt or m.place(call.node)
+            self._pause(m, call, "`interrupt()`")
             return symbol(None, Origin.DEMANDED)
         if callee is RemoveMessage:
             return lost()
-        if type(callee) is FunctionType and callee.__name__ in ("invoke", "ainvoke") and call.args:
-            return self._invoke(m, call) if call.args[0].op == "live" else None
+        if callee is pass_on:
+            return symbol()
+        if type(callee) is FunctionType and call.args and call.args[0].op == "live":
+            if callee.__name__ in ("invoke", "ainvoke", *_STREAMS):
+                return self._run(m, callee.__name__, call)
         return None
 
-    def _invoke(self, m: Interpreter, call: Call) -> Term | None:
+    def _pause(self, m: Interpreter, call: Call, cause: str) -> None:
+        self.pauses.append(all_of(m.conditions))
+
+    def _run(self, m: Interpreter, method: str, call: Call) -> Term | None:
         runnable, given = call.args[0].tag.held, call.get(1, "input")
         if given is None or not issubclass(type(runnable), Runnable):
             return None
-        if isinstance(graph := runnables.bare(runnable), CompiledStateGraph):
-            return self._call_sub_graph(m, graph, given)
+        if isinstance(graph := bare(runnable), CompiledStateGraph):
+            sync_call = m.place(call.node) if method in _SYNC else None
+            result, pauses = self._call_sub_graph(m, graph, given, sync_call)
+            if pauses:
+                self._pause(m, call, "the graph that it runs")
+            return symbol() if method in _STREAMS else result
+        if runnables.is_chat_model(runnable):
+            self.send(m, given)
+        elif (record := record_of(m, given)) and record.style == "dict":
+            for name in runnables.placeholders(runnable):
+                self.send(m, record.value(name))
         if carries_state(m, [given]) and runnables.is_followed(runnable):
-            return runnables.run(m, runnable, given, call.node)
+            result = runnables.run(m, runnable, given, call.node)
+            return symbol() if method in _STREAMS else result
         return None
+
+    def send(self, m: Interpreter, messages: Term) -> None:
+        """Notes that a model is given these messages."""
+        for conditions, name in histories(freeze(m, messages), m.conditions):
+            self.sent.setdefault(name, []).append(all_of(conditions))
 
     def attribute(self, m: Interpreter, record: Record, name: str) -> Term | None:
         """A state that is a dict has keys, and no attributes of those names."""

@@ -3,6 +3,9 @@
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from langgraph.constants import END
+from langgraph.types import Command, Send
+
 from burr_validate.frameworks.langgraph.messages import plainer
 from burr_validate.frameworks.langgraph.overlay import is_a
 from burr_validate.interpreter.api import Execution, Record, content, freeze, record_of, samples
@@ -24,8 +27,6 @@ from burr_validate.terms.term import (
     lost,
     parts,
 )
-from langgraph.constants import END
-from langgraph.types import Send
 
 
 class Target(NamedTuple):
@@ -108,7 +109,7 @@ class ForkMaker:
                 same = main.get(mark)
                 main[mark] = same._replace(test=any_of((same.test, route.test))) if same else route
         unused = [
-            Route(self._node(name), FALSE, _text(label))
+            Route(self._node(name), FALSE, _text(label), ends=name == END)
             for label, name in self._ends.items()
             if label not in self._used and (name in self._routes.nodes or name == END)
         ]
@@ -130,7 +131,7 @@ class ForkMaker:
 
     def _labels(self, label: Term) -> list[tuple[Term, Term | None]]:
         """Each constant that a label can be, and when. None stands for a place not known."""
-        if label.op == "const":
+        if label.op == "const" or is_a(label, Command):
             return [(TRUE, label)]
         if label.op == "ite":
             return [
@@ -167,10 +168,22 @@ class ForkMaker:
         values = [test, *(value for name in test.keys for value in self._routes.written(name))]
         return any(_is_field(part) for value in values for part in parts(value))
 
+    def _meant(self, route: Route, goto: Term) -> Route:
+        """The places that a refused command names count as reached, so that it is one mistake."""
+        names = [each.tag for each in parts(goto) if each.op == "const"]
+        self._used.update(each for each, node in self._ends.items() if node in names)
+        nodes = [name for name in dict.fromkeys(names) if name in self._routes.nodes]
+        return route._replace(targets=(*route.targets, *nodes[:1]))
+
     def _joined(self, route: Route, test: Term, label: Term | None, target: Target) -> Route:
         route = route._replace(test=all_of((route.test, test)))
         if label is None:
             return route
+        if is_a(label, Command):
+            refusal = "returns a `Command`, which only a node may do"
+            fix = "return the name of the next node, or move this code into a node"
+            route = route._replace(unknown="Command", refusal=refusal, fix=fix)
+            return self._meant(route, label.args[2])
         name = label.tag
         if not target.sent and self._enforced:
             self._used.add(name)
@@ -179,7 +192,7 @@ class ForkMaker:
             self._used.update(each for each, node in self._ends.items() if node == name)
         route = route._replace(label=", ".join(filter(None, (route.label, _text(label.tag)))))
         if name == END:
-            return route
+            return route._replace(ends=True)
         if name not in self._routes.nodes:
             if label is NONE and self._rests_on_a_field(route.test):
                 route = route._replace(test=all_of((route.test, lost(bool))))

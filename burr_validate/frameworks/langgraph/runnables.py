@@ -1,11 +1,22 @@
 """LangChain's runnables: the functions inside them, and what a chain does with the state."""
 
+from collections.abc import Collection, Iterator
 from typing import Any
 
-from langchain_core.prompts import BasePromptTemplate
-from langchain_core.runnables import RunnableLambda, RunnableSequence
-from langchain_core.runnables.base import RunnableBindingBase
+from langchain_core.language_models import BaseChatModel
+from langchain_core.prompts import BasePromptTemplate, ChatPromptTemplate, MessagesPlaceholder
+from langchain_core.runnables import (
+    RunnableAssign,
+    RunnableLambda,
+    RunnableParallel,
+    RunnablePassthrough,
+    RunnableSequence,
+    RunnableWithFallbacks,
+)
+from langchain_core.runnables.utils import accepts_config, accepts_run_manager
+from langgraph._internal._runnable import RunnableCallable
 
+from burr_validate.frameworks.langgraph.bindings import bare
 from burr_validate.interpreter.api import (
     NO_KEYWORDS,
     Call,
@@ -17,21 +28,16 @@ from burr_validate.interpreter.api import (
     record_of,
 )
 from burr_validate.terms.term import Term, lift, live, run_constant, symbol
-from langgraph._internal._runnable import RunnableCallable
 
 # What LangGraph passes by name. These two are the same all through a run.
 _STEADY = ("config", "runtime")
 
 
-def bare(runnable: Any) -> Any:
-    """A runnable without the wrappers that leave its input and output alone."""
-    while True:
-        inner = runnable.__dict__.get("_unguarded")
-        if inner is None and isinstance(runnable, RunnableBindingBase):
-            inner = runnable.bound
-        if inner is None:
-            return runnable
-        runnable = inner
+def alternatives(runnable: Any) -> list[Any]:
+    """A runnable, and then each one that takes its place when the one before fails."""
+    if type(runnable) is RunnableWithFallbacks:
+        return [bare(each) for each in (runnable.runnable, *runnable.fallbacks)]
+    return [runnable]
 
 
 def function_of(runnable: Any) -> Any:
@@ -40,9 +46,24 @@ def function_of(runnable: Any) -> Any:
     return None
 
 
+def is_async(runnable: Any) -> bool:
+    """Whether a sync run fails at it."""
+    if type(runnable) is RunnableSequence:
+        return any(is_async(bare(each)) for each in runnable.steps)
+    return function_of(runnable) is not None and getattr(runnable, "func", None) is None
+
+
+def injected_names(runnable: Any) -> Collection[str]:
+    """The arguments that a runnable gives its function by name."""
+    if type(runnable) is RunnableCallable:
+        return [*runnable.func_accepts, *runnable.kwargs]
+    function = function_of(runnable)
+    return ["config"] * accepts_config(function) + ["run_manager"] * accepts_run_manager(function)
+
+
 def call_of(runnable: Any, given: Term) -> Call:
     """How a runnable calls its function."""
-    names = getattr(runnable, "func_accepts", ())
+    names = injected_names(runnable)
     if not names:
         return Call([given], NO_KEYWORDS)
     extras = {name: run_constant(name) if name in _STEADY else symbol() for name in names}
@@ -54,19 +75,26 @@ def is_followed(runnable: Any) -> bool:
     runnable = bare(runnable)
     if isinstance(runnable, RunnableSequence):
         return is_followed(runnable.first)
+    if type(runnable) in (RunnableParallel, RunnableAssign, RunnablePassthrough):
+        return True
     return isinstance(runnable, BasePromptTemplate) or function_of(runnable) is not None
 
 
 def run(m: Interpreter, runnable: Any, given: Term, at: Any = None) -> Term:
     """What `runnable.invoke(given)` gives. `at` is that call in the source."""
-    runnable = bare(runnable)
+    runnable, record = bare(runnable), record_of(m, given)
     if isinstance(runnable, RunnableSequence):
         for part in runnable.steps:
             given = run(m, part, given, at)
         return given
     if (function := function_of(runnable)) is not None:
         return m.invoke(lift(function), call_of(runnable, given)._replace(node=at))
-    record = record_of(m, given)
+    if type(runnable) is RunnablePassthrough and not (runnable.func or runnable.afunc):
+        return given
+    if type(runnable) is RunnableParallel:
+        return m.allocate(_side_by_side(m, runnable, given, at))
+    if type(runnable) is RunnableAssign and record and record.style == "dict":
+        return m.allocate(record.updated(_side_by_side(m, runnable.mapper, given, at), None))
     if isinstance(runnable, BasePromptTemplate) and record and record.style == "dict":
         for name in runnable.input_variables:
             lookup(m, record, name, at)
@@ -74,3 +102,24 @@ def run(m: Interpreter, runnable: Any, given: Term, at: Any = None) -> Term:
             peek(m, record, name)
         return symbol()
     return call_unread(m, None, Call([live(runnable), given], NO_KEYWORDS, at))
+
+
+def _side_by_side(m: Interpreter, runnable: Any, given: Term, at: Any) -> Record:
+    return Record("dict", {n: run(m, each, given, at) for n, each in runnable.steps__.items()})
+
+
+def is_chat_model(runnable: Any) -> bool:
+    """Whether it hands its input, as it is, to a chat model."""
+    runnable = bare(alternatives(bare(runnable))[0])
+    if type(runnable) is RunnableSequence:
+        return is_chat_model(runnable.first)
+    return issubclass(type(runnable), BaseChatModel)
+
+
+def placeholders(runnable: Any) -> Iterator[str]:
+    """The variables whose messages a chain puts in a prompt whole, and gives to a chat model."""
+    runnable = bare(runnable)
+    if type(runnable) is RunnableSequence and is_chat_model(runnable.steps[1]):
+        if type(prompt := bare(runnable.first)) is ChatPromptTemplate:
+            slots = [each for each in prompt.messages if type(each) is MessagesPlaceholder]
+            yield from (each.variable_name for each in slots[-1:] if not each.n_messages)

@@ -1,65 +1,151 @@
 """A `ToolNode` adds a message, unless the tool that it runs returns a command."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from types import FunctionType
 from typing import Any
 
-from burr_validate.frameworks.langgraph import versions
-from burr_validate.frameworks.langgraph.overlay import is_a
-from burr_validate.frameworks.langgraph.updates import NodeOutcome, outcomes
-from burr_validate.interpreter.api import Call, Execution, Record, attempt, present, record_of
+from langgraph.types import Command, interrupt
+
+from burr_validate.frameworks.langgraph import prebuilt, versions
+from burr_validate.frameworks.langgraph.messages import may_answer
+from burr_validate.frameworks.langgraph.overlay import LangGraphOverlay, is_a
+from burr_validate.frameworks.langgraph.returns import NodeOutcome, outcomes
+from burr_validate.interpreter.api import (
+    Call,
+    Execution,
+    Record,
+    attempt,
+    freeze,
+    present,
+    record_of,
+)
+from burr_validate.interpreter.wrappers import innermost
+from burr_validate.model.workflow import FATAL_EARLY, Fault, Hazard
+from burr_validate.syntax.files import library_of
 from burr_validate.terms.logic import all_of, cases, negate
-from burr_validate.terms.term import TRUE, PathCondition, Term, sequence, symbol
-from langgraph.types import Command
+from burr_validate.terms.term import (
+    ABSENT,
+    NONE,
+    TRUE,
+    PathCondition,
+    Term,
+    run_constant,
+    sequence,
+    symbol,
+)
 
 
-def read_tools(
-    execution: Execution, node: Any, state: Term | None, take: Callable[[NodeOutcome], None]
-) -> None:
-    """`state` is what the node can inject into its tools, if that is known."""
-    conditions: PathCondition = ()
-    messages_key, errors_escape, _ = versions.tool_settings(node)
-    only_commands = True
-    for number, (name, tool) in enumerate(node.tools_by_name.items(), 1):
-        function = getattr(tool, "func", None) or getattr(tool, "coroutine", None)
+def is_tool_node(runnable: Any) -> bool:
+    return "tools_by_name" in dir(type(runnable)) or "tools_by_name" in vars(runnable)
+
+
+class ToolReader:
+    def __init__(
+        self, execution: Execution, overlay: LangGraphOverlay, node: Any, state: Term | None
+    ) -> None:
+        """`state` is what the node can inject into its tools, if that is known."""
+        self._execution = execution
+        self._overlay = overlay
+        self._node = node
+        self._state = state
+        self.settings = versions.tool_settings(node)
+
+    def read(self, keys: Collection[str], take: Callable[[NodeOutcome], None]) -> None:
+        execution, tools, findings = (
+            self._execution,
+            self._node.tools_by_name,
+            self._execution.findings,
+        )
+        first = conditions = execution.conditions
+        wrapped = Record("dict")
+        if self.settings.wrapper is not None:
+            wrapped = prebuilt.wrapped_updates(
+                execution, self._overlay, self.settings.wrapper, self._state or symbol(), keys
+            )
+        only_commands = bool(tools)
+        for number, (name, tool) in enumerate(tools.items(), 1):
+            called, heap = symbol(bool), execution.heap.copy()
+            execution.conditions = (*conditions, called)
+            found, has_others = self._commands(name, tool)
+            only_commands &= not has_others
+            for each in found:
+                # The node is there to run a tool, and no other is left.
+                is_certain = number == len(tools) and only_commands
+                take(_certain(each, called) if is_certain else each)
+            execution.heap = heap
+            conditions += tuple(negate(all_of(e.conditions[len(conditions) :])) for e in found)
+        execution.conditions = first
+        findings.raises &= self.settings.errors_escape
+        if not only_commands:
+            message = {self.settings.messages_key: sequence("list", (symbol(),))}
+            take(NodeOutcome(conditions, None, [wrapped.written(message, None)], []))
+
+    def _commands(self, name: str, tool: Any) -> tuple[list[NodeOutcome], bool]:
+        """The commands that a tool returns, and whether it may return something else."""
+        execution, findings = self._execution, self._execution.findings
+        fields = vars(tool)
+        function = fields.get("func") or fields.get("coroutine")
         found: list[NodeOutcome] = []
         plain: list[Term] = []
-        called, is_last = symbol(bool), number == len(node.tools_by_name)
 
         def read() -> None:
-            execution.conditions = (*conditions, called)
-            call = _injected(execution, node, name, state)
-            for end in execution.at_each(execution.returns(function, call)):
+            for end in execution.at_each(execution.returns(function, self._arguments(name))):
                 for when, value in cases(end.value, end.conditions):
                     if is_a(value, Command):
                         found.extend(
                             outcomes(execution, end._replace(conditions=when, value=value))
                         )
+                        self._note_unanswered(name, value, when, end.place)
                     else:
                         plain.append(value)
 
-        known_gaps, heap, hazards = (
-            dict(execution.findings.gaps),
-            execution.heap.copy(),
-            len(execution.findings.hazards),
-        )
-        if function is None or attempt(read) or not found:
-            execution.findings.gaps, only_commands = known_gaps, False
-        if not errors_escape:  # A failure becomes a message.
-            del execution.findings.hazards[hazards:]
-        only_commands &= not plain
-        for each in found:
-            if is_last and only_commands:  # The node is there to run a tool, and no other is left.
-                each = _certain(each, called)
-            take(each)
-        execution.heap = heap
-        conditions += tuple(negate(all_of(each.conditions[len(conditions) :])) for each in found)
-    execution.conditions, execution.findings.raises = (
-        (),
-        execution.findings.raises and errors_escape,
-    )
-    if not (only_commands and node.tools_by_name):
-        message = Record("dict", {messages_key: sequence("list", (symbol(),))})
-        take(NodeOutcome(conditions, None, [message], []))
+        if not _may_matter(function):
+            return [], True
+        before = findings.extent()
+        is_unread = attempt(read) is not None
+        if is_unread or not found:
+            findings.forget_gaps(before)
+        if not self.settings.errors_escape:  # A failure becomes a message.
+            met = findings.hazards[before.hazards :]
+            findings.forget_hazards(before)
+            findings.hazards += [each for each in met if each.fault not in FATAL_EARLY]
+        return found, is_unread or not found or bool(plain)
+
+    def _note_unanswered(self, tool: str, command: Term, when: PathCondition, place: Any) -> None:
+        execution, name = self._execution, self.settings.messages_key
+        graph, update, _ = command.args
+        record = record_of(execution, update)
+        if graph is not NONE or record is None or record.style != "dict" or self.settings.wrapper:
+            return
+        for conditions, value in cases(freeze(execution, record.value(name)), when):
+            if value is ABSENT or not may_answer(value):
+                detail = f"runs the tool `{tool}`, whose `Command` holds no `ToolMessage`"
+                execution.findings.hazards.append(
+                    Hazard(Fault.UNANSWERED_CALL, name, conditions, place, detail)
+                )
+
+    def _arguments(self, tool: str) -> Call:
+        """Those that are injected. The model gives the others."""
+        execution, wanted = self._execution, versions.injections(self._node, tool)
+        record = record_of(execution, self._state) if self._state else None
+        given = {}
+        if record is not None:
+            for name, field in wanted.state.items():
+                given[name] = present(record.value(field)) if field else execution.allocate(record)
+            if wanted.runtime:
+                fields = {"state": execution.allocate(record), "context": run_constant("context")}
+                given[wanted.runtime] = execution.allocate(Record("model", fields))
+        return Call([], Record("dict", given))
+
+
+def _may_matter(function: Any) -> bool:
+    """A library's tool is read only if it can steer the graph."""
+    function = innermost(function)
+    if type(function) is not FunctionType:
+        return False
+    names = function.__globals__
+    is_steering = names.get("Command") is Command or names.get("interrupt") is interrupt
+    return is_steering or not library_of(function.__code__.co_filename)
 
 
 def _certain(outcome: NodeOutcome, called: Term) -> NodeOutcome:
@@ -68,14 +154,3 @@ def _certain(outcome: NodeOutcome, called: Term) -> NodeOutcome:
 
     gotos = [each._replace(conditions=without(each.conditions)) for each in outcome.gotos]
     return outcome._replace(conditions=without(outcome.conditions), gotos=gotos)
-
-
-def _injected(execution: Execution, node: Any, tool: str, state: Term | None) -> Call:
-    """The arguments that are marked `InjectedState`. The model gives the others."""
-    wanted = versions.injections(node, tool).state
-    record = record_of(execution, state) if state else None
-    given = {}
-    for name, field in wanted.items() if record else ():
-        assert record is not None
-        given[name] = present(record.value(field)) if field else execution.allocate(record)
-    return Call([], Record("dict", given))

@@ -1,10 +1,22 @@
 """All that differs between the releases of LangGraph that are served, from 0.6 on."""
 
+import re
 from collections.abc import Mapping
 from importlib import import_module
 from typing import Any, NamedTuple
 
-from langgraph.graph.state import _pick_mapper
+from langgraph.graph import state as _state
+from langgraph.version import __version__
+
+_OLDEST = (0, 6)
+
+
+def require_supported() -> None:
+    release = tuple(map(int, re.findall(r"\d+", __version__)[:2]))
+    if release and release < _OLDEST:
+        raise ValueError(
+            f"LangGraph {__version__} is installed, and burr-validate needs 0.6 or later"
+        )
 
 
 class _NotInThisRelease:
@@ -20,7 +32,13 @@ def _class(module: str, name: str) -> Any:
 
 Overwrite = _class("langgraph.types", "Overwrite")  # From 1.0.
 DeltaChannel = _class("langgraph.channels.delta", "DeltaChannel")  # From 1.2.
-HAS_OVERWRITE = Overwrite is not _NotInThisRelease
+TranscriptChannel = _class("langgraph.channels.transcript", "TranscriptChannel")  # From 1.3.
+
+
+def overwritten(fields: dict[Any, Any]) -> Any:
+    """The value that a dict holds if it spells an `Overwrite`, and else None."""
+    find = getattr(import_module("langgraph.channels.binop"), "_get_overwrite", None)
+    return find(fields)[1] if find else None
 
 
 def is_error_handler(spec: Any) -> bool:
@@ -38,7 +56,7 @@ def default_error_handler(graph: Any) -> Any:
 
 def is_built(schema: Any, keys: list[str]) -> bool:
     """Whether a node is given an instance of its schema. In 0.6, that holds for all but dicts."""
-    return _pick_mapper(keys, schema) is not None
+    return _state._pick_mapper(keys, schema) is not None
 
 
 class ToolSettings(NamedTuple):
@@ -47,9 +65,13 @@ class ToolSettings(NamedTuple):
     wrapper: Any  # The function through which each tool is called, if there is one.
 
 
+def _fields(node: Any) -> dict[str, Any]:
+    return {name.lstrip("_"): value for name, value in vars(node).items()}
+
+
 def tool_settings(node: Any) -> ToolSettings:
     """Before 1.0, a `ToolNode` has public fields, and by default it catches every failure."""
-    fields = {name.lstrip("_"): value for name, value in vars(node).items()}
+    fields = _fields(node)
     policy = fields.get("handle_tool_errors", True)
     is_default = getattr(policy, "__module__", None) == "langgraph.prebuilt.tool_node"
     wrapper = fields.get("wrap_tool_call") or fields.get("awrap_tool_call")
@@ -63,7 +85,7 @@ class Injections(NamedTuple):
 
 def injections(node: Any, tool: str) -> Injections:
     """What a `ToolNode` gives a tool beside the model's arguments."""
-    fields = {name.lstrip("_"): value for name, value in vars(node).items()}
+    fields = _fields(node)
     if injected := fields.get("injected_args", {}).get(tool):
         return Injections(injected.state, injected.runtime)
     return Injections(

@@ -1,0 +1,152 @@
+"""Takes apart what a node returns: its updates, its jumps, and what LangGraph refuses."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from langgraph.types import Command, Send
+from pydantic import BaseModel
+
+from burr_validate.frameworks.langgraph.messages import class_of
+from burr_validate.frameworks.langgraph.overlay import is_a
+from burr_validate.frameworks.langgraph.routing import Choice, choices
+from burr_validate.interpreter.api import (
+    Execution,
+    Record,
+    Snapshot,
+    content,
+    freeze,
+    from_pairs,
+    known_items,
+    record_of,
+)
+from burr_validate.interpreter.libraries.constructors import field_defaults
+from burr_validate.model.span import Span
+from burr_validate.model.workflow import Fault, Hazard
+from burr_validate.terms.logic import all_of, cases, choose, spread
+from burr_validate.terms.term import (
+    ABSENT,
+    FALSE,
+    NONE,
+    TRUE,
+    PathCondition,
+    Term,
+    const,
+    leaves,
+    lost,
+)
+
+_PARENT = const(Command.PARENT)
+_UNKNOWN = Record("dict", loose=TRUE)
+_PLAIN = (str, bytes, int, float, set, frozenset, list, tuple)
+_AS_A_DICT = "return a dict of the keys that change"
+_AS_A_COMMAND = "return `Command(update={...}, goto=...)`"
+
+
+class NodeOutcome(NamedTuple):
+    """One way for a node to return."""
+
+    conditions: PathCondition
+    place: Span | None
+    updates: list[Record]
+    gotos: list[Choice]
+    to_parent: bool = False
+
+
+def outcomes(execution: Execution, end: Snapshot, is_root: bool = False) -> Iterator[NodeOutcome]:
+    """Where the state `is_root`, any value may be written to it."""
+    whole = record_of(execution, end.value)
+    if whole is not None:
+        yield NodeOutcome(end.conditions, end.place, [whole], [])
+        return
+    for conditions, value in cases(content(execution, end.value), end.conditions):
+        is_many = value.kind in (list, tuple) and record_of(execution, value) is None
+        items = known_items(execution, value) if is_many else [(TRUE, value)]
+        if not is_root and (refusal := _refusal(execution, value, items if is_many else None)):
+            execution.findings.hazards.append(
+                Hazard(Fault.INVALID_RETURN, "", conditions, end.place, refusal[0], fix=refusal[1])
+            )
+            items = []
+        found = NodeOutcome(conditions, end.place, [], [])
+        for there, item in items if items is not None else [(TRUE, lost())]:
+            if is_a(item, Send):
+                found.gotos.extend(choices(execution, item, conditions, end.place, there))
+            elif is_a(item, Command):
+                graph, update, goto = item.args
+                found = found._replace(to_parent=found.to_parent or graph == _PARENT)
+                found.gotos.extend(choices(execution, goto, conditions, end.place, there))
+                found.updates.extend(_as_update(execution, update, there))
+            else:
+                found.updates.extend(_as_update(execution, item, there))
+        yield found
+
+
+def _refusal(
+    execution: Execution, value: Term, items: list[tuple[Term, Term]] | None
+) -> tuple[str, str] | None:
+    """Why LangGraph refuses a value that is no record, and what to return in its place."""
+    refused = "where LangGraph takes only an update or a `Command`"
+    if items is not None:
+        members = [each for _, item in items for each in leaves(item)]
+        if any(_may_be_command(execution, each) for each in members):
+            return None
+        if any(is_a(each, Send) for each in members):
+            return f"returns a list of `Send`s, {refused}", "return `Command(goto=[Send(...)])`"
+        has_update = any(record_of(execution, each) for each in members)
+        is_labelled = has_update and any(each.kind is str for each in members)
+        noun = "a tuple" if value.kind is tuple else "a list"
+        return f"returns {noun}, {refused}", _AS_A_COMMAND if is_labelled else _AS_A_DICT
+    cls = class_of(value)
+    if cls is None or not issubclass(cls, _PLAIN) or issubclass(cls, (list, tuple)):
+        return None
+    shown = repr(value.tag)[:60] if value.op == "const" else f"a value of type `{cls.__name__}`"
+    fix = _AS_A_DICT
+    if issubclass(cls, str):
+        fix += "; to choose the next node, return `Command(goto=...)`"
+    return f"returns {shown}, {refused}", fix
+
+
+def _may_be_command(execution: Execution, value: Term) -> bool:
+    is_known = class_of(value) is not None or record_of(execution, value) is not None
+    return is_a(value, Command) or not is_known
+
+
+def last_yielded(execution: Execution, values: Term) -> Term:
+    """Dicts cannot be added up, so of all that a generator yields the last is its update."""
+    items = known_items(execution, content(execution, values))
+    last = lost() if items is None else NONE
+    for there, item in items or ():
+        last = choose(there, item, last)
+    return last
+
+
+def _as_update(execution: Execution, value: Term, there: Term) -> Iterator[Record]:
+    is_record = record_of(execution, value) is not None
+    for conditions, option in [((), value)] if is_record else cases(value):
+        record = record_of(execution, option)
+        if record is None and content(execution, option).op in ("list", "tuple"):
+            record = from_pairs(execution, option, None)
+        if option is not NONE:
+            record, when = record or _UNKNOWN, all_of((there, *conditions))
+            if when is not TRUE:
+                entries = {name: choose(when, v, ABSENT) for name, v in record.entries.items()}
+                shared, loose = all_of((when, record.shared)), all_of((when, record.loose))
+                record = record._replace(entries=entries, shared=shared, loose=loose)
+            yield record
+
+
+def handed_back(execution: Execution, record: Record) -> dict[str, Term]:
+    """The keys that an update gives, each with a value that may be ABSENT."""
+    names = list(record.entries)
+    if record.shared is not FALSE and record.view is not None:
+        names += sorted(set(record.view.visible or record.view.special) - set(names))
+    values = {name: freeze(execution, record._replace(loose=FALSE).value(name)) for name in names}
+    if record.style == "model" and _is_pydantic(record.cls):
+        defaults = field_defaults(record.cls) or {}
+        for name, value in values.items():  # A None that is only the field's default is left out.
+            if defaults.get(name) is NONE and name not in record.places:
+                values[name] = spread(value, lambda each: ABSENT if each is NONE else each)
+    return {str.__str__(n): value for n, value in values.items() if isinstance(n, str)}
+
+
+def _is_pydantic(cls: Any) -> bool:
+    return issubclass(cls or object, BaseModel)

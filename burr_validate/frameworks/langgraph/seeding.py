@@ -1,0 +1,52 @@
+"""The state with which a run of a LangGraph graph starts."""
+
+import dataclasses
+
+from burr_validate.frameworks.langgraph.schemas import Schemas
+from burr_validate.model.entry import Entry
+from burr_validate.model.workflow import Workflow
+from burr_validate.terms.logic import spread
+from burr_validate.terms.symbols import Origin
+from burr_validate.terms.term import ABSENT, Term, origin_of
+
+_UNKNOWN_KEYS = (
+    "The initial keys are not known, so any key of the input schema may have been passed in, and "
+    "the rules on absent keys stay silent for those. Give initial_state_keys to switch them on."
+)
+
+
+def seeded(workflow: Workflow, schemas: Schemas, entry: Entry) -> Workflow:
+    """A copy of the workflow that starts as the entry says."""
+    given, accepted = entry.state, workflow.input_keys
+    initial, notes = schemas.defaults(), []
+    if given is None:
+        initial.update({n: schemas.unknown(n, Origin.PERHAPS_GIVEN) for n in accepted or ()})
+        if all(call.state is None for call in entry.calls):
+            notes.append(_UNKNOWN_KEYS)
+    elif accepted is None:
+        initial = dict(given)
+    else:
+        initial.update({n: _passed(schemas, n, v) for n, v in given.items() if n in accepted})
+        dropped = [name for name in given if name not in accepted]
+        if dropped and not (entry.is_sample or entry.calls):
+            notes.append(
+                f"The input schema lacks {dropped}, so LangGraph drops them on the way in."
+            )
+    others = "unknown" if given is None and schemas.is_root else "absent"
+    return dataclasses.replace(workflow, initial=initial, others=others, notes=notes, entry=entry)
+
+
+def _passed(schemas: Schemas, name: str, value: Term) -> Term:
+    """The caller's input is a write like any other, so it goes through the key's reducer."""
+    channel = schemas.channels[name]
+
+    def stored(option: Term) -> Term:
+        if option is ABSENT:
+            return channel.empty
+        if option.op == "symbol" and (option.kind is None or channel.reduce):
+            return schemas.unknown(name, origin_of(option))
+        if channel.reduce is None or option.op in ("call", "attr", "item", "method", "lost"):
+            return option
+        return channel.reduce(channel.empty, option)
+
+    return spread(value, stored)

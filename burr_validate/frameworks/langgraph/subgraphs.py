@@ -1,0 +1,78 @@
+"""What crosses between a graph and one that runs inside it."""
+
+from burr_validate.frameworks.langgraph.schemas import Payload, Schemas
+from burr_validate.frameworks.langgraph.updates import HANDED_ON
+from burr_validate.interpreter.api import Record, shadow
+from burr_validate.model.workflow import Child, Step, Workflow
+from burr_validate.terms.names import ScopedName, shown
+from burr_validate.terms.term import ABSENT, FALSE, TRUE, lost, symbol
+
+
+def hand_in(inner: Workflow, schemas: Schemas, state: Record | None) -> None:
+    """Only the keys of its input schema reach a sub-graph. One with no schema takes them all."""
+    if not schemas.is_root:
+        names = schemas.keys_of(schemas.graph.input_schema)
+    elif state is None or state.loose is not FALSE:
+        inner.others = "unknown"
+        return
+    else:
+        view = state.view
+        names = [*state.entries, *((view.visible or ()) if view else ())]
+        if view is not None and view.visible is None and state.shared is not FALSE:
+            inner.others = "unknown" if isinstance(view.special, Payload) else "inherited"
+    given = {
+        name: shadow(state.value(name), inner.initial.get(name, ABSENT)) if state else symbol()
+        for name in names
+    }
+    inner.initial = {**inner.initial, **given}
+
+
+def _outputs(inner: Workflow) -> list[str]:
+    if inner.output_keys is not None:
+        return list(inner.output_keys)
+    names = [*inner.initial]
+    for step in inner.steps.values():
+        names += [*step.changes, *(name for child in step.children for name in child.outputs or ())]
+    return [name for name in dict.fromkeys(names) if not isinstance(name, ScopedName)]
+
+
+def _is_open(inner: Workflow) -> bool:
+    return any(step.loose is not FALSE for step in inner.steps.values())
+
+
+def as_node(step: Step, inner: Workflow, outer: Schemas) -> None:
+    """Makes a step of a whole graph. What that hands back replaces a state with no schema."""
+    outputs = [name for name in _outputs(inner) if outer.is_root or name in outer.channels]
+    step.children = [Child(inner, (), outputs)]
+    if inner.output_keys is None and (_is_open(inner) or inner.others == "unknown"):
+        step.loose = TRUE
+    if outer.is_root:
+        wipes = {each.wipes for each in inner.steps.values()}
+        if inner.output_keys is not None or wipes == {TRUE}:
+            step.wipes = TRUE
+        elif wipes - {FALSE}:
+            step.wipes = lost(bool)
+
+
+def result_of(inner: Workflow) -> Record:
+    """What `invoke` gives the node that runs a graph."""
+    steps = inner.steps.values()
+    written = {name for each in steps for name in each.changes}
+    is_open = _is_open(inner) or any(each.children for each in steps)
+    values = {
+        name: symbol() if is_open or name in written else inner.initial_value(name)
+        for name in _outputs(inner)
+    }
+    has_more = inner.output_keys is None and (is_open or inner.others != "absent")
+    loose = TRUE if has_more else FALSE
+    return Record("dict", values, loose=loose, places=dict.fromkeys(values, HANDED_ON))
+
+
+def is_graph(step: Step) -> bool:
+    return any(child.outputs is not None for child in step.children)
+
+
+def jumps_out(inner: Workflow) -> list[str]:
+    """The nodes of the graph around it to which a sub-graph jumps."""
+    routes = (r for step in inner.steps.values() for fork in step.forks for r in fork.routes)
+    return [shown(name) for route in routes if route.exit for name in route.exit.targets]

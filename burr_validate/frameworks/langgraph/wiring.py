@@ -1,0 +1,137 @@
+"""Gives each step its forks: its edges, its jumps, its routers and its error handler."""
+
+from collections.abc import Callable, Collection, Sequence
+from typing import Any, NamedTuple
+
+from langgraph.constants import END
+
+from burr_validate.frameworks.langgraph import prebuilt, runnables, versions
+from burr_validate.frameworks.langgraph.bindings import bare
+from burr_validate.frameworks.langgraph.handlers import DEFAULT_HANDLER, divert_failures
+from burr_validate.frameworks.langgraph.nodes import Body, Leaving, NodeReader
+from burr_validate.frameworks.langgraph.routing import Choice, ForkMaker, Routes, Target
+from burr_validate.frameworks.langgraph.schemas import Schemas
+from burr_validate.frameworks.langgraph.subgraphs import is_graph
+from burr_validate.interpreter.api import Record
+from burr_validate.model.workflow import Exit, Fault, Fork, Gap, Hazard, Route, Step
+from burr_validate.terms.logic import all_of, one_of
+from burr_validate.terms.term import ABSENT, FALSE, Term, leaves, symbol
+
+
+class Parent(NamedTuple):
+    """What a command for the graph around this one can refer to."""
+
+    keys: Collection[str]
+    takes_any_key: bool
+    landings: Callable[[Step, Target], list[tuple[Term, tuple[str, ...]]]]
+
+
+class Wiring:
+    def __init__(
+        self, schemas: Schemas, nodes: NodeReader, routes: Routes, parent: Parent | None
+    ) -> None:
+        self._graph = graph = schemas.graph
+        self._schemas = schemas
+        self._nodes = nodes
+        self._routes = routes
+        self._parent = parent
+        self._edges: dict[str, list[str]] = {}
+        for source, target in sorted(graph.edges):
+            self._edges.setdefault(source, []).append(target)
+        self._last = {name for names, to in graph.waiting_edges if to == END for name in names}
+
+    def wire(self, name: str, step: Step, body: Body) -> None:
+        graph, spec, edges = self._graph, self._graph.nodes.get(name), self._edges.get(name, ())
+        step.finishes = END in edges or name in self._last
+        forks: list[Fork] = []
+        if targets := [target for target in edges if target != END]:
+            unknown = next((target for target in targets if target not in graph.nodes), None)
+            known = tuple(target for target in targets if target in graph.nodes)
+            forks.append(Fork((Route(known, unknown=unknown),), kind="edge"))
+        if spec and (spec.ends or body.exits or any(choice.targets for choice in body.gotos)):
+            jumps = self._commands(step, body, {end: end for end in spec.ends or ()})
+            forks += [fork._replace(kind="jump") for fork in jumps]
+        for branch in graph.branches.get(name, {}).values():
+            forks += self._branch(step, spec, body, branch)
+        step.forks = forks
+        if spec and not versions.is_error_handler(spec):
+            if (handler := versions.error_handler_of(spec) or DEFAULT_HANDLER) in graph.nodes:
+                divert_failures(step, handler)
+
+    def _branch(self, step: Step, spec: Any, body: Body, branch: Any) -> list[Fork]:
+        router = bare(branch.path)
+        # No node has written anything when the first router runs.
+        routes = self._routes if spec else self._routes._replace(written=lambda name: [])
+        maker = ForkMaker(routes, branch.ends, True)
+        if branch.ends and prebuilt.is_prebuilt(function := runnables.function_of(router)):
+            return maker.forks(prebuilt.choices_of_router(function, step, branch.ends), False)
+        found, hazards = self._nodes.router(step, router, self._seen(step, spec, body, branch))
+        first, *others = self._forks(step, maker, found, True)
+        return [first._replace(hazards=hazards), *others]
+
+    def _seen(self, step: Step, spec: Any, body: Body, branch: Any) -> Record | None:
+        """A router with no schema of its own sees its node's keys, and the update under them."""
+        schemas = self._schemas
+        if branch.input_schema:
+            return schemas.state(branch.input_schema)
+        if spec is None:
+            return schemas.state(self._graph.state_schema, schemas.channels)
+        outputs = [name for child in step.children for name in child.outputs or ()]
+        state = schemas.state(spec.input_schema, [*step.changes, *outputs, *body.dropped])
+        if state is None or state.view is None or state.style != "dict" or not body.dropped:
+            return state
+        raw = {name: _any_like(values) for name, values in body.dropped.items()}
+        return state._replace(view=state.view._replace(special={**state.view.special, **raw}))
+
+    def _forks(
+        self, step: Step, maker: ForkMaker, found: Sequence[Choice], after: bool
+    ) -> list[Fork]:
+        forks = maker.forks(found, after)
+        if maker.is_open:
+            step.may_reach = list(self._graph.nodes)
+            fix = "give it a path map" if after else "annotate it as `Command[Literal[...]]`"
+            place = next((choice.place for choice in found if choice.targets), None)
+            step.gaps = [*step.gaps, Gap("where it leads is not known", place, fix)]
+        return forks
+
+    def _commands(self, step: Step, body: Body, ends: dict[str, str]) -> list[Fork]:
+        gotos = body.gotos
+        if ends and step.loose is not FALSE:  # What it returns is not known.
+            gotos = [Choice((), [Target(symbol())], None)]
+        if is_graph(step):
+            declared = (Route((name,), FALSE) for name in ends if name in self._graph.nodes)
+            return [Fork([Route(()), *declared])]
+        first, *others = self._forks(step, ForkMaker(self._routes, ends, False), gotos, False)
+        exits = [route for leaving in body.exits for route in self._exits(step, leaving)]
+        return [first._replace(routes=[*exits, *first.routes]), *others]
+
+    def _exits(self, step: Step, leaving: Leaving) -> list[Route]:
+        """A command for the parent names its nodes and keys."""
+        choice, parent = leaving.choice, self._parent
+        options: list[tuple[Term, tuple[str, ...]]] = [(all_of(choice.conditions), ())]
+        updates = {}
+        if parent is not None:
+            for target in choice.targets:
+                options = [
+                    (all_of((when, test)), names + more)
+                    for when, names in options
+                    for test, more in parent.landings(step, target)
+                ]
+            for name, value in leaving.updates.items():
+                if parent.takes_any_key or name in parent.keys:
+                    updates[name] = value
+                elif name not in self._schemas.channels:
+                    dropped = Hazard(
+                        Fault.DROPPED_WRITE, name, choice.conditions, choice.place, "it is dropped"
+                    )
+                    step.hazards = [*step.hazards, dropped]
+        return [
+            Route((), when, "", choice.place, exit=Exit(names, updates)) for when, names in options
+        ]
+
+
+def _any_like(values: Sequence[Term]) -> Term:
+    options = [each for value in values for each in leaves(value) if each is not ABSENT]
+    if options and all(each.op == "const" for each in options):
+        return one_of(dict.fromkeys(options), lambda: symbol(bool))
+    return symbol()

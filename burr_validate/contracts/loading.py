@@ -1,31 +1,37 @@
-"""Reads a contract file, or refuses it with every cause at once."""
+"""Reads a contract file, or refuses it with every cause at once.
+
+Pydantic is not used: it cannot see a repeated field, it skips the checks across fields once one
+field is wrong, and each of its messages would have to be worded again.
+"""
 
 import json
 import os
-import re
-import stat
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any
 
+from burr_validate.documents import UnreadableDocument, read_document
 from burr_validate.model.contract import Contract, Gate
 from burr_validate.output.plain import printable
 from burr_validate.spelling import Speller
 
-VERSION = 1
-MAX_BYTES = 1024 * 1024
+VERSION = 2
 MAX_STEPS = 10_000
-MAX_DEPTH = 20
+MAX_CLAUSES = 1_000  # Names in `protects`, `requires` and `leads_to`. Each may need a search.
 MAX_CAUSES = 100
 _MAX_SHOWN = 80
 
-# The closing quote is optional so that a string that never ends is scanned once.
-_STRING_OR_BRACKET = re.compile(r'"(?:[^"\\]|\\.)*+"?|[\[\]{}]', re.DOTALL)
-
-
-class _Unreadable(Exception):
-    """The file holds no JSON to look into."""
+_TABLES = ("requires", "leads_to")
+# The required and the optional fields, by version.
+_FIELDS = {
+    1: (("version", "name", "steps"), ("gates", "$schema")),
+    2: (("version", "name"), ("steps", "gates", *_TABLES, "$schema")),
+}
+_GATE_FIELDS = {
+    1: (("decision", "on_reject"), ()),
+    2: (("decision",), ("protects", "on_reject", "durable")),
+}
 
 
 class _Object(dict[str, Any]):
@@ -39,13 +45,26 @@ class _Object(dict[str, Any]):
 def load_contract(path: str | os.PathLike[str]) -> Contract:
     """The contract in a JSON file, or a ValueError that names the file and each cause."""
     try:
-        document = _parse(_read(path))
-    except _Unreadable as error:
+        document = read_document(path, _parse)
+    except UnreadableDocument as error:
         raise _refusal(path, [str(error)]) from None
     if causes := list(islice(_faults(document), MAX_CAUSES + 1)):
         raise _refusal(path, causes)
-    gates = {name: Gate(**gate) for name, gate in document.get("gates", {}).items()}
-    return Contract(document["name"], tuple(document["steps"]), gates)
+    gates = {
+        name: Gate(**{**gate, "protects": tuple(gate.get("protects", ()))})
+        for name, gate in document.get("gates", {}).items()
+    }
+    tables = [
+        {action: tuple(names) for action, names in document.get(table, {}).items()}
+        for table in _TABLES
+    ]
+    contract = Contract(document["name"], tuple(document.get("steps", ())), gates, *tables)
+    lists = [gate.protects for gate in gates.values()]
+    lists += (names for table in tables for names in table.values())
+    if (count := sum(map(len, lists))) > MAX_CLAUSES:
+        listed = f"`protects`, `requires` and `leads_to` list {count:,} actions"
+        raise _refusal(path, [f"it is too large: {listed}, and the limit is {MAX_CLAUSES:,}"])
+    return contract
 
 
 def _refusal(path: str | os.PathLike[str], causes: list[str]) -> ValueError:
@@ -57,51 +76,20 @@ def _refusal(path: str | os.PathLike[str], causes: list[str]) -> ValueError:
     return ValueError("\n  - ".join([title, *causes]))
 
 
-def _read(path: str | os.PathLike[str]) -> bytes:
-    try:
-        mode = os.stat(path).st_mode
-        if stat.S_ISDIR(mode):
-            raise _Unreadable("it is a folder, not a file")
-        if not stat.S_ISREG(mode):  # Opening a pipe could wait for ever.
-            raise _Unreadable("it is not a regular file")
-        with open(path, "rb") as file:
-            raw = file.read(MAX_BYTES + 1)
-    except FileNotFoundError:
-        raise _Unreadable("the file does not exist") from None
-    except (OSError, ValueError) as error:
-        raise _Unreadable(f"it cannot be read: {getattr(error, 'strerror', error)}") from None
-    if len(raw) > MAX_BYTES:
-        raise _Unreadable(f"the file is too large: the size limit is {MAX_BYTES:,} bytes")
-    return raw
-
-
 def _parse(raw: bytes) -> Any:
     try:
-        text = raw.decode(json.detect_encoding(raw))
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise _Unreadable(f"line {line} is not UTF-8 text; save the file as UTF-8") from None
-    if not text.strip():
-        raise _Unreadable("the file is empty")
-    if _too_deep(text):
-        raise _Unreadable(f"it is nested too deeply: the depth limit is {MAX_DEPTH} levels")
-    try:
-        return json.loads(text, object_pairs_hook=_Object)
+        return json.loads(raw, object_pairs_hook=_Object, parse_int=_number)
     except json.JSONDecodeError as error:
+        if not error.doc.strip():
+            raise ValueError("the file is empty") from None
         place = f"line {error.lineno}, column {error.colno}"
-        raise _Unreadable(f"JSON syntax error at {place}: {_syntax_cause(error)}") from None
-    except ValueError:
-        raise _Unreadable("it holds a number with too many digits") from None
+        raise ValueError(f"JSON syntax error at {place}: {_syntax_cause(error)}") from None
 
 
-def _too_deep(text: str) -> bool:
-    """Asked before parsing, since the parser's own limit is the interpreter's stack."""
-    depth = 0
-    for token in _STRING_OR_BRACKET.findall(text):
-        depth += (token in "[{") - (token in "]}")
-        if depth > MAX_DEPTH:
-            return True
-    return False
+def _number(digits: str) -> int:
+    if len(digits) > _MAX_SHOWN:
+        raise ValueError("it holds a number with too many digits")
+    return int(digits)
 
 
 def _syntax_cause(error: json.JSONDecodeError) -> str:
@@ -117,37 +105,44 @@ def _faults(document: Any) -> Iterator[str]:
     if not isinstance(document, _Object):
         yield f"it must be a JSON object, not {_described(document)}"
         return
-    if "version" in document:
-        yield from _version_faults(document["version"])
-    yield from _field_faults(document, ("version", "name", "steps"), ("gates", "$schema"))
+    stated = document.get("version", VERSION)
+    is_number = type(stated) in (int, float)  # In Python, `true` is an int and equals 1.
+    if is_number and stated > VERSION:  # Its other fields may be right in that version.
+        yield (
+            f"`version` {_described(stated)} is later than this burr-validate reads "
+            f"(version {VERSION}); upgrade burr-validate"
+        )
+        return
+    if not is_number or stated not in _FIELDS:
+        yield f"`version` must be the number 1 or 2, not {_described(stated)}"
+    version = 1 if is_number and stated == 1 else VERSION
+    yield from _field_faults(document, _FIELDS, version)
     for field in ("name", "$schema"):
         if field in document:
             yield from _text_faults(document[field], f"`{field}`")
     steps = document.get("steps")
     if "steps" in document:
-        yield from _step_faults(steps)
+        yield from ["`steps` is empty"] if steps == [] else _list_faults(steps, "`steps`", "step")
     if "gates" in document:
-        yield from _gate_faults(document["gates"], steps)
-
-
-def _version_faults(version: Any) -> Iterator[str]:
-    is_number = type(version) in (int, float)  # In Python, `true` is an int and equals 1.
-    if is_number and version > VERSION:
-        yield (
-            f"`version` {_described(version)} is later than this burr-validate reads "
-            f"(version {VERSION}); upgrade burr-validate"
-        )
-    elif not is_number or version != VERSION:
-        yield f"`version` must be the number {VERSION}, not {_described(version)}"
+        yield from _gate_faults(document["gates"], steps, version)
+    for table in (table for table in _TABLES if table in document and version > 1):
+        yield from _table_faults(document[table], f"`{table}`")
 
 
 def _field_faults(
-    fields: _Object, required: Sequence[str], optional: Sequence[str] = (), where: str = ""
+    fields: _Object,
+    versions: Mapping[int, tuple[Sequence[str], Sequence[str]]],
+    version: int,
+    where: str = "",
 ) -> Iterator[str]:
+    required, optional = versions[version]
     known = (*required, *optional)
     for field in fields.repeated:
         yield f"{where}the field {_named(field)} is repeated"
     for field in (field for field in fields if field not in known):
+        if field in versions[VERSION][1]:
+            yield f"{where}the field `{field}` needs `version` {VERSION}"
+            continue
         hint = _hint(Speller(known), field) or f"; the fields are {', '.join(map(_named, known))}"
         yield f"{where}unknown field {_named(field)}{hint}"
     for field in required:
@@ -162,41 +157,57 @@ def _text_faults(value: Any, what: str) -> Iterator[str]:
         yield f"{what} is empty"
 
 
-def _step_faults(steps: Any) -> Iterator[str]:
-    if not isinstance(steps, list):
-        yield f"`steps` must be a list of action names, not {_described(steps)}"
+def _list_faults(names: Any, what: str, noun: str = "action", owner: str = "") -> Iterator[str]:
+    if not isinstance(names, list):
+        yield f"{what} must be a list of action names, not {_described(names)}"
         return
-    if not steps:
-        yield "`steps` is empty"
-    if len(steps) > MAX_STEPS:
-        yield f"`steps` is too large: it has {len(steps):,} items, and the limit is {MAX_STEPS:,}"
-    for number, step in enumerate(steps, 1):
-        yield from _text_faults(step, f"item {number} of `steps`")
-    for step in _repeated(_names_in(steps)):
-        yield f"the step {_named(step)} is repeated in `steps`"
+    if len(names) > MAX_STEPS:
+        yield f"{what} is too large: it has {len(names):,} items, and the limit is {MAX_STEPS:,}"
+    for number, name in enumerate(names, 1):
+        yield from _text_faults(name, f"item {number} of {what}")
+    for name in _repeated(_names_in(names)):
+        yield f"the {noun} {_named(name)} is repeated in {what}"
+    if owner and owner in names:
+        yield f"{what} names {_named(owner)} itself"
 
 
-def _gate_faults(gates: Any, steps: Any) -> Iterator[str]:
-    if not isinstance(gates, _Object):
-        yield f"`gates` must be an object with a field for each gate, not {_described(gates)}"
+def _object_faults(entries: Any, what: str, noun: str) -> Iterator[str]:
+    if not isinstance(entries, _Object):
+        yield f"{what} must be an object with a field for each {noun}, not {_described(entries)}"
         return
-    for name in gates.repeated:
-        yield f"the gate {_named(name)} is repeated in `gates`"
+    for name in entries.repeated:
+        yield f"the {noun} {_named(name)} is repeated in {what}"
+    if "" in entries:
+        yield f"a name in {what} is empty"
+
+
+def _table_faults(table: Any, what: str) -> Iterator[str]:
+    yield from _object_faults(table, what, "action")
+    for action, names in table.items() if isinstance(table, _Object) else ():
+        yield from _list_faults(names, f"{what} of {_named(action)}", owner=action)
+
+
+def _gate_faults(gates: Any, steps: Any, version: int) -> Iterator[str]:
+    yield from _object_faults(gates, "`gates`", "gate")
     usable = isinstance(steps, list) and len(steps) <= MAX_STEPS
     known = set(_names_in(steps)) if usable else set()
     speller = Speller(step for step in known if len(step) <= _MAX_SHOWN)
-    for name, gate in gates.items():
+    for name, gate in gates.items() if isinstance(gates, _Object) else ():
         where = f"gate {_named(name)}"
-        if known and name not in known:  # With no usable steps, that is the one cause.
+        if known and name and name not in known:  # With no usable steps, that is the one cause.
             yield f"{where} is not one of the `steps`{_hint(speller, name)}"
         if not isinstance(gate, _Object):
-            wanted = "an object with `decision` and `on_reject`"
-            yield f"{where} must be {wanted}, not {_described(gate)}"
+            wanted = " and ".join(map(_named, _GATE_FIELDS[version][0]))
+            yield f"{where} must be an object with {wanted}, not {_described(gate)}"
             continue
-        yield from _field_faults(gate, ("decision", "on_reject"), where=f"{where}: ")
+        yield from _field_faults(gate, _GATE_FIELDS, version, f"{where}: ")
         for field in ("decision", "on_reject"):
             if field in gate:
                 yield from _text_faults(gate[field], f"{where}: `{field}`")
+        if version > 1:
+            yield from _list_faults(gate.get("protects", []), f"`protects` of {where}", owner=name)
+            if not isinstance(durable := gate.get("durable", True), bool):
+                yield f"{where}: `durable` must be true or false, not {_described(durable)}"
 
 
 def _names_in(steps: list[Any]) -> Iterator[str]:

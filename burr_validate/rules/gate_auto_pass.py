@@ -1,11 +1,12 @@
-"""A gate's decision does not come from outside.
+"""A gate's decision does not come from outside, or one call answers two gates.
 
 **Severity:** error. It needs a contract.
 
-**Why it matters:** a default, a bound value or a constant approves with nobody asked.
+**Why it matters:** a default, a bound value or a constant approves with nobody asked. And Burr
+passes a call's inputs to every step, so the answer to one gate can open the next.
 
 **How to fix:** write the decision from a required input (Burr), or from the result of `interrupt()`
-(LangGraph).
+(LangGraph). Halt before each Burr gate, or give each an input of its own.
 
 **Stays silent when:** the decision cannot be true without such an answer, and the answer can make
 it false. A gate that cannot be proved is reported, and the message says so.
@@ -26,15 +27,20 @@ it false. A gate that cannot be proved is reported, and the message says so.
 ```
 """
 
-from collections.abc import Iterator
+import dataclasses
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
 from burr_validate.analysis.facts import Facts
+from burr_validate.analysis.monitors import Monitor, breach, sets
 from burr_validate.analysis.solver import Solver
 from burr_validate.analysis.theory import Answer, unknowns
+from burr_validate.model.entry import Does, Entry
+from burr_validate.model.workflow import Step
 from burr_validate.report import Problem
 from burr_validate.rules.support import reporting
-from burr_validate.rules.support.gates import GateStep, gates
-from burr_validate.rules.support.traits import Traits
+from burr_validate.rules.support.gates import GateStep, along, claim_of, decision_of, gates, path_of
+from burr_validate.rules.support.traits import Traits, Unproved
 from burr_validate.terms.algebra import truthy
 from burr_validate.terms.concrete import value_of
 from burr_validate.terms.logic import all_of, any_of, choose, negate
@@ -45,27 +51,74 @@ NAME = "gate-auto-pass"
 TRAITS = Traits()
 
 
-def check(facts: Facts) -> Iterator[Problem]:
+def check(facts: Facts) -> Iterator[Problem | Unproved]:
+    sound = []
     for gate in gates(facts):
-        if why := _fault(facts, gate):
-            places = [write.location for write in gate.step.writes if write.key == gate.decision]
+        step, decision = gate.step, gate.gate.decision
+        if why := fault(step, decision):
+            places = [write.location for write in step.writes if write.key == decision]
             yield reporting.problem(
-                facts,
+                gate.facts,
                 NAME,
-                gate.step,
-                f"the decision `{gate.decision}` of the gate `{gate.step.name}` {why}",
-                f"write `{gate.decision}` from {facts.workflow.words.demand}, on every path",
-                key=gate.decision,
+                step,
+                f"the decision `{decision}` of the gate `{step.name}` {why}",
+                f"write `{decision}` from {facts.workflow.words.demand}, on every path",
+                key=decision,
                 location=next(iter(places), None),
             )
+        elif step.inputs and gate.facts is facts:
+            sound.append(gate)
+    entry = facts.workflow.entry
+    for call in (entry, *entry.calls) if sound and facts.has_paths else ():
+        if call.method and call.method.does is Does.RUN and call.inputs:
+            opened = [gate for gate in sound if set(gate.step.inputs) <= set(call.inputs)]
+            yield from _opened_together(facts, call, opened)
 
 
-def _fault(facts: Facts, gate: GateStep) -> str | None:
+def _opened_together(
+    facts: Facts, call: Entry, opened: list[GateStep]
+) -> Iterator[Problem | Unproved]:
+    """The gates that a call reaches with no halt since its inputs gave an approval."""
+    before, after = _halts(facts, call.halt_before), _halts(facts, call.halt_after)
+    effects: dict[str, Callable[[Step], Term]] = dict.fromkeys([*before, *after], sets)
+    for gate in (gate for gate in opened if gate.step.name not in after):
+        effects[gate.step.name] = partial(_rejects, gate.gate.decision)
+    for gate in (gate for gate in opened if gate.step.name not in before):
+        name, decision = gate.step.name, gate.gate.decision
+        if not (found := breach(facts.workflow, Monitor(True, effects, name))):
+            continue
+        path = path_of(found)
+        first = [hop.action for hop in path[:-1] if hop.action in effects][-1:] or [name]
+        both = f"the gate `{name}` twice" if first == [name] else f"`{first[0]}` and then `{name}`"
+        message = f"one call opens {both}, since its inputs are passed to every step"
+        fix = f"add `{name}` to the call's `halt_before`, or pass each answer with `step`"
+        if not call.halts_known:
+            reason = f"could not tell whether one call opens {both}: its halts are not known"
+            advice = "write out the call's `halt_before` and `halt_after`"
+            yield Unproved(NAME, reporting.unchecked(gate.step, reason, call.location, advice))
+            continue
+        place = dataclasses.replace(gate.step, location=call.location or gate.step.location)
+        problem = along(NAME, place, path, claim_of(found, message), fix)
+        yield dataclasses.replace(problem, keys=(decision,))
+
+
+def _halts(facts: Facts, given: Sequence[str] | None) -> set[str]:
+    """The actions that a call halts at, also by their tags."""
+    tagged = {halt.given: halt.steps for halt in facts.workflow.halts}
+    return {name for halt in given or () for name in tagged.get(halt, (halt,))}
+
+
+def _rejects(decision: str, step: Step) -> Term:
+    return negate(truthy(decision_of(step, decision)))
+
+
+def fault(step: Step, decision: str) -> str | None:
+    """Why the step is no sound gate, as the end of a sentence about its decision."""
     unproved = "could not be proved to come from outside"
-    step, value = gate.step, gate.step.after(gate.decision)
+    value = decision_of(step, decision)
     if step.unread:
         return f"{unproved}: {step.gaps[0].reason}"
-    if value is None or value == key(gate.decision):
+    if value == key(decision):
         return "is not written by the gate, so it keeps an earlier value"
     approved = truthy(value)
     if approved is TRUE or approved is FALSE:

@@ -2,10 +2,11 @@
 
 **Severity:** error. It needs a contract.
 
-**Why it matters:** the steps after a gate are those that a person must allow.
+**Why it matters:** what a gate `protects`, and the `steps` after it, are what a person must allow.
 
-**How to fix:** lead to later steps only through the gate, and only when its decision key is true.
-Send every rejection to the gate's `on_reject`, which must have no way on.
+**How to fix:** lead to those actions only through the gate, and only when its decision key is true.
+Let a loop pass the gate before it repeats a protected action. If the gate has an `on_reject`, send
+every rejection there, and let nothing follow it.
 
 **Stays silent when:** that is proved. A gate that cannot be proved is reported, and the message
 says so.
@@ -24,18 +25,30 @@ says so.
 
 from collections.abc import Iterator
 
+from burr_validate.analysis.detours import Move, detour, moves
 from burr_validate.analysis.facts import Facts
-from burr_validate.analysis.search import Witness
+from burr_validate.analysis.monitors import Monitor, breach, clears
 from burr_validate.analysis.solver import Solver
 from burr_validate.analysis.supersteps import Edge
 from burr_validate.analysis.theory import Answer
+from burr_validate.analysis.witness import Witness
+from burr_validate.model.workflow import Step
 from burr_validate.report import Hop, Problem
 from burr_validate.rules.support import reporting
-from burr_validate.rules.support.gates import GateStep, along, gates, way_around, ways_on
+from burr_validate.rules.support.gates import (
+    GateStep,
+    along,
+    claim_of,
+    decision_of,
+    first_mistakes,
+    gates,
+    hops_of,
+    path_of,
+)
 from burr_validate.rules.support.traits import Traits
 from burr_validate.terms.algebra import equal, truthy
 from burr_validate.terms.logic import negate, spread
-from burr_validate.terms.term import FALSE, TRUE, key
+from burr_validate.terms.term import FALSE, TRUE, Term, key
 
 NAME = "gate-bypass"
 TRAITS = Traits()
@@ -44,53 +57,84 @@ TRAITS = Traits()
 def check(facts: Facts) -> Iterator[Problem]:
     for gate in gates(facts):
         assert facts.contract is not None
-        order = facts.contract.steps
-        later = order[order.index(gate.step.name) + 1 :]
-        if not facts.has_paths:
+        later, protects = facts.contract.after(gate.step.name), gate.gate.protects
+        if not gate.facts.has_paths:
             message = f"`{gate.step.name}` could not be proved to hold: the entrypoint is not known"
-            yield reporting.problem(facts, NAME, gate.step, message, "give the entrypoint")
+            yield reporting.problem(gate.facts, NAME, gate.step, message, "give the entrypoint")
             continue
-        yield from _ways_around(facts, gate, later)
-        yield from _rejections(facts, gate, later)
-        yield from _way_on_from_rejection(facts, gate)
+        found = [*_ways_around(gate, later), *rejections(gate, later)]
+        more = filter(None, (unapproved_run(facts, gate, name) for name in protects))
+        yield from first_mistakes(sorted(more, key=lambda problem: len(problem.path)), found)
 
 
-def _ways_around(facts: Facts, gate: GateStep, later: tuple[str, ...]) -> Iterator[Problem]:
+def unapproved_run(facts: Facts, gate: GateStep, name: str) -> Problem | None:
+    """A run of the action that does not follow an approval of its own."""
+    asks, decision = gate.step.name, gate.gate.decision
+
+    def approves(step: Step) -> Term:
+        return truthy(decision_of(step, decision))
+
+    monitor = Monitor(False, {asks: approves, name: clears}, name, True, [truthy(key(decision))])
+    if (found := breach(facts.workflow, monitor)) is None:
+        return None
+    path = path_of(found)
+    last = [hop.action for hop in path[:-1] if hop.action in (asks, name)][-1:]
+    claim = f"`{name}` can be reached without an approval at the gate `{asks}`"
+    fix = f"lead to `{name}` only through `{asks}`, and only when `{decision}` is true"
+    if last == [name]:
+        claim = f"`{name}` can run twice on one approval at the gate `{asks}`"
+        fix = f"lead the loop back through `{asks}`"
+    return along(NAME, gate.step, path, claim_of(found, claim), fix)
+
+
+def _ways_around(gate: GateStep, later: tuple[str, ...]) -> Iterator[Problem]:
     name = gate.step.name
-    if path := way_around(facts, name, later):
-        message = f"`{path[-1].action}` can be reached around the gate `{name}`"
-        yield along(NAME, gate.step, path, message, f"lead to later steps only through `{name}`")
+    if way := detour(gate.facts, name, later):
+        message = f"`{way[-1].step.name}` can be reached around the gate `{name}`"
+        fix = f"lead to later steps only through `{name}`"
+        yield along(NAME, gate.step, hops_of(way), message, fix)
 
 
-def _rejections(facts: Facts, gate: GateStep, later: tuple[str, ...]) -> Iterator[Problem]:
+def rejections(gate: GateStep, later: tuple[str, ...]) -> Iterator[Problem]:
+    if later or gate.gate.on_reject:
+        yield from _ways_out(gate, later)
+        yield from _way_on_from_rejection(gate)
+
+
+def _ways_out(gate: GateStep, later: tuple[str, ...]) -> Iterator[Problem]:
     """Each way out of the gate that is open while its decision is not true."""
-    step, name = gate.step, gate.step.name
-    decision = step.after(gate.decision) or key(gate.decision)
+    facts, step, name = gate.facts, gate.step, gate.step.name
+    answer_key, on_reject = gate.gate.decision, gate.gate.on_reject
+    decision = decision_of(step, answer_key)
     # A value of unknown type may be neither true nor false. That must not pass, but may just stop.
     unapproved = negate(truthy(decision))
     rejected = spread(decision, lambda each: equal(each, FALSE) if each.kind is None else TRUE)
     wrong: list[tuple[bool, Answer, list[Hop], str]] = []
     for edge in (edge for superstep in facts.supersteps_of(step) for edge in superstep.edges):
-        targets = _targets(facts, gate, edge)
+        targets = _targets(gate, edge)
         passed = [each for each in targets if each.action in later]
+        if [each.action for each in targets] == [on_reject] or not (passed or on_reject):
+            continue
         answer = Solver(strict=True).answer(
             (*edge.conditions, unapproved, TRUE if targets else rejected)
         )
-        if answer is Answer.UNSAT or [each.action for each in targets] == [gate.on_reject]:
+        if answer is Answer.UNSAT:
             continue
         if passed:
-            claim = f"`{passed[0].action}` can be reached when `{gate.decision}` is not true"
+            claim = f"`{passed[0].action}` can be reached when `{answer_key}` is not true"
         else:
-            passed = [each for each in targets if each.action != gate.on_reject]
+            passed = [each for each in targets if each.action != on_reject]
             goes = f"leads to `{passed[0].action}`" if passed else "ends the run"
-            claim = f"a rejection {goes}, not at `{gate.on_reject}`"
+            claim = f"a rejection {goes}, not at `{on_reject}`"
         wrong.append((any(each.action in later for each in passed), answer, passed[:1], claim))
     if wrong:
         _, answer, last, claim = max(wrong, key=lambda each: each[:2])
         if answer is Answer.UNKNOWN or step.gaps or step.may_reach:
             claim = f"it could not be proved false that {claim}"
         path = reporting.hops(facts, step, Witness(Answer.UNKNOWN)) + last
-        fix = f"go on only when `{gate.decision}` is true, and else to `{gate.on_reject}`"
+        fix = f"go on only when `{answer_key}` is true" + f", and else to `{on_reject}`" * bool(
+            on_reject
+        )
         yield along(NAME, step, path, f"at the gate `{name}`, {claim}", fix)
     elif step.may_reach or any(superstep.cut for superstep in facts.supersteps.all):
         message = f"the gate `{name}` could not be proved to hold: not every route is known"
@@ -99,23 +143,27 @@ def _rejections(facts: Facts, gate: GateStep, later: tuple[str, ...]) -> Iterato
         )
 
 
-def _targets(facts: Facts, gate: GateStep, edge: Edge) -> list[Hop]:
+def _targets(gate: GateStep, edge: Edge) -> list[Hop]:
     """Where the gate itself leads on this edge."""
-    steps = facts.workflow.steps
+    workflow = gate.facts.workflow
+    steps = workflow.steps
     routes = [choice.route for choice in edge.choices if choice.step is gate.step and choice.route]
     found = {steps[name].name: route.label for route in routes for name in route.targets}
-    found.update({j.target: "" for j in facts.workflow.joins if gate.step.name in j.sources})
-    return [Hop(name, label, steps[name].location) for name, label in found.items()]
+    found.update({j.target: "" for j in workflow.joins if gate.step.name in j.sources})
+    outside = [Hop(name) for route in routes if route.exit for name in route.exit.targets]
+    return [Hop(name, label, steps[name].location) for name, label in found.items()] + outside
 
 
-def _way_on_from_rejection(facts: Facts, gate: GateStep) -> Iterator[Problem]:
-    end = facts.workflow.steps.get(gate.on_reject)
-    for target, route in ways_on(facts, end) if end else ():
-        path = reporting.hops(facts, gate.step, Witness(Answer.UNKNOWN))
-        path += [Hop(gate.on_reject), Hop(target.name, route.label if route else "")]
+def _way_on_from_rejection(gate: GateStep) -> Iterator[Problem]:
+    facts, name = gate.facts, gate.gate.on_reject or ""
+    if name not in facts.workflow.steps and facts.outer:
+        facts = facts.outer.facts
+    end = facts.workflow.steps.get(name)
+    if end and (move := next(moves(facts, end), None)):
+        path = reporting.hops(gate.facts, gate.step, Witness(Answer.UNKNOWN))
         message = (
             f"a rejection at `{gate.step.name}` does not end the run: "
-            f"`{gate.on_reject}` leads on to `{target.name}`"
+            f"`{name}` leads on to `{move.step.name}`"
         )
-        yield along(NAME, gate.step, path, message, f"let nothing follow `{gate.on_reject}`")
-        return
+        path += hops_of([Move(end), move])
+        yield along(NAME, gate.step, path, message, f"let nothing follow `{name}`")

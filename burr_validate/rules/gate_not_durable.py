@@ -6,8 +6,9 @@
 
 **How to fix:** save the state to a database or a file.
 
-**Stays silent when:** the store is durable. A bare graph has no store to judge, so it is reported
-as not proved: check the builder, the application or the compiled graph.
+**Stays silent when:** the store is durable, or the gate says `"durable": false`. A bare graph has
+no store to judge, so it is reported as not proved: check the builder, the application or the
+compiled graph.
 
 **Example**, with the mend as a diff:
 
@@ -39,7 +40,7 @@ _WHY = {
 
 def check(facts: Facts) -> Iterator[Problem]:
     store, word = facts.workflow.store, facts.workflow.words.store
-    for gate in gates(facts) if store in _WHY else ():
+    for gate in (each for each in gates(facts) if each.gate.durable) if store in _WHY else ():
         message = f"a run that waits at the gate `{gate.step.name}` {_WHY[store].format(word)}"
         fix = f"use a {word} that writes to a database or a file"
-        yield reporting.problem(facts, NAME, gate.step, message, fix)
+        yield reporting.problem(gate.facts, NAME, gate.step, message, fix)

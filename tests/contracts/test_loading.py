@@ -11,7 +11,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from burr_validate.contracts.loading import MAX_BYTES, MAX_CAUSES, MAX_STEPS, load_contract
+from burr_validate.contracts.loading import MAX_CAUSES, MAX_CLAUSES, MAX_STEPS, load_contract
+from burr_validate.documents import MAX_BYTES
 from burr_validate.model.contract import Contract, Gate
 
 ROOT = Path(__file__).parents[2]
@@ -20,6 +21,13 @@ SCHEMA = json.loads((ROOT / "docs" / "contract.schema.json").read_text())
 GATE = {"decision": "approved", "on_reject": "annulé"}
 GOOD = {"version": 1, "name": "ship", "steps": ["plan", "review"], "gates": {"review": GATE}}
 LOADED = Contract("ship", ("plan", "review"), {"review": Gate("approved", "annulé")})
+DESK = {
+    "version": 2,
+    "name": "desk",
+    "gates": {"review": {"decision": "approved", "protects": ["refund"]}},
+    "requires": {"send": ["redact"]},
+    "leads_to": {"refund": ["receipt"]},
+}
 TEXT = json.dumps(GOOD, indent=2, ensure_ascii=False)
 
 
@@ -76,6 +84,18 @@ def test_gates_may_be_left_out(saved):
     assert load_contract(str(saved(without("gates")))) == Contract("ship", LOADED.steps, {})
 
 
+def test_version_2_needs_only_a_name(saved):
+    assert load_contract(saved({"version": 2, "name": "desk"})) == Contract("desk")
+    assert load_contract(saved({**GOOD, "version": 2})) == LOADED
+    assert load_contract(saved(DESK)) == Contract(
+        "desk",
+        (),
+        {"review": Gate("approved", None, ("refund",))},
+        {"send": ("redact",)},
+        {"refund": ("receipt",)},
+    )
+
+
 def test_brackets_in_names_are_not_nesting(saved):
     name = '\\"' + "[{" * 50
     assert load_contract(saved({**GOOD, "name": name})).name == name
@@ -93,10 +113,10 @@ BAD_SHAPES = [
     (without("version"), "the field `version` is missing"),
     (without("name"), "the field `name` is missing"),
     (without("steps"), "the field `steps` is missing"),
-    ({**GOOD, "version": 2}, "`version` 2 is later than this burr-validate reads"),
-    ({**GOOD, "version": 0}, "`version` must be the number 1, not 0"),
-    ({**GOOD, "version": True}, "`version` must be the number 1, not true"),
-    ({**GOOD, "version": "1"}, '`version` must be the number 1, not "1"'),
+    ({**GOOD, "version": 3, "new": 1}, "`version` 3 is later than this burr-validate reads"),
+    ({**GOOD, "version": 0}, "`version` must be the number 1 or 2, not 0"),
+    ({**GOOD, "version": True}, "`version` must be the number 1 or 2, not true"),
+    ({**GOOD, "version": "1"}, '`version` must be the number 1 or 2, not "1"'),
     ({**GOOD, "name": 3}, "`name` must be a string, not 3"),
     ({**GOOD, "name": ""}, "`name` is empty"),
     ({**GOOD, "$schema": {}}, "`$schema` must be a string, not an object"),
@@ -115,8 +135,22 @@ BAD_SHAPES = [
     (with_gate(without("decision", GATE)), "gate `review`: the field `decision` is missing"),
     (with_gate({**GATE, "on_reject": None}), "gate `review`: `on_reject` must be a string"),
     (with_gate({**GATE, "onReject": "x"}), "gate `review`: unknown field `onReject`; did you mean"),
+    ({**GOOD, "requires": {}}, "the field `requires` needs `version` 2"),
+    (with_gate({**GATE, "protects": []}), "gate `review`: the field `protects` needs `version` 2"),
+    (with_gate(without("on_reject", GATE)), "gate `review`: the field `on_reject` is missing"),
+    ({**DESK, "lead_to": {}}, "unknown field `lead_to`; did you mean `leads_to`?"),
+    ({**DESK, "requires": ["redact"]}, "`requires` must be an object with a field for each"),
+    ({**DESK, "requires": {"": []}}, "a name in `requires` is empty"),
+    ({**DESK, "leads_to": {"a": "b"}}, "`leads_to` of `a` must be a list of action names"),
+    ({**DESK, "leads_to": {"a": ["b", "b"]}}, "the action `b` is repeated in `leads_to` of `a`"),
+    ({**DESK, "gates": {"a": {}}}, "gate `a`: the field `decision` is missing"),
+    ({**DESK, "gates": {"a": {**GATE, "protects": [1]}}}, "item 1 of `protects` of gate `a` must"),
+    ({**DESK, "gates": {"a": {**GATE, "durable": 0}}}, "gate `a`: `durable` must be true or false"),
 ]
 BAD_FILES = [
+    ({**DESK, "requires": {"a": ["a"]}}, "`requires` of `a` names `a` itself"),
+    ({**DESK, "steps": ["refund"]}, "gate `review` is not one of the `steps`"),
+    ({**DESK, "requires": {"a": list(map(str, range(MAX_CLAUSES)))}}, "it is too large"),
     ("", "the file is empty"),
     ('{"version": 1\n "name": "x"}', "JSON syntax error at line 2, column 2: Expecting ','"),
     ('{"steps": ["a",\n]}', "JSON syntax error at line"),
@@ -133,9 +167,9 @@ BAD_FILES = [
         {**GOOD, "gates": {"reveiw": GATE}},
         "gate `reveiw` is not one of the `steps`; did you mean `review`?",
     ),
-    (TEXT.replace(": 1", ": NaN"), "`version` must be the number 1, not NaN"),
+    (TEXT.replace(": 1", ": NaN"), "`version` must be the number 1 or 2, not NaN"),
     (TEXT.replace(": 1", ": " + "9" * 5000), "it holds a number with too many digits"),
-    (TEXT.encode().ljust(MAX_BYTES + 1), "the file is too large"),
+    (TEXT.encode().ljust(MAX_BYTES + 1), "it is larger than"),
     ("[" * 500_000 + "]" * 500_000, "it is nested too deeply"),
     ('{"a":' * 100_000, "it is nested too deeply"),
     ('"' + '\\"' * 500_000, "JSON syntax error at line 1, column 1: Unterminated string"),
@@ -154,12 +188,14 @@ def test_a_trailing_comma_is_named(saved, text):
 
 
 def test_every_cause_is_listed_at_once(saved):
-    path = saved('{"version": 0, "nmae": "x", "steps": ["a", "a"], "gates": {"b": {}}}')
+    path = saved(
+        '{"version": 1, "$schema": 0, "nmae": "x", "steps": ["a", "a"], "gates": {"b": {}}}'
+    )
 
     assert refusal(path) == [
-        "`version` must be the number 1, not 0",
         "unknown field `nmae`; did you mean `name`?",
         "the field `name` is missing",
+        "`$schema` must be a string, not 0",
         "the step `a` is repeated in `steps`",
         "gate `b` is not one of the `steps`",
         "gate `b`: the field `decision` is missing",
@@ -196,12 +232,14 @@ def test_the_published_schema_takes_good_contracts_and_refuses_bad_shapes():
     jsonschema.Draft202012Validator.check_schema(SCHEMA)
     valid = jsonschema.Draft202012Validator(SCHEMA).is_valid
 
-    assert valid(GOOD) and valid(without("gates"))
+    assert valid(GOOD) and valid(without("gates")) and valid(DESK)
     assert valid(json.loads((ROOT / "examples" / "triage" / "contract.json").read_text()))
     assert [cause for document, cause in BAD_SHAPES if valid(document)] == []
 
 
-WORDS = st.sampled_from(["", "plan", "review", "$schema", *GOOD, *GATE])
+WORDS = st.sampled_from(
+    ["", "plan", "review", "$schema", *GOOD, *GATE, *DESK, "protects", "durable"]
+)
 VALUES = st.recursive(
     WORDS | st.sampled_from([None, True, 0, 1, 1.0, 1.5, 2, GATE]),
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(WORDS, inner, max_size=2),
@@ -212,7 +250,7 @@ VALUES = st.recursive(
 @st.composite
 def edited_contracts(draw):
     """The good contract, with one field set or removed at any level."""
-    document = copy.deepcopy(GOOD)
+    document = copy.deepcopy(draw(st.sampled_from([GOOD, DESK])))
     fields = draw(st.sampled_from([document, document["gates"], document["gates"]["review"]]))
     field = draw(st.sampled_from(list(fields)) | WORDS)
     if draw(st.booleans()):
@@ -229,8 +267,7 @@ def test_the_schema_and_the_loader_agree(tmp_path_factory, document):
     path.write_text(json.dumps(document))
     valid = jsonschema.Draft202012Validator(SCHEMA).is_valid(document)
 
-    # That each gate is a step is beyond JSON Schema.
-    if valid and set(document.get("gates", {})) <= set(document["steps"]):
-        assert load_contract(path).steps == tuple(document["steps"])
-    else:
-        assert refusal(path)
+    try:
+        assert load_contract(path).name == document["name"] and valid
+    except ValueError:  # These two causes are beyond JSON Schema.
+        assert not valid or all(c.endswith("itself") or "one of the" in c for c in refusal(path))

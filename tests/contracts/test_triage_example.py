@@ -16,7 +16,7 @@ import httpx
 import pytest
 
 from burr_validate import check
-from burr_validate.contracts.drafting import draft
+from tests.contracts.workflows import drafted
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "triage"
 CONTRACT = json.loads((EXAMPLE / "contract.json").read_text())
@@ -31,10 +31,25 @@ def graph_of(framework, folder):
 
 @pytest.mark.parametrize("framework", FRAMEWORKS)
 def test_the_graph_meets_the_contract_which_is_also_its_draft(framework, tmp_path):
-    report = check(graph_of(framework, tmp_path), contract=EXAMPLE / "contract.json")
+    graph = graph_of(framework, tmp_path)
+
+    report = check(graph, contract=EXAMPLE / "contract.json")
 
     assert (report.problems, report.unchecked) == ([], [])
-    assert {"$schema": CONTRACT["$schema"], **draft(report, "triage")} == CONTRACT
+    assert {"$schema": CONTRACT["$schema"], **drafted(graph, "triage")} == CONTRACT
+
+
+@pytest.mark.parametrize("framework", FRAMEWORKS)
+def test_a_stored_contract_of_version_1_keeps_its_meaning(framework, tmp_path):
+    stored = Path(__file__).parent / "stored" / "version-1.json"
+    swapped = tmp_path / "swapped.json"
+    swapped.write_text(
+        stored.read_text().replace('"intake"', '"x"').replace("context_load", "intake")
+    )
+    graph = graph_of(framework, tmp_path)
+
+    assert check(graph, contract=stored).problems == []
+    assert {p.rule for p in check(graph, contract=swapped).problems} == {"contract-mismatch"}
 
 
 def test_one_approval_cannot_open_both_burr_gates_even_without_halts(tmp_path):

@@ -12,6 +12,7 @@ from langgraph.graph import END, START, StateGraph
 from langgraph.types import interrupt
 
 from burr_validate import check
+from burr_validate.options import Draft
 
 
 class If(NamedTuple):
@@ -50,11 +51,32 @@ class Workflows:
 
     def problems(self, graph, **fields):
         """What the contract, with these fields changed, adds to the report."""
-        path = self.folder / "contract.json"
-        path.write_text(json.dumps({**CONTRACT, **fields}))
-        found = [p for p in check(graph, contract=path).problems if p.rule in RULES]
-        assert all(problem.severity == "error" for problem in found)
-        return found
+        return self.breaches(graph, **{**CONTRACT, **fields})
+
+    def breaches(self, graph, **fields):
+        """What a contract of version 2 with just these fields adds to the report."""
+        return breaches(graph, self.folder, **fields)
+
+
+def saved(folder, **fields):
+    path = folder / "contract.json"
+    path.write_text(json.dumps({"version": 2, "name": "desk", **fields}))
+    return path
+
+
+def breaches(graph, folder, options={}, **fields):
+    report = check(graph, contract=saved(folder, **fields), **options)
+    found = [problem for problem in report.problems if problem.rule in RULES]
+    assert all(problem.severity == "error" for problem in found)
+    return found
+
+
+def drafted(graph, name="release", **options):
+    return {**json.loads(check(graph, contract=Draft.WANTED, **options)._view.draft), "name": name}
+
+
+def paths(problems):
+    return [(problem.rule, " ".join(problem.path)) for problem in problems]
 
 
 @action(reads=[], writes=["urgent"])

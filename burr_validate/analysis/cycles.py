@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
+from burr_validate.analysis.counters import with_limits
 from burr_validate.analysis.solver import Solver
 from burr_validate.analysis.supersteps import Superstep
 from burr_validate.terms.algebra import touched
@@ -68,7 +69,7 @@ def _may_stop(superstep: Superstep) -> bool:
     return False
 
 
-def _is_unsteady(test: Term) -> bool:
+def is_unsteady(test: Term) -> bool:
     """Whether the test may change its answer though no key is written."""
     return bool(test.flags) or any(
         part.op in ("call", "touched")
@@ -97,15 +98,17 @@ def traps(
 
 def _examine(cycle: list[Superstep], solver: Solver) -> tuple[PathCondition, set[Superstep]]:
     inside, closed, ways_out = set(cycle), [], set()
+    exact = []  # The same, where a limit from the config has been given a value.
     escaped = {name: touched(key(name)) for s in cycle for task in s.tasks for name in task.escapes}
     for superstep in cycle:
         for edge in superstep.edges:
             if edge.target not in inside and solver.possible(edge.conditions):
-                test = all_of(edge.conditions)
-                if test is TRUE or _is_unsteady(substitute(test, escaped.get) if escaped else test):
+                test = with_limits(all_of(edge.conditions))
+                if test is TRUE or is_unsteady(substitute(test, escaped.get) if escaped else test):
                     ways_out.add(superstep)
                 else:
                     closed.append(negate(test))
+                    exact += {negate(all_of(edge.conditions))} - {closed[-1]}
     if ways_out:
         return (), ways_out
     tests_on: dict[str, list[Term]] = {}
@@ -120,9 +123,9 @@ def _examine(cycle: list[Superstep], solver: Solver) -> tuple[PathCondition, set
             continue
         opened = negate(all_of(substitute(test, superstep.after) for test in affected))
         if len(affected) > _MOST_EXITS or any(
-            solver.possible((*affected, *edge.conditions, opened))
+            solver.possible((*affected, *map(with_limits, edge.conditions), opened))
             for edge in superstep.edges
             if edge.target in inside
         ):
             ways_out.add(superstep)
-    return tuple(closed), ways_out
+    return (*closed, *exact), ways_out

@@ -1,6 +1,8 @@
 """What the rules ask about a workflow. `Facts` runs the phases of the analysis, each once."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
 from typing import NamedTuple
 
 from burr_validate.analysis.budget import Budget
@@ -20,8 +22,10 @@ from burr_validate.analysis.suspects import candidates, suspects
 from burr_validate.analysis.witness import Limits, Witness
 from burr_validate.model.contract import Contract
 from burr_validate.model.workflow import FATAL, Child, Fault, Halt, Step, Workflow
+from burr_validate.terms.logic import choose
 from burr_validate.terms.rewriting import substitute
-from burr_validate.terms.term import PathCondition, Term
+from burr_validate.terms.symbols import Origin
+from burr_validate.terms.term import ABSENT, PathCondition, Term, origin_of, parts, symbol
 
 
 class Outer(NamedTuple):
@@ -45,6 +49,7 @@ class Facts:
         strict: bool = False,
     ) -> None:
         around = outer.facts if outer else None
+        self._given = workflow
         self.contract = contract
         self.outer = outer
         self.solver: Solver = around.solver if around else Solver(strict)
@@ -85,6 +90,31 @@ class Facts:
         yield self
         for facts in self._inner:
             yield from facts.family()
+
+    @cached_property
+    def doubtful_inputs(self) -> set[str]:
+        """The keys that are taken to be there only because no caller is in sight."""
+        workflow = self.workflow
+        if any(call.state is not None for call in workflow.entry.calls):
+            return set()
+        return {
+            name
+            for name, value in workflow.initial.items()
+            if value.flags and name not in workflow.reducers
+            if any(origin_of(part) is Origin.PERHAPS_GIVEN for part in parts(value))
+        }
+
+    @cached_property
+    def without_inputs(self) -> "Facts | None":
+        """The facts if each of those may be absent as well. None if that makes no difference."""
+        faults = Fault.ABSENT_READ, Fault.NONE_USE
+        sites = (site for each in self.family() for fault in faults for site in each.sites[fault])
+        doubtful = self.doubtful_inputs if self.has_paths else ()
+        if not doubtful or not (names := {site.hazard.key for site in sites} & set(doubtful)):
+            return None
+        initial = dict(self._given.initial)
+        initial.update({name: choose(symbol(bool), ABSENT, initial[name]) for name in names})
+        return Facts(replace(self._given, initial=initial))
 
     @property
     def root(self) -> "Facts":

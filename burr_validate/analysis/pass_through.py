@@ -12,7 +12,7 @@ from burr_validate.terms.symbols import Origin
 from burr_validate.terms.term import ABSENT, FALSE, leaves, origin_of, parts
 
 
-def _is_echo(write: Write) -> bool:
+def is_echo(write: Write) -> bool:
     value = write.value.args[0] if write.value.op == "touched" else write.value
     return value.op == "key" and value.tag == write.key
 
@@ -29,7 +29,7 @@ def without_empty_echoes(
     echoing: dict[str, list[Step]] = {}
     for step in steps:
         for write in step.writes:
-            (echoing if _is_echo(write) else writers).setdefault(write.key, []).append(step)
+            (echoing if is_echo(write) else writers).setdefault(write.key, []).append(step)
     is_open = any(step.loose is not FALSE for step in steps)
 
     def provided(name: str) -> bool:
@@ -51,7 +51,7 @@ def without_empty_echoes(
         names = empty.get(step, ())
         return replace(
             step,
-            writes=[each for each in step.writes if each.key not in names or not _is_echo(each)],
+            writes=[each for each in step.writes if each.key not in names or not is_echo(each)],
             children=[
                 child._replace(workflow=without_empty_echoes(child.workflow, provided))
                 for child in step.children

@@ -1,12 +1,19 @@
 """Where each key can come from: a step, the initial state, a payload or a paused run's caller."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from burr_validate.analysis.ranges import ValueRanges
 from burr_validate.model.workflow import Step, Workflow
-from burr_validate.terms.names import ScopedName
+from burr_validate.terms.names import ScopedName, shown
 from burr_validate.terms.term import ABSENT, leaves
+
+
+def _handed_up(step: Step) -> Iterator[str]:
+    """The keys that its sub-graphs write as they jump out."""
+    for inner in (each for child in step.children for each in child.workflow.steps.values()):
+        for route in (route for fork in inner.forks for route in fork.routes):
+            yield from route.exit.updates if route.exit else ()
 
 
 class Providers:
@@ -16,7 +23,8 @@ class Providers:
         self._outer = outer
         self._writers: dict[str, list[Step]] = {}
         for step in workflow.steps.values():
-            for name in {*step.declared_writes, *[write.key for write in step.writes]}:
+            names = {*step.declared_writes, *[write.key for write in step.writes]}
+            for name in names.union(_handed_up(step)) if step.children else names:
                 self._writers.setdefault(name, []).append(step)
 
     def writers(self, name: str) -> Sequence[Step]:
@@ -39,6 +47,11 @@ class Providers:
     def is_only_source(self, step: Step, name: str) -> bool:
         """Whether the key is absent until this step writes it."""
         return self._workflow.initial_value(name) is ABSENT and list(self.writers(name)) == [step]
+
+    def sent_to(self, step_id: object) -> list[str]:
+        """The keys of the payloads that a step is sent."""
+        sent = (name for name in self._ranges.sent if isinstance(name, ScopedName))
+        return [shown(name) for name in sent if name.scope == step_id and self.is_provided(name)]
 
     @cached_property
     def provided(self) -> list[str]:

@@ -30,6 +30,12 @@ class Site(NamedTuple):
         return (self.step.completes, *self.choice.passed(), *self.choice.on_entry(self.hazard.when))
 
     @property
+    def reader(self) -> tuple[Step, int | None]:
+        """Tells the step's body from each of its routers and conditions."""
+        choice = self.choice
+        return self.step, choice and id(choice.route if choice.fork.ordered else choice.fork)
+
+    @property
     def rank(self) -> tuple[int, int]:
         """When it happens within its step: in the body, on its return, or at a later route.
 

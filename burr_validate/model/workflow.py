@@ -35,6 +35,7 @@ class Fault(enum.Enum):
     INVALID_RETURN = "the framework refuses what the body returns"
     INVALID_UPDATE = "the state refuses a call that would update it"
     MISSING_FIELD = "a key or attribute is read that a state value does not have"
+    NONE_FIELD = "a field of a state value, or of a reply, is None where that fails"
     UNFILLED_PARAMETER = "nothing gives a parameter its argument"
     SWALLOWED_INTERRUPT = "a handler catches the pause, and does not raise it again"
     UNANSWERED_CALL = "a tool's command holds no message that answers the tool's call"
@@ -52,6 +53,7 @@ FATAL_EARLY = frozenset(
         Fault.HIDDEN_READ,
         Fault.MISREAD,
         Fault.MISSING_FIELD,
+        Fault.NONE_FIELD,
         Fault.INVALID_UPDATE,
         Fault.UNFILLED_PARAMETER,
     }
@@ -79,6 +81,7 @@ class Hazard(NamedTuple):
     detail: str = ""  # For messages only.
     cause: Cause = Cause.BODY
     fix: str = ""  # Where the place that finds the hazard knows better than its rule.
+    probe: Term | None = None  # For a field: the test that the value lacks it, unsimplified.
 
 
 class Gap(NamedTuple):

@@ -1,13 +1,15 @@
 """A run can enter a cycle with no halt in it, and no exit that the cycle can open.
 
-**Severity:** error; a warning if the path passes a halt. On Burr it needs the halts.
+**Severity:** error; a warning if the path passes a halt at which a caller that is not seen may
+write. On Burr it needs the halts.
 
 **Why it matters:** the run never returns, and each round may pay for a model call.
 
 **How to fix:** change the key that an exit tests, add an exit, or halt in the cycle.
 
 **Stays silent when:** an exit tests a value from outside, or one that is mutated or passed to code
-that is not read; or an action in the cycle raises or interrupts.
+that is not read; or an action in the cycle raises or interrupts. A limit from the run's config is
+not such a value.
 
 **Example**, with the mend as a diff:
 
@@ -33,7 +35,7 @@ from burr_validate.model.workflow import Step
 from burr_validate.report import Problem
 from burr_validate.rules.support import reporting
 from burr_validate.rules.support.traits import Need, Traits, Unproved
-from burr_validate.terms.names import shown
+from burr_validate.terms.names import RunConstant, shown
 
 NAME = "endless-loop"
 TRAITS = Traits(needs=Need.PATHS | Need.HALTS)
@@ -43,6 +45,8 @@ def check(facts: Facts) -> Iterator[Problem | Unproved]:
     workflow = facts.workflow
     if any(not halt.steps for halt in workflow.halts):
         return  # The misspelt halt may be the one that was meant to end the cycle.
+    if workflow.entry.chooses_steps:
+        return
     for trap in traps(facts.supersteps.all, facts.failing_supersteps, facts.solver):
         found = facts.reach_any(trap.supersteps, trap.holds)
         step = _entered(facts, found.superstep or trap.supersteps[0])
@@ -52,7 +56,8 @@ def check(facts: Facts) -> Iterator[Problem | Unproved]:
             names = reporting.listing(
                 task.name for superstep in trap.supersteps for task in superstep.tasks
             )
-            keys = reporting.listing(sorted(shown(k) for test in trap.holds for k in test.keys))
+            tested = (k for test in trap.holds for k in test.keys if not isinstance(k, RunConstant))
+            keys = reporting.listing(sorted(map(shown, tested)))
             why = f"nothing in it opens the exit that tests {keys}" if keys else "it has no exit"
             severity, note = reporting.across_halts(found, f"the cycle is {names}")
             yield reporting.problem(

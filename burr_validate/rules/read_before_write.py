@@ -1,6 +1,7 @@
 """A path reaches a required read of a key before anything has written it, or after a wipe.
 
-**Severity:** error; a warning if the path passes a halt, where the caller may write the key.
+**Severity:** error. A warning if the path passes a halt and it is not known what the caller writes
+there, or if no caller of a LangGraph graph is in sight, so that the key may have been passed in.
 
 **Why it matters:** the run fails only on that path, so tests of the usual route pass.
 
@@ -20,16 +21,20 @@
 ```
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from burr_validate.analysis.facts import Facts
-from burr_validate.analysis.search import Witness
+from burr_validate.analysis.inputs import inputs_of
+from burr_validate.analysis.results import not_yet_there
 from burr_validate.analysis.sites import Site
-from burr_validate.model.workflow import Fault
+from burr_validate.analysis.unset import is_of_model, wrong_schemas
+from burr_validate.analysis.witness import Witness
+from burr_validate.model.workflow import Cause, Fault
 from burr_validate.report import Hop, Problem
 from burr_validate.rules.support import reporting
+from burr_validate.rules.support.reads import UNSEEN_CALLER, Read, keys_of, together, with_keys
 from burr_validate.rules.support.traits import Kind, Need, Traits, Unproved
-from burr_validate.terms.names import shown
+from burr_validate.terms.names import ScopedName
 from burr_validate.terms.term import ABSENT, leaves
 
 NAME = "read-before-write"
@@ -37,45 +42,55 @@ TRAITS = Traits(Kind.READ, rank=10, needs=Need.PATHS)
 
 
 def check(facts: Facts) -> Iterator[Problem | Unproved]:
-    yield from reporting.unproved_failures(
-        facts,
-        NAME,
-        "it reads {} before that is written",
-        Fault.ABSENT_READ,
-        lambda site: facts.is_provided(site.hazard.key),
+    wrong = wrong_schemas(facts)
+
+    def is_early(site: Site) -> bool:
+        return not facts.is_unset(site) and not (is_of_model(site) and site.reader in wrong)
+
+    claim = "it reads {} before that is written"
+    yield from reporting.unproved_failures(facts, NAME, claim, Fault.ABSENT_READ, is_early)
+    reads = [*reporting.failures(facts, Fault.ABSENT_READ, is_early), *not_yet_there(facts)]
+    for group in together(reads):
+        yield _problem(facts, group)
+    skipped = [e for e in inputs_of(facts).skipped if e.site.hazard.fault is Fault.ABSENT_READ]
+    owners = {each.site.step: each.facts for each in skipped}
+    for group in together((each.site, each.found) for each in skipped):
+        owner, first = owners[group[0][0].step], group[0][0]
+        if first.reader not in wrong_schemas(owner):
+            yield _problem(owner, group, may_be_given=True)
+
+
+def _problem(facts: Facts, group: Sequence[Read], may_be_given: bool = False) -> Problem:
+    site, found = group[0]
+    name, keys = keys_of(group)[0], reporting.listing(keys_of(group))
+    reader = reporting.reader_text(site)
+    message = f"{reader} reads {keys} before {'it is' if len(group) == 1 else 'they are'} written"
+    fix = f"write {keys} on this path, or set {'it' if len(group) == 1 else 'them'} in the initial "
+    fix += "state"
+    others = reporting.writers(facts, site.hazard.key)
+    note = f"only {reporting.named(others)} writes `{name}`, and this path has not written it"
+    if wiper := _wiper(site, found):
+        message, others = f"{reader} reads `{name}` after it is deleted", [wiper]
+        note = f"{reporting.named(others)} deletes `{name}`"
+        fix = f"keep `{name}`, or write it again"
+    elif isinstance(site.hazard.key, ScopedName):
+        note = f"the payload sent on this path has no `{name}`"
+        fix = f"add {keys} to the payload"
+    elif site.hazard.cause is Cause.CALLER:
+        message = f"the caller reads {keys} from the result, but the run can return without it"
+        fix = f"write {keys} on this path, or read it with `get`"
+    elif not others and name in (facts.workflow.entry.caller_writes or ()):
+        note = f"only the caller writes `{name}`, and this path has not paused for it"
+    elif not others:
+        note = f"the sub-graph is not given `{name}` on this path"
+    message += f", and {site.hazard.detail}" * bool(site.hazard.detail)
+    severity, note = reporting.across_halts(found, note)
+    if may_be_given:
+        severity, note = "warning", f"{note}; {UNSEEN_CALLER.format(name)}"
+    problem = reporting.at_site(
+        facts, NAME, site, found, message, fix, severity=severity, note=note, others=others
     )
-    for site, found in reporting.failures(
-        facts,
-        Fault.ABSENT_READ,
-        lambda site: facts.is_provided(site.hazard.key),
-    ):
-        key, reader = shown(site.hazard.key), reporting.reader_text(site)
-        message = f"{reader} reads `{key}` before it is written"
-        fix = f"write `{key}` on this path, or set it in the initial state"
-        others = reporting.writers(facts, site.hazard.key)
-        if wiper := _wiper(site, found):
-            message, others = f"{reader} reads `{key}` after it is deleted", [wiper]
-            note, fix = (
-                f"{reporting.named(others)} deletes `{key}`",
-                f"keep `{key}`, or write it again",
-            )
-        elif key != site.hazard.key:
-            note, fix = (
-                f"the payload sent on this path has no `{key}`",
-                f"add `{key}` to the payload",
-            )
-        elif others:
-            note = (
-                f"only {reporting.named(others)} writes `{key}`, and this path has not written it"
-            )
-        else:
-            note = f"the sub-graph is not given `{key}` on this path"
-        if site.hazard.detail:
-            message += f", and {site.hazard.detail}"
-        severity, note = reporting.across_halts(found, note)
-        yield reporting.at_site(
-            facts, NAME, site, found, message, fix, severity=severity, note=note, others=others
-        )
+    return with_keys(problem, group)
 
 
 def _wiper(site: Site, found: Witness) -> Hop | None:

@@ -1,4 +1,4 @@
-"""An action writes a known value that none of its transitions takes.
+"""An action, or one before it, writes a known value that none of its transitions takes.
 
 **Severity:** a warning on Burr, where it needs the halts. An error on LangGraph, where it means a
 route that does not exist.
@@ -8,7 +8,8 @@ lacks raises, and an unknown node ends the branch with only a log line.
 
 **How to fix:** add a transition for the value, or a default. If the stop is meant, make it a halt.
 
-**Stays silent when:** the value comes from outside, or the action is a halt.
+**Stays silent when:** the value comes from outside, the action is a halt, or the caller chooses
+the next action itself.
 
 **Example**, with the mend as a diff:
 
@@ -26,19 +27,19 @@ lacks raises, and an unknown node ends the branch with only a log line.
 
 from collections.abc import Iterator
 
+from burr_validate.analysis.branches import untaken_values
 from burr_validate.analysis.facts import Facts
-from burr_validate.analysis.search import Limits
 from burr_validate.analysis.supersteps import BranchChoice
 from burr_validate.analysis.theory import Answer
-from burr_validate.model.workflow import Fork, Step, Write
-from burr_validate.report import Problem
+from burr_validate.analysis.witness import Limits
+from burr_validate.model.workflow import Fork, Step
+from burr_validate.report import Hop, Problem, Respelling
 from burr_validate.rules.support import reporting
+from burr_validate.rules.support.reads import did_you_mean
 from burr_validate.rules.support.traits import Need, Traits, Unproved
 from burr_validate.spelling import Speller
-from burr_validate.terms.logic import cases, negate
 from burr_validate.terms.names import shown
-from burr_validate.terms.rewriting import substitute
-from burr_validate.terms.term import FALSE, TRUE, PathCondition, Term
+from burr_validate.terms.term import TRUE, Term, parts
 
 NAME = "unhandled-value"
 TRAITS = Traits(needs=Need.HALTS)
@@ -46,67 +47,76 @@ TRAITS = Traits(needs=Need.HALTS)
 
 def check(facts: Facts) -> Iterator[Problem | Unproved]:
     workflow = facts.workflow
+    must_go_on = not workflow.may_stop and not workflow.entry.chooses_steps
     for step in facts.all_steps:
         for fork in step.forks:
-            if workflow.may_stop:
-                yield from _unknown_routes(facts, step, fork)
-            elif fork.routes[-1].test is not TRUE and step not in facts.halting:
-                yield from _untaken_values(facts, step, fork)
+            for position, route in enumerate(fork.routes):
+                if route.unknown is not None:
+                    yield from _missing_route(facts, BranchChoice(step, fork, position))
+            if must_go_on and fork.routes[-1].test is not TRUE and step not in facts.halting:
+                yield from _missing_transitions(facts, step, fork)
 
 
-def _unknown_routes(facts: Facts, step: Step, fork: Fork) -> Iterator[Problem | Unproved]:
-    for position, route in enumerate(fork.routes):
-        if route.unknown is None:
-            continue
-        found = facts.reach(step, BranchChoice(step, fork, position).taken(), Limits(survive=False))
-        if found.answer is Answer.UNKNOWN and route.falls_off:
-            yield reporting.unproved(NAME, step, "its router falls off its end", found)
-        elif found.answer is not Answer.UNSAT and route.refusal:
-            message = f"the router after `{reporting.name_of(step)}` {route.refusal}"
-            yield reporting.problem(
-                facts, NAME, step, message, route.fix, found=found, location=route.location
-            )
-        elif found.answer is not Answer.UNSAT:
-            known = [each.label for each in fork.routes if fork.drawn and each.unknown is None]
-            hint = Speller(known or map(shown, facts.workflow.steps)).hint(route.unknown)
-            yield reporting.problem(
-                facts,
-                NAME,
-                step,
-                f"`{reporting.name_of(step)}` routes to `{route.unknown}`, which does not exist",
-                f"{'add it to the path map' if known else 'name a node of the graph'}{hint}",
-                found=found,
-                location=route.location,
-            )
+def _missing_route(facts: Facts, choice: BranchChoice) -> Iterator[Problem | Unproved]:
+    step, fork, position = choice
+    route, name = fork.routes[position], reporting.name_of(step)
+    label = route.unknown or ""
+    found = facts.reach(step, choice.taken(), Limits(survive=False))
+    if found.answer is Answer.UNSAT:
+        return
+    if found.answer is Answer.UNKNOWN and route.falls_off:
+        yield reporting.unproved(NAME, step, "its router returns nothing", found, route.location)
+        return
+    known = [each.label for each in fork.routes if fork.drawn and each.unknown is None]
+    right = Speller(known or map(shown, facts.workflow.steps)).nearest(label)
+    respelling = Respelling(label, right) if right and not route.falls_off else None
+    message = f"`{name}` routes to `{label}`, which does not exist"
+    fix = "add it to the path map" if known else "name a node of the graph"
+    if route.refusal:
+        message, fix, respelling = f"the router after `{name}` {route.refusal}", route.fix, None
+    elif route.falls_off:
+        fix = "return a label on every path through the router"
+    yield reporting.problem(
+        facts,
+        NAME,
+        step,
+        message,
+        did_you_mean(respelling) if respelling else fix,
+        found=found,
+        location=route.location,
+        respelling=respelling,
+        subject=label,
+    )
 
 
-def _known_values(write: Write) -> Iterator[tuple[PathCondition, Term]]:
-    for when, value in cases(write.value, write.when):
-        if value.op == "const":
-            yield when, value
-        elif value.kind is bool:
-            yield (*when, value), TRUE
-            yield (*when, negate(value)), FALSE
+def _missing_transitions(facts: Facts, step: Step, fork: Fork) -> Iterator[Problem]:
+    for writer, write, value, found in untaken_values(facts, step, fork):
+        whose = "its transitions" if writer is step else f"the transitions from `{step.name}`"
+        fix = f"add a transition for this value, or a default; or halt after `{step.name}`"
+        respelling = _respelling(facts, fork, write.key, value)
+        yield reporting.problem(
+            facts,
+            NAME,
+            step,
+            f"`{writer.name}` writes {value.tag!r} to `{write.key}`, and none of {whose} takes "
+            "that, so the run stops there",
+            did_you_mean(respelling) if respelling else fix,
+            key=write.key,
+            found=found,
+            severity="warning",
+            location=write.location,
+            others=[] if writer is step else [Hop(writer.name, "", write.location)],
+            respelling=respelling,
+            subject=repr(value.tag),
+        )
 
 
-def _untaken_values(facts: Facts, step: Step, fork: Fork) -> Iterator[Problem | Unproved]:
-    tested = {name for route in fork.routes for name in route.test.keys}
-    for write in (write for write in step.writes if write.key in tested):
-        for when, value in _known_values(write):
-            tests = [substitute(route.test, {write.key: value}.get) for route in fork.routes]
-            if any(facts.solver.possible((*when, substitute(t, step.after))) for t in tests):
-                continue
-            found = facts.reach(step, (*when, *facts.survived(step)))
-            if found.answer is not Answer.UNSAT:
-                yield reporting.problem(
-                    facts,
-                    NAME,
-                    step,
-                    f"`{step.name}` writes {value.tag!r} to `{write.key}`, and none of its "
-                    "transitions takes that, so the run stops there",
-                    "add a transition for this value, or a default; or make the action a halt",
-                    key=write.key,
-                    found=found,
-                    severity="warning",
-                    location=write.location,
-                )
+def _respelling(facts: Facts, fork: Fork, name: str, value: Term) -> Respelling | None:
+    """A text that a transition tests for, and that nothing writes."""
+    written = facts.ranges.written(name)
+    tested = (
+        part for route in fork.routes if name in route.test.keys for part in parts(route.test)
+    )
+    texts = [p.tag for p in tested if p.op == "const" and p.kind is str and p not in written]
+    right = Speller(texts).nearest(value.tag) if value.kind is str else None
+    return Respelling(value.tag, right) if right else None

@@ -6,7 +6,8 @@
 
 **How to fix:** add a transition to it, or remove it.
 
-**Stays silent when:** the entrypoint is not known, or a router's targets are not.
+**Stays silent when:** the entrypoint is not known, a router's targets are not, or the project
+chooses the next action itself.
 
 **Example**, with the mend as a diff:
 
@@ -29,7 +30,7 @@ TRAITS = Traits(needs=Need.ENTRYPOINT)
 
 
 def check(facts: Facts) -> Iterator[Problem]:
-    for step in facts.unreachable:
+    for step in () if facts.root.workflow.entry.chooses_steps else facts.unreachable:
         yield reporting.problem(
             facts,
             NAME,

@@ -21,8 +21,10 @@ unreachable one. A review that should stop the run is then skipped.
 from collections.abc import Iterator
 
 from burr_validate.analysis.facts import Facts
-from burr_validate.report import Problem
+from burr_validate.model.workflow import Halt
+from burr_validate.report import Evidence, Problem, Respelling
 from burr_validate.rules.support import reporting
+from burr_validate.rules.support.reads import did_you_mean
 from burr_validate.rules.support.traits import Need, Traits
 from burr_validate.spelling import Speller
 
@@ -34,9 +36,7 @@ def check(facts: Facts) -> Iterator[Problem]:
     workflow = facts.workflow
     for halt in facts.lost_halts:
         if not halt.steps:
-            hint = Speller([*workflow.steps, *workflow.tags]).hint(halt.given)
-            message = f"the halt `{halt.given}` names no action or tag"
-            yield Problem(NAME, "error", halt.given, (), message, fix=f"name one that exists{hint}")
+            yield _unknown(facts, halt)
         for step in (workflow.steps[name] for name in halt.steps):
             yield reporting.problem(
                 facts,
@@ -44,4 +44,24 @@ def check(facts: Facts) -> Iterator[Problem]:
                 step,
                 f"the run should halt at `{step.name}`, but nothing leads there",
                 f"add a transition to `{step.name}`, or halt elsewhere",
+                location=halt.location,
             )
+
+
+def _unknown(facts: Facts, halt: Halt) -> Problem:
+    right = Speller([*facts.workflow.steps, *facts.workflow.tags]).nearest(halt.given)
+    respelling = Respelling(halt.given, right) if right else None
+    return Problem(
+        NAME,
+        "error",
+        halt.given,
+        (),
+        f"the halt `{halt.given}` names no action or tag",
+        location=halt.location.start if halt.location else None,
+        fix=(
+            did_you_mean(respelling)
+            if respelling
+            else "use the name that the graph gives the action"
+        ),
+        _evidence=Evidence(span=halt.location, respelling=respelling),
+    )

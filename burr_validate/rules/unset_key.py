@@ -1,13 +1,13 @@
 """A key is read, but nothing writes it and the initial state lacks it.
 
-**Severity:** error; a warning where the body shows that it does not need the key, where the path
-passes a halt, or where every run fails elsewhere first.
+**Severity:** error; a warning where the key is only declared, and no run needs it.
 
 **Why it matters:** the first run that reaches the read fails. It is often a misspelling.
 
 **How to fix:** mend the name, seed the key, declare it where it is written, or drop the read.
 
-**Stays silent when:** the key starts with `__`, or the initial state is not known.
+**Stays silent when:** the key starts with `__`, the initial state is not known, or a caller
+writes the key at a halt.
 
 **Example**, with the mend as a diff:
 
@@ -22,105 +22,129 @@ passes a halt, or where every run fails elsewhere first.
 ```
 """
 
-from collections.abc import Iterator
-from functools import cache
+from collections.abc import Iterator, Sequence
 
 from burr_validate.analysis.facts import Facts
-from burr_validate.analysis.search import Limits, Witness
+from burr_validate.analysis.results import never_there
 from burr_validate.analysis.sites import Site
 from burr_validate.analysis.theory import Answer
-from burr_validate.model.workflow import Fault, Hazard, Step
+from burr_validate.analysis.unset import is_of_model, unseen_writers, unset_reads, wrong_schemas
+from burr_validate.analysis.witness import Limits, Witness
+from burr_validate.model.workflow import Cause, Fault, Hazard, Step
 from burr_validate.report import Problem, Severity
 from burr_validate.rules.support import reporting
+from burr_validate.rules.support.doubts import line_of
+from burr_validate.rules.support.reads import (
+    NearMisses,
+    Read,
+    did_you_mean,
+    keys_of,
+    together,
+    with_keys,
+)
 from burr_validate.rules.support.traits import Kind, Traits, Unproved
-from burr_validate.spelling import Speller
-from burr_validate.terms.algebra import is_absent
-from burr_validate.terms.names import shown
-from burr_validate.terms.term import ABSENT, FALSE
-from burr_validate.terms.term import key as key_term
+from burr_validate.terms.names import ScopedName
+from burr_validate.terms.term import ABSENT
 
 NAME = "unset-key"
 TRAITS = Traits(Kind.READ, rank=40)
 
 
 def check(facts: Facts) -> Iterator[Problem | Unproved]:
-    speller = cache(lambda: Speller(_known(facts)))
-
-    def report(site: Site, found: Witness, severity: Severity, note: str) -> Problem:
-        key, reader = shown(site.hazard.key), reporting.reader_text(site)
-        if key != site.hazard.key:
-            message = f"{reader} reads `{key}`, but the payload that it is sent lacks that key"
-            fix = f"add `{key}` to the payload"
-        else:
-            message = (
-                f"{reader} reads `{key}`, but nothing writes it and the initial state lacks it"
-            )
-            fix = f"write `{key}` earlier, or set it in the initial state{speller().hint(key)}"
-        return reporting.at_site(
-            facts, NAME, site, found, message, fix, severity=severity, note=note
-        )
-
-    def is_unset(site: Site) -> bool:
-        return not facts.is_provided(site.hazard.key) and not facts.is_undeclared(site)
-
-    failing = set()
-    yield from reporting.unproved_failures(facts, NAME, "it needs {}", Fault.ABSENT_READ, is_unset)
-    for site, found in reporting.failures(facts, Fault.ABSENT_READ, is_unset):
-        failing.add(site.hazard.key)
-        yield report(site, found, *reporting.across_halts(found))
-    for site in _other_reads(facts):
-        if site.hazard.key in failing and _needs(facts, site):
-            continue  # One mistake, which has its problem where the run first fails.
-        found = facts.reach(site.step, site.goal, Limits(survive=False))
-        if found.answer is Answer.UNKNOWN and not found.spent and _may_be_written(facts):
+    near = NearMisses(facts)
+    needed: list[Read] = []
+    reads = unset_reads(facts)
+    for site, found, unseen in reads:
+        if facts.is_undeclared(site):
             continue
-        if site.step.unread and found.answer is Answer.SAT:
-            yield report(
-                site, found, *reporting.across_halts(found, "this goes by its declaration")
-            )
-        elif not _needs(facts, site):
-            yield report(site, found, "warning", "its body is not seen to need the key")
+        if unseen and not near.of(site):
+            claim = f"it needs `{site.hazard.key}`, which nothing is seen to write"
+            yield reporting.unproved(NAME, site.step, claim, found, site.hazard.location)
         else:
-            yield report(site, found, "warning", "no run is shown to get this far")
-
-
-def _other_reads(facts: Facts) -> Iterator[Site]:
-    """Declared and required reads of unset keys, whether or not a run fails there first."""
-    read = {site.hazard.key for site in facts.sites[Fault.ABSENT_READ]}
-    read.update(name for step in facts.workflow.steps.values() for name in step.reads)
-    unset = {name for name in read if not facts.is_provided(name) and not name.startswith("__")}
-    if not unset:
-        return
-    required = [site for site in facts.sites[Fault.ABSENT_READ] if site.hazard.key in unset]
-    for site in required:
-        route = site.choice.route if site.choice else None
-        if route and site.hazard.key in route.reads:
-            yield site
-        elif not facts.is_undeclared(site):
-            if facts.reach(site.step, site.goal, Limits(survive=False)).answer is Answer.SAT:
-                yield site
+            needed.append((site, found))
+    for group in together(_with_whole_models(facts, needed)):
+        yield _problem(facts, near, group, "error", _given_by(facts))
+    for site in never_there(facts):
+        if site.hazard.fault is Fault.ABSENT_READ:
+            yield _problem(facts, near, [(site, Witness(Answer.UNKNOWN))], "error", "")
+    failing = {read.site.hazard.key for read in reads}
     for step in facts.workflow.steps.values():
-        for name in step.reads:
-            if name in unset and not _belongs_to_children(step, name):
-                absent = (is_absent(key_term(name)),)
-                yield Site(step, Hazard(Fault.ABSENT_READ, name, absent, None))
+        yield from _declared(facts, near, step, failing)
 
 
-def _needs(facts: Facts, site: Site) -> bool:
-    return (
-        site.choice is not None
-        or site.step.unread
-        or any(
-            hazard.fault is Fault.ABSENT_READ
-            and hazard.key == site.hazard.key
-            and facts.solver.possible(hazard.when)
-            for hazard in site.step.hazards
-        )
+def _with_whole_models(facts: Facts, needed: list[Read]) -> list[Read]:
+    """A model that can never be built is one mistake, with all the fields that it lacks."""
+    wrong = wrong_schemas(facts) & {site.reader for site, _ in needed}
+    lacking = reporting.failures(facts, Fault.ABSENT_READ, is_of_model) if wrong else ()
+    whole = [(site, found) for site, found in lacking if site.reader in wrong]
+    return whole + [read for read in needed if read[0].reader not in wrong or is_of_model(read[0])]
+
+
+def _declared(facts: Facts, near: NearMisses, step: Step, failing: set[str]) -> Iterator[Problem]:
+    """Keys that are declared and never set, apart from those at which a run fails."""
+    declared = [*step.reads, *(n for f in step.forks for route in f.routes for n in route.reads)]
+    unset = [name for name in declared if not facts.is_provided(name) and name[:2] != "__"]
+    if not unset or (facts.workflow.resumed and step not in facts.reachable):
+        return
+    needing = {
+        site.hazard.key: site
+        for site in reversed(facts.sites[Fault.ABSENT_READ])
+        if site.step is step and facts.solver.possible(site.hazard.when)
+    }
+    found = facts.reach(step, (), Limits(survive=False))
+    groups: dict[tuple[Severity, str], list[Read]] = {}
+    for name in dict.fromkeys(unset):
+        site = needing.get(name) or Site(step, Hazard(Fault.ABSENT_READ, name, (), None))
+        is_needed = name in needing or step.unread
+        if (is_needed and name in failing) or _belongs_to_children(step, name):
+            continue
+        if unseen_writers(facts, step) and not near.of(site):
+            continue
+        verdict: tuple[Severity, str] = "warning", "its body is not seen to need the key"
+        if step.unread and name not in needing and found.answer is not Answer.UNSAT:
+            verdict = "error", "this goes by its declaration"
+        elif is_needed:
+            verdict = "warning", "no run gets this far"
+        groups.setdefault(verdict, []).append((site, found))
+    for (severity, note), group in groups.items():
+        yield _problem(facts, near, group, severity, note)
+
+
+def _problem(
+    facts: Facts, near: NearMisses, group: Sequence[Read], severity: Severity, note: str
+) -> Problem:
+    site, found = group[0]
+    reader, keys = reporting.reader_text(site), reporting.listing(keys_of(group))
+    them = "it" if len(group) == 1 else "them"
+    message = f"{reader} reads {keys}, but nothing writes {them} and the initial state lacks {them}"
+    fix = f"write {keys} earlier, or set {them} in the initial state"
+    if isinstance(site.hazard.key, ScopedName):
+        message = f"{reader} reads {keys}, but the payload that it is sent lacks {them}"
+        fix = f"add {keys} to the payload"
+    elif site.hazard.cause is Cause.CALLER:
+        message = f"the caller reads {keys} from the result, but nothing writes it"
+        fix = f"write {keys} in the graph, or read another key"
+    elif len(group) > 1 and is_of_model(site):
+        message = f"the model that {reader} is given requires {keys}, which the state lacks"
+        fix = "use the model that this graph fills, or give these fields values or defaults"
+    misses = [miss for each, _ in group if (miss := near.of(each))]
+    respelling = misses[0] if misses else None
+    if respelling and len(group) == 1:
+        fix = did_you_mean(respelling)
+    elif respelling:
+        fix += f"; for `{respelling.wrong}`, {did_you_mean(respelling)}"
+    problem = reporting.at_site(
+        facts, NAME, site, found, message, fix, severity=severity, note=note, respelling=respelling
     )
+    return with_keys(problem, group)
 
 
-def _may_be_written(facts: Facts) -> bool:
-    return any(step.loose is not FALSE for step in facts.ranges.havocking)
+def _given_by(facts: Facts) -> str:
+    entry = facts.root.workflow.entry
+    places = [call.location for call in entry.calls if call.location] if entry.is_sample else []
+    return (
+        f"the initial state is the one that this call passes{line_of(places[0])}" if places else ""
+    )
 
 
 def _belongs_to_children(step: Step, name: str) -> bool:
@@ -132,8 +156,3 @@ def _belongs_to_children(step: Step, name: str) -> bool:
         or any(name in inner.changes for inner in child.workflow.steps.values())
         for child in step.children
     )
-
-
-def _known(facts: Facts) -> list[str]:
-    seeded = [name for name, value in facts.workflow.initial.items() if value is not ABSENT]
-    return [name for name in (*seeded, *facts.ranges.changers) if facts.is_provided(name)]

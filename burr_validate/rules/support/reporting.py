@@ -1,16 +1,16 @@
 """What the rules share: a witness as a problem, with its path and the actions involved."""
 
-import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from burr_validate.analysis.facts import Facts
-from burr_validate.analysis.search import Limits, Witness
 from burr_validate.analysis.sites import Site
 from burr_validate.analysis.supersteps import Edge
 from burr_validate.analysis.theory import Answer
+from burr_validate.analysis.witness import Limits, Witness
 from burr_validate.model.span import Span
-from burr_validate.model.workflow import Fault, Step
+from burr_validate.model.workflow import Cause, Fault, Step
 from burr_validate.report import Evidence, Hop, Problem, Respelling, Severity, Unchecked
+from burr_validate.rules.support.doubts import doubt_in, line_of
 from burr_validate.rules.support.traits import Unproved
 from burr_validate.terms.names import shown
 
@@ -20,6 +20,11 @@ _MOST_NAMED = 3
 
 def name_of(step: Step) -> str:
     return step.name or START
+
+
+def first_step(facts: Facts) -> Step:
+    """The step that a problem of the graph as a whole names."""
+    return facts.root.graph.first or Step("")
 
 
 def listing(names: Iterable[str], last: str = "and") -> str:
@@ -106,7 +111,7 @@ def at_site(
         site.step,
         message,
         site.hazard.fix or fix,
-        key=site.hazard.key,
+        key=site.hazard.key or None,
         found=found,
         severity=severity,
         location=site.hazard.location,
@@ -129,9 +134,12 @@ def unchecked(step: Step, reason: str, place: Span | None = None, fix: str = "")
     return Unchecked(name_of(step), reason, place.start if place else None, fix)
 
 
-def unproved(rule: str, step: Step, claim: str, found: Witness) -> Unproved:
-    why = "the search ran out of its budget" if found.spent else "it rests on unmodelled values"
-    return Unproved(rule, unchecked(step, f"could not prove or rule out that {claim}: {why}"))
+def unproved(
+    rule: str, step: Step, claim: str, found: Witness, place: Span | None = None
+) -> Unproved:
+    doubt = doubt_in(found, place)
+    reason = f"could not prove or rule out that {claim}: {doubt.reason}"
+    return Unproved(rule, unchecked(step, reason, place, doubt.fix))
 
 
 def failures(
@@ -150,8 +158,12 @@ def unproved_failures(
     facts: Facts, rule: str, claim: str, fault: Fault, wanted: Callable[[Site], bool] | None = None
 ) -> Iterator[Unproved]:
     """The sites for which that is neither shown nor ruled out. `claim` has a place for the key."""
+    seen = {(s.step, s.hazard.key) for s, _ in failures(facts, fault, wanted)}
     for site, found in failures(facts, fault, wanted, Answer.UNKNOWN):
-        yield unproved(rule, site.step, claim.format(f"`{site.hazard.key}`"), found)
+        name, place = site.hazard.key, site.hazard.location
+        if (site.step, name) not in seen:
+            seen.add((site.step, name))
+            yield unproved(rule, site.step, claim.format(f"`{name}`"), found, place)
 
 
 def mistakes(facts: Facts, *faults: Fault) -> Iterator[tuple[Site, Witness]]:
@@ -176,13 +188,13 @@ def writers(facts: Facts, key: str) -> list[Hop]:
 def named(parties: Sequence[Hop]) -> str:
     """`compose` (support.py:24), or just the names if there are several."""
     text = listing(party.action for party in parties)
-    if len(parties) == 1 and (place := parties[0].location):
-        text += f" ({os.path.basename(place.file)}:{place.line})"
-    return text
+    return text + line_of(parties[0].location) if len(parties) == 1 else text
 
 
 def reader_text(site: Site) -> str:
     name = f"`{name_of(site.step)}`"
+    if site.hazard.cause is Cause.CALLER:
+        return "the caller"
     if site.choice is None:
         return name
     route = site.choice.route

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from burr_validate.analysis.facts import Facts
+from burr_validate.analysis.inputs import inputs_of
 from burr_validate.analysis.supersteps import MOST_EDGES
 from burr_validate.report import Problem, Unchecked
 from burr_validate.rules.catalog import NAMES, Rule, rule_named
@@ -21,20 +22,21 @@ class Findings(NamedTuple):
 def run_rules(graphs: Sequence[Facts]) -> Findings:
     """`graphs` holds the facts of each graph and sub-graph, for each entry."""
     rules = sorted(map(rule_named, NAMES), key=lambda rule: rule.traits[:2])
-    found = [
-        each
-        for facts in graphs
-        for rule in rules
-        if rule.traits.needs in _known(facts)
-        for each in rule.check(facts)
-    ]
-    notes = [note for facts in graphs if not facts.outer for note in _notes(facts, rules)]
+    found = [each for facts in graphs for rule in rules for each in _check(rule, facts)]
+    whole = [facts for facts in graphs if not facts.root.workflow.entry.is_sample]
+    notes = [note for facts in whole if not facts.outer for note in _notes(facts, rules)]
     return Findings(
         list(_distinct(each for each in found if isinstance(each, Problem))),
         [each for each in found if isinstance(each, Unproved)],
-        [gap for facts in graphs for gap in _unread(facts)],
+        [gap for facts in whole for gap in _unread(facts)],
         list(dict.fromkeys(notes)),
     )
+
+
+def _check(rule: Rule, facts: Facts) -> Iterable[Problem | Unproved]:
+    """One caller's values can show that a read fails. They show nothing about all runs."""
+    is_judged = rule.traits.kind is Kind.READ or not facts.root.workflow.entry.is_sample
+    return rule.check(facts) if is_judged and rule.traits.needs in _known(facts) else ()
 
 
 def _known(facts: Facts) -> Need:
@@ -53,22 +55,32 @@ def _notes(facts: Facts, rules: Sequence[Rule]) -> Iterator[str]:
             *others, last = sorted(rule.name for rule in rules if rule.traits.needs & needs)
             yield f"{lack}, so {', '.join(others)} and {last} were skipped."
     yield from facts.workflow.notes
+    yield from facts.workflow.entry.notes
+    if required := [f"`{name}`" for name in inputs_of(facts).required]:
+        yield f"A run must be given {', '.join(required)}, which no node writes in time."
 
 
 def _distinct(problems: Iterable[Problem]) -> Iterable[Problem]:
     """One problem for each action, key and kind of mistake: the first, or else the gravest."""
-    kept: dict[tuple[str, Kind | str, object], Problem] = {}
-    for problem in problems:
+    kept: dict[int, Problem] = {}
+    about: dict[tuple[str, Kind | str, str], int] = {}  # Where in `kept` each mistake is.
+    for index, problem in enumerate(problems):
         kind = rule_named(problem.rule).traits.kind
         sort = problem.rule if kind is Kind.OTHER else kind
-        mark = problem.action, sort, problem.keys or problem.message
-        first = kept.setdefault(mark, problem)
-        if (first.severity, problem.severity) == ("warning", "error"):
-            kept[mark] = problem
-    for (action, _, keys), problem in kept.items():
+        marks = [(problem.action, sort, name) for name in problem.keys or [problem.message]]
+        if any(mark not in about for mark in marks):
+            place = index
+        elif problem.severity == "error" and kept[about[marks[0]]].severity == "warning":
+            place = about[marks[0]]
+            place = place if set(kept[place].keys) <= set(problem.keys) else index
+        else:
+            continue
+        kept[place] = problem
+        about.update(dict.fromkeys(marks, place))
+    for problem in kept.values():
         # A key that is missing both when it is read and on return is missing for one reason.
-        read = kept.get((action, Kind.READ, keys))
-        if problem.rule != "missing-write" or not (read and read.severity == "error"):
+        read = about.get((problem.action, Kind.READ, problem.keys[0])) if problem.keys else None
+        if problem.rule != "missing-write" or read is None or kept[read].severity != "error":
             yield problem
 
 
@@ -79,4 +91,5 @@ def _unread(facts: Facts) -> Iterator[Unchecked]:
     for superstep in facts.supersteps.all:
         if superstep.cut:
             reason = f"its parallel branches combine in too many ways; {MOST_EDGES} are followed"
-            yield unchecked(superstep.tasks[0], reason)
+            fix = "let the branches meet only at a join, and give each its own keys"
+            yield unchecked(superstep.tasks[0], reason, fix=fix)

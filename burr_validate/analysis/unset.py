@@ -1,0 +1,112 @@
+"""Reads that need a key which nothing provides. They stand unless no run gets to them."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from burr_validate.analysis.facts import Facts
+from burr_validate.analysis.sites import Site
+from burr_validate.analysis.theory import Answer
+from burr_validate.analysis.witness import Limits, Witness
+from burr_validate.model.workflow import Cause, Fault, Step
+from burr_validate.terms.term import FALSE, LOST
+
+
+class UnsetRead(NamedTuple):
+    site: Site
+    found: Witness
+    unseen_writer: Step | None = None  # On every path to it, such a step may write the key.
+
+
+def unset_reads(facts: Facts) -> list[UnsetRead]:
+    """Those at which a run is shown to fail first. For another key, the first that may be met."""
+    reads = [
+        UnsetRead(site, found)
+        for site, found in facts.failures
+        if found.answer is Answer.SAT and facts.is_unset(site)
+    ]
+    settled = {read.site.hazard.key for read in reads}
+    unsure: dict[str, UnsetRead] = {}
+    for site in sorted(_sites(facts), key=lambda site: _depth(facts, site.step)):
+        if (name := site.hazard.key) not in settled and (read := _judged(facts, site)):
+            if read.unseen_writer:
+                unsure.setdefault(name, read)
+            else:
+                settled.add(name)
+                reads.append(read)
+    return reads + [read for name, read in unsure.items() if name not in settled]
+
+
+def _sites(facts: Facts) -> Iterator[Site]:
+    sites = facts.sites[Fault.ABSENT_READ]
+    names = {site.hazard.key for site in sites}
+    unset = {name for name in names if not facts.is_provided(name) and name[:2] != "__"}
+    return (site for site in sites if site.hazard.key in unset) if unset else iter(())
+
+
+def _depth(facts: Facts, step: Step) -> int:
+    return min((each.depth for each in facts.supersteps_of(step)), default=0)
+
+
+def _judged(facts: Facts, site: Site) -> UnsetRead | None:
+    found = facts.reach(site.step, site.goal, Limits(survive=False))
+    if found.answer is not Answer.UNKNOWN:
+        return UnsetRead(site, found) if found.answer else None
+    last = site.hazard.when[-1:]
+    if (last and last[0].flags & LOST) or (site.choice and site.step.loose is not FALSE):
+        return UnsetRead(site, found, site.step)
+    if not (writers := unseen_writers(facts, site.step)):
+        return UnsetRead(site, found)
+    avoid = {superstep for step in writers for superstep in facts.supersteps_of(step)}
+    if facts.outer is None:
+        around = facts.reach(site.step, site.goal, Limits(survive=False, avoid=avoid))
+        if around.answer is not Answer.UNSAT and not around.spent and around.superstep:
+            return UnsetRead(site, around)
+    return UnsetRead(site, found, writers[0])
+
+
+def idle_reads(facts: Facts) -> Iterator[tuple[Site, Witness]]:
+    """Reads that survive a missing key, as `get` does, and whose key is never there."""
+    workflow, seen = facts.workflow, set()
+    passed = workflow.known_keys if workflow.input_keys is None else workflow.input_keys
+    for site in (*facts.sites[Fault.HIDDEN_OPTIONAL_READ], *facts.sites[Fault.OPTIONAL_READ]):
+        step, name = site.step, site.hazard.key
+        if (step, name) in seen or name.startswith("__"):
+            continue
+        if site.hazard.fault is Fault.OPTIONAL_READ:
+            # Another caller may pass it. A declared key that is never set is a mistake of its own.
+            if facts.is_provided(name) or name in passed or name in step.reads:
+                continue
+            if _varies(facts, step) or unseen_writers(facts, step):
+                continue
+        found = facts.reach(step, site.goal, Limits(survive=False))
+        if found.answer is not Answer.UNSAT:
+            seen.add((step, name))
+            yield site, found
+
+
+def _varies(facts: Facts, step: Step) -> bool:
+    """Whether the same code also runs on another state, which may have other keys."""
+    if facts.outer and len(facts.outer.step.children) > 1:
+        return True
+    return sum(each.name == step.name for each in facts.reachable) > 1
+
+
+def unseen_writers(facts: Facts, step: Step) -> list[Step]:
+    """The steps before this one, in its graph or around it, that write keys which have no name."""
+    loose = [each for each in facts.ranges.havocking if each.loose is not FALSE]
+    found = [each for each in loose if not facts.has_paths or step in facts.downstream(each)]
+    return found + (unseen_writers(facts.outer.facts, facts.outer.step) if facts.outer else [])
+
+
+def is_of_model(site: Site) -> bool:
+    """Whether a model that is built for the step, or for its router, demands the key."""
+    return site.hazard.cause is Cause.ENTRY and not (site.choice and site.choice.fork.ordered)
+
+
+def wrong_schemas(facts: Facts) -> set[tuple[Step, int | None]]:
+    """The `reader` of each site whose model demands a key that nothing provides.
+
+    That function is never called, so nothing else in it is a further mistake.
+    """
+    entries = (site for site in facts.suspects if site.hazard.cause is Cause.ENTRY)
+    return {site.reader for site in entries if is_of_model(site) and facts.is_unset(site)}

@@ -1,0 +1,68 @@
+"""Says in plain words why a path could not be proved, and what would get it checked."""
+
+import os
+
+from burr_validate.analysis.witness import Doubt, Witness
+from burr_validate.model.span import Span
+from burr_validate.model.workflow import Gap, Step
+from burr_validate.terms.names import RunConstant, shown
+from burr_validate.terms.term import LOST, Term
+
+_PLAINER = "work that value out with plain tests on the state or on one result"
+
+
+def line_of(place: Span | None) -> str:
+    """A place to follow a name in a sentence."""
+    return f" ({os.path.basename(place.file)}:{place.line})" if place else ""
+
+
+def doubt_in(found: Witness, place: Span | None) -> Gap:
+    """`place` is that of the claim."""
+    if found.spent:
+        fix = "let fewer keys and loops decide the way there, or guard the use where it stands"
+        return Gap("the search for a path ran out of its budget", fix=fix)
+    if found.doubt is None and found.outer and found.outer.doubt:
+        return doubt_in(found.outer, None)
+    if found.doubt is not None:
+        return _at(found.doubt, found, place)
+    tests = (*found.goal, *(test for edge in found.edges for test in edge.conditions))
+    if found.superstep and (names := _names(*tests)):
+        reason = f"that depends on the value that a run starts with in `{names[0]}`"
+        return Gap(reason, fix=f"give `{names[0]}` a plain initial value")
+    if found.superstep:
+        return Gap("that depends on a setting whose value is not known", fix=_PLAINER)
+    return Gap("not every way to it is known", fix="give the entrypoint, and name every route")
+
+
+def _at(doubt: Doubt, found: Witness, place: Span | None) -> Gap:
+    edge, tasks = doubt.edge, doubt.superstep.tasks
+    choices = [each for each in edge.choices if each.route] if edge else []
+    routes = [r for each in choices for r in each.fork.routes[: each.position + 1]]
+    names = _names(*doubt.wanted, *(route.test for route in routes)) if edge else []
+    written = [(t, n, v) for n in names for t in tasks if (v := t.after(n)) and v.flags]
+    if written:
+        step, name, _ = max(written, key=lambda each: each[2].flags & LOST)
+        return _of_write(step, name)
+    unsure = (route.location for route in routes if route.test.flags and route.location)
+    if edge is not None:
+        step = choices[0].step if choices else tasks[0]
+        where = line_of(next(unsure, step.location))
+        return Gap(f"it is not known when `{step.name}`{where} goes this way", fix=_PLAINER)
+    subject = "".join(f" on `{name}`" for name in _names(*(t for t in found.goal if t.flags))[:1])
+    where = f"line {place.line}" if place else "it"
+    return Gap(f"a test{subject} on the way to {where} cannot be worked out", fix=_PLAINER)
+
+
+def _of_write(step: Step, name: str) -> Gap:
+    places = [write.location for write in step.writes if write.key == name]
+    writer = f"`{step.name}`{line_of(next(iter(places), step.location))}"
+    if name not in step.changes:
+        reason = f"{writer} writes keys that cannot be named, and `{name}` may be one"
+        return Gap(reason, fix=f"let `{step.name}` name each key that it writes")
+    reason = f"that depends on what {writer} leaves in `{name}`, which cannot be worked out"
+    return Gap(reason, fix=_PLAINER)
+
+
+def _names(*tests: Term) -> list[str]:
+    keys = (name for test in tests for name in sorted(test.keys))
+    return list(dict.fromkeys(shown(n) for n in keys if not isinstance(n, RunConstant)))

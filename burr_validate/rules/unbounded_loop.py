@@ -1,0 +1,63 @@
+"""A cycle has a limit, but nothing in the cycle moves the counter that the limit tests.
+
+**Severity:** warning.
+
+**Why it matters:** only a model, or some other outside value, can end the loop. The limit that was
+meant to cap its cost never applies.
+
+**How to fix:** add to the counter in each round.
+
+**Stays silent when:** the loop has no limit at all, another limit in it works, it passes a halt, or
+the tested key holds a result rather than a count. A loop that nothing can end is an `endless-loop`.
+
+**Example**, with the mend as a diff:
+
+```diff
+ @action(reads=["tries"], writes=["ok", "tries"])
+ def guess(state, word: str):
+-    return state.update(ok=word == "heron")
++    return state.update(ok=word == "heron", tries=state["tries"] + 1)
+
+ app = ApplicationBuilder().with_actions(guess, done=Result()).with_state(tries=0)
+ app.with_transitions(("guess", "done", expr("ok or tries >= 3")), ("guess", "guess"))
+ check(app.with_entrypoint("guess"))
+```
+"""
+
+from collections.abc import Iterator
+
+from burr_validate.analysis.cycles import traps
+from burr_validate.analysis.facts import Facts
+from burr_validate.analysis.loop_limits import still_counters
+from burr_validate.report import Problem
+from burr_validate.rules.support import reporting
+from burr_validate.rules.support.traits import Need, Traits
+from burr_validate.terms.names import shown
+
+NAME = "unbounded-loop"
+TRAITS = Traits(needs=Need.PATHS)
+
+
+def check(facts: Facts) -> Iterator[Problem]:
+    counters = [] if facts.root.workflow.entry.chooses_steps else list(still_counters(facts))
+    if not counters:
+        return
+    endless = traps(facts.supersteps.all, (), facts.solver)
+    trapped = {task for trap in endless for each in trap.supersteps for task in each.tasks}
+    for step, route, name, cycle, found in counters:
+        if not trapped.issuperset(cycle):
+            key, names = shown(name), reporting.listing(each.name for each in cycle)
+            yield reporting.problem(
+                facts,
+                NAME,
+                step,
+                f"the loop through `{step.name}` has a limit on `{key}`, but nothing in it moves "
+                f"`{key}` towards that limit",
+                f"count each round in `{key}`",
+                key=name,
+                found=found,
+                severity="warning",
+                location=route.location,
+                note=f"the cycle is {names}",
+                others=reporting.writers(facts, name),
+            )

@@ -5,10 +5,12 @@ An `Execution` runs a function or a module on terms, and keeps what it finds in 
 either is handed.
 """
 
+from burr_validate.interpreter.exceptions import Swallow, swallowers
 from burr_validate.interpreter.execution import Execution, attempt, definition
 from burr_validate.interpreter.expressions import arguments, evaluate
 from burr_validate.interpreter.findings import Findings
 from burr_validate.interpreter.iteration import as_list, known_items, samples
+from burr_validate.interpreter.lazy import is_coroutine, is_generator
 from burr_validate.interpreter.machine import NO_KEYWORDS, Call, Interpreter, Overlay, Snapshot
 from burr_validate.interpreter.methods import call_method, from_pairs
 from burr_validate.interpreter.objects import annotation_of, choices_of, found, unknown_of
@@ -40,6 +42,7 @@ __all__ = [
     "NO_KEYWORDS",
     "Overlay",
     "Snapshot",
+    "Swallow",
     "arguments",
     "attempt",
     "call_method",
@@ -47,6 +50,7 @@ __all__ = [
     "compare",
     "definition",
     "evaluate",
+    "swallowers",
     # States, dicts and models.
     "Record",
     "View",
@@ -64,6 +68,8 @@ __all__ = [
     "as_list",
     "content",
     "freeze",
+    "is_coroutine",
+    "is_generator",
     "known_items",
     "made",
     "needs_value",

@@ -1,206 +1,307 @@
-"""The statements that raise and catch: `try`, `with`, `raise` and `assert`."""
+"""The statements that raise and catch: `try`, `raise` and `assert`."""
 
 import ast
 import contextlib
 from collections.abc import Callable
-from types import FunctionType
+from typing import NamedTuple
 
-from burr_validate.interpreter import methods, objects
-from burr_validate.interpreter.expressions import assign, evaluate
-from burr_validate.interpreter.iteration import nothing
-from burr_validate.interpreter.machine import (
-    NO_KEYWORDS,
-    Call,
-    Frame,
-    Handler,
-    Interpreter,
-    PathEnds,
-    Snapshot,
-    TryBlock,
-)
-from burr_validate.interpreter.values import needs_value, record_of, test
-from burr_validate.syntax.files import Unreadable, library_of
-from burr_validate.terms.logic import all_of
-from burr_validate.terms.term import NONE, TRUE, Term, leaves, lost, symbol
+from burr_validate.interpreter import variables
+from burr_validate.interpreter.frames import Handler, PathEnds, Raised, Snapshot, TryBlock
+from burr_validate.interpreter.machine import Interpreter
+from burr_validate.interpreter.values import content, record_of, test
+from burr_validate.model.span import Span
+from burr_validate.model.workflow import Cause, Fault, Hazard
+from burr_validate.terms.logic import all_of, any_of, choose, negate
+from burr_validate.terms.term import FALSE, NONE, TRUE, PathCondition, Term, leaves, lost, symbol
 
 Errors = tuple[type, ...]
-Clause = tuple[Errors, str | None, list[ast.stmt]]  # Its classes, its name for the error, its body.
-_EVERYTHING: Errors = (BaseException,)
+EVERYTHING: Errors = (BaseException,)
+# What a read becomes when a handler for every error hides its failure.
+_HIDDEN = {
+    Fault.ABSENT_READ: Fault.OPTIONAL_READ,
+    Fault.HIDDEN_READ: Fault.HIDDEN_OPTIONAL_READ,
+    Fault.MISREAD: Fault.HIDDEN_OPTIONAL_READ,
+}
 
 
 class _Foreign(Exception):
     """Stands for a class that cannot be resolved, such as a stub. It is none of Python's own."""
 
 
-def _classes(value: Term) -> Errors | None:
-    found = [each.tag.held if each.op == "live" else None for each in value.args or (value,)]
-    return tuple(found) if all(isinstance(each, type) for each in found) else None  # type: ignore
+class Swallow(NamedTuple):
+    """A handler that stops an error, and the whole path condition under which it does."""
+
+    place: Span | None
+    when: PathCondition
 
 
-def _caught(m: Interpreter, node: ast.expr | None) -> Errors:
-    return _EVERYTHING if node is None else _classes(evaluate(m, node)) or (_Foreign,)
+def error_classes(m: Interpreter, value: Term) -> Errors:
+    """The classes that an `except` clause names, on any path."""
+    found: list[type] = []
+    for option in leaves(content(m, value)):
+        if option.op in ("tuple", "list"):
+            found += [each for item in option.args for each in error_classes(m, item)]
+        elif option.op == "live" and issubclass(type(option.tag.held), type):
+            found.append(option.tag.held)
+        else:
+            found.append(_Foreign)
+    return tuple(found)
 
 
-def _attempt(
-    m: Interpreter, body: Callable[[], object], clauses: list[Clause], orelse: list[ast.stmt]
+def attempt(
+    m: Interpreter,
+    body: Callable[[], object],
+    handlers: list[Handler],
+    orelse: Callable[[], object] | None = None,
+    tells_apart: bool = False,
 ) -> None:
-    frame, conditions, mark = m.frame, m.conditions, len(m.exits)
-    before = Snapshot(conditions + (lost(bool),), frame.variables.copy(), m.heap.copy())
-    handlers = [Handler(errors, [], []) for errors, _, _ in clauses]
+    """Runs a `try`. With `tells_apart`, a handler's error has the class that each path raised."""
+    conditions, mark = m.conditions, len(m.exits)
+    before = m.copy()._replace(conditions=conditions + (lost(bool),))
     ends = []
-    m.attempts.append(TryBlock(frame, handlers))
+    m.attempts.append(TryBlock(m.frame, handlers))
     with contextlib.suppress(PathEnds):
         try:
             body()
         finally:
             m.attempts.pop()
-        m.run_block(orelse)
+        if orelse is not None:
+            orelse()
         ends.append(m.snapshot())
-    for handler, (_, name, block) in zip(handlers, clauses):
-        # Where nothing is known to raise, the handler is still read, but proves nothing.
+    for handler in handlers:
+        if not handler.caught and handler.place is None:
+            continue
+        # Where nothing is known to raise, a clause is still read, but proves nothing.
         first_exit = len(m.exits)
-        start = m.join(handler.caught or [before])
-        m.resume(start._replace(variables=start.variables.copy(), heap=start.heap.copy()))
+        m.resume_copy(m.join(handler.caught or [before]))
         if len(handler.caught) > 1:
             m.conditions = m.any_path(conditions, handler.caught)
-        if name:
-            frame.variables[name] = error = symbol(Exception)
-            m.memo["caught by", error] = handler
-        m.handling.append(handler)
-        try:
-            with contextlib.suppress(PathEnds):
-                m.run_block(block)
-                ends.insert(0, m.snapshot())
-        finally:
-            m.handling.pop()
+        if end := _handle(m, handler, _error(handler, len(conditions), tells_apart)):
+            ends.insert(0, end)
         if not handler.caught:
             del m.exits[first_exit:]
+        elif handler.catches_all and not handler.raises_again:
+            _note_hidden(m, handler)
     m.settle(conditions, mark, *(handler.caught for handler in handlers))
     settled = m.conditions
     m.resume(m.join(ends)._replace(conditions=settled))
 
 
+def _handle(m: Interpreter, handler: Handler, error: Term) -> Snapshot | None:
+    m.catchers.update(dict.fromkeys(leaves(error), handler))
+    m.handling.append(handler)
+    try:
+        handler.run(error)
+        return m.snapshot()
+    except PathEnds:
+        return None
+    finally:
+        m.handling.pop()
+
+
+def _error(handler: Handler, shared: int, tells_apart: bool) -> Term:
+    error = symbol(Exception)
+    known = dict.fromkeys(each.error for each in handler.raised) if tells_apart else {}
+    for at, cls in enumerate(known):
+        when = any_of(all_of(each.path[shared:]) for each in handler.raised if each.error is cls)
+        is_last = not at and len(handler.raised) == len(handler.caught)
+        error = symbol(cls) if is_last else choose(when, symbol(cls), error)
+    return error
+
+
+def _note_hidden(m: Interpreter, handler: Handler) -> None:
+    m.findings.hazards += [
+        each._replace(fault=_HIDDEN[each.fault], cause=Cause.CAUGHT)
+        for raised in handler.raised
+        for each in raised.faults
+        if each.fault in _HIDDEN and each.cause is Cause.BODY
+    ]
+
+
+def value_or(
+    m: Interpreter, work: Callable[[], Term], handler: Handler, fallback: Callable[[], Term]
+) -> Term:
+    """What the work gives, or the fallback where the handler takes its error."""
+    cell = m.allocate(NONE).tag
+
+    def keep(value: Term) -> None:
+        m.heap[cell] = value
+
+    handler.run = lambda error: keep(fallback())
+    attempt(m, lambda: keep(work()), [handler])
+    value = m.heap.pop(cell)
+    assert isinstance(value, Term)
+    return value
+
+
+def _clause(m: Interpreter, node: ast.ExceptHandler) -> Handler:
+    def run(error: Term) -> None:
+        if node.name:
+            variables.bind(m, node.name, error)
+        m.run_block(node.body)
+
+    errors = EVERYTHING if node.type is None else error_classes(m, m.value_of(node.type))
+    return Handler(errors, run, m.place(node.type or node) or Span("", node.lineno))
+
+
+def _tests_its_error(node: ast.ExceptHandler) -> bool:
+    """Whether a clause branches on the error that it was given."""
+    tests = [
+        each.subject if isinstance(each, ast.Match) else each.test
+        for each in (ast.walk(node) if node.name else ())
+        if isinstance(each, (ast.If, ast.IfExp, ast.Match))
+    ]
+    return any(getattr(each, "id", None) == node.name for it in tests for each in ast.walk(it))
+
+
 def run_try(m: Interpreter, node: ast.Try) -> None:
-    clauses = [(_caught(m, each.type), each.name, each.body) for each in node.handlers]
+    def body() -> None:
+        m.run_block(node.body)
 
     def main() -> None:
-        _attempt(m, lambda: m.run_block(node.body), clauses, node.orelse)
+        if not node.handlers:
+            return body()
+        handlers = [_clause(m, each) for each in node.handlers]
+        tells_apart = any(map(_tests_its_error, node.handlers))
+        attempt(m, body, handlers, lambda: m.run_block(node.orelse), tells_apart)
+
+    def dropping_errors() -> None:
+        attempt(m, main, [Handler(EVERYTHING, lambda error: None, m.place(node.finalbody[-1]))])
 
     if not node.finalbody:
         return main()
+    leaves_it = isinstance(node.finalbody[-1], (ast.Return, ast.Break, ast.Continue))
+    with_finally(m, dropping_errors if leaves_it else main, lambda: m.run_block(node.finalbody))
+
+
+def with_finally(m: Interpreter, main: Callable[[], object], final: Callable[[], object]) -> None:
+    """Runs `final` on each way out of `main` that leads to more of this function."""
     around = [h.caught for each in m.attempts if each.frame is m.frame for h in each.handlers]
     ways_out = [(each, len(each)) for each in (m.frame.returns, *m.frame.loop, *around)]
     end = None
     with contextlib.suppress(PathEnds):
-        if isinstance(node.finalbody[-1], ast.Return):  # That drops any exception.
-            _attempt(m, main, [(_EVERYTHING, None, [])], [])
-        else:
-            main()
+        main()
         end = m.snapshot()
     left = [(way, each) for way, known in ways_out for each in way[known:]]
     for way, known in ways_out:
         del way[known:]
     for way, each in left:
-        m.resume(each._replace(variables=each.variables.copy(), heap=each.heap.copy()))
+        m.resume_copy(each)
         with contextlib.suppress(PathEnds):
-            m.run_block(node.finalbody)
+            final()
             way.append(m.snapshot(each.value, each.place))
     if end is None:
         raise PathEnds
     m.resume(end)
-    m.run_block(node.finalbody)
-
-
-def run_with(m: Interpreter, node: ast.With | ast.AsyncWith) -> None:
-    swallowed: Errors = ()
-    for item in node.items:
-        made = item.context_expr
-        if isinstance(made, ast.Call) and isinstance(made.func, (ast.Name, ast.Attribute)):
-            if getattr(made.func, "attr", getattr(made.func, "id", "")) == "suppress":
-                swallowed += _caught(m, ast.Tuple(made.args))
-                continue
-        m.memo.pop(objects.LAST_GENERATOR, None)
-        manager, given = evaluate(m, made), symbol()
-        needs_value(m, manager, made, "enters it in a `with`")
-        record = record_of(m, manager)
-        cls = record.cls if record else type(manager.tag.held) if manager.op == "live" else None
-        prefix = "__a" if isinstance(node, ast.AsyncWith) else "__"
-        leave = objects.class_attribute(cls or object, f"{prefix}exit__")
-        if isinstance(leave, FunctionType) and not library_of(leave.__code__.co_filename):
-            swallowed += _EVERYTHING if _may_answer_yes(m, leave) else ()
-            given = methods.call_method(m, manager, f"{prefix}enter__", Call([], NO_KEYWORDS, made))
-        elif manager.kind is list and (generator := m.memo.get(objects.LAST_GENERATOR)):
-            swallowed += _caught_at_yield(m, *generator)
-            given = manager.args[0] if manager.op == "list" and manager.args else given
-        if item.optional_vars:
-            assign(m, item.optional_vars, given)
-    if swallowed:
-        _attempt(m, lambda: m.run_block(node.body), [(swallowed, None, [])], [])
-    else:
-        m.run_block(node.body)
-
-
-def _may_answer_yes(m: Interpreter, function: FunctionType) -> bool:
-    try:
-        node = m.sources.find(function)[1]
-    except Unreadable:
-        return True
-    answers = [each.value for each in ast.walk(node) if isinstance(each, ast.Return)]
-    return any(each and getattr(each, "value", True) not in (None, False) for each in answers)
-
-
-def _caught_at_yield(m: Interpreter, frame: Frame, node: ast.AST) -> Errors:
-    """What a generator that is a context manager catches, and does not always raise again."""
-    clauses = [
-        clause.type
-        for each in ast.walk(node)
-        if isinstance(each, ast.Try)
-        and any(isinstance(inner, ast.Yield) for part in each.body for inner in ast.walk(part))
-        for clause in each.handlers
-        if not isinstance(clause.body[-1], ast.Raise)
-    ]
-    caller, m.frame = m.frame, frame
-    try:
-        return tuple(error for clause in clauses for error in _caught(m, clause))
-    finally:
-        m.frame = caller
+    final()
 
 
 def run_raise(m: Interpreter, node: ast.Raise) -> None:
-    error: type | None = None
-    causes = m.handling[-1:]
-    if node.exc is not None:
-        called = node.exc if isinstance(node.exc, ast.Call) else None
-        raised = evaluate(m, called.func if called else node.exc)
-        for arg in called.args if called else ():
-            if not isinstance(arg, ast.Starred):
-                evaluate(m, arg)
-        if again := _catchers(m, raised):
-            causes = again
-        else:
-            causes = causes or (_catchers(m, evaluate(m, node.cause)) if node.cause else [])
-            error = (_classes(raised) or (raised.kind or Exception,))[0]
-            # A new error in place of one that was expected is the action's own refusal.
-            causes = [
-                each for each in causes if {Exception, BaseException} & {*(each.errors or ())}
-            ]
-    for cls, path, faults in [each for cause in causes for each in cause.raised]:
-        m.throw(
-            error or cls, all_of(path), [f._replace(when=f.when + m.conditions) for f in faults]
-        )
-    caught = causes[0].errors if causes and causes[0].errors != _EVERYTHING else None
-    m.throw(error or (caught or (Exception,))[0], TRUE)
+    if node.exc is None:
+        return raise_again(m, m.handling[-1:])
+    called = node.exc if isinstance(node.exc, ast.Call) else None
+    raised = m.value_of(called.func if called else node.exc)
+    if called and raised.op == "live" and issubclass(type(raised.tag.held), type):
+        for each in (*called.args, *(keyword.value for keyword in called.keywords)):
+            m.value_of(each.value if isinstance(each, ast.Starred) else each)
+    elif called:
+        raised = m.value_of(called)
+    if again := _catchers(m, raised):
+        return raise_again(m, again)
+    causes = m.handling[-1:] or (_catchers(m, m.value_of(node.cause)) if node.cause else [])
+    # A new error in place of one that was expected is the action's own refusal.
+    causes = [each for each in causes if each.catches_all]
+    m.each_case(raised, lambda each: _raise_new(m, _class_of(m, each), causes))
+
+
+def _class_of(m: Interpreter, error: Term) -> type:
+    if error.op == "live":
+        held = error.tag.held
+        return held if issubclass(type(held), type) else type(held)
+    record = record_of(m, error)
+    return (record.cls if record else error.kind) or Exception
+
+
+def _raise_new(m: Interpreter, error: type, causes: list[Handler]) -> Term:
+    for cause in causes:
+        cause.raises_again = True
+        for _, path, faults in cause.raised:
+            kept = [each for each in faults if each.fault is not Fault.SWALLOWED_INTERRUPT]
+            _pass_on(m, Raised(error, path, kept))
+    m.throw(error, TRUE)
+    m.fail()
+    return NONE
+
+
+def raise_again(m: Interpreter, causes: list[Handler]) -> None:
+    for cause in causes:
+        cause.raises_again = True
+        for raised in cause.raised:
+            _pass_on(m, raised)
+    is_named = causes and causes[0].errors and not causes[0].catches_all
+    m.throw(causes[0].errors[0] if is_named else Exception, TRUE)
     m.fail()
 
 
+def _pass_on(m: Interpreter, raised: Raised) -> None:
+    error, path, faults = raised
+    if faults or m.attempts:
+        m.spend(1)
+        when = all_of(each for each in path if each not in m.conditions)
+        m.throw(error, when, [each._replace(when=each.when + m.conditions) for each in faults])
+
+
 def _catchers(m: Interpreter, error: Term) -> list[Handler]:
-    return [m.memo[mark] for each in leaves(error) if (mark := ("caught by", each)) in m.memo]
+    found = (m.catchers.get(each) for each in leaves(error) if each.op == "symbol")
+    return list(dict.fromkeys(filter(None, found)))
 
 
 def run_assert(m: Interpreter, node: ast.Assert) -> None:
     def refuse() -> Term:
-        m.throw(AssertionError, TRUE)
-        m.fail()
-        return NONE
+        if node.msg:
+            m.value_of(node.msg)
+        return _raise_new(m, AssertionError, [])
 
-    m.branch(test(m, evaluate(m, node.test)), nothing, refuse)
+    m.branch(test(m, m.value_of(node.test)), lambda: NONE, refuse)
+
+
+def swallowers(m: Interpreter, error: type) -> list[Swallow]:
+    """The handlers that would stop this error if it were raised here. Nothing is changed."""
+    found: list[Swallow] = []
+    path = m.conditions
+    for block in reversed(m.attempts):
+        handler = next((h for h in block.handlers if set(h.errors) & set(error.__mro__)), None)
+        if handler is None:
+            continue
+        again = _raised_again(m, block, handler, error)
+        if again is not TRUE:
+            # A loop that tries again may raise the same error after its last try.
+            retries = block.frame.in_loop and _raises_what_it_caught(block.frame.node)
+            stopped = (negate(again), lost(bool)) if retries else (negate(again),)
+            found.append(Swallow(handler.place, path + tuple(t for t in stopped if t is not TRUE)))
+        if again is FALSE:
+            break
+        path += (again,) * (again is not TRUE)
+    return found
+
+
+def _raises_what_it_caught(function: ast.AST | None) -> bool:
+    raises = [each for each in ast.walk(function or ast.Pass()) if isinstance(each, ast.Raise)]
+    return any(not isinstance(each.exc, ast.Call) for each in raises)
+
+
+def _raised_again(m: Interpreter, block: TryBlock, handler: Handler, error: type) -> Term:
+    """When a handler lets this error go on, as a trial run of it shows."""
+    frame, attempts, shared = m.frame, m.attempts, len(m.conditions)
+    m.frame, m.attempts = block.frame, []
+    before = m.checkpoint()
+    trial = Handler(handler.errors, handler.run)
+    trial.raised.append(Raised(error, (), [Hazard(Fault.SWALLOWED_INTERRUPT, "", (), None)]))
+    try:
+        _handle(m, trial, symbol(error))
+        met = m.findings.hazards[before.findings.hazards :]
+        passed = [each for each in met if each.fault is Fault.SWALLOWED_INTERRUPT]
+        return any_of(all_of(each.when[shared:]) for each in passed)
+    finally:
+        m.roll_back(before)
+        m.frame, m.attempts = frame, attempts

@@ -6,7 +6,16 @@ from collections.abc import Callable, Iterator, Mapping
 from types import FunctionType
 from typing import Any
 
-from burr_validate.interpreter import calls, expressions, statements
+from burr_validate.interpreter import (
+    calls,
+    expressions,
+    functions,
+    lazy,
+    managers,
+    statements,
+    tasks,
+)
+from burr_validate.interpreter.functions import Body
 from burr_validate.interpreter.machine import (
     FUEL,
     Call,
@@ -18,12 +27,14 @@ from burr_validate.interpreter.machine import (
 )
 from burr_validate.interpreter.wrappers import innermost
 from burr_validate.model.span import Span
+from burr_validate.model.workflow import FATAL
 from burr_validate.syntax.files import FunctionNode, SourceFile, Sources, Unreadable, library_of
 from burr_validate.terms.logic import all_of
-from burr_validate.terms.term import Term, lift
+from burr_validate.terms.term import PathCondition, Term, live, lost
 
 # Tests switch this on, so that a fault of ours fails them instead of becoming a gap.
 STRICT = False
+_PENDING_FUEL = 2_000
 
 
 class Execution(Interpreter):
@@ -33,43 +44,97 @@ class Execution(Interpreter):
     def run_block(self, body: list[ast.stmt]) -> Term:
         return statements.run(self, body)
 
+    def value_of(self, node: ast.expr) -> Term:
+        return expressions.evaluate(self, node)
+
     def invoke(self, callee: Term, call: Call) -> Term:
         return calls.invoke(self, callee, call)
 
-    def returns(self, function: Any, call: Call) -> list[Snapshot]:
-        """Runs the function. Afterwards the path condition says when it has not raised."""
-        callee = lift(function)
+    def hand_over(self, call: Call) -> Call:
+        return lazy.hand_over(self, call)
+
+    def returns(self, function: Any, call: Call, awaited: bool = True) -> list[Snapshot]:
+        """Runs the function. Afterwards the path condition says when it has not raised.
+
+        A coroutine function or a generator is run to its end. With `awaited`, so is a coroutine or
+        a generator that a plain function returns.
+        """
+        callee = live(function)
         while type(function) is not FunctionType:
-            simpler = calls.unwrap(self, function, call) if callee.op == "live" else None
+            simpler = calls.unwrap(self, function, call)
             if simpler is None or simpler[0].op != "live":
                 raise Unreadable(f"it is a {type(function).__name__}, which has no source to read")
             callee, call = simpler
             function = callee.tag.held
+        conditions = self.conditions
         wrapped = function.__dict__.get("__wrapped__")
         if wrapped is not None and library_of(function.__code__.co_filename):
-            return self._through_library(function, wrapped, call)
-        return self._run(function, call)
+            found = self._through_library(function, wrapped, call, awaited)
+        else:
+            found = self._run(functions.body_of(self, function), call, awaited)
+        if self.pending and found:
+            self._run_pending(conditions, found[0])
+        return found
 
-    def _run(self, function: FunctionType, call: Call) -> list[Snapshot]:
+    def _run(self, body: Body, call: Call, awaited: bool) -> list[Snapshot]:
         conditions, mark = self.conditions, len(self.exits)
-        frame, node, defaults, is_generator = calls.prepare(self, function)
-        found = calls.run_frame(self, frame, node, defaults, call, is_generator)
+        frame, found = functions.run_frame(self, body, call)
+        if frame.is_captured and found:
+            frame.variables = found[-1].variables
+        if self.has_lazy_values and awaited and not body.is_generator:
+            found = [end for each in found for end in self._finished(frame, each, body)]
         self.settle(conditions, mark, frame.returns)
         return found
 
-    def _through_library(self, wrapper: FunctionType, wrapped: Any, call: Call) -> list[Snapshot]:
-        """A library's wrapper that cannot be read in full is taken to pass the call on."""
-        before = self.checkpoint()
-        with contextlib.suppress(Unreadable, PathEnds, TooComplex):
-            found = self._run(wrapper, call)
-            if not self.findings.gaps and found and all(self._is_plain(each) for each in found):
-                return found
-        self.roll_back(before)
-        self.fuel = FUEL
-        return self.returns(wrapped, call)
+    def _finished(self, frame: Frame, end: Snapshot, body: Body) -> list[Snapshot]:
+        """A return whose value has been consumed or awaited. None is left if that raises."""
+        self.conditions, self.heap, frame.variables = end.conditions, end.heap, end.variables
+        try:
+            value = lazy.consume(self, end.value)
+            value = value if body.is_lazy else tasks.wait_for(self, value)
+        except PathEnds:
+            return []
+        return [end._replace(conditions=self.conditions, heap=self.heap, value=value)]
 
-    def _is_plain(self, end: Snapshot) -> bool:
-        return end.value.op != "lost" and not any(test.op == "lost" for test in end.conditions)
+    def _through_library(
+        self, wrapper: FunctionType, wrapped: Any, call: Call, awaited: bool
+    ) -> list[Snapshot]:
+        """A library's wrapper is taken to pass the call on.
+
+        One that names a parameter knows what it wraps, and is read if that is quick and complete.
+        """
+        place = definition(self.sources, wrapped)
+        if calls.has_fallback(wrapper) or managers.own_decorator(self, wrapper):
+            return [self.snapshot(tasks.wait_for(self, self.invoke(live(wrapper), call)), place)]
+        if wrapper.__code__.co_argcount:
+            before, fuel = self.checkpoint(), self.fuel
+            with contextlib.suppress(Unreadable, PathEnds, TooComplex):
+                body = functions.body_of(self, wrapper)
+                body.frame.site, self.fuel = place, fuel // 4
+                found = self._run(body, call, True)
+                if not self.findings.gaps and found and all(map(_is_plain, found)):
+                    self.fuel = fuel
+                    return found
+            self.roll_back(before)
+            self.fuel = fuel
+        return self.returns(wrapped, call, awaited)
+
+    def _run_pending(self, conditions: PathCondition, end: Snapshot) -> None:
+        """Code that was made and not seen to run may have run where we lost track of it.
+
+        Only its reads count, and they prove nothing.
+        """
+        before, fuel = self.checkpoint(), self.fuel
+        pending, hazards = list(self.pending.values()), []
+        self.fuel = _PENDING_FUEL
+        for run in pending:
+            self.conditions, self.heap = (*conditions, lost(bool)), {**self.allocated, **end.heap}
+            with contextlib.suppress(PathEnds, TooComplex):
+                run()
+            hazards += self.findings.hazards[before.findings.hazards :]
+            self.roll_back(before)
+        self.findings.hazards += [each for each in hazards if each.fault in FATAL]
+        self.pending, self.fuel = {}, fuel
 
     def result(self, function: Any, call: Call) -> Term:
         """Runs the function, and goes on after it with its returns joined."""
@@ -85,13 +150,22 @@ class Execution(Interpreter):
 
     def run_definition(self, file: SourceFile, node: FunctionNode, call: Call) -> Term:
         """Runs a function that was never imported, to its end and without its decorators."""
-        self.frame = Frame(file, None)
-        return self.invoke(expressions.closure(self, node), call)
+        with self._in_module(file):
+            body = functions.closure_body(functions.closure(self, node).tag.held)
+            return functions.enter(self, body, call)
 
     def run_statements(self, file: SourceFile, body: list[ast.stmt]) -> None:
         """Runs statements of a module that was never imported."""
-        self.frame = Frame(file, None)
-        statements.run(self, body)
+        with self._in_module(file):
+            statements.run(self, body)
+
+    @contextlib.contextmanager
+    def _in_module(self, file: SourceFile) -> Iterator[None]:
+        caller, self.frame = self.frame, Frame(file, None)
+        try:
+            yield
+        finally:
+            self.frame = caller
 
     def at_each(self, returns: list[Snapshot]) -> Iterator[Snapshot]:
         """Puts the interpreter at each return in turn."""
@@ -106,6 +180,10 @@ class Execution(Interpreter):
         return all_of(self.conditions)
 
 
+def _is_plain(end: Snapshot) -> bool:
+    return end.value.op != "lost" and not any(test.op == "lost" for test in end.conditions)
+
+
 def attempt(read: Callable[[], object]) -> str | None:
     """Runs an execution. Gives the reason if it had to be given up."""
     try:
@@ -115,7 +193,9 @@ def attempt(read: Callable[[], object]) -> str | None:
     except PathEnds:
         return "it raises on every path"
     except (TooComplex, RecursionError):
-        return f"it is too complex: it nests too deeply, or runs more than {FUEL:,} statements"
+        return (
+            f"it is too complex: it nests too deeply, or takes more work than {FUEL:,} statements"
+        )
     except Exception as error:
         if STRICT:
             raise

@@ -2,32 +2,41 @@
 
 import ast
 import operator
+import sys
 from collections.abc import Callable
 from typing import Any
 
-from burr_validate.interpreter import access, iteration, methods, variables
+from burr_validate.interpreter import (
+    access,
+    comprehensions,
+    iteration,
+    lazy,
+    methods,
+    tasks,
+    variables,
+)
+from burr_validate.interpreter.assignment import assign
+from burr_validate.interpreter.functions import closure
 from burr_validate.interpreter.iteration import as_list, exact_items
-from burr_validate.interpreter.machine import NO_KEYWORDS, Call, Interpreter
-from burr_validate.interpreter.objects import Closure
+from burr_validate.interpreter.lazy import NO_ITEMS, YIELDS
+from burr_validate.interpreter.machine import NO_KEYWORDS, Call, Interpreter, Modelled
 from burr_validate.interpreter.operators import binary, compare
 from burr_validate.interpreter.records import Record
-from burr_validate.interpreter.values import as_mapping, content, freeze, needs_value, test
+from burr_validate.interpreter.values import as_mapping, freeze, needs_value, record_of, test
 from burr_validate.terms import algebra
-from burr_validate.terms.logic import all_of, any_of, negate, spread
+from burr_validate.terms.logic import negate
 from burr_validate.terms.term import (
     FALSE,
+    LOST,
     NONE,
     Term,
     const,
     is_scalar,
     leaves,
-    live,
     lost,
     sequence,
     symbol,
 )
-
-YIELDS = "<yields>"  # A generator runs at once, and collects what it yields in this variable.
 
 _UNARY: dict[type, Any] = {ast.USub: operator.neg, ast.UAdd: operator.pos, ast.Invert: operator.inv}
 
@@ -42,13 +51,18 @@ def evaluate(m: Interpreter, node: Any) -> Term:
 
 
 def _unknown(m: Interpreter, node: ast.AST) -> Term:
-    m.gap(f"it uses syntax that is not understood: {type(node).__name__}", node)
+    m.refuse_syntax(node)
     return lost()
 
 
 def _attribute(m: Interpreter, node: ast.Attribute) -> Term:
     known = m.overlay.attribute_at(m, node)
-    return known or access.get_attribute(m, evaluate(m, node.value), node.attr, node)
+    if known:
+        return known
+    base = evaluate(m, node.value)
+    if _is_modelled(base):
+        return base.tag.held.attribute(m, node.attr)  # type: ignore[no-any-return]
+    return access.get_attribute(m, base, node.attr, node)
 
 
 def _subscript(m: Interpreter, node: ast.Subscript) -> Term:
@@ -65,21 +79,31 @@ def _call(m: Interpreter, node: ast.Call) -> Term:
         return known
     function = node.func
     if type(function) is ast.Attribute:
-        receiver = evaluate(m, function.value)
-        return methods.call_method(m, receiver, function.attr, arguments(m, node))
+        return _call_method(m, evaluate(m, function.value), function.attr, arguments(m, node))
     callee = evaluate(m, function)
     if node.args and type(node.args[0]) is ast.GeneratorExp and callee.op == "live":
         if any(callee.tag.held is each for each in (all, any, next)):
-            items = _comprehension(m, node.args[0], callee.tag.held)
+            items = comprehensions.run(m, node.args[0], callee.tag.held)
             rest = [evaluate(m, arg) for arg in node.args[1:]]
             return m.invoke(callee, Call([items, *rest], NO_KEYWORDS, node))
     return m.invoke(callee, arguments(m, node))
 
 
-def _await(m: Interpreter, node: ast.Await) -> Term:
-    value = evaluate(m, node.value)
-    m.frame.unawaited = ()
-    return value
+def _call_method(m: Interpreter, receiver: Term, name: str, call: Call) -> Term:
+    if receiver.flags & LOST and any(map(_is_modelled, leaves(receiver))):
+        if receiver.op == "ite":
+            return m.each_case(receiver, lambda each: _call_method(m, each, name, call))
+        return m.invoke(receiver.tag.held.attribute(m, name), call)
+    if m.has_lazy_values and receiver.op != "live":
+        record = record_of(m, receiver)
+        # A list keeps a generator as it is, and the user's own method does as it likes with one.
+        keeps = name == "append" and receiver.op == "ref" if record is None else record.cls
+        call = call if keeps else lazy.consume_arguments(m, call)
+    return methods.call_method(m, receiver, name, call)
+
+
+def _is_modelled(value: Term) -> bool:
+    return value.op == "live" and issubclass(type(value.tag.held), Modelled)
 
 
 def arguments(m: Interpreter, node: ast.Call) -> Call:
@@ -87,7 +111,7 @@ def arguments(m: Interpreter, node: ast.Call) -> Call:
     for arg in node.args:
         if type(arg) is not ast.Starred:
             args.append(evaluate(m, arg))
-        elif (items := exact_items(m, value := evaluate(m, arg.value))) is not None:
+        elif (items := exact_items(m, value := _unpacked(m, arg.value))) is not None:
             args += items
         else:
             args.append(as_list(m, value, arg))
@@ -104,6 +128,10 @@ def arguments(m: Interpreter, node: ast.Call) -> Call:
             unpacked = (unpacked or NO_KEYWORDS).updated(as_mapping(m, value, keyword), None)
     keywords = Record("dict", named) if unpacked is None else unpacked.written(named, None)
     return Call(args, keywords, node, complete)
+
+
+def _unpacked(m: Interpreter, node: ast.expr) -> Term:
+    return lazy.consume(m, evaluate(m, node))
 
 
 def _format(m: Interpreter, node: ast.JoinedStr) -> Term:
@@ -156,7 +184,10 @@ def _binary(m: Interpreter, node: ast.BinOp) -> Term:
 
 def _compare(m: Interpreter, node: ast.Compare, left: Term | None = None, at: int = 0) -> Term:
     left, right = left or evaluate(m, node.left), evaluate(m, node.comparators[at])
-    answer = compare(m, type(node.ops[at]), left, right, node)
+    op = type(node.ops[at])
+    if op is ast.In or op is ast.NotIn:
+        right = lazy.consume(m, right, in_part=True)
+    answer = compare(m, op, left, right, node)
     if at + 1 == len(node.ops):
         return answer
     return m.branch(answer, lambda: _compare(m, node, right, at + 1), lambda: FALSE)
@@ -168,7 +199,7 @@ def _items(m: Interpreter, node: Any, op: str) -> Term:
     items = sequence("list", ())
     for element in node.elts:
         if type(element) is ast.Starred:
-            items = algebra.add(items, as_list(m, evaluate(m, element.value), element))
+            items = algebra.add(items, as_list(m, _unpacked(m, element.value), element))
         else:
             items = algebra.append(items, evaluate(m, element))
     return sequence(op, items.args) if items.op == "list" else items
@@ -195,152 +226,65 @@ def with_entry(
     return as_mapping(m, target, at)
 
 
-def _comprehension(m: Interpreter, node: Any, taker: object = None) -> Term:
-    """`taker` is the built-in that it feeds, if that stops as soon as it has its answer."""
-    names = [n.id for g in node.generators for n in ast.walk(g.target) if isinstance(n, ast.Name)]
-    hidden = {name: m.frame.variables[name] for name in names if name in m.frame.variables}
-    items = _generate(m, node, 0, taker)
-    for name in names:
-        m.frame.variables.pop(name, None)
-    m.frame.variables.update(hidden)
-    if isinstance(node, ast.DictComp):
-        return m.allocate(methods.from_pairs(m, items, node))
-    return m.allocate(items)
-
-
-def _generate(m: Interpreter, node: Any, level: int, taker: object = None) -> Term:
-    """The list that the comprehension's generators make, from this one on."""
-    if level == len(node.generators):
-        if isinstance(node, ast.DictComp):
-            pair = sequence("tuple", (evaluate(m, node.key), evaluate(m, node.value)))
-            return sequence("list", (pair,))
-        return sequence("list", (evaluate(m, node.elt),))
-    generator, empty = node.generators[level], sequence("list", ())
-
-    def produce(item: Term, tests: list[ast.expr]) -> Term:
-        if tests is generator.ifs:
-            assign(m, generator.target, item)
-        if not tests:
-            return _generate(m, node, level + 1)
-        passes = test(m, evaluate(m, tests[0]))
-        return m.branch(passes, lambda: produce(item, tests[1:]), lambda: empty)
-
-    source = evaluate(m, generator.iter)
-    known = iteration.known_items(m, source)
-    if known is not None and len(known) <= iteration.MOST_UNROLLED:
-        parts, stopped = [], FALSE
-        for there, item in known:
-            wanted = all_of((negate(stopped), there))
-            parts.append(m.branch(wanted, lambda: produce(item, generator.ifs), lambda: empty))
-            for made, value in iteration.known_items(m, parts[-1]) or () if taker else ():
-                truth = made if taker is next else test(m, value)
-                stopped = any_of(
-                    (stopped, all_of((made, negate(truth) if taker is all else truth)))
-                )
-        return iteration.concatenate(parts)
-    items = as_list(m, source, generator.iter)
-    first = iteration.first_of(items)
-    made = m.branch(algebra.truthy(items), lambda: produce(first, generator.ifs), lambda: empty)
-    samples = [option.args[-1] for option in leaves(made) if option.args]
-    if generator.ifs or level + 1 < len(node.generators):
-        items = algebra.some_of(freeze(m, items))
-    return algebra.each(items, samples[0] if samples else lost())
-
-
-def assign(m: Interpreter, target: Any, value: Term) -> None:
-    cls = type(target)
-    if cls is ast.Name:
-        frame = m.frame
-        if target.id in frame.outer:  # Not undone when a branch ends, so nothing is known of it.
-            while frame.parent is not None and target.id not in frame.parent.variables:
-                frame = frame.parent
-            frame, value = frame.parent or frame, lost() if m.conditions else value
-        frame.variables[target.id] = value
-    elif cls is ast.Subscript:
-        access.store(m, evaluate(m, target.value), evaluate(m, target.slice), value, target, "dict")
-        _stale(m, target.value)
-    elif cls is ast.Attribute:
-        access.store(m, evaluate(m, target.value), const(target.attr), value, target, "model")
-        _stale(m, target.value)
-    elif cls is ast.Starred:
-        assign(m, target.value, lost(list))
-    else:
-        _unpack(m, target, value)
-
-
-def _stale(m: Interpreter, holder: ast.expr) -> None:
-    """A computed value has no cell of its own, so a change to it is kept in its variable."""
-    while isinstance(holder, (ast.Subscript, ast.Attribute)):
-        holder = holder.value
-    if isinstance(holder, ast.Name) and (value := m.frame.variables.get(holder.id)):
-        m.frame.variables[holder.id] = spread(
-            value, lambda v: v if v.op in ("ref", "key", "live") else algebra.touched(v)
-        )
-
-
-def _unpack(m: Interpreter, target: Any, value: Term) -> None:
-    needs_value(m, value, target, "unpacks it")
-    count = len(target.elts)
-    stars = [index for index, each in enumerate(target.elts) if isinstance(each, ast.Starred)]
-    items = exact_items(m, value)
-    listed = sequence("list", tuple(items)) if items is not None else content(m, value)
-    for index, element in enumerate(target.elts):
-        position = index - count if stars and index > stars[0] else index
-        item = symbol() if listed.op == "live" else algebra.item(listed, const(position))
-        assign(m, element, item)
-
-
 def _named(m: Interpreter, node: ast.NamedExpr) -> Term:
     value = evaluate(m, node.value)
     assign(m, node.target, value)
     return value
 
 
-def closure(m: Interpreter, node: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda) -> Term:
-    positional = [*node.args.posonlyargs, *node.args.args]
-    pairs = [*zip(reversed(positional), reversed(node.args.defaults))]
-    defaults = {
-        parameter.arg: evaluate(m, default)
-        for parameter, default in (*pairs, *zip(node.args.kwonlyargs, node.args.kw_defaults))
-        if default is not None
-    }
-    return live(Closure(node, m.frame, defaults))
-
-
-def _yield(m: Interpreter, node: ast.Yield | ast.YieldFrom) -> Term:
+def _yield(m: Interpreter, node: ast.Yield) -> Term:
     value = evaluate(m, node.value) if node.value else NONE
-    earlier = m.frame.variables.get(YIELDS, sequence("list", ()))
-    m.frame.yielded = m.place(node)
-    if isinstance(node, ast.Yield):
-        m.frame.variables[YIELDS] = algebra.append(earlier, value)
-        return NONE
-    m.frame.variables[YIELDS] = iteration.concatenate([earlier, as_list(m, value, node)])
-    return m.memo.get(("returned", value)) or lost()
+    frame = m.frame
+    frame.yielded = m.place(node)
+    frame.variables[YIELDS] = algebra.append(frame.variables.get(YIELDS, NO_ITEMS), value)
+    sent = frame.on_yield and frame.on_yield(value)
+    return sent if isinstance(sent, Term) else NONE
+
+
+def _yield_from(m: Interpreter, node: ast.YieldFrom) -> Term:
+    value, frame = evaluate(m, node.value), m.frame
+    items = as_list(m, lazy.consume(m, value, in_part=frame.on_yield is not None), node)
+    frame.yielded = m.place(node)
+    frame.variables[YIELDS] = iteration.concatenate([frame.variables.get(YIELDS, NO_ITEMS), items])
+    if frame.on_yield is not None:
+        frame.on_yield(lost())
+    generator = lazy.suspended(value)
+    return generator.returns[0].value if generator and len(generator.returns) == 1 else lost()
+
+
+def _template(m: Interpreter, node: Any) -> Term:
+    """A `t"..."` string, which holds its values as they are."""
+    for part in node.values:
+        if not isinstance(part, ast.Constant):
+            evaluate(m, part.value)
+    return symbol()
 
 
 _HANDLERS: dict[type, Callable[[Interpreter, Any], Term]] = {
     ast.Attribute: _attribute,
-    ast.Await: _await,
+    ast.Await: lambda m, node: tasks.wait_for(m, evaluate(m, node.value)),
     ast.BinOp: _binary,
     ast.BoolOp: _boolean,
     ast.Call: _call,
     ast.Compare: _compare,
     ast.Dict: _dict,
-    ast.DictComp: _comprehension,
+    ast.DictComp: comprehensions.run,
     ast.FormattedValue: _formatted,
-    ast.GeneratorExp: _comprehension,
+    ast.GeneratorExp: comprehensions.generator,
     ast.IfExp: _conditional,
     ast.JoinedStr: _format,
     ast.Lambda: closure,
     ast.List: lambda m, node: m.allocate(_items(m, node, "list")),
-    ast.ListComp: _comprehension,
+    ast.ListComp: comprehensions.run,
     ast.NamedExpr: _named,
     ast.Set: lambda m, node: m.allocate(_items(m, node, "set")),
-    ast.SetComp: _comprehension,
+    ast.SetComp: comprehensions.run,
     ast.Slice: _slice,
     ast.Subscript: _subscript,
     ast.Tuple: lambda m, node: _items(m, node, "tuple"),
     ast.UnaryOp: _unary,
     ast.Yield: _yield,
-    ast.YieldFrom: _yield,
+    ast.YieldFrom: _yield_from,
 }
+if sys.version_info >= (3, 14):
+    _HANDLERS[ast.TemplateStr] = _template

@@ -8,14 +8,17 @@ import ast
 import enum
 from collections.abc import Callable
 
+from burr_validate.interpreter import lazy
 from burr_validate.interpreter.libraries.hints import is_unknown
-from burr_validate.interpreter.machine import Interpreter, Snapshot
+from burr_validate.interpreter.machine import Interpreter, Modelled, PathEnds
 from burr_validate.interpreter.objects import choices_of
+from burr_validate.interpreter.records import Record
 from burr_validate.interpreter.values import content, freeze, needs_value, record_of
 from burr_validate.terms import algebra
 from burr_validate.terms.algebra import ONE, ZERO, is_absent
 from burr_validate.terms.logic import all_of, choose, negate, spread
 from burr_validate.terms.term import (
+    FALSE,
     FREE,
     LOCAL,
     LOST,
@@ -26,6 +29,7 @@ from burr_validate.terms.term import (
     Term,
     const,
     leaves,
+    lift,
     lost,
     node,
     sequence,
@@ -34,8 +38,30 @@ from burr_validate.terms.term import (
 
 MOST_UNROLLED = 64
 _SMALL_CHOICE = 30
+# The fuel after which a loop's remaining items are taken in one pass. Texts may be keys.
+_UNROLLING_FUEL = 250
+_UNROLLING_FUEL_FOR_TEXTS = 4_000
 
 Body = Callable[[Term], object]
+
+
+class Endless(Modelled):
+    """An iterator that never runs out, such as `itertools.count()`."""
+
+    def __init__(self, first: Term) -> None:
+        self.first = first
+
+
+class Unrolling:
+    """The budget of a loop that is run pass by pass."""
+
+    def __init__(self, m: Interpreter, items: list[tuple[Term, Term]]) -> None:
+        is_counting = all(item.kind is int for _, item in items[:1])
+        self._m = m
+        self._floor = m.fuel - (_UNROLLING_FUEL if is_counting else _UNROLLING_FUEL_FOR_TEXTS)
+
+    def is_spent(self) -> bool:
+        return self._m.fuel < self._floor
 
 
 def nothing() -> Term:
@@ -44,10 +70,11 @@ def nothing() -> Term:
 
 def known_items(m: Interpreter, value: Term) -> list[tuple[Term, Term]] | None:
     """Each item with the condition under which it is there, or None if they are not known."""
+    value = lazy.peek(m, value)
     record = record_of(m, value)
     if record is not None:
         if not record.closed:
-            return None
+            return _visible_keys(record)
         if record.style == "model":
             is_tuple = issubclass(record.cls or object, tuple)
             return [(TRUE, entry) for entry in record.entries.values()] if is_tuple else None
@@ -58,6 +85,16 @@ def known_items(m: Interpreter, value: Term) -> list[tuple[Term, Term]] | None:
     if value.op == "live" and isinstance(value.tag.held, enum.EnumType):
         return [(TRUE, const(each)) for each in choices_of(value.tag.held) or ()]
     return _conditional_items(value) if value.kind is list else None
+
+
+def _visible_keys(record: Record) -> list[tuple[Term, Term]] | None:
+    """The keys of a state that is a plain dict, if its schema lists them."""
+    if record.style != "dict" or record.loose is not FALSE:
+        return None
+    if record.view is None or record.view.visible is None:
+        return None
+    names = dict.fromkeys([*sorted(record.view.visible), *record.entries])
+    return [(negate(is_absent(record.value(name))), const(name)) for name in names]
 
 
 def _conditional_items(value: Term) -> list[tuple[Term, Term]] | None:
@@ -91,13 +128,23 @@ def exact_items(m: Interpreter, value: Term) -> list[Term] | None:
 def as_list(m: Interpreter, value: Term, at: ast.AST | None) -> Term:
     """The items of an iterable, as a list term."""
     needs_value(m, value, at, "iterates over it")
+    value = lazy.consume(m, value)
     items = known_items(m, value)
     if items is None:
         value = content(m, value)
         if value.op == "live":
-            return symbol(list)
+            return _live_items(value.tag.held)
         return lost(list) if value.op == "ref" else value
     return listed_if(items)
+
+
+def _live_items(held: object) -> Term:
+    """The items of a live object. One of Python's own that is too long to lift is not unknown."""
+    if type(held) is Endless:
+        return algebra.each(algebra.append(lost(list), NONE), held.first)
+    if type(held) is range or type(held) is list or type(held) is tuple:
+        return algebra.each(algebra.append(lost(list), NONE), lift(held[0])) if held else lost(list)
+    return symbol(list)
 
 
 def listed_if(items: list[tuple[Term, Term]]) -> Term:
@@ -128,9 +175,20 @@ def for_each(
 
     items = known_items(m, value)
     if items is not None and len(items) <= MOST_UNROLLED:
-        for there, item in items:
+        budget = Unrolling(m, items)
+        for at, (there, item) in enumerate(items):
+            if budget.is_spent() and at + 2 < len(items):
+                return repeat(
+                    m,
+                    lambda: m.branch(there, lambda: run(item), nothing),
+                    lambda: TRUE,
+                    lambda: run(lost(item.kind)),
+                )
             m.branch(there, lambda: run(item), nothing)
         return NONE
+    if value.op == "live" and type(endless := value.tag.held) is Endless:
+        repeat(m, lambda: run(endless.first), lambda: TRUE, lambda: run(lost(endless.first.kind)))
+        raise PathEnds
     listed = as_list(m, value, at)
     if listed.op == "append":
         for_each(m, listed.args[0], body, None)
@@ -144,7 +202,7 @@ def for_each(
         free = _from_outside(listed)
         more = symbol(bool) if free else algebra.less(ONE, algebra.length(listed))
         later = listed.args[1] if listed.op == "each" else symbol() if free else lost()
-        if later.keys:
+        if later.keys or (listed.op == "each" and later.op == "const" and listed.flags & LOST):
             later = lost()
         if gives_up and listed.op == "pure" and listed.tag is range:
             later = algebra.item(listed, const(-1))
@@ -161,7 +219,7 @@ def repeat(
     m: Interpreter, first: Callable[[], Term], again: Callable[[], Term], later: Callable[[], Term]
 ) -> Term:
     """One exact pass, then one that stands for all the others."""
-    before = Snapshot(m.conditions, m.frame.variables.copy(), m.heap.copy())
+    before = m.copy()
     first()
 
     def rest() -> Term:

@@ -2,7 +2,7 @@
 
 import ast
 
-from burr_validate.interpreter import access
+from burr_validate.interpreter import access, variables
 from burr_validate.interpreter.expressions import evaluate
 from burr_validate.interpreter.iteration import exact_items
 from burr_validate.interpreter.libraries.builtins import is_instance
@@ -12,7 +12,11 @@ from burr_validate.terms import algebra
 from burr_validate.terms.logic import all_of, any_of, negate
 from burr_validate.terms.term import FALSE, NONE, TRUE, Term, const, lost, sequence
 
-_SELF_MATCHING = frozenset("bool bytes dict float frozenset int list set str tuple".split())
+_SELF_MATCHING = (bool, bytes, dict, float, frozenset, int, list, set, str, tuple)
+
+
+def _matches_itself(cls: Term) -> bool:
+    return cls.op == "live" and any(cls.tag.held is each for each in _SELF_MATCHING)
 
 
 def matches(m: Interpreter, pattern: ast.pattern, subject: Term) -> Term:
@@ -26,15 +30,15 @@ def matches(m: Interpreter, pattern: ast.pattern, subject: Term) -> Term:
             return any_of([matches(m, option, subject) for option in options])
         case ast.MatchAs(named, name):
             if name:
-                m.frame.variables[name] = subject
+                variables.bind(m, name, subject)
             return TRUE if named is None else matches(m, named, subject)
         case ast.MatchMapping(keys, inner, rest):
             if rest:
-                m.frame.variables[rest] = lost(dict)
+                variables.bind(m, rest, lost(dict))
             is_none = algebra.identical(subject, NONE)
             entries = [_entry(m, subject, evaluate(m, k), p) for k, p in zip(keys, inner)]
             return all_of([negate(is_none), *entries])
-        case ast.MatchClass(cls, [whole], [], []) if getattr(cls, "id", "") in _SELF_MATCHING:
+        case ast.MatchClass(cls, [whole], [], []) if _matches_itself(evaluate(m, cls)):
             return all_of((is_instance(m, subject, evaluate(m, cls)), matches(m, whole, subject)))
         case ast.MatchClass(cls, [], names, inner):
             fits = is_instance(m, subject, evaluate(m, cls))
@@ -48,7 +52,7 @@ def matches(m: Interpreter, pattern: ast.pattern, subject: Term) -> Term:
             return _sequence(m, subject, inner)
     for node in ast.walk(pattern):
         if name := getattr(node, "name", None) or getattr(node, "rest", None):
-            m.frame.variables[name] = lost()
+            variables.bind(m, name, lost())
     return lost(bool)
 
 
@@ -58,7 +62,8 @@ def _sequence(m: Interpreter, subject: Term, patterns: list[ast.pattern]) -> Ter
     tests, offset = [], 0
     for at, pattern in enumerate(patterns):
         if isinstance(pattern, ast.MatchStar):
-            m.frame.variables[pattern.name or "_"], offset = lost(list), len(patterns)
+            offset = len(patterns)
+            variables.bind(m, pattern.name or "_", lost(list))
         else:
             tests.append(matches(m, pattern, algebra.item(items, const(at - offset))))
     size, wanted = algebra.length(items), const(len(tests))

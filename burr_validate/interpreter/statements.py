@@ -5,35 +5,34 @@ import contextlib
 import sys
 from collections.abc import Callable
 from importlib.util import resolve_name
+from types import ModuleType
 from typing import Any
 
-from burr_validate.interpreter import exceptions, iteration, methods, objects
-from burr_validate.interpreter.expressions import assign, closure, evaluate
-from burr_validate.interpreter.iteration import nothing
-from burr_validate.interpreter.libraries import hints
-from burr_validate.interpreter.machine import (
-    NO_KEYWORDS,
-    Call,
-    Interpreter,
-    PathEnds,
-    Snapshot,
-    TooComplex,
+from burr_validate.interpreter import (
+    classes,
+    exceptions,
+    loops,
+    managers,
+    methods,
+    objects,
+    variables,
 )
+from burr_validate.interpreter.assignment import assign
+from burr_validate.interpreter.expressions import evaluate
+from burr_validate.interpreter.functions import closure
+from burr_validate.interpreter.libraries import hints
+from burr_validate.interpreter.machine import NO_KEYWORDS, Call, Interpreter, PathEnds
 from burr_validate.interpreter.operators import binary
 from burr_validate.interpreter.patterns import matches
 from burr_validate.interpreter.values import content, record_of, test
 from burr_validate.terms.logic import negate
 from burr_validate.terms.term import ABSENT, FREE, NONE, TRUE, Term, leaves, live, lost, symbol
 
-_MOST_CERTAIN_PASSES = 16
-
 
 def run(m: Interpreter, body: list[ast.stmt]) -> Term:
-    m.fuel -= len(body)
-    if m.fuel < 0:
-        raise TooComplex
+    m.spend(len(body))
     for statement in body:
-        _HANDLERS.get(type(statement), _unknown)(m, statement)
+        _HANDLERS.get(type(statement), Interpreter.refuse_syntax)(m, statement)
     return NONE
 
 
@@ -44,10 +43,6 @@ def run_function(m: Interpreter, node: Any) -> None:
             m.leave(m.frame.returns, evaluate(m, node.body), m.place(node.body))
         run(m, node.body)
         m.leave(m.frame.returns, NONE, m.frame.yielded or m.place(node))
-
-
-def _unknown(m: Interpreter, node: ast.stmt) -> None:
-    m.gap(f"it uses syntax that is not understood: {type(node).__name__}", node)
 
 
 def _return(m: Interpreter, node: ast.Return) -> None:
@@ -65,7 +60,7 @@ def _annotated(m: Interpreter, node: ast.AnnAssign) -> None:
     if node.value:
         value = evaluate(m, node.value)
         if value.flags & FREE and type(node.annotation) is ast.Name:
-            declared = objects.load_name(m, node.annotation.id)
+            declared = evaluate(m, node.annotation)
             value = hints.declared(m, value, declared.tag.held) if declared.op == "live" else value
         assign(m, node.target, value)
 
@@ -113,120 +108,84 @@ def _match(m: Interpreter, node: ast.Match) -> None:
     attempt(0)
 
 
-def _loop(m: Interpreter, node: Any, passes: Callable[[Callable[[], Term]], object]) -> None:
-    """Runs a loop. `passes` decides when its body runs."""
-    frame, conditions, mark = m.frame, m.conditions, len(m.exits)
-    outer, breaks = frame.loop, list[Snapshot]()
+def _with(m: Interpreter, node: ast.With | ast.AsyncWith, at: int = 0) -> None:
+    item = node.items[at]
 
-    def body() -> Term:
-        start, first_exit, continues = m.conditions, len(m.exits), list[Snapshot]()
-        frame.loop = breaks, continues
-        with contextlib.suppress(PathEnds):
+    def block(given: Term) -> None:
+        if item.optional_vars:
+            assign(m, item.optional_vars, given)
+        if at + 1 < len(node.items):
+            _with(m, node, at + 1)
+        else:
             run(m, node.body)
-            if not continues:
-                return NONE
-            continues.append(m.snapshot())
-        m.resume(m.join(continues))
-        m.settle(start, first_exit, continues)
-        return NONE
 
-    try:
-        passes(body)
-        frame.loop = outer
-        run(m, node.orelse)
-        breaks.append(m.snapshot())
-    except PathEnds:
-        frame.loop = outer
-    m.resume(m.join(breaks))
-    m.settle(conditions, mark, breaks)
-
-
-def _for(m: Interpreter, node: ast.For | ast.AsyncFor) -> None:
-    items = evaluate(m, node.iter)
-
-    def passes(body: Callable[[], Term]) -> None:
-        def with_item(item: Term) -> None:
-            assign(m, node.target, item)
-            body()
-
-        gives_up = items.op == "pure" and any(type(each) is ast.Raise for each in ast.walk(node))
-        iteration.for_each(m, items, with_item, node.iter, gives_up)
-
-    _loop(m, node, passes)
-
-
-def _while(m: Interpreter, node: ast.While) -> None:
-    def holds() -> Term:
-        return test(m, evaluate(m, node.test))
-
-    def passes(body: Callable[[], Term]) -> None:
-        endless = isinstance(node.test, ast.Constant)
-        for _ in range(0 if endless else _MOST_CERTAIN_PASSES):
-            if holds() is not TRUE:
-                break
-            body()
-        m.branch(holds(), lambda: iteration.repeat(m, body, holds, body), nothing)
-        if endless and holds() is TRUE:
-            raise PathEnds
-
-    _loop(m, node, passes)
+    manager = evaluate(m, item.context_expr)
+    managers.within(m, manager, block, item.context_expr, type(node) is ast.AsyncWith)
 
 
 def _define(m: Interpreter, node: ast.FunctionDef | ast.AsyncFunctionDef) -> None:
-    m.frame.variables[node.name] = closure(m, node)
-
-
-def _import(m: Interpreter, node: ast.Import | ast.ImportFrom) -> None:
-    """Binds what is already imported. Nothing is imported for the sake of a check."""
-    for alias in node.names:
-        name = alias.asname or alias.name.partition(".")[0]
-        if isinstance(node, ast.Import):
-            module = sys.modules.get(alias.name if alias.asname else name)
-            m.frame.variables[name] = live(module) if module else symbol()
-            continue
-        package = m.frame.function.__globals__.get("__package__") if m.frame.function else None
-        try:
-            module = sys.modules.get(resolve_name("." * node.level + (node.module or ""), package))
-        except ImportError:
-            module = None
-        found = objects.live_attribute(m, live(module), alias.name) if module else symbol()
-        m.frame.variables[name] = found
-
-
-def _outer(m: Interpreter, node: ast.Nonlocal) -> None:
-    m.frame.outer |= frozenset(node.names)
+    variables.bind(m, node.name, classes.decorated(m, node, lambda: closure(m, node)))
 
 
 def _class(m: Interpreter, node: ast.ClassDef) -> None:
-    m.frame.variables[node.name] = symbol()
+    variables.bind(m, node.name, classes.decorated(m, node, lambda: classes.define_class(m, node)))
+
+
+def _import(m: Interpreter, node: ast.Import) -> None:
+    """Binds what is already imported. Nothing is imported for the sake of a check."""
+    for alias in node.names:
+        name, module = alias.name.partition(".")[0], _imported(m, alias.name)
+        module = module if alias.asname else sys.modules.get(name)
+        variables.bind(m, alias.asname or name, live(module) if module else symbol())
+
+
+def _import_from(m: Interpreter, node: ast.ImportFrom) -> None:
+    package = m.frame.function.__globals__.get("__package__") if m.frame.function else None
+    try:
+        module = _imported(m, resolve_name("." * node.level + (node.module or ""), package))
+    except ImportError:
+        module = None
+    for alias in node.names:
+        found = objects.live_attribute(m, live(module), alias.name) if module else symbol()
+        variables.bind(m, alias.asname or alias.name, found)
+
+
+def _imported(m: Interpreter, name: str) -> ModuleType | None:
+    """The module, if it is imported. Any other may be missing, which a handler may expect."""
+    module = sys.modules.get(name)
+    if module is None and (found := m.handler_for(ModuleNotFoundError)):
+        m.divert(*found, symbol(bool) if found[1].catches_all else lost(bool))
+    return module
 
 
 _HANDLERS: dict[type, Callable[[Interpreter, Any], object]] = {
     ast.AnnAssign: _annotated,
     ast.Assert: exceptions.run_assert,
     ast.Assign: _assign,
-    ast.AsyncFor: _for,
+    ast.AsyncFor: loops.run_for,
     ast.AsyncFunctionDef: _define,
-    ast.AsyncWith: exceptions.run_with,
+    ast.AsyncWith: _with,
     ast.AugAssign: _augmented,
     ast.Break: lambda m, node: m.leave(m.frame.loop[0]),
     ast.ClassDef: _class,
     ast.Continue: lambda m, node: m.leave(m.frame.loop[1]),
     ast.Delete: _delete,
     ast.Expr: lambda m, node: evaluate(m, node.value),
-    ast.For: _for,
+    ast.For: loops.run_for,
     ast.FunctionDef: _define,
-    ast.Global: lambda m, node: None,
+    ast.Global: variables.declare,
     ast.If: _if,
     ast.Import: _import,
-    ast.ImportFrom: _import,
+    ast.ImportFrom: _import_from,
     ast.Match: _match,
-    ast.Nonlocal: _outer,
+    ast.Nonlocal: variables.declare,
     ast.Pass: lambda m, node: None,
     ast.Raise: exceptions.run_raise,
     ast.Return: _return,
     ast.Try: exceptions.run_try,
     ast.TryStar: exceptions.run_try,
-    ast.While: _while,
-    ast.With: exceptions.run_with,
+    ast.While: loops.run_while,
+    ast.With: _with,
 }
+if sys.version_info >= (3, 12):
+    _HANDLERS[ast.TypeAlias] = lambda m, node: variables.bind(m, node.name.id, lost())

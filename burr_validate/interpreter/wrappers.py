@@ -68,3 +68,14 @@ def innermost(function: Any) -> Any:
     """The callable under all that wraps it. For a callable object, that is its `__call__`."""
     *_, last = layers(function)
     return last
+
+
+def closed_over(function: FunctionType, name: str) -> Any:
+    """The value of a variable in the function's closure. None if it has no such."""
+    names = function.__code__.co_freevars
+    try:
+        return (
+            function.__closure__[names.index(name)].cell_contents if function.__closure__ else None
+        )
+    except ValueError:
+        return None

@@ -1,0 +1,125 @@
+"""The records of a run in progress: frames, calls, handlers and snapshots of a path."""
+
+import ast
+from collections.abc import Callable, Sequence
+from types import FunctionType
+from typing import NamedTuple
+
+from burr_validate.interpreter.records import Record
+from burr_validate.model.span import Span
+from burr_validate.model.workflow import Hazard
+from burr_validate.syntax.files import SourceFile
+from burr_validate.terms.term import NONE, PathCondition, Term
+
+Cell = Record | Term
+Heap = dict[int, Cell]
+NO_KEYWORDS = Record("dict")
+_NO_NAMES: frozenset[str] = frozenset()
+
+
+class PathEnds(Exception):
+    """The path being run goes no further here: it returned, raised, or left a loop."""
+
+
+class TooComplex(Exception):
+    """The execution has spent its fuel."""
+
+
+class Snapshot(NamedTuple):
+    conditions: PathCondition
+    variables: dict[str, Term]
+    heap: Heap
+    value: Term = NONE
+    place: Span | None = None
+
+
+class Frame:
+    """One run of a function, a class body or a generator expression."""
+
+    # Most frames leave these as they are.
+    node: ast.AST | None = None
+    site: Span | None = None  # In a library's function, the user's own call.
+    yielded: Span | None = None
+    on_yield: Callable[[Term], object] | None = None  # Its consumer's turn.
+    in_loop = False
+    is_captured = False  # A function that it defines may read its variables later.
+    is_class_body = False
+    nonlocals = _NO_NAMES  # Names that it declares so.
+    globals = _NO_NAMES
+    shared = _NO_NAMES  # Names that several frames may assign. They are kept in the heap.
+
+    def __init__(
+        self, file: SourceFile | None, function: FunctionType | None, parent: "Frame | None" = None
+    ) -> None:
+        self.variables: dict[str, Term] = {}
+        self.file = file
+        self.function = function  # Gives the globals and the closure.
+        self.parent = parent  # The frame that defined this function, if we ran it.
+        self.returns: list[Snapshot] = []
+        self.loop: tuple[list[Snapshot], list[Snapshot]] = ([], [])  # Breaks and continues.
+
+
+class Raised(NamedTuple):
+    """An error that is known to reach a handler, and the faults that cause it."""
+
+    error: type
+    path: PathCondition
+    faults: Sequence[Hazard]
+
+
+class Handler:
+    """An `except` clause, or whatever else stops an error. `run` is given the error."""
+
+    __slots__ = "errors run place caught raised raises_again".split()
+
+    def __init__(
+        self, errors: tuple[type, ...], run: Callable[[Term], object], place: Span | None = None
+    ) -> None:
+        self.errors = errors
+        self.run = run
+        self.place = place
+        self.caught: list[Snapshot] = []
+        self.raised: list[Raised] = []
+        self.raises_again = False
+
+    @property
+    def catches_all(self) -> bool:
+        return Exception in self.errors or BaseException in self.errors
+
+
+class TryBlock(NamedTuple):
+    frame: Frame
+    handlers: list[Handler]
+
+
+class Parked:
+    """A frame whose `with` block is run from inside a generator.
+
+    While the generator has the turn, a cell of the heap holds the frame's variables, so that they
+    follow the generator's branches.
+    """
+
+    def __init__(self, frame: Frame, cell: int) -> None:
+        self.frame = frame
+        self.cell = cell
+        self.has_turn = False
+
+
+class Call(NamedTuple):
+    """The arguments of a call."""
+
+    args: Sequence[Term]
+    keywords: Record
+    node: ast.AST | None = None
+    complete: bool = True  # False after a `*` whose length is unknown.
+
+    def get(self, position: int | None, name: str) -> Term | None:
+        if position is not None and position < len(self.args):
+            return self.args[position]
+        return self.keywords.entries.get(name)
+
+    def values(self) -> list[Term]:
+        return [*self.args, *self.keywords.entries.values()]
+
+
+UNKNOWN_ARGUMENTS = Call([], NO_KEYWORDS, None, complete=False)

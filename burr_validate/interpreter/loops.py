@@ -1,0 +1,82 @@
+"""The `for` and `while` statements, with their `break`, `continue` and `else`."""
+
+import ast
+import contextlib
+from collections.abc import Callable
+from typing import Any
+
+from burr_validate.interpreter import iteration, lazy
+from burr_validate.interpreter.assignment import assign
+from burr_validate.interpreter.frames import PathEnds, Snapshot
+from burr_validate.interpreter.iteration import nothing
+from burr_validate.interpreter.machine import Interpreter
+from burr_validate.interpreter.values import test
+from burr_validate.terms.term import NONE, TRUE, Term, leaves
+
+_MOST_CERTAIN_PASSES = 16
+
+
+def _loop(m: Interpreter, node: Any, passes: Callable[[Callable[[], Term]], object]) -> None:
+    """Runs a loop. `passes` decides when its body runs."""
+    frame, conditions, mark = m.frame, m.conditions, len(m.exits)
+    outer, was_in_loop, breaks = frame.loop, frame.in_loop, list[Snapshot]()
+    frame.in_loop = True
+
+    def body() -> Term:
+        start, first_exit, continues = m.conditions, len(m.exits), list[Snapshot]()
+        frame.loop = breaks, continues
+        with contextlib.suppress(PathEnds):
+            m.run_block(node.body)
+            if not continues:
+                return NONE
+            continues.append(m.snapshot())
+        m.resume(m.join(continues))
+        m.settle(start, first_exit, continues)
+        return NONE
+
+    try:
+        passes(body)
+        frame.loop = outer
+        m.run_block(node.orelse)
+        breaks.append(m.snapshot())
+    except PathEnds:
+        pass
+    finally:
+        frame.loop, frame.in_loop = outer, was_in_loop
+    m.resume(m.join(breaks))
+    m.settle(conditions, mark, breaks)
+
+
+def run_for(m: Interpreter, node: ast.For | ast.AsyncFor) -> None:
+    items = m.value_of(node.iter)
+    if m.has_lazy_values and any(map(lazy.is_generator, leaves(items))):
+        stops_early = any(type(each) in (ast.Break, ast.Return) for each in ast.walk(node))
+        items = lazy.consume(m, items, stops_early)
+
+    def passes(body: Callable[[], Term]) -> None:
+        def with_item(item: Term) -> None:
+            assign(m, node.target, item)
+            body()
+
+        gives_up = items.op == "pure" and any(type(each) is ast.Raise for each in ast.walk(node))
+        iteration.for_each(m, items, with_item, node.iter, gives_up)
+
+    _loop(m, node, passes)
+
+
+def run_while(m: Interpreter, node: ast.While) -> None:
+    def holds() -> Term:
+        return test(m, m.value_of(node.test))
+
+    def passes(body: Callable[[], Term]) -> None:
+        endless = isinstance(node.test, ast.Constant)
+        budget = iteration.Unrolling(m, [])
+        for _ in range(0 if endless else _MOST_CERTAIN_PASSES):
+            if budget.is_spent() or holds() is not TRUE:
+                break
+            body()
+        m.branch(holds(), lambda: iteration.repeat(m, body, holds, body), nothing)
+        if endless and holds() is TRUE:
+            raise PathEnds
+
+    _loop(m, node, passes)

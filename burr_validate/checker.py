@@ -2,7 +2,7 @@
 
 import contextlib
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple, Unpack
 
@@ -12,7 +12,7 @@ from burr_validate.fixes.planning import with_repairs
 from burr_validate.frameworks.registry import framework_of
 from burr_validate.graph_view import graph_view
 from burr_validate.locating import Locator, users_frame
-from burr_validate.model.entry import Entry
+from burr_validate.model.entry import Does, Entry
 from burr_validate.model.span import Span
 from burr_validate.options import Draft, File, Options, layered, normalised
 from burr_validate.report import Coverage, Hop, Report
@@ -61,7 +61,7 @@ def check_app(
     coverage = Coverage(
         framework.name,
         tuple({step.name: Hop(step.name, "", step.location) for step in steps}.values()),
-        tuple((e.location, e.halts_known or e.state is not None) for e in entries if e.location),
+        tuple(_calls(entries)),
         time.process_time() - began,
     )
     sub_graphs = [facts.workflow.origin for facts in examined.family[1:]]
@@ -88,3 +88,9 @@ def _report(examined: Examination, sources: Sources, options: Options, home: Spa
     gaps = [*unread, *(each.entry for each in unproved if levels.get(each.rule) != "off")]
     gaps = list(dict.fromkeys(map(locator.placed_gap, gaps)))
     return Report(shown, gaps, [*notes, *suppressions.unused()], view)
+
+
+def _calls(entries: Sequence[Entry]) -> Iterator[tuple[Span, bool]]:
+    for call in dict.fromkeys(call for entry in entries for call in entry.calls or [entry]):
+        if call.location and call.method and call.method.does in (Does.RUN, Does.STEP):
+            yield call.location, call.halts_known or (call.state, call.inputs) != (None, None)

@@ -65,6 +65,7 @@ class GraphView(NamedTuple):
     inner: tuple[str, ...] = ()  # Actions of sub-graphs, and those that the framework adds.
     gates: tuple[tuple[str, str, str], ...] = ()  # Each an action, its decision and its way out.
     draft: str = ""  # A first contract as JSON, if one was asked for.
+    snapshot: str = ""  # Likewise.
 
 
 class Coverage(NamedTuple):
@@ -74,6 +75,8 @@ class Coverage(NamedTuple):
     actions: tuple[Hop, ...] = ()
     calls: tuple[tuple[Span, bool], ...] = ()  # Each with whether its halts or keys are known.
     seconds: float = 0  # Of processor time.
+    caller_seconds: float = 0
+    mismatch: str = ""  # Why the store or snapshot that was given is not this app's.
 
 
 @dataclass(frozen=True)

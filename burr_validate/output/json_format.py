@@ -34,6 +34,7 @@ def render(results: Results) -> str:
 
 def _app(app: AppResult, marks: Mapping[Problem, str]) -> _Json:
     report, coverage = app.report, app.report._coverage
+    times = {"seconds": coverage.seconds, "caller_seconds": coverage.caller_seconds}
     return {
         "target": app.target,
         "problems": [_problem(problem, marks[problem]) for problem in report.problems],
@@ -45,7 +46,7 @@ def _app(app: AppResult, marks: Mapping[Problem, str]) -> _Json:
         "framework": coverage.framework,
         "actions": [{"name": hop.action, **_line(hop.location)} for hop in coverage.actions],
         "entries": [{**_line(place), "known": known} for place, known in coverage.calls],
-        **({"seconds": coverage.seconds} if os.environ.get(_TIMINGS) else {}),
+        **(times if os.environ.get(_TIMINGS) else {}),
     }
 
 
@@ -58,6 +59,7 @@ def _problem(problem: Problem, fingerprint: str) -> _Json:
         "message": problem.message,
         "path": problem.path,
         **_range(span_of(problem)),
+        "note": problem._evidence.note,
         "fix": problem.fix,
         "fingerprint": fingerprint,
         "edits": _edits(problem._evidence.repair),

@@ -7,7 +7,7 @@ from burr_validate.analysis.solver import Precondition, Solver
 from burr_validate.analysis.supersteps import Superstep
 from burr_validate.analysis.theory import core
 from burr_validate.terms.logic import conjuncts
-from burr_validate.terms.rewriting import compact, substitute
+from burr_validate.terms.rewriting import substitute
 from burr_validate.terms.term import ABSENT, FALSE, TRUE, Term
 
 _MOST_SPLITS = 32
@@ -41,7 +41,8 @@ class WeakestPreconditions:
                 continue
             values = {name: after(name) for name in test.keys}
             if any(values.values()):
-                new = compact(substitute(test, values.get))
+                self._solver.charge(test)
+                new = self._solver.compact(substitute(test, values.get))
                 if new is FALSE:
                     self.blame((test,))
                     return None, []

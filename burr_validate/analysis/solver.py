@@ -11,8 +11,10 @@ from burr_validate.terms.logic import all_of, any_of, conjuncts, negate
 from burr_validate.terms.rewriting import assume, compact
 from burr_validate.terms.term import FALSE, LOST, TRUE, Term, parts
 
-_MOST_BRANCHES = 400  # For one group of conditions.
+_MOST_BRANCHES = 600  # For one group of conditions. One on large terms counts as several.
+_SIZE_OF_A_UNIT = 12  # Rewriting this many nodes is one unit of work.
 _MOST_WAYS = 24
+_SMALL, _LARGEST_COMPACTED = 60, 600
 
 
 class Precondition(NamedTuple):
@@ -71,6 +73,8 @@ class Solver:
         self.work = 0  # Grows with each question that is worked out, for the search's budget.
         self._possible: dict[frozenset[Term], bool] = {}
         self._options: dict[Term, list[Term] | None] = {}
+        self._compacted: dict[Term, Term] = {}
+        self._eliminated: dict[tuple[Term, ...], tuple[Term, Term]] = {}
         self._ways: dict[Term, list[list[Term]] | None] = {}
 
     def possible(self, tests: Iterable[Term]) -> bool:
@@ -78,12 +82,33 @@ class Solver:
         tests = conjuncts(tests)
         if FALSE in tests:
             return False
+        self.work += sum([test.size for test in tests]) // (2 * _SIZE_OF_A_UNIT)
         return theory.read_once(tests) or all(map(self._group, connected(tests, unknowns)))
+
+    def charge(self, term: Term) -> None:
+        """Counts one pass over the term."""
+        self.work += term.size // _SIZE_OF_A_UNIT
+
+    def compact(self, term: Term) -> Term:
+        """A smaller form of the term, where looking for one is not too costly."""
+        if term.size <= _SMALL or term.size > _LARGEST_COMPACTED:
+            return term
+        if term not in self._compacted:
+            self.work += term.size // 2
+            self._compacted[term] = compact(term)
+        return self._compacted[term]
+
+    def _spend(self, fuel: list[int], units: int) -> None:
+        fuel[0] -= units
+        self.work += units
+        if fuel[0] < 0:
+            raise _Spent
 
     def options(self, term: Term) -> list[Term] | None:
         if term.size <= 3 and term.op != "or":
             return None
         if term not in self._options:
+            self.charge(term)
             self._options[term] = _options(term)
         return self._options[term]
 
@@ -91,7 +116,7 @@ class Solver:
         """The sets of atoms, one of which must hold for the test to. None if there are many."""
         if test not in self._ways:
             try:
-                cubes = self._cubes([compact(test)], {}, [_MOST_BRANCHES])
+                cubes = self._cubes([self.compact(test)], {}, [_MOST_BRANCHES])
                 found = list(itertools.islice(filter(self._atoms, cubes), _MOST_WAYS + 1))
                 self._ways[test] = found if len(found) <= _MOST_WAYS else None
             except (_Spent, RecursionError):
@@ -126,7 +151,7 @@ class Solver:
         self, pending: Iterable[Term], chosen: dict[Term, None], fuel: list[int]
     ) -> Iterator[list[Term]]:
         """Sets of atoms, one of which must hold."""
-        compound = []
+        compound, before = [], self.work
         for term in conjuncts(pending):
             if term is FALSE or negate(term) in chosen:
                 return
@@ -139,11 +164,8 @@ class Solver:
         if not compound:
             yield list(chosen)
             return
-        cost = 1 + len(compound) // 10
-        fuel[0] -= cost
-        self.work += cost
-        if fuel[0] < 0:
-            raise _Spent
+        fuel[0] -= (self.work - before) // 4
+        self._spend(fuel, 1 + len(compound) // 10)
         if not self._atoms(list(chosen)):
             return
         compound.sort(key=lambda each: sum(negate(option) not in chosen for option in each[1]))
@@ -185,25 +207,27 @@ class Solver:
         """The states for which the group surely can hold, and those for which it possibly can."""
         if len(group) == 1 and theory.is_open(group[0]):
             return TRUE, TRUE
-        try:
-            return self._decide(all_of(group), [], [_MOST_BRANCHES])
-        except (_Spent, RecursionError):
-            return FALSE, TRUE
+        if (question := tuple(group)) not in self._eliminated:
+            try:
+                self._eliminated[question] = self._decide(all_of(group), [], [_MOST_BRANCHES])
+            except (_Spent, RecursionError):
+                self._eliminated[question] = FALSE, TRUE
+        return self._eliminated[question]
 
     def _decide(self, test: Term, chosen: list[Term], fuel: list[int]) -> tuple[Term, Term]:
         """Gives the atoms on unknowns each answer in turn, until only the state is left."""
         while plain := [each for each in conjuncts([test]) if _is_choice(each)]:
             chosen = chosen + plain
             for atom in plain:
+                self._spend(fuel, test.size // (4 * _SIZE_OF_A_UNIT))
                 test = assume(test, core(atom), atom.op != "not")
-        fuel[0] -= 1
-        self.work += 1
-        if fuel[0] < 0:
-            raise _Spent
+        self._spend(fuel, 1 + test.size // (2 * _SIZE_OF_A_UNIT))
         if test is FALSE or not self._atoms(chosen):
             return FALSE, FALSE
         if not test.flags:
-            answer, rest = _judge(chosen, self._strict)
+            trials = theory.Trials()
+            answer, rest = _judge(chosen, self._strict, trials)
+            self._spend(fuel, trials.made // 10)
             rest = all_of((rest, test)) if answer else FALSE
             return rest if answer is Answer.SAT else FALSE, rest
         atom = min(_atoms_in(test), key=lambda each: each.flags & LOST)
@@ -238,14 +262,14 @@ def _atoms_in(test: Term) -> Iterator[Term]:
             yield choice or test
 
 
-def _judge(cube: list[Term], strict: bool) -> tuple[Answer, Term]:
+def _judge(cube: list[Term], strict: bool, trials: theory.Trials) -> tuple[Answer, Term]:
     """Whether the cube's unknowns can be chosen, and what is left for the state."""
     rest = [atom for atom in cube if not atom.flags]
     local = [atom for atom in cube if atom.flags]
-    answer = theory.judge([atom for atom in local if not _exposed(atom)], strict)
+    answer = theory.judge([atom for atom in local if not _exposed(atom)], strict, trials)
     for atom in filter(_exposed, local):
         left = _mixed(atom, local)
-        if left is None or theory.judge([atom], strict) is not Answer.SAT:
+        if left is None or theory.judge([atom], strict, trials) is not Answer.SAT:
             answer = min(answer, Answer.UNKNOWN)
         else:
             rest.append(left)

@@ -2,13 +2,14 @@
 
 Where steps run one by one, the supersteps are just the steps. Where they run in parallel, a
 superstep also remembers what joins and deferred steps wait for. Either way a run is a single path
-through this graph, so one search serves both.
+through this graph, so one search serves both. Branches that cannot affect each other take turns.
 """
 
 import itertools
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from burr_validate.analysis.lanes import Turns, turns_of
 from burr_validate.model.workflow import Fork, Route, Step, Workflow
 from burr_validate.terms.logic import negate
 from burr_validate.terms.names import SentStep, shown
@@ -17,6 +18,9 @@ from burr_validate.terms.term import FALSE, TRUE, PathCondition, Term, symbol
 
 MOST_EDGES = 512  # Out of one superstep with parallel choices.
 SPARE_SUPERSTEPS = 3_000  # Beyond four for each step.
+SPARE_EDGES = 12_000  # Beyond eight for each step. After that, a few ways on are followed.
+_FEW_EDGES = 8
+_LARGEST_COMPACTED = 600
 
 
 class BranchChoice(NamedTuple):
@@ -52,11 +56,21 @@ class BranchChoice(NamedTuple):
         """The fork's conditions, as conditions on the state that the step was given."""
         if not self.fork.after or not tests:
             return tests
-        return tuple([compact(substitute(test, self.step.after)) for test in tests])
+        moved = [substitute(test, self.step.after) for test in tests]
+        return tuple([compact(test) if test.size < _LARGEST_COMPACTED else test for test in moved])
 
 
 class Superstep:
-    __slots__ = ("tasks", "edges", "incoming", "depth", "halts_before", "halts_after", "cut")
+    __slots__ = (
+        "tasks",
+        "edges",
+        "incoming",
+        "depth",
+        "halts_before",
+        "halts_after",
+        "cut",
+        "aside",
+    )
 
     def __init__(self, tasks: Sequence[Step], depth: int) -> None:
         self.tasks = tasks
@@ -65,6 +79,7 @@ class Superstep:
         self.depth = depth  # The least number of supersteps before it.
         self.halts_before = self.halts_after = False
         self.cut = False  # Some of its edges were left out, for their number.
+        self.aside: Collection[str] = ()  # Steps that are due, and wait for their turn.
 
     def after(self, name: str) -> Term | None:
         """The key's value after all the tasks, or None if they leave it alone."""
@@ -104,7 +119,13 @@ class Edge:
         return (self.payload and self.payload.get(name)) or self.source.after(name)
 
 
-_Place = tuple[tuple[str, ...], frozenset[tuple[int, str]], tuple[str, ...]]
+class _Place(NamedTuple):
+    """All that decides how a run goes on, apart from its state."""
+
+    tasks: tuple[str, ...]
+    arrived: frozenset[tuple[int, str]]  # Each join, by its number, with a source that has run.
+    deferred: tuple[str, ...] = ()
+    turns: Turns | None = None
 
 
 class Supersteps:
@@ -121,7 +142,9 @@ class Supersteps:
                 self._joins_of.setdefault(source, []).append(index)
         self._known: dict[_Place, Superstep] = {}
         arrived = {(at, name) for at, join in enumerate(workflow.joins) for name in join.arrived}
-        self._places: list[_Place] = [((), frozenset(arrived), ())]
+        self._places = [_Place((), frozenset(arrived))]
+        self._turns: dict[tuple[str, ...], Turns | None] = {}
+        self._edges_left = 8 * len(workflow.steps) + SPARE_EDGES
         self.all.append(Superstep((workflow.start,), 0))
         self.of[workflow.start] = self.all[:1]
         for superstep, place in zip(self.all, self._places):  # Both grow on the way.
@@ -137,14 +160,15 @@ class Supersteps:
         ]
         combinations: Iterator[tuple[BranchChoice, ...]] = itertools.product(*options)
         for number, choices in enumerate(combinations):
-            if number >= MOST_EDGES and len(options) > 1:
+            self._edges_left -= 1
+            if len(options) > 1 and number >= (MOST_EDGES if self._edges_left > 0 else _FEW_EDGES):
                 superstep.cut = True
                 break
             routes = [route for choice in choices if (route := choice.route)]
             following = self._next(place, [t for route in routes for t in route.targets])
             target = None
-            if following[0] and not any(route.exit for route in routes):
-                if (target := self._stage(following, superstep.depth + 1)) is None:
+            if following.tasks and not any(route.exit for route in routes):
+                if (target := self._superstep(following, superstep.depth + 1)) is None:
                     superstep.cut = True
                     continue
             edge = Edge(superstep, target, choices)
@@ -157,35 +181,51 @@ class Supersteps:
                 target.incoming.append(edge)
 
     def _next(self, place: _Place, targets: list[str]) -> _Place:
-        steps, (_, arrived, waiting) = self._workflow.steps, place
-        if self._joins_of:
-            done = [shown(name) for name in place[0]]
-            arrived |= {(join, name) for name in done for join in self._joins_of.get(name, ())}
-            for index in sorted({join for join, _ in arrived}):
-                wanted = {(index, source) for source in self._workflow.joins[index].sources}
-                if wanted <= arrived:
-                    arrived -= wanted
-                    targets.append(self._workflow.joins[index].target)
-        if len(targets) == 1 and not waiting:
-            return (targets[0],), arrived, ()
+        arrived = self._arrive(place, targets) if self._joins_of else place.arrived
+        if len(targets) == 1 and not place.deferred and place.turns is None:
+            return tuple.__new__(_Place, ((targets[0],), arrived, (), None))
+        steps = self._workflow.steps
         # A step runs once however many edges reach it. One that is sent a payload runs for each.
-        unique = {*targets, *waiting}
+        unique = {*targets, *place.deferred, *(place.turns.met if place.turns else ())}
         again = [name for name in unique if isinstance(name, SentStep) and targets.count(name) > 1]
         ordered = sorted(
             [*unique, *again], key=lambda name: (self._rank[shown(name)], self._rank[name])
         )
         now = tuple(name for name in ordered if not steps[name].deferred)
         later = tuple(name for name in ordered if steps[name].deferred)
-        return (now, arrived, later) if now else (later, arrived, ())
+        if place.turns is not None:
+            if turn := _turn(_Place(now, arrived, later), place.turns):
+                return turn
+        if len(now) > 1 and not arrived:
+            if now not in self._turns:
+                self._turns[now] = turns_of(self._workflow, now)
+            if turns := self._turns[now]:
+                return _Place(now[:1], arrived, later, turns)
+        return _Place(now, arrived, later) if now else _Place(later, arrived)
 
-    def _stage(self, place: _Place, depth: int) -> Superstep | None:
+    def _arrive(self, place: _Place, targets: list[str]) -> frozenset[tuple[int, str]]:
+        """The sources that still wait. It adds the target of each join that is complete."""
+        done = [shown(name) for name in place.tasks]
+        arrived = place.arrived | {
+            (at, name) for name in done for at in self._joins_of.get(name, ())
+        }
+        for index in sorted({join for join, _ in arrived}):
+            wanted = {(index, source) for source in self._workflow.joins[index].sources}
+            if wanted <= arrived:
+                arrived -= wanted
+                targets.append(self._workflow.joins[index].target)
+        return arrived
+
+    def _superstep(self, place: _Place, depth: int) -> Superstep | None:
         superstep = self._known.get(place)
         if superstep is None and len(self.all) < 4 * len(self._rank) + SPARE_SUPERSTEPS:
-            tasks = [self._workflow.steps[name] for name in place[0]]
+            tasks = [self._workflow.steps[name] for name in place.tasks]
             superstep = self._known[place] = Superstep(tasks, depth)
+            if place.turns:
+                superstep.aside = {*map(shown, (*place.turns.later, *place.turns.met))}
             self.all.append(superstep)
             self._places.append(place)
-            for task in dict.fromkeys(tasks):
+            for task in dict.fromkeys(tasks) if len(tasks) > 1 else tasks:
                 self.of.setdefault(task, []).append(superstep)
         return superstep
 
@@ -205,6 +245,21 @@ class Supersteps:
         if (names := self._workflow.entry.caller_writes) is not None:
             edge.given = {name: symbol() for name in names}
             edge.payload = {**(edge.payload or {}), **edge.given}
+
+
+def _turn(place: _Place, turns: Turns) -> _Place | None:
+    """The lane goes on, or the next begins. None when all have finished."""
+    own = tuple(name for name in place.tasks if name not in turns.meeting)
+    turns = turns._replace(met=turns.meeting.intersection(place.tasks))
+    if own:
+        return place._replace(tasks=own, turns=turns)
+    if not turns.later:
+        return None
+    arrived = place.arrived
+    if turns.ends_in_join and len(arrived) <= turns.done:
+        arrived = frozenset()  # A lane has missed the join, so it no longer matters which did not.
+    rest = turns._replace(later=turns.later[1:], done=turns.done + 1)
+    return _Place(turns.later[:1], arrived, place.deferred, rest)
 
 
 def _choices(step: Step, fork: Fork) -> list[BranchChoice]:

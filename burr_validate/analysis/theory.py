@@ -5,10 +5,12 @@ settles them. Any other test is shown to hold by finding values that pass it, or
 it is the only thing asked of an unknown.
 """
 
+import contextlib
 import enum
 import itertools
 import operator
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from burr_validate.terms.concrete import NotConcrete, value_of
@@ -19,13 +21,21 @@ _PROJECTIONS = ("attr", "fails", "in", "item", "method", "pure", "touched")
 _BOUNDED = (abs, max, min, range, round, slice)
 _OTHER = "zq"  # A string that no test mentions.
 _LONGEST = 20_000
-_MOST_TRIALS = 3_000
+_MOST_TRIALS = 2_000
+# What Python raises where a test cannot take a value.
+_REFUSALS = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError, re.error)
 
 
 class Answer(enum.IntEnum):
     UNSAT = 0
     UNKNOWN = 1
     SAT = 2
+
+
+class Trials:
+    """Counts the values that are tried for one question."""
+
+    made = 0
 
 
 def core(atom: Term) -> Term:
@@ -83,10 +93,8 @@ def _candidates(subject: Term, atoms: Sequence[Term], wide: bool = False) -> lis
         measured |= part.op == "len"
         for each in (part, part.tag) if part.op == "holds" else (part,):
             if each.op in ("const", "list", "tuple", "dict") and is_ground(each):
-                try:
+                with contextlib.suppress(NotConcrete, *_REFUSALS):
                     mentioned.append(value_of(each, {}))
-                except Exception:
-                    continue
     numbers = sorted({each for each in mentioned if isinstance(each, (int, float))} | {0})
     texts = [each for each in mentioned if isinstance(each, str)]
     near: list[Any] = [n + step for n in numbers for step in (0, 1, -1)]
@@ -111,11 +119,26 @@ def _candidates(subject: Term, atoms: Sequence[Term], wide: bool = False) -> lis
     return found
 
 
+def _outcome(atoms: Iterable[Term], given: dict[Term, Any]) -> Answer:
+    """UNKNOWN if no test fails, and some test cannot be worked out."""
+    outcome = Answer.SAT
+    for atom in atoms:
+        try:
+            if not value_of(atom, given):
+                return Answer.UNSAT
+        except NotConcrete:
+            outcome = Answer.UNKNOWN
+        except _REFUSALS:
+            return Answer.UNSAT
+    return outcome
+
+
 def _passes(atoms: Iterable[Term], given: dict[Term, Any]) -> bool:
-    try:
-        return all(value_of(atom, given) for atom in atoms)
-    except Exception:  # The value is of a type that the test cannot take.
-        return False
+    return _outcome(atoms, given) is Answer.SAT
+
+
+def _may_pass(atoms: Iterable[Term], given: dict[Term, Any]) -> bool:
+    return _outcome(atoms, given) is not Answer.UNSAT
 
 
 def _is_free(term: Term) -> bool:
@@ -144,7 +167,9 @@ def _variables(term: Term) -> list[Term]:
     return [variable for arg in term.args for variable in _variables(arg)]
 
 
-def _has_model(atoms: Sequence[Term], variables_of: Any) -> bool:
+def _has_model(
+    atoms: Sequence[Term], variables_of: Callable[[Term], list[Term]], trials: Trials
+) -> bool:
     needs = {atom: set(variables_of(atom)) for atom in atoms}
     order = list(dict.fromkeys(v for atom in atoms for v in variables_of(atom)))
     options = [_candidates(variable, atoms, wide=True) for variable in order]
@@ -153,24 +178,22 @@ def _has_model(atoms: Sequence[Term], variables_of: Any) -> bool:
         for at, variable in enumerate(order)
     ]
     given: dict[Term, Any] = {}
-    trials = itertools.count()
+    limit = trials.made + _MOST_TRIALS
 
     def extend(at: int) -> bool:
         if at == len(order):
             return True
         for value in options[at]:
-            if next(trials) > _MOST_TRIALS:
-                raise NotConcrete
+            trials.made += 1
+            if trials.made > limit:
+                return False
             given[order[at]] = value
             if _passes(ready[at], given) and extend(at + 1):
                 return True
-        del given[order[at]]
+        given.pop(order[at], None)
         return False
 
-    try:
-        return all(needs.values()) and len(order) < 50 and all(options) and extend(0)
-    except NotConcrete:
-        return False
+    return all(needs.values()) and len(order) < 50 and all(options) and extend(0)
 
 
 def _independent(atoms: Sequence[Term], groups: dict[Term, list[Term]]) -> bool:
@@ -203,14 +226,16 @@ def agree(subject: Term, tests: Sequence[Term]) -> bool:
         return True
     for test in tests:
         if test.op == "holds" and test.tag.op == "const":
-            return _passes(tests, {subject: test.tag.tag})
+            return _may_pass(tests, {subject: test.tag.tag})
         if test.op in ("==", "is") and test.args[0] == subject and test.args[1].op == "const":
-            if _passes(tests, {subject: test.args[1].tag}):
+            if _may_pass(tests, {subject: test.args[1].tag}):
                 return True
             if all(core(each).op not in ("is", "holds") for each in tests):
                 return False  # Only identity tells apart values that are equal.
     trials = _candidates(subject, tests)
-    return any(_passes(tests, {subject: each}) for each in trials) or not all(map(_is_small, tests))
+    return any(_may_pass(tests, {subject: each}) for each in trials) or not all(
+        map(_is_small, tests)
+    )
 
 
 def _is_small(atom: Term) -> bool:
@@ -252,10 +277,10 @@ def _defies_flag(subject: Term, tests: Sequence[Term]) -> bool:
     compared = [core(test).args[1] for test in tests if core(test).op in ("==", "is")]
     if not compared or any(each.kind is not bool for each in compared):
         return False
-    return not any(_passes(tests, {subject: answer}) for answer in (True, False))
+    return not any(_may_pass(tests, {subject: answer}) for answer in (True, False))
 
 
-def judge(atoms: Sequence[Term], strict: bool) -> Answer:
+def judge(atoms: Sequence[Term], strict: bool, trials: Trials) -> Answer:
     """Unless `strict`, a value that the code treats as a flag is taken to be one."""
     groups = by_subject(atoms)
     if not all(agree(*group) for group in groups.items()):
@@ -269,7 +294,7 @@ def judge(atoms: Sequence[Term], strict: bool) -> Answer:
     for group in connected(atoms, unknowns):
         if all(_subject(atom).op in _UNKNOWNS for atom in group):
             continue
-        if not (_independent(group, groups) and _has_model(group, _variables)):
-            if not _has_model(group, unknowns):
+        if not (_independent(group, groups) and _has_model(group, _variables, trials)):
+            if not _has_model(group, unknowns, trials):
                 return Answer.UNKNOWN
     return Answer.SAT

@@ -46,6 +46,8 @@ def hops(facts: Facts, step: Step, found: Witness) -> list[Hop]:
     path = []
     steps = facts.workflow.steps
     for edge in reversed(edges):
+        if step.name in edge.source.aside:
+            continue
         source, condition = edge.source.tasks[-1], ""
         for choice in edge.choices:
             if choice.route and any(steps[name] is step for name in choice.route.targets):

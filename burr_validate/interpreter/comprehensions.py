@@ -9,7 +9,7 @@ from burr_validate.interpreter.frames import Frame
 from burr_validate.interpreter.lazy import NO_ITEMS, Consumer, Kind, Suspended
 from burr_validate.interpreter.machine import Interpreter
 from burr_validate.interpreter.records import Record
-from burr_validate.interpreter.values import freeze, needs_value, record_of, test
+from burr_validate.interpreter.values import freeze, needs_value, present, record_of, test
 from burr_validate.terms import algebra
 from burr_validate.terms.logic import all_of, any_of, choose, negate
 from burr_validate.terms.term import ABSENT, FALSE, TRUE, Term, const, leaves, live, lost, sequence
@@ -42,7 +42,7 @@ def run(m: Interpreter, node: Any, taker: object = None) -> Term:
     """`taker` is the built-in that it feeds, if that stops as soon as it has its answer."""
     if type(node) is not ast.DictComp:
         return m.allocate(_scoped(m, node, m.value_of(node.generators[0].iter), taker))
-    if copied := _copy_of_open_record(m, node):
+    if copied := _copy_of_state(m, node):
         return m.allocate(copied)
     items = _scoped(m, node, m.value_of(node.generators[0].iter), None)
     return m.allocate(methods.from_pairs(m, items, node))
@@ -118,8 +118,8 @@ def _generate(m: Interpreter, node: Any, level: int, source: Term, taker: object
     return algebra.each(items, samples[0] if samples else lost())
 
 
-def _copy_of_open_record(m: Interpreter, node: ast.DictComp) -> Record | None:
-    """`{k: v for k, v in state.items() if ...}`, where the state's keys cannot be listed."""
+def _copy_of_state(m: Interpreter, node: ast.DictComp) -> Record | None:
+    """`{k: v for k, v in state.items() if ...}`, which stays a view of the state."""
     match node:
         case ast.DictComp(
             ast.Name(key),
@@ -144,33 +144,44 @@ def _copy_of_open_record(m: Interpreter, node: ast.DictComp) -> Record | None:
     record = record_of(m, source) if source else None
     if not source or record is None or record.view is None or record.style == "model":
         return None
-    if iteration.known_items(m, source) is not None:
-        return None
     return _filtered(m, node, record._replace(style="dict"))
 
 
 def _filtered(m: Interpreter, node: ast.DictComp, record: Record) -> Record:
-    """The filter is tried on each key that it names, and on one that stands for the others."""
+    """The filter is tried on each key that is known, and on one that stands for the others."""
     clause = node.generators[0]
 
     def passes(name: object, value: Term) -> Term:
         pair = sequence("tuple", (const(name), value))
         with _OwnNames(m, node):
             assign(m, clause.target, pair if type(clause.target) is ast.Tuple else const(name))
-            return all_of([test(m, m.value_of(each)) for each in clause.ifs])
+            known = len(m.findings.hazards)
+            answer = all_of([test(m, m.value_of(each)) for each in clause.ifs])
+            m.doubt(known)  # The key may not be there to be tried.
+            return answer
 
+    if record.view is not None and record.view.visible is not None:
+        names = dict.fromkeys([*sorted(record.view.visible), *record.entries])
+        tests = {name: passes(name, present(record.value(name))) for name in names}
+        return _kept(record, tests, TRUE)
     parts = [part for each in clause.ifs for part in ast.walk(each)]
     named = [each.value for each in parts if isinstance(each, ast.Constant)]
     for each in parts:
         if isinstance(each, ast.Compare) and isinstance(side := each.comparators[0], ast.Name):
             items = iteration.known_items(m, m.value_of(side)) or ()
             named += [item.tag for _, item in items if item.op == "const"]
-    entries = {}
-    for name in [*record.entries, *(each for each in named if type(each) is str)]:
-        kept = passes(name, lost())
-        entries[name] = choose(kept, record.value(name), ABSENT)
+    names = dict.fromkeys([*record.entries, *(each for each in named if type(each) is str)])
     others = passes(_ANY_OTHER_KEY, lost())
     # A filter that is no plain comparison, such as one on a prefix, may let other keys through.
     if others is not TRUE and (others is not FALSE or any(type(p) is ast.Call for p in parts)):
         others = lost(bool)
+    return _kept(record, {name: passes(name, lost()) for name in names}, others)
+
+
+def _kept(record: Record, tests: dict[Any, Term], others: Term) -> Record:
+    entries = {
+        name: choose(passes, record.value(name), ABSENT)
+        for name, passes in tests.items()
+        if name in record.entries or not (passes is others is TRUE)
+    }
     return record._replace(entries=entries, shared=all_of((record.shared, others)))

@@ -10,7 +10,8 @@ from burr_validate.interpreter.lazy import Consumer
 from burr_validate.interpreter.libraries import hints
 from burr_validate.interpreter.machine import Interpreter, Remembered
 from burr_validate.syntax.files import Unreadable, library_of
-from burr_validate.terms.term import LOCAL, Box, Term, live
+from burr_validate.terms.names import RunConstant
+from burr_validate.terms.term import LOCAL, Box, Term, live, lost
 
 DEEPEST_CALL = 30
 _REMEMBER_AFTER = 8  # Calls of one function, after which its results are reused.
@@ -20,6 +21,7 @@ _WITH_VALUES = 2_000
 _WITHOUT_VALUES = 400
 _FOR_ALL = 6_000  # Once these helpers have spent so much in one body, each gets only `_LEAST`.
 _LEAST = 60
+_LONGEST_RESULT = 80
 _LIBRARY_FUEL = 1_000  # For a library's function that is given the state.
 
 
@@ -112,7 +114,7 @@ def _run(m: Interpreter, body: Body, call: Call, has_state: bool) -> Term:
         try:
             fuel = fuel if known.spent < _FOR_ALL else _LEAST
             if result := within_budget(m, body, call, fuel, keep_hazards=True):
-                return result
+                return _brief(result)
         finally:
             m.in_service = was_in_service
             known.spent += 0 if was_in_service else before - m.fuel
@@ -127,6 +129,14 @@ def _run(m: Interpreter, body: Body, call: Call, has_state: bool) -> Term:
     if from_state:
         m.perhaps(use)
     return functions.cut_short(m, call)
+
+
+def _brief(result: Term) -> Term:
+    """A long formula over unknowns alone proves nothing, and would swell each later condition."""
+    if result.size > _LONGEST_RESULT and result.kind is bool:
+        if all(isinstance(name, RunConstant) for name in result.keys):
+            return lost(bool)
+    return result
 
 
 def within_budget(

@@ -9,18 +9,31 @@ from collections.abc import Callable, Sequence
 from burr_validate.interpreter.frames import Cell, Frame, Heap, PathEnds, Snapshot, TooComplex
 from burr_validate.interpreter.records import Record, View, blend
 from burr_validate.model.span import Span
-from burr_validate.terms.logic import all_of, any_of, choose, negate
+from burr_validate.terms.logic import all_of, any_of, choose, negate, one_of
 from burr_validate.terms.rewriting import compact
-from burr_validate.terms.term import FALSE, LOCAL, LOST, NONE, TRUE, PathCondition, Term, leaf, lost
+from burr_validate.terms.term import (
+    FALSE,
+    LOCAL,
+    LOST,
+    NONE,
+    TRUE,
+    PathCondition,
+    Term,
+    leaf,
+    leaves,
+    lost,
+)
 
 # The work that one execution may do. A statement costs one, and so does each of these.
 FUEL = 20_000
 _JOINED_CELLS = 80  # Variables and cells of two paths that are joined.
 _JOINED_SIZE = 40  # Parts of the terms that a join makes.
+_COMPACTED_SIZE = 10  # Parts of those that it puts in order.
 _TESTED_SIZE = 400  # Parts of the conditions that are put together.
 
 _SMALL = 60
 _WORTH_COMPACTING = 600
+_LARGEST_CHOICE = 2_000
 _LARGEST_LOCAL = 20_000
 MUTATED = 0  # The heap cell that says what has become of state values changed in place.
 SHARED = -1  # The heap cell of the variables that several frames assign.
@@ -218,10 +231,16 @@ class Paths:
         )
 
     def _tidy(self, value: Term) -> Term:
+        """Keeps a choice small. At worst we keep its values, and lose what decides among them."""
+        self.spend(value.size // _JOINED_SIZE)
+        if value.size <= _WORTH_COMPACTING and (value.keys or not value.flags & LOST):
+            self.spend(value.size // _COMPACTED_SIZE)
+            return compact(value)
+        if value.size > _LARGEST_CHOICE and value.flags & LOCAL:
+            value = one_of(dict.fromkeys(leaves(value)), lambda: lost(bool))
         if value.size > _LARGEST_LOCAL:
             raise TooComplex
-        self.spend(value.size // _JOINED_SIZE)
-        return compact(value) if value.size <= _WORTH_COMPACTING else value
+        return value
 
 
 def _in(test: Term, left: set[int]) -> bool:

@@ -1,4 +1,4 @@
-"""Two nodes of one step write a key that has no reducer.
+"""A key that has no reducer is written twice in one step, by two nodes or by one.
 
 **Severity:** error. It applies to LangGraph.
 
@@ -40,7 +40,9 @@ def check(facts: Facts) -> Iterator[Problem | Unproved]:
     for site, found in reporting.failures(facts, Fault.CLASH):
         key, rival = site.hazard.key, site.rival or site.step
         both = f"`{site.step.name}` and `{rival.name}` both write"
-        if rival.name == site.step.name:
+        if site.rival is None:
+            both = f"`{rival.name}` returns two updates that both write"
+        elif rival.name == site.step.name:
             both = f"`{rival.name}` is sent several payloads at once, and each run writes"
         yield reporting.at_site(
             facts,

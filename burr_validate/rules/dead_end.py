@@ -1,13 +1,15 @@
 """A reachable action has no transition out, and is no halt.
 
-**Severity:** warning. It applies to Burr, and needs the halts.
+**Severity:** warning. On Burr it needs the halts.
 
 **Why it matters:** the run ends there without reaching a halt. Usually the way back into a loop was
 forgotten.
 
 **How to fix:** add a transition out of it, or make it a halt.
 
-**Stays silent when:** a halt is already reported, since that is the likelier mistake.
+**Stays silent when:** a halt is already reported, since that is the likelier mistake. LangGraph
+lets a node end its branch, so there it is reported only if every other ending names `END`, and the
+run loses a step by it.
 
 **Example**, with the mend as a diff:
 
@@ -22,9 +24,13 @@ forgotten.
 from collections.abc import Iterator
 
 from burr_validate.analysis.facts import Facts
+from burr_validate.analysis.supersteps import Superstep
+from burr_validate.analysis.theory import Answer
+from burr_validate.model.workflow import Step
 from burr_validate.report import Problem
 from burr_validate.rules.support import reporting
 from burr_validate.rules.support.traits import Need, Traits
+from burr_validate.terms.term import FALSE
 
 NAME = "dead-end"
 TRAITS = Traits(needs=Need.PATHS | Need.HALTS)
@@ -32,7 +38,10 @@ TRAITS = Traits(needs=Need.PATHS | Need.HALTS)
 
 def check(facts: Facts) -> Iterator[Problem]:
     workflow = facts.workflow
-    if workflow.may_stop or facts.lost_halts:
+    if facts.lost_halts:
+        return
+    if workflow.may_stop:
+        yield from _forgotten_edge(facts)
         return
     for step in workflow.steps.values():
         if not step.forks and step in facts.reachable and step not in facts.halting:
@@ -44,3 +53,56 @@ def check(facts: Facts) -> Iterator[Problem]:
                 f"add a transition from `{step.name}`, or halt after it",
                 severity="warning",
             )
+
+
+def _forgotten_edge(facts: Facts) -> Iterator[Problem]:
+    steps = [step for step in facts.workflow.steps.values() if step in facts.reachable]
+    stuck = {step.name: step for step in steps if _is_stuck(facts, step)}
+    endings = [step for step in steps if _names_the_end(step)]
+    # Where a step is not reached at all, that is the problem to report.
+    if len(stuck) != 1 or not endings or facts.unreachable:
+        return
+    (step,) = stuck.values()
+    found = facts.reach_any(
+        [each for each in facts.supersteps_of(step) if _ends_at(each, step)], ()
+    )
+    skipped = next((each for each in endings if _is_lost(facts, step, each)), None)
+    if skipped and found.answer is Answer.SAT:
+        yield reporting.problem(
+            facts,
+            NAME,
+            step,
+            f"`{step.name}` has no edge out, so a run ends there and does not go on to "
+            f"`{skipped.name}`",
+            f"add an edge from `{step.name}` to the next node, or to `END` if the run is done",
+            found=found,
+            severity="warning",
+            note="every other ending of this graph names `END`",
+        )
+
+
+def _is_stuck(facts: Facts, step: Step) -> bool:
+    has_way = facts.successors(step) or _names_the_end(step)
+    is_known = step.loose is FALSE and not step.internal and step.completes is not FALSE
+    return is_known and not has_way and all(fork.kind == "failure" for fork in step.forks)
+
+
+def _names_the_end(step: Step) -> bool:
+    return step.finishes or any(route.ends for fork in step.forks for route in fork.routes)
+
+
+def _ends_at(superstep: Superstep, step: Step) -> bool:
+    """Whether no other branch goes on, or ends as it should, beside the step."""
+    is_alone = all(task.name == step.name for task in superstep.tasks)
+    return is_alone and all(edge.target is None for edge in superstep.edges)
+
+
+def _is_lost(facts: Facts, step: Step, ending: Step) -> bool:
+    """Whether a run that stops at `step` misses this step, at which other runs end."""
+    if step in facts.downstream(ending):
+        return False
+    # A branch that forked off earlier runs anyway.
+    return not any(
+        ending in superstep.tasks and any(step in facts.downstream(t) for t in superstep.tasks)
+        for superstep in facts.supersteps.all
+    )

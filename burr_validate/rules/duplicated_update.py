@@ -30,6 +30,7 @@ from burr_validate.analysis.facts import Facts
 from burr_validate.model.workflow import Fault
 from burr_validate.report import Problem
 from burr_validate.rules.support import reporting
+from burr_validate.rules.support.filling import is_filled_before, is_written
 from burr_validate.rules.support.traits import Traits
 
 NAME = "duplicated-update"
@@ -39,6 +40,9 @@ TRAITS = Traits()
 def check(facts: Facts) -> Iterator[Problem]:
     for site, found in reporting.mistakes(facts, Fault.ECHO):
         key = site.hazard.key
+        # A key that the graph fills itself is not taken to have been passed in as well.
+        if is_written(facts, key) and not is_filled_before(facts, site.step, key):
+            continue
         yield reporting.at_site(
             facts,
             NAME,

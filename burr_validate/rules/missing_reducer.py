@@ -1,0 +1,94 @@
+"""A list of messages has no reducer, and a node replaces it with only new messages.
+
+**Severity:** warning. It applies to LangGraph.
+
+**Why it matters:** the conversation so far is lost at each such node, without an error.
+
+**How to fix:** declare the key as `Annotated[list, add_messages]`, or return the old messages too.
+
+**Stays silent when:** the list is still empty there. Where other nodes extend the list by hand,
+only a node that replaces it with a model's reply to it is reported.
+
+**Example**, with the mend as a diff:
+
+```diff
+ from langchain_core.messages import AIMessage, AnyMessage
+ from langgraph.graph import add_messages
+
+ class Chat(TypedDict):
+-    messages: list[AnyMessage]
++    messages: Annotated[list[AnyMessage], add_messages]
+
+ def greet(state):
+     return {"messages": [AIMessage("Hello")]}
+
+ graph = StateGraph(Chat).add_node(greet).add_edge(START, "greet")
+ check(graph, initial_state_keys=["messages"])
+```
+"""
+
+from collections.abc import Iterator
+
+from burr_validate.analysis.facts import Facts
+from burr_validate.analysis.theory import Answer
+from burr_validate.model.workflow import Step, Write
+from burr_validate.report import Problem
+from burr_validate.rules.support import reporting
+from burr_validate.rules.support.filling import is_filled_before
+from burr_validate.rules.support.traits import Need, Traits
+from burr_validate.terms.algebra import is_absent, truthy
+from burr_validate.terms.logic import negate
+from burr_validate.terms.term import FALSE, Term, key, leaves
+
+NAME = "missing-reducer"
+TRAITS = Traits(needs=Need.PATHS)
+
+
+def check(facts: Facts) -> Iterator[Problem]:
+    workflow = facts.workflow
+    for name in sorted(workflow.conversations - workflow.reducers.keys()):
+        writes = [(s, w) for s in facts.writers(name) for w in s.writes if w.key == name]
+        by_hand = any(_extends(write.value, name) for _, write in writes)
+        writes.sort(key=lambda each: [s.depth for s in facts.supersteps_of(each[0])[:1]])
+        for step, write in writes:
+            if _is_only_new(write) and (not by_hand or _converses(step, name)):
+                if problem := _loss(facts, step, write):
+                    yield problem
+                    break
+
+
+def _extends(value: Term, name: str) -> bool:
+    return value.op in ("append", "+") and name in value.keys
+
+
+def _is_only_new(write: Write) -> bool:
+    """An item that is taken from the old list shows that the node means to cut it short."""
+    items = [each for item in write.value.args for each in leaves(item)]
+    kept = any(
+        each.op == "lost" or (each.op == "item" and write.key in each.keys) for each in items
+    )
+    return write.value.op == "list" and bool(items) and not kept
+
+
+def _converses(step: Step, name: str) -> bool:
+    return any(chat.key == name and chat.sends is not FALSE for chat in step.chats)
+
+
+def _loss(facts: Facts, step: Step, write: Write) -> Problem | None:
+    name = write.key
+    if not (_converses(step, name) or is_filled_before(facts, step, name)):
+        return None
+    found = facts.reach(step, (*write.when, negate(is_absent(key(name))), truthy(key(name))))
+    if found.answer is not Answer.SAT:
+        return None
+    return reporting.problem(
+        facts,
+        NAME,
+        step,
+        f"`{step.name}` replaces `{name}` with only its new messages, as that key has no reducer",
+        f"declare `{name}` as `Annotated[list, add_messages]`",
+        key=name,
+        found=found,
+        severity="warning",
+        location=write.location,
+    )

@@ -13,6 +13,20 @@ class ScriptedModel(GenericFakeChatModel):
         return self
 
 
+class StrictModel(ScriptedModel):
+    """Refuses a conversation in which a tool call has no answer, as the real services do."""
+
+    def _generate(self, messages, *arguments, **options):
+        calls = {call["id"] for each in messages for call in getattr(each, "tool_calls", ())}
+        if calls - {getattr(each, "tool_call_id", None) for each in messages}:
+            raise ValueError("a tool call has no answer")
+        return super()._generate(messages, *arguments, **options)
+
+
+def strict_model(*replies):
+    return StrictModel(messages=model(*replies).messages)
+
+
 def model(*replies):
     """A chat model that gives these replies in turn. A pair is a tool's name and its arguments."""
 

@@ -3,10 +3,10 @@
 import asyncio
 
 import pytest
-
-from burr_validate import check
 from langgraph.graph import StateGraph
 from langgraph.types import Command
+
+from burr_validate import check
 
 
 class Runs:
@@ -44,7 +44,9 @@ def check_and_run(module, graph, options, demonstrate):
 
     report = check(graph, initial_state_keys=runs.keys, **options)
 
-    new = _claims(blind) - _claims(report)
+    # What is an error once the keys are known may be a warning before.
+    known = _claims(report) | {("warning", *claim[1:]) for claim in _claims(report)}
+    new = _claims(blind) - known
     untruths = [f"reported only without `initial_state_keys`: {claim}" for claim in new]
     if sum("initial_state_keys" in note for note in blind.notes) != 1:
         untruths.append(f"one note must ask for `initial_state_keys`: {blind.notes}")

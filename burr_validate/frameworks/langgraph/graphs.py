@@ -87,7 +87,8 @@ class GraphReader:
             self._wiring.wire(step.name, step, body)
         self._forget_unsent()
         for payload, asked, record in self._payloads:
-            payload.update({term.tag: record.value(name) for name, term in asked.items()})
+            names = [*asked, *record.entries, *(() if record.closed else schemas.channels)]
+            payload.update({asked[n].tag: record.value(n) for n in names if isinstance(n, str)})
         lifetimes.fade(steps.values(), start, schemas.channels)
         conversations = chats.conversations(schemas, steps.values())
         for step in steps.values():

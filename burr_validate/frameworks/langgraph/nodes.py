@@ -52,7 +52,12 @@ def _returns(execution: Execution, runnable: Any, given: Term) -> list[Snapshot]
     if (function := _function(runnable)) is not None:
         if issubclass(type(function), StandIn):
             raise Unreadable("it comes from a package or a value that was not available")
-        return execution.returns(function, runnables.call_of(runnable, given))
+        yields = inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function)
+        # Only an `async def` is awaited. What a plain function returns is taken as it is.
+        ends = execution.returns(function, runnables.call_of(runnable, given), awaited=False)
+        if not yields:
+            return ends
+        return [e._replace(value=last_yielded(execution, e.value)) for e in execution.at_each(ends)]
     if not runnables.is_followed(runnable):
         raise Unreadable(f"it is a {type(runnable).__name__}, which has no source to read")
     return [execution.snapshot(runnables.run(execution, runnable, given))]
@@ -150,10 +155,7 @@ class NodeReader:
             update = prebuilt.node_update(execution, overlay, function, given, keys)
             take(NodeOutcome(execution.conditions, None, [update], []))
         else:
-            yields = inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function)
             for end in execution.at_each(_returns(execution, runnable, given)):
-                if yields:
-                    end = end._replace(value=last_yielded(execution, end.value))
                 for outcome in outcomes(execution, end, self._schemas.is_root):
                     take(outcome)
 
@@ -173,7 +175,7 @@ class NodeReader:
             for end in execution.at_each(_returns(execution, runnable, given)):
                 found.extend(choices(execution, end.value, end.conditions, end.place))
                 if not self._schemas.is_root:
-                    updates.note_assignments(end.conditions, {})
+                    updates.note_assignments(end.conditions)
                 for name in mutated(execution).entries:
                     step.changes = {**step.changes, name: touched(step.after(name) or key(name))}
             updates.note_discards()

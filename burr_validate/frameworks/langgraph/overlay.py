@@ -6,6 +6,7 @@ from typing import Any
 
 from langchain_core.messages import RemoveMessage
 from langchain_core.runnables import Runnable
+from langgraph.errors import GraphInterrupt
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.types import Command, Send, interrupt
 
@@ -23,8 +24,10 @@ from burr_validate.interpreter.api import (
     freeze,
     made,
     record_of,
+    swallowers,
 )
 from burr_validate.model.span import Span
+from burr_validate.model.workflow import Fault, Hazard
 from burr_validate.terms.logic import all_of
 from burr_validate.terms.symbols import Origin
 from burr_validate.terms.term import ABSENT, NONE, Term, lost, sequence, symbol
@@ -32,6 +35,7 @@ from burr_validate.terms.term import ABSENT, NONE, Term, lost, sequence, symbol
 _NOWHERE = sequence("tuple", ())
 _SYNC = ("invoke", "stream")
 _STREAMS = ("stream", "astream")
+_LET_IT_PASS = "catch narrower errors, or put `except GraphBubbleUp: raise` first"
 # Runs a graph on an input. The span is that of the call, if it is a sync one.
 SubGraphCall = Callable[[Interpreter, Any, Term, Span | None], tuple[Term, bool]]
 
@@ -69,7 +73,7 @@ class LangGraphOverlay(Overlay):
             return made(Overwrite, {"value": call.get(0, "value") or lost()})
         if callee is interrupt:
             m.findings.interrupt = m.findings.interrupt or m.place(call.node)
-            self._pause(m, call, "`interrupt()`")
+            self._pause(m, "`interrupt()`")
             return symbol(None, Origin.DEMANDED)
         if callee is RemoveMessage:
             return lost()
@@ -80,8 +84,13 @@ class LangGraphOverlay(Overlay):
                 return self._run(m, callee.__name__, call)
         return None
 
-    def _pause(self, m: Interpreter, call: Call, cause: str) -> None:
+    def _pause(self, m: Interpreter, cause: str) -> None:
         self.pauses.append(all_of(m.conditions))
+        for place, when in swallowers(m, GraphInterrupt):
+            detail = f"catches the pause of {cause}, and does not raise it again"
+            m.findings.hazards.append(
+                Hazard(Fault.SWALLOWED_INTERRUPT, "", when, place, detail, fix=_LET_IT_PASS)
+            )
 
     def _run(self, m: Interpreter, method: str, call: Call) -> Term | None:
         runnable, given = call.args[0].tag.held, call.get(1, "input")
@@ -91,7 +100,7 @@ class LangGraphOverlay(Overlay):
             sync_call = m.place(call.node) if method in _SYNC else None
             result, pauses = self._call_sub_graph(m, graph, given, sync_call)
             if pauses:
-                self._pause(m, call, "the graph that it runs")
+                self._pause(m, "the graph that it runs")
             return symbol() if method in _STREAMS else result
         if runnables.is_chat_model(runnable):
             self.send(m, given)

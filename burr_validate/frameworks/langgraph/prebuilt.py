@@ -107,7 +107,7 @@ def named_keys(execution: Execution, function: Any, keys: Collection[str]) -> Re
     """A library's function is taken to write each key of the graph that its file names."""
     function = innermost(function)
     text = execution.sources.file(function.__code__.co_filename).text
-    if function.__globals__.get("interrupt") is interrupt:
+    if any(function.__globals__.get(name) is interrupt for name in function.__code__.co_names):
         execution.findings.interrupt = definition(execution.sources, function)
     entries = {name: symbol() for name in keys if f'"{name}"' in text or f"'{name}'" in text}
     for name in {_MESSAGES, _JUMP} & entries.keys():

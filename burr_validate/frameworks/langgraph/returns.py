@@ -16,8 +16,10 @@ from burr_validate.interpreter.api import (
     content,
     freeze,
     from_pairs,
+    is_coroutine,
     known_items,
     record_of,
+    samples,
 )
 from burr_validate.interpreter.libraries.constructors import field_defaults
 from burr_validate.model.span import Span
@@ -37,7 +39,7 @@ from burr_validate.terms.term import (
 
 _PARENT = const(Command.PARENT)
 _UNKNOWN = Record("dict", loose=TRUE)
-_PLAIN = (str, bytes, int, float, set, frozenset, list, tuple)
+_PLAIN = (str, bytes, int, float, set, frozenset)
 _AS_A_DICT = "return a dict of the keys that change"
 _AS_A_COMMAND = "return `Command(update={...}, goto=...)`"
 
@@ -61,7 +63,7 @@ def outcomes(execution: Execution, end: Snapshot, is_root: bool = False) -> Iter
     for conditions, value in cases(content(execution, end.value), end.conditions):
         is_many = value.kind in (list, tuple) and record_of(execution, value) is None
         items = known_items(execution, value) if is_many else [(TRUE, value)]
-        if not is_root and (refusal := _refusal(execution, value, items if is_many else None)):
+        if not is_root and (refusal := _refusal(execution, value, is_many)):
             execution.findings.hazards.append(
                 Hazard(Fault.INVALID_RETURN, "", conditions, end.place, refusal[0], fix=refusal[1])
             )
@@ -80,13 +82,14 @@ def outcomes(execution: Execution, end: Snapshot, is_root: bool = False) -> Iter
         yield found
 
 
-def _refusal(
-    execution: Execution, value: Term, items: list[tuple[Term, Term]] | None
-) -> tuple[str, str] | None:
+def _refusal(execution: Execution, value: Term, is_many: bool) -> tuple[str, str] | None:
     """Why LangGraph refuses a value that is no record, and what to return in its place."""
     refused = "where LangGraph takes only an update or a `Command`"
-    if items is not None:
-        members = [each for _, item in items for each in leaves(item)]
+    if is_coroutine(value):
+        fix = "make the function `async def`, and `await` the call"
+        return "returns a coroutine that nothing awaits", fix
+    if is_many:
+        members = [each for _, item in samples(execution, value, ()) for each in leaves(item)]
         if any(_may_be_command(execution, each) for each in members):
             return None
         if any(is_a(each, Send) for each in members):
@@ -96,7 +99,7 @@ def _refusal(
         noun = "a tuple" if value.kind is tuple else "a list"
         return f"returns {noun}, {refused}", _AS_A_COMMAND if is_labelled else _AS_A_DICT
     cls = class_of(value)
-    if cls is None or not issubclass(cls, _PLAIN) or issubclass(cls, (list, tuple)):
+    if cls is None or not issubclass(cls, _PLAIN):
         return None
     shown = repr(value.tag)[:60] if value.op == "const" else f"a value of type `{cls.__name__}`"
     fix = _AS_A_DICT

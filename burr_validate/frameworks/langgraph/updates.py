@@ -37,8 +37,10 @@ class Updates:
         }
         wipes = loose = FALSE
         returned: dict[str, Term] = {}
+        raw_entries: dict[str, Term] = {}
         for record in () if outcome.to_parent or schemas.is_opaque else outcome.updates:
             values = handed_back(execution, record)
+            raw_entries.update(record.entries)
             for name, value in values.items():
                 place = record.places.get(name) or outcome.place
                 is_own = place is not HANDED_ON
@@ -66,7 +68,7 @@ class Updates:
         if schemas.is_root and own and not outcome.updates:
             changes.update(handed_back(execution, own))  # The one dict is the state itself.
         elif not schemas.is_root:
-            self.note_assignments(outcome.conditions, returned)
+            self.note_assignments(outcome.conditions, returned, raw_entries)
         effects.end(outcome.conditions, changes, wipes, loose)
 
     def _own_state(self) -> Record | None:
@@ -95,13 +97,14 @@ class Updates:
 
         return spread(value, stored)
 
-    def note_assignments(self, conditions: PathCondition, returned: dict[str, Term]) -> None:
+    def note_assignments(self, conditions: PathCondition, *returned: dict[str, Term]) -> None:
+        """`returned` holds the node's update, as values or as references to them."""
         own, execution = self._own_state(), self._effects.execution
         for name, raw in own.entries.items() if own else ():
             assert own is not None
             mark, value = (name, own.places.get(name)), freeze(execution, raw)
             lost = differences(value, own._replace(entries={}).value(name), conditions)
-            if lost and name in returned and returned[name] == value:
+            if lost and any(each.get(name) in (value, raw) for each in returned):
                 self._assigned[mark] = None
             elif (known := self._assigned.setdefault(mark, [])) is not None:
                 known += lost

@@ -13,11 +13,11 @@ from collections.abc import Callable
 from types import FunctionType
 from typing import Any
 
-from burr_validate.interpreter import functions, objects, values, variables, wrappers
+from burr_validate.interpreter import objects, values, variables, wrappers
 from burr_validate.interpreter.frames import NO_KEYWORDS, UNKNOWN_ARGUMENTS, Call, Frame
 from burr_validate.interpreter.machine import Function, Interpreter, Modelled
 from burr_validate.interpreter.objects import Closure, Partial
-from burr_validate.syntax.files import library_of
+from burr_validate.syntax.files import FunctionNode, library_of
 from burr_validate.terms.term import ABSENT, Term, leaves, live, lost, symbol
 
 Model = Callable[[Interpreter, Any, Call], Term | None]
@@ -166,7 +166,7 @@ def _dataclass(m: Interpreter, function: Any, call: Call) -> Term:
             return call.args[0] if call.args and cls is None else lost()
         cls.__module__ = __name__  # `dataclass` looks the module up.
         try:
-            dataclasses.dataclass(cls, repr=False, eq=False, kw_only=True)  # type: ignore
+            dataclasses.dataclass(cls, repr=False, eq=False, kw_only=True)
         finally:
             cls.__module__ = _MODULE
         return call.args[0]
@@ -178,7 +178,7 @@ def _super(m: Interpreter, function: Any, call: Call) -> Term | None:
     """`super()` in a method of a class that a body defines."""
     frame = m.frame
     owner = frame.parent and frame.parent.variables.get("__class__")
-    if call.args or not owner or not isinstance(frame.node, functions.FunctionNode):
+    if call.args or not owner or not isinstance(frame.node, FunctionNode):
         return None
     parameters = frame.node.args.posonlyargs + frame.node.args.args
     receiver = variables.find(m, frame, parameters[0].arg) if parameters else None

@@ -176,8 +176,8 @@ def for_each(
     items = known_items(m, value)
     if items is not None and len(items) <= MOST_UNROLLED:
         budget = Unrolling(m, items)
-        for at, (there, item) in enumerate(items):
-            if budget.is_spent() and at + 2 < len(items):
+        for done, (there, item) in enumerate(items):
+            if budget.is_spent() and done + 2 < len(items):
                 return repeat(
                     m,
                     lambda: m.branch(there, lambda: run(item), nothing),

@@ -7,7 +7,7 @@ import ast
 import contextlib
 from collections.abc import Callable
 from types import FunctionType
-from typing import Any
+from typing import Any, cast
 
 from burr_validate.interpreter import exceptions, lazy, methods, objects, wrappers
 from burr_validate.interpreter.exceptions import EVERYTHING, Errors
@@ -165,7 +165,7 @@ def within(m: Interpreter, manager: Term, block: Block, at: Any, is_async: bool)
         return
     held = manager.tag.held if manager.op == "live" else None
     if issubclass(type(held), Manager):
-        return held.around(m, block)  # type: ignore[union-attr]
+        return cast(Manager, held).around(m, block)
     if type(held) is contextlib.suppress:
         return Suppressing(vars(held)["_exceptions"], m.place(at)).around(m, block)
     record = record_of(m, manager)

@@ -43,9 +43,9 @@ def load(m: Interpreter, name: str) -> Term:
         if value := find(m, frame, name):
             return value
     assigned = _shared(m).entries
-    value = assigned and (
-        assigned.get((_module_of(frame), name)) or assigned.get((frame.function, name))
-    )
+    if not assigned:
+        return m.overlay.free_name(m, name) or objects.load_name(m, name)
+    value = assigned.get((_module_of(frame), name)) or assigned.get((frame.function, name))
     if value and ABSENT not in leaves(value):
         return value
     earlier = m.overlay.free_name(m, name) or objects.load_name(m, name)

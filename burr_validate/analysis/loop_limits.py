@@ -65,14 +65,20 @@ class _Loop:
     def limits(self) -> Iterator[tuple[BranchChoice, Term, str]]:
         """Each route with a test that its counter passes at first, and that it needs to pass."""
         for step in self._steps:
+            if not any(map(self._may_count, _tested_keys(step))):
+                continue
             for choice in _choices(step):
-                tested = [choice.fork.routes[at].test for at in range(choice.position + 1)]
-                if step.changes.keys().isdisjoint(n for test in tested for n in test.keys):
-                    if all(test.keys <= self._moving for test in tested):
-                        continue
                 for each in self._guards(choice):
                     if self._moving.isdisjoint(each.keys) and (name := self._counter(each)):
                         yield choice, each, name
+
+    def _may_count(self, name: str) -> bool:
+        """Whether the key stands still in the loop, and is only ever set to a count."""
+        if name in self._moving:
+            return False
+        return all(
+            name in each.keys or _is_count(each) for each in self._facts.ranges.written(name)
+        )
 
     def _guards(self, choice: BranchChoice) -> Iterator[Term]:
         """The comparisons, or their opposites, that must hold for the route to be taken."""
@@ -100,9 +106,9 @@ class _Loop:
     def _starts(self, name: str, test: Term) -> list[Term] | None:
         """The numbers or lists that the key is set to. None if it is a result, not a count."""
         facts = self._facts
-        written = [each for each in facts.ranges.written(name) if name not in each.keys]
-        if not all(map(_is_count, written)):
+        if not self._may_count(name):
             return None
+        written = [each for each in facts.ranges.written(name) if name not in each.keys]
         first = facts.workflow.initial_value(name)
         if first.op == "key" and facts.outer:
             first = facts.outer.facts.workflow.initial_value(first.tag)
@@ -172,6 +178,12 @@ class _Loop:
         return []
 
 
+def _tested_keys(step: Step) -> set[str]:
+    """The keys that its routes test, and those from which it works such a key out."""
+    names = {name for fork in step.forks for route in fork.routes for name in route.test.keys}
+    return names.union(*(step.changes[name].keys for name in names if name in step.changes))
+
+
 def _choices(step: Step, ends: bool = False) -> Iterator[BranchChoice]:
     """With `ends`, also those that lead nowhere."""
     for fork in step.forks:
@@ -184,9 +196,10 @@ def _choices(step: Step, ends: bool = False) -> Iterator[BranchChoice]:
 
 def _is_reset(name: str, change: Term) -> bool:
     """Whether the change only keeps the value, or sets a constant."""
-    return all(
-        is_ground(each) or (each.op == "key" and each.tag == name) for each in leaves(change)
-    )
+    for each in leaves(change):
+        if (each.keys or each.flags) and (each.op != "key" or each.tag != name):
+            return False
+    return True
 
 
 def _is_count(value: Term) -> bool:

@@ -1,6 +1,7 @@
 """What `check` costs on Burr: beside parsing the source, at ten times the size, and with flags.
 
-Each timed call reads, parses and compiles the source again: there is no cached bytecode for it.
+Each timed call reads, parses and compiles the source again: a comment is added to the file first,
+so neither the checker nor Python has anything cached for it.
 """
 
 import ast
@@ -19,6 +20,7 @@ from burr_validate import Report, check
 from tests.differential.comparison import imported
 
 FLAGS = 40
+SMALL, LARGE = 1_000, 10_000
 HEADER = """
 from burr.core import ApplicationBuilder, State, action, default, expr, when
 
@@ -74,6 +76,21 @@ TRANSITIONS += [
     ("review_{n}", "classify_{n}", expr("not good_{n} and tries_{n} < 3")),
     ("review_{n}", "plan_{following}", default),
 ]
+"""
+# Each action hands on what the one before it wrote, and uses it.
+COPY = """
+
+@action(reads=["text_{n}", "count_{n}"], writes=["text_{following}", "count_{following}"])
+def copy_{n}(state: State) -> State:
+    text = state["text_{n}"]
+    return state.update(text_{following}=text, count_{following}=state["count_{n}"] + len(text))
+
+
+ACTIONS.append(copy_{n})
+"""
+CHAIN = """
+TRANSITIONS += [(a.__name__, b.__name__) for a, b in zip(ACTIONS, ACTIONS[1:])]
+START.update(text_0={first!r}, count_0=0)
 """
 FLAG = """
 
@@ -137,6 +154,11 @@ def staged_app(actions: int, broken: bool = False) -> str:
     return HEADER + repeated(STAGE, stages, broken, lambda n: n % stages)
 
 
+def chained_app(actions: int, broken: bool = False) -> str:
+    """A broken one starts with no text."""
+    return HEADER + repeated(COPY, actions, False) + CHAIN.format(first=None if broken else "owl")
+
+
 def flagged_app(in_one_body: bool, broken: bool) -> str:
     """Each flag says whether its key was written, by an action of its own or all in one body."""
     keys = [f"{stem}_{n}" for n in range(FLAGS) for stem in ("flag", "extra")]
@@ -152,8 +174,15 @@ def flagged_app(in_one_body: bool, broken: bool) -> str:
 def checking(source: str, name: str, expected: list[Found]) -> Iterator[Callable[[], Report]]:
     """A job that checks the app, once its report is seen to be right."""
     with tempfile.TemporaryDirectory() as folder:
-        with imported(source, Path(folder, f"{name}.py")) as module:
-            job = partial(check, module.builder())
+        file = Path(folder, f"{name}.py")
+        with imported(source, file) as module:
+            builder = module.builder()
+
+            def job() -> Report:
+                with file.open("a") as stream:
+                    stream.write("#\n")
+                return check(builder)
+
             require_report(job(), expected, name)
             yield job
 
@@ -173,27 +202,25 @@ def peak_memory(job: Callable[[], object]) -> int:
         tracemalloc.stop()
 
 
-def scaling(small: int, large: int) -> list[Figure]:
-    few, many = staged_app(small), staged_app(large)
-    last = small // 5 - 1
-    planted = [("read-before-write", f"answer_{last}", f"source_{last}")]
+def scaling(title: str, app: Callable[..., str], planted: Found) -> list[Figure]:
+    few, many = app(SMALL), app(LARGE)
     with (
         checking(few, "small_app", []) as check_few,
         checking(many, "large_app", []) as check_many,
-        checking(staged_app(small, broken=True), "broken_app", planted) as check_broken,
+        checking(app(SMALL, broken=True), "broken_app", [planted]) as check_broken,
     ):
         parses = [partial(parse_and_walk, source) for source in (few, many)]
         times = best_times(check_few, check_many, check_broken, *parses, rounds=3)
         memory = peak_memory(check_many) / peak_memory(check_few)
     few_time, many_time, broken_time, few_parse, many_parse = times
     return [
-        Figure(f"check / parse and walk, {small:,} actions", few_time / few_parse, 3),
-        Figure(f"check / parse and walk, {large:,} actions", many_time / many_parse, 3),
-        Figure(f"the same, {small:,} actions with a mistake at the end", broken_time / few_parse),
-        Figure(f"time, {large:,} / {small:,} actions", many_time / few_time, 13),
-        Figure(f"peak memory, {large:,} / {small:,} actions", memory, 13),
-        Figure(f"check, {small:,} actions", few_time, unit="s"),
-        Figure(f"check, {large:,} actions", many_time, unit="s"),
+        Figure(f"{title}: check / parse and walk, {SMALL:,} actions", few_time / few_parse, 2.5),
+        Figure(f"  the same, {LARGE:,} actions", many_time / many_parse, 2.5),
+        Figure(f"  the same, {SMALL:,} actions with a mistake", broken_time / few_parse),
+        Figure(f"  time, {LARGE:,} / {SMALL:,} actions", many_time / few_time, 12),
+        Figure(f"  peak memory, {LARGE:,} / {SMALL:,} actions", memory, 13),
+        Figure(f"  check, {SMALL:,} actions", few_time, unit="s"),
+        Figure(f"  check, {LARGE:,} actions", many_time, unit="s"),
     ]
 
 
@@ -210,4 +237,10 @@ def flags(in_one_body: bool) -> Figure:
 
 
 def run() -> list[Figure]:
-    return [*scaling(1_000, 10_000), flags(in_one_body=False), flags(in_one_body=True)]
+    last = SMALL // 5 - 1
+    return [
+        *scaling("stages", staged_app, ("read-before-write", f"answer_{last}", f"source_{last}")),
+        *scaling("copies", chained_app, ("placeholder-read", "copy_0", "text_0")),
+        flags(in_one_body=False),
+        flags(in_one_body=True),
+    ]

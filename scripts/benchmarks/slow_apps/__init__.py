@@ -1,0 +1,1 @@
+"""Sound apps that must be quick to check. Each has `builder()`, and may have `OPTIONS`."""

@@ -1,10 +1,10 @@
-"""Reads a live graph for each of its entries, and runs every rule on what it reads."""
+"""Reads a live graph once, and runs the rules for its entries united and for each start."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from burr_validate.analysis.facts import Facts
-from burr_validate.analysis.subgraphs import summarise
+from burr_validate.entries import samples_of, united
 from burr_validate.frameworks.protocol import Reader
 from burr_validate.model.contract import Contract
 from burr_validate.model.entry import Entry
@@ -13,7 +13,7 @@ from burr_validate.syntax.files import Sources
 
 
 class Examination(NamedTuple):
-    family: list[Facts]  # Of the first entry: the graph, then its sub-graphs.
+    family: list[Facts]  # Of all entries united: the graph, then its sub-graphs.
     findings: Findings
 
 
@@ -24,9 +24,9 @@ def examine(
     contract: Contract | None,
     sources: Sources,
 ) -> Examination:
-    families = []
-    for entry in entries:
-        workflow = reader.read(target, entry, sources)
-        summarise(workflow)
-        families.append(list(Facts(workflow, contract).family()))
-    return Examination(families[0], run_rules([facts for each in families for facts in each]))
+    whole = united(entries)
+    workflow = reader.read(target, whole, sources)
+    family = list(Facts(workflow, contract).family())
+    samples = [reader.enter(workflow, target, each, sources) for each in samples_of(whole)]
+    others = [facts for each in samples for facts in Facts(each).family()]
+    return Examination(family, run_rules([*family, *others]))

@@ -1,56 +1,96 @@
-"""Hashable likenesses of live objects, to tell when a suite builds the same app again.
+"""Fingerprints of live graphs and values, to tell when the same app is built again.
 
 None of the user's code runs here: no property, `__eq__`, `__hash__` or `__repr__`.
 """
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable, Iterator
 from enum import Enum
 from functools import partial
 from itertools import islice
 from types import CellType, FunctionType, MethodType, ModuleType
-from typing import Any
+from typing import Any, NamedTuple
+
+from burr_validate.interpreter.wrappers import innermost
+
+# The attribute of ours on a builder that says where it was made.
+BIRTHPLACE = "_burr_validate_birthplace"
 
 _SCALARS = (type(None), bool, int, float, str, bytes)
 _COLLECTIONS = (list, tuple, set, frozenset)
 _BREADTH = 20
-_WRAPPERS = 10
+_DEEPEST = 4
 
 
-def origin(function: Any) -> Hashable:
+class Birthplace(NamedTuple):
+    """The line that made a builder, and the functions that were running, as (file, name)."""
+
+    file: str = ""
+    line: int = 0
+    callers: frozenset[tuple[str, str]] = frozenset()
+
+
+class Fingerprint(NamedTuple):
+    """Enough of an app to know it again, in another process too."""
+
+    origin: Birthplace
+    actions: frozenset[tuple[str, str]]  # Each name, with where its code is.
+    wiring: frozenset[tuple[str, ...]] = frozenset()
+    entrypoint: str | None = None
+    setup: frozenset[tuple[str, ...]] = frozenset()  # Seeded keys, the store, static interrupts.
+    finished: bool = False  # Built as an application, or compiled.
+
+    @property
+    def shape(self) -> Hashable:
+        """The graph alone, however it is set up."""
+        return self.actions, self.wiring
+
+    @property
+    def identity(self) -> tuple[object, ...]:
+        return self.origin[:2], self.shape, self.entrypoint, self.setup, self.finished
+
+    @property
+    def size(self) -> int:
+        return len(self.actions) + len(self.wiring) + len(self.setup) + bool(self.entrypoint)
+
+    def is_part_of(self, other: "Fingerprint") -> bool:
+        return self.origin[:2] == other.origin[:2] and self.actions <= other.actions
+
+
+def code_place(code: object) -> str:
     """Where a callable or a class was written. Each call of a factory gives the same answer."""
-    for _ in range(_WRAPPERS):
-        kind = type(function)
-        if kind is partial:
-            function = function.func
-        elif kind is MethodType:
-            function = function.__func__
-        elif kind is FunctionType and "__wrapped__" in vars(function):
-            function = function.__wrapped__
-        else:
-            break
+    function = innermost(code)
     if type(function) is FunctionType:
-        return function.__code__.co_filename, function.__code__
+        return f"{function.__code__.co_filename}:{function.__code__.co_firstlineno}"
     kind = function if issubclass(type(function), type) else type(function)
-    return kind.__module__, kind.__qualname__
+    return f"{kind.__module__}.{kind.__qualname__}"
 
 
-def outline(value: Any) -> Hashable:
+def coarse_print(value: Any) -> Hashable:
     """As much of a value as most often picks a branch: None, a flag, empty or not."""
     if value is None or type(value) is bool:
         return value
-    return origin(value), type(value) in (*_SCALARS, *_COLLECTIONS, dict) and bool(value)
+    return code_place(value), type(value) in (*_SCALARS, *_COLLECTIONS, dict) and bool(value)
 
 
-def likeness(value: Any, depth: int = 4) -> Hashable:
+def fine_print(value: Any, depth: int = _DEEPEST) -> Hashable:
     """The value's constants, down to `depth`: items, attributes, closures and bound arguments."""
     kind = type(value)
     if kind in _SCALARS:
         return kind.__name__, value
     if issubclass(kind, Enum):
-        return origin(value), value._name_
-    if depth == 0 or issubclass(kind, (type, ModuleType)):
-        return origin(value)
-    return origin(value), *(likeness(part, depth - 1) for part in _parts(value))
+        return code_place(kind), value._name_
+    if depth == 0:
+        return code_place(value)
+    return code_place(value), *(fine_print(part, depth - 1) for part in _parts(value))
+
+
+def closure_cells(values: Iterable[Any], depth: int = _DEEPEST) -> Iterator[tuple[CellType, Any]]:
+    """The variables that these values close over, each with what it holds now."""
+    for value in values:
+        for cell in value.__closure__ or () if type(value) is FunctionType else ():
+            yield from ((cell, held) for held in _contents(cell))
+        if depth and type(value) not in _SCALARS:
+            yield from closure_cells(_parts(value), depth - 1)
 
 
 def _parts(value: Any) -> list[Any]:
@@ -60,20 +100,22 @@ def _parts(value: Any) -> list[Any]:
     if kind is dict:
         return [len(value), *(part for item in list(value.items())[:_BREADTH] for part in item)]
     if kind is FunctionType:
-        cells = [_contents(cell) for cell in value.__closure__ or ()]
+        cells = [held for cell in value.__closure__ or () for held in _contents(cell)]
         return [value.__defaults__, value.__kwdefaults__, *cells]
     if kind is partial:
         return [value.func, value.args, value.keywords]
     if kind is MethodType:
-        return [value.__self__]
+        return [value.__self__, value.__func__]
+    if issubclass(kind, (type, ModuleType)):
+        return []
     try:
         return list(object.__getattribute__(value, "__dict__").values())[:_BREADTH]
     except AttributeError:
         return []
 
 
-def _contents(cell: CellType) -> Any:
+def _contents(cell: CellType) -> list[Any]:
     try:
-        return cell.cell_contents
+        return [cell.cell_contents]
     except ValueError:  # A variable that has no value yet.
-        return None
+        return []

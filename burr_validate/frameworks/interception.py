@@ -1,61 +1,85 @@
-"""What the front ends share to watch a user's code build its graphs."""
+"""Ways to get between a user's code and a framework."""
 
 import functools
 import importlib.machinery
+import inspect
 import sys
 from collections.abc import Callable, Mapping, Sequence
-from types import ModuleType
-from typing import Any, NamedTuple, NoReturn, Protocol
+from types import FrameType, ModuleType
+from typing import Any, NamedTuple
 
-# The attribute of ours on a builder that says where it was made.
-ORIGIN = "_burr_validate_origin"
+from burr_validate.frameworks.fingerprints import Fingerprint
 
-
-class Origin(NamedTuple):
-    """The line that made a builder, and the functions that were running, as (file, name)."""
-
-    file: str = ""
-    line: int = 0
-    callers: frozenset[tuple[str, str]] = frozenset()
+Outline = Fingerprint
 
 
-class Outline(NamedTuple):
-    """Enough of a graph to know it again, in another process too."""
+class HookedCall(NamedTuple):
+    """A call of a hooked method."""
 
-    origin: Origin
-    actions: frozenset[tuple[str, str]]  # Each name, with where its code is.
-    wiring: frozenset[tuple[str, str]] = frozenset()
-    finished: bool = False  # Built as an application, or compiled.
-
-    def is_part_of(self, other: "Outline") -> bool:
-        return self.origin[:2] == other.origin[:2] and self.actions <= other.actions
-
-    @property
-    def identity(self) -> tuple[object, ...]:
-        return self.origin[:2], self.actions, self.wiring, self.finished
+    owner: Any
+    name: str
+    args: Sequence[Any]
+    keywords: Mapping[str, Any]
+    caller: FrameType
 
 
-class Listener(Protocol):
-    def origin(self) -> Origin:
-        """Where the user's code is now."""
-
-    def built(self, target: object, result: object, *, last_call: bool = False) -> None:
-        """`target` is to be checked, and the user's code is given `result` for it.
-
-        With `last_call`, this raises if the code that is running has done all that is wanted of it.
-        """
-
-    def ran(self, app: object, halts: Mapping[str, Any]) -> NoReturn:
-        """The user's code tried to run `app`."""
+# Hears of a call before it starts. What it returns, if anything, is called with the result.
+Hook = Callable[[HookedCall], Callable[[Any], None] | None]
 
 
-def code_place(code: object) -> str:
-    """Names a function or callable object by its file and line, which no process changes."""
-    while isinstance(code, functools.partial):
-        code = code.func
-    if found := getattr(code, "__code__", None):
-        return f"{found.co_filename}:{found.co_firstlineno}"
-    return type(code).__qualname__
+class Patches:
+    """Changes to classes, which can be undone. `on_error` hears of a hook that fails."""
+
+    def __init__(self, on_error: Callable[[Exception, FrameType], None]) -> None:
+        self.open = True
+        self._on_error = on_error
+        self._made: list[tuple[type, str, Any, Any]] = []
+
+    def replace(self, owner: type, name: str, new: Any) -> None:
+        self._made.append((owner, name, vars(owner).get(name), new))
+        setattr(owner, name, new)
+
+    def hook(self, owner: type, name: str, hook: Hook) -> None:
+        """The method does what it did before, whatever `Exception` the hook raises."""
+        method = getattr(owner, name)
+
+        def hooked(this: Any, /, *args: Any, **keywords: Any) -> Any:
+            __tracebackhide__ = True
+            caller = sys._getframe(1)
+            then = self._safely(hook, HookedCall(this, name, args, keywords, caller), caller)
+            result = method(this, *args, **keywords)
+            self._safely(then, result, caller)
+            return result
+
+        async def hooked_async(this: Any, /, *args: Any, **keywords: Any) -> Any:
+            __tracebackhide__ = True
+            caller = sys._getframe(1)
+            then = self._safely(hook, HookedCall(this, name, args, keywords, caller), caller)
+            result = await method(this, *args, **keywords)
+            self._safely(then, result, caller)
+            return result
+
+        wrapper = hooked_async if inspect.iscoroutinefunction(method) else hooked
+        self.replace(owner, name, functools.wraps(method)(wrapper))
+
+    def close(self) -> None:
+        """Puts the methods back. A hook that has been wrapped since stays in place, and silent."""
+        self.open = False
+        while self._made:
+            owner, name, original, new = self._made.pop()
+            if vars(owner).get(name) is not new:
+                continue
+            if original is None:
+                delattr(owner, name)
+            else:
+                setattr(owner, name, original)
+
+    def _safely(self, hook: Callable[[Any], Any] | None, news: Any, caller: FrameType) -> Any:
+        try:
+            return hook(news) if hook and self.open else None
+        except Exception as error:
+            self._on_error(error, caller)
+            return None
 
 
 def watch_subclasses(base: Any, change: Callable[[Any], None]) -> None:

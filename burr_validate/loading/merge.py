@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from burr_validate.frameworks.interception import Outline
+from burr_validate.frameworks.fingerprints import Fingerprint
 from burr_validate.loading.jobs import Checked, Outcome
 from burr_validate.output.results import AppResult, Failure, Results
 from burr_validate.report import Report
@@ -28,7 +28,7 @@ def merge(outcomes: Sequence[Outcome], failures: Iterable[Failure]) -> Results:
 
 def _wholes(found: list[Checked]) -> list[Checked]:
     """Without the graphs inside an app, and the builders that an app was made from."""
-    inner: dict[object, list[tuple[Checked, Outline]]] = defaultdict(list)
+    inner: dict[object, list[tuple[Checked, Fingerprint]]] = defaultdict(list)
     by_origin: dict[object, list[Checked]] = defaultdict(list)
     for app in found:
         by_origin[app.outline.origin[:2]].append(app)
@@ -57,9 +57,7 @@ def _grew_into(start: Checked, other: Checked) -> bool:
     if after.finished:
         return True
     # Two builders that come from one line, the second by way of the function that gave the first.
-    size = len(before.actions) + len(before.wiring) - (("<start>", "None") in before.wiring)
-    grew = len(after.actions) + len(after.wiring) - (("<start>", "None") in after.wiring) > size
-    return grew and before.origin.callers < after.origin.callers
+    return after.size > before.size and before.origin.callers < after.origin.callers
 
 
 def _without_echoes(found: list[Checked]) -> list[Checked]:

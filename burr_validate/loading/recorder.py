@@ -5,18 +5,22 @@ import itertools
 import linecache
 import re
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
-from importlib import import_module
+from functools import cached_property, partial
 from types import FrameType, ModuleType
 from typing import Any, NoReturn
 
-from burr_validate.frameworks.interception import Origin, Outline, when_imported
+from burr_validate.callers.values import CallEnd
+from burr_validate.frameworks.fingerprints import Birthplace, Fingerprint
+from burr_validate.frameworks.hooks import Hooks, Policy
+from burr_validate.frameworks.interception import Patches, when_imported
+from burr_validate.frameworks.protocol import Framework
+from burr_validate.frameworks.registry import FRAMEWORKS
+from burr_validate.model.entry import Does, Entry
 from burr_validate.terms.stand_in import StandIn
 
-# The module whose import shows that a framework is in use, and the front end that watches it.
-_FRONTENDS = {"burr.core": "burr", "langgraph.graph.state": "langgraph"}
+_NOTEBOOKS = "burr_validate.loading.notebooks"
 
 
 class Stop(BaseException):
@@ -29,13 +33,14 @@ class Build:
 
     target: Any  # What `check` is given.
     result: Any  # What the user's code was given.
-    frontend: ModuleType
+    hooks: Hooks
     site: tuple[str, int] = ("", 0)  # The user's outermost line, or that of the module importing.
     on_import: bool = False
     serial: int = 0  # How many builds that line had made before.
     callers: frozenset[tuple[str, str]] = frozenset()  # The running functions, as (file, name).
-    call_ends: frozenset[tuple[str, int | None, int | None]] = frozenset()  # Where their calls end.
-    ran_with: dict[str, list[str]] = field(default_factory=dict)
+    call_ends: tuple[CallEnd, ...] = ()  # The calls that those were making, innermost first.
+    calls: list[Entry] = field(default_factory=list)  # Those that its code made while it loaded.
+    served: bool = False  # A server runs it, and gives it its checkpointer.
     names: list[str] = field(default_factory=list)  # What its file calls it, the best name first.
     label: str = ""
     named: bool = False
@@ -44,15 +49,23 @@ class Build:
     notes: list[str] = field(default_factory=list)
 
     @cached_property
-    def outline(self) -> Outline:
-        found: Outline = self.frontend.outline(self.target)
-        return found
+    def fingerprint(self) -> Fingerprint:
+        return self.hooks.fingerprint(self.target)
+
+    @property
+    def outline(self) -> Fingerprint:
+        return self.fingerprint
 
 
 class Recorder:
     def __init__(self, is_own: Callable[[FrameType], bool]) -> None:
         self._is_own = is_own
-        self.frontends: list[ModuleType] = []
+        self._patches = Patches(_raise)
+        self.frontends: list[Hooks] = []  # Of the frameworks that have been imported.
+        self.forget()
+
+    def forget(self) -> None:
+        """Starts anew, with the hooks still in place."""
         self.builds: list[Build] = []
         self._by_key: dict[object, Build] = {}
         self._serials: dict[tuple[str, int], int] = {}
@@ -63,30 +76,24 @@ class Recorder:
         self.interrupted: dict[str, ModuleType] = {}  # The modules that a stop left half imported.
 
     def arm(self) -> None:
-        for module in _FRONTENDS:
-            when_imported(module, self._watch)
+        for framework in FRAMEWORKS:
+            when_imported(framework.module, partial(self._watch, framework))
         # `build(validate=...)` would refuse a broken app before it could be recorded.
         when_imported(
             "burr_validate.builder", lambda it: setattr(it, "_before_build", lambda *_: None)
         )
 
-    def _watch(self, framework: ModuleType) -> None:
-        name = _FRONTENDS[framework.__name__]
-        frontend = import_module(f"burr_validate.frameworks.{name}.intercept")
-        frontend.arm(self)
-        self.frontends.append(frontend)
-
-    def frontend_of(self, value: object) -> ModuleType | None:
-        if issubclass(type(value), StandIn):
-            return None
-        return next((each for each in self.frontends if each.recognises(value)), None)
+    def _watch(self, framework: Framework, _: ModuleType) -> None:
+        framework.hooks.install(self._patches, self, Policy.STOP)
+        self.frontends.append(framework.hooks)
 
     def build_of(self, value: object) -> Build | None:
         """The record of an app. A builder that was never built gets one now."""
-        if (frontend := self.frontend_of(value)) is None:
+        found = [] if issubclass(type(value), StandIn) else self.frontends
+        if (hooks := next((each for each in found if each.recognises(value)), None)) is None:
             return None
-        if (key := frontend.key(value)) not in self._by_key:
-            self._by_key[key] = Build(value, value, frontend)
+        if (key := hooks.key(value)) not in self._by_key:
+            self._by_key[key] = Build(value, value, hooks)
             self.builds.append(self._by_key[key])
         return self._by_key[key]
 
@@ -98,16 +105,16 @@ class Recorder:
                 yield frame
             frame = frame.f_back
 
-    def origin(self) -> Origin:
+    def birthplace(self) -> Birthplace:
         frames = list(self.frames())
         # In a subclass of a builder, the line that counts is the one that called the subclass.
         for frame in frames:
             in_init = frame.f_code.co_name == "__init__"
             if not (in_init and _is_builder(frame.f_locals.get("self"))):
-                return Origin(frame.f_code.co_filename, frame.f_lineno, _callers(frames))
-        return Origin()
+                return Birthplace(frame.f_code.co_filename, frame.f_lineno, _callers(frames))
+        return Birthplace()
 
-    def built(self, target: object, result: object, *, last_call: bool = False) -> None:
+    def built(self, hooks: Hooks, target: Any, result: Any, *, last_call: bool = False) -> None:
         frames = list(self.frames()) if self.listening else []
         if not frames or (build := self.build_of(result)) is None:
             return
@@ -118,18 +125,20 @@ class Recorder:
         build.on_import = bool(importing)
         build.serial = self._serials[build.site] = self._serials.get(build.site, -1) + 1
         build.callers = _callers(frames)
-        build.call_ends = frozenset(map(_call_end, frames))
+        build.call_ends = tuple(map(_call_end, frames))
         if last_call and self.stops_at_build and not importing:
             self.stopped_for = self.stopped_for or build
             self.stop()
 
-    def ran(self, app: object, halts: Mapping[str, Any]) -> NoReturn:
-        build = self.build_of(app)
-        given = {kind: names for kind, names in halts.items() if names is not None}
-        if build and all(map(_is_literal, given.values())):
-            build.ran_with = {kind: list(names) for kind, names in given.items()}
-        self.stopped_for = self.stopped_for or build
-        self.stop()
+    def called(self, hooks: Hooks, app: Any, call: Entry) -> None:
+        if build := self.build_of(app):
+            build.calls.append(call)
+        assert call.method is not None
+        # What only uses a store may go ahead, unless the lack of one would end the load.
+        uses_store = call.method.does in (Does.READ_SAVED, Does.WRITE_SAVED)
+        if not (uses_store and (hooks.has_state(app) or hooks.calls.remembers(app))):
+            self.stopped_for = self.stopped_for or build
+            self.stop()
 
     def stop(self) -> NoReturn:
         frames = list(self.frames())
@@ -154,8 +163,8 @@ def _pass_handler(frame: FrameType, event: str, _: object) -> Any:
     return _pass_handler
 
 
-def _is_literal(names: object) -> bool:
-    return isinstance(names, (list, tuple)) and all(type(name) is str for name in names)
+def _raise(error: Exception, _: FrameType) -> None:
+    raise error
 
 
 def _is_builder(value: object) -> bool:
@@ -167,15 +176,18 @@ def _is_builder(value: object) -> bool:
 
 
 def _is_importing(frame: FrameType) -> bool:
-    caller = frame.f_back.f_code.co_filename if frame.f_back else ""
-    return frame.f_code.co_name == "<module>" and caller.startswith("<frozen importlib")
+    caller = frame.f_back
+    if frame.f_code.co_name != "<module>" or caller is None:
+        return False
+    is_cell = caller.f_globals.get("__name__") == _NOTEBOOKS
+    return is_cell or caller.f_code.co_filename.startswith("<frozen importlib")
 
 
 def _callers(frames: list[FrameType]) -> frozenset[tuple[str, str]]:
     return frozenset((frame.f_code.co_filename, frame.f_code.co_qualname) for frame in frames)
 
 
-def _call_end(frame: FrameType) -> tuple[str, int | None, int | None]:
+def _call_end(frame: FrameType) -> CallEnd:
     positions = itertools.islice(frame.f_code.co_positions(), frame.f_lasti // 2, None)
     _, line, _, column = next(positions)
     return frame.f_code.co_filename, line, column

@@ -22,6 +22,8 @@ class Method(NamedTuple):
     name: str
     does: Does = Does.RUN
     is_async: bool = False
+    yields: bool = False  # The caller takes the steps one by one, and may stop at any.
+    takes_state: bool = False  # It is given a starting state, rather than halts and inputs.
 
 
 class ResultRead(NamedTuple):
@@ -45,6 +47,7 @@ class Entry:
     inputs: Sequence[str] | None = None
     halt_before: Sequence[str] | None = None
     halt_after: Sequence[str] | None = None
+    has_other_halts: bool = False  # A call that could not be read may stop it elsewhere.
     caller_writes: Sequence[str] | None = None  # The keys that a caller sets while it is paused.
     chooses_steps: bool = False  # The caller replaces the framework's choice of the next step.
     brings_store: bool = False  # A server, or the graph around it, gives the app its store.
@@ -58,9 +61,20 @@ class Entry:
     starts: bool | None = None  # Whether it starts a run, rather than going on with one.
     follows: Sequence["Entry"] = ()  # The calls that may have paused the run that it goes on with.
     fixed_inputs: bool = False  # Some input is a constant, which may decide where the run goes.
-    names_thread: bool | None = None  # Whether its config says which saved run it is about.
+    thread: Term | None = None  # The saved run that its config names. NONE if it names none.
+    is_for_variant: bool = False  # Its factory's arguments may wire the graph in another way.
     reads: Sequence[ResultRead] = ()
 
     @property
     def halts_known(self) -> bool:
-        return self.halt_before is not None or self.halt_after is not None
+        is_given = self.halt_before is not None or self.halt_after is not None
+        return is_given and not self.has_other_halts
+
+    @property
+    def is_open(self) -> bool:
+        """Whether it is a call of which the starting state, the halts or the inputs are unknown."""
+        if self.method is None or self.method.does not in (Does.RUN, Does.STEP):
+            return False
+        if self.method.takes_state:
+            return self.state is None and self.starts is not False
+        return self.inputs is None or (self.method.does is Does.RUN and not self.halts_known)

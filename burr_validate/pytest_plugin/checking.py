@@ -1,14 +1,17 @@
-"""Checks the apps in a ledger, and tells each problem once."""
+"""Checks the apps that a suite has built, and tells each problem once."""
 
+import contextlib
 from collections import Counter
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import Any
 
+from burr_validate.frameworks.registry import framework_of
+from burr_validate.model.entry import Does, Entry
 from burr_validate.options import normalised
 from burr_validate.output.results import AppResult, Failure, Results
 from burr_validate.pytest_plugin.registry import MOST_STARTS, App, Registry, Start
 from burr_validate.report import Problem, Report
+from burr_validate.terms.term import symbol
 
 # A test may stop early on purpose: before an input is needed, or in the middle of a loop.
 _ONLY_WARNINGS = ("missing-input", "endless-loop")
@@ -18,8 +21,8 @@ _LEFT_OUT = (
 )
 
 
-def check_all(registry: Registry, shapes: Sequence[Callable[[object], Hashable]]) -> Results:
-    """A report for each start of each app. `shapes` holds each loaded front end's `shape`."""
+def check_all(registry: Registry) -> Results:
+    """A report for each app, on all of its starts."""
     results = Results([], list(registry.failures))
     if not registry.apps:
         return results
@@ -29,31 +32,67 @@ def check_all(registry: Registry, shapes: Sequence[Callable[[object], Hashable]]
     reports: dict[Hashable, list[Report]] = {identity: [] for identity in registry.apps}
     # Newest first: a LangGraph parent is compiled after its parts, which then need no check.
     for identity, app in reversed(registry.apps.items()):
-        if identity.shape in inner and not app.stands_alone:
+        if app.fingerprint.shape in inner and not app.stands_alone:
             continue
         for start in app.starts.values():
             try:
-                verdict = check_app(start.target, normalised(_options(app, start)))
+                options, calls = normalised(start.options), _calls(app, start)
+                with _as_built(start):
+                    verdict = check_app(start.target, options, calls, app.home)
                 reports[identity].append(verdict.report)
-                inner.update(shape(g) for g in verdict.sub_graphs for shape in shapes)
+                hooks = framework_of(start.target).hooks
+                inner.update(hooks.fingerprint(graph).shape for graph in verdict.sub_graphs)
             except Exception as error:
                 hint = "call `check` on this app in a test to see the whole error"
                 results.failures.append(Failure(app.name, f"{type(error).__name__}: {error}", hint))
     for identity, app in registry.apps.items():
-        if reports[identity] and (app.stands_alone or identity.shape not in inner):
+        if reports[identity] and (app.stands_alone or app.fingerprint.shape not in inner):
             results.apps.append(AppResult(app.name, _joined(reports[identity], app)))
     return results
 
 
-def _options(app: App, start: Start) -> dict[str, Any]:
-    """The runs' options, added to what `with_validation` gave."""
-    options = dict(start.options)
-    seen = dict(app.options)
-    if app.nestings == {True}:  # It runs on the checkpointer of the graph that calls it.
-        seen["ignore"] = {"missing-checkpointer"}
-    for option, names in seen.items():
-        options[option] = sorted(names.union(options.get(option, ())))
-    return options
+@contextlib.contextmanager
+def _as_built(start: Start) -> Iterator[None]:
+    """Gives the variables that the app closes over the values that they had at the build."""
+    later = []
+    for cell, value in start.closures:
+        with contextlib.suppress(ValueError):  # The test has deleted it.
+            later.append((cell, cell.cell_contents))
+        cell.cell_contents = value
+    try:
+        yield
+    finally:
+        for cell, value in reversed(later):
+            cell.cell_contents = value
+
+
+def _calls(app: App, start: Start) -> list[Entry]:
+    """The calls of the builds that were set up like this one, and what all the app's calls show.
+
+    A test tries few values, so the app is also judged on any values for the keys that tests pass.
+    """
+    every = [call for calls in app.calls.values() for call in calls.values()]
+    if not every:
+        return []
+    runs = [call for call in every if call.method and call.method.does is Does.RUN]
+    saved_first = [call.caller_writes for call in every if call.starts and call.caller_writes]
+    given = [call.state for call in every if call.state is not None]
+    shown = Entry(
+        state={name: symbol() for name in _names([*saved_first, *given])},
+        halt_before=_names(call.halt_before for call in runs) if runs else None,
+        halt_after=_names(call.halt_after for call in runs) if runs else None,
+        caller_writes=_names(call.caller_writes for call in every) if runs else None,
+        brings_store=all(call.brings_store for call in every),
+    )
+    if not (saved_first or given):
+        shown = replace(shown, state=None)
+    # A test that takes single steps says nothing of where the app's real callers halt.
+    own = [replace(call, fixed_inputs=False) for call in app.calls.get(start.setup, {}).values()]
+    return [shown, *(c if c.halts_known or not runs else replace(c, halt_after=()) for c in own)]
+
+
+def _names(lists: Iterable[Iterable[str] | None]) -> list[str]:
+    return sorted({name for names in lists for name in names or ()})
 
 
 def _joined(reports: Sequence[Report], app: App) -> Report:

@@ -1,14 +1,27 @@
-"""The apps that a suite has built so far, each with all that its runs were given."""
+"""The apps that a suite has built so far, each with the calls that ran it."""
 
+import os
 import threading
-from collections.abc import Collection, Hashable, Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
+from inspect import currentframe
+from types import CellType, FrameType
 from typing import Any, NamedTuple
 
-from burr_validate.frameworks.observing import Identity, ObservedBuild
+from burr_validate.entries import call_print
+from burr_validate.frameworks.fingerprints import (
+    Birthplace,
+    Fingerprint,
+    closure_cells,
+    coarse_print,
+    fine_print,
+)
+from burr_validate.frameworks.hooks import Hooks, users_place
+from burr_validate.model.entry import Entry
 from burr_validate.model.span import Span
 from burr_validate.output.plain import short_path
 from burr_validate.output.results import Failure
+from burr_validate.terms.term import NONE
 
 # A test that builds an app for each of many values would otherwise pay for a check of each.
 MOST_STARTS = 50
@@ -18,51 +31,72 @@ class Start(NamedTuple):
     """One way in which an app was set up."""
 
     target: object
+    setup: Hashable
     options: Mapping[str, Any]
+    closures: list[tuple[CellType, Any]]  # What its functions closed over when it was built.
 
 
 @dataclass
 class App:
-    name: str
+    home: Span | None
+    fingerprint: Fingerprint
     starts: dict[Hashable, Start] = field(default_factory=dict)
-    outlines: set[Hashable] = field(default_factory=set)
+    kinds_of_start: set[Hashable] = field(default_factory=set)
     starts_left_out: bool = False
     stands_alone: bool = False
-    options: dict[str, set[str]] = field(default_factory=dict)
-    nestings: set[bool] = field(default_factory=set)  # Whether its runs were inside another app.
+    calls: dict[Hashable, dict[Hashable, Entry]] = field(default_factory=dict)  # By setup.
+
+    @property
+    def name(self) -> str:
+        return _name(self.home)
 
 
 class Registry:
-    """The front ends' observer. Parallel actions build and run their apps on other threads."""
+    """The hooks' listener. Parallel actions build and run their apps on other threads."""
 
     def __init__(self) -> None:
-        self.apps: dict[Identity, App] = {}
+        self.apps: dict[Hashable, App] = {}
         self.failures: dict[Failure, None] = {}
+        self._built: dict[object, tuple[App, Hashable]] = {}  # By the hooks' key of a live app.
         self._lock = threading.RLock()
 
-    def built(self, build: ObservedBuild, place: Span | None) -> None:
+    def birthplace(self) -> Birthplace:
+        return Birthplace()
+
+    def built(self, hooks: Hooks, target: Any, result: Any, *, last_call: bool = False) -> None:
+        fingerprint, makeup = hooks.fingerprint(target), hooks.makeup(target)
+        options = hooks.stored_options(target)
+        if "contract" in options:  # The test may change the working folder.
+            options["contract"] = os.path.abspath(options["contract"])
+        kind = fingerprint.setup, tuple(map(coarse_print, makeup.settings)), repr(options)
+        detail = tuple(map(fine_print, [*makeup.settings, *makeup.code]))
         with self._lock:
-            app = self.apps.setdefault(build.identity, App(_name(place)))
-            app.stands_alone |= build.stands_alone
-            if (build.outline, build.detail) in app.starts:
+            identity = fingerprint.shape, fingerprint.entrypoint
+            app = self.apps.setdefault(identity, App(users_place(currentframe()), fingerprint))
+            app.stands_alone |= makeup.stands_alone
+            self._built[hooks.key(result)] = app, fingerprint.setup
+            if (kind, detail) in app.starts:
                 return
-            if len(app.starts) >= MOST_STARTS and build.outline in app.outlines:
+            if len(app.starts) >= MOST_STARTS and kind in app.kinds_of_start:
                 app.starts_left_out = True
                 return
-            app.starts[build.outline, build.detail] = Start(build.snapshot(), build.options)
-            app.outlines.add(build.outline)
+            closures = list(closure_cells(makeup.code))
+            app.starts[kind, detail] = Start(target, fingerprint.setup, options, closures)
+            app.kinds_of_start.add(kind)
 
-    def ran(self, app: Identity, *, nested: bool = False, **options: Collection[str]) -> None:
+    def called(self, hooks: Hooks, app: Any, call: Entry) -> None:
+        found = self._built.get(hooks.key(app)) if hooks.recognises(app) else None
+        if found is None:
+            return
+        known, setup = found
+        nones = frozenset(name for name, value in (call.state or {}).items() if value is NONE)
         with self._lock:
-            known = self.apps[app]
-            known.nestings.add(nested)
-            for option, names in options.items():
-                known.options.setdefault(option, set()).update(names)
+            known.calls.setdefault(setup, {}).setdefault((call_print(call), nones), call)
 
-    def lost(self, error: Exception, place: Span | None) -> None:
+    def lost(self, error: Exception, caller: FrameType) -> None:
         cause = f"a build or a run could not be recorded: {type(error).__name__}: {error}"
         hint = "this is a fault in burr-validate; call `check` on this app in a test instead"
-        self.failures[Failure(_name(place), cause, hint)] = None
+        self.failures[Failure(_name(users_place(caller)), cause, hint)] = None
 
 
 def _name(place: Span | None) -> str:

@@ -3,26 +3,23 @@
 import io
 import os
 import pickle
-from collections.abc import Callable, Hashable
 from functools import partial
-from importlib import import_module
 from types import ModuleType
 from typing import Any
 
 import pytest
+from pytest import TestReport
 
-from burr_validate.frameworks.interception import when_imported
-from burr_validate.frameworks.observing import Taps
+from burr_validate.frameworks.hooks import Policy
+from burr_validate.frameworks.interception import Patches, when_imported
+from burr_validate.frameworks.protocol import Framework
+from burr_validate.frameworks.registry import FRAMEWORKS
 from burr_validate.output import terminal
+from burr_validate.output.plain import problem_text
 from burr_validate.output.results import Results
 from burr_validate.pytest_plugin.checking import check_all, once_each
 from burr_validate.pytest_plugin.registry import Registry
 
-# Each framework is watched from the moment that the suite imports it.
-_WATCHES = {
-    "burr.core": "burr_validate.frameworks.burr.watch",
-    "langgraph.graph.state": "burr_validate.frameworks.langgraph.watch",
-}
 _FROM_WORKER = "burr_validate"
 _FINISHED = (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED, pytest.ExitCode.NO_TESTS_COLLECTED)
 
@@ -30,31 +27,29 @@ _FINISHED = (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED, pytest.ExitCode.N
 class Session:
     def __init__(self, config: pytest.Config) -> None:
         self._registry = Registry()
-        self._taps = Taps(self._registry)
-        self._shapes: list[Callable[[object], Hashable]] = []
+        self._patches = Patches(self._registry.lost)
         self._from_workers: dict[str, Results] = {}
         self._results: Results | None = None
-        for framework, watch in _WATCHES.items():
-            when_imported(framework, partial(self._watch, watch))
-        config.add_cleanup(self._taps.close)
+        for framework in FRAMEWORKS:  # Each is watched from the moment that the suite imports it.
+            when_imported(framework.module, partial(self._watch, framework))
+        config.add_cleanup(self._patches.close)
 
-    def _watch(self, name: str, framework: ModuleType) -> None:
-        if self._taps.open:  # The process may outlive the session.
-            module = import_module(name)
-            module.watch(self._registry, self._taps)
-            self._shapes.append(module.shape)
+    def _watch(self, framework: Framework, _: ModuleType) -> None:
+        if self._patches.open:  # The process may outlive the session.
+            framework.hooks.install(self._patches, self._registry, Policy.OBSERVE)
 
-    @pytest.hookimpl(trylast=True)  # After the last fixtures are torn down.
+    @pytest.hookimpl(tryfirst=True)  # Before the JUnit file is written.
     def pytest_sessionfinish(self, session: pytest.Session, exitstatus: int) -> None:
-        self._taps.close()
+        self._patches.close()
         if exitstatus not in _FINISHED and not session.shouldstop:
             return
         workers = [self._from_workers[name] for name in sorted(self._from_workers)]
-        results = self._results = once_each([check_all(self._registry, self._shapes), *workers])
+        results = self._results = once_each([check_all(self._registry), *workers])
         if hasattr(session.config, "workeroutput"):
             session.config.workeroutput[_FROM_WORKER] = pickle.dumps(results)
         elif _fails(results) and exitstatus != pytest.ExitCode.INTERRUPTED:
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
+            _tell_junit(session.config, results)
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_testnodedown(self, node: Any) -> None:
@@ -86,3 +81,17 @@ class Session:
 
 def _fails(results: Results) -> bool:
     return bool(results.failures) or not all(app.report.ok for app in results.apps)
+
+
+def _tell_junit(config: pytest.Config, results: Results) -> None:
+    """Adds a failed case for each app. Only that report is told: no test of the user's failed."""
+    texts = [(each.target, f"{each.cause}; {each.hint}") for each in results.failures]
+    for app in (app for app in results.apps if not app.report.ok):
+        errors = (problem for problem in app.report.problems if problem.severity == "error")
+        texts.append((app.target, "\n".join(map(problem_text, errors))))
+    plugins: set[Any] = config.pluginmanager.get_plugins()
+    for junit in (each for each in plugins if type(each).__module__ == "_pytest.junitxml"):
+        for name, text in texts:
+            case, place = f"burr-validate::{name}", ("burr-validate", None, name)
+            junit.pytest_runtest_logreport(TestReport(case, place, {}, "failed", text, "call"))
+            junit.pytest_runtest_logreport(TestReport(case, place, {}, "passed", None, "teardown"))

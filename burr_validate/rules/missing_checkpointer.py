@@ -1,12 +1,14 @@
-"""A compiled graph can interrupt, and has no checkpointer.
+"""A compiled graph has no checkpointer, and it can pause or is asked for its saved state.
 
-**Severity:** warning. It applies to LangGraph.
+**Severity:** error for a call of `get_state` or `update_state`, and warning for a pause. It applies
+to LangGraph.
 
-**Why it matters:** the pause looks normal, and only the resume fails.
+**Why it matters:** those calls raise. A pause looks normal, and only the resume fails.
 
 **How to fix:** pass `checkpointer=` to `compile`.
 
-**Stays silent when:** the graph is not compiled yet, or is a sub-graph, which uses its parent's.
+**Stays silent when:** the graph is not compiled yet, is a sub-graph, which uses its parent's, or is
+listed in `langgraph.json`, whose server brings one.
 
 **Example**, with the mend as a diff:
 
@@ -24,6 +26,7 @@
 from collections.abc import Iterator
 
 from burr_validate.analysis.facts import Facts
+from burr_validate.model.entry import Does
 from burr_validate.report import Problem
 from burr_validate.rules.support import reporting
 from burr_validate.rules.support.traits import Traits
@@ -31,11 +34,25 @@ from burr_validate.rules.support.traits import Traits
 NAME = "missing-checkpointer"
 TRAITS = Traits()
 
+_FIX = "pass `checkpointer=` to `compile`"
+_NEED_ONE = (Does.READ_SAVED, Does.WRITE_SAVED)
+
 
 def check(facts: Facts) -> Iterator[Problem]:
     root = facts.root.workflow
-    if not root.resumes_need_store or root.store != "none":
+    if not root.resumes_need_store or root.store != "none" or root.entry.brings_store:
         return
+    for call in facts.workflow.entry.calls:
+        if call.method and call.method.does in _NEED_ONE and not call.brings_store:
+            yield reporting.problem(
+                facts,
+                NAME,
+                reporting.first_step(facts),
+                f"`{call.method.name}` raises, because the graph has no checkpointer",
+                _FIX,
+                location=call.location,
+            )
+            return
     if facts.outer and facts.outer.step not in facts.outer.facts.reachable:
         return
     for step in facts.workflow.steps.values():
@@ -46,7 +63,7 @@ def check(facts: Facts) -> Iterator[Problem]:
                 NAME,
                 step,
                 f"the run pauses at `{step.name}`, but there is no checkpointer to resume from",
-                "pass `checkpointer=` to `compile`",
+                _FIX,
                 severity="warning",
                 location=step.interrupt,
             )

@@ -1,0 +1,75 @@
+"""What the calls of a Burr application mean."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from burr_validate.frameworks.burr import setup
+from burr_validate.frameworks.burr.runs import RUN_METHODS
+from burr_validate.frameworks.hooks.arguments import Arguments, keys_in, names_in
+from burr_validate.model.entry import Does, Entry, Method
+from burr_validate.terms.term import NONE, Term, is_ground, sequence, symbol
+
+if TYPE_CHECKING:
+    from burr_validate.interpreter.api import Overlay
+
+METHODS: Mapping[str, Method] = {
+    **{
+        name: Method(
+            name,
+            Does.STEP if name.endswith("step") else Does.RUN,
+            is_async=name.startswith("a"),
+            yields=name.endswith("iterate"),
+        )
+        for name in RUN_METHODS
+    },
+    "update_state": Method("update_state", Does.WRITE_SAVED),
+}
+FINISHERS: Sequence[str] = ("build", "abuild")
+CLUES = r"halt_(?:after|before)|\.\s*(?:a?(?:step|iterate|stream_\w+)|arun|update_state)\b"
+CHOOSER: str | None = "get_next_action"
+STORE: str | None = None
+STATE: str | None = "state"
+WIRING: Sequence[str] = ("with_actions", "with_graph", "with_transitions", "with_entrypoint")
+SEEDING: Sequence[str] = ("with_state", "initialize_from")
+
+
+def entry_of(app: Any, method: Method, arguments: Arguments) -> Entry:
+    if method.does is Does.WRITE_SAVED:
+        written = keys_in(arguments.get(0, "new_state"))
+        return Entry(method=method, caller_writes=None if written is None else tuple(written))
+    before = after = None
+    if method.does is Does.STEP:
+        given = arguments.get(0, "inputs")
+    else:
+        positions = (0, 1, 2) if "stream" in method.name else (None, None, None)
+        after = names_in(arguments.get(positions[0], "halt_after"))
+        before = names_in(arguments.get(positions[1], "halt_before"))
+        given = arguments.get(positions[2], "inputs")
+    if before is None or after is None:
+        before = after = None
+    inputs = {} if given is NONE else keys_in(given)
+    return Entry(
+        method=method,
+        inputs=None if inputs is None else tuple(inputs),
+        fixed_inputs=any(map(is_ground, (inputs or {}).values())),
+        halt_before=before,
+        halt_after=after,
+        caller_writes=(),
+    )
+
+
+def result_of(method: Method, arguments: Arguments, state: Term) -> Term | None:
+    if method.yields or "stream" in method.name or method.does is Does.WRITE_SAVED:
+        return None
+    return sequence("tuple", (symbol(), symbol(), state))
+
+
+def remembers(app: Any) -> bool:
+    builder = setup.setup_of(app).builder
+    return builder is None or builder.state_initializer is not None
+
+
+def overlay() -> "Overlay":
+    from burr_validate.frameworks.burr.overlay import BurrOverlay
+
+    return BurrOverlay(None)

@@ -1,0 +1,107 @@
+"""The hook layer: how the command and the pytest plugin learn of builds and calls."""
+
+import enum
+from collections.abc import Iterable, Mapping, Sequence
+from types import FrameType
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+
+from burr_validate.frameworks.fingerprints import Birthplace, Fingerprint
+from burr_validate.frameworks.hooks.arguments import Arguments
+from burr_validate.frameworks.interception import Patches
+from burr_validate.model.entry import Entry, Method
+from burr_validate.model.span import Span
+from burr_validate.terms.term import Term
+
+if TYPE_CHECKING:
+    from burr_validate.interpreter.api import Overlay
+
+_LIBRARIES = ("burr", "burr_validate", "langgraph", "langchain", "langchain_core", "asyncio")
+
+
+class Policy(enum.Enum):
+    STOP = "a build opens no store, and the listener ends the user's code at a run"
+    OBSERVE = "everything runs as it would"
+
+
+class Listener(Protocol):
+    def birthplace(self) -> Birthplace:
+        """Where the user's code is now. Only asked under `Policy.STOP`."""
+
+    def built(self, hooks: "Hooks", target: Any, result: Any, *, last_call: bool = False) -> None:
+        """`target` is the app as it is now, and the user's code is given `result` for it.
+
+        After a `last_call` the code that is running has built all that is wanted of it.
+        """
+
+    def called(self, hooks: "Hooks", app: Any, call: Entry) -> None:
+        """The user's code is about to make this call."""
+
+
+class Makeup(NamedTuple):
+    """The live values in which two builds of one graph may differ."""
+
+    settings: Sequence[Any]  # The starting state and the stores.
+    code: Sequence[Any]  # Actions and conditions, with what they close over.
+    stands_alone: bool  # It is an app even if its graph is also a sub-graph.
+
+
+class Calls(Protocol):
+    """What the calls of a framework's apps mean, be they real or read from the source."""
+
+    METHODS: Mapping[str, Method]
+    FINISHERS: Sequence[str]  # The methods that make an app of a builder.
+    CLUES: str  # A pattern. A file that lacks it calls no app that it does not build or import.
+    CHOOSER: str | None  # The method that picks the next step, which a project may replace.
+    STORE: str | None  # The attribute that holds an app's store, which a project may set later.
+    STATE: str | None  # The attribute that holds an app's present state.
+    WIRING: Sequence[str]  # The methods of a builder that decide its steps and their order.
+    SEEDING: Sequence[str]  # Those that decide its starting state.
+
+    def entry_of(self, app: Any, method: Method, arguments: Arguments) -> Entry: ...
+
+    def result_of(self, method: Method, arguments: Arguments, state: Term) -> Term | None:
+        """What the call returns, given the final state. None if that is not in it."""
+
+    def remembers(self, app: Any) -> bool:
+        """Whether a call may go on with a run that another process or app has saved."""
+
+    def overlay(self) -> "Overlay":
+        """What the framework's functions do in a caller's code."""
+
+
+class Hooks(Protocol):
+    @property
+    def calls(self) -> Calls: ...
+
+    def install(self, patches: Patches, listener: Listener, policy: Policy) -> None: ...
+
+    def recognises(self, value: object) -> bool:
+        """Whether it is an app. A builder that has no steps yet is not."""
+
+    def is_step(self, value: object) -> bool:
+        """Whether it is something that only a run may call."""
+
+    def key(self, app: Any) -> object:
+        """Equal for two objects that stand for one build."""
+
+    def fingerprint(self, app: Any) -> Fingerprint: ...
+
+    def makeup(self, app: Any) -> Makeup: ...
+
+    def parts(self, app: Any) -> list[object]:
+        """The graphs that were merged into it, at any depth."""
+
+    def stored_options(self, app: Any) -> dict[str, Any]: ...
+
+    def has_state(self, app: Any) -> bool:
+        """Whether it is given its starting state when it is built."""
+
+    def unseeded_reads(self, app: Any) -> Iterable[str]:
+        """The keys that it declares as reads, and that its starting state lacks."""
+
+
+def users_place(frame: FrameType | None) -> Span | None:
+    """The nearest line on the stack that is not a framework's."""
+    while frame and str(frame.f_globals.get("__name__")).partition(".")[0] in _LIBRARIES:
+        frame = frame.f_back
+    return Span(frame.f_code.co_filename, frame.f_lineno) if frame else None

@@ -1,0 +1,79 @@
+"""The arguments of a call of an app, as terms, from a real call or from one in the source."""
+
+import dataclasses
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from burr_validate.frameworks.interception import HookedCall
+from burr_validate.terms.term import ABSENT, NONE, Term, leaves, lift, lost, mapping
+
+
+class Arguments(NamedTuple):
+    args: Sequence[Term]
+    keywords: Mapping[str, Term]
+    complete: bool = True  # False if a `*` or `**` may hold more.
+
+    def get(self, position: int | None, name: str) -> Term:
+        """An argument whose default is None."""
+        if position is not None and position < len(self.args):
+            return self.args[position]
+        return self.keywords.get(name) or (NONE if self.complete else lost())
+
+
+def arguments_of(call: HookedCall) -> Arguments:
+    keywords = {name: lift(value) for name, value in call.keywords.items()}
+    return Arguments([lift(value) for value in call.args], keywords)
+
+
+def items_in(value: Term) -> dict[Any, Term] | None:
+    """All that a dict may hold. An item that it lacks on some paths may be ABSENT."""
+    found: dict[Any, Term] = {}
+    options = leaves(value)
+    if len(options) > 1:
+        for option in options:
+            if (items := {} if option is NONE else items_in(option)) is None:
+                return None
+            found |= {name: lost() for name in items}
+        return found
+    if value.op == "live" and issubclass(type(value.tag.held), dict):
+        value = mapping({k: lift(v) for k, v in dict.items(value.tag.held) if type(k) is str})
+    if value.op != "dict":
+        return None
+    return {name: item for name, item in zip(value.tag, value.args) if item is not ABSENT}
+
+
+def keys_in(value: Term) -> dict[str, Term] | None:
+    """As `items_in`, by the names that a state would know them by."""
+    items = items_in(value)
+    if items is None or not all(isinstance(name, str) for name in items):
+        return None
+    return {str.__str__(name): item for name, item in items.items()}
+
+
+def object_in(value: Term) -> tuple[type, dict[str, Term]] | None:
+    """The class and the fields of a dataclass or a model."""
+    if value.op == "object":
+        return value.tag[0].held, dict(zip(value.tag[1], value.args))
+    if value.op != "live":
+        return None
+    held = value.tag.held
+    cls = type(held)
+    if dataclasses.is_dataclass(cls):
+        names = [field.name for field in dataclasses.fields(cls)]
+    else:
+        names = list(getattr(cls, "model_fields", ()))
+    fields = {name: lift(object.__getattribute__(held, name)) for name in names}
+    return (cls, fields) if fields else None
+
+
+def names_in(value: Term) -> tuple[str, ...] | None:
+    """Each name that a list may hold. None holds none."""
+    names: list[str] = []
+    for option in leaves(value):
+        if option is not NONE and option.op not in ("list", "tuple", "set"):
+            return None
+        for item in (item for arg in option.args for item in leaves(arg)):
+            if item.op != "const" or not isinstance(item.tag, str):
+                return None
+            names.append(str.__str__(item.tag))
+    return tuple(dict.fromkeys(names))

@@ -1,0 +1,121 @@
+"""What the calls of a compiled LangGraph graph mean."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from langgraph.types import Command
+
+from burr_validate.frameworks.hooks.arguments import (
+    Arguments,
+    items_in,
+    keys_in,
+    names_in,
+    object_in,
+)
+from burr_validate.frameworks.langgraph.runs import RUN_METHODS
+from burr_validate.model.entry import Does, Entry, Method
+from burr_validate.terms.term import NONE, Term, const, leaves, lift, lost
+
+if TYPE_CHECKING:
+    from burr_validate.interpreter.api import Overlay
+
+_SAVED = {
+    "get_state": Does.READ_SAVED,
+    "get_state_history": Does.READ_SAVED,
+    "update_state": Does.WRITE_SAVED,
+    "bulk_update_state": Does.WRITE_SAVED,
+}
+METHODS: Mapping[str, Method] = {
+    **{
+        name: Method(
+            name, Does.RUN, name.startswith("a"), yields="stream" in name, takes_state=True
+        )
+        for name in RUN_METHODS
+    },
+    **{name: Method(name, does) for name, does in _SAVED.items()},
+    **{f"a{name}": Method(f"a{name}", does, is_async=True) for name, does in _SAVED.items()},
+}
+FINISHERS: Sequence[str] = ("compile",)
+CLUES = rf"\.\s*(?:{'|'.join(METHODS)})\b"
+CHOOSER: str | None = None
+STORE: str | None = "checkpointer"
+STATE: str | None = None
+WIRING: Sequence[str] = ("add_node", "add_sequence", "add_edge", "set_entry_point")
+SEEDING: Sequence[str] = ()
+_OTHER_RESULTS = ("stream_mode", "output_keys", "version")  # With these, `invoke` gives no state.
+_OWN = ("checkpoint", "__pregel")  # How the keys start that LangGraph puts in a config.
+
+
+def entry_of(app: Any, method: Method, arguments: Arguments) -> Entry:
+    is_run = method.does is Does.RUN
+    thread = _thread_in(arguments.get(1 if is_run else 0, "config"))
+    if thread is NONE:  # `with_config` may have bound one.
+        thread = _thread_in(lift(getattr(app, "config", None)))
+    call = Entry(method=method, caller_writes=(), thread=thread)
+    if method.does is Does.WRITE_SAVED:
+        return replace(call, caller_writes=_written(arguments.get(1, "values"), method))
+    if not is_run:
+        return call
+    before, after = (
+        _interrupts(arguments.get(None, f"interrupt_{w}")) for w in ("before", "after")
+    )
+    call = replace(call, halt_before=before, halt_after=after)
+    given = arguments.get(0, "input")
+    if "batch" in method.name or "transform" in method.name:
+        return call
+    if given is NONE:
+        return replace(call, starts=False)
+    if (found := object_in(given)) and issubclass(found[0], Command):
+        resumes = found[1].get("resume", NONE) is not NONE
+        written = _written(found[1].get("update", NONE), method)
+        return replace(call, starts=False if resumes else None, caller_writes=written)
+    if found:  # A model passes its defaults too, which the caller never meant for the graph.
+        builder = getattr(app, "builder", None)
+        taken = builder.schemas[builder.input_schema] if builder else ()
+        return replace(call, state={name: it for name, it in found[1].items() if name in taken})
+    state = keys_in(given)
+    # What is not known may be a command that updates a paused run.
+    return replace(call, state=state, caller_writes=None if state is None else ())
+
+
+def _written(values: Term, method: Method) -> tuple[str, ...] | None:
+    if "bulk" in method.name:
+        return None
+    keys = {} if values is NONE else keys_in(values)
+    return None if keys is None else tuple(keys)
+
+
+def _interrupts(nodes: Term) -> tuple[str, ...] | None:
+    return ("*",) if nodes == const("*") else names_in(nodes) or None
+
+
+def _thread_in(config: Term) -> Term | None:
+    """NONE if the config names no thread. LangGraph takes one at its top level too."""
+    items = {} if config is NONE else items_in(config)
+    if items is None:
+        return None
+    inner = items.get("configurable", NONE)
+    if (configurable := {} if inner is NONE else items_in(inner)) is None:
+        return None
+    found = configurable.get("thread_id") or items.get("thread_id")
+    if found is None:
+        # One that brings a checkpoint or a checkpointer comes from a run, and is LangGraph's own.
+        return None if any(str(name).startswith(_OWN) for name in configurable) else NONE
+    return lost() if NONE in leaves(found) else found
+
+
+def result_of(method: Method, arguments: Arguments, state: Term) -> Term | None:
+    is_plain = all(arguments.get(None, name) is NONE for name in _OTHER_RESULTS)
+    return state if method.name in ("invoke", "ainvoke") and is_plain else None
+
+
+def remembers(app: Any) -> bool:
+    store = getattr(app, "checkpointer", True)
+    return store is not None and store is not False
+
+
+def overlay() -> "Overlay":
+    from burr_validate.interpreter.api import Overlay
+
+    return Overlay()

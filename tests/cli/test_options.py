@@ -3,7 +3,11 @@
 import pytest
 
 APP = "$STEPS\napp = $BAD.build()"
-FACTORY = "$STEPS\ndef make(app_id=None):\n    return $GOOD.with_identifiers(app_id).build()\n"
+FACTORY = """$STEPS
+ACTIONS = classify.bind(kind="faq"), compose, reply
+def make(app_id=None):
+    return $GOOD.with_identifiers(app_id).build()
+"""
 TYPO = ["unreachable-halt"]
 
 
@@ -159,7 +163,7 @@ def test_a_bare_check_takes_everything_from_the_settings(project, monkeypatch, s
         ("apps.'gone.py:app'.inputs = []", "gone.py"),
         ("targets = [", "pyproject.toml"),
         pytest.param("x = " + "[" * 5000, "nested", id="deep"),
-        pytest.param("#" * 1_000_000, "larger", id="huge"),
+        pytest.param("#" * 2_000_000, "larger", id="huge"),
     ],
 )
 def test_a_bad_setting_is_an_error_that_names_it(project, settings, named):

@@ -1,0 +1,1 @@
+"""Reads the code that calls an app, without running it."""

@@ -1,0 +1,108 @@
+"""Tells which calls of an app start a run, and which go on with one."""
+
+import ast
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from burr_validate.callers.blocks import Block, Order, order
+from burr_validate.callers.sites import CallSite
+from burr_validate.callers.values import App
+from burr_validate.entries import state_print
+from burr_validate.model.entry import Does, Entry
+
+_UNORDERED = Order(may_precede=True, dominates=False)
+
+
+class SeenCall(NamedTuple):
+    entry: Entry
+    site: CallSite | None  # None if nothing is known of when it is made.
+
+
+def in_order(calls: Sequence[SeenCall], remembers: bool, takes_state: bool) -> list[Entry]:
+    """`remembers` says that a store joins the runs of separate apps."""
+    entries = []
+    for call in calls:
+        entry, method = call.entry, call.entry.method
+        others = [
+            (other.entry, found)
+            for other in calls
+            if other is not call
+            and (other.entry.method is None or other.entry.method.does is not Does.READ_SAVED)
+            and (remembers or _may_share_an_app(other, call))
+            and (found := _order(other, call)).may_precede
+        ]
+        if method is None or entry.starts is not None:
+            entries.append(entry)
+        elif takes_state:
+            earlier = [other for other, _ in others if remembers and _adds_to(other, entry)]
+            entries.append(replace(entry, starts=None if earlier else True))
+        else:
+            runs = [each for each in others if not _only_writes(each[0])]
+            is_resume = any(found.dominates for _, found in runs)
+            starts = False if is_resume else None if runs else True
+            entries.append(replace(entry, starts=starts, follows=[other for other, _ in runs]))
+    return entries
+
+
+def _only_writes(entry: Entry) -> bool:
+    return entry.method is not None and entry.method.does is Does.WRITE_SAVED
+
+
+def _adds_to(earlier: Entry, call: Entry) -> bool:
+    """Whether the earlier call may leave keys in the thread which this one counts on."""
+    threads = [each.thread for each in (earlier, call) if each.thread and each.thread.op == "const"]
+    if len(set(threads)) == 2 or earlier.starts is False:
+        return False
+    if _only_writes(earlier):
+        return not set(earlier.caller_writes or [""]).issubset(call.state or ())
+    if earlier.state is None or call.state is None:
+        return True
+    return (
+        state_print(earlier) != state_print(call) and not earlier.state.keys() < call.state.keys()
+    )
+
+
+def _may_share_an_app(one: SeenCall, other: SeenCall) -> bool:
+    if not (one.site and other.site and one.site.is_sure and other.site.is_sure):
+        return True
+    made = zip(_making(one.site.apps[0]), _making(other.site.apps[0]))
+    return all(first is second for first, second in made)
+
+
+def _making(app: App) -> list[ast.Call]:
+    """The calls that make an app. A decorator, such as a cache, may give all callers the same."""
+    calls = [app.finisher]
+    for context in app.context.stack():
+        if context.call is None or context.block.decorators:
+            break
+        calls.append(context.call)
+    return calls
+
+
+def _order(first: SeenCall, second: SeenCall) -> Order:
+    if not (first.site and second.site):
+        return _UNORDERED
+    for (block, one), (same, other) in zip(_way(first.site), _way(second.site)):
+        if block is not same:
+            if same in block.cells:
+                return Order(block.cells.index(block) < block.cells.index(same), False)
+            break
+        if one is not other:
+            places = block.index.places
+            if places[one] == places[other]:
+                break
+            found = order(places[one], places[other])
+            # A helper may return before it gets to its call.
+            is_direct = one is first.site.node and first.site.is_sure
+            return found._replace(dominates=found.dominates and is_direct)
+    return _UNORDERED
+
+
+def _way(site: CallSite) -> list[tuple[Block, ast.Call]]:
+    """The calls from the outermost block to the site, each with the block that makes it."""
+    way, call = [], site.node
+    for context in site.context.stack():
+        way.append((context.block, call))
+        call = context.call or call
+    return way[::-1]

@@ -1,0 +1,409 @@
+"""Follows an expression back to what it may stand for: through names, attributes, items and calls.
+
+It tells which function a call runs and which app a receiver is. The values of the arguments are
+the interpreter's work.
+"""
+
+import ast
+import builtins
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from burr_validate.callers.blocks import (
+    Binding,
+    Block,
+    Function,
+    Import,
+    Place,
+    constant_text,
+    last_name,
+    order,
+)
+from burr_validate.callers.project import Project
+from burr_validate.callers.values import (
+    App,
+    Builder,
+    CallEnd,
+    Code,
+    Context,
+    Instance,
+    Module,
+    Unknown,
+    Value,
+    Written,
+    call_end,
+)
+
+_DEEPEST = 60  # Expressions that are being resolved, one for the sake of another.
+_DEEPEST_CALL = 8
+_MOST_VALUES = 24
+_WORK = 60_000
+_ANYTHING: list[Value] = [Unknown.ANYTHING]
+_PROPERTIES = {"property", "cached_property"}
+# Functions that give back an argument, by its position.
+_PASS_ON = {
+    "asyncio.run": 0,
+    "asyncio.wait_for": 0,
+    "burr_validate.guard": 0,
+    "copy.copy": 0,
+    "typing.cast": 1,
+}
+_INJECTORS = ("fastapi.Depends",)
+_LOOK_UPS = ("get", "pop", "setdefault")
+
+
+class Resolver:
+    def __init__(
+        self,
+        project: Project,
+        finishers: Collection[str],
+        build_calls: Collection[CallEnd],
+        birthplaces: Collection[tuple[str, int]],
+    ) -> None:
+        """The loader saw apps come from the `build_calls`, and builders from the `birthplaces`."""
+        self.project = project
+        self._finishers, self._build_calls, self._birthplaces = finishers, build_calls, birthplaces
+        self._known: dict[tuple[ast.expr, Context], list[Value]] = {}
+        self._depth, self._work = 0, _WORK
+
+    def values(self, node: ast.expr, context: Context) -> list[Value]:
+        if (found := self._known.get((node, context))) is not None:
+            return found
+        if self._depth > _DEEPEST or self._work < 0:
+            return _ANYTHING
+        self._known[node, context] = []  # A cycle adds nothing.
+        self._depth, self._work = self._depth + 1, self._work - 1
+        found = list(dict.fromkeys(self._values(node, context)))
+        self._depth -= 1
+        found = self._known[node, context] = found if len(found) <= _MOST_VALUES else _ANYTHING
+        return found
+
+    def _values(self, node: ast.expr, context: Context) -> Iterable[Value]:
+        if isinstance(node, ast.Name):
+            return self.name(node.id, context, context.block.index.places.get(node))
+        if isinstance(node, (ast.Await, ast.NamedExpr)):
+            return self.values(node.value, context)
+        if isinstance(node, (ast.IfExp, ast.BoolOp)):
+            sides = node.values if isinstance(node, ast.BoolOp) else [node.body, node.orelse]
+            return [value for side in sides for value in self.values(side, context)]
+        if isinstance(node, ast.Attribute):
+            found = self._part(node.value, node.attr, context)
+            return _unless_changed(found, node.attr, context.block.module)
+        if isinstance(node, ast.Subscript):
+            number = getattr(node.slice, "value", None)
+            key = number if type(number) is int else constant_text(node.slice)
+            found = self._part(node.value, key, context)
+            return _unless_changed(found, last_name(node), context.block.module)
+        if isinstance(node, ast.Call):
+            return self._call(node, context)
+        return [Written(node, context)]
+
+    def name(self, name: str, context: Context, place: Place | None = None) -> list[Value]:
+        """With the `place` of its use, only the assignments that can reach it count."""
+        home: Context | None = context
+        while home:
+            block = home.block
+            is_hidden = home is not context and isinstance(block.node, ast.ClassDef)
+            if not is_hidden and name not in block.index.shared:
+                bindings = _bindings(block, name, place if home is context else None)
+                if bindings:
+                    found = [value for each in bindings for value in self._bound(each, home)]
+                    return _unless_changed(found, name, block, context.block.module)
+            home = home.outer or (Context(block.parent) if block.parent else None)
+        module = context.block.module
+        for star in (star for cell in module.cells for star in cell.index.stars):
+            source = self._module(star, module)
+            if source.file and (block := self.project.block(source.file)) and block is not module:
+                if name in block.index.bindings:
+                    return self.name(name, Context(block))
+        if hasattr(builtins, name):
+            return [Module(None, f"builtins.{name}", 0, Path(module.file.path))]
+        return _ANYTHING
+
+    def _bound(self, binding: Binding, home: Context) -> list[Value]:
+        source, block = binding.source, binding.block
+        context = home if home.block is block else Context(block)
+        found: list[Value] = _ANYTHING
+        if isinstance(source, Block):
+            found = [Code(source, outer=context if isinstance(block.node, Function) else None)]
+        elif isinstance(source, Import):
+            module = self._module(source, block)
+            found = self._in_module(module, source.name, block) if source.name else [module]
+        elif isinstance(source, ast.arg):
+            found = self._parameter(source, context)
+        elif source is not None:
+            found = self.values(source, context)
+        for key in binding.path:
+            found = [item for value in found for item in self._member(value, key)]
+        return found
+
+    def _parameter(self, parameter: ast.arg, context: Context) -> list[Value]:
+        block = context.block
+        if parameter is block.this and block.owner:
+            return [context.this or Instance(block.owner)]
+        given, default = argument_for(parameter, context)
+        if given is not None and context.caller:
+            return self.values(given, context.caller)
+        around = Context(block.parent or block)
+        hints = ast.walk(parameter.annotation) if parameter.annotation else ()
+        for node in (default, *hints):
+            if isinstance(node, ast.Call) and node.args:
+                if self._library(node.func, around) in _INJECTORS:
+                    providers = self.values(node.args[0], around)
+                    return [v for each in providers for v in self._result(each, node, around)]
+        if context.call is None:
+            return [Unknown.ARGUMENT]
+        return self.values(default, around) if default else _ANYTHING
+
+    def _module(self, source: Import, importer: Block) -> Module:
+        file = Path(importer.file.path)
+        return Module(self.project.module(*source[:2], file), *source[:2], file)
+
+    def _in_module(self, module: Module, name: str, asker: Block | None = None) -> list[Value]:
+        block = self.project.block(module.file) if module.file else None
+        if block and block is not asker and (name in block.index.bindings or block.index.stars):
+            if (found := self.name(name, Context(block))) != _ANYTHING:
+                return found
+        dotted = f"{module.dotted}.{name}".removeprefix(".")
+        file = self.project.module(dotted, module.level, module.importer)
+        return _ANYTHING if block and not file else [replace(module, file=file, dotted=dotted)]
+
+    def _library(self, node: ast.expr, context: Context) -> str | None:
+        """The dotted name of what lies outside the project."""
+        found = self.values(node, context)
+        only = found[0] if len(found) == 1 else None
+        return only.dotted if isinstance(only, Module) and only.file is None else None
+
+    def _part(self, base: ast.expr, key: str | int | None, context: Context) -> list[Value]:
+        """An attribute or an item, with all that the project stores there under the same names."""
+        owners = self.values(base, context)
+        found = [value for owner in owners for value in self._member(owner, key)]
+        is_plain = all(isinstance(each, (Instance, Code, App, Builder)) for each in owners)
+        is_module = any(isinstance(each, Module) and each.file for each in owners)
+        name = last_name(base)
+        if is_plain or is_module or not name or isinstance(key, int):
+            return found
+        # A plain variable is known by its name in its own file alone.
+        blocks = context.block.module.mentioning(name)
+        for block in blocks if isinstance(base, ast.Name) else self.project.mentioning(name):
+            for store in block.index.stores:
+                if last_name(store.base) == name and key in (store.key, None):
+                    if self._may_be_same(store.base, Context(block), owners):
+                        found += self._bound(store.binding, Context(block))
+        return found
+
+    def _may_be_same(self, base: ast.expr, context: Context, owners: list[Value]) -> bool:
+        if not isinstance(base, ast.Name):
+            return True
+        return not {_plain(each) for each in owners}.isdisjoint(
+            map(_plain, self.values(base, context))
+        )
+
+    def _member(self, owner: Value, key: str | int | None) -> list[Value]:
+        if isinstance(owner, Unknown):
+            return [owner]
+        if isinstance(owner, Written):
+            return self._item(owner, key)
+        if isinstance(owner, Module) and isinstance(key, str):
+            return self._in_module(owner, key)
+        if isinstance(owner, Instance) and isinstance(key, str):
+            return self._field(owner, key)
+        if isinstance(owner, Code) and isinstance(owner.block.node, ast.ClassDef):
+            return self._field(Instance(owner.block), key) if isinstance(key, str) else [owner]
+        return _ANYTHING
+
+    def _item(self, owner: Written, key: str | int | None) -> list[Value]:
+        node = owner.node
+        parts: list[ast.expr]
+        if isinstance(node, (ast.Tuple, ast.List)):
+            is_exact = isinstance(key, int) and -len(node.elts) <= key < len(node.elts)
+            parts = [node.elts[key]] if is_exact and isinstance(key, int) else node.elts
+        elif isinstance(node, ast.Dict):
+            names = [name and constant_text(name) for name in node.keys]
+            parts = [v for name, v in zip(names, node.values) if not key or name in (key, None)]
+        elif isinstance(node, ast.Call):
+            parts = [word.value for word in node.keywords if key and word.arg == key]
+            if not parts:
+                return [replace(owner, is_opaque=True)]  # Something of a library's.
+        else:
+            return [] if isinstance(node, ast.Constant) and node.value is None else _ANYTHING
+        found = [value for part in parts for value in self.values(part, owner.context)]
+        return [*found, *([owner] if owner.is_opaque else [])]
+
+    def classes(self, cls: Block, depth: int = 0) -> Iterator[Block]:
+        """A class, and then its bases in the project."""
+        yield cls
+        for base in getattr(cls.node, "bases", ()) if depth < _DEEPEST_CALL else ():
+            for value in self.values(base, Context(cls.parent or cls)):
+                if isinstance(value, Code):
+                    yield from self.classes(value.block, depth + 1)
+
+    def _field(self, this: Instance, name: str) -> list[Value]:
+        found: list[Value] = []
+        is_defined = False
+        for cls in self.classes(this.cls):
+            for binding in () if is_defined else cls.index.bindings.get(name, ()):
+                is_defined = True
+                if not isinstance(method := binding.source, Block):
+                    found += self._bound(binding, Context(cls))
+                    # In a dataclass or a model it is only a default.
+                    found += _ANYTHING * bool(cls.decorators or getattr(cls.node, "bases"))
+                elif _PROPERTIES.isdisjoint(method.decorators):
+                    found += [Code(method, this)] * ("setter" not in method.decorators)
+                else:
+                    found += self._returned(Context(method, this=this))
+            for method in cls.mentioning(f".{name}"):
+                for base, key, binding in method.index.stores:
+                    if key == name and method.this and last_name(base) == method.this.arg:
+                        found += self._bound(binding, self._method_context(method, this))
+        if this.call and this.caller and self.initialiser(this.cls) is None:
+            for word in (word for word in this.call.keywords if word.arg == name):
+                return self.values(word.value, this.caller)  # A field of a dataclass or a model.
+        return _unless_changed(found, name, this.cls.module) or (
+            [Unknown.ARGUMENT] if this.call is None else _ANYTHING
+        )
+
+    def _method_context(self, method: Block, this: Instance) -> Context:
+        if method is self.initialiser(this.cls):
+            return Context(method, this.call, this.caller, this)
+        return Context(method, this=this)
+
+    def initialiser(self, cls: Block) -> Block | None:
+        for each in self.classes(cls):
+            for binding in each.index.bindings.get("__init__", ()):
+                if isinstance(binding.source, Block):
+                    return binding.source
+        return None
+
+    def _call(self, node: ast.Call, context: Context) -> list[Value]:
+        callee = node.func
+        found: list[Value] = []
+        if isinstance(callee, ast.Attribute):
+            for owner in self.values(callee.value, context):
+                if isinstance(owner, Builder):
+                    is_last = callee.attr in self._finishers
+                    found.append(App(node, context, owner) if is_last else owner)
+                elif isinstance(owner, App) and callee.attr.startswith("with_"):
+                    found.append(replace(owner, is_configured=True))
+        if found:
+            return found
+        if call_end(node, context) in self._build_calls:
+            return [App(node, context)]
+        callees = self.values(callee, context)
+        place = context.block.file.path, callee.end_lineno or node.lineno
+        is_function = any(
+            isinstance(v, Code) and isinstance(v.block.node, Function) for v in callees
+        )
+        if place in self._birthplaces and not is_function:
+            return [Builder(*place, context)]
+        position = _PASS_ON.get(self._library(callee, context) or "")
+        if position is not None and position < len(node.args):
+            return self.values(node.args[position], context)
+        if isinstance(callee, ast.Attribute) and callee.attr in _LOOK_UPS and node.args:
+            if not is_function:
+                found = self._part(callee.value, constant_text(node.args[0]), context)
+                defaults = (value for arg in node.args[1:] for value in self.values(arg, context))
+                return [Written(node, context, is_opaque=True), *found, *defaults]
+        return [value for each in callees for value in self._result(each, node, context)]
+
+    def _result(self, callee: Value, node: ast.Call, context: Context) -> list[Value]:
+        if isinstance(callee, Unknown):
+            return [callee]
+        if isinstance(callee, Instance):
+            if "classmethod" in context.block.decorators:  # It is `cls`.
+                return [Instance(callee.cls, node, context)]
+            return _ANYTHING
+        if isinstance(callee, Written) and isinstance(callee.node, ast.Lambda):
+            return self.values(callee.node.body, callee.context)
+        if not isinstance(callee, Code):
+            return [Written(node, context)]
+        if isinstance(callee.block.node, ast.ClassDef):
+            return [Instance(callee.block, node, context)]
+        stack = [each.block for each in context.stack()]
+        if callee.block in stack or len(stack) > _DEEPEST_CALL:
+            return _ANYTHING
+        return self._returned(Context(callee.block, node, context, callee.this, callee.outer))
+
+    def _returned(self, context: Context) -> list[Value]:
+        return [v for node in context.block.index.returns for v in self.values(node, context)]
+
+
+def _unless_changed(found: list[Value], name: str, *blocks: Block) -> list[Value]:
+    """The values, of which a list or dict is opaque if the code may change it under this name."""
+
+    def is_changed(node: ast.expr) -> bool:
+        if isinstance(node, ast.Constant):
+            return False
+        home = blocks[0]
+        if isinstance(node, (ast.Dict, ast.Call)) and isinstance(home.node, Function):
+            if sum(getattr(use, "id", None) == name for use in home.index.places) > 2:
+                return True  # A helper may be handed it, to fill it.
+        return any(block.changes(name) for block in blocks)
+
+    return [
+        (
+            replace(each, is_opaque=True)
+            if isinstance(each, Written) and not each.is_opaque and is_changed(each.node)
+            else each
+        )
+        for each in found
+    ]
+
+
+def _plain(value: Value) -> object:
+    """A value, whichever call it was made for."""
+    return value.node if isinstance(value, Written) else value
+
+
+def _bindings(block: Block, name: str, place: Place | None) -> list[Binding]:
+    found = block.index.bindings.get(name, [])
+    if place is not None:
+        found = [each for each in found if order(each.place, place).may_precede]
+        sure = [each for each in found if order(each.place, place).dominates]
+        # The last assignment that always runs hides those that cannot run after it.
+        last = sure[-1] if sure else None
+        if last:
+            found = [
+                each
+                for each in found
+                if each is last
+                or order(last.place, each.place).dominates
+                and each.place != place
+                or each.place == last.place
+            ]
+    if not found and len(block.cells) > 1:  # A cell sees the latest earlier one, or a function any.
+        at = block.cells.index(block)
+        others = [*reversed(block.cells[:at]), *(block.cells[at + 1 :] if place is None else ())]
+        cell = next((each for each in others if name in each.index.bindings), None)
+        found = cell.index.bindings[name][-1:] if cell else []
+    if found or block.parent is None:
+        inner = (each for each in block.mentioning(name) if each is not block)
+        is_shared = "global " in block.file.text or "nonlocal " in block.file.text
+        for each in inner if is_shared else ():
+            if name in each.index.shared:
+                found = [*found, *each.index.bindings.get(name, ())]
+    return found
+
+
+def argument_for(parameter: ast.arg, context: Context) -> tuple[ast.expr | None, ast.expr | None]:
+    """What the context's call passes for a parameter, or else its default, if that applies."""
+    block, call = context.block, context.call
+    assert isinstance(block.node, Function)
+    signature = block.node.args
+    positional = [*signature.posonlyargs, *signature.args]
+    defaults = dict(zip(reversed(positional), reversed(signature.defaults)))
+    defaults |= {p: d for p, d in zip(signature.kwonlyargs, signature.kw_defaults) if d}
+    if call is None:
+        return None, defaults.get(parameter)
+    positional = [each for each in positional if each is not block.this]
+    for word in call.keywords:
+        if word.arg == parameter.arg:
+            return word.value, None
+    for each, given in zip(positional, call.args):
+        if isinstance(given, ast.Starred):
+            return None, None
+        if each is parameter:
+            return given, None
+    is_open = any(word.arg is None for word in call.keywords)
+    return None, None if is_open else defaults.get(parameter)

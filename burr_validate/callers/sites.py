@@ -1,0 +1,170 @@
+"""Finds each call that may run an app, and reads it from as far out as it takes to know it."""
+
+import ast
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+from burr_validate.callers.blocks import Block, Function, last_name
+from burr_validate.callers.reading import CallReader, Reading
+from burr_validate.callers.values import (
+    App,
+    Code,
+    Context,
+    Instance,
+    Module,
+    Unknown,
+    Value,
+    Written,
+)
+from burr_validate.model.entry import Method
+
+_FURTHEST = 4  # Callers, each of the one before.
+_MOST_CONTEXTS = 16  # For one call.
+
+
+class CallSite(NamedTuple):
+    """A call of a method that apps have, as it is made for one chain of callers."""
+
+    node: ast.Call
+    context: Context
+    method: Method
+    apps: list[App]  # Empty if it cannot be told what the call runs.
+    is_sure: bool  # It runs that one app, and nothing else.
+    reading: Reading
+    is_open: bool = False  # It may also be given something that cannot be told.
+
+
+class _Chain(NamedTuple):
+    """A block, and the calls that lead from it to a site, each with the function that it enters."""
+
+    root: Block
+    links: tuple[tuple[ast.Call, Block], ...] = ()
+    this: Instance | None = None
+
+
+class SiteFinder:
+    def __init__(
+        self,
+        reader: CallReader,
+        is_known: Callable[[CallSite], bool],
+        may_matter: Callable[[ast.Call, Method], bool],
+    ) -> None:
+        """A call that cannot be tied to an app is read only if it `may_matter` all the same."""
+        self._reader, self._resolver, self._project = (
+            reader,
+            reader.resolver,
+            reader.resolver.project,
+        )
+        self._is_known, self._may_matter = is_known, may_matter
+        self._callers: dict[Block, list[tuple[ast.Call, Block]]] = {}
+        self._left = 0
+
+    def sites(self) -> Iterator[CallSite]:
+        project, calls = self._project, self._reader.calls
+        clues = re.compile(calls.CLUES)
+        named = re.compile(rf"\.\s*({'|'.join(calls.METHODS)})\b")
+        for file in project.related:
+            text = project.text(file)
+            if file in project.homes or clues.search(text):
+                for name in dict.fromkeys(named.findall(text)):
+                    if module := project.block(file):
+                        yield from self._of_method(module, calls.METHODS[name])
+
+    def _of_method(self, module: Block, method: Method) -> Iterator[CallSite]:
+        for block in module.mentioning(method.name):
+            for call in block.index.calls:
+                self._left = _MOST_CONTEXTS
+                if isinstance(call.func, ast.Attribute) and call.func.attr == method.name:
+                    yield from self._climb(call, method, _Chain(block))
+                for handed in call.args:  # As to a thread, which calls it with the rest.
+                    if isinstance(handed, ast.Attribute) and handed.attr == method.name:
+                        yield from self._handed_on(call, handed, method, Context(block))
+
+    def _handed_on(
+        self, call: ast.Call, handed: ast.Attribute, method: Method, context: Context
+    ) -> Iterator[CallSite]:
+        apps = [each for each in self._resolver.values(handed.value, context) if type(each) is App]
+        if apps:
+            yield CallSite(call, context, method, apps, False, Reading([], [], False))
+
+    def _climb(self, call: ast.Call, method: Method, chain: _Chain) -> Iterator[CallSite]:
+        if (context := self._context(chain)) is None:
+            return
+        self._left -= 1
+        found = self._resolver.values(getattr(call.func, "value"), context)
+        apps = [each for each in found if isinstance(each, App)]
+        is_open = any(isinstance(each, Unknown) for each in found)
+        site = None
+        if apps:
+            is_sure = len(apps) == 1 and not any(map(_is_another, found))
+            reading = self._reader.read(call, context, method)
+            site = CallSite(call, context, method, apps, is_sure, reading, is_open)
+        wants_more = not self._is_known(site) if site else Unknown.ARGUMENT in found
+        further = list(self._further(chain)) if wants_more else []
+        if further and len(further) <= self._left:
+            sites = [each for outer in further for each in self._climb(call, method, outer)]
+            if site is None or any(each.apps for each in sites):
+                yield from sites
+                return
+        if site:
+            yield site
+        elif is_open and self._may_matter(call, method):
+            reading = self._reader.read(call, context, method)
+            yield CallSite(call, context, method, [], False, reading)
+
+    def _further(self, chain: _Chain) -> Iterator[_Chain]:
+        """The chain from each caller of its root. For a method with none, on each instance."""
+        root = chain.root
+        if chain.this or len(chain.links) >= _FURTHEST or not isinstance(root.node, Function):
+            return
+        inside = {root, *(block for _, block in chain.links)}
+        callers = [each for each in self._calls_of(root) if each[1] not in inside]
+        for call, block in callers:
+            yield _Chain(block, ((call, root), *chain.links))
+        if root.owner and root.this and not callers:
+            for call, block in self._calls_of(root.owner):
+                yield chain._replace(this=Instance(root.owner, call, Context(block)))
+
+    def _calls_of(self, code: Block) -> list[tuple[ast.Call, Block]]:
+        if code not in self._callers:
+            named = code.owner if code.owner and getattr(code.node, "name") == "__init__" else code
+            name = getattr(named.node, "name")
+            is_local = code.parent is not None and isinstance(code.parent.node, Function)
+            blocks = (
+                code.module.mentioning(name) if is_local else self._project.mentioning(f"{name}(")
+            )
+            self._callers[code] = [
+                (call, block)
+                for block in blocks
+                for call in block.index.calls
+                if last_name(call.func) == name and self._callee(call, Context(block), named)
+            ]
+        return self._callers[code]
+
+    def _callee(self, call: ast.Call, context: Context, block: Block) -> Code | None:
+        found = self._resolver.values(call.func, context)
+        return next((each for each in found if type(each) is Code and each.block is block), None)
+
+    def _context(self, chain: _Chain) -> Context | None:
+        context = Context(chain.root, this=chain.this)
+        for call, block in chain.links:
+            code = self._callee(call, context, block)
+            if code is None and block.owner and self._callee(call, context, block.owner):
+                code = Code(block, Instance(block.owner, call, context))
+            if code is None:
+                return None
+            context = replace(Context(block, call, context), this=code.this, outer=code.outer)
+        return context
+
+
+def _is_another(value: Value) -> bool:
+    """Whether it is something that may be run in place of the app, such as one of another file."""
+    if isinstance(value, Written):
+        return isinstance(value.node, ast.Call) and (not value.is_opaque or _finishes(value.node))
+    return not isinstance(value, (App, Unknown, Module))
+
+
+def _finishes(call: ast.Call) -> bool:
+    return isinstance(call.func, ast.Attribute) and call.func.attr in ("compile", "build", "abuild")

@@ -1,0 +1,214 @@
+"""The entries of the apps that a file has built, from all the code that calls them."""
+
+import ast
+import re
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+
+from burr_validate.callers.ordering import SeenCall, in_order
+from burr_validate.callers.project import Project
+from burr_validate.callers.reading import CallReader
+from burr_validate.callers.resolver import Resolver
+from burr_validate.callers.sites import CallSite, SiteFinder
+from burr_validate.callers.ties import LoadedApp, Tie, ties_of
+from burr_validate.entries import call_print, state_print
+from burr_validate.frameworks.hooks import Hooks
+from burr_validate.frameworks.hooks.arguments import Arguments
+from burr_validate.model.entry import Does, Entry, Method
+from burr_validate.model.span import Span
+from burr_validate.output.plain import short_path
+from burr_validate.syntax.files import Sources
+from burr_validate.terms.term import NONE, symbol
+
+_TAG = "@tag:"
+_UNKNOWN = Arguments((), {}, complete=False)
+
+
+class Callers:
+    def __init__(
+        self, files: Sequence[Path], cells: Sequence[Path], loaded: Sequence[LoadedApp]
+    ) -> None:
+        """`files` are the project's. `cells` holds the file that was loaded, or its cells."""
+        self._sources = Sources()
+        homes = [Path(file) for each in loaded for file, _, _ in each.call_ends]
+        homes += [Path(file) for each in loaded if (file := each.fingerprint.origin.file)]
+        self._project = Project(files, [*cells, *homes], self._sources)
+        if len(cells) > 1:
+            self._project.add_notebook(cells)
+        self._frameworks = {
+            hooks: _FrameworkCallers(self._project, self._sources, hooks, loaded)
+            for hooks in {each.hooks for each in loaded}
+        }
+
+    def entries(self, twins: Sequence[LoadedApp]) -> list[Entry]:
+        """`twins` are one app, as it was loaded in one way or several."""
+        return self._frameworks[twins[0].hooks].entries(twins)
+
+
+class _FrameworkCallers:
+    def __init__(
+        self, project: Project, sources: Sources, hooks: Hooks, loaded: Sequence[LoadedApp]
+    ) -> None:
+        self._project, self._hooks, self._calls = project, hooks, hooks.calls
+        self._loaded = [each for each in loaded if each.hooks is hooks]
+        finishes = {each.call_ends[0] for each in self._loaded if each.call_ends}
+        births = {each.fingerprint.origin[:2] for each in self._loaded}
+        resolver = Resolver(project, self._calls.FINISHERS, finishes, births)
+        self._reader = CallReader(resolver, self._calls, sources)
+
+    @cached_property
+    def _sites(self) -> list[tuple[CallSite, list[Tie]]]:
+        found = SiteFinder(self._reader, self._is_known, self._may_matter).sites()
+        return [(site, self._ties(site)) for site in found]
+
+    def _ties(self, site: CallSite) -> list[Tie]:
+        return [tie for app in site.apps for tie in ties_of(app, self._loaded)]
+
+    def _is_known(self, site: CallSite) -> bool:
+        """Whether the callers of its function could tell no more."""
+        ties = self._ties(site)
+        if not ties:
+            return True
+        if not site.is_sure or site.reading.returns_result:
+            return False
+        app = ties[0].loaded.target
+        for arguments in site.reading.visits:
+            call = self._calls.entry_of(app, site.method, arguments)
+            lacks_thread = call.thread in (None, NONE) and self._calls.STORE is not None
+            if call.is_open or call.caller_writes is None:
+                return False
+            if lacks_thread and self._calls.remembers(app):
+                return False
+        return True
+
+    def _may_matter(self, call: ast.Call, method: Method) -> bool:
+        if method.takes_state or method.does is Does.READ_SAVED:
+            return False
+        return bool(re.search(self._calls.CLUES, ast.unparse(call)))
+
+    def entries(self, twins: Sequence[LoadedApp]) -> list[Entry]:
+        app = twins[0]
+        sure: list[SeenCall] = []
+        unsure: list[SeenCall] = []
+        for site, ties in self._sites:
+            tie = next((tie for tie in ties if tie.loaded in twins), None)
+            for arguments in site.reading.visits or [_UNKNOWN] if tie or not site.apps else ():
+                entry = self._calls.entry_of(app.target, site.method, arguments)
+                entry = replace(entry, location=site.context.block.file.locate(site.node))
+                is_own = tie and tie.same_wiring and not site.is_open
+                if tie and site.is_sure and (is_own or _fits(entry, app)):
+                    sure.append(SeenCall(self._tied(entry, site, tie), site))
+                elif _fits(entry, app):
+                    unsure.append(SeenCall(entry, site))
+        sure += [SeenCall(call, None) for call in _real_calls(twins, sure)]
+        seen = _distinct([*sure, *(_doubt(call, sure) for call in unsure)])
+        if any(twin.served for twin in twins) or self._sets(self._calls.STORE):
+            seen.append(SeenCall(Entry(brings_store=True), None))
+        takes_state = not self._hooks.has_state(app.target) and self._calls.STORE is not None
+        entries = in_order(seen, self._calls.remembers(app.target), takes_state)
+        if self._hooks.has_state(app.target):
+            entries += _seeded(entries)
+        if self._sets(self._calls.CHOOSER):
+            entries = [replace(entry, chooses_steps=True) for entry in entries or [Entry()]]
+        return entries
+
+    def _tied(self, entry: Entry, site: CallSite, tie: Tie) -> Entry:
+        """The call, less what may not hold for the app as it was loaded."""
+        method, app = site.method, site.apps[0]
+        if tie.same_wiring and tie.same_state:
+            entry = replace(entry, reads=site.reading.reads)
+        if not tie.same_wiring:
+            entry = replace(entry, is_for_variant=True)
+        if method.yields and not method.takes_state and not (entry.halt_before or entry.halt_after):
+            entry = replace(entry, halt_before=None, halt_after=None)  # Its caller stops it.
+        if not tie.same_store or self._is_in_a_step(site):
+            entry = replace(entry, brings_store=True)
+        return replace(entry, thread=None) if app.is_configured and entry.thread is NONE else entry
+
+    def _is_in_a_step(self, site: CallSite) -> bool:
+        """There a call inherits the config of the run around it."""
+        steps = {place for each in self._loaded for _, place in each.fingerprint.actions}
+        for block in (context.block for context in site.context.stack()):
+            first = [*getattr(block.node, "decorator_list", ()), block.node][0]
+            if f"{block.file.path}:{getattr(first, 'lineno', 0)}" in steps:
+                return True
+            if "tool" in block.decorators:
+                return True
+        return False
+
+    def _sets(self, attribute: str | None) -> bool:
+        """Whether the project gives an app another value, or a subclass another method."""
+        if attribute is None:
+            return False
+        pattern = rf"(?<!\bself)\.{attribute}\s*=[^=]|setattr\([^)]*\b{attribute}\b"
+        if attribute == self._calls.CHOOSER:
+            pattern += rf"|def {attribute}\b"
+        texts = map(self._project.text, self._project.related)
+        return any(attribute in text and re.search(pattern, text) for text in texts)
+
+
+def _fits(call: Entry, app: LoadedApp) -> bool:
+    names = {name for name, _ in app.fingerprint.actions}
+    halts = (*(call.halt_before or ()), *(call.halt_after or ()))
+    return all(halt in names or halt.startswith(_TAG) or halt == "*" for halt in halts)
+
+
+def _real_calls(twins: Sequence[LoadedApp], read: Sequence[SeenCall]) -> Iterator[Entry]:
+    """The calls that were made during the load, where the source did not tell as much."""
+    known = [call.entry.location for call in read if not call.entry.is_open]
+    for twin in (twin for twin in twins if not twin.made_up and not twin.open_state):
+        for call in twin.calls:
+            is_told = any(_holds(span, call.location) for span in known)
+            stops_itself = call.method and call.method.yields and not call.method.takes_state
+            if not is_told and not call.is_open and not (stops_itself and not call.halt_after):
+                yield replace(call, follows=(), starts=call.starts or None)
+
+
+def _holds(span: Span | None, place: Span | None) -> bool:
+    if span is None or place is None:
+        return False
+    return span.file == place.file and span.line <= place.line <= span.end_line
+
+
+def _doubt(call: SeenCall, sure: Sequence[SeenCall]) -> SeenCall:
+    """A call that may run the app, or another. It says only what can no longer be known."""
+    entry = call.entry
+    assert entry.location is not None and entry.method is not None
+    doubt = Entry(caller_writes=entry.caller_writes)
+    if entry.method.does in (Does.READ_SAVED, Does.WRITE_SAVED):
+        return SeenCall(replace(doubt, method=entry.method, brings_store=True), None)
+    before = {name for each in sure for name in each.entry.halt_before or ()}
+    after = {name for each in sure for name in each.entry.halt_after or ()}
+    is_named = bool(entry.halt_before or entry.halt_after)
+    if is_named and before >= {*(entry.halt_before or ())} and after >= {*(entry.halt_after or ())}:
+        doubt = replace(doubt, halt_before=entry.halt_before, halt_after=entry.halt_after)
+    elif call.site and (call.site.apps or sure):
+        place = f"{short_path(entry.location.file)}:{entry.location.line}"
+        doubt = replace(
+            doubt, notes=[f"The call at {place} may run another app, so it is not judged."]
+        )
+    return SeenCall(doubt, None)
+
+
+def _distinct(calls: Sequence[SeenCall]) -> list[SeenCall]:
+    """One call may be read for several callers, or for several passes of a loop."""
+    found: dict[Hashable, SeenCall] = {}
+    for call in calls:
+        entry = call.entry
+        way = tuple(context.call for context in call.site.context.stack()) if call.site else ()
+        found.setdefault(
+            (entry.location, way, call_print(entry), state_print(entry), tuple(entry.notes)), call
+        )
+    return list(found.values())
+
+
+def _seeded(entries: Sequence[Entry]) -> list[Entry]:
+    """What a caller may write before the first step is part of the starting state."""
+    early = [e for e in entries if e.method and e.method.does is Does.WRITE_SAVED]
+    names = [
+        name for each in early if each.starts is not False for name in each.caller_writes or ()
+    ]
+    state = {name: symbol() for name in names}
+    return [Entry(state=state, halt_before=(), halt_after=(), caller_writes=())] if state else []

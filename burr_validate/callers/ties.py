@@ -1,0 +1,127 @@
+"""Tells which of the loaded apps a call runs, and how far the two are sure to be alike."""
+
+import ast
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any, NamedTuple, Protocol
+
+from burr_validate.callers.blocks import Block, Function, last_name
+from burr_validate.callers.values import App, CallEnd, Context, call_end
+from burr_validate.frameworks.fingerprints import Fingerprint
+from burr_validate.frameworks.hooks import Hooks
+from burr_validate.model.entry import Entry
+
+_FORKS = (ast.If, ast.For, ast.AsyncFor, ast.While, ast.Match)
+
+
+class LoadedApp(Protocol):
+    """An app that the loader has seen being built."""
+
+    target: Any
+    hooks: Hooks
+    call_ends: tuple[CallEnd, ...]  # The calls that led to its build, innermost first.
+    calls: list[Entry]  # Those that were really made while it loaded.
+    made_up: list[str]
+    open_state: bool
+    served: bool
+
+    @property
+    def fingerprint(self) -> Fingerprint: ...
+
+
+class Tie(NamedTuple):
+    """The app that a call runs may differ from the one that was loaded, in each of these."""
+
+    loaded: LoadedApp
+    same_wiring: bool
+    same_state: bool
+    same_store: bool
+
+
+def ties_of(app: App, loaded: Sequence[LoadedApp]) -> list[Tie]:
+    ends = [call_end(app.finisher, app.context)]
+    ends += [call_end(c.call, c.caller) for c in app.context.stack() if c.call and c.caller]
+    if app.builder:
+        place = app.builder.file, app.builder.line
+        loaded = [each for each in loaded if each.fingerprint.origin[:2] == place]
+    finished = [each for each in loaded if each.call_ends[:1] == (ends[0],)]
+    made_here = [each for each in finished if each.call_ends[: len(ends)] == tuple(ends)]
+    found = made_here or finished or (loaded if app.builder else [])
+    is_alone = len({each.fingerprint.identity for each in found}) == 1
+    contexts = [*app.context.stack(), *(app.builder.context.stack() if app.builder else ())]
+    # Where the loader made this very call, only the outermost function's arguments are open.
+    open_ones = [each for each in contexts if not (made_here and each.call)]
+    is_given = any(map(_is_given_arguments, open_ones))
+    blocks = {each.block for each in contexts if isinstance(each.block.node, Function)}
+    ties = []
+    for each in found:
+        calls = each.hooks.calls
+        is_exact = is_alone and not is_given and not each.made_up
+        ties.append(
+            Tie(
+                each,
+                same_wiring=is_exact or not _varies(blocks, calls.WIRING),
+                same_state=not each.open_state and (is_exact or not _varies(blocks, calls.SEEDING)),
+                same_store=bool(finished) and (is_exact or _has_fixed_arguments(app)),
+            )
+        )
+    return ties
+
+
+def _is_given_arguments(context: Context) -> bool:
+    if context.this and (context.this.call is None or _has_arguments(context.this.call)):
+        return True
+    if context.call is None:
+        return bool(context.block.parameters or context.block.this and not context.this)
+    return _has_arguments(context.call)
+
+
+def _has_arguments(call: ast.Call) -> bool:
+    return bool(call.args or call.keywords)
+
+
+def _varies(blocks: Collection[Block], methods: Collection[str]) -> bool:
+    """Whether the arguments of these functions may decide what these methods of a builder get."""
+    for block in blocks:
+        for call in (call for call in block.index.calls if last_name(call.func) in methods):
+            if any(isinstance(slot.owner, _FORKS) for slot in block.index.places[call]):
+                return True
+            spread = [word.value for word in call.keywords if word.arg is None]
+            if any(_is_variable(node, block) for node in _leaves([*call.args, *spread])):
+                return True
+    return False
+
+
+def _leaves(nodes: Sequence[ast.expr]) -> Iterator[ast.expr]:
+    """What the arguments list, without what a call inside them is given."""
+    for node in nodes:
+        if isinstance(node, (ast.Starred, ast.Subscript)):
+            yield from _leaves([node.value])
+        elif isinstance(node, (ast.Tuple, ast.List)):
+            yield from _leaves(node.elts)
+        elif isinstance(node, ast.IfExp):
+            yield from (inner for inner in ast.walk(node.test) if isinstance(inner, ast.Name))
+        else:
+            yield node
+
+
+def _is_variable(node: ast.expr, block: Block) -> bool:
+    """Whether it is an argument of the function, or a variable that it sets in several ways."""
+    bindings = block.index.bindings.get(node.id, []) if isinstance(node, ast.Name) else []
+    if len(bindings) != 1:
+        return bool(bindings)
+    source = bindings[0].source
+    if isinstance(node, ast.Name) and node.id in block.index.changed:
+        return True
+    if isinstance(source, (ast.Call, ast.Constant, Block)):
+        return False
+    return isinstance(source, ast.AST | None)
+
+
+def _has_fixed_arguments(app: App) -> bool:
+    """Whether the call of `build` or `compile` is given the same kind of things every time."""
+    block, call = app.context.block, app.finisher
+    given = [*call.args, *(word.value for word in call.keywords)]
+    return not any(
+        isinstance(node, (ast.Attribute, ast.BoolOp, ast.IfExp)) or _is_variable(node, block)
+        for node in given
+    )

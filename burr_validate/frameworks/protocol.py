@@ -3,7 +3,10 @@
 from typing import TYPE_CHECKING, Any, Protocol
 
 if TYPE_CHECKING:
+    from burr_validate.frameworks.guard_protocol import Guarder
     from burr_validate.frameworks.hooks import Hooks
+    from burr_validate.frameworks.saved_runs import SavedRuns
+    from burr_validate.frameworks.scaffolding import Scaffolder
     from burr_validate.model.entry import Entry
     from burr_validate.model.workflow import Workflow
     from burr_validate.syntax.files import Sources
@@ -37,3 +40,12 @@ class Framework(Protocol):
 
     @property
     def hooks(self) -> "Hooks": ...
+
+    @property
+    def guarder(self) -> "Guarder": ...
+
+    @property
+    def scaffolder(self) -> "Scaffolder": ...
+
+    @property
+    def saved_runs(self) -> "SavedRuns": ...

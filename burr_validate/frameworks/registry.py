@@ -6,7 +6,10 @@ from typing import TYPE_CHECKING
 from burr_validate.frameworks.protocol import Framework, Reader
 
 if TYPE_CHECKING:
+    from burr_validate.frameworks.guard_protocol import Guarder
     from burr_validate.frameworks.hooks import Hooks
+    from burr_validate.frameworks.saved_runs import SavedRuns
+    from burr_validate.frameworks.scaffolding import Scaffolder
 
 
 class _Burr:
@@ -26,6 +29,24 @@ class _Burr:
 
         return hooks
 
+    @property
+    def guarder(self) -> "Guarder":
+        from burr_validate.frameworks.burr import guarded
+
+        return guarded
+
+    @property
+    def scaffolder(self) -> "Scaffolder":
+        from burr_validate.frameworks.burr import scaffold
+
+        return scaffold
+
+    @property
+    def saved_runs(self) -> "SavedRuns":
+        from burr_validate.frameworks.burr import saved
+
+        return saved
+
 
 class _LangGraph:
     name = "langgraph"
@@ -43,6 +64,24 @@ class _LangGraph:
         from burr_validate.frameworks.langgraph import hooks
 
         return hooks
+
+    @property
+    def guarder(self) -> "Guarder":
+        from burr_validate.frameworks.langgraph import guard
+
+        return guard
+
+    @property
+    def scaffolder(self) -> "Scaffolder":
+        from burr_validate.frameworks.langgraph import scaffold
+
+        return scaffold
+
+    @property
+    def saved_runs(self) -> "SavedRuns":
+        from burr_validate.frameworks.langgraph import saved
+
+        return saved
 
 
 FRAMEWORKS: tuple[Framework, ...] = (_Burr(), _LangGraph())

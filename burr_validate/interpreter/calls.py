@@ -16,11 +16,13 @@ from burr_validate.interpreter import (
     methods,
     objects,
     opaque,
+    reflection,
     tasks,
     values,
     wrappers,
 )
 from burr_validate.interpreter.frames import NO_KEYWORDS, Call
+from burr_validate.interpreter.iteration import Retrying
 from burr_validate.interpreter.libraries import builtins, constructors, stdlib
 from burr_validate.interpreter.machine import Interpreter, Modelled
 from burr_validate.interpreter.objects import Closure, Method, Partial
@@ -34,7 +36,7 @@ _ASYNC = inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 # The functions that run other code later, or elsewhere, by the identity of each.
 _CONTROL = {
     id(function): model
-    for table in (iterators.MODELS, managers.MODELS, classes.MODELS)
+    for table in (iterators.MODELS, managers.MODELS, classes.MODELS, reflection.MODELS)
     for function, model in table.items()
 }
 
@@ -77,6 +79,8 @@ def _call_live(m: Interpreter, held: Any, call: Call) -> Term:
             return m.overlay.call(m, held, call) or helpers.call_function(m, held, call)
         if result := managers.call_wrapped(m, held, call):
             return result
+    if is_class and Retrying.stands_for(held):
+        return live(Retrying())
     if not (is_class and objects.is_users(m, held)) and not _is_wrapper(m, held):
         call = lazy.consume_arguments(m, call)
     if cls.__module__ == "_sitebuiltins" and cls.__name__ == "Quitter":
@@ -87,7 +91,7 @@ def _call_live(m: Interpreter, held: Any, call: Call) -> Term:
     if result is None and (is_class or cls in _PLAIN_CALLABLES):
         result = builtins.call_library(m, held, call) or constructors.parse(m, held, call)
         if result is None and is_class:
-            result = iterators.retrying(held) or constructors.instantiate(m, held, call)
+            result = constructors.instantiate(m, held, call)
         elif result is None and cls is FunctionType:
             if _is_wrapper(m, held):
                 return _through(m, held, call)
@@ -121,7 +125,7 @@ def _through(m: Interpreter, wrapper: FunctionType, call: Call) -> Term:
 def has_fallback(wrapper: FunctionType) -> bool:
     """Whether a retrying wrapper is set to give a value when its last try has failed."""
     policy = wrapper.__dict__.get("retry")
-    if iterators.retrying(type(policy)):
+    if Retrying.stands_for(type(policy)):
         return vars(policy).get("retry_error_callback") is not None
     return wrappers.closed_over(wrapper, "raise_on_giveup") is False  # As in `backoff`.
 

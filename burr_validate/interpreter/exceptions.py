@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from burr_validate.interpreter import variables
-from burr_validate.interpreter.frames import Handler, PathEnds, Raised, Snapshot, TryBlock
+from burr_validate.interpreter.frames import Handler, Heap, PathEnds, Raised, Snapshot, TryBlock
 from burr_validate.interpreter.machine import Interpreter
 from burr_validate.interpreter.values import content, record_of, test
 from burr_validate.model.span import Span
@@ -175,21 +175,29 @@ def run_try(m: Interpreter, node: ast.Try) -> None:
 
 
 def with_finally(m: Interpreter, main: Callable[[], object], final: Callable[[], object]) -> None:
-    """Runs `final` on each way out of `main` that leads to more of this function."""
-    around = [h.caught for each in m.attempts if each.frame is m.frame for h in each.handlers]
-    ways_out = [(each, len(each)) for each in (m.frame.returns, *m.frame.loop, *around)]
-    end = None
+    """Runs `final` on each way out of `main` that the step goes on from."""
+    frame = m.frame
+    handlers = [(h.caught, each.frame) for each in m.attempts for h in each.handlers]
+    takers = [(way, frame) for way in (frame.returns, *frame.loop)] + handlers
+    ways_out = [(way, len(way), owner is frame) for way, owner in takers]
+    start, end = frame.variables.copy(), None
     with contextlib.suppress(PathEnds):
         main()
         end = m.snapshot()
-    left = [(way, each) for way, known in ways_out for each in way[known:]]
-    for way, known in ways_out:
+    left = [(way, each, is_own) for way, known, is_own in ways_out for each in way[known:]]
+    for way, known, _ in ways_out:
         del way[known:]
-    for way, each in left:
-        m.resume_copy(each)
+    last: tuple[Heap, Heap] | None = None
+    for way, each, is_own in left:
+        if not is_own and last is not None and each.heap == last[0]:
+            way.append(each._replace(heap=last[1].copy()))
+            continue
+        # An error on its way to a caller carries the caller's variables, not ours.
+        m.resume_copy(each if is_own else each._replace(variables=start))
         with contextlib.suppress(PathEnds):
             final()
-            way.append(m.snapshot(each.value, each.place))
+            way.append(m.snapshot(each.value, each.place) if is_own else each._replace(heap=m.heap))
+            last = None if is_own else (each.heap, m.heap)
     if end is None:
         raise PathEnds
     m.resume(end)

@@ -6,14 +6,18 @@ all later ones, with whatever the first changed made unknown.
 
 import ast
 import enum
+import sys
 from collections.abc import Callable
+from typing import Any, cast
 
 from burr_validate.interpreter import lazy
 from burr_validate.interpreter.libraries.hints import is_unknown
-from burr_validate.interpreter.machine import Interpreter, Modelled, PathEnds
+from burr_validate.interpreter.machine import NO_KEYWORDS, Call, Interpreter, Modelled, PathEnds
 from burr_validate.interpreter.objects import choices_of
 from burr_validate.interpreter.records import Record
 from burr_validate.interpreter.values import content, freeze, needs_value, record_of
+from burr_validate.interpreter.wrappers import class_function
+from burr_validate.syntax.files import library_of
 from burr_validate.terms import algebra
 from burr_validate.terms.algebra import ONE, ZERO, is_absent
 from burr_validate.terms.logic import all_of, choose, negate, spread
@@ -30,6 +34,7 @@ from burr_validate.terms.term import (
     const,
     leaves,
     lift,
+    live,
     lost,
     node,
     sequence,
@@ -50,6 +55,26 @@ class Endless(Modelled):
 
     def __init__(self, first: Term) -> None:
         self.first = first
+
+    def iterate(self, m: Interpreter) -> Term:
+        return _starting_with(self.first)
+
+
+class Retrying(Modelled):
+    """tenacity's `Retrying()`. It raises in the end, or its last try is one that works."""
+
+    @staticmethod
+    def stands_for(cls: type) -> bool:
+        module = sys.modules.get("tenacity")
+        return module is not None and any(
+            b is vars(module).get("BaseRetrying") for b in cls.__mro__
+        )
+
+    def iterate(self, m: Interpreter) -> Term:
+        return sequence("list", (symbol(),))
+
+    def call(self, m: Interpreter, call: Call) -> Term | None:
+        return m.invoke(call.args[0], call._replace(args=call.args[1:])) if call.args else None
 
 
 class Unrolling:
@@ -128,23 +153,47 @@ def exact_items(m: Interpreter, value: Term) -> list[Term] | None:
 def as_list(m: Interpreter, value: Term, at: ast.AST | None) -> Term:
     """The items of an iterable, as a list term."""
     needs_value(m, value, at, "iterates over it")
-    value = lazy.consume(m, value)
+    value = lazy.consume(m, _iterator_of(m, value, at))
     items = known_items(m, value)
     if items is None:
         value = content(m, value)
         if value.op == "live":
-            return _live_items(value.tag.held)
+            return _live_items(m, value.tag.held)
         return lost(list) if value.op == "ref" else value
     return listed_if(items)
 
 
-def _live_items(held: object) -> Term:
+def _iterator_of(m: Interpreter, value: Term, at: ast.AST | None) -> Term:
+    """What the user's own `__iter__` gives, or else the value."""
+    record = record_of(m, value)
+    cls = type(value.tag.held) if value.op == "live" else record and record.cls
+    if not cls or issubclass(cls, Modelled):
+        return value
+    method = class_function(cls, "__iter__") or class_function(cls, "__aiter__")
+    if method is None or library_of(method.__code__.co_filename):
+        return value
+    iterator = m.invoke(live(method), Call([value], NO_KEYWORDS, at))
+    if iterator != value:
+        return iterator
+    if step := class_function(cls, "__next__") or class_function(cls, "__anext__"):
+        m.perhaps(lambda: lazy.awaited(m, m.invoke(live(step), Call([value], NO_KEYWORDS, at))))
+    return lost(list)
+
+
+def _live_items(m: Interpreter, held: Any) -> Term:
     """The items of a live object. One of Python's own that is too long to lift is not unknown."""
-    if type(held) is Endless:
-        return algebra.each(algebra.append(lost(list), NONE), held.first)
-    if type(held) is range or type(held) is list or type(held) is tuple:
-        return algebra.each(algebra.append(lost(list), NONE), lift(held[0])) if held else lost(list)
+    cls = type(held)
+    if Retrying.stands_for(cls):
+        held, cls = Retrying(), Retrying
+    if issubclass(cls, Modelled):
+        return cast(Modelled, held).iterate(m)
+    if cls is range or cls is list or cls is tuple:
+        return _starting_with(lift(held[0])) if held else lost(list)
     return symbol(list)
+
+
+def _starting_with(first: Term) -> Term:
+    return algebra.each(algebra.append(lost(list), NONE), first)
 
 
 def listed_if(items: list[tuple[Term, Term]]) -> Term:
@@ -190,7 +239,9 @@ def for_each(
         repeat(m, lambda: run(endless.first), lambda: TRUE, lambda: run(lost(endless.first.kind)))
         raise PathEnds
     listed = as_list(m, value, at)
-    if listed.op == "append":
+    if items is None and listed.op == "list":
+        for_each(m, listed, body, None)
+    elif listed.op == "append":
         for_each(m, listed.args[0], body, None)
         run(listed.args[1])
     elif listed.op == "+" and listed.kind is list:

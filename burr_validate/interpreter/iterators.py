@@ -2,7 +2,6 @@
 
 import builtins
 import itertools
-import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -14,7 +13,7 @@ from burr_validate.interpreter.libraries.builtins import call_library
 from burr_validate.interpreter.machine import Interpreter
 from burr_validate.interpreter.objects import Closure, Partial
 from burr_validate.terms import algebra
-from burr_validate.terms.term import Box, Term, leaves, live, lost, sequence, symbol
+from burr_validate.terms.term import Box, Term, leaves, live, lost
 
 Model = Callable[[Interpreter, Any, Call], Term | None]
 
@@ -83,12 +82,6 @@ def _repeat(m: Interpreter, function: Any, call: Call) -> Term | None:
 def _cycle(m: Interpreter, function: Any, call: Call) -> Term | None:
     items = as_list(m, call.args[0], call.node) if call.args else lost()
     return live(Endless(items.args[0])) if items.op in ("list", "tuple") and items.args else None
-
-
-def retrying(cls: type) -> Term | None:
-    """tenacity's `Retrying()`. A loop over it raises, or its last pass is one that works."""
-    base = vars(sys.modules["tenacity"]).get("BaseRetrying") if "tenacity" in sys.modules else None
-    return sequence("list", (symbol(),)) if any(each is base for each in cls.__mro__) else None
 
 
 MODELS: dict[Any, Model] = {

@@ -11,6 +11,8 @@ from burr_validate.interpreter.frames import PathEnds, Snapshot
 from burr_validate.interpreter.iteration import nothing
 from burr_validate.interpreter.machine import Interpreter
 from burr_validate.interpreter.values import test
+from burr_validate.terms.logic import conjuncts, negate
+from burr_validate.terms.rewriting import assume
 from burr_validate.terms.term import NONE, TRUE, Term, leaves
 
 _MOST_CERTAIN_PASSES = 16
@@ -64,18 +66,48 @@ def run_for(m: Interpreter, node: ast.For | ast.AsyncFor) -> None:
     _loop(m, node, passes)
 
 
+def _take_as_given(m: Interpreter, truth: Term, before: Snapshot) -> None:
+    """Narrows what has changed since a snapshot to the values that it has when a test holds."""
+    tests = [each for each in conjuncts([truth]) if each.op != "const"]
+
+    def narrowed(value: Term) -> Term:
+        for each in tests if value.op == "ite" or value.kind is bool else ():
+            m.spend(value.size // 20)
+            is_negated = each.op == "not"
+            value = assume(value, each.args[0] if is_negated else each, not is_negated)
+        return value
+
+    for name, value in m.frame.variables.items():
+        if value is not before.variables.get(name):
+            m.frame.variables[name] = narrowed(value)
+    for number, cell in m.heap.items():
+        if cell is not before.heap.get(number):
+            if isinstance(cell, Term):
+                m.heap[number] = narrowed(cell)
+            else:
+                entries = {name: narrowed(value) for name, value in cell.entries.items()}
+                m.heap[number] = cell._replace(entries=entries)
+
+
 def run_while(m: Interpreter, node: ast.While) -> None:
     def holds() -> Term:
         return test(m, m.value_of(node.test))
 
     def passes(body: Callable[[], Term]) -> None:
+        def last_pass() -> Term:
+            before = m.copy()
+            body()
+            if not endless:
+                _take_as_given(m, negate(holds()), before)
+            return NONE
+
         endless = isinstance(node.test, ast.Constant)
         budget = iteration.Unrolling(m, [])
         for _ in range(0 if endless else _MOST_CERTAIN_PASSES):
             if budget.is_spent() or holds() is not TRUE:
                 break
             body()
-        m.branch(holds(), lambda: iteration.repeat(m, body, holds, body), nothing)
+        m.branch(holds(), lambda: iteration.repeat(m, body, holds, last_pass), nothing)
         if endless and holds() is TRUE:
             raise PathEnds
 

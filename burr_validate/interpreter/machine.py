@@ -80,6 +80,10 @@ class Modelled:
         """None leaves the call unread."""
         return None
 
+    def iterate(self, m: "Interpreter") -> Term:
+        """The list of its items."""
+        return lost(list)
+
     def attribute(self, m: "Interpreter", name: str) -> Term:
         return live(Function(lambda m, call: self.method(m, name, call)))
 

@@ -2,7 +2,7 @@
 
 import ast
 
-from burr_validate.interpreter import access, variables
+from burr_validate.interpreter import access, objects, variables
 from burr_validate.interpreter.expressions import evaluate
 from burr_validate.interpreter.iteration import exact_items
 from burr_validate.interpreter.libraries.builtins import is_instance
@@ -17,6 +17,13 @@ _SELF_MATCHING = (bool, bytes, dict, float, frozenset, int, list, set, str, tupl
 
 def _matches_itself(cls: Term) -> bool:
     return cls.op == "live" and any(cls.tag.held is each for each in _SELF_MATCHING)
+
+
+def _match_args(cls: Term) -> tuple[str, ...]:
+    """The attributes that a class matches by position."""
+    is_class = cls.op == "live" and issubclass(type(cls.tag.held), type)
+    names = objects.class_attribute(cls.tag.held, "__match_args__") if is_class else ()
+    return names if type(names) is tuple else ()
 
 
 def matches(m: Interpreter, pattern: ast.pattern, subject: Term) -> Term:
@@ -40,14 +47,16 @@ def matches(m: Interpreter, pattern: ast.pattern, subject: Term) -> Term:
             return all_of([negate(is_none), *entries])
         case ast.MatchClass(cls, [whole], [], []) if _matches_itself(evaluate(m, cls)):
             return all_of((is_instance(m, subject, evaluate(m, cls)), matches(m, whole, subject)))
-        case ast.MatchClass(cls, [], names, inner):
-            fits = is_instance(m, subject, evaluate(m, cls))
+        case ast.MatchClass(cls, first, names, inner):
+            wanted = evaluate(m, cls)
+            order = _match_args(wanted)[: len(first)]
 
-            def fields(inner: list[ast.pattern] = inner) -> Term:
-                found = [access.get_attribute(m, subject, name, pattern) for name in names]
+            def fields(inner: list[ast.pattern] = [*first, *inner]) -> Term:
+                found = [access.get_attribute(m, subject, n, pattern) for n in (*order, *names)]
                 return all_of([matches(m, *pair) for pair in zip(inner, found)])
 
-            return m.branch(fits, fields, lambda: FALSE)
+            if len(order) == len(first):
+                return m.branch(is_instance(m, subject, wanted), fields, lambda: FALSE)
         case ast.MatchSequence(inner):
             return _sequence(m, subject, inner)
     for node in ast.walk(pattern):

@@ -7,11 +7,11 @@ from burr_validate.analysis.counters import with_limits
 from burr_validate.analysis.cycles import components
 from burr_validate.analysis.facts import Facts
 from burr_validate.analysis.supersteps import BranchChoice
-from burr_validate.analysis.theory import Answer
+from burr_validate.analysis.theory import Answer, core
 from burr_validate.analysis.witness import Limits, Witness
 from burr_validate.model.workflow import Route, Step
 from burr_validate.terms.logic import all_of, negate
-from burr_validate.terms.rewriting import substitute
+from burr_validate.terms.rewriting import assume, substitute
 from burr_validate.terms.term import ABSENT, FALSE, TRUE, Term, is_ground, leaves, parts
 
 _LARGEST_TEST = 300
@@ -126,7 +126,12 @@ class _Loop:
         if self._is_limited(choice) or not (cycle := self._way_back(step, route, self._is_open)):
             return
         others = [each for each in _choices(step, ends=True) if each.fork is choice.fork]
-        at_limit = [e for e in others if facts.solver.possible((*e.taken(), negate(test)))]
+        rest = assume(with_limits(all_of(choice.taken())), core(test), test.op != "not")
+        at_limit = [
+            each
+            for each in others
+            if facts.solver.possible((*map(with_limits, each.taken()), rest, negate(test)))
+        ]
         if any(self._leaves(each, name) for each in at_limit if each.route is not route):
             found = facts.reach(step, choice.taken(), Limits(survive=False))
             if found.answer is not Answer.UNSAT:

@@ -36,7 +36,8 @@ def run_rules(graphs: Sequence[Facts]) -> Findings:
 def _check(rule: Rule, facts: Facts) -> Iterable[Problem | Unproved]:
     """One caller's values can show that a read fails. They show nothing about all runs."""
     is_judged = rule.traits.kind is Kind.READ or not facts.root.workflow.entry.is_sample
-    return rule.check(facts) if is_judged and rule.traits.needs in _known(facts) else ()
+    can_run = rule.traits.takes_part or rule.traits.needs in _known(facts)
+    return rule.check(facts) if is_judged and can_run else ()
 
 
 def _known(facts: Facts) -> Need:

@@ -27,6 +27,7 @@ class Traits(NamedTuple):
     kind: Kind = Kind.OTHER
     rank: int = 0  # Of two rules of one kind, the lower rank names the cause, and is kept.
     needs: Need = Need.NOTHING
+    takes_part: bool = False  # With its needs not met, it still judges the part that is known.
 
 
 class Unproved(NamedTuple):

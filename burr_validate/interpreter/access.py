@@ -122,7 +122,7 @@ def with_name(
         name = values.as_name(m, name)
         if any(option.op != "const" for option in leaves(name)):
             if is_state(record):
-                m.used_updates |= record.lineage
+                m.findings.used_updates |= record.lineage
                 m.gap(f"it {verb} a key that is computed at run time", at)
             return None
     return m.each_case(name, lambda each: use(each.tag))
@@ -152,11 +152,11 @@ def get_item(m: Interpreter, base: Term, index: Term, at: ast.AST | None) -> Ter
     if items.op in ("list", "tuple") and items.args and is_ground(items) and index.flags == FREE:
         if not index.keys and index.kind is not slice:  # As in a script of replies.
             chosen = one_of(dict.fromkeys(items.args), lambda: symbol(bool))
-            return m.memo.setdefault(("item", items, index), chosen)  # type: ignore[no-any-return]
+            return m.same_answer((items, index), chosen)
     result = algebra.item(items, index)
     if items.op == "attr" and index.kind is int and hints.is_unknown(items):
         # An item of a reply's list says nothing of the list, nor of the reply's other fields.
-        result = m.memo.setdefault(("item", result), symbol(None, hints.source_of(items)))
+        result = m.same_answer((result,), symbol(None, hints.source_of(items)))
     if result.op == "lost" and items.flags & LOCAL:
         result = algebra.compute("item", (freeze(m, items), index))
     return checked(m, result) if result.op in ("item", "lost") else result
@@ -261,7 +261,7 @@ def _put(m: Interpreter, base: Term, name: str, value: Term, at: ast.AST | None)
         m.heap[base.tag] = algebra.put(content(m, base), name, freeze(m, value))
     elif base.op == "key":
         values.change_in_place(m, base.tag, algebra.put(content(m, base), name, freeze(m, value)))
-        m.memo.setdefault(("changed", base.tag), (m.conditions, m.place(at)))
+        m.findings.changed.setdefault(base.tag, (m.conditions, m.place(at)))
     elif base.op == "ite" and any(each.op == "key" for each in leaves(base)):
         m.each_case(base, lambda each: store(m, each, const(name), value, at, "dict"))
     else:

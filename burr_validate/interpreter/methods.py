@@ -152,7 +152,7 @@ def _mapping_method(m: Interpreter, receiver: Term, record: Record, name: str, c
     if name in ("copy", "keys"):
         return m.allocate(record)
     if name in ("items", "values"):
-        m.used_updates |= record.lineage
+        m.findings.used_updates |= record.lineage
         if not record.closed:
             return lost(list)
         items = [
@@ -224,8 +224,8 @@ def _model_method(m: Interpreter, receiver: Term, record: Record, name: str, cal
         if update := call.keywords.entries.get("update"):
             changes = as_mapping(m, update, call.node)
         if values.is_state(record):
-            changes = changes._replace(lineage=changes.lineage | {len(m.updates)})
-            m.updates.append((changes.entries, m.conditions, m.place(call.node)))
+            changes = changes._replace(lineage=changes.lineage | {len(m.findings.updates)})
+            m.findings.add_update(changes.entries, m.conditions, m.place(call.node))
         return m.allocate(record.updated(changes, m.place(call.node)))
     if inherited and name in ("model_dump_json", "json"):
         return symbol(str)
@@ -273,7 +273,7 @@ def _change(m: Interpreter, receiver: Term, name: str, call: Call) -> Term:
         m.heap[receiver.tag] = new
     elif receiver.op == "key":
         values.change_in_place(m, receiver.tag, freeze(m, new) if new.flags & LOCAL else new)
-        m.memo.setdefault(("changed", receiver.tag), (m.conditions, m.place(call.node)))
+        m.findings.changed.setdefault(receiver.tag, (m.conditions, m.place(call.node)))
     else:
         values.touch(m, receiver)
         for variable, value in m.frame.variables.items():

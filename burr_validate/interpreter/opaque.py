@@ -38,14 +38,14 @@ def call_unread(
         m.gap(
             f"it passes its state to {callee_text(call)}, {why or 'which is not read'}", call.node
         )
-        m.used_updates |= call.keywords.lineage
+        m.findings.used_updates |= call.keywords.lineage
     args = tuple([values.freeze(m, value) for value in given])
     for value in given:
         # What a client is given by name, as in `messages=history`, it only reads.
         if value.op == "ref" or value in call.args:
             values.touch(m, value)
         elif value.op in ("key", "ite", "item", "attr"):
-            m.escaped |= value.keys
+            m.findings.escaped |= value.keys
         if value.op == "live":
             hints.expect(m, value.tag.held)
     hints.expect(m, returns)

@@ -65,7 +65,7 @@ def freeze(m: Interpreter, value: Term) -> Term:
     cell = m.heap[value.tag]
     if isinstance(cell, Term):
         return freeze(m, cell) if cell.flags & LOCAL else cell
-    m.used_updates |= cell.lineage
+    m.findings.used_updates |= cell.lineage
     if not cell.closed:
         frozen = lost(dict if cell.style == "dict" else None)
         for name, entry in cell.entries.items() if cell.style == "dict" and not cell.view else ():
@@ -151,9 +151,11 @@ def is_state(record: Record) -> bool:
 def peek(m: Interpreter, record: Record, name: Any) -> Term:
     """A key's value, which may be ABSENT."""
     if record.lineage:
-        m.used_updates.update(n for n in record.lineage if name in m.updates[n][0])
+        m.findings.used_updates.update(
+            n for n in record.lineage if name in m.findings.updates[n][0]
+        )
     if record.view is not None and name in record.entries:
-        m.memo["read back", name] = True
+        m.findings.read_back.add(name)
     return record.value(name)
 
 
@@ -252,7 +254,7 @@ def touch(m: Interpreter, value: Term, depth: int = 0) -> None:
         elif option.op == "ref" and depth < 3:
             cell = m.heap[option.tag]
             if isinstance(cell, Record):
-                m.used_updates |= cell.lineage
+                m.findings.used_updates |= cell.lineage
                 for entry in cell.entries.values():
                     touch(m, entry, depth + 1)
                 if cell.style == "dict" and cell.closed and not cell.entries and not depth:

@@ -48,7 +48,7 @@ def source_of(value: Term) -> Origin:
 def _typed(m: Interpreter, value: Term, annotation: Any) -> Term:
     if not is_unknown(value) or not choices_of(annotation):
         return value
-    typed: Term = m.memo.setdefault(("typed", value), unknown_of(annotation, source_of(value)))
+    typed: Term = m.same_answer((value, NONE), unknown_of(annotation, source_of(value)))
     return typed
 
 

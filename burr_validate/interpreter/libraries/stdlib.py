@@ -48,7 +48,9 @@ def _gather(m: Interpreter, call: Call) -> Term:
     results = sequence("list", tuple(call.args)) if call.complete else call.args[-1]
     if call.get(None, "return_exceptions") is TRUE:
         caught = set(map(id, m.frame.unawaited))
-        m.hazards[:] = [hazard for hazard in m.hazards if id(hazard) not in caught]
+        m.findings.hazards[:] = [
+            hazard for hazard in m.findings.hazards if id(hazard) not in caught
+        ]
         results = algebra.each(freeze(m, results), symbol())
     return m.allocate(results)
 

@@ -3,16 +3,24 @@
 import ast
 import enum
 import os
+from types import MemberDescriptorType
 from typing import Any
 
 from burr_validate.interpreter import objects, values
-from burr_validate.interpreter.libraries import hints
+from burr_validate.interpreter.libraries import descriptors
+from burr_validate.interpreter.libraries.descriptors import special
+from burr_validate.interpreter.libraries.introspection import (
+    class_attribute,
+    is_class,
+    users_function,
+)
 from burr_validate.interpreter.machine import NO_KEYWORDS, Call, Interpreter
 from burr_validate.interpreter.objects import MISSING, Method
 from burr_validate.interpreter.records import Record
 from burr_validate.interpreter.values import content, freeze, is_state, needs_value, record_of
-from burr_validate.model.workflow import Fault
+from burr_validate.model.workflow import Fault, Hazard
 from burr_validate.terms import algebra
+from burr_validate.terms.functions import class_of
 from burr_validate.terms.logic import all_of, any_of, choose, negate, one_of
 from burr_validate.terms.term import (
     ABSENT,
@@ -28,8 +36,10 @@ from burr_validate.terms.term import (
     live,
     lost,
     run_constant,
+    sequence,
     symbol,
 )
+from burr_validate.terms.unknowns import any_item, is_unknown, shape_of
 
 # Exceptions that the unread code of a library is not expected to raise on its own.
 _MISTAKES = (LookupError, AttributeError, TypeError)
@@ -45,11 +55,9 @@ def may_raise(
         for handler in attempt.handlers:
             errors = handler.errors
             if when is not None:
-                if errors is None or any(
-                    issubclass(each, raised) or issubclass(raised[0], each) for each in errors
-                ):
+                if any(issubclass(each, raised) or issubclass(raised[0], each) for each in errors):
                     return m.divert(attempt, handler, when)
-            elif errors is None or not all(issubclass(error, _MISTAKES) for error in errors):
+            elif not all(issubclass(error, _MISTAKES) for error in errors):
                 m.divert(attempt, handler, symbol(bool))
         if when is None and any(handler.caught for handler in attempt.handlers):
             return
@@ -68,16 +76,6 @@ def _forks(value: Term) -> bool:
     return value.op == "ite" and any(option.op in ("ref", "live") for option in leaves(value))
 
 
-def _special(m: Interpreter, record: Record, base: Term, name: str, *args: Term) -> Term | None:
-    """Calls a method such as `__getitem__`, if the record's class has it."""
-    method = objects.class_attribute(record.cls, name) if record.cls else MISSING
-    if method is MISSING or issubclass(record.cls or object, tuple):
-        return None
-    if name == "__getattr__" and method.__module__.startswith("pydantic"):
-        return None
-    return m.invoke(live(method), Call([base, *args], NO_KEYWORDS))
-
-
 def get_attribute(m: Interpreter, base: Term, name: str, at: ast.AST | None) -> Term:
     if base.op == "live":
         return objects.live_attribute(m, base, name)
@@ -86,44 +84,83 @@ def get_attribute(m: Interpreter, base: Term, name: str, at: ast.AST | None) -> 
         return _record_attribute(m, base, record, name, at)
     if not hasattr(None, name):
         needs_value(m, base, at, f"takes `.{name}` of it", AttributeError)
-    if _forks(base) or (base.op == "ite" and objects.enum_behaviour(base, name)):
+        values.needs_attribute(m, base, name, at)
+    if _forks(base) or (base.op == "ite" and any(map(objects.has_behaviour, leaves(base)))):
         return m.each_case(base, lambda each: get_attribute(m, each, name, at))
-    if base.op == "const" and (found := objects.enum_behaviour(base, name)):
-        return objects.member(m, found, type(base.tag), base, name)
-    if base.op == "ref":
+    if (found := _defined_by_user(base, name)) is not None:
+        return objects.member(m, found, class_of(base) or object, base, name)
+    if base.op == "ref" or (base.op == "const" and callable(getattr(base.kind, name, None))):
         return live(Method(base, name))
-    return hints.field(m, algebra.attribute(freeze(m, base), name), name)
+    return algebra.attribute(freeze(m, base), name)
+
+
+def _defined_by_user(value: Term, name: str) -> Any:
+    """The user's method or property of this name, if the very class of the value is known."""
+    is_exact = value.op == "object" or objects.has_behaviour(value) or shape_of(value).exact
+    found = class_attribute(class_of(value) or object, name) if is_exact else None
+    return found if users_function(found.fget if type(found) is property else found) else None
 
 
 def _record_attribute(m: Interpreter, base: Term, record: Record, name: str, at: Any) -> Term:
     if record.style != "model":
         found = m.overlay.attribute(m, record, name)
-        if found is ABSENT and not m.throw(AttributeError, TRUE):
-            m.hazard(Fault.HIDDEN_READ, name, (), at, "its state has keys but no such attribute")
+        if found is ABSENT:
+            fix = f'write `{_state_name(at)}["{name}"]`'
+            _misread(m, name, AttributeError, at, "its state has keys but no such attribute", fix)
+        elif found is None and base.op == "ref" and not hasattr(dict, name):
+            values.needs_dict_attribute(m, record, name, at)
         return values.present(found) if found else live(Method(base, name))
     if name == "__dict__":
-        return m.allocate(record._replace(style="dict", cls=None))
-    if record.cls is not None and record.value(name) is ABSENT:
+        own = m.allocate(record)
+        mirror = (own.tag, base.tag) if base.op == "ref" else None
+        m.heap[own.tag] = record._replace(style="dict", cls=None, mirror=mirror)
+        return own
+    is_absent = record.value(name) is ABSENT
+    if record.cls is not None:
         if name == "__class__":
             return live(record.cls)
-        inherited = objects.class_attribute(record.cls, name)
-        if inherited is not MISSING:
-            return objects.member(m, inherited, record.cls, base, name)
-    if not is_state(record) and record.value(name) is ABSENT:
-        return _special(m, record, base, "__getattr__", const(name)) or symbol()
-    return values.lookup(m, record, name, at)
+        inherited = class_attribute(record.cls, name)
+        if inherited is not MISSING and (is_absent or descriptors.is_data_descriptor(inherited)):
+            if not (type(inherited) is MemberDescriptorType and values.is_complete(record)):
+                return objects.member(m, inherited, record.cls, base, name)
+    if is_absent and not is_state(record):
+        if found := special(m, record, base, "__getattr__", const(name)):
+            return found
+        if name.startswith("_") or not values.is_complete(record):
+            return m.same_answer((base, const(name)), symbol())
+    return values.lookup(m, record, name, at, own=True)
+
+
+def _state_name(at: ast.AST | None) -> str:
+    holder = at.func if isinstance(at, ast.Call) else at
+    return getattr(getattr(holder, "value", None), "id", "state")
+
+
+def _misread(m: Interpreter, name: str, error: type, at: Any, detail: str, fix: str) -> None:
+    m.throw(error, TRUE, [Hazard(Fault.MISREAD, name, m.conditions, m.place(at), detail, fix=fix)])
+
+
+def computed_key(m: Interpreter, verb: str, at: ast.AST | None) -> None:
+    index = getattr(at, "slice", None)
+    named = f", `{ast.unparse(index)[:60]}`" if index is not None else ""
+    fix = "take the key from a constant, or from a choice among constants"
+    m.gap(f"it {verb} a key that is computed at run time{named}", at, fix)
 
 
 def with_name(
-    m: Interpreter, name: Term, record: Record, at: Any, use: Any, verb: str
+    m: Interpreter, name: Term, record: Record, at: Any, use: Any, verb: str | None
 ) -> Term | None:
-    """Runs `use` on each name that a computed key can be. None if they are not known."""
+    """Runs `use` on each name that a computed key can be. None if they are not known.
+
+    `verb` says what is done to the key. It is None for what cannot fail, whatever the key.
+    """
     if name.op != "const":
         name = values.as_name(m, name)
         if any(option.op != "const" for option in leaves(name)):
             if is_state(record):
                 m.findings.used_updates |= record.lineage
-                m.gap(f"it {verb} a key that is computed at run time", at)
+                if verb is not None:
+                    computed_key(m, verb, at)
             return None
     return m.each_case(name, lambda each: use(each.tag))
 
@@ -133,19 +170,22 @@ def get_item(m: Interpreter, base: Term, index: Term, at: ast.AST | None) -> Ter
     if record is not None:
         if record.style == "model":
             return _model_item(m, base, record, index, at)
+        is_own = bool(base.flags & LOCAL)
         if index.op == "const":
-            return values.lookup(m, record, index.tag, at)
+            return values.lookup(m, record, index.tag, at, is_own)
         result = with_name(m, index, record, at, lambda n: values.lookup(m, record, n, at), "reads")
         return result or _unknown_item(m, record, freeze(m, index))
     needs_value(m, base, at, "subscripts it")
-    if base.op == "live" and isinstance(base.tag.held, enum.EnumType):
-        members: dict[Any, Any] = dict(base.tag.held.__members__)
+    if index.op == "const" and index.kind is str:
+        values.needs_key(m, base, index.tag, at)
+    if issubclass(type(base.held), enum.EnumType):
+        members: dict[Any, Any] = dict(base.held._member_map_)
         table = Record("dict", {name: const(member) for name, member in members.items()})
         return _unknown_item(m, table, freeze(m, index))
     if content(m, base).kind in (list, tuple, str):
         needs_value(m, index, at, "uses it as an index")
     if base.op == "live":
-        return _live_item(base.tag.held, freeze(m, index))
+        return _live_item(m, base, index, at)
     if _forks(base):
         return m.each_case(base, lambda each: get_item(m, each, index, at))
     items, index = content(m, base), freeze(m, index)
@@ -153,21 +193,31 @@ def get_item(m: Interpreter, base: Term, index: Term, at: ast.AST | None) -> Ter
         if not index.keys and index.kind is not slice:  # As in a script of replies.
             chosen = one_of(dict.fromkeys(items.args), lambda: symbol(bool))
             return m.same_answer((items, index), chosen)
+    if index.kind is slice and items.op in ("list", "tuple") and is_ground(index):
+        picked = algebra.item(sequence("list", tuple(map(const, range(len(items.args))))), index)
+        if picked.op == "list":
+            part = sequence(items.op, tuple(items.args[each.tag] for each in picked.args))
+            return m.allocate(part) if items.op == "list" else part
     result = algebra.item(items, index)
-    if items.op == "attr" and index.kind is int and hints.is_unknown(items):
+    if result.op == "item" and items.op == "attr" and index.kind is int and is_unknown(items):
         # An item of a reply's list says nothing of the list, nor of the reply's other fields.
-        result = m.same_answer((result,), symbol(None, hints.source_of(items)))
+        result = m.same_answer((result,), any_item(items))
+    if result.op == "lost" and items.op in ("list", "tuple") and index.op == "const" and m.attempts:
+        m.throw(IndexError if index.kind is int else TypeError, TRUE)
     if result.op == "lost" and items.flags & LOCAL:
         result = algebra.compute("item", (freeze(m, items), index))
     return checked(m, result) if result.op in ("item", "lost") else result
 
 
 def _model_item(m: Interpreter, base: Term, record: Record, index: Term, at: Any) -> Term:
-    if result := _special(m, record, base, "__getitem__", index):
+    if result := special(m, record, base, "__getitem__", index):
         return result
     if index.op == "const" and index.kind is int and not is_state(record):
         return _field_at(record, index.tag)
-    refuse_as_mapping(m, record, index, at)
+    if is_state(record):
+        refuse_as_mapping(m, record, index, at)
+    elif index.op == "const" and index.kind is str and base.op == "ref":
+        values.needs_key(m, freeze(m, base), index.tag, at)
     return lost()
 
 
@@ -177,9 +227,9 @@ def _field_at(record: Record, position: int) -> Term:
 
 
 def refuse_as_mapping(m: Interpreter, record: Record, name: Term, at: Any) -> None:
-    if is_state(record) and name.op == "const" and not m.throw(TypeError, TRUE):
+    if name.op == "const":
         detail = "its state is a model, which has attributes but no keys"
-        m.hazard(Fault.HIDDEN_READ, str(name.tag), (), at, detail)
+        _misread(m, str(name.tag), TypeError, at, detail, f"write `{_state_name(at)}.{name.tag}`")
 
 
 def _unknown_item(m: Interpreter, record: Record, index: Term) -> Term:
@@ -196,7 +246,13 @@ def _unknown_item(m: Interpreter, record: Record, index: Term) -> Term:
     return values.present(result or ABSENT)
 
 
-def _live_item(held: Any, index: Term) -> Term:
+def _live_item(m: Interpreter, base: Term, index: Term, at: ast.AST | None) -> Term:
+    held = base.held
+    if method := users_function(class_attribute(type(held), "__getitem__")):
+        return m.invoke(live(method), Call([base, index], NO_KEYWORDS, at))
+    if is_class(held):
+        return base  # A generic class with its arguments.
+    index = freeze(m, index)
     if index.op == "const":
         if held is os.environ:
             return run_constant(f"environment {index.tag}")
@@ -216,7 +272,7 @@ def has_key(m: Interpreter, record: Record, name: Term, at: ast.AST | None) -> T
         name = freeze(m, name)
         matches = [all_of((algebra.equal(name, const(n)), there(n))) for n in record.entries]
         return any_of(matches)
-    return with_name(m, name, record, at, there, "tests for") or lost(bool)
+    return with_name(m, name, record, at, there, None) or lost(bool)
 
 
 def has_member(m: Interpreter, container: Term, member: Term, at: ast.AST | None) -> Term:
@@ -224,32 +280,44 @@ def has_member(m: Interpreter, container: Term, member: Term, at: ast.AST | None
     if record is not None:
         if record.style != "model":
             return has_key(m, record, member, at)
-        answer = _special(m, record, container, "__contains__", member)
+        answer = special(m, record, container, "__contains__", member)
         return values.test(m, answer) if answer else lost(bool)
     needs_value(m, container, at, "looks for something in it")
     if container.kind is str:
         needs_value(m, member, at, "looks for it in a text")
     if container.op == "live":
-        if container.tag.held is os.environ and member.op == "const":
+        if method := users_function(class_attribute(type(container.held), "__contains__")):
+            return values.test(
+                m, m.invoke(live(method), Call([container, member], NO_KEYWORDS, at))
+            )
+        if container.held is os.environ and member.op == "const":
             return negate(algebra.identical(run_constant(f"environment {member.tag}"), NONE))
         return algebra.opaque(container.tag, (freeze(m, member),), bool)
     return algebra.contains(freeze(m, container), freeze(m, member))
 
 
 def store(
-    m: Interpreter, base: Term, name: Term, value: Term, at: ast.AST | None, style: str
+    m: Interpreter,
+    base: Term,
+    name: Term,
+    value: Term,
+    at: ast.AST | None,
+    style: str,
+    hooks: bool = True,
 ) -> Term:
     """`base[name] = value` or `base.name = value`. ABSENT deletes."""
     needs_value(m, base, at, "assigns into it")
     if base.op == "ite" and base.flags & LOCAL:
-        return m.each_case(base, lambda each: store(m, each, name, value, at, style))
+        return m.each_case(base, lambda each: store(m, each, name, value, at, style, hooks))
+    if style == "model" and descriptors.intercept(m, base, name, value, at, hooks):
+        return NONE
     cell = m.heap[base.tag] if base.op == "ref" else None
     if isinstance(cell, Record):
         _store_entry(m, base, cell, name, value, at, style)
     elif style == "dict" and name.kind is str and name.op == "const" and value is not ABSENT:
         _put(m, base, name.tag, value, at)
     elif cell is not None:
-        m.heap[base.tag] = _overwritten(cell)
+        m.heap[base.tag] = _overwritten(cell, name, value)
     else:
         _store_elsewhere(m, base, value, at)
     return NONE
@@ -269,12 +337,21 @@ def _put(m: Interpreter, base: Term, name: str, value: Term, at: ast.AST | None)
 
 
 def _store_elsewhere(m: Interpreter, base: Term, value: Term, at: ast.AST | None) -> None:
-    values.touch(m, base)
+    values.touch(m, base, surely=True)
     if values.carries_state(m, [value]):
-        m.gap("it keeps its state in an object that outlives the step", at)
+        m.gap(
+            "it keeps its state in an object that outlives the step",
+            at,
+            "keep only the values that it needs",
+        )
 
 
-def _overwritten(cell: Term) -> Term:
+def _overwritten(cell: Term, index: Term, value: Term) -> Term:
+    if cell.op == "list" and index.op == "const" and index.kind is int:
+        items = list(cell.args)
+        if -len(items) <= index.tag < len(items):
+            items[index.tag] = value
+            return sequence("list", tuple(each for each in items if each is not ABSENT))
     return symbol(cell.kind) if cell.flags & FREE else lost(cell.kind)
 
 
@@ -282,7 +359,7 @@ def _store_entry(
     m: Interpreter, base: Term, record: Record, name: Term, value: Term, at: Any, style: str
 ) -> None:
     if record.style != style:
-        if style == "dict" and _special(m, record, base, "__setitem__", name, value):
+        if style == "dict" and special(m, record, base, "__setitem__", name, value):
             return
         if is_state(record) and name.op == "const" and not m.throw(TypeError, TRUE):
             detail = (
@@ -295,8 +372,8 @@ def _store_entry(
     def write(each: Any) -> Term:
         current = m.heap[base.tag]
         assert isinstance(current, Record)
-        m.heap[base.tag] = current.written({each: value}, m.place(at))
+        values.write_record(m, base, current.written({each: value}, m.place(at)))
         return NONE
 
     if with_name(m, name, record, at, write, "writes") is None:
-        m.heap[base.tag] = record.loosened()
+        values.write_record(m, base, record.loosened())

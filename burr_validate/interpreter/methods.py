@@ -1,284 +1,199 @@
-"""Method calls on dicts, models, lists and values that are not known."""
+"""Method calls. The class of the receiver decides what runs, wherever it is known."""
 
 import ast
-import os
-import string
-from collections.abc import Callable
-from functools import partial
-from typing import Any
+import re
+from types import FunctionType
 
 from burr_validate.interpreter import access, iteration, objects, opaque, values
-from burr_validate.interpreter.iteration import as_list, exact_items
-from burr_validate.interpreter.libraries import sets
-from burr_validate.interpreter.machine import NO_KEYWORDS, Call, Interpreter
-from burr_validate.interpreter.records import Record, shadow
-from burr_validate.interpreter.values import as_mapping, content, freeze, needs_value, record_of
+from burr_validate.interpreter.libraries import containers, formats, hints, pure, replies, sets
+from burr_validate.interpreter.libraries.containers import from_pairs, merged_arguments
+from burr_validate.interpreter.libraries.introspection import class_attribute, inherits, subclasses
+from burr_validate.interpreter.libraries.pydantic.classes import QUERIES
+from burr_validate.interpreter.libraries.table import source
+from burr_validate.interpreter.machine import Call, Interpreter
+from burr_validate.interpreter.records import Record
+from burr_validate.interpreter.values import content, freeze, needs_value, record_of
 from burr_validate.syntax.mutations import MUTATORS
 from burr_validate.terms import algebra
-from burr_validate.terms.concrete import PURE_METHODS
-from burr_validate.terms.logic import choose, negate
-from burr_validate.terms.term import (
-    ABSENT,
-    FALSE,
-    FREE,
-    LOCAL,
-    NONE,
-    TRUE,
-    Term,
-    const,
-    is_ground,
-    leaves,
-    lost,
-    sequence,
-    symbol,
-)
+from burr_validate.terms.concrete import PURE_METHODS, is_pure_method
+from burr_validate.terms.functions import class_of
+from burr_validate.terms.logic import choose
+from burr_validate.terms.names import CallName, StandInName
+from burr_validate.terms.shapes import ANY, PLAIN_CLASSES
+from burr_validate.terms.symbols import Origin
+from burr_validate.terms.term import FREE, LOST, Term, const, is_ground, leaves, lost, origin_of
+from burr_validate.terms.unknowns import shape_of, unknown
 
-_SET_METHODS: dict[str, Callable[..., Term | None]] = {
-    "difference": partial(sets.select, shared=False),
-    "intersection": partial(sets.select, shared=True),
-    "issubset": sets.within,
-}
-_DUMPS = ("model_dump", "dict", "_asdict")
-_COPIES = ("model_copy", "copy", "_replace")
+__all__ = ["call_method", "from_pairs", "merged_arguments"]
+
+# The methods of a text whose first argument cannot be None.
+_NEED_TEXT = frozenset(
+    "count endswith find index partition removeprefix removesuffix replace startswith".split()
+)
+# Beside a list's own, the methods by which the containers of the standard library change.
+_CHANGING = MUTATORS | {"move_to_end", "rotate", "set_seq1", "set_seq2", "set_seqs", "subtract"}
 
 
 def call_method(m: Interpreter, receiver: Term, name: str, call: Call) -> Term:
-    if name == "run_in_executor" and len(call.args) > 1:
-        return m.invoke(call.args[1], call._replace(args=call.args[2:]))
     record = record_of(m, receiver)
     if record is not None:
-        result = m.overlay.method(m, record, name, call)
+        result = _record_method(m, receiver, record, name, call)
         if result is not None:
             return result
-        if record.style == "model":
-            return _model_method(m, receiver, record, name, call)
-        if name not in MUTATORS or record.style != "dict":
-            return _mapping_method(m, receiver, record, name, call)
-        if receiver.op == "ref" and isinstance(m.heap[receiver.tag], Record):
-            return _change_dict(m, receiver, record, name, call)
     if receiver.op == "live":
-        if receiver.tag.held is os.environ and name == "get":
-            return opaque.environment(call)
-        if receiver.tag.held is dict and name == "fromkeys" and call.args:
-            value = call.get(1, "value") or NONE
-            if (names := exact_items(m, call.args[0])) is not None:
-                pairs = tuple(sequence("tuple", (each, value)) for each in names)
-                return m.allocate(from_pairs(m, sequence("list", pairs), call.node))
-        function = objects.live_attribute(m, receiver, name)
-        if function.op == "symbol":
-            return opaque.call_unread(m, (receiver.tag, name), call)
-        return m.invoke(function, call)
+        return _live_method(m, receiver, name, call)
     if not hasattr(None, name):
         at = call.node.func if isinstance(call.node, ast.Call) else call.node
         needs_value(m, receiver, at, f"calls `.{name}()` on it", AttributeError)
-    if objects.enum_behaviour(receiver, name):
-        return m.invoke(access.get_attribute(m, receiver, name, call.node), call)
-    if receiver.op == "ite" and (
-        name in MUTATORS or any(option.op in ("ref", "live") for option in leaves(receiver))
-    ):
+        if name not in MUTATORS:
+            values.needs_attribute(m, receiver, name, at)
+    if receiver.op == "ite" and (name in MUTATORS or any(map(_is_special, leaves(receiver)))):
         return m.each_case(receiver, lambda each: call_method(m, each, name, call))
-    if name in MUTATORS and not values.carries_state(m, call.values() if name == "update" else ()):
-        return _change(m, receiver, name, call)
+    if (function := _by_class(m, receiver, name)) is not None:
+        return m.invoke(function, call)
+    if name in MUTATORS and _may_be_container(receiver):
+        if name != "update" or not values.carries_state(m, call.values()):
+            return containers.change(m, receiver, name, call)
     return _value_method(m, receiver, name, call)
 
 
+def _record_method(
+    m: Interpreter, receiver: Term, record: Record, name: str, call: Call
+) -> Term | None:
+    result = m.overlay.method(m, record, name, call)
+    if result is not None:
+        return result
+    if record.style == "model":
+        if name == "get" and call.args and values.is_state(record):
+            if class_attribute(record.cls or object, name) is objects.MISSING:
+                access.refuse_as_mapping(m, record, call.args[0], call.node)
+                return lost()
+        return m.invoke(access.get_attribute(m, receiver, name, call.node), call)
+    if name in ("issuperset", "isdisjoint", "intersection") and len(call.args) == 1:
+        return sets.method(m, receiver, name, call.args[0], call.node)  # It serves as its keys.
+    if name not in MUTATORS or record.style != "dict":
+        return containers.read_dict(m, receiver, record, name, call)
+    if receiver.op == "ref" and isinstance(m.heap[receiver.tag], Record):
+        return containers.change_dict(m, receiver, record, name, call)
+    return None
+
+
+def _live_method(m: Interpreter, receiver: Term, name: str, call: Call) -> Term:
+    if inherits(type(receiver.held), replies.AGENT):
+        if (shape := replies.agent_shape(receiver.held).results.get(name)) is not None:
+            opaque.lend(m, call)
+            return unknown(shape, Origin.REPLY, source(m, call))
+    function = objects.live_attribute(m, receiver, name)
+    if function.op == "symbol":
+        return opaque.call_unread(m, (receiver.tag, name), call)
+    return m.invoke(function, call)
+
+
+def _is_special(value: Term) -> bool:
+    """Whether a method of this value needs more than the algebra."""
+    if value.op == "const":
+        return value.kind is str and "{" in value.tag or objects.has_behaviour(value)
+    return value.op in ("ref", "live", "object") or shape_of(value).cls not in (
+        None,
+        *PLAIN_CLASSES,
+    )
+
+
+def _may_be_container(value: Term) -> bool:
+    return shape_of(value).cls in (None, object, list, dict, set)
+
+
+def _by_class(m: Interpreter, receiver: Term, name: str) -> Term | None:
+    """The method that the value's class defines, unless it may be of a subclass with its own."""
+    if receiver.op == "key":
+        shape = hints.shape_for(values.declared_type(m, receiver.tag))
+    else:
+        shape = shape_of(receiver)
+    cls = shape.cls or (class_of(receiver) if receiver.op in ("const", "object") else None)
+    if cls is None or cls in PLAIN_CLASSES or name in shape.results:
+        return None
+    found = class_attribute(cls, name)
+    if receiver.op == "const" and not objects.has_behaviour(receiver):
+        return objects.bound(found, receiver) if cls is re.Pattern and callable(found) else None
+    if type(found) not in (FunctionType, classmethod, staticmethod):
+        return None
+    if shape is not ANY and not shape.exact and objects.is_users(m, cls):
+        if any(name in vars(each) for each in subclasses(cls)):
+            return None
+    if receiver.op == "key" and not objects.is_users(m, cls) or name in QUERIES and receiver.keys:
+        return None
+    return objects.member(m, found, cls, receiver, name)
+
+
 def _value_method(m: Interpreter, receiver: Term, name: str, call: Call) -> Term:
-    if name == "copy":
+    if name == "copy" and not call.values():
         return m.allocate(content(m, receiver))
-    if name in ("format", "format_map") and receiver.kind is str and receiver.op == "const":
-        return _fill(m, receiver.tag, name, call)
-    if name == "join" and call.args:
+    if name in ("format", "format_map"):
+        if receiver.kind is str and receiver.op == "const":
+            return formats.fill(m, receiver.tag, name, call)
+        if values.is_state(call.keywords) or (
+            name != "format" and values.carries_state(m, call.args)
+        ):
+            m.gap("it fills a text that is not known from its state", call.node, opaque.PASS_VALUES)
+    if receiver.kind is str and call.args:
+        _needs_text(m, name, call)
+    if len(call.args) == 1 and (answer := sets.method(m, receiver, name, call.args[0], call.node)):
+        return answer
+    subject = freeze(m, receiver)
+    if (shape := shape_of(subject).results.get(name)) is not None and not shape.filled:
+        opaque.lend(m, call)
+        return values.thaw(m, unknown(shape, origin_of(subject), source(m, call)))
+    if shape is not None or _is_pure(subject, name, call):
+        if call.keywords.entries or not call.keywords.closed:
+            given = call._replace(args=[subject, *call.args])
+            return pure.apply(m, pure.Method(name), given, PURE_METHODS.get(name))
+        result = algebra.method(name, (subject, *(freeze(m, value) for value in call.args)))
+        if m.attempts and (name == "index" or result.op == "lost" and is_ground(subject)):
+            return access.checked(m, result)
+        return values.thaw(m, result) if result.op == "list" else result
+    return _unknown_method(m, receiver, subject, name, call)
+
+
+def _needs_text(m: Interpreter, name: str, call: Call) -> None:
+    if name in _NEED_TEXT:
+        needs_value(m, call.args[0], call.node, f"passes it to `.{name}()`")
+    elif name == "join":
         needs_value(m, call.args[0], call.node, "iterates over it")
         for there, item in iteration.known_items(m, call.args[0]) or ():
-            if item.keys and receiver.kind is str:
+            if item.keys:
                 needs_value(m, choose(there, item, const("")), call.node, "joins it")
-    if name in _SET_METHODS and len(call.args) == 1:
-        if answer := _SET_METHODS[name](m, receiver, call.args[0], at=call.node):
-            return answer
-    subject = freeze(m, receiver)
-    if name in PURE_METHODS and (name != "get" or subject.op != "symbol" or _plain(m, call)):
-        args = (subject, *(freeze(m, value) for value in call.values()))
-        if call.keywords.entries or not call.keywords.closed:
-            return algebra.compute("method", args, PURE_METHODS[name], f"{name} with keywords")
-        result = algebra.method(name, args)
-        return access.checked(m, result) if name == "index" else result
-    if subject.keys or subject.flags & FREE:
-        if name != "model_dump" and not name.startswith(("is", "has", "to_", "get")):
-            values.touch(m, receiver)
-        if _plain(m, call) and (subject.keys or name.startswith(("is", "has"))):
-            access.may_raise(m)
-            return algebra.method(name, (subject, *call.values()))
-    return opaque.call_unread(m, None, call)
 
 
-def _plain(m: Interpreter, call: Call) -> bool:
+def _is_pure(subject: Term, name: str, call: Call) -> bool:
+    """Where the class is not known, the name of a built-in's method is taken for that method."""
+    if subject.op in ("const", "pure", "method") and subject.kind is not None:
+        return name not in _CHANGING and is_pure_method(subject.kind, name) or name in PURE_METHODS
+    if name == "get" and (subject.op == "symbol" or _is_stand_in(subject)):
+        return _plain(call) and not _is_stand_in(subject) and bool(call.args)
+    return name in PURE_METHODS
+
+
+def _is_stand_in(subject: Term) -> bool:
+    return any(isinstance(each, StandInName) for each in subject.keys)
+
+
+def _plain(call: Call) -> bool:
     return call.keywords.closed and all(is_ground(value) for value in call.values())
 
 
-def _fill(m: Interpreter, template: str, name: str, call: Call) -> Term:
-    """`str.format`, whose fields are required keys."""
-    fields = as_mapping(m, call.args[0], call.node) if name == "format_map" else call.keywords
-    pieces = [freeze(m, arg) for arg in call.args] if name == "format" else []
-    try:
-        parsed = list(string.Formatter().parse(template))
-    except ValueError:
-        return lost(str)
-    for text, field, _, _ in parsed:
-        pieces.append(const(text))
-        if field and (field := field.partition(".")[0].partition("[")[0]).isidentifier():
-            pieces.append(freeze(m, values.lookup(m, fields, field, call.node)))
-    if all(map(is_ground, pieces)) and call.keywords is NO_KEYWORDS:
-        return algebra.method("format", (const(template), *(freeze(m, a) for a in call.args)))
-    return algebra.compute("format", (*pieces, symbol(str)), str)
-
-
-def _mapping_method(m: Interpreter, receiver: Term, record: Record, name: str, call: Call) -> Term:
-    if name == "get" and call.args:
-        default = call.get(1, "default") or NONE
-
-        def get(each: Any) -> Term:
-            return values.or_default(values.peek(m, record, each), default)
-
-        if record.closed and any(each.op != "const" for each in leaves(call.args[0])):
-            there = access.has_key(m, record, call.args[0], call.node)
-            item = call.args[0]
-            return m.branch(
-                there, lambda: access.get_item(m, receiver, item, None), lambda: default
-            )
-        return access.with_name(m, call.args[0], record, call.node, get, "reads") or lost()
-    if name in ("__getitem__", "__contains__") and call.args:
-        use = access.get_item if name == "__getitem__" else access.has_member
-        return use(m, receiver, call.args[0], call.node)
-    if name in ("copy", "keys"):
-        return m.allocate(record)
-    if name in ("items", "values"):
-        m.findings.used_updates |= record.lineage
-        if not record.closed:
-            return lost(list)
-        items = [
-            (negate(algebra.is_absent(value)), _entry(name, key, values.present(value)))
-            for key, value in record.entries.items()
-        ]
-        return iteration.listed_if(items)
-    return opaque.call_unread(m, None, call._replace(args=[receiver, *call.args]))
-
-
-def _entry(name: str, key: Any, value: Term) -> Term:
-    return value if name == "values" else sequence("tuple", (const(key), value))
-
-
-def from_pairs(m: Interpreter, pairs: Term, at: ast.AST | None) -> Record:
-    """The dict that a list of keys and values makes."""
-    items = iteration.known_items(m, pairs)
-    record = NO_KEYWORDS if items is not None else NO_KEYWORDS.loosened()
-    for there, pair in items or ():
-        both = exact_items(m, pair)
-        if both is None or len(both) != 2 or both[0].op != "const":
-            record = record.loosened()
-        else:
-            value = choose(there, both[1], record.value(both[0].tag))
-            record = record.written({both[0].tag: value}, m.place(at))
-    return record
-
-
-def merged_arguments(m: Interpreter, base: Record, call: Call) -> Record:
-    """As `dict.update`: the base, then a mapping or pairs, then keywords."""
-    place = m.place(call.node)
-    for source in call.args[:1]:
-        is_pairs = record_of(m, source) is None and content(m, source).kind in (list, tuple)
-        more = from_pairs(m, source, call.node) if is_pairs else as_mapping(m, source, call.node)
-        base = base.updated(more, place)
-    return base.updated(call.keywords, place)
-
-
-def _change_dict(m: Interpreter, receiver: Term, record: Record, name: str, call: Call) -> Term:
-    if name == "update":
-        m.heap[receiver.tag] = merged_arguments(m, record, call)
-    elif name == "clear":
-        m.heap[receiver.tag] = record._replace(entries={}, shared=FALSE, loose=FALSE)
-    elif name in ("pop", "setdefault") and call.args and call.args[0].op == "const":
-        key, default = call.args[0].tag, call.get(1, "default")
-        if name == "pop" and default is None:
-            result = values.lookup(m, record, key, call.node)
-        else:
-            result = shadow(values.peek(m, record, key), default or NONE)
-        entry = ABSENT if name == "pop" else result
-        m.heap[receiver.tag] = record.written({key: entry}, m.place(call.node))
-        return result
-    else:
-        m.heap[receiver.tag] = record.loosened()
-        return lost()
-    return NONE
-
-
-def _model_method(m: Interpreter, receiver: Term, record: Record, name: str, call: Call) -> Term:
-    method = objects.class_attribute(record.cls or object, name)
-    inherited = getattr(method, "__module__", "").partition(".")[0] in ("pydantic", "collections")
-    if method is objects.MISSING and name == "get" and call.args:
-        access.refuse_as_mapping(m, record, call.args[0], call.node)
-        return lost()
-    if inherited and name in _DUMPS:
-        return m.allocate(_dump(m, record._replace(style="dict", cls=None), call))
-    if inherited and name in _COPIES:
-        changes = call.keywords if name == "_replace" else NO_KEYWORDS
-        if update := call.keywords.entries.get("update"):
-            changes = as_mapping(m, update, call.node)
-        if values.is_state(record):
-            changes = changes._replace(lineage=changes.lineage | {len(m.findings.updates)})
-            m.findings.add_update(changes.entries, m.conditions, m.place(call.node))
-        return m.allocate(record.updated(changes, m.place(call.node)))
-    if inherited and name in ("model_dump_json", "json"):
-        return symbol(str)
-    return m.invoke(access.get_attribute(m, receiver, name, call.node), call)
-
-
-def _dump(m: Interpreter, record: Record, call: Call) -> Record:
-    """The fields that `model_dump` gives with these options."""
-    for option, value in call.keywords.entries.items():
-        names = [each.tag for each in exact_items(m, value) or () if each.op == "const"]
-        if option == "exclude" and names and record_of(m, value) is None:
-            record = record.written(dict.fromkeys(names, ABSENT), None)
-        elif option == "include" and names:
-            entries = {name: record.value(name) for name in names}
-            record = record._replace(entries=entries, shared=FALSE)
-        elif option == "exclude_none" and value is TRUE and record.closed:
-            fields = record.entries.items()
-            entries = {n: choose(algebra.identical(v, NONE), ABSENT, v) for n, v in fields}
-            record = record._replace(entries=entries)
-        elif option != "mode" and value is not FALSE:
-            return Record("dict", loose=TRUE)
-    return record
-
-
-def _change(m: Interpreter, receiver: Term, name: str, call: Call) -> Term:
-    """A method that changes a list, set or dict in place."""
-    old = content(m, receiver)
-    arg = call.args[-1] if call.args else lost()
-    if receiver.op != "ref":
-        arg = freeze(m, arg)
-    if name == "append" or (name == "add" and old.op == "set"):
-        new = algebra.append(old, arg) if name == "append" else sequence("set", (*old.args, arg))
-    elif name == "extend":
-        new = algebra.add(old, as_list(m, arg, call.node))
-    elif name == "clear" and old.kind is list:
-        new = sequence("list", ())
-    elif name in ("sort", "reverse", "insert"):
-        new = algebra.each(algebra.append(old, arg) if name == "insert" else old, lost())
-    else:
-        new = symbol(old.kind) if old.op == "symbol" else lost(old.kind)
-    result = NONE
-    if name in ("pop", "popleft", "popitem", "setdefault"):
-        result = symbol() if old.op == "symbol" else lost()
-    if receiver.op == "ref":
-        m.heap[receiver.tag] = new
-    elif receiver.op == "key":
-        values.change_in_place(m, receiver.tag, freeze(m, new) if new.flags & LOCAL else new)
-        m.findings.changed.setdefault(receiver.tag, (m.conditions, m.place(call.node)))
-    else:
-        values.touch(m, receiver)
-        for variable, value in m.frame.variables.items():
-            if value is receiver and receiver.op != "const":
-                m.frame.variables[variable] = new
-        if receiver.op == "symbol" and result is NONE:
-            return opaque.call_unread(m, None, call._replace(args=[], keywords=NO_KEYWORDS))
-    return result
+def _unknown_method(m: Interpreter, receiver: Term, subject: Term, name: str, call: Call) -> Term:
+    if name in _CHANGING and receiver.op == "ref":
+        m.heap[receiver.tag] = lost(subject.kind)
+    elif subject.keys and name not in QUERIES:
+        values.touch(m, receiver, surely=True)
+    if subject.flags & LOST and opaque.is_self_contained(class_of(subject)):
+        opaque.lend(m, call)
+        return lost(None, source(m, call))
+    if subject.keys and _plain(call) and not _is_stand_in(subject):
+        access.may_raise(m)
+        return algebra.method(name, (subject, *call.values()))
+    if subject.flags == FREE and not call.values() and call.keywords.closed:
+        # Its answer is related to all else that is asked of the value, but may differ each time.
+        access.may_raise(m)
+        return algebra.method(CallName(name, object()), (subject,))
+    return opaque.call_unread(m, None, call)

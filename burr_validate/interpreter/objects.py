@@ -9,26 +9,40 @@ import enum
 import functools
 import os
 import sys
-import typing
 from types import (
     ClassMethodDescriptorType,
     FunctionType,
     MemberDescriptorType,
+    MethodDescriptorType,
     ModuleType,
     SimpleNamespace,
+    WrapperDescriptorType,
 )
 from typing import Any, NamedTuple
 
-from burr_validate.interpreter.machine import NO_KEYWORDS, Call, Frame, Interpreter
+from burr_validate.interpreter.libraries import hints, typing_forms
+from burr_validate.interpreter.libraries.descriptors import is_data_descriptor
+from burr_validate.interpreter.libraries.hints import unknown_of
+from burr_validate.interpreter.libraries.introspection import (
+    MISSING,
+    class_attribute,
+    file_of,
+    users_function,
+)
+from burr_validate.interpreter.libraries.typing_forms import annotation_of, choices_of
+from burr_validate.interpreter.machine import NO_KEYWORDS, Call, Frame, Interpreter, Modelled
+from burr_validate.interpreter.wrappers import wrapped_by
 from burr_validate.syntax.files import SourceFile, Unreadable, library_of
-from burr_validate.terms.logic import one_of
+from burr_validate.terms.shapes import ANY, Shape, defines, own_attributes
 from burr_validate.terms.stand_in import StandIn
-from burr_validate.terms.symbols import Origin
-from burr_validate.terms.term import Term, const, is_scalar, leaves, lift, live, lost, symbol
+from burr_validate.terms.symbols import Origin, Source
+from burr_validate.terms.term import Term, const, is_scalar, lift, live, lost, symbol
+from burr_validate.terms.unknowns import unknown
 
-MISSING: Any = object()
+__all__ = ["MISSING", "annotation_of", "choices_of", "class_attribute", "unknown_of"]
+
 LAST_GENERATOR = "last generator"  # In the memo: its frame and its syntax.
-_PLAIN_TYPES = {"str": str, "int": int, "bool": bool, "list": list, "dict": dict}
+_METHODS = (FunctionType, MethodDescriptorType, WrapperDescriptorType)
 
 
 class Closure(NamedTuple):
@@ -66,17 +80,11 @@ def bound(function: Any, receiver: Term) -> Term:
 
 def is_users(m: Interpreter, cls: type) -> bool:
     """Whether a class belongs to the code being read, rather than to a library."""
-    path = _file_of(cls)
+    path = file_of(cls)
     if path is None:
         return cls.__module__ not in sys.stdlib_module_names
     library = library_of(path)
     return library is None or (m.frame.file is not None and library == m.frame.file.library)
-
-
-def _file_of(cls: type) -> str | None:
-    module = sys.modules.get(cls.__module__)
-    path = vars(module).get("__file__") if isinstance(module, ModuleType) else None
-    return path if isinstance(path, str) else None
 
 
 def _file(m: Interpreter, path: str | None) -> list[SourceFile]:
@@ -89,22 +97,32 @@ def _file(m: Interpreter, path: str | None) -> list[SourceFile]:
 def found(value: Any, name: str, files: list[SourceFile], given: bool = False) -> Term:
     """A live value that goes by this name in these files, unless they change it as they run.
 
-    An empty container waits to be filled, unless it was `given` as an argument. A table of
-    functions is filled on import.
+    An empty container may be filled from elsewhere, unless it was `given` to this code alone. A
+    table of functions is filled on import.
     """
-    if type(value) in (list, dict, set):
-        if type(value) is dict and value and all(type(v) is FunctionType for v in value.values()):
+    cls = type(value)
+    if cls is list or cls is dict or cls is set:
+        if cls is dict and value and all(type(v) is FunctionType for v in value.values()):
             return lift(value)
-        if not (value or given) or any(name in file.volatility.mutated for file in files):
-            return symbol(type(value) if type(value) is not set else None)
+        kind = None if cls is set else cls
+        if any(name in file.volatility.mutated for file in files):
+            return symbol(kind, Origin.OPAQUE, Shape(cls), Source(name))
+        if not (value or given):
+            return lost(kind, Source(name))
     return lift(value)
 
 
-def _changing(m: Interpreter, value: Any) -> Term:
+def _changing(m: Interpreter, value: Any, name: str, annotation: Any = None) -> Term:
     """A value that the code replaces as it runs. A service's own counter is its own affair."""
     if m.in_service and type(value) in (int, float):
         return symbol(type(value))
-    return lost() if is_scalar(value) else symbol()
+    shape = hints.shape_for(annotation)
+    if shape.cls is None or not is_users(m, shape.cls):
+        is_own = not is_scalar(value) and is_users(m, type(value))
+        shape = Shape(type(value), nullable=True) if is_own else ANY
+    if shape is ANY and is_scalar(value):
+        return lost(None, Source(name))
+    return unknown(shape, Origin.LOST if is_scalar(value) else Origin.OPAQUE, Source(name))
 
 
 def load_name(m: Interpreter, name: str) -> Term:
@@ -114,7 +132,7 @@ def load_name(m: Interpreter, name: str) -> Term:
         frame = frame.parent
         if name in frame.variables:
             return frame.variables[name]
-    function, value = frame.function, MISSING
+    function, value, free = frame.function, MISSING, tuple[str, ...]()
     if function is not None:
         free = function.__code__.co_freevars
         if name in free and function.__closure__:
@@ -128,59 +146,77 @@ def load_name(m: Interpreter, name: str) -> Term:
         return live(vars(builtins)[name]) if name in vars(builtins) else lost()
     files = [frame.file] if frame.file else []
     if not callable(value) and files and name in files[0].rebound:
-        return _changing(m, value)
-    return found(value, name, files)
-
-
-def class_attribute(cls: type, name: str) -> Any:
-    for base in cls.__mro__:
-        if name in vars(base):
-            return vars(base)[name]
-    return MISSING
+        names = function.__globals__ if function else {}
+        written = names.get("__annotations__", {}).get(name)
+        return _changing(m, value, name, written and typing_forms.resolve(written, names))
+    return found(value, name, files, given=name in free)
 
 
 def member(m: Interpreter, value: Any, cls: type, receiver: Term, name: str) -> Term:
     """What a class attribute gives when it is taken from an instance."""
-    if isinstance(value, FunctionType):
+    kind = type(value)
+    if kind in _METHODS:
         return bound(value, receiver)
-    if isinstance(value, staticmethod):
+    if kind is staticmethod:
         return live(value.__func__)
-    if isinstance(value, classmethod):
+    if kind is classmethod:
         return bound(value.__func__, live(cls))
-    if isinstance(value, (property, functools.cached_property)):
-        getter = value.fget if isinstance(value, property) else value.func
+    if issubclass(kind, (property, functools.cached_property)):
+        getter = value.fget if issubclass(kind, property) else value.func
         return m.invoke(live(getter), Call([receiver], NO_KEYWORDS))
-    if hasattr(type(value), "__get__"):
-        wrapped = getattr(value, "__wrapped__", None)
-        return bound(wrapped, receiver) if isinstance(wrapped, FunctionType) else symbol()
+    if getter := users_function(class_attribute(kind, "__get__")):
+        return m.invoke(live(getter), Call([live(value), receiver, live(cls)], NO_KEYWORDS))
+    if defines(kind, "__get__"):
+        wrapped = wrapped_by(value)
+        return bound(wrapped, receiver) if type(wrapped) is FunctionType else symbol()
     return _field(m, value, cls, name)
 
 
-def enum_behaviour(value: Term, name: str) -> FunctionType | property | None:
-    """The user's method or property of this name, if the value may be a member of their enum."""
-    for option in leaves(value):
-        if option.op == "const" and isinstance(option.tag, enum.Enum):
-            found = vars(type(option.tag)).get(name)
-            if isinstance(found, (FunctionType, property)):
-                return found
-    return None
+def has_behaviour(value: Term) -> bool:
+    """Whether the value is a member of an enum to which the user gave methods or properties."""
+    if value.op != "const" or value.kind is None or not issubclass(value.kind, enum.Enum):
+        return False
+    return any(type(each) is property or users_function(each) for each in vars(value.kind).values())
+
+
+def surely_lacks(m: Interpreter, held: Any, name: str) -> bool:
+    """Whether one of the user's live objects has no such attribute, and is never given one."""
+    cls = type(held)
+    if not (is_users(m, cls) or cls is SimpleNamespace) or not hints.is_closed(cls):
+        return False
+    is_there = defines(cls, name) or name in own_attributes(held)
+    return not is_there and not any(name in each.volatility.assigned for each in _files(m, cls))
+
+
+def _files(m: Interpreter, cls: type) -> list[SourceFile]:
+    """The files that may change an instance of the class."""
+    files = _file(m, file_of(cls)) if cls is not SimpleNamespace else []
+    return files + [m.frame.file] if m.frame.file else files
 
 
 def _field(m: Interpreter, value: Any, cls: type, name: str) -> Term:
     if not is_scalar(value) and type(value) not in (list, dict, set, tuple):
         return lift(value)
-    files = _file(m, _file_of(cls)) if cls is not SimpleNamespace else []
-    files += [m.frame.file] if m.frame.file else []
+    files = _files(m, cls)
     if any(name in file.volatility.assigned for file in files):
-        return _changing(m, value)
-    return found(value, name, files, given=class_attribute(cls, "reads") is not MISSING)
+        return _changing(m, value, name)
+    return found(value, name, files, given=not m.in_service and _is_self(m, cls))
+
+
+def _is_self(m: Interpreter, cls: type) -> bool:
+    """Whether the running function is a method of this class."""
+    first = next(iter(m.frame.variables.values()), None)
+    return first is not None and type(first.held) is cls
 
 
 def live_attribute(m: Interpreter, receiver: Term, name: str) -> Term:
-    held = receiver.tag.held
+    held = receiver.held
     cls = type(held)
     if issubclass(cls, StandIn):
         return symbol()
+    if issubclass(cls, Modelled):
+        found: Term = held.attribute(m, name)
+        return found
     if cls is Super:
         owners = [each for each in held.classes if name in vars(each)]
         return (
@@ -197,80 +233,46 @@ def live_attribute(m: Interpreter, receiver: Term, name: str) -> Term:
     inherited = class_attribute(cls, name)
     if not (is_users(m, cls) or cls in (SimpleNamespace, FunctionType)):
         # A library object's data may change at any time. Its methods are opaque, but named.
-        if isinstance(inherited, FunctionType):
+        if type(inherited) is FunctionType and name not in own_attributes(held):
             return bound(inherited, receiver)
-        return symbol()
-    fields = object.__getattribute__(held, "__dict__") if cls.__dictoffset__ else {}
-    if name in fields and not isinstance(inherited, property):
+        return symbol(None, Origin.OPAQUE, ANY, Source(name))
+    fields = own_attributes(held)
+    if name in fields and not is_data_descriptor(inherited):
         return _field(m, fields[name], cls, name)
-    if isinstance(inherited, MemberDescriptorType) or name in getattr(cls, "_fields", ()):
+    is_tuple_field = issubclass(cls, tuple) and name in vars(cls).get("_fields", ())
+    if type(inherited) is MemberDescriptorType or is_tuple_field:
         try:
             return _field(m, inherited.__get__(held), cls, name)
         except AttributeError:
             return lost()
-    return symbol() if inherited is MISSING else member(m, inherited, cls, receiver, name)
+    if inherited is not MISSING:
+        return member(m, inherited, cls, receiver, name)
+    return symbol(None, Origin.OPAQUE, ANY, Source(name))
 
 
 def _module_attribute(m: Interpreter, module: ModuleType, name: str) -> Term:
-    value = vars(module).get(name, MISSING)
+    value = own_attributes(module).get(name, MISSING)
     if value is MISSING:
         return symbol()
-    path = vars(module).get("__file__")
-    if callable(value) or isinstance(value, ModuleType) or value is os.environ:
+    path = own_attributes(module).get("__file__")
+    if callable(value) or issubclass(type(value), ModuleType) or value is os.environ:
         return lift(value)
     if not isinstance(path, str) or library_of(path):
         return lift(value) if is_scalar(value) else symbol()
     files = _file(m, path) + ([m.frame.file] if m.frame.file else [])
     if any(name in file.rebound or name in file.volatility.assigned for file in files):
-        return _changing(m, value)
+        return _changing(m, value, name)
     return found(value, name, files)
 
 
 def _class_member(m: Interpreter, cls: type, name: str) -> Term:
-    if issubclass(cls, enum.Enum) and name in cls.__members__:
-        return const(cls.__members__[name])
+    if issubclass(cls, enum.Enum) and name in cls._member_map_:
+        return const(cls._member_map_[name])
     value = class_attribute(cls, name)
-    if isinstance(value, (staticmethod, classmethod)):
+    if type(value) in (staticmethod, classmethod):
         return member(m, value, cls, live(cls), name)
-    if isinstance(value, ClassMethodDescriptorType):
+    if type(value) is ClassMethodDescriptorType:
         return live(value.__get__(None, cls))
-    if value is MISSING or (hasattr(type(value), "__get__") and not callable(value)):
+    if value is MISSING or (defines(type(value), "__get__") and not callable(value)):
         return symbol()
     return _field(m, value, cls, name) if is_users(m, cls) else lift(value)
-
-
-def annotation_of(function: Any, name: str) -> Any:
-    """A parameter's or the result's annotation, or None."""
-    if not isinstance(function, FunctionType):
-        return None
-    annotation = function.__annotations__.get(name)
-    if isinstance(annotation, str):
-        if annotation in _PLAIN_TYPES:
-            return _PLAIN_TYPES[annotation]
-        if annotation.isidentifier():
-            return function.__globals__.get(annotation)
-        if annotation.startswith(("Literal[", "typing.Literal[")):
-            try:
-                return typing.Literal[ast.literal_eval(annotation.partition("[")[2][:-1])]
-            except (ValueError, SyntaxError):
-                return None
-    return annotation
-
-
-def choices_of(annotation: Any) -> list[Any] | None:
-    """All the values of a `Literal` or an enum."""
-    if typing.get_origin(annotation) is typing.Literal:
-        return list(typing.get_args(annotation))
-    if isinstance(annotation, enum.EnumType) and not issubclass(annotation, enum.Flag):
-        return list(typing.cast(Any, annotation)) or None
-    return None
-
-
-def unknown_of(annotation: Any, origin: Origin = Origin.OPAQUE) -> Term:
-    """A symbol of this type."""
-    if annotation is None or annotation is str or annotation is bool or annotation is int:
-        return symbol(annotation, origin)
-    if options := choices_of(annotation):
-        return one_of(map(const, options), lambda: symbol(bool, origin))
-    kind = typing.get_origin(annotation) or annotation
-    return symbol(kind if kind is list or kind is dict else None, origin)

@@ -1,19 +1,44 @@
 """Calls of code that is not read: what they give, and what they may do to their arguments."""
 
 import ast
-from types import BuiltinFunctionType
+import dataclasses
+import random
+import sys
 from typing import Any, NoReturn
 
-from burr_validate.interpreter import access, objects, values
-from burr_validate.interpreter.iteration import nothing
-from burr_validate.interpreter.libraries import hints
+from burr_validate.interpreter import access, values
+from burr_validate.interpreter.libraries import hints, replies
+from burr_validate.interpreter.libraries.introspection import (
+    class_attribute,
+    is_class,
+    is_standard,
+    name_of,
+)
+from burr_validate.interpreter.libraries.table import source
 from burr_validate.interpreter.machine import NO_KEYWORDS, Call, Interpreter
 from burr_validate.interpreter.objects import Closure, Partial
 from burr_validate.terms import algebra
 from burr_validate.terms.logic import choose
-from burr_validate.terms.term import NONE, TRUE, Box, Term, lost, run_constant, symbol
+from burr_validate.terms.shapes import ANY, Shape
+from burr_validate.terms.symbols import Callee, Origin
+from burr_validate.terms.term import FREE, NONE, TRUE, Box, Term, run_constant, symbol
+from burr_validate.terms.unknowns import unknown
 
-_LOGGING = frozenset("critical debug error exception info log log_attribute warn warning".split())
+PASS_VALUES = 'pass the values that it needs, such as `state["key"]`, in place of the whole state'
+# A method of one of these names, whatever it belongs to, is trusted only to look at its arguments.
+_LOGGING = frozenset(
+    "critical debug error exception info log log_attribute log_attributes warn warning".split()
+)
+# The modules of the standard library whose answers come from the world outside the program.
+_WORLDLY = frozenset(
+    """asyncio concurrent configparser csv ctypes datetime dbm ftplib genericpath getpass glob gzip
+    http imaplib importlib io json multiprocessing nt os pathlib pickle platform posix posixpath
+    random secrets select shelve shutil smtplib socket sqlite3 ssl subprocess sys tarfile tempfile
+    time tomllib unittest urllib uuid webbrowser xml xmlrpc zipfile zoneinfo contextvars
+    traceback""".split()
+)
+# Those whose functions change the container that they are given first.
+_REARRANGING = frozenset({"bisect", "heapq", "operator"})
 
 
 def callee_text(call: Call) -> str:
@@ -22,67 +47,97 @@ def callee_text(call: Call) -> str:
     return f"`{ast.unparse(call.node.func)[:60]}`"
 
 
-def is_logging(call: Call) -> bool:
+def _method_name(call: Call) -> str:
     function = getattr(call.node, "func", None)
-    return isinstance(function, ast.Attribute) and function.attr.removesuffix("s") in _LOGGING
+    return function.attr if type(function) is ast.Attribute else ""
 
 
-def call_unread(
-    m: Interpreter, callee: Any, call: Call, why: str = "", returns: Any = None
-) -> Term:
-    """`callee` tells one function from another; with None, each call gives a new answer."""
-    given = call.values()
-    if is_logging(call):
-        return NONE
+def lend(m: Interpreter, call: Call, why: str = "") -> None:
+    """What unread code may do with its arguments: keep the state, change a value, call or raise."""
+    given = m.hand_over(call).values()
     if values.carries_state(m, given) or values.is_state(call.keywords):
-        m.gap(
-            f"it passes its state to {callee_text(call)}, {why or 'which is not read'}", call.node
-        )
+        reason = f"it passes its state to {callee_text(call)}, {why or 'which is not read'}"
+        m.gap(reason, call.node, PASS_VALUES)
         m.findings.used_updates |= call.keywords.lineage
-    args = tuple([values.freeze(m, value) for value in given])
     for value in given:
         # What a client is given by name, as in `messages=history`, it only reads.
         if value.op == "ref" or value in call.args:
             values.touch(m, value)
         elif value.op in ("key", "ite", "item", "attr"):
             m.findings.escaped |= value.keys
-        if value.op == "live":
-            hints.expect(m, value.tag.held)
-    hints.expect(m, returns)
     call_back(m, call)
     if m.attempts:
         access.may_raise(m)
+
+
+def call_unread(
+    m: Interpreter, callee: Any, call: Call, why: str = "", returns: Any = None
+) -> Term:
+    """`callee` tells one function from another; with None, each call gives a new answer."""
+    call = m.hand_over(call)
+    method, where = _method_name(call), source(m, call)
+    if method in _LOGGING:
+        return unknown(hints.shape_for(returns), Origin.OPAQUE, where)
+    args = tuple([values.freeze(m, value) for value in call.values()])
+    lend(m, call, why)
     if returns is NoReturn:
         m.throw(Exception, TRUE)
         m.fail()
-    if isinstance(callee, Box) and (kind := _kind_made_by(callee.held)):
-        return symbol(kind)
-    if objects.choices_of(returns) is None and callee is not None:
-        result = algebra.opaque(callee, args, bool if returns is bool else None)
+    if returns is type(None):
+        return NONE
+    if (shape := replies.result_shape(method, call)) is not ANY:
+        return values.thaw(m, unknown(shape, Origin.REPLY, where))
+    box = callee[0] if type(callee) is tuple and type(callee[-1]) is not str else callee
+    function = box.held if type(box) is Box else None
+    shape = _made_by(function) if is_class(function) else hints.shape_for(returns)
+    module = _standard_module(function)
+    if module in _REARRANGING or function is random.Random.shuffle:
+        for value in call.args[:2] if module == "random" else call.args[:1]:
+            values.overwrite(m, value)
+    if module and module not in _WORLDLY and function is not input:
+        # Its result follows from its arguments, so it is only as free as they are.
+        if not any(each.flags == FREE or each.op == "live" for each in args):
+            return unknown(shape, Origin.LOST, where)
+    if callee is not None and not shape.choices and not is_class(function):
+        result = algebra.opaque(Callee(callee, shape, where), args, shape.kind)
         if result.keys:
             return result
-    return objects.unknown_of(returns)
+    return unknown(shape, Origin.OPAQUE, where)
 
 
-def _kind_made_by(function: Any) -> type | None:
-    """The type of what a class of the standard library makes, or a method such as `now`."""
-    owner = function.__self__ if type(function) is BuiltinFunctionType else function
-    if isinstance(owner, type) and owner.__module__ in ("datetime", "pathlib", "uuid"):
-        return owner
-    return None
+def _made_by(cls: type) -> Shape:
+    """A constructor gives an instance of its class, unless it has a `__new__` of its own."""
+    is_plain = type(class_attribute(cls, "__new__")) is not staticmethod
+    shape = hints.shape_for(cls)
+    if shape is ANY or shape.choices:
+        return shape if shape.choices else Shape(object)
+    return dataclasses.replace(shape, exact=is_plain, closed=False)
+
+
+def _standard_module(function: Any) -> str | None:
+    """The module of the standard library that a function or a class belongs to."""
+    if not name_of(function):
+        return None
+    owner = getattr(function, "__objclass__", function)
+    module = owner.__module__ if type(owner.__module__) is str else ""
+    root = module.partition(".")[0]
+    is_own = is_standard(owner) if is_class(owner) else root in sys.stdlib_module_names
+    return root.lstrip("_") if is_own else None
+
+
+def is_self_contained(cls: type | None) -> bool:
+    """Whether an object that the body makes of this class answers by what was done to it alone."""
+    module = _standard_module(cls)
+    return module is not None and module not in _WORLDLY and cls is not object
 
 
 def call_back(m: Interpreter, call: Call) -> None:
     """Reads the functions that are handed over, which may or may not be called."""
     for value in call.values():
-        if value.op == "live" and isinstance(held := value.tag.held, (Closure, Partial)):
-            if isinstance(held, Closure) or values.carries_state(m, held.call.values()):
-                mark = len(m.exits)
-                conditions = m.conditions
-                unknown = Call([], NO_KEYWORDS, None, complete=False)
-                m.branch(lost(bool), lambda: m.invoke(value, unknown), nothing)
-                del m.exits[mark:]
-                m.conditions = conditions
+        if type(held := value.held) in (Closure, Partial):
+            if type(held) is Closure or values.carries_state(m, held.call.values()):
+                anything = Call([], NO_KEYWORDS, None, complete=False)
+                m.perhaps(lambda: m.invoke(value, anything))
 
 
 def environment(call: Call) -> Term:

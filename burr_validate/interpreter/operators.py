@@ -2,27 +2,26 @@
 
 import ast
 import operator
-import re
 from collections.abc import Callable
 from typing import Any
 
 from burr_validate.interpreter import access
 from burr_validate.interpreter.iteration import as_list
-from burr_validate.interpreter.libraries import sets
+from burr_validate.interpreter.libraries import descriptors, formats, langchain, sets
+from burr_validate.interpreter.libraries.typing_forms import is_form
 from burr_validate.interpreter.machine import Interpreter
 from burr_validate.interpreter.values import (
     as_mapping,
     content,
     freeze,
-    lookup,
     needs_value,
     record_of,
+    test,
 )
 from burr_validate.terms import algebra
 from burr_validate.terms.logic import negate
-from burr_validate.terms.term import LOCAL, Term, sequence, symbol
+from burr_validate.terms.term import LOCAL, NONE, Term, lost, sequence
 
-_NAMED_FIELD = re.compile(r"%%|%\((\w+)\)")
 _ARITHMETIC: dict[type, Callable[[Any, Any], Any]] = {
     ast.Sub: operator.sub,
     ast.Mult: operator.mul,
@@ -37,20 +36,42 @@ _ARITHMETIC: dict[type, Callable[[Any, Any], Any]] = {
     ast.BitXor: operator.xor,
     ast.MatMult: operator.matmul,
 }
+_METHODS = {ast.Add: "add", **{op: each.__name__.rstrip("_") for op, each in _ARITHMETIC.items()}}
+_COMPARISONS: dict[type, str] = {
+    ast.Eq: "eq",
+    ast.Lt: "lt",
+    ast.LtE: "le",
+    ast.Gt: "gt",
+    ast.GtE: "ge",
+}
+
+
+def _overloaded(m: Interpreter, name: str, left: Term, right: Term) -> Term | None:
+    """What the user's `__add__`, `__radd__` or their like gives, for an object made in the step."""
+    for method, first, second in ((f"__{name}__", left, right), (f"__r{name}__", right, left)):
+        record = record_of(m, first) if first.op == "ref" else None
+        if record is not None and record.style == "model":
+            return descriptors.special(m, record, first, method, second) or lost()
+    return None
 
 
 def binary(m: Interpreter, op: ast.operator, left: Term, right: Term, at: Any) -> Term:
-    if isinstance(op, ast.BitOr) and (record_of(m, left) or record_of(m, right)):
-        return m.allocate(as_mapping(m, left, at).updated(as_mapping(m, right, at), m.place(at)))
-    if isinstance(op, ast.BitOr) and "live" in (left.op, right.op):
-        return sequence("tuple", (left, right))  # A union of types, as `isinstance` takes it.
+    if (left.flags | right.flags) & LOCAL:
+        if result := _overloaded(m, _METHODS[type(op)], left, right):
+            return result
+    if isinstance(op, ast.BitOr):
+        if record_of(m, left) or record_of(m, right):
+            both = as_mapping(m, left, at).updated(as_mapping(m, right, at), m.place(at))
+            return m.allocate(both)
+        if all(each is NONE or each.op == "tuple" or is_form(each.held) for each in (left, right)):
+            return sequence("tuple", (left, right))  # A union of types, as `isinstance` takes it.
+        if chain := langchain.pipe(left, right):
+            return chain
     if isinstance(op, (ast.Sub, ast.BitAnd)):
         if kept := sets.select(m, left, right, isinstance(op, ast.BitAnd), at):
             return kept
-    if isinstance(op, ast.Mod) and left.op == "const" and (fields := record_of(m, right)):
-        for name in filter(None, _NAMED_FIELD.findall(str(left.tag))):
-            lookup(m, fields, name, at)
-        return symbol(str)
+    if isinstance(op, ast.Mod) and left.op == "const" and left.kind is str:
+        return formats.percent(m, left.tag, right, at)
     needs_value(m, left, getattr(at, "left", at), "does arithmetic on it")
     if not isinstance(op, ast.Mod) or left.kind in (int, float):
         needs_value(m, right, getattr(at, "right", at), "does arithmetic on it")
@@ -63,6 +84,10 @@ def binary(m: Interpreter, op: ast.operator, left: Term, right: Term, at: Any) -
 
 
 def compare(m: Interpreter, op: type, left: Term, right: Term, at: ast.AST | None) -> Term:
+    if left.op == "ref" and (record := record_of(m, left)) and record.style == "model":
+        name = _COMPARISONS.get(ast.Eq if op is ast.NotEq else op)
+        if name and (result := descriptors.special(m, record, left, f"__{name}__", right)):
+            return negate(test(m, result)) if op is ast.NotEq else test(m, result)
     if op is ast.Eq or op is ast.NotEq:
         answer = algebra.equal(freeze(m, left), freeze(m, right))
     elif op is ast.Is or op is ast.IsNot:

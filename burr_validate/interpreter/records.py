@@ -40,6 +40,9 @@ class Record(NamedTuple):
     places: Mapping[Any, Span | None] = {}  # Where each entry was written.
     lineage: frozenset[int] = frozenset()  # The updates that it carries, by number.
     cls: type | None = None
+    lent: bool = False  # Unread code has had it, and may have added to it.
+    # For an object's `__dict__`: the heap cells of this dict and of that object.
+    mirror: tuple[int, int] | None = None
 
     def value(self, name: Any) -> Term:
         found = self.entries.get(name)
@@ -58,11 +61,10 @@ class Record(NamedTuple):
         return self.shared is FALSE and self.loose is FALSE
 
     def written(self, entries: Mapping[Any, Term], place: Span | None) -> "Record":
-        style, old, view, shared, loose, places, lineage, cls = self
+        style, old, view, shared, loose, places, *rest = self
         places = {**places, **dict.fromkeys(entries, place)}
-        return tuple.__new__(
-            Record, (style, {**old, **entries}, view, shared, loose, places, lineage, cls)
-        )
+        entries = {**old, **entries}
+        return tuple.__new__(Record, (style, entries, view, shared, loose, places, *rest))
 
     def loosened(self) -> "Record":
         """After a write of keys that cannot be named."""
@@ -80,7 +82,9 @@ class Record(NamedTuple):
         entries = {name: shadow(other.value(name), result.value(name)) for name in names}
         result = result.written(entries, place)
         return result._replace(
-            places={**result.places, **other.places}, lineage=self.lineage | other.lineage
+            places={**result.places, **other.places},
+            lineage=self.lineage | other.lineage,
+            lent=self.lent or other.lent,
         )
 
 
@@ -110,4 +114,6 @@ def blend(first: Record, second: Record, pick: Callable[[Term, Term], Term]) -> 
         {**second.places, **first.places},
         first.lineage | second.lineage,
         first.cls,
+        first.lent or second.lent,
+        first.mirror,
     )

@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from types import FunctionType
 from typing import Any
 
+from burr_validate.interpreter.libraries import hints
+from burr_validate.interpreter.libraries.introspection import class_attribute
 from burr_validate.interpreter.machine import MUTATED, NO_KEYWORDS, Call, Interpreter
 from burr_validate.interpreter.records import Record, blend
 from burr_validate.model.workflow import Cause, Fault, Hazard
@@ -12,25 +14,30 @@ from burr_validate.terms import algebra
 from burr_validate.terms.algebra import holds, is_absent
 from burr_validate.terms.logic import all_of, any_of, cases, choose, negate, spread
 from burr_validate.terms.names import RunConstant
+from burr_validate.terms.needs import A_VALUE, Need, lacks
 from burr_validate.terms.rewriting import rebuild
+from burr_validate.terms.shapes import ANY, Shape
 from burr_validate.terms.symbols import Origin
 from burr_validate.terms.term import (
     ABSENT,
     FALSE,
+    FREE,
     LOCAL,
+    LOST,
     NONE,
     TRUE,
-    Box,
     Term,
+    const,
     key,
     leaves,
     live,
     lost,
-    mapping,
-    node,
-    parts,
-    symbol,
 )
+from burr_validate.terms.term import made as made
+from burr_validate.terms.term import mapping, node, parts, sequence, symbol
+from burr_validate.terms.unknowns import PROJECTIONS, is_left_out, shape_of
+
+_LARGEST_SUBJECT = 200  # A larger choice is not looked into.
 
 
 def mutated(m: Interpreter) -> Record:
@@ -66,7 +73,7 @@ def freeze(m: Interpreter, value: Term) -> Term:
     if isinstance(cell, Term):
         return freeze(m, cell) if cell.flags & LOCAL else cell
     m.findings.used_updates |= cell.lineage
-    if not cell.closed:
+    if not cell.closed or (cell.lent and cell.style == "dict"):
         frozen = lost(dict if cell.style == "dict" else None)
         for name, entry in cell.entries.items() if cell.style == "dict" and not cell.view else ():
             if ABSENT not in leaves(entry):
@@ -74,13 +81,27 @@ def freeze(m: Interpreter, value: Term) -> Term:
         return frozen
     entries = {name: freeze(m, entry) for name, entry in cell.entries.items()}
     if cell.style == "model":
-        return made(cell.cls, entries)
+        return made(cell.cls, entries, is_complete(cell))
     return mapping(entries)
 
 
-def made(cls: object, fields: dict[str, Term]) -> Term:
-    """An object of a class, with known fields."""
-    return node("object", tuple(fields.values()), None, (Box(cls), tuple(fields)))
+def thaw(m: Interpreter, value: Term, force: bool = False) -> Term:
+    """A new value as one that the body can change. If `force`, it is so whatever it is."""
+    if value.op == "ite" and not force:
+        return spread(value, lambda each: thaw(m, each))
+    shape, fields = shape_of(value) if value.op == "symbol" else ANY, value.fields
+    if shape.independent and shape.closed:
+        fields = {name: algebra.attribute(value, name) for name in shape.attributes}
+        fields.update({name: algebra.item(value, const(name)) for name in shape.keys})
+    elif value.op == "list":
+        return m.allocate(sequence("list", tuple([thaw(m, item) for item in value.args])))
+    elif value.op in ("dict", "object"):
+        fields = {name: thaw(m, each) for name, each in fields.items()}
+    else:
+        return m.allocate(value) if force or value.op == "set" else value
+    cls = value.cls or (None if shape.keys else shape.cls)
+    is_open = value.op == "object" and not value.tag.closed
+    return m.allocate(Record("model" if cls else "dict", fields, cls=cls, lent=is_open))
 
 
 def record_of(m: Interpreter, value: Term) -> Record | None:
@@ -108,12 +129,24 @@ def as_mapping(m: Interpreter, value: Term, at: ast.AST | None) -> Record:
     if value.op == "ite":
         test, yes, no = value.args
         if NONE not in (yes, no):
-            sides = as_mapping(m, yes, at), as_mapping(m, no, at)
-            return blend(*sides, lambda a, b: choose(test, a, b))
+            conditions, sides = m.conditions, []
+            for side, holding in ((yes, test), (no, negate(test))):
+                m.conditions = conditions + (holding,)
+                sides.append(as_mapping(m, side, None if m.attempts else at))
+            m.conditions = conditions
+            return blend(sides[0], sides[1], lambda a, b: choose(test, a, b))
         needs_value(m, value, at, "unpacks it")
         return as_mapping(m, no if yes is NONE else yes, at)
-    needs_value(m, value, at, "unpacks it")
-    return Record("dict", loose=TRUE)
+    if at is not None or not m.attempts:
+        needs_value(m, value, at, "unpacks it")
+    entries: dict[Any, Term] = {}
+    value = content(m, value)
+    while value.op == "put":
+        entries.setdefault(value.tag, value.args[1])
+        value = value.args[0]
+    if value.op == "symbol" and shape_of(value).closed and shape_of(value).keys:
+        return as_mapping(m, thaw(m, value), at).written(entries, None)
+    return Record("dict", entries, loose=TRUE)
 
 
 def test(m: Interpreter, value: Term) -> Term:
@@ -126,7 +159,7 @@ def test(m: Interpreter, value: Term) -> Term:
         record = record_of(m, value)
         if record is not None:
             for name in ("__bool__", "__len__") if record.cls else ():
-                if isinstance(method := getattr(record.cls, name, None), FunctionType):
+                if type(method := class_attribute(record.cls or object, name)) is FunctionType:
                     return test(m, m.invoke(live(method), Call([value], NO_KEYWORDS)))
             if record.style == "model" or record.shared is TRUE:
                 return TRUE
@@ -159,8 +192,21 @@ def peek(m: Interpreter, record: Record, name: Any) -> Term:
     return record.value(name)
 
 
-def lookup(m: Interpreter, record: Record, name: Any, at: ast.AST | None) -> Term:
-    """A key's value, where its absence raises."""
+def ask(m: Interpreter, record: Record, name: Any, at: ast.AST | None) -> Term:
+    """A key's value, for code that has a default for it."""
+    value, view = peek(m, record, name), record.view
+    if at and view and not view.of_task and isinstance(name, str) and name not in record.entries:
+        if value.op == "key":
+            m.hazard(Fault.OPTIONAL_READ, value.tag, (), at)
+        elif view.hides(name) and record.shared is TRUE:
+            m.hazard(Fault.HIDDEN_OPTIONAL_READ, str.__str__(name), (), at)
+    return value
+
+
+def lookup(
+    m: Interpreter, record: Record, name: Any, at: ast.AST | None, own: bool = False
+) -> Term:
+    """A key's value, where its absence raises. `own` says that the record was made in this step."""
     value = peek(m, record, name)
     missing = is_absent(value)
     if missing is FALSE:
@@ -178,8 +224,33 @@ def lookup(m: Interpreter, record: Record, name: Any, at: ast.AST | None) -> Ter
         if view and view.of_task:
             hazard = hazard._replace(detail="no sub-graph has it either", cause=Cause.TASK)
         faults.append(hazard)
+    elif own and type(name) is str and is_complete(record) and not missing.flags & LOST:
+        need = Need("attribute" if record.style == "model" else "key", name, False, _subject(at))
+        probe = node("lacks", (_outline(record),), bool, need)
+        when = m.conditions + (missing,)
+        faults.append(Hazard(Fault.MISSING_FIELD, "", when, m.place(at), probe=probe))
     m.throw(error, missing, faults)
     return value if value.op == "key" else present(value)
+
+
+def _outline(record: Record) -> Term:
+    """The names that a record has, without its values."""
+    names = {name: NONE for name, value in record.entries.items() if value is not ABSENT}
+    return made(record.cls, names, True) if record.style == "model" else mapping(names)
+
+
+def _subject(at: ast.AST | None) -> str:
+    """The value that an expression looks into, as it is written."""
+    if isinstance(at, ast.Call):
+        at = at.func if isinstance(at.func, ast.Attribute) or not at.args else at.args[0]
+    return ast.unparse(at.value)[:60] if isinstance(at, (ast.Attribute, ast.Subscript)) else ""
+
+
+def is_complete(record: Record) -> bool:
+    """Whether a name that the record lacks is surely not there."""
+    if not record.closed or record.lent or is_state(record):
+        return False
+    return record.style == "dict" or (record.cls is not None and hints.is_closed(record.cls))
 
 
 def present(value: Term) -> Term:
@@ -206,8 +277,9 @@ def needs_value(
     op = value.op
     if op == "key":
         found = [(value.tag, holds(value, NONE))]
-    elif op == "ite" and value.keys:
-        found = list(_nones(value))
+    elif op == "ite" or (op in PROJECTIONS and value.keys):
+        _needs(m, value, A_VALUE, at, error, use)
+        found = list(_nones(value)) if value.keys else []
     else:
         return
     for name, when in found:
@@ -222,6 +294,69 @@ def _nones(value: Term) -> Iterable[tuple[str, Term]]:
             yield option.tag, all_of((*conditions, holds(option, NONE)))
         elif option is NONE and conditions[-1].op == "holds" and conditions[-1].tag is ABSENT:
             yield conditions[-1].args[0].tag, all_of(conditions)
+
+
+def needs_key(m: Interpreter, value: Term, name: str, at: ast.AST | None) -> None:
+    """Notes a subscript that fails if the value, as it was written, has no such key."""
+    if value.keys or value.flags & FREE or value.op == "object":
+        _needs(m, content(m, value), Need("key", name), at, KeyError)
+
+
+def needs_attribute(m: Interpreter, value: Term, name: str, at: ast.AST | None) -> None:
+    """The same for an attribute."""
+    if value.keys or value.flags & FREE:
+        converted = any(declared_type(m, each) is not None for each in value.keys)
+        _needs(m, content(m, value), Need("attribute", name, converted), at, AttributeError)
+
+
+def needs_dict_attribute(m: Interpreter, record: Record, name: str, at: ast.AST | None) -> None:
+    """Notes a dot on a dict that the step has made."""
+    if record.style == "dict" and not is_state(record) and record.closed:
+        probe = node(
+            "lacks", (_outline(record),), bool, Need("attribute", name, False, _subject(at))
+        )
+        fault = Hazard(Fault.MISSING_FIELD, "", m.conditions, m.place(at), probe=probe)
+        m.throw(AttributeError, TRUE, [fault])
+
+
+def _needs(
+    m: Interpreter, value: Term, need: Need, at: ast.AST | None, error: type, use: str = ""
+) -> None:
+    if value.size > _LARGEST_SUBJECT or (m.attempts and m.handler_for(error)):
+        return
+    fault = Fault.NONE_FIELD if need is A_VALUE else Fault.MISSING_FIELD
+    for conditions, option in cases(value):
+        if option is NONE and need is A_VALUE and is_left_out(conditions[-1]):
+            test = TRUE
+        elif option.op == "key" and need is A_VALUE or _is_stale(m, option):
+            continue
+        elif option.op in ("key", "symbol", "object", "put", "touched", *PROJECTIONS):
+            test = lacks(option, need)
+        else:
+            continue
+        if test is not FALSE:
+            name = next(iter(test.keys), "")
+            local = Need(*need[:3], _subject(at)) if not name else need
+            probe = test if test.op == "lacks" else node("lacks", (option,), bool, local)
+            when = (*m.conditions, *conditions, test)
+            m.findings.hazards.append(Hazard(fault, name, when, m.place(at), use, probe=probe))
+
+
+def _is_stale(m: Interpreter, value: Term) -> bool:
+    """Whether it lies in a state value that has been changed in ways which it does not show."""
+    changes = mutated(m).entries
+    if not changes or value.op not in PROJECTIONS:
+        return False
+    changed = (part for name in value.keys & changes.keys() for part in parts(changes[name]))
+    return any(part.op == "lost" or (part.op == "touched" and part.tag) for part in changed)
+
+
+def declared_type(m: Interpreter, name: str) -> Any:
+    """The type of a key, if the step is given its state as a model. Else None."""
+    for cell in m.heap.values():
+        if type(cell) is Record and cell.cls is not None and cell.view is not None:
+            return hints.field_type(cell.cls, name)
+    return None
 
 
 def carries_state(m: Interpreter, values: Iterable[Term], depth: int = 0) -> bool:
@@ -244,20 +379,50 @@ def change_in_place(m: Interpreter, name: str, value: Term) -> None:
         m.heap[MUTATED] = mutated(m).written({name: value}, None)
 
 
-def touch(m: Interpreter, value: Term, depth: int = 0) -> None:
+def write_record(m: Interpreter, target: Term, record: Record) -> None:
+    """Replaces what a reference holds. A change to an object's `__dict__` is one to the object."""
+    m.heap[target.tag] = record
+    if record.mirror is not None and record.mirror[0] == target.tag:
+        owner = m.heap[record.mirror[1]]
+        assert isinstance(owner, Record)
+        m.heap[record.mirror[1]] = record._replace(style="model", cls=owner.cls, mirror=None)
+
+
+def overwrite(m: Interpreter, value: Term) -> None:
+    """Notes that a container is changed in a way that is not followed."""
+    touch(m, value, surely=True)
+    for option in leaves(value):
+        if option.op == "ref":
+            cell = m.heap[option.tag]
+            m.heap[option.tag] = cell.loosened() if isinstance(cell, Record) else lost(cell.kind)
+
+
+def touch(m: Interpreter, value: Term, depth: int = 0, surely: bool = False) -> None:
     """Notes that the value, or something inside it, may be changed in place."""
     for option in leaves(value):
-        while option.op in ("item", "attr") or (option.op == "method" and option.tag == "get"):
+        while option.op in ("item", "attr", "touched") or (
+            option.op == "method" and option.tag == "get"
+        ):
             option = option.args[0]
         if option.op == "key":
-            change_in_place(m, option.tag, algebra.touched(content(m, key(option.tag))))
+            change_in_place(m, option.tag, algebra.touched(content(m, key(option.tag)), surely))
+        elif option.op == "symbol" and surely and option.tag.shape.closed:
+            option.tag.shape = Shape(option.tag.shape.cls)  # Nothing inside it is known any more.
+        elif option.op in ("put", "append", "ite") and option.keys and depth < 3:
+            touch(m, option if option.op == "ite" else option.args[0], depth + 1, surely)
         elif option.op == "ref" and depth < 3:
-            cell = m.heap[option.tag]
-            if isinstance(cell, Record):
-                m.findings.used_updates |= cell.lineage
-                for entry in cell.entries.values():
-                    touch(m, entry, depth + 1)
-                if cell.style == "dict" and cell.closed and not cell.entries and not depth:
-                    m.heap[option.tag] = cell.loosened()  # An empty one is passed to be filled.
-            elif cell.op == "list" and not cell.args and not depth:
-                m.heap[option.tag] = symbol(list)
+            _touch_cell(m, option.tag, depth, surely)
+
+
+def _touch_cell(m: Interpreter, number: int, depth: int, surely: bool) -> None:
+    cell = m.heap[number]
+    if isinstance(cell, Record):
+        m.findings.used_updates |= cell.lineage
+        for entry in cell.entries.values():
+            touch(m, entry, depth + 1, surely)
+        if depth or is_state(cell) or (cell.cls is not None and hints.has_fields(cell.cls)):
+            return
+        is_to_fill = cell.style == "dict" and cell.closed and not cell.entries
+        m.heap[number] = cell.loosened() if is_to_fill else cell._replace(lent=True)
+    elif cell.op == "list" and not cell.args and not depth:
+        m.heap[number] = symbol(list)  # An empty one is passed to be filled.

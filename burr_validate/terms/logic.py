@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 
-from burr_validate.terms.term import FALSE, LOCAL, TRUE, PathCondition, Term, lost, node
+from burr_validate.terms.term import FALSE, LOCAL, TRUE, Op, PathCondition, Term, lost, node
 
 # A larger choice becomes lost, which bounds the cost of every operation on terms.
 _LARGEST_CHOICE = 2_000
@@ -16,7 +16,7 @@ def negate(term: Term) -> Term:
     return node("not", (term,), bool)
 
 
-def _joined(op: str, terms: Iterable[Term], neutral: Term, decisive: Term) -> Term:
+def _joined(op: Op, terms: Iterable[Term], neutral: Term, decisive: Term) -> Term:
     args: list[Term] = []
     for term in terms:
         if term is decisive:

@@ -28,6 +28,14 @@ class RunConstant(ScopedName):
     """The key of an unknown that stays the same for a whole run."""
 
 
+class StandInName(RunConstant):
+    """The key of something that the loader made up. The scope tells one from another."""
+
+
+class CallName(ScopedName):
+    """A method whose answer may differ from call to call. The scope is one call."""
+
+
 class PayloadKey(ScopedName):
     """A key that only one step sees, in the payload that it is sent. The scope is that step."""
 

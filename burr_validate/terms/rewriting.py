@@ -1,10 +1,11 @@
 """Puts other terms in the place of keys or choices, and simplifies what results."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from burr_validate.terms import algebra
 from burr_validate.terms.logic import all_of, any_of, choose, negate
-from burr_validate.terms.term import SEQUENCES, Term, const, node, parts
+from burr_validate.terms.needs import lacks
+from burr_validate.terms.term import FALSE, SEQUENCES, Term, const, node, parts
 
 _BY_ARGUMENTS: dict[str, Callable[..., Term]] = {
     "not": negate,
@@ -19,11 +20,11 @@ _BY_ARGUMENTS: dict[str, Callable[..., Term]] = {
     "item": algebra.item,
     "append": algebra.append,
     "each": algebra.each,
-    "touched": algebra.touched,
 }
 _COMPACT = 60  # A term up to this size is left as it is.
 _MOST_TESTS = 12
 _MOST_BRANCHES = 150
+_MOST_FOLLOWED = 200
 
 
 def rebuild(term: Term, args: tuple[Term, ...]) -> Term:
@@ -37,6 +38,10 @@ def rebuild(term: Term, args: tuple[Term, ...]) -> Term:
         return all_of(args)
     if op == "or":
         return any_of(args)
+    if op == "lacks":
+        return lacks(args[0], term.tag)
+    if op == "touched":
+        return algebra.touched(args[0], term.tag)
     if op == "put":
         return algebra.put(args[0], term.tag, args[1])
     if op == "attr":
@@ -67,6 +72,29 @@ def substitute(term: Term, value_of: Callable[[str], Term | None]) -> Term:
         return algebra.fails(node(inner.op, args, inner.kind, inner.tag))
     args = tuple([substitute(arg, value_of) for arg in term.args])
     return term if args == term.args else rebuild(term, args)
+
+
+def shortfalls(test: Term, values_of: Callable[[str], Iterable[Term]]) -> list[tuple[str, Term]]:
+    """The values that can make a `lacks` test hold, in any order of steps, each with its key.
+
+    `values_of` gives every value that a key starts with or is given. With none found, the test
+    never holds.
+    """
+    pending = [part for part in parts(test) if part.op == "lacks"]
+    seen, found = set(pending), []
+    while pending and len(seen) <= _MOST_FOLLOWED:
+        atom = pending.pop()
+        (name,) = atom.keys
+        for value in values_of(name):
+            result = substitute(atom, {name: value}.get)
+            inner = [part for part in parts(result) if part.op == "lacks"]
+            pending += [each for each in dict.fromkeys(inner) if each not in seen]
+            seen.update(inner)
+            for each in inner:
+                result = assume(result, each, False)
+            if result is not FALSE:
+                found.append((name, value))
+    return found
 
 
 def assume(term: Term, test: Term, answer: bool) -> Term:

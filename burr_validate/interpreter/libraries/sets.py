@@ -9,17 +9,21 @@ from burr_validate.interpreter.values import content
 from burr_validate.terms.logic import all_of, any_of, negate
 from burr_validate.terms.term import Term
 
+Members = list[tuple[Term, Term]]  # Each with the condition under which it is there.
 
-def _members(m: Interpreter, value: Term) -> list[tuple[Term, Term]] | None:
+
+def _members(m: Interpreter, value: Term) -> Members | None:
     return known_items(m, value) if content(m, value).op == "set" else None
+
+
+def _within(m: Interpreter, members: Members, whole: Term, at: ast.AST | None) -> Term:
+    return all_of([any_of((negate(t), has_member(m, whole, each, at))) for t, each in members])
 
 
 def within(m: Interpreter, part: Term, whole: Term, at: ast.AST | None) -> Term | None:
     """Whether every member of the set is in the whole. None if the members are not known."""
     members = _members(m, part)
-    if members is None:
-        return None
-    return all_of([any_of((negate(t), has_member(m, whole, each, at))) for t, each in members])
+    return None if members is None else _within(m, members, whole, at)
 
 
 def select(
@@ -27,7 +31,26 @@ def select(
 ) -> Term | None:
     """The set's members that are in the other container too, or those that are not."""
     members = _members(m, some)
+    if members is None and shared:
+        members, other = _members(m, other), some
     if members is None:
         return None
     found = [(has_member(m, other, each, at), each) for _, each in members]
     return m.allocate(listed_if([(there if shared else negate(there), e) for there, e in found]))
+
+
+def method(
+    m: Interpreter, receiver: Term, name: str, other: Term, at: ast.AST | None
+) -> Term | None:
+    """A method that sets one set against another. None for any other."""
+    if name == "issubset":
+        return within(m, receiver, other, at)
+    if name in ("difference", "intersection"):
+        return select(m, receiver, other, name == "intersection", at)
+    if name == "issuperset" and (members := known_items(m, other)) is not None:
+        return _within(m, members, receiver, at)
+    if name == "isdisjoint":
+        for some, whole in ((known_items(m, other), receiver), (_members(m, receiver), other)):
+            if some is not None:
+                return negate(any_of([all_of((t, has_member(m, whole, e, at))) for t, e in some]))
+    return None

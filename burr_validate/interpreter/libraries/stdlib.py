@@ -1,58 +1,39 @@
-"""What functions from the modules of the standard library do."""
+"""`collections`, `dataclasses`, `functools`, `operator`, `os`, `sys` and their small kin."""
 
-import json
+import collections
+import collections.abc
+import dataclasses
+import functools
+import itertools
 import operator
-import uuid
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+import os
+import string
+import sys
+import typing
 
-from burr_validate.interpreter import access, methods, opaque
-from burr_validate.interpreter.iteration import exact_items
+from burr_validate.interpreter import access, opaque, values
+from burr_validate.interpreter.iteration import as_list, concatenate, exact_items
+from burr_validate.interpreter.libraries import containers, formats
+from burr_validate.interpreter.libraries.table import Table, source, taking
 from burr_validate.interpreter.machine import NO_KEYWORDS, Call, Interpreter
 from burr_validate.interpreter.objects import Partial
-from burr_validate.interpreter.values import content, freeze, needs_value, record_of
-from burr_validate.terms import algebra
-from burr_validate.terms.concrete import NotConcrete
-from burr_validate.terms.logic import any_of, choose, negate, one_of, spread
-from burr_validate.terms.term import FALSE, NONE, TRUE, Term, const, live, node, sequence, symbol
+from burr_validate.terms.term import ABSENT, NONE, TRUE, Term, live, lost, sequence
 
-Model = Callable[[Interpreter, Call], Term | None]
-MOST_CHOICES = 16
+_NamedTuple = collections.namedtuple("_NamedTuple", ())  # All named tuples share its code.
 
 
-def _copy(m: Interpreter, call: Call) -> Term:
-    record = record_of(m, call.args[0])
-    if record is not None:
-        return m.allocate(record)
-    value = call.args[0]
-    if value.op == "live" or value.op == "const":
-        return value
-    return m.allocate(content(m, value))
-
-
-def as_dict(m: Interpreter, call: Call) -> Term:
-    return m.allocate(methods.merged_arguments(m, NO_KEYWORDS, call))
+def _as_dict(m: Interpreter, call: Call) -> Term | None:
+    """Objects inside it become dicts too."""
+    record = values.record_of(m, call.args[0])
+    if record is None:
+        return None
+    inner = [name for name, value in record.entries.items() if containers.holds_object(m, value)]
+    record = record.written({name: lost() for name in inner}, None)
+    return m.allocate(record._replace(style="dict", cls=None))
 
 
 def _replace(m: Interpreter, call: Call) -> Term | None:
-    record = record_of(m, call.args[0])
-    return record and m.allocate(record.updated(call.keywords, m.place(call.node)))
-
-
-def _first(m: Interpreter, call: Call) -> Term:
-    return call.args[0]
-
-
-def _gather(m: Interpreter, call: Call) -> Term:
-    results = sequence("list", tuple(call.args)) if call.complete else call.args[-1]
-    if call.get(None, "return_exceptions") is TRUE:
-        caught = set(map(id, m.frame.unawaited))
-        m.findings.hazards[:] = [
-            hazard for hazard in m.findings.hazards if id(hazard) not in caught
-        ]
-        results = algebra.each(freeze(m, results), symbol())
-    return m.allocate(results)
+    return containers.replaced(m, call.args[0], call.keywords, call)
 
 
 def _reduce(m: Interpreter, call: Call) -> Term | None:
@@ -76,98 +57,73 @@ def items_of(m: Interpreter, names: list[Term], call: Call) -> Term:
     return items[0] if len(items) == 1 else sequence("tuple", tuple(items))
 
 
-def _choice(m: Interpreter, call: Call) -> Term | None:
-    """Like `_randint`, a method of the module's hidden generator, which comes first."""
-    needs_value(m, call.args[-1], call.node, "chooses from it")
-    items = exact_items(m, call.args[-1])
-    return one_of(items, lambda: symbol(bool)) if items and len(items) <= MOST_CHOICES else None
-
-
-def _randint(m: Interpreter, call: Call) -> Term | None:
-    if len(call.args) != 3 or any(end.op != "const" for end in call.args[1:]):
-        return None
-    value, low, high = symbol(int), call.args[1], call.args[2]
-    if low.kind is high.kind is int and 0 <= high.tag - low.tag < MOST_CHOICES:
-        return one_of(map(const, range(low.tag, high.tag + 1)), lambda: symbol(bool))
-    return choose(algebra.less(value, low), low, choose(algebra.less(high, value), high, value))
-
-
-def _fraction(m: Interpreter, call: Call) -> Term:
-    value = symbol(float)
-    m.rule_out(
-        any_of((algebra.less(value, algebra.ZERO), negate(algebra.less(value, algebra.ONE))))
-    )
-    return value
-
-
-def leave(m: Interpreter, call: Call) -> None:
+def leave(m: Interpreter, call: Call) -> Term | None:
     m.throw(SystemExit, TRUE)
     m.fail()
+    return None
 
 
-def _unknown(kind: type) -> Model:
-    """A function that only looks at its arguments."""
-    return lambda m, call: symbol(kind)
+def _environ_get(m: Interpreter, call: Call) -> Term | None:
+    is_environ = call.args[0].held is os.environ
+    return opaque.environment(call._replace(args=call.args[1:])) if is_environ else None
 
 
-MODELS: dict[str, Model] = {
-    "asyncio.create_task": _first,
-    "asyncio.ensure_future": _first,
-    "asyncio.gather": _gather,
-    "asyncio.iscoroutine": _unknown(bool),
-    "asyncio.run": _first,
-    "asyncio.shield": _first,
-    "asyncio.sleep": lambda m, call: NONE,
-    "asyncio.to_thread": lambda m, c: m.invoke(c.args[0], c._replace(args=c.args[1:])),
-    "asyncio.wait_for": _first,
-    "copy.copy": _copy,
-    "copy.deepcopy": _copy,
-    "dataclasses.asdict": as_dict,
-    "dataclasses.replace": _replace,
-    "functools.partial": lambda m, c: live(Partial(c.args[0], c._replace(args=c.args[1:]))),
-    "functools.reduce": _reduce,
-    "inspect.isawaitable": _unknown(bool),
-    "inspect.iscoroutine": _unknown(bool),
-    "operator.itemgetter": _itemgetter,
-    "os.getenv": lambda m, call: opaque.environment(call),
-    "pprint.pformat": _unknown(str),
-    "pprint.pprint": lambda m, call: NONE,
-    "random.Random.choice": _choice,
-    "random.Random.randint": _randint,
-    "random.Random.random": _fraction,
-    "sys.exit": leave,
-    "time.monotonic": _unknown(float),
-    "time.perf_counter": _unknown(float),
-    "time.sleep": lambda m, call: NONE,
-    "time.time": _unknown(float),
-    "typing.assert_never": leave,
-    "typing.cast": lambda m, call: call.args[1],
-    "uuid.uuid4": _unknown(uuid.UUID),
+def _chain(m: Interpreter, call: Call) -> Term | None:
+    lists = [as_list(m, each, call.node) for each in call.args]
+    return concatenate(lists) if call.complete else None
+
+
+def _deque(m: Interpreter, call: Call) -> Term:
+    """One with no limit serves as a list."""
+    given, limit = call.get(0, "iterable"), call.get(1, "maxlen") or NONE
+    items = as_list(m, given, call.node) if given else sequence("list", ())
+    return m.allocate(items if limit is NONE else lost(list, source(m, call)))
+
+
+def _default_dict(m: Interpreter, call: Call) -> Term:
+    """It has whichever key is asked for. What it is filled from may be the state."""
+    given = call._replace(args=call.args[1:])
+    if values.carries_state(m, given.values()):
+        m.gap(f"it copies its state into {opaque.callee_text(call)}", call.node, opaque.PASS_VALUES)
+    return m.allocate(lost(None, source(m, call)))
+
+
+def _template(m: Interpreter, call: Call) -> Term | None:
+    template = call.args[0].held
+    if type(template) is not string.Template or type(template.template) is not str:
+        return None
+    fields = containers.merged_arguments(m, NO_KEYWORDS, call._replace(args=call.args[1:]))
+    return formats.substitute(m, template, fields, call.node)
+
+
+def _item_store(m: Interpreter, call: Call) -> Term:
+    value = call.args[2] if call.args[2:] else ABSENT
+    return access.store(m, call.args[0], call.args[1], value, call.node, "dict")
+
+
+MODELS: Table = {
+    collections.abc.Mapping.get: taking(2, _environ_get),
+    collections.defaultdict: _default_dict,
+    collections.deque: _deque,
+    dataclasses.asdict: taking(1, _as_dict),
+    dataclasses.replace: taking(1, _replace),
+    functools.partial: taking(
+        1, lambda m, c: live(Partial(c.args[0], c._replace(args=c.args[1:])))
+    ),
+    functools.reduce: _reduce,
+    itertools.chain: _chain,
+    operator.delitem: taking(2, _item_store),
+    operator.getitem: taking(2, lambda m, c: access.get_item(m, c.args[0], c.args[1], c.node)),
+    operator.itemgetter: taking(1, _itemgetter),
+    operator.setitem: taking(3, _item_store),
+    os.getenv: lambda m, call: opaque.environment(call),
+    string.Template: taking(
+        1, lambda m, c: live(string.Template(c.args[0].tag)) if c.args[0].op == "const" else None
+    ),
+    string.Template.substitute: taking(1, _template),
+    sys.exit: leave,
+    typing.assert_never: leave,
+    typing.cast: taking(2, lambda m, call: call.args[1]),
+    _NamedTuple._asdict: taking(1, containers.as_dict),
+    _NamedTuple._replace: taking(1, _replace),
 }
-
-
-@dataclass(frozen=True)
-class _Unevaluated:
-    """A pure function that is not carried out, as its arguments are not all positional."""
-
-    function: Any
-
-    def __call__(self, *args: Any) -> Any:
-        raise NotConcrete
-
-
-def pure(m: Interpreter, function: Any, call: Call, kind: type | None) -> Term:
-    opaque.call_back(m, call)
-    args = tuple([freeze(m, value) for value in call.values()])
-    if call.keywords.entries or not call.complete:
-        function = _Unevaluated(function)
-    result = algebra.pure(function, args, kind)
-    if m.attempts and kind is not str and args:
-
-        def fails(first: Term) -> Term:
-            if first.op == "pure" and first.tag is json.dumps and function is json.loads:
-                return FALSE
-            return algebra.fails(node("pure", (first, *args[1:]), kind, function))
-
-        access.may_raise(m, spread(args[0], fails))
-    return result

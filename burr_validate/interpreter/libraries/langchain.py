@@ -1,0 +1,108 @@
+"""LangChain's messages, chat models and structured output."""
+
+from typing import Any
+
+from burr_validate.interpreter import opaque, values
+from burr_validate.interpreter.libraries import constructors, hints, replies
+from burr_validate.interpreter.libraries.introspection import (
+    imported,
+    inherits,
+    is_class,
+    is_installed,
+)
+from burr_validate.interpreter.libraries.table import Table, source, taking
+from burr_validate.interpreter.machine import Call, Interpreter
+from burr_validate.interpreter.records import Record
+from burr_validate.terms.shapes import ANY, Shape, own_attributes
+from burr_validate.terms.symbols import Origin
+from burr_validate.terms.term import ABSENT, Term, live
+from burr_validate.terms.unknowns import shape_of, unknown
+
+_RUNNABLES = "langchain_core.runnables.base"
+_CHAT = "langchain_core.language_models.chat_models:BaseChatModel"
+_PARSERS = "langchain_core.output_parsers"
+# The classes whose first argument is a field, and whose fields stay as they are given.
+_DATA = {
+    "langchain_core.messages.base:BaseMessage": "content",
+    "langchain_core.documents.base:Document": "page_content",
+}
+_DEEPEST = 8
+
+
+def construct(m: Interpreter, cls: type, call: Call) -> Term | None:
+    """A message or a document, with the fields that it is given. None for any other class."""
+    first = next((field for path, field in _DATA.items() if inherits(cls, path)), None)
+    if first is None or not (call.complete and call.keywords.closed):
+        return None
+    given = call.keywords.written(dict(zip((first,), call.args)), None).entries
+    defaults = constructors.field_defaults(cls) or {}
+    if any(name not in defaults for name in given):
+        return None
+    fields = {name: values.thaw(m, each) for name, each in defaults.items() if each is not ABSENT}
+    if "additional_kwargs" in given:  # It may hold the tool calls.
+        fields.pop("tool_calls", None)
+    fields.pop("id", None)  # Whoever stores it gives it one.
+    return m.allocate(Record("model", {**fields, **given}, cls=cls, lent=True))
+
+
+def _schema(runnable: Any, depth: int = 0) -> Any:
+    """The class that a live runnable parses a model's reply into, or the model's own class."""
+    cls, fields = type(runnable), own_attributes(runnable)
+    if depth > _DEEPEST:
+        return None
+    if inherits(cls, f"{_RUNNABLES}:RunnableSequence"):
+        return _schema(fields.get("last"), depth + 1)
+    if inherits(cls, f"{_RUNNABLES}:RunnableBindingBase"):
+        stated = fields.get("custom_output_type")
+        return stated if is_class(stated) else _schema(fields.get("bound"), depth + 1)
+    if cls is imported(f"{_PARSERS}.pydantic:PydanticOutputParser"):
+        return fields.get("pydantic_object")
+    if cls is imported(f"{_PARSERS}.openai_tools:PydanticToolsParser"):
+        tools = fields.get("tools") or []
+        return tools[0] if fields.get("first_tool_only") and len(tools) == 1 else None
+    if cls is imported(f"{_PARSERS}.string:StrOutputParser"):
+        return str
+    return cls if inherits(cls, _CHAT) else None
+
+
+def output_shape(runnable: Any) -> Shape:
+    """The shape of what a live runnable gives."""
+    schema = _schema(runnable)
+    if inherits(schema, _CHAT):
+        return hints.shape_for(imported("langchain_core.messages.ai:AIMessage"))
+    return hints.shape_for(str) if schema is str else replies.parsed_shape(schema)
+
+
+def pipe(first: Term, last: Term) -> Term | None:
+    """`first | last`, where the last is a runnable. None if it is not."""
+    if shape_of(last).results:
+        return last
+    if not inherits(type(last.held), f"{_RUNNABLES}:Runnable"):
+        return None
+    if all(
+        inherits(type(each.held), f"{_RUNNABLES}:Runnable") and is_installed(type(each.held))
+        for each in (first, last)
+    ):
+        return live(imported(f"{_RUNNABLES}:RunnableSequence")(first.held, last.held))
+    return unknown(replies.runnable(output_shape(last.held)))
+
+
+def _invoke(m: Interpreter, call: Call) -> Term | None:
+    shape = output_shape(call.args[0].held) if call.args[0].op == "live" else ANY
+    if shape is ANY:
+        return None
+    opaque.lend(m, call)
+    return values.thaw(m, unknown(shape, Origin.REPLY, source(m, call)))
+
+
+MODELS: Table = {
+    f"{owner}.{name}": taking(1, _invoke)
+    for owner in (
+        _CHAT,
+        f"{_RUNNABLES}:RunnableSequence",
+        f"{_RUNNABLES}:RunnableBindingBase",
+        "langchain_core.runnables.retry:RunnableRetry",
+        f"{_PARSERS}.base:BaseOutputParser",
+    )
+    for name in ("invoke", "ainvoke")
+}

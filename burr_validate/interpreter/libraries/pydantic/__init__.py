@@ -1,0 +1,1 @@
+"""All that the interpreter knows of pydantic."""

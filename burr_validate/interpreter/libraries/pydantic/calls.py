@@ -1,0 +1,110 @@
+"""What the methods of a pydantic model do."""
+
+from burr_validate.interpreter import access, values
+from burr_validate.interpreter.iteration import exact_items
+from burr_validate.interpreter.libraries import constructors, containers
+from burr_validate.interpreter.libraries.pydantic.classes import (
+    MODEL,
+    aliases,
+    is_root_model,
+    model_fields,
+)
+from burr_validate.interpreter.libraries.table import Table
+from burr_validate.interpreter.machine import NO_KEYWORDS, Call, Interpreter
+from burr_validate.interpreter.records import Record
+from burr_validate.terms import algebra
+from burr_validate.terms.logic import choose, spread
+from burr_validate.terms.shapes import FILLED_TEXT, Shape
+from burr_validate.terms.term import ABSENT, FALSE, NONE, TRUE, Term, const, lost, parts, sequence
+from burr_validate.terms.unknowns import shape_of, unknown
+
+_UNNAMED = Record("dict", loose=TRUE)
+
+
+def _validate(m: Interpreter, call: Call) -> Term | None:
+    cls = call.args[0].held
+    if len(call.args) != 2 or model_fields(cls) is None or is_root_model(cls):
+        return None
+    data = call.args[1]
+    given = values.record_of(m, data)
+    if given is not None:
+        return data if given.cls is cls else constructors.from_fields(m, cls, given, call)
+    values.needs_value(m, data, call.node, "validates it", ValueError)
+    access.may_raise(m)
+    # What comes from the state alone may have been written with every field filled in.
+    is_reply = any(part.op in ("symbol", "call") for part in parts(values.freeze(m, data)))
+    return constructors.from_fields(m, cls, _UNNAMED, call, parsed=is_reply)
+
+
+def _dump(m: Interpreter, call: Call) -> Term | None:
+    """The fields that `model_dump` gives with these options."""
+    model = values.record_of(m, values.thaw(m, call.args[0]))
+    if model is None or model.cls is None:
+        return None
+    if is_root_model(model.cls) or _dumps_its_own_way(model.cls):
+        return lost()
+    is_json = call.get(None, "mode") == const("json")
+    entries = {name: _dumped(m, value, is_json, call) for name, value in model.entries.items()}
+    record = model._replace(style="dict", cls=None, entries=entries)
+    for option, value in call.keywords.entries.items():
+        names = [each.tag for each in exact_items(m, value) or () if each.op == "const"]
+        if option == "exclude" and names and values.record_of(m, value) is None:
+            record = record.written(dict.fromkeys(names, ABSENT), None)
+        elif option == "include" and names:
+            record = record._replace(entries={n: record.value(n) for n in names}, shared=FALSE)
+        elif option == "exclude_none" and value is TRUE and record.closed:
+            fields = record.entries.items()
+            entries = {n: choose(algebra.identical(v, NONE), ABSENT, v) for n, v in fields}
+            record = record._replace(entries=entries)
+        elif option != "mode" and value is not FALSE:
+            if option != "by_alias" or aliases(model.cls):
+                return m.allocate(_UNNAMED)
+    return m.allocate(record)
+
+
+def _dumps_its_own_way(cls: type) -> bool:
+    decorators = getattr(cls, "__pydantic_decorators__")
+    return bool(decorators.model_serializers or decorators.computed_fields)
+
+
+def _dumped(m: Interpreter, value: Term, is_json: bool, call: Call) -> Term:
+    """A model inside a model becomes a dict too."""
+
+    def plain(each: Term) -> Term:
+        record, now = values.record_of(m, each), values.content(m, each)
+        if record is not None and record.style == "model":
+            if is_json or each.op != "ref":  # An unknown one may hold its like without end.
+                return unknown(Shape(dict, filled=True))
+            return _dump(m, Call([each], NO_KEYWORDS, call.node)) or lost()
+        if now.op == "list":
+            return m.allocate(sequence("list", tuple(spread(item, plain) for item in now.args)))
+        item = shape_of(now).item
+        if (item is not None and item.attributes) or now.op in ("append", "each", "+"):
+            return algebra.each(values.freeze(m, now), lost()) if now.kind is list else each
+        if is_json and now.op == "const" and now.kind not in (str, int, float, bool, type(None)):
+            return algebra.attribute(now, "value") if hasattr(now.tag, "_value_") else lost(str)
+        return each
+
+    return spread(value, plain)
+
+
+def _copy(m: Interpreter, call: Call) -> Term | None:
+    update = call.keywords.entries.get("update", NONE)
+    changes = NO_KEYWORDS if update is NONE else values.as_mapping(m, update, call.node)
+    return containers.replaced(m, call.args[0], changes, call)
+
+
+def _as_json(m: Interpreter, call: Call) -> Term:
+    return unknown(FILLED_TEXT)
+
+
+MODELS: Table = {
+    f"{MODEL}.{name}": model
+    for names, model in (
+        ("model_validate model_validate_json parse_obj parse_raw", _validate),
+        ("model_dump dict", _dump),
+        ("model_copy copy", _copy),
+        ("model_dump_json json", _as_json),
+    )
+    for name in names.split()
+}

@@ -1,0 +1,77 @@
+"""The ways in which model clients are told what class to parse a reply into.
+
+A client is often not installed, or is made in a way that is not read. So these are known by what
+the call is given: one of the user's own classes, under the name that the client's interface fixes.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from burr_validate.interpreter.libraries import hints
+from burr_validate.interpreter.libraries.introspection import is_class, is_installed
+from burr_validate.interpreter.machine import Call
+from burr_validate.terms.shapes import ANY, Shape, own_attributes
+from burr_validate.terms.term import FALSE
+
+AGENT = "pydantic_ai.agent:Agent"
+
+
+def parsed_shape(schema: Any) -> Shape:
+    """The shape of a reply that is parsed into one of the user's classes. ANY for anything else."""
+    if not is_class(schema) or is_installed(schema):
+        return ANY
+    is_record = hints.has_fields(schema) or hints.is_typed_dict(schema)
+    return hints.shape_for(schema, parsed=True) if is_record else ANY
+
+
+def _holding(**attributes: Shape) -> Shape:
+    return Shape(object, attributes=attributes, independent=True)
+
+
+def runnable(reply: Shape) -> Shape:
+    """LangChain's: it gives the reply, and so does a copy of it with other settings."""
+    results = dict.fromkeys(("invoke", "ainvoke"), reply)
+    shape = Shape(object, results=results)
+    results.update(dict.fromkeys(("bind", "with_config", "with_fallbacks", "with_retry"), shape))
+    return shape
+
+
+def _agent(reply: Shape) -> Shape:
+    """Pydantic AI's: an agent whose runs hold the reply, or one such run."""
+    run = _holding(output=reply)
+    results = dict.fromkeys(("run", "run_sync"), run)
+    return Shape(object, attributes=run.attributes, results=results, independent=True)
+
+
+def _completion(reply: Shape) -> Shape:
+    """OpenAI's."""
+    choices = Shape(list, item=_holding(message=_holding(parsed=reply)), independent=True)
+    return _holding(choices=choices)
+
+
+# By keyword, the shape of the call's result, given that of the reply.
+_BY_KEYWORD: dict[str, Callable[[Shape], Shape]] = {
+    "response_model": lambda reply: reply,  # Instructor, and the clients that follow it.
+    "output_type": _agent,
+    "response_format": _completion,
+    "text_format": lambda reply: _holding(output_parsed=reply),
+}
+
+
+def result_shape(method: str, call: Call) -> Shape:
+    """The shape of what an unread call gives, if it is told of a class to parse into."""
+    named = call.keywords.entries
+    if method == "with_structured_output" and named.get("include_raw", FALSE) is FALSE:
+        for value in call.values():
+            if (reply := parsed_shape(value.held)) is not ANY:
+                return runnable(reply)
+    for name in _BY_KEYWORD.keys() & named.keys() if named.get("stream", FALSE) is FALSE else ():
+        if (reply := parsed_shape(named[name].held)) is not ANY:
+            return _BY_KEYWORD[name](reply)
+    return ANY
+
+
+def agent_shape(agent: Any) -> Shape:
+    """The shape of a live Pydantic AI agent."""
+    reply = parsed_shape(own_attributes(agent).get("_output_type"))
+    return ANY if reply is ANY else _agent(reply)

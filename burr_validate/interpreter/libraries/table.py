@@ -1,0 +1,36 @@
+"""How a library's file lists what it models."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from burr_validate.interpreter.machine import Call, Interpreter
+from burr_validate.terms.shapes import Shape
+from burr_validate.terms.symbols import Origin, Source
+from burr_validate.terms.term import NONE, Term
+from burr_validate.terms.unknowns import unknown
+
+# Gives the result of a call, or None to leave it unread. A method gets its receiver first.
+Model = Callable[[Interpreter, Call], Term | None]
+# A key is the callable itself, or `module:name` for one in a module that we do not import.
+Table = Mapping[Any, Model]
+
+
+def source(m: Interpreter, call: Call) -> Source | None:
+    """The call, as the place that an unknown value comes from."""
+    file = m.frame.file
+    return None if call.node is None else Source(call.node, file.path if file else None)
+
+
+def gives_none(m: Interpreter, call: Call) -> Term:
+    """A function that only looks at its arguments."""
+    return NONE
+
+
+def gives(shape: Shape) -> Model:
+    """A function that only looks at its arguments, and gives a new value of this shape."""
+    return lambda m, call: unknown(shape, Origin.OPAQUE, source(m, call))
+
+
+def taking(count: int, model: Model) -> Model:
+    """A model that serves only where it is given so many arguments by position, or more."""
+    return lambda m, call: model(m, call) if len(call.args) >= count else None

@@ -1,0 +1,290 @@
+"""Tests on terms, and the folding that every operation shares."""
+
+import enum
+import operator
+from typing import Any
+
+from burr_validate.terms.concrete import value_of
+from burr_validate.terms.logic import all_of, any_of, negate, spread
+from burr_validate.terms.names import RunConstant
+from burr_validate.terms.shapes import ANY, is_always_true
+from burr_validate.terms.term import (
+    ABSENT,
+    FALSE,
+    LOCAL,
+    LOST,
+    NONE,
+    SEQUENCES,
+    TRUE,
+    Op,
+    Term,
+    const,
+    is_ground,
+    is_scalar,
+    lift,
+    lost,
+    node,
+)
+from burr_validate.terms.unknowns import shape_of
+
+LARGEST = 200  # A larger computation becomes lost.
+SMALL = 40  # A choice up to this size is worked out for each of its values.
+_LONGEST_TEXT = 100_000
+NUMBERS = (bool, int, float)
+_FAMILIES = (NUMBERS, (str,), (bytes,), (list,), (tuple,), (dict,), (frozenset,))
+_BUILT_IN = {type(None), *(cls for family in _FAMILIES for cls in family)}
+SIZED = (list, tuple, set, frozenset, dict, range)
+ZERO, ONE = const(0), const(1)
+
+
+def compute(op: Op, args: tuple[Term, ...], kind: type | None = None, tag: Any = None) -> Term:
+    """An operation with no algebra of its own."""
+    term = node(op, args, kind, tag)
+    if not (term.keys or term.flags):
+        return _folded(term)
+    if term.size > LARGEST and not term.flags & LOCAL:
+        return lost(kind)
+    if term.size <= SMALL:
+        choices = [index for index, arg in enumerate(args) if not is_ground(arg)]
+        if len(choices) == 1 and args[at := choices[0]].op == "ite":
+            return spread(
+                args[at], lambda a: compute(op, (*args[:at], a, *args[at + 1 :]), kind, tag)
+            )
+    return term
+
+
+def _folded(term: Term) -> Term:
+    """A result that is no plain data, such as a match, stays the call that gives it."""
+    try:
+        value = value_of(term, {})
+    except Exception:  # It fails at run time too, or is beyond us.
+        return lost(term.kind)
+    cls = type(value)
+    if (cls is str or cls is bytes) and len(value) > _LONGEST_TEXT:
+        return lost(cls)
+    if cls is int and value.bit_length() > _LONGEST_TEXT:
+        return lost(int)
+    result = lift(value)
+    if not result.flags & LOST:
+        return result
+    return term._replace(kind=cls) if cls not in SIZED and term.size <= LARGEST else lost(cls)
+
+
+def _is_solid(term: Term) -> bool:
+    """Whether it is an object that is always true, such as an error or a time, or its text."""
+    if term.op == "format" or (term.op == "pure" and term.tag in (str, repr)):
+        return any(map(_is_solid, term.args))
+    shape = shape_of(term)
+    cls = term.kind if term.op in ("symbol", "call", "pure") else None
+    if shape is not ANY and not shape.nullable:
+        if shape.filled:
+            return True
+        cls = shape.cls
+    return cls is not None and is_always_true(cls)
+
+
+def truthy(term: Term) -> Term:
+    if term.kind is bool:
+        return term
+    op = term.op
+    if op == "const":
+        return const(_is_true(term.tag))
+    if op == "key" or (op == "symbol" and term.kind is None and term.tag.shape is ANY):
+        return node("truthy", (term,), bool)
+    if op == "ite":
+        return spread(term, truthy)
+    if op in SEQUENCES:
+        return TRUE if term.args else FALSE
+    if op == "dict":
+        return any_of(negate(is_absent(value)) for value in term.args)
+    if op == "object":
+        return TRUE if term.cls is None or is_always_true(term.cls) else _truth_by_class(term)
+    if op in ("append", "put") or _is_solid(term):
+        return TRUE
+    if op in ("each", "len"):
+        return truthy(term.args[0])
+    if op == "format" or (op == "+" and term.kind in (list, str, tuple)):
+        if any(arg.op == "const" and arg.tag != "" for arg in term.args):
+            return TRUE
+        if op == "+":
+            return any_of(map(truthy, term.args))
+    if op == "+" and term.args[1].kind in NUMBERS and term.args[1].op == "const":
+        return negate(equal(term, ZERO))
+    if op == "pure" and term.tag is range and len(term.args) == 1:
+        return less(ZERO, term.args[0])
+    if op == "live":
+        cls = type(term.held)
+        if cls in SIZED:
+            return const(bool(term.held))
+        if cls is object or is_always_true(cls):
+            return TRUE
+    shape = shape_of(term)
+    if shape.nullable and shape.cls is not None and is_always_true(shape.cls):
+        return negate(identical(term, NONE))
+    if shape is not ANY and _within(term, ZERO) is False:
+        return TRUE
+    return compute("truthy", (term,), bool)
+
+
+def _is_true(value: Any) -> bool:
+    """An enum's member is as true as its mixed-in type makes it, whatever the user defines."""
+    if isinstance(value, enum.Enum):
+        return bool(value._value_) or not issubclass(type(value), (int, str, enum.Flag))
+    return bool(value)
+
+
+def _truth_by_class(term: Term) -> Term:
+    return const(bool(term.args)) if issubclass(term.cls, tuple) else lost(bool)
+
+
+def _within(term: Term, number: Term) -> bool | None:
+    """Whether the bounds of an unknown number allow this one. None if it has no bounds."""
+    low, high = shape_of(term).bounds
+    if (low is None and high is None) or shape_of(term).nullable:
+        return None
+    return bool((low is None or low <= number.tag) and (high is None or number.tag <= high))
+
+
+def holds(term: Term, value: Term) -> Term:
+    """Whether the term is this very value, as it was written. An unknown never is."""
+    op = term.op
+    if op == "key":
+        return FALSE if isinstance(term.tag, RunConstant) else node("holds", (term,), bool, value)
+    if op == "ite":
+        return spread(term, lambda each: holds(each, value))
+    if op == "touched":
+        return holds(term.args[0], value)
+    return TRUE if term == value else FALSE
+
+
+def is_absent(term: Term) -> Term:
+    return holds(term, ABSENT)
+
+
+def _unlike(kind: type | None, value: Term) -> bool:
+    """Whether no value of this type equals the constant."""
+    if kind is None or value.kind is None or not (value.kind in _BUILT_IN or is_scalar(value.tag)):
+        return False
+    return any(kind in family and not issubclass(value.kind, family) for family in _FAMILIES)
+
+
+def split_offset(term: Term) -> tuple[Term, Any]:
+    """Splits `x + 1`. A number cannot have been changed in place."""
+    if term.op == "+" and term.args[1].op == "const" and term.args[1].kind in NUMBERS:
+        return term.args[0], term.args[1].tag
+    return untouched(term), 0
+
+
+def untouched(term: Term) -> Term:
+    return term.args[0] if term.op == "touched" else term
+
+
+def identical(term: Term, other: Term) -> Term:
+    if term.op == "const" and other.op != "const":
+        term, other = other, term
+    if term.op == "ite":
+        return spread(term, lambda each: identical(each, other))
+    if other.op != "const":
+        if term.op == other.op == "live" or term.op == other.op == "ref":
+            return const(term == other)
+        # A sentinel object is none of the values that state or the outside provide.
+        return FALSE if "live" in (term.op, other.op) else lost(bool)
+    if term.op == "const":
+        return const(term == other)
+    if term.kind is bool and other.kind is bool:
+        return term if other.tag else negate(term)
+    if (
+        term.op in ("live", "object", "+")
+        or term.flags & LOCAL
+        or term.kind not in (None, other.kind)
+        or (other is NONE and _is_never_none(term))
+    ):
+        return FALSE
+    return compute("is", (untouched(term), other), bool)
+
+
+def _is_never_none(term: Term) -> bool:
+    if term.op == "pure":  # Arithmetic gives no None.
+        return getattr(term.tag, "__module__", None) == operator.add.__module__
+    shape = shape_of(term)
+    return shape.cls is not None and not shape.nullable
+
+
+def equal(term: Term, other: Term) -> Term:
+    if is_ground(term) and not is_ground(other):
+        term, other = other, term
+    if not is_ground(other):
+        return TRUE if term == other else compute("==", (term, other), bool)
+    if other is NONE:
+        return identical(term, other)
+    if term.op == "ite":
+        return spread(term, lambda each: equal(each, other))
+    if term.op == other.op == "const":
+        return TRUE if term.tag == other.tag else FALSE
+    if _unlike(term.kind, other) or (term.op == "live" and callable(term.held)):
+        return FALSE
+    if other.op == "const":
+        if term.kind is bool:
+            return term if other.tag == 1 else negate(term) if other.tag == 0 else FALSE
+        term, offset = split_offset(term) if other.kind in NUMBERS else (untouched(term), 0)
+        if offset:
+            return equal(term, const(other.tag - offset))
+        if term.op == "len" and other.kind in NUMBERS and other.tag < 0:
+            return FALSE
+        if other.kind in NUMBERS and _within(term, other) is False:
+            return FALSE
+        if other.tag == "" and shape_of(term).filled:
+            return FALSE
+    elif not other.args and term.kind is other.kind:
+        return negate(truthy(term))
+    return compute("==", (term, other), bool)
+
+
+def _bounds(term: Term) -> tuple[float | None, float | None]:
+    if term.op == "len":
+        return int(shape_of(term.args[0]).filled), None
+    return shape_of(term).bounds
+
+
+def less(left: Term, right: Term) -> Term:
+    if left.op == "ite" and is_ground(right):
+        return spread(left, lambda each: less(each, right))
+    if right.op == "ite" and is_ground(left):
+        return spread(right, lambda each: less(left, each))
+    if right.op == "const" and right.kind in NUMBERS:
+        left, offset = split_offset(left)
+        if offset:
+            return less(left, const(right.tag - offset))
+        low, high = _bounds(left)
+        if low is not None and right.tag <= low:
+            return FALSE
+        if high is not None and high < right.tag:
+            return TRUE
+    elif left.op == "const" and left.kind in NUMBERS:
+        right, offset = split_offset(right)
+        if offset:
+            return less(const(left.tag - offset), right)
+        low, high = _bounds(right)
+        if low is not None and left.tag < low:
+            return TRUE
+        if high is not None and high <= left.tag:
+            return FALSE
+    return compute("<", (left, right), bool)
+
+
+def contains(container: Term, member: Term) -> Term:
+    if container.op == "ite":
+        return spread(container, lambda each: contains(each, member))
+    if container.op in SEQUENCES:
+        return any_of(equal(member, item) for item in container.args)
+    if container.op == "dict":
+        pairs = zip(container.tag, container.args)
+        return any_of(all_of((equal(member, const(k)), negate(is_absent(v)))) for k, v in pairs)
+    if container.op == "put":
+        return any_of((equal(member, const(container.tag)), contains(container.args[0], member)))
+    if container.op == "append":
+        return any_of((equal(member, container.args[1]), contains(container.args[0], member)))
+    shape = shape_of(container)
+    if shape.closed and shape.keys and member.op == "const" and member.tag not in shape.keys:
+        return FALSE
+    return compute("in", (member, container), bool)

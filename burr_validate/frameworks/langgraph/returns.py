@@ -38,7 +38,6 @@ from burr_validate.terms.term import (
 )
 
 _PARENT = const(Command.PARENT)
-_UNKNOWN = Record("dict", loose=TRUE)
 _PLAIN = (str, bytes, int, float, set, frozenset)
 _AS_A_DICT = "return a dict of the keys that change"
 _AS_A_COMMAND = "return `Command(update={...}, goto=...)`"
@@ -129,12 +128,23 @@ def _as_update(execution: Execution, value: Term, there: Term) -> Iterator[Recor
         if record is None and content(execution, option).op in ("list", "tuple"):
             record = from_pairs(execution, option, None)
         if option is not NONE:
-            record, when = record or _UNKNOWN, all_of((there, *conditions))
+            record, when = record or _partly_known(content(execution, option)), all_of(
+                (there, *conditions)
+            )
             if when is not TRUE:
                 entries = {name: choose(when, v, ABSENT) for name, v in record.entries.items()}
                 shared, loose = all_of((when, record.shared)), all_of((when, record.loose))
                 record = record._replace(entries=entries, shared=shared, loose=loose)
             yield record
+
+
+def _partly_known(value: Term) -> Record:
+    """A dict from outside, with the items that the node has set in it."""
+    entries: dict[Any, Term] = {}
+    while value.op == "put":
+        entries.setdefault(value.tag, value.args[1])
+        value = value.args[0]
+    return Record("dict", entries, loose=TRUE)
 
 
 def handed_back(execution: Execution, record: Record) -> dict[str, Term]:

@@ -30,7 +30,7 @@ from burr_validate.model.workflow import Step
 from burr_validate.report import Problem
 from burr_validate.rules.support import reporting
 from burr_validate.rules.support.traits import Need, Traits
-from burr_validate.terms.term import FALSE
+from burr_validate.terms.term import FALSE, TRUE
 
 NAME = "dead-end"
 TRAITS = Traits(needs=Need.PATHS | Need.HALTS)
@@ -98,9 +98,13 @@ def _ends_at(superstep: Superstep, step: Step) -> bool:
 
 
 def _is_lost(facts: Facts, step: Step, ending: Step) -> bool:
-    """Whether a run that stops at `step` misses this step, at which other runs end."""
+    """Whether a run that stops at `step` misses this step, at which other runs end.
+
+    One that came before counts only if it called the tools whose answers `step` gives.
+    """
     if step in facts.downstream(ending):
-        return False
+        called = {chat.key for chat in ending.chats if chat.calls is not FALSE}
+        return any(c.key in called and c.settles is TRUE and c.sends is FALSE for c in step.chats)
     # A branch that forked off earlier runs anyway.
     return not any(
         ending in superstep.tasks and any(step in facts.downstream(t) for t in superstep.tasks)

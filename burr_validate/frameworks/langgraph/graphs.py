@@ -134,7 +134,7 @@ class GraphReader:
         for name in unsaved if resumes is not FALSE else ():
             lifetimes.clear(step, name, resumes)
         if self.schemas.is_opaque and not self.schemas.is_keyless:
-            reason = "its state is one value with a reducer, and has no keys to follow"
+            reason = "the state of its graph is one value, and has no keys to follow"
             step.gaps = [Gap(reason, fix="give the graph a schema with fields")]
         self._unwired.append((step, body))
 

@@ -12,6 +12,7 @@ from burr_validate.interpreter.api import Execution, Record, content, freeze, re
 from burr_validate.interpreter.libraries.hints import is_unknown
 from burr_validate.model.span import Span
 from burr_validate.model.workflow import Fork, Route
+from burr_validate.syntax.files import library_of
 from burr_validate.terms.algebra import equal, holds
 from burr_validate.terms.logic import all_of, any_of, cases, negate
 from burr_validate.terms.rewriting import substitute
@@ -192,7 +193,8 @@ class ForkMaker:
             self._used.update(each for each, node in self._ends.items() if node == name)
         route = route._replace(label=", ".join(filter(None, (route.label, _text(label.tag)))))
         if name == END:
-            return route._replace(ends=True)
+            # With a library's router, such as `tools_condition`, the user has not named it.
+            return route._replace(ends=not (route.location and library_of(route.location.file)))
         if name not in self._routes.nodes:
             if label is NONE and self._rests_on_a_field(route.test):
                 route = route._replace(test=all_of((route.test, lost(bool))))

@@ -58,7 +58,9 @@ class Schemas:
             or root.empty.kind in _KEYLESS
             or (get_origin(self.type_of(ROOT)) or self.type_of(ROOT)) in _KEYLESS
         )
-        self.is_opaque = self.is_keyless or ROOT in self.reducers
+        # Beside the keys of a node's own schema, no node's update reaches a plain dict.
+        is_mixed = self.is_root and len(self.channels) > 1
+        self.is_opaque = self.is_keyless or ROOT in self.reducers or is_mixed
 
     def type_of(self, name: str) -> Any:
         return getattr(self.graph.channels.get(name), "typ", None)

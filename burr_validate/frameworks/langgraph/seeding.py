@@ -32,8 +32,9 @@ def seeded(workflow: Workflow, schemas: Schemas, entry: Entry) -> Workflow:
             notes.append(
                 f"The input schema lacks {dropped}, so LangGraph drops them on the way in."
             )
-    others = "unknown" if given is None and schemas.is_root else "absent"
-    return dataclasses.replace(workflow, initial=initial, others=others, notes=notes, entry=entry)
+    workflow = dataclasses.replace(workflow, initial=initial, notes=notes, entry=entry)
+    workflow.others = "unknown" if given is None and schemas.is_root else "absent"
+    return workflow
 
 
 def _passed(schemas: Schemas, name: str, value: Term) -> Term:

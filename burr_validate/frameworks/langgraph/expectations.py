@@ -3,10 +3,10 @@
 import operator
 from collections.abc import Callable
 
-from burr_validate.frameworks.langgraph.messages import class_of
 from burr_validate.frameworks.langgraph.schemas import ROOT, Schemas
 from burr_validate.interpreter.libraries.annotations import expectation, model_expectations
 from burr_validate.model.workflow import Expectation
+from burr_validate.terms.functions import class_of
 from burr_validate.terms.term import NONE, Term
 
 
@@ -32,7 +32,7 @@ def expectations(schemas: Schemas) -> dict[str, list[Expectation]]:
 def _unaddable(adder: object) -> Callable[[Term], str | None]:
     def rejects(value: Term) -> str | None:
         cls = class_of(value)
-        if cls is None or issubclass(cls, list):
+        if cls is None or issubclass(cls, list) or issubclass(list, cls):
             return None
         if adder is operator.iadd and (hasattr(cls, "__iter__") or hasattr(cls, "__getitem__")):
             return None

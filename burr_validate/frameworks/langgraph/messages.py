@@ -4,10 +4,14 @@ from collections.abc import Iterator
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
 
+from burr_validate.interpreter.api import made
 from burr_validate.terms.algebra import append, attribute, item, truthy
+from burr_validate.terms.functions import IsInstance, class_of
 from burr_validate.terms.logic import all_of, any_of, cases, conjuncts, negate, spread
+from burr_validate.terms.needs import HAS_ATTRIBUTE
 from burr_validate.terms.term import NONE, PathCondition, Term, const, leaves, lost, parts, symbol
 
+_LARGEST_FIELD = 20
 _ROLES: dict[str, type] = {
     "ai": AIMessage,
     "assistant": AIMessage,
@@ -17,12 +21,6 @@ _ROLES: dict[str, type] = {
     "developer": SystemMessage,
     "tool": ToolMessage,
 }
-
-
-def class_of(value: Term) -> type | None:
-    """The class of a value, where that is certain."""
-    cls = value.tag[0].held if value.op == "object" else value.kind
-    return cls if isinstance(cls, type) else None
 
 
 def is_message(value: Term) -> bool:
@@ -62,8 +60,8 @@ def may_replace(value: Term) -> bool:
     """Whether `add_messages` may take one of them for a new version of an earlier message."""
     for each in _each_message(value):
         if each.op in ("dict", "object"):
-            names = each.tag if each.op == "dict" else each.tag[1]
-            if dict(zip(names, each.args)).get("id", NONE) is not NONE:
+            fields = dict(zip(each.tag, each.args)) if each.op == "dict" else each.fields
+            if fields.get("id", NONE) is not NONE:
                 return True
         elif each.op != "tuple" and issubclass(message_class(each) or AIMessage, AIMessage):
             return True
@@ -98,7 +96,7 @@ def with_messages(old: Term, new: Term) -> Term:
             old = lost(list) if each.op == "lost" else append(old, _stored(each))
         return old
     if new.op in ("dict", "tuple", "format", "const", "symbol", "call") or is_message(new):
-        return append(old, _stored(new) if is_message(new) else symbol())
+        return append(old, _stored(new))
     return lost(list)
 
 
@@ -106,8 +104,15 @@ def _stored(message: Term) -> Term:
     """A text, a pair or a dict is converted, so only a message stays what it is."""
     if message.op == "ite":
         return spread(message, _stored)
-    is_reply = message.op in ("symbol", "call") and message.kind is None
-    return message if (is_reply or is_message(message)) and not message.keys else symbol()
+    if message.op == "object" and is_message(message) and not may_replace(message):
+        # Its text is seldom tested, and would make a term grow with each round of a loop.
+        return made(message.cls, {n: _small(value) for n, value in message.fields.items()})
+    is_reply = message.op in ("symbol", "call") and (is_message(message) or not class_of(message))
+    return message if is_reply and not message.keys else symbol()
+
+
+def _small(value: Term) -> Term:
+    return symbol(value.kind) if value.keys or value.size > _LARGEST_FIELD else value
 
 
 def last_calls(messages: Term) -> Term:
@@ -148,6 +153,6 @@ def _plain(test: Term, known: tuple[Term, ...]) -> Term:
 def _is_implied(test: Term) -> bool:
     if test.op != "pure":
         return False
-    if test.tag is hasattr:
+    if test.tag is HAS_ATTRIBUTE:
         return test.args[1:] == (const("tool_calls"),)
-    return AIMessage in getattr(test.tag, "classes", ())
+    return isinstance(test.tag, IsInstance) and AIMessage in test.tag.classes

@@ -41,7 +41,7 @@ SubGraphCall = Callable[[Interpreter, Any, Term, Span | None], tuple[Term, bool]
 
 
 def is_a(value: Term, cls: type) -> bool:
-    return value.op == "object" and value.tag[0].held is cls
+    return value.op == "object" and value.cls is cls
 
 
 def pass_on(request: object) -> None:

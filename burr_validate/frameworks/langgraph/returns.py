@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 from langgraph.types import Command, Send
 from pydantic import BaseModel
 
-from burr_validate.frameworks.langgraph.messages import class_of
 from burr_validate.frameworks.langgraph.overlay import is_a
 from burr_validate.frameworks.langgraph.routing import Choice, choices
 from burr_validate.interpreter.api import (
@@ -24,6 +23,7 @@ from burr_validate.interpreter.api import (
 from burr_validate.interpreter.libraries.constructors import field_defaults
 from burr_validate.model.span import Span
 from burr_validate.model.workflow import Fault, Hazard
+from burr_validate.terms.functions import class_of
 from burr_validate.terms.logic import all_of, cases, choose, spread
 from burr_validate.terms.term import (
     ABSENT,
@@ -108,7 +108,10 @@ def _refusal(execution: Execution, value: Term, is_many: bool) -> tuple[str, str
 
 
 def _may_be_command(execution: Execution, value: Term) -> bool:
-    is_known = class_of(value) is not None or record_of(execution, value) is not None
+    is_known = (
+        not issubclass(Command, class_of(value) or object)
+        or record_of(execution, value) is not None
+    )
     return is_a(value, Command) or not is_known
 
 

@@ -9,7 +9,6 @@ from langgraph.types import Command, Send
 from burr_validate.frameworks.langgraph.messages import plainer
 from burr_validate.frameworks.langgraph.overlay import is_a
 from burr_validate.interpreter.api import Execution, Record, content, freeze, record_of, samples
-from burr_validate.interpreter.libraries.hints import is_unknown
 from burr_validate.model.span import Span
 from burr_validate.model.workflow import Fork, Route
 from burr_validate.syntax.files import library_of
@@ -28,6 +27,7 @@ from burr_validate.terms.term import (
     lost,
     parts,
 )
+from burr_validate.terms.unknowns import is_unknown, shape_of
 
 
 class Target(NamedTuple):
@@ -165,9 +165,13 @@ class ForkMaker:
         return options if options and all(each.op == "const" for each in options) else None
 
     def _rests_on_a_field(self, test: Term) -> bool:
-        """A field of a structured answer may have only the few values that a router tests for."""
-        values = [test, *(value for name in test.keys for value in self._routes.written(name))]
-        return any(_is_field(part) for value in values for part in parts(value))
+        """A field of an object of unknown type may have only the values that a router tests for."""
+        for compared in (each for each in parts(test) if each.op in ("==", "in")):
+            written = (value for name in compared.keys for value in self._routes.written(name))
+            for value in (*compared.args, *written):
+                if any(_is_untyped_field(each) for each in parts(value)):
+                    return True
+        return False
 
     def _meant(self, route: Route, goto: Term) -> Route:
         """The places that a refused command names count as reached, so that it is one mistake."""
@@ -208,10 +212,9 @@ class ForkMaker:
         return route._replace(targets=(*route.targets, name), payloads=(*route.payloads, payload))
 
 
-def _is_field(value: Term) -> bool:
-    if value.op == "attr":
-        return value.tag not in ("content", "text") and is_unknown(value)
-    return value.op == "item" and value.args[1].kind is str and is_unknown(value)
+def _is_untyped_field(value: Term) -> bool:
+    is_field = value.op == "attr" or (value.op == "item" and value.args[1].kind is str)
+    return is_field and is_unknown(value) and shape_of(value.args[0]).cls is None
 
 
 def _text(label: Any) -> str:

@@ -6,6 +6,7 @@ from typing import Any, get_origin
 from burr_validate.frameworks.langgraph import versions
 from burr_validate.frameworks.langgraph.channels import Channel, Reducer, channel_of
 from burr_validate.frameworks.langgraph.construction import construction
+from burr_validate.frameworks.langgraph.conversion import converted
 from burr_validate.interpreter.api import Record, View, choices_of, unknown_of
 from burr_validate.interpreter.libraries.constructors import field_defaults
 from burr_validate.model.workflow import Hazard
@@ -110,6 +111,10 @@ class Schemas:
         annotation = self.type_of(name)
         is_few = annotation is bool or choices_of(annotation) is not None
         return unknown_of(annotation if is_few else None, origin)
+
+    def as_read(self, name: str, value: Term) -> Term:
+        """A value that is written, as the nodes see it once a pydantic state has taken it in."""
+        return converted(value, self.graph.state_schema, name, name in self.reducers)
 
     def narrowed(self, name: str, value: Term) -> Term:
         def narrow(option: Term) -> Term:

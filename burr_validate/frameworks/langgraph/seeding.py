@@ -45,7 +45,9 @@ def _passed(schemas: Schemas, name: str, value: Term) -> Term:
         if option is ABSENT:
             return channel.empty
         if option.op == "symbol" and (option.kind is None or channel.reduce):
-            return schemas.unknown(name, origin_of(option))
+            origin = origin_of(option)
+            return schemas.unknown(name, Origin.GIVEN if origin is Origin.OPAQUE else origin)
+        option = schemas.as_read(name, option)
         if channel.reduce is None or option.op in ("call", "attr", "item", "method", "lost"):
             return option
         return channel.reduce(channel.empty, option)

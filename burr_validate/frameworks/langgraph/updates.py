@@ -93,7 +93,10 @@ class Updates:
         def stored(option: Term) -> Term:
             if option is ABSENT:
                 return ABSENT if schemas.is_root else old
-            return (_overwritten(option) or reduce(old, option)) if reduce else option
+            if reduce and (whole := _overwritten(option)):
+                return schemas.as_read(name, whole)
+            option = schemas.as_read(name, option)
+            return reduce(old, option) if reduce else option
 
         return spread(value, stored)
 

@@ -68,14 +68,12 @@ def run_for(m: Interpreter, node: ast.For | ast.AsyncFor) -> None:
 
 def _take_as_given(m: Interpreter, truth: Term, before: Snapshot) -> None:
     """Narrows what has changed since a snapshot to the values that it has when a test holds."""
-    tests = [each for each in conjuncts([truth]) if each.op != "const"]
+    m.spend(len(m.conditions) * truth.size // 100)
+    tests = conjuncts([_given(truth, conjuncts(m.conditions))])
 
     def narrowed(value: Term) -> Term:
-        for each in tests if value.op == "ite" or value.kind is bool else ():
-            m.spend(value.size // 20)
-            is_negated = each.op == "not"
-            value = assume(value, each.args[0] if is_negated else each, not is_negated)
-        return value
+        m.spend(len(tests) * value.size // 20)
+        return _given(value, tests) if value.op == "ite" or value.kind is bool else value
 
     for name, value in m.frame.variables.items():
         if value is not before.variables.get(name):
@@ -87,6 +85,14 @@ def _take_as_given(m: Interpreter, truth: Term, before: Snapshot) -> None:
             else:
                 entries = {name: narrowed(value) for name, value in cell.entries.items()}
                 m.heap[number] = cell._replace(entries=entries)
+
+
+def _given(value: Term, tests: list[Term]) -> Term:
+    for each in tests:
+        is_negated = each.op == "not"
+        if each.op != "const":
+            value = assume(value, each.args[0] if is_negated else each, not is_negated)
+    return value
 
 
 def run_while(m: Interpreter, node: ast.While) -> None:

@@ -37,7 +37,8 @@ def _stale(m: Interpreter, holder: ast.expr) -> None:
         holder = holder.value
     if isinstance(holder, ast.Name) and (value := m.frame.variables.get(holder.id)):
         m.frame.variables[holder.id] = spread(
-            value, lambda v: v if v.op in ("ref", "key", "live") else algebra.touched(v)
+            value,
+            lambda v: v if v.op in ("ref", "key", "live") else algebra.touched(v, surely=True),
         )
 
 

@@ -2,7 +2,6 @@
 
 import functools
 import inspect
-import operator
 from types import BuiltinFunctionType, FunctionType, MethodType
 from typing import Any
 
@@ -23,7 +22,7 @@ from burr_validate.interpreter import (
 )
 from burr_validate.interpreter.frames import NO_KEYWORDS, Call
 from burr_validate.interpreter.iteration import Retrying
-from burr_validate.interpreter.libraries import builtins, constructors, stdlib
+from burr_validate.interpreter.libraries import registry
 from burr_validate.interpreter.machine import Interpreter, Modelled
 from burr_validate.interpreter.objects import Closure, Method, Partial
 from burr_validate.interpreter.records import Record
@@ -48,7 +47,7 @@ def invoke(m: Interpreter, callee: Term, call: Call) -> Term:
         if (record := values.record_of(m, callee)) is not None and record.style == "model":
             return methods.call_method(m, callee, "__call__", call)
         values.needs_value(m, callee, call.node, "calls it")
-        return _unread(m, None, call)
+        return opaque.call_unread(m, None, call)
     held = callee.tag.held
     cls = type(held)
     if cls is FunctionType:
@@ -59,9 +58,9 @@ def invoke(m: Interpreter, callee: Term, call: Call) -> Term:
     elif cls is Method:
         return methods.call_method(m, held.receiver, held.name, lazy.consume_arguments(m, call))
     elif issubclass(cls, Modelled):
-        return held.call(m, call) or _unread(m, None, call)
+        return held.call(m, call) or opaque.call_unread(m, None, call)
     elif issubclass(cls, StandIn):
-        return _unread(m, None, call)
+        return opaque.call_unread(m, None, call)
     if (model := _CONTROL.get(id(held)) or tasks.model_of(held)) is not None:
         if result := model(m, held, call):
             return result
@@ -83,24 +82,11 @@ def _call_live(m: Interpreter, held: Any, call: Call) -> Term:
         return live(Retrying())
     if not (is_class and objects.is_users(m, held)) and not _is_wrapper(m, held):
         call = lazy.consume_arguments(m, call)
-    if cls.__module__ == "_sitebuiltins" and cls.__name__ == "Quitter":
-        stdlib.leave(m, call)
-    if cls is operator.itemgetter and len(call.args) == 1:
-        return stdlib.items_of(m, [lift(name) for name in held.__reduce__()[1]], call)
-    result = m.overlay.call(m, held, call)
-    if result is None and (is_class or cls in _PLAIN_CALLABLES):
-        result = builtins.call_library(m, held, call) or constructors.parse(m, held, call)
-        if result is None and is_class:
-            result = constructors.instantiate(m, held, call)
-        elif result is None and cls is FunctionType:
-            if _is_wrapper(m, held):
-                return _through(m, held, call)
-            result = helpers.call_function(m, held, call)
-    return result or _unread(m, Box(held), call)
-
-
-def _unread(m: Interpreter, callee: Box | None, call: Call) -> Term:
-    return opaque.call_unread(m, callee, m.hand_over(call))
+    result = m.overlay.call(m, held, call) or registry.call(m, held, call)
+    if result is None and cls is FunctionType:
+        use = _through if _is_wrapper(m, held) else helpers.call_function
+        return use(m, held, call)
+    return result or opaque.call_unread(m, Box(held), call)
 
 
 def _is_wrapper(m: Interpreter, function: Any) -> bool:

@@ -15,6 +15,7 @@ from typing import Any
 
 from burr_validate.interpreter import objects, values, variables, wrappers
 from burr_validate.interpreter.frames import NO_KEYWORDS, UNKNOWN_ARGUMENTS, Call, Frame
+from burr_validate.interpreter.libraries.typing_forms import resolve
 from burr_validate.interpreter.machine import Function, Interpreter, Modelled
 from burr_validate.interpreter.objects import Closure, Partial
 from burr_validate.syntax.files import FunctionNode, library_of
@@ -102,6 +103,8 @@ def define_class(m: Interpreter, node: ast.ClassDef) -> Term:
         m.run_block(node.body)
     finally:
         m.frame = outer
+    if (model := _pydantic_model(m, node, bases, body.variables)) is not None:
+        return live(model)
     members = {name: _member(name, value) for name, value in body.variables.items()}
     real = [each.tag.held for each in bases if each.op == "live" and _is_plain(each.tag.held)]
     if node.keywords or len(real) < len(bases) or any(each is ABSENT for each in members.values()):
@@ -115,6 +118,29 @@ def define_class(m: Interpreter, node: ast.ClassDef) -> Term:
     cls.__module__ = _MODULE
     scope.variables["__class__"] = live(cls)
     return live(cls)
+
+
+def _pydantic_model(
+    m: Interpreter, node: ast.ClassDef, bases: list[Term], defaults: dict[str, Term]
+) -> type | None:
+    """A model that is nothing but fields, such as the schema of a reply. None for any other."""
+    pydantic, function = sys.modules.get("pydantic.main"), m.frame.function
+    if not (pydantic and function) or len(bases) != 1 or bases[0].held is not pydantic.BaseModel:
+        return None
+    fields: dict[str, Any] = {}
+    for each in node.body:
+        if isinstance(each, ast.AnnAssign) and isinstance(each.target, ast.Name):
+            given = defaults.get(each.target.id)
+            unknown = sys.modules["pydantic.fields"].Field(default_factory=_empty)
+            default = ... if given is None else given.tag if given.op == "const" else unknown
+            fields[each.target.id] = resolve(each.annotation, function.__globals__), default
+    is_odd = any(name.startswith(("_", "model_")) or name in dir(bases[0].held) for name in fields)
+    if node.keywords or is_odd or defaults.keys() - fields.keys():
+        return None
+    # Building its schema would run the hooks of the user's own types.
+    config = {"defer_build": True}
+    made: type = pydantic.create_model(node.name, __config__=config, __module__=_MODULE, **fields)
+    return made
 
 
 def _is_plain(base: Any) -> bool:

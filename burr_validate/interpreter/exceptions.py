@@ -278,7 +278,7 @@ def swallowers(m: Interpreter, error: type) -> list[Swallow]:
     found: list[Swallow] = []
     path = m.conditions
     for block in reversed(m.attempts):
-        handler = next((h for h in block.handlers if set(h.errors) & set(error.__mro__)), None)
+        handler = next((h for h in block.handlers if h.catches(error)), None)
         if handler is None:
             continue
         again = _raised_again(m, block, handler, error)

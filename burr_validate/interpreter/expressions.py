@@ -29,6 +29,7 @@ from burr_validate.terms.term import (
     FALSE,
     LOST,
     NONE,
+    Op,
     Term,
     const,
     is_scalar,
@@ -193,7 +194,7 @@ def _compare(m: Interpreter, node: ast.Compare, left: Term | None = None, at: in
     return m.branch(answer, lambda: _compare(m, node, right, at + 1), lambda: FALSE)
 
 
-def _items(m: Interpreter, node: Any, op: str) -> Term:
+def _items(m: Interpreter, node: Any, op: Op) -> Term:
     if not any(type(element) is ast.Starred for element in node.elts):
         return sequence(op, tuple([evaluate(m, element) for element in node.elts]))
     items = sequence("list", ())

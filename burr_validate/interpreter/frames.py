@@ -82,9 +82,13 @@ class Handler:
         self.raised: list[Raised] = []
         self.raises_again = False
 
+    def catches(self, error: type) -> bool:
+        """As `issubclass`, without the hooks of a metaclass."""
+        return any(each is base for each in self.errors for base in error.__mro__)
+
     @property
     def catches_all(self) -> bool:
-        return Exception in self.errors or BaseException in self.errors
+        return self.catches(Exception)
 
 
 class TryBlock(NamedTuple):

@@ -51,7 +51,7 @@ def call_function(m: Interpreter, function: FunctionType, call: Call) -> Term:
     except Unreadable as reason:
         why = f"but {reason}"
     callee = (Box(function), call.args[0] if is_method and call.args else None)
-    return opaque.call_unread(m, callee, m.hand_over(call), why, returns)
+    return opaque.call_unread(m, callee, call, why, returns)
 
 
 def is_foreign(m: Interpreter, home: str | None) -> bool:

@@ -11,7 +11,6 @@ from collections.abc import Callable
 from typing import Any, cast
 
 from burr_validate.interpreter import lazy
-from burr_validate.interpreter.libraries.hints import is_unknown
 from burr_validate.interpreter.machine import NO_KEYWORDS, Call, Interpreter, Modelled, PathEnds
 from burr_validate.interpreter.objects import choices_of
 from burr_validate.interpreter.records import Record
@@ -32,6 +31,7 @@ from burr_validate.terms.term import (
     PathCondition,
     Term,
     const,
+    is_ground,
     leaves,
     lift,
     live,
@@ -40,6 +40,7 @@ from burr_validate.terms.term import (
     sequence,
     symbol,
 )
+from burr_validate.terms.unknowns import any_item, is_unknown
 
 MOST_UNROLLED = 64
 _SMALL_CHOICE = 30
@@ -105,11 +106,19 @@ def known_items(m: Interpreter, value: Term) -> list[tuple[Term, Term]] | None:
             return [(TRUE, entry) for entry in record.entries.values()] if is_tuple else None
         return [(negate(is_absent(v)), const(k)) for k, v in record.entries.items()]
     value = content(m, value)
+    if is_ground(value) and value.op not in SEQUENCES and _may_be_listed(value):
+        value = algebra.pure(list, (value,), list)
     if value.op in SEQUENCES:
         return [(TRUE, item) for item in value.args]
-    if value.op == "live" and isinstance(value.tag.held, enum.EnumType):
+    if issubclass(type(value.held), enum.EnumType):
         return [(TRUE, const(each)) for each in choices_of(value.tag.held) or ()]
     return _conditional_items(value) if value.kind is list else None
+
+
+def _may_be_listed(value: Term) -> bool:
+    """Whether it is a short text, or a container that a pure call has made."""
+    is_text = value.op == "const" and value.kind in (str, bytes)
+    return len(value.tag) <= MOST_UNROLLED if is_text else value.op == "pure"
 
 
 def _visible_keys(record: Record) -> list[tuple[Term, Term]] | None:
@@ -204,9 +213,9 @@ def listed_if(items: list[tuple[Term, Term]]) -> Term:
 
 def first_of(items: Term) -> Term:
     if items.op == "symbol":
-        return symbol()
+        return any_item(items)
     first = algebra.item(items, ZERO)
-    return symbol() if first.op == "item" and _from_outside(items) else first
+    return any_item(items) if first.op == "item" and _from_outside(items) else first
 
 
 def _from_outside(value: Term) -> bool:
@@ -252,7 +261,7 @@ def for_each(
     else:
         free = _from_outside(listed)
         more = symbol(bool) if free else algebra.less(ONE, algebra.length(listed))
-        later = listed.args[1] if listed.op == "each" else symbol() if free else lost()
+        later = listed.args[1] if listed.op == "each" else any_item(listed) if free else lost()
         if later.keys or (listed.op == "each" and later.op == "const" and listed.flags & LOST):
             later = lost()
         if gives_up and listed.op == "pure" and listed.tag is range:

@@ -2,6 +2,7 @@
 
 import builtins
 import itertools
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -9,17 +10,17 @@ from burr_validate.interpreter import lazy, opaque
 from burr_validate.interpreter.frames import Call
 from burr_validate.interpreter.iteration import Endless, as_list
 from burr_validate.interpreter.lazy import Consumer, Kind, Suspended
-from burr_validate.interpreter.libraries.builtins import call_library
+from burr_validate.interpreter.libraries import registry
 from burr_validate.interpreter.machine import Interpreter
 from burr_validate.interpreter.objects import Closure, Partial
 from burr_validate.terms import algebra
-from burr_validate.terms.term import Box, Term, leaves, live, lost
+from burr_validate.terms.term import MOST_ITEMS, Box, Term, leaves, lift, live, lost
 
 Model = Callable[[Interpreter, Any, Call], Term | None]
 
 
 def _finish(m: Interpreter, function: Any, call: Call) -> Term:
-    return call_library(m, function, call) or opaque.call_unread(m, Box(function), call)
+    return registry.call(m, function, call) or opaque.call_unread(m, Box(function), call)
 
 
 def _has_generator(call: Call) -> bool:
@@ -71,6 +72,14 @@ def _deferred(takes_all: bool) -> Model:
     return model
 
 
+def _range(m: Interpreter, function: Any, call: Call) -> Term | None:
+    """A range of constants stays one if it is too long to list."""
+    ends = [each.tag for each in call.args if each.op == "const" and each.kind is int]
+    if not 0 < len(ends) == len(call.values()) <= 3 or 0 in ends[2:]:
+        return None
+    return lift(range(*ends)) if sys.maxsize // 2 > max(map(abs, ends)) > MOST_ITEMS else None
+
+
 def _count(m: Interpreter, function: Any, call: Call) -> Term:
     return live(Endless(call.get(0, "start") or algebra.ZERO))
 
@@ -91,6 +100,7 @@ MODELS: dict[Any, Model] = {
     builtins.anext: _next,
     all: _in_part,
     any: _in_part,
+    range: _range,
     itertools.count: _count,
     itertools.cycle: _cycle,
     itertools.repeat: _repeat,

@@ -127,48 +127,12 @@ class Helpers:
         self.spent = 0  # The fuel that went into those that were not given the state.
 
 
-def _moved(name: str) -> Any:
-    """A finding under its former name."""
-    return property(
-        lambda self: getattr(self.findings, name),
-        lambda self, value: setattr(self.findings, name, value),
-    )
-
-
-class _Memo(dict[Any, Any]):
-    """Sends the two findings that were once kept here to their homes."""
-
-    def __init__(self, findings: Findings) -> None:
-        self._findings = findings
-
-    def __setitem__(self, key: Any, value: Any) -> None:
-        if type(key) is tuple and key[0] == "read back":
-            self._findings.read_back.add(key[1])
-        super().__setitem__(key, value)
-
-    def __contains__(self, key: Any) -> bool:
-        if type(key) is tuple and key[0] == "read back":
-            return key[1] in self._findings.read_back
-        return super().__contains__(key)
-
-    def setdefault(self, key: Any, value: Any = None) -> Any:
-        if type(key) is tuple and key[0] == "changed":
-            return self._findings.changed.setdefault(key[1], value)
-        return super().setdefault(key, value)
-
-    def get(self, key: Any, default: Any = None) -> Any:
-        if type(key) is tuple and key[0] == "changed":
-            return self._findings.changed.get(key[1])
-        return super().get(key, default)
-
-
 class Interpreter(Paths):
     def __init__(self, sources: Sources, overlay: Overlay) -> None:
         super().__init__()
         self.sources = sources
         self.overlay = overlay
         self.findings = Findings()
-        self.memo = _Memo(self.findings)
         self.attempts: list[TryBlock] = []
         self.handling: list[Handler] = []  # Those whose block is being run.
         self.catchers: dict[Term, Handler] = {}  # By the error that each was given.
@@ -179,14 +143,6 @@ class Interpreter(Paths):
         # Code that has been made and not yet run, each with the way to run it.
         self.pending: dict[object, Callable[[], object]] = {}
         self._answers: dict[tuple[Term, ...], Term] = {}
-
-    hazards = _moved("hazards")
-    gaps = _moved("gaps")
-    updates = _moved("updates")
-    used_updates = _moved("used_updates")
-    raises = _moved("raises")
-    escaped = _moved("escaped")
-    interrupt = _moved("interrupt")
 
     # Expressions call functions, which run statements, which hold expressions. These close that
     # circle; `execution` fills them in.
@@ -253,10 +209,9 @@ class Interpreter(Paths):
         return self._answers.setdefault(question, answer)
 
     def handler_for(self, error: type) -> tuple[TryBlock, Handler] | None:
-        bases = error.__mro__
         for attempt in reversed(self.attempts):
             for handler in attempt.handlers:
-                if any(each is base for each in handler.errors for base in bases):
+                if handler.catches(error):
                     return attempt, handler
         return None
 

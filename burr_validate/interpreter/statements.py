@@ -20,7 +20,7 @@ from burr_validate.interpreter import (
 from burr_validate.interpreter.assignment import assign
 from burr_validate.interpreter.expressions import evaluate
 from burr_validate.interpreter.functions import closure
-from burr_validate.interpreter.libraries import hints
+from burr_validate.interpreter.libraries import hints, typing_forms
 from burr_validate.interpreter.machine import NO_KEYWORDS, Call, Interpreter, PathEnds
 from burr_validate.interpreter.operators import binary
 from burr_validate.interpreter.patterns import matches
@@ -59,9 +59,9 @@ def _assign(m: Interpreter, node: ast.Assign) -> None:
 def _annotated(m: Interpreter, node: ast.AnnAssign) -> None:
     if node.value:
         value = evaluate(m, node.value)
-        if value.flags & FREE and type(node.annotation) is ast.Name:
-            declared = evaluate(m, node.annotation)
-            value = hints.declared(m, value, declared.tag.held) if declared.op == "live" else value
+        if value.flags & FREE and m.frame.function is not None:
+            declared = typing_forms.resolve(node.annotation, m.frame.function.__globals__)
+            value = hints.declared(m, value, declared)
         assign(m, node.target, value)
 
 

@@ -22,7 +22,7 @@ from burr.core.application import Application
 from burr.core.typing import TypingSystem
 
 from burr_validate.frameworks.burr import setup
-from burr_validate.options import Options, names, normalised
+from burr_validate.options import BuildOptions, names, normalised
 from burr_validate.report import GraphValidationError
 from burr_validate.rules.support.declarations import unset_keys
 
@@ -100,8 +100,10 @@ class ApplicationBuilder(stock_application.ApplicationBuilder[StateType]):
             self, typing_system: TypingSystem[_NewState]
         ) -> "ApplicationBuilder[_NewState]": ...
 
-    def with_validation(self, **options: Unpack[Options]) -> Self:
+    def with_validation(self, **options: Unpack[BuildOptions]) -> Self:
         """Keeps options for `validate="deep"` and `check`. It does not switch validation on."""
+        for name in options.keys() & {"saved", "against"}:
+            raise TypeError(f"a build never looks at saved state: give `{name}` to `check`")
         setup.store_options(self, normalised(options))
         return self
 

@@ -1,5 +1,7 @@
 """`check`: examines a live graph, and gathers the report."""
 
+from burr_validate.frameworks.protocol import Framework
+from burr_validate.rules.support.running import Findings
 import contextlib
 import time
 from collections.abc import Iterator, Sequence
@@ -31,7 +33,10 @@ def check(target: object, **options: Unpack[Options]) -> Report:
     None means "not known", which is not the same as empty. An option that is given here replaces
     the same option of `with_validation`, except that `ignore` and `severity` add up.
     """
-    return check_app(target, options).report
+    report = check_app(target, options).report
+    if report._coverage.mismatch:
+        raise ValueError(report._coverage.mismatch)
+    return report
 
 
 def check_app(
@@ -52,7 +57,9 @@ def check_app(
     entries = entries_of(options, calls)
     with contextlib.closing(Sources()) as sources:
         examined = examine(reader, target, entries, contract, sources)
-        report = _report(examined, sources, options, home or users_frame())
+        deploy = _deploy(framework, target, examined, sources, options)
+        report = _report(deploy.examined, sources, options, home or users_frame())
+        report = replace(report, _view=report._view._replace(snapshot=deploy.snapshot))
         if path is Draft.WANTED:
             from burr_validate.contracts.drafting import draft
 
@@ -63,9 +70,41 @@ def check_app(
         tuple({step.name: Hop(step.name, "", step.location) for step in steps}.values()),
         tuple(_calls(entries)),
         time.process_time() - began,
+        mismatch=deploy.mismatch,
     )
     sub_graphs = [facts.workflow.origin for facts in examined.family[1:]]
     return Verdict(replace(report, _coverage=coverage), sub_graphs)
+
+
+class _Deploy(NamedTuple):
+    examined: Examination
+    mismatch: str | None = None
+    snapshot: str = ""
+
+
+def _deploy(
+    framework: Framework, target: object, examined: Examination, sources: Sources, options: Options
+) -> _Deploy:
+    """Adds what the runs of an earlier version would meet."""
+    saved = options.get("saved")
+    against: File | Draft = options.get("against")
+    if saved is None and against is None:
+        return _Deploy(examined)
+    from burr_validate.frameworks.databases import ForeignStore
+    from burr_validate.saved.checking import DeployCheck
+
+    deploy = DeployCheck(framework, target, examined.family[0], examined.findings.problems, sources)
+    if against is Draft.WANTED:
+        return _Deploy(examined, snapshot=deploy.snapshot())
+    parts, mismatch = [examined.findings], ""
+    try:
+        parts += [] if saved is None else [deploy.with_store(saved)]
+        parts += [] if against is None else [deploy.against(against)]
+    except ForeignStore as error:
+        mismatch = str(error)
+        parts.append(Findings([], [], [], [f"Saved runs were not checked: {mismatch}."]))
+    findings = Findings._make(sum(lists, []) for lists in zip(*parts))
+    return _Deploy(examined._replace(findings=findings), mismatch)
 
 
 def _report(examined: Examination, sources: Sources, options: Options, home: Span | None) -> Report:

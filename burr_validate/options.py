@@ -12,11 +12,12 @@ class Takes(enum.Enum):
     NAMES = "a collection of names"
     ACTION = "the name of an action"
     FILE = "the path of a file"
+    STORE = "a path, a URL or a live store"
     LEVELS = "a mapping from rules to levels"
 
 
 class Draft(enum.Enum):
-    """In place of a contract's path: the command asks for a first contract."""
+    """In place of a path: the command asks for a first contract, or for a snapshot."""
 
     WANTED = enum.auto()
 
@@ -35,7 +36,7 @@ Names = Iterable[str] | None
 File = str | os.PathLike[str] | None
 
 
-class Options(TypedDict, total=False):
+class BuildOptions(TypedDict, total=False):
     """None, like an option that is left out, means "not known"."""
 
     halt_after: Annotated[
@@ -65,6 +66,13 @@ class Options(TypedDict, total=False):
     contract: Annotated[
         File, Option(Takes.FILE, "--contract", "FILE", "hold the app to this workflow contract")
     ]
+
+
+class Options(BuildOptions, total=False):
+    """A build never looks at saved state, so only `check` takes these."""
+
+    saved: Annotated[object, Option(Takes.STORE, "--saved", "SOURCE", "check the runs in this SQLite file or postgresql:// URL")]
+    against: Annotated[File, Option(Takes.FILE, "--against", "FILE", "check the runs that this snapshot's graph could have left")]
 
 
 OPTIONS: Mapping[str, Option] = {
@@ -102,6 +110,8 @@ def normalised(options: Mapping[str, Any]) -> Options:
             value = names(option, value)
             if odd := [name for name in value if not isinstance(name, str)]:
                 raise TypeError(f"{option} takes names as strings, not {odd[0]!r}")
+        elif takes is Takes.STORE:
+            pass  # Only the app's framework can tell a live store.
         elif takes is Takes.LEVELS and isinstance(value, Mapping):
             value = _levels(value)
         elif takes is Takes.LEVELS or not isinstance(
@@ -126,6 +136,13 @@ def _levels(given: Mapping[str, Any]) -> dict[str, Any]:
             hint = Speller(get_args(Level), cutoff=0.6).hint(str(level).lower())
             raise ValueError(f"{rule} can be error, warning or off, not {level!r}{hint}")
     return dict(given)
+
+
+def anchored(option: str, value: Any, folder: os.PathLike[str]) -> Any:
+    """A path made absolute, since the user's code may change the working folder."""
+    if OPTIONS[option].takes not in (Takes.FILE, Takes.STORE) or "://" in value:
+        return value
+    return os.path.join(folder, value) if value else None  # An empty flag lifts the setting.
 
 
 def layered(*layers: Options) -> Options:

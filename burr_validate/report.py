@@ -76,7 +76,7 @@ class Coverage(NamedTuple):
     calls: tuple[tuple[Span, bool], ...] = ()  # Each with whether its halts or keys are known.
     seconds: float = 0  # Of processor time.
     caller_seconds: float = 0
-    mismatch: str = ""  # Why the store or snapshot that was given is not this app's.
+    mismatch: str | None = None  # Why the store or snapshot is not this app's, if one was given.
 
 
 @dataclass(frozen=True)

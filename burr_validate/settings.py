@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from burr_validate import documents
 from burr_validate.errors import UsageError
-from burr_validate.options import OPTIONS, Takes, normalised
+from burr_validate.options import OPTIONS, Takes, anchored, normalised
 from burr_validate.spelling import Speller
 from burr_validate.syntax.layout import shown
 
@@ -37,9 +37,10 @@ _NAMES = _Kind("a list of strings", _is_names)
 _TEXT = _Kind("a string", lambda value: isinstance(value, str))
 _TABLE = _Kind("a table", lambda value: isinstance(value, dict))
 _FLAG = _Kind("true or false", lambda value: isinstance(value, bool))
+_KINDS = {Takes.NAMES: _NAMES, Takes.LEVELS: _TABLE, Takes.STORE: _TEXT._replace(is_secret=True)}
 
 _OPTIONS = {
-    name.replace("_", "-"): {Takes.NAMES: _NAMES, Takes.LEVELS: _TABLE}.get(option.takes, _TEXT)
+    name.replace("_", "-"): _KINDS.get(option.takes, _TEXT)
     for name, option in OPTIONS.items()
 }
 _OF_APP = {**_OPTIONS, "arguments": _TABLE}
@@ -149,5 +150,4 @@ def rule_faults(setting: str, value: Any) -> list[str]:
 
 def _options(table: Mapping[str, Any], folder: Path) -> dict[str, Any]:
     options = {name.replace("-", "_"): table[name] for name in _OPTIONS if name in table}
-    files = [name for name in options if OPTIONS[name].takes is Takes.FILE]
-    return options | {name: str(folder / options[name]) for name in files}
+    return {name: anchored(name, value, folder) for name, value in options.items()}

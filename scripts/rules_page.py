@@ -11,7 +11,7 @@ IMPORTS = """\
 import operator
 from typing import Annotated, TypedDict
 
-from burr.core import ApplicationBuilder, Result, action, expr, when
+from burr.core import ApplicationBuilder, Result, State, action, expr, when
 from burr.core.action import Input
 from burr.core.persistence import SQLitePersister
 from langgraph.checkpoint.memory import InMemorySaver

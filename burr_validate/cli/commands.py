@@ -1,5 +1,6 @@
 """What each sub-command does. Each returns the exit code."""
 
+from burr_validate.options import Draft
 import argparse
 import sys
 from collections.abc import Callable
@@ -95,6 +96,14 @@ def draw(arguments: argparse.Namespace) -> int:
     except (ValueError, OSError) as error:
         raise UsageError(str(error)) from None
     print(printable(f"Drew {app.target} in {arguments.output}."))
+    return 0
+
+
+def snapshot(arguments: argparse.Namespace) -> int:
+    # The configured snapshot may be the very file that this is about to write.
+    flags = {**flags_of(arguments), "saved": None, "against": Draft.WANTED}
+    results = results_of(arguments, load_settings(Path.cwd()), flags, "burr_validate.output.plain")
+    print(one_app(results).report._view.snapshot)
     return 0
 
 

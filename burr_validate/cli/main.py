@@ -7,12 +7,12 @@ import io
 import os
 import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from importlib import import_module
 from typing import Any
 
 from burr_validate.frameworks.registry import FRAMEWORKS
-from burr_validate.options import OPTIONS, Takes
+from burr_validate.options import OPTIONS, BuildOptions, Takes
 
 _OF_OUTPUT = (errno.EPIPE, errno.ENOSPC, errno.EBADF, errno.EIO, errno.EFBIG, errno.EDQUOT)
 _TARGET = "`file.py:name`, `module:name`, a file or a folder"
@@ -50,9 +50,10 @@ def _add_loading(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def _add_options(parser: argparse.ArgumentParser) -> None:
+def _add_options(parser: argparse.ArgumentParser, names: Iterable[str] = OPTIONS) -> None:
     group = parser.add_argument_group("options for every app (repeat a flag to give several names)")
-    for name, option in OPTIONS.items():
+    for name in names:
+        option = OPTIONS[name]
         action = "append" if option.takes in (Takes.NAMES, Takes.LEVELS) else "store"
         group.add_argument(
             option.flag, dest=name, action=action, metavar=option.metavar, help=option.help
@@ -122,12 +123,14 @@ def _parser() -> argparse.ArgumentParser:
     scaffold = command("scaffold", "print a module that meets a contract", module="contracts")
     scaffold.add_argument("file", metavar="CONTRACT", help="a contract that has `steps`")
     scaffold.add_argument("--framework", choices=[each.name for each in FRAMEWORKS], required=True)
-    for single in (draw, contract):
+    snapshot = command("snapshot", "print where an app's runs can rest, for `check --against`")
+    for single in (draw, contract, snapshot):
         single.add_argument("targets", nargs=1, metavar="TARGET", help=f"{_TARGET}, with one app")
-    for loading in (check, draw, contract):
+    for loading in (check, draw, contract, snapshot):
         _add_loading(loading)
     _add_options(check)
     _add_options(draw)
+    _add_options(snapshot, BuildOptions.__annotations__)
     explain = command("explain", "describe a rule, or list them all")
     explain.add_argument("rule", nargs="?", metavar="RULE")
     return parser

@@ -1,20 +1,19 @@
 """From parsed arguments to the results of checking their targets."""
 
 import argparse
-import os
 from collections.abc import Mapping
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from burr_validate.cli.progress import progress
+from burr_validate.output.progress import left_to_children, progress
 from burr_validate.discovery.targets import Plan
 from burr_validate.errors import UsageError
 from burr_validate.loading.jobs import Job, Outcome
 from burr_validate.loading.merge import merge
 from burr_validate.loading.pool import run_jobs
-from burr_validate.options import OPTIONS
+from burr_validate.options import OPTIONS, anchored
 from burr_validate.output.results import AppResult, Failure, Results
 from burr_validate.settings import Settings, rule_faults
 from burr_validate.syntax.layout import shown
@@ -31,15 +30,18 @@ def flags_of(arguments: argparse.Namespace) -> dict[str, Any]:
             flags[name] = listed if name == "ignore" else dict(map(_rule_and_level, listed))
             if faults := rule_faults(name, flags[name]):
                 raise UsageError(f"--{name}: {'; '.join(faults)}")
-    if "contract" in flags:
-        from burr_validate.contracts.loading import load_contract
+    try:  # A bad file is refused before any of the user's code is imported.
+        if "contract" in flags:
+            from burr_validate.contracts.loading import load_contract
 
-        try:  # Refused before any of the user's code is imported.
             load_contract(flags["contract"])
-        except (ValueError, OSError) as error:
-            raise UsageError(str(error)) from None
-        flags["contract"] = os.path.abspath(flags["contract"])
-    return flags
+        if flags.get("against"):
+            from burr_validate.saved.document import load_snapshot
+
+            load_snapshot(flags["against"])
+    except (ValueError, OSError) as error:
+        raise UsageError(str(error)) from None
+    return {name: anchored(name, value, Path.cwd()) for name, value in flags.items()}
 
 
 def _rule_and_level(text: str) -> tuple[str, str]:
@@ -67,7 +69,8 @@ def results_of(
         for target in [*settings.targets, *settings.apps] or ["."]:
             plan.add(target, settings.folder)
     jobs = plan.jobs
-    with progress(len(jobs)) as update:
+    reads_runs = any(each.get("saved") for each in (flags, settings.options))
+    with left_to_children() if reads_runs else progress("Checking", len(jobs), "files") as update:
 
         def meanwhile(done: int) -> None:
             update(done)
@@ -85,7 +88,17 @@ def results_of(
     ]
     if not (results.apps or results.failures or empty):
         empty = [Failure(" ".join(arguments.targets) or ".", "no app was found", hint)]
-    return replace(results, failures=results.failures + empty)
+    return _with_mismatch(replace(results, failures=results.failures + empty))
+
+
+def _with_mismatch(results: Results) -> Results:
+    """In a project with several apps, a store or a snapshot need fit only one."""
+    compared = [app for app in results.apps if app.report._coverage.mismatch is not None]
+    if not compared or not all(app.report._coverage.mismatch for app in compared):
+        return results
+    hint = "give the store or snapshot of this app"
+    failure = Failure(compared[0].target, str(compared[0].report._coverage.mismatch), hint)
+    return replace(results, failures=[*results.failures, failure])
 
 
 def one_app(results: Results) -> AppResult:

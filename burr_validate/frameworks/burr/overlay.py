@@ -24,7 +24,7 @@ from burr_validate.interpreter.api import (
 )
 from burr_validate.interpreter.libraries.models import entry_hazards, model_view
 from burr_validate.model.span import Span
-from burr_validate.model.workflow import Fault, Hazard
+from burr_validate.model.workflow import Expectation, Fault, Hazard
 from burr_validate.terms import algebra
 from burr_validate.terms.logic import all_of, cases, choose, spread
 from burr_validate.terms.term import (
@@ -55,6 +55,11 @@ class Growth(NamedTuple):
     key: str
     conditions: PathCondition
     place: Span | None
+
+    def expectation(self, step: str) -> Expectation:
+        """For values that are not known until a run is loaded."""
+        text = f"`{self.method}` needs {_NEEDS[self.method]}"
+        return Expectation(text, lambda value: text if self.refusal(value, ()) else None, step)
 
     def refusal(self, stored: Term, when: PathCondition) -> Hazard | None:
         kind = stored.kind

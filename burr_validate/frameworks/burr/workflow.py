@@ -1,5 +1,6 @@
 """A Burr builder, graph or application as a workflow."""
 
+from burr_validate.model.saved import SavedEntry
 from collections.abc import Sequence
 from typing import Any
 
@@ -119,6 +120,10 @@ class _GraphReader:
             for name in stored.keys() & values.keys():
                 stored[name].update(dict.fromkeys(leaves(values[name])))
         for step, growths in self._growths.items():
+            for growth in growths if isinstance(self._entry, SavedEntry) else ():
+                known = workflow.expectations.get(growth.key, ())
+                expected = [*known, growth.expectation(step.name)]
+                workflow.expectations = {**workflow.expectations, growth.key: expected}
             refusals = (
                 growth.refusal(value, (holds(key(growth.key), value),))
                 for growth in growths

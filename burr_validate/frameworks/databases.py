@@ -1,0 +1,166 @@
+"""Opens a SQLite file or a Postgres database so that nothing in it, or beside it, can change."""
+
+import contextlib
+import inspect
+import os
+import re
+import shutil
+import sqlite3
+import tempfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote, unquote
+
+from burr_validate.syntax.layout import shown
+
+BATCH = 500  # Rows for each statement. A writer waits for one statement at the most.
+_URL = re.compile(r"([a-z][a-z0-9]*)(?:\+\w+)?://", re.IGNORECASE)
+_PASSWORDS = re.compile(r"(?s)://[^:]*:(.+)@|password\s*=\s*('[^']*'|[^&\s]+)")
+_WAL_VERSION = slice(18, 19)  # In the header of a SQLite file.
+
+
+class ForeignStore(ValueError):
+    """The store can be read, and holds no runs of this framework."""
+
+
+def is_url(source: str) -> bool:
+    return bool(_URL.match(source))
+
+
+def _masked(text: str, source: str) -> str:
+    """An error may quote the source, or a piece of a password that it mistook for a host."""
+    for password in (p for found in _PASSWORDS.findall(source) for p in found if p):
+        pieces = {password, unquote(password), *re.split(r"[@/:?#]", password)}
+        for piece in sorted(filter(None, pieces), key=len, reverse=True):
+            text = re.sub(rf"(?<!\w){re.escape(piece)}(?!\w)", "***", text)
+    return text
+
+
+def quoted(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+class Database:
+    """A place to read from. `only` names the one table that a live persister uses."""
+
+    def __init__(self, source: Any, only: str | None = None) -> None:
+        self._source = os.fspath(source) if isinstance(source, os.PathLike) else source
+        self.only = only
+        text = self._source if isinstance(self._source, str) else ""
+        self.name = _masked(text if is_url(text) else shown(text), text) if text else "the store"
+        self.is_postgres = is_url(text)
+        self._connection: Any = None
+
+    def refusal(self, cause: str) -> ValueError:
+        cause = " ".join(cause.split())
+        cause = _masked(cause, self._source) if isinstance(self._source, str) else cause
+        return ValueError(f"the saved runs in {self.name} cannot be read: {cause}")
+
+    @contextlib.contextmanager
+    def opened(self) -> Iterator[None]:
+        with contextlib.ExitStack() as stack:
+            if not isinstance(self._source, str):
+                self._connection = self._source
+            else:
+                connect = self._postgres if self.is_postgres else self._sqlite
+                self._connection = stack.enter_context(contextlib.closing(connect(stack)))
+            try:
+                yield
+            except self._connection.Error as error:
+                raise self.refusal(str(error)) from None
+
+    def _sqlite(self, stack: contextlib.ExitStack) -> sqlite3.Connection:
+        path = Path(self._source).resolve()
+        if not path.is_file():
+            raise self.refusal("it is not a file" if path.exists() else "the file does not exist")
+        try:
+            with path.open("rb") as file:
+                is_wal = file.read(_WAL_VERSION.stop)[_WAL_VERSION] == b"\2"
+            mode = "mode=ro"
+            # To read a database in WAL mode, SQLite would make or change two files beside it.
+            if is_wal and os.path.exists(f"{path}-shm") and os.path.exists(f"{path}-wal"):
+                mode += "&readonly_shm=1"
+            elif is_wal and os.path.exists(f"{path}-wal"):
+                folder = stack.enter_context(tempfile.TemporaryDirectory())
+                shutil.copyfile(f"{path}-wal", Path(folder, "runs-wal"))
+                path = shutil.copyfile(path, Path(folder, "runs"))
+            elif is_wal:
+                mode = "immutable=1"
+            # The class itself, since the loader diverts `sqlite3.connect`.
+            connection = sqlite3.Connection(f"{path.as_uri()}?{mode}", uri=True, timeout=10)
+        except (OSError, sqlite3.Error) as error:
+            raise self.refusal(getattr(error, "strerror", None) or str(error)) from None
+        connection.text_factory = lambda raw: raw.decode(errors="replace")
+        return connection
+
+    def _postgres(self, _: contextlib.ExitStack) -> Any:
+        scheme = _URL.match(self._source)
+        if not scheme or scheme[1].lower() not in ("postgres", "postgresql"):
+            raise self.refusal("give the path of a SQLite file, or a postgresql:// URL")
+        try:
+            import psycopg
+        except ImportError:
+            raise self.refusal("Postgres needs the extra: install burr-validate[postgres]") from None
+        url = "postgresql://" + self._source[scheme.end() :]
+        patience = {} if "connect_timeout" in url else {"connect_timeout": "10"}
+        try:
+            connection = psycopg.connect(psycopg.conninfo.make_conninfo(url, **patience))
+        except psycopg.ProgrammingError:  # Its message quotes a part of the URL.
+            raise self.refusal("the URL is not valid; percent-encode its password") from None
+        except (psycopg.Error, UnicodeError) as error:
+            raise self.refusal(str(error)) from None
+        connection.read_only = True
+        return connection
+
+    def rows(self, query: str, parameters: Sequence[Any] = ()) -> list[Any]:
+        with contextlib.closing(self._connection.cursor()) as cursor:
+            cursor.execute(query, *([parameters] if parameters else []))
+            return list(cursor.fetchall())
+
+    def streamed(self, query: str) -> Iterator[Any]:
+        """The rows of a Postgres query, which the server hands over in batches."""
+        with contextlib.closing(self._connection.cursor(f"runs_{os.urandom(6).hex()}")) as cursor:
+            cursor.itersize = BATCH
+            cursor.execute(query)
+            yield from cursor
+
+    def by_rowid(self, query: str, rowids: Sequence[int]) -> Iterator[list[Any]]:
+        """Batches of the rows of a SQLite query that ends with `rowid`."""
+        for start in range(0, len(rowids), BATCH):
+            yield self.rows(f"{query} IN ({','.join(map(str, rowids[start : start + BATCH]))})")
+
+    def tables(self) -> dict[str, set[str]]:
+        """The columns of each table."""
+        query = (
+            "SELECT table_name, column_name FROM information_schema.columns "
+            "WHERE table_schema = ANY (current_schemas(false))"
+            if self.is_postgres
+            else "SELECT m.name, c.name FROM sqlite_master m, pragma_table_info(m.name) c "
+            "WHERE m.type = 'table' AND m.sql NOT LIKE 'CREATE VIRTUAL%'"
+        )
+        found: dict[str, set[str]] = {}
+        for table, column in self.rows(query):
+            found.setdefault(table, set()).add(column)
+        return found
+
+
+def database_behind(connection: Any, only: str | None = None) -> Database | None:
+    """What a live store's connection leads to. A file is opened anew, for any thread to read."""
+    if isinstance(connection, sqlite3.Connection):
+        try:
+            path = connection.execute("PRAGMA database_list").fetchone()[2]
+        except sqlite3.Error as error:
+            raise Database(connection).refusal(str(error)) from None
+        return Database(path or connection, only)
+    library = type(connection).__module__.partition(".")[0]
+    if library == "aiosqlite":  # Its own connection belongs to its thread.
+        path = inspect.getclosurevars(connection._connector).nonlocals.get("database")
+        return Database(path, only) if path and os.path.isfile(path) else None
+    if library in ("psycopg", "psycopg2") and hasattr(connection, "info"):
+        info = connection.info
+        parts = info.user, info.password or "", info.host, info.dbname, info.options or ""
+        user, password, host, name, options = (quote(part, safe="") for part in parts)
+        url = f"postgresql://{user}:{password}@{host}:{info.port}/{name}?options={options}"
+        return Database(url, only)
+    return None

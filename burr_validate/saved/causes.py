@@ -1,0 +1,97 @@
+"""Why a run is stranded, and the problem that says so for all runs with that cause."""
+
+import enum
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from burr_validate.model.span import Span
+from burr_validate.output.plain import counted
+from burr_validate.report import Evidence, Hop, Problem, Severity
+from burr_validate.rules.stranded_run import NAME
+
+_MOST_IDS = 3
+_LONGEST_ID = 80
+
+
+class Why(enum.Enum):
+    """The values are stored in snapshots."""
+
+    GONE = "gone"
+    FAILS = "fails"
+    TYPE = "type"
+    JOIN = "join"
+    STOPS = "stops"
+    PAUSES = "pauses"
+    GATE = "gate"
+    QUESTION = "question"
+
+
+class Stranding(NamedTuple):
+    why: Why
+    problem: Problem  # Its message is the cause alone.
+
+    @property
+    def mark(self) -> str:
+        """What stays the same when the step at fault is only renamed."""
+        return f"{self.why.value}:{','.join(self.problem.keys)}"
+
+
+def stranding(
+    why: Why,
+    action: str,
+    cause: str,
+    fix: str,
+    *,
+    key: str | None = None,
+    severity: Severity = "error",
+    span: Span | None = None,
+) -> Stranding:
+    evidence = Evidence((Hop(action, "", span),), span=span, subject=why.value)
+    keys, location = () if key is None else (key,), span.start if span else None
+    return Stranding(why, Problem(NAME, severity, action, keys, cause, (action,), location, fix, evidence))
+
+
+@dataclass
+class Tally:
+    """A number of runs, and the ids of the first few."""
+
+    count: int = 0
+    ids: list[str] = field(default_factory=list)
+
+    def add(self, count: int, ids: Sequence[str]) -> None:
+        self.count += count
+        self.ids = list(dict.fromkeys([*self.ids, *ids]))[:_MOST_IDS]
+
+    def __str__(self) -> str:
+        ids = ", ".join(f"`{each[:_LONGEST_ID]}`" for each in self.ids)
+        return f"{counted(self.count, 'saved run')} ({ids}{', ...' * (self.count > len(self.ids))})"
+
+
+class Causes:
+    """One problem for each cause."""
+
+    def __init__(self) -> None:
+        self._found: dict[tuple[object, ...], tuple[Problem, Tally]] = {}
+
+    def add(self, strandings: Sequence[Stranding], count: int, ids: Sequence[str]) -> None:
+        marked = {
+            (why, problem.keys or problem.action, problem.severity): problem
+            for why, problem in reversed(strandings)
+        }
+        for mark, problem in marked.items():
+            self._found.setdefault(mark, (problem, Tally()))[1].add(count, ids)
+
+    def of_store(self) -> list[Problem]:
+        return [_told(problem, str(tally)) for problem, tally in self._found.values()]
+
+    def of_snapshot(self) -> list[Problem]:
+        return [
+            _told(problem, f"a run that the snapshot's graph left {' or '.join(tally.ids)}")
+            for problem, tally in self._found.values()
+        ]
+
+
+def _told(problem: Problem, runs: str) -> Problem:
+    verb = "cannot" if problem.severity == "error" else "may not"
+    return replace(problem, message=f"{runs} {verb} go on correctly: {problem.message}")

@@ -1,0 +1,64 @@
+"""The way into this room: `saved`, `against`, and the making of a snapshot."""
+
+import os
+from collections.abc import Iterable
+from typing import Any
+
+from burr_validate.analysis.facts import Facts
+from burr_validate.frameworks.databases import ForeignStore
+from burr_validate.frameworks.protocol import Framework
+from burr_validate.model.saved import SavedEntry
+from burr_validate.report import Problem
+from burr_validate.rules.support.running import Findings
+from burr_validate.saved.resuming import Resumer
+from burr_validate.saved.stores import check_store
+from burr_validate.syntax.files import Sources
+
+
+class DeployCheck:
+    """`facts` and `problems` are those of a first run. A mismatch raises `ForeignStore`."""
+
+    def __init__(
+        self,
+        framework: Framework,
+        target: object,
+        facts: Facts,
+        problems: Iterable[Problem],
+        sources: Sources,
+    ) -> None:
+        self._framework, self._target, self._facts, self._sources = framework, target, facts, sources
+        first = facts.workflow.entry
+        entry = SavedEntry(
+            entrypoint=first.entrypoint,
+            state={},
+            halt_before=first.halt_before,
+            halt_after=first.halt_after,
+            caller_writes=first.caller_writes,
+        )
+        workflow = framework.reader.read(target, entry, sources)
+        errors = (each for each in problems if each.severity == "error" or each.rule == "type-mismatch")
+        known = {(problem.action, key) for problem in errors for key in problem.keys}
+        self._resumer = Resumer(workflow, framework.saved_runs, sources, known)
+
+    def with_store(self, source: Any) -> Findings:
+        saved_runs = self._framework.saved_runs
+        return check_store(source, saved_runs, self._target, self._resumer, self._sources)
+
+    def against(self, path: str | os.PathLike[str]) -> Findings:
+        from burr_validate.saved.document import load_snapshot
+        from burr_validate.saved.snapshots import check_against
+
+        snapshot = load_snapshot(path)
+        if snapshot.framework != self._framework.name:
+            raise ForeignStore(f"the snapshot is of a graph of another framework than {self._framework.name}")
+        if len(snapshot.steps) > 1 and self._resumer.layout.names.isdisjoint(snapshot.steps):
+            raise ForeignStore("the snapshot is of another graph: the two share no step")
+        loaded = self._framework.saved_runs.as_loaded(self._target)
+        return check_against(snapshot, loaded, self._resumer)
+
+    def snapshot(self) -> str:
+        from burr_validate.saved.document import snapshot_text
+        from burr_validate.saved.snapshots import describe
+
+        name, saved_runs = self._framework.name, self._framework.saved_runs
+        return snapshot_text(describe(name, self._facts, saved_runs, self._resumer, self._sources))

@@ -1,0 +1,127 @@
+"""The snapshot file, version 1. `scripts/snapshot_schema.py` publishes its schema."""
+
+import json
+import os
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from burr_validate.documents import UnreadableDocument, read_document
+from burr_validate.model.saved import Either, Instance, Unknown
+from burr_validate.output.plain import printable
+from burr_validate.terms.term import ABSENT
+
+VERSION = 1
+MAX_BYTES = 16 * 1024 * 1024
+_MOST_CAUSES = 20
+KINDS: dict[Any, type] = {kind.__name__: kind for kind in (str, int, float, bool, list, dict)}
+
+
+class _Part(BaseModel):
+    model_config = ConfigDict(strict=True, extra="forbid")
+
+
+class ValueRecord(_Part):
+    """One thing that a key may hold."""
+
+    type: Literal["absent", "any", "null", "str", "int", "float", "bool", "list", "dict", "object"]
+    value: str | int | float | bool | None = Field(None, description="Only one that the graph tests for.")
+    class_name: str | None = Field(None, description="Of an object, with its module.")
+    fields: "dict[str, list[ValueRecord]] | None" = Field(None, description="All that it has.")
+
+
+Keys = dict[str, list[ValueRecord]]
+
+
+class ArrivalRecord(_Part):
+    join: str
+    target: str
+    arrived: list[str]
+
+
+class PlaceRecord(_Part):
+    """Where a run can rest, and what its state holds there. A key that is not listed is absent."""
+
+    at: list[str] = Field([], description="The steps that run next.")
+    after: str | None = Field(None, description="The step whose transitions say what runs next.")
+    state: Keys = {}
+    ran: list[str] = Field([], description="The steps that have run on the shortest way here.")
+    done: list[str] = Field([], description="Those of `at` that finish before the pause.")
+    pending: Keys = Field({}, description="What those have written.")
+    arrivals: list[ArrivalRecord] = []
+    payloads: dict[str, Keys] = Field({}, description="What each sent step is given.")
+    questions: list[str] = Field([], description="A digest of each question that the step asks.")
+    inner: "dict[str, PlaceRecord]" = Field({}, description="The place inside a sub-graph.")
+    known: list[str] = Field([], description="Causes that this graph itself shows from here.")
+
+
+class SnapshotDocument(_Part):
+    """A graph, and each place where one of its runs can rest."""
+
+    model_config = ConfigDict(title="burr-validate snapshot")
+
+    version: Literal[1]
+    framework: str
+    steps: dict[str, list[str]] = Field(description="Each step, with those that it leads to.")
+    inputs: list[str] = Field(description="What a first run must be given.")
+    places: list[PlaceRecord]
+
+
+def snapshot_text(document: SnapshotDocument) -> str:
+    """One line for each step and place, so that a change shows as a small diff."""
+    lines = []
+    for name, part in document.model_dump(exclude_defaults=True).items():
+        if name == "steps" and part:
+            items = [f"{json.dumps(step)}: {json.dumps(part[step])}" for step in sorted(part)]
+            text = "{\n    " + ",\n    ".join(items) + "\n  }"
+        elif name == "places" and part:
+            items = sorted({json.dumps(place, sort_keys=True) for place in part})
+            text = "[\n    " + ",\n    ".join(items) + "\n  ]"
+        else:
+            text = json.dumps(part)
+        lines.append(f'  "{name}": {text}')
+    return "{\n" + ",\n".join(lines) + "\n}"
+
+
+def load_snapshot(path: str | os.PathLike[str]) -> SnapshotDocument:
+    """The snapshot in a file, or a ValueError that names the file and each cause."""
+    try:
+        return read_document(path, _parse, MAX_BYTES)
+    except UnreadableDocument as cause:
+        raise ValueError(f"{printable(os.fspath(path))} is not a usable snapshot: {cause}") from None
+
+
+def _parse(raw: bytes) -> SnapshotDocument:
+    try:
+        document = json.loads(raw)
+    except json.JSONDecodeError as error:
+        cause = f"JSON syntax error at line {error.lineno}, column {error.colno}: {error.msg}"
+        raise ValueError(cause if error.doc.strip() else "the file is empty") from None
+    if not isinstance(document, dict) or "version" not in document:
+        raise ValueError("it is not a JSON object with a `version`")
+    if type(document["version"]) is not int or document["version"] != VERSION:
+        version = f"{document['version']!r:.40}"
+        raise ValueError(f"its version is {version}, and this release reads version {VERSION}")
+    try:
+        return SnapshotDocument.model_validate(document)
+    except ValidationError as error:
+        faults = error.errors()[:_MOST_CAUSES]
+        causes = (f"`{'.'.join(map(str, each['loc']))}`: {each['msg'].lower()}" for each in faults)
+        raise ValueError(printable("; ".join(causes))) from None
+
+
+def values_of(keys: Keys) -> dict[str, Any]:
+    options = {name: [_value(record) for record in records] for name, records in keys.items()}
+    return {name: it[0] if len(it) == 1 else Either(it) for name, it in options.items() if it}
+
+
+def _value(record: ValueRecord) -> Any:
+    if record.type in ("absent", "null"):
+        return ABSENT if record.type == "absent" else None
+    if record.value is not None:
+        return record.value
+    fields = None if record.fields is None else values_of(record.fields)
+    if record.type == "object":
+        module, _, name = (record.class_name or "").rpartition(".")
+        return Instance(module, name, fields)
+    return Unknown(KINDS.get(record.type)) if fields is None else fields

@@ -1,0 +1,240 @@
+"""Describes where a graph's runs can rest, and checks a later graph against that."""
+
+import typing
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+from burr_validate.analysis.facts import Facts
+from burr_validate.analysis.sites import Site
+from burr_validate.analysis.supersteps import Superstep
+from burr_validate.analysis.theory import Answer
+from burr_validate.analysis.witness import Limits
+from burr_validate.frameworks.saved_runs import Loading, SavedRuns
+from burr_validate.model.saved import Arrival, Place, Question, SavedRun, Tracked
+from burr_validate.model.workflow import Fault, Step
+from burr_validate.report import Problem
+from burr_validate.rules.support import reporting
+from burr_validate.rules.support.running import Findings
+from burr_validate.saved import questions
+from burr_validate.saved.causes import Causes
+from burr_validate.saved.document import (
+    KINDS,
+    ArrivalRecord,
+    Keys,
+    PlaceRecord,
+    SnapshotDocument,
+    ValueRecord,
+    values_of,
+)
+from burr_validate.saved.exploring import MISSING, Explorer, Rough, Variant
+from burr_validate.saved.resuming import Resumer
+from burr_validate.syntax.files import Sources
+from burr_validate.terms.names import PayloadKey, ScopedName, SentStep, shown
+from burr_validate.terms.term import ABSENT, NONE
+
+
+def _records(options: frozenset[Rough], annotation: Any = None) -> list[ValueRecord]:
+    """What the code does not show of a value, its declared type may."""
+    records: list[ValueRecord] = []
+    for constant, kind, fields in options:
+        if constant in (ABSENT, NONE):
+            records.append(ValueRecord(type="absent" if constant is ABSENT else "null"))
+        elif constant is not None:
+            records.append(_constant(constant.tag))
+        elif fields is not None:
+            records.append(ValueRecord(type="dict", fields={n: _records(o) for n, o in fields}))
+        else:
+            declared = _declared(annotation)
+            is_plainer = kind is not None and (declared[0].type == "any" or len(declared) == 1)
+            records += _declared(kind) if is_plainer and declared[0].value is None else declared
+    unique = {record.model_dump_json(): record for record in records}
+    return [unique[text] for text in sorted(unique)]
+
+
+def _constant(value: Any) -> ValueRecord:
+    return ValueRecord.model_validate({"type": type(value).__name__, "value": value})
+
+
+def _declared(annotation: Any) -> list[ValueRecord]:
+    origin, arguments = typing.get_origin(annotation) or annotation, typing.get_args(annotation)
+    if origin in (typing.Annotated, typing.Required, typing.NotRequired):
+        return _declared(arguments[0])
+    if origin is typing.Literal and all(type(each) in (str, int, bool) for each in arguments):
+        return list(map(_constant, arguments))
+    if any(origin is kind for kind in KINDS.values()):
+        return [ValueRecord(type=origin.__name__)]
+    if isinstance(origin, type) and isinstance(fields := vars(origin).get("__pydantic_fields__"), dict):
+        name = f"{origin.__module__}.{origin.__name__}"
+        known = {field: _declared(typing.get_origin(it.annotation) or _plain(it.annotation)) for field, it in fields.items()}
+        return [ValueRecord(type="object", class_name=name, fields=known)]
+    return [ValueRecord(type="any")]
+
+
+def _plain(annotation: Any) -> Any:
+    """A model's fields are described one level deep."""
+    return annotation if any(annotation is kind for kind in KINDS.values()) else None
+
+
+class _Describer:
+    def __init__(self, facts: Facts, framework: SavedRuns, sources: Sources, initial: Variant | None = None) -> None:
+        self._facts, self._framework, self._sources = facts, framework, sources
+        self._explorer = Explorer(facts, initial)
+        self._types = framework.declared_types(facts.workflow.origin)
+
+    def places(self) -> Iterator[PlaceRecord]:
+        workflow = self._facts.workflow
+        for edge, variants in self._explorer.along.items():
+            for variant in variants.values() if edge.target and edge.source.depth else ():
+                if not workflow.may_stop and (edge.pauses or not workflow.halts_known):
+                    yield PlaceRecord(after=edge.source.tasks[0].name, state=self._keys(variant))
+        for superstep, variants in self._explorer.entering.items() if workflow.may_stop else ():
+            for variant in variants.values():
+                if any(edge.pauses for edge in superstep.incoming):
+                    yield self._before(superstep, variant)
+                yield from self._inside(superstep, variant)
+
+    def _keys(self, variant: Variant) -> Keys:
+        own = (n for n in variant if not isinstance(n, ScopedName) and not n.startswith("__"))
+        return {name: _records(variant[name], self._types.get(name)) for name in sorted(own)}
+
+    def _before(self, superstep: Superstep, variant: Variant) -> PlaceRecord:
+        steps = self._facts.workflow.steps
+        sent = {name: step for name, step in steps.items() if isinstance(name, SentStep)}
+        payloads = {
+            step.name: {
+                shown(key): _records(options)
+                for key, options in variant.items()
+                if isinstance(key, PayloadKey) and key.scope == name
+            }
+            for name, step in sent.items()
+            if step in superstep.tasks
+        }
+        ran = _ran(superstep)
+        return PlaceRecord(
+            at=sorted(task.name for task in superstep.tasks if task not in sent.values()),
+            state=self._keys(variant),
+            ran=sorted(set(ran)),
+            arrivals=list(self._arrivals(ran)),
+            payloads=payloads,
+        )
+
+    def _arrivals(self, ran: list[str]) -> Iterator[ArrivalRecord]:
+        for name, join in sorted(self._framework.wiring(self._facts.workflow.origin).joins.items()):
+            arrived: set[str] = set()
+            for step in ran:
+                arrived = set() if arrived == join.sources else arrived
+                arrived |= {step} & join.sources
+            if arrived and arrived != join.sources:
+                yield ArrivalRecord(join=name, target=join.target, arrived=sorted(arrived))
+
+    def _inside(self, superstep: Superstep, variant: Variant) -> Iterator[PlaceRecord]:
+        """The pauses in the body of a step, and in its sub-graphs."""
+        pausing = [task for task in superstep.tasks if task.interrupt or task.pauses_inside]
+        if not pausing:
+            return
+        done = [task for task in superstep.tasks if task not in pausing]
+        written = {n: self._explorer.over(variant, v) for task in done for n, v in task.changes.items()}
+        place = self._before(superstep, variant)
+        place.done, place.pending = sorted(task.name for task in done), self._keys(written)
+        for task in pausing:
+            inner = list(self._in_children(task, variant))
+            yield from (place.model_copy(update={"inner": {task.name: each}}) for each in inner)
+            if not inner:
+                asked = list(map(questions.digest, questions.asked_in(task, self._sources)))
+                yield place.model_copy(update={"questions": asked})
+
+    def _in_children(self, step: Step, variant: Variant) -> Iterator[PlaceRecord]:
+        for facts in self._facts.family():
+            if facts.outer and facts.outer.facts is self._facts and facts.outer.step is step:
+                given = {n: self._explorer.over(variant, v) for n, v in facts.workflow.initial.items()}
+                initial = {name: options for name, options in given.items() if options != MISSING}
+                yield from _Describer(facts, self._framework, self._sources, initial).places()
+
+
+def _ran(superstep: Superstep) -> list[str]:
+    """The steps before it on the shortest way there, in order."""
+    names: list[str] = []
+    while superstep.depth:
+        superstep = superstep.incoming[0].source
+        names += [task.name for task in superstep.tasks if task.name]
+    return names[::-1]
+
+
+def _run(record: PlaceRecord) -> SavedRun:
+    arrivals = tuple(Arrival(a.join, a.target, frozenset(a.arrived)) for a in record.arrivals)
+    unseen = [
+        *(Tracked("key", name) for name in record.state),
+        *(Tracked("node", name) for name in record.ran),
+    ]
+    place = Place(
+        tuple(record.at), record.after, frozenset(record.ran), arrivals, frozenset(record.done), frozenset(unseen)
+    )
+    names = reporting.listing([*record.at, *record.payloads])
+    return SavedRun(
+        f"after `{record.after}`" if record.after else f"at {names}",
+        place,
+        values_of(record.state),
+        [(name, values_of(keys)) for name, keys in record.payloads.items()],
+        values_of(record.pending),
+        [Question(number, digest=digest) for number, digest in enumerate(record.questions)],
+        {name: _run(inner) for name, inner in record.inner.items()},
+    )
+
+
+def _needs(facts: Facts) -> Mapping[str, tuple[Step, Site | None]]:
+    """What a first run must be given: inputs up to its first halt, or keys of the state."""
+    found: dict[str, tuple[Step, Site | None]] = {}
+    limits = Limits(survive=False, pause=False)
+    for step in facts.workflow.steps.values():
+        if step.inputs and facts.reach(step, (), limits).answer is Answer.SAT:
+            found = {**dict.fromkeys(step.inputs, (step, None)), **found}
+    for site in facts.sites[Fault.ABSENT_READ] if facts.workflow.may_stop else ():
+        if site.hazard.key in facts.workflow.known_keys and site.hazard.key not in found:
+            if facts.reach(site.step, site.goal, Limits(survive=False)).answer is Answer.SAT:
+                found[site.hazard.key] = site.step, site
+    return found
+
+
+def describe(
+    name: str, facts: Facts, framework: SavedRuns, resumer: Resumer, sources: Sources
+) -> SnapshotDocument:
+    if facts.workflow.start is None:
+        raise ValueError("a snapshot needs the app's entrypoint: give --entrypoint")
+    places = list(_Describer(facts, framework, sources).places())
+    for place in places:
+        # An outline stands for more states than runs reach. What fails on those is no change.
+        judged = resumer.judge(_run(place), is_ours=True)
+        place.known = sorted({each.mark for each in judged.strandings})
+    steps: dict[str, set[str]] = {}
+    for step in facts.workflow.steps.values():
+        steps.setdefault(step.name, set()).update(each.name for each in facts.successors(step))
+    return SnapshotDocument(
+        version=1,
+        framework=name,
+        steps={step: sorted(targets) for step, targets in steps.items()},
+        inputs=sorted(_needs(resumer.layout.first_run)),
+        places=places,
+    )
+
+
+def check_against(snapshot: SnapshotDocument, loaded: Loading, resumer: Resumer) -> Findings:
+    causes, unproved = Causes(), []
+    for record in snapshot.places:
+        run = loaded(_run(record))
+        judged = resumer.judge(run, is_ours=True)
+        causes.add([each for each in judged.strandings if each.mark not in record.known], 1, [run.id])
+        unproved += judged.unproved
+    problems = [*causes.of_snapshot(), *_new_inputs(snapshot, resumer.layout.first_run)]
+    note = "The snapshot holds the places where a run pauses. `saved` also sees runs that failed."
+    return Findings(problems, unproved, [], [note])
+
+
+def _new_inputs(snapshot: SnapshotDocument, facts: Facts) -> Iterator[Problem]:
+    for name, (step, site) in _needs(facts).items():
+        if name not in snapshot.inputs:
+            message = f"a first run now needs the input `{name}`, and the snapshot's graph did not"
+            fix = f"give `{name}` a default, or change each caller before the deploy"
+            place = site.hazard.location if site else None
+            problem = reporting.problem(facts, "missing-input", step, message, fix, key=name, location=place)
+            yield replace(problem, severity="warning")

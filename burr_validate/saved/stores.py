@@ -1,0 +1,93 @@
+"""`saved`: checks the latest state of each run in a store."""
+
+import contextlib
+import os
+from collections import Counter
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from burr_validate.frameworks.databases import Database
+from burr_validate.frameworks.saved_runs import Runs, SavedRuns
+from burr_validate.model.saved import CorruptRun
+from burr_validate.output.plain import counted
+from burr_validate.output.progress import progress
+from burr_validate.report import Unchecked
+from burr_validate.rules.support.running import Findings
+from burr_validate.saved.causes import Causes, Tally
+from burr_validate.saved.grouping import Grouper
+from burr_validate.saved.resuming import Fate, Judgement, Resumer
+from burr_validate.syntax.files import Sources
+
+MOST_KINDS = 2_000  # Of run that are searched.
+_ROWS_FOR_A_BAR = 2_000
+_MOST_CORRUPT = 20  # That are listed one by one.
+_STORE = "(saved runs)"  # In place of an action's name.
+
+
+@dataclass(slots=True)
+class _Group:
+    judgement: Judgement | None  # None past the limit.
+    ids: list[str]
+    count: int = 0
+
+
+@contextlib.contextmanager
+def _opened(source: Any, framework: SavedRuns, target: object) -> Iterator[Runs]:
+    is_live = not isinstance(source, (str, os.PathLike))
+    found = framework.runs_of(source, target) if is_live else Database(source)
+    if isinstance(found, Database):
+        with found.opened():
+            yield framework.runs_in(found)
+    else:
+        yield found
+
+
+def check_store(
+    source: Any, framework: SavedRuns, target: object, resumer: Resumer, sources: Sources
+) -> Findings:
+    groups: dict[Hashable, _Group] = {}
+    corrupt: list[CorruptRun] = []
+    too_many = _Group(None, [])
+    loaded, likeness = framework.as_loaded(target), Grouper(resumer, sources).likeness
+    with _opened(source, framework, target) as runs:
+        with progress("Reading", runs.total, "saved runs", _ROWS_FOR_A_BAR) as update:
+            for number, row in enumerate(runs.each):
+                if not number % _ROWS_FOR_A_BAR:
+                    update(number)
+                if isinstance(row, CorruptRun):
+                    corrupt.append(row)
+                    continue
+                run = loaded(row)
+                if (group := groups.get(mark := likeness(run))) is None:
+                    group = too_many
+                    if len(groups) < MOST_KINDS:
+                        group = groups[mark] = _Group(resumer.judge(run), [])
+                group.count += 1
+                if group.count <= 3:
+                    group.ids.append(run.id)
+    return _findings(list(groups.values()), too_many, corrupt)
+
+
+def _findings(groups: list[_Group], too_many: _Group, corrupt: list[CorruptRun]) -> Findings:
+    causes, fates, unproved = Causes(), Counter[Fate](), []
+    for group in groups:
+        if group.judgement:
+            fates[group.judgement.fate] += group.count
+            causes.add(group.judgement.strandings, group.count, group.ids)
+            unproved += group.judgement.unproved
+    unread = [
+        Unchecked(_STORE, f"the run `{run.id:.80}` cannot be read: {run.cause}", fix="mend its row")
+        for run in corrupt[:_MOST_CORRUPT]
+    ]
+    if rest := corrupt[_MOST_CORRUPT:]:
+        tally = Tally(len(rest), [run.id for run in rest[:3]])
+        unread.append(Unchecked(_STORE, f"another {tally} cannot be read"))
+    if too_many.count:
+        tally = Tally(too_many.count, too_many.ids)
+        unread.append(Unchecked(_STORE, f"{tally} are of more than {MOST_KINDS:,} kinds"))
+    note = (
+        f"Checked {counted(fates[Fate.GOES_ON], 'saved run')}. Left out: "
+        f"{fates[Fate.FINISHED]} finished, and {fates[Fate.FOREIGN]} of other graphs."
+    )
+    return Findings(causes.of_store(), unproved, unread, [note])

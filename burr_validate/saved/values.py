@@ -1,0 +1,91 @@
+"""Saved values as terms. No text of a value ever goes into a message."""
+
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+from burr_validate.interpreter.libraries.annotations import model_expectations
+from burr_validate.model.saved import Either, Instance, Unknown
+from burr_validate.terms.logic import one_of
+from burr_validate.terms.term import ABSENT, Term, const, is_scalar, mapping, sequence, symbol
+
+_DEEPEST = 4
+_MOST_ITEMS = 64
+# A snapshot's value of one of these types stands for every such value, most of which are no other.
+_TYPICAL: dict[type | None, Any] = {str: "some text", float: 0.5}
+_NAMES = {str: "text", int: "whole number", float: "number", bool: "flag"}
+
+
+def term_of(value: Any, depth: int = 0, typical: bool = False) -> Term:
+    cls = type(value)
+    if value is ABSENT:
+        return ABSENT
+    if is_scalar(value):
+        return const(value)
+    if cls is Unknown:
+        is_typical = typical and value.kind in _TYPICAL
+        return const(_TYPICAL[value.kind]) if is_typical else symbol(value.kind)
+    if cls is Either:
+        options = [term_of(each, depth, typical) for each in value.options]
+        return one_of(options, lambda: symbol(bool))
+    if cls not in (list, tuple, dict):
+        return symbol()
+    if depth >= _DEEPEST or len(value) > _MOST_ITEMS:
+        return symbol(cls)
+    if cls is not dict:
+        return sequence(cls.__name__, tuple(term_of(item, depth + 1, typical) for item in value))
+    if not all(map(is_scalar, value)):
+        return symbol(dict)
+    return mapping({name: term_of(item, depth + 1, typical) for name, item in value.items()})
+
+
+def options_of(value: Any) -> list[Any]:
+    return list(value.options) if type(value) is Either else [value]
+
+
+def described(value: Any) -> str:
+    kind = value.kind if type(value) is Unknown else type(value)
+    if type(value) is Instance:
+        return f"a `{value.name}`"
+    return "None" if value is None else f"a {_NAMES.get(kind, getattr(kind, '__name__', 'value'))}"
+
+
+def instances(value: Any, depth: int = 0) -> Iterator[Instance]:
+    """The stored objects in a value. The first item of a list stands for all."""
+    cls = type(value)
+    if cls is Instance:
+        yield value
+    elif depth < _DEEPEST and cls in (dict, list, Either):
+        items = value.values() if cls is dict else value[:1] if cls is list else value.options
+        for item in items:
+            yield from instances(item, depth + 1)
+
+
+def class_of(stored: Instance) -> Any:
+    """The class, None if its module no longer has it, or `Unknown` if that is not imported."""
+    module = sys.modules.get(stored.module) if stored.module != "__main__" else None
+    if module is None or "__getattr__" in vars(module):
+        return Unknown
+    return vars(module).get(stored.name)
+
+
+def lacking_fields(stored: Instance) -> list[str]:
+    """The required fields of its class that it lacks, unless a validator may supply them."""
+    cls = class_of(stored)
+    if stored.fields is None or not (checked := model_expectations(cls)):
+        return []
+    fields = cls.model_fields
+    return [
+        name
+        for name in checked
+        if fields[name].is_required() and stored.fields.keys().isdisjoint((name, fields[name].alias))
+    ]
+
+
+def refused_fields(stored: Instance) -> list[str]:
+    fields = stored.fields or {}
+    return [
+        name
+        for name, expected in model_expectations(class_of(stored)).items()
+        if name in fields and expected.rejects(term_of(fields[name], typical=True))
+    ]

@@ -1,7 +1,5 @@
 """`check`: examines a live graph, and gathers the report."""
 
-from burr_validate.frameworks.protocol import Framework
-from burr_validate.rules.support.running import Findings
 import contextlib
 import time
 from collections.abc import Iterator, Sequence
@@ -11,6 +9,7 @@ from typing import NamedTuple, Unpack
 from burr_validate.engine import Examination, examine
 from burr_validate.entries import entries_of
 from burr_validate.fixes.planning import with_repairs
+from burr_validate.frameworks.protocol import Framework
 from burr_validate.frameworks.registry import framework_of
 from burr_validate.graph_view import graph_view
 from burr_validate.locating import Locator, users_frame
@@ -18,6 +17,7 @@ from burr_validate.model.entry import Does, Entry
 from burr_validate.model.span import Span
 from burr_validate.options import Draft, File, Options, layered, normalised
 from burr_validate.report import Coverage, Hop, Report
+from burr_validate.rules.support.running import Findings
 from burr_validate.suppression import Suppressions
 from burr_validate.syntax.files import Sources
 

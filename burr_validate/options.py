@@ -71,8 +71,24 @@ class BuildOptions(TypedDict, total=False):
 class Options(BuildOptions, total=False):
     """A build never looks at saved state, so only `check` takes these."""
 
-    saved: Annotated[object, Option(Takes.STORE, "--saved", "SOURCE", "check the runs in this SQLite file or postgresql:// URL")]
-    against: Annotated[File, Option(Takes.FILE, "--against", "FILE", "check the runs that this snapshot's graph could have left")]
+    saved: Annotated[
+        object,
+        Option(
+            Takes.STORE,
+            "--saved",
+            "SOURCE",
+            "check the runs in this SQLite file or postgresql:// URL",
+        ),
+    ]
+    against: Annotated[
+        File,
+        Option(
+            Takes.FILE,
+            "--against",
+            "FILE",
+            "check the runs that this snapshot's graph could have left",
+        ),
+    ]
 
 
 OPTIONS: Mapping[str, Option] = {

@@ -40,8 +40,7 @@ _FLAG = _Kind("true or false", lambda value: isinstance(value, bool))
 _KINDS = {Takes.NAMES: _NAMES, Takes.LEVELS: _TABLE, Takes.STORE: _TEXT._replace(is_secret=True)}
 
 _OPTIONS = {
-    name.replace("_", "-"): _KINDS.get(option.takes, _TEXT)
-    for name, option in OPTIONS.items()
+    name.replace("_", "-"): _KINDS.get(option.takes, _TEXT) for name, option in OPTIONS.items()
 }
 _OF_APP = {**_OPTIONS, "arguments": _TABLE}
 _OF_COMMAND = {

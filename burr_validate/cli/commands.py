@@ -1,6 +1,5 @@
 """What each sub-command does. Each returns the exit code."""
 
-from burr_validate.options import Draft
 import argparse
 import sys
 from collections.abc import Callable
@@ -12,6 +11,7 @@ from pathlib import Path
 from burr_validate.cli.running import flags_of, one_app, results_of
 from burr_validate.errors import UsageError
 from burr_validate.filtering.selection import baseline_file, without_ignored_files
+from burr_validate.options import Draft
 from burr_validate.output.plain import counted, printable
 from burr_validate.output.results import Results
 from burr_validate.settings import FAIL_ON, Settings, load_settings, rule_faults

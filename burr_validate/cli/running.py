@@ -7,13 +7,13 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from burr_validate.output.progress import left_to_children, progress
 from burr_validate.discovery.targets import Plan
 from burr_validate.errors import UsageError
 from burr_validate.loading.jobs import Job, Outcome
 from burr_validate.loading.merge import merge
 from burr_validate.loading.pool import run_jobs
 from burr_validate.options import OPTIONS, anchored
+from burr_validate.output.progress import left_to_children, progress
 from burr_validate.output.results import AppResult, Failure, Results
 from burr_validate.settings import Settings, rule_faults
 from burr_validate.syntax.layout import shown

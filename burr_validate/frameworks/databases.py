@@ -101,7 +101,9 @@ class Database:
         try:
             import psycopg
         except ImportError:
-            raise self.refusal("Postgres needs the extra: install burr-validate[postgres]") from None
+            raise self.refusal(
+                "Postgres needs the extra: install burr-validate[postgres]"
+            ) from None
         url = "postgresql://" + self._source[scheme.end() :]
         patience = {} if "connect_timeout" in url else {"connect_timeout": "10"}
         try:

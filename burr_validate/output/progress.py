@@ -11,7 +11,9 @@ TERMINAL = "BURR_VALIDATE_TERMINAL"
 
 
 @contextlib.contextmanager
-def progress(doing: str, total: int, things: str, fewest: int = 0) -> Iterator[Callable[[int], None]]:
+def progress(
+    doing: str, total: int, things: str, fewest: int = 0
+) -> Iterator[Callable[[int], None]]:
     """Gives a function to call with the number done. Fewer things than `fewest` get no bar."""
     named = os.environ.get(TERMINAL)
     if total < fewest or not (named or sys.stderr and sys.stderr.isatty()):

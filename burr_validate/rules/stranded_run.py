@@ -3,12 +3,12 @@
 **Severity:** error; a warning if the run may have finished, if it only skips a new gate, or if
 nothing enforces the type that its value no longer fits.
 
-**Why it matters:** a run that is paused outlives a deploy. If the step where it rests is gone, or it
-lacks a key that is now needed, it fails or stops silently, while every new run works.
+**Why it matters:** a run that is paused outlives a deploy. If the step where it rests is gone, or
+it lacks a key that is now needed, it fails or stops silently, while every new run works.
 
 **How to fix:** keep the old name until those runs have ended, or read the new key with a default.
 
-**Stays silent when:** neither `saved` nor `against` is given, or a first run meets the same mistake.
+**Stays silent when:** neither `saved` nor `against` is given, or a first run fails there too.
 
 **Example**, with the mend as a diff:
 
@@ -68,7 +68,14 @@ def check(facts: Facts) -> Iterator[Problem | Unproved]:
             yield reporting.unproved(NAME, step, f"in a saved run {cause}", found)
             continue
         problem = reporting.problem(
-            facts, NAME, site.step, cause, fix, key=site.hazard.key, found=found, location=site.hazard.location or step.location
+            facts,
+            NAME,
+            site.step,
+            cause,
+            fix,
+            key=site.hazard.key,
+            found=found,
+            location=site.hazard.location or step.location,
         )
         yield replace(problem, action=reporting.name_of(step))
 

@@ -49,7 +49,9 @@ def stranding(
 ) -> Stranding:
     evidence = Evidence((Hop(action, "", span),), span=span, subject=why.value)
     keys, location = () if key is None else (key,), span.start if span else None
-    return Stranding(why, Problem(NAME, severity, action, keys, cause, (action,), location, fix, evidence))
+    return Stranding(
+        why, Problem(NAME, severity, action, keys, cause, (action,), location, fix, evidence)
+    )
 
 
 @dataclass

@@ -14,6 +14,11 @@ from burr_validate.saved.resuming import Resumer
 from burr_validate.saved.stores import check_store
 from burr_validate.syntax.files import Sources
 
+# Where a first run has one of these, the mistake is the graph's own, and is told once.
+_OF_VALUES = frozenset(
+    "missing-field missing-write placeholder-read read-before-write type-mismatch unset-key".split()
+)
+
 
 class DeployCheck:
     """`facts` and `problems` are those of a first run. A mismatch raises `ForeignStore`."""
@@ -26,7 +31,12 @@ class DeployCheck:
         problems: Iterable[Problem],
         sources: Sources,
     ) -> None:
-        self._framework, self._target, self._facts, self._sources = framework, target, facts, sources
+        self._framework, self._target, self._facts, self._sources = (
+            framework,
+            target,
+            facts,
+            sources,
+        )
         first = facts.workflow.entry
         entry = SavedEntry(
             entrypoint=first.entrypoint,
@@ -36,8 +46,8 @@ class DeployCheck:
             caller_writes=first.caller_writes,
         )
         workflow = framework.reader.read(target, entry, sources)
-        errors = (each for each in problems if each.severity == "error" or each.rule == "type-mismatch")
-        known = {(problem.action, key) for problem in errors for key in problem.keys}
+        alike = (each for each in problems if each.rule in _OF_VALUES)
+        known = {(problem.action, key) for problem in alike for key in problem.keys}
         self._resumer = Resumer(workflow, framework.saved_runs, sources, known)
 
     def with_store(self, source: Any) -> Findings:
@@ -50,7 +60,9 @@ class DeployCheck:
 
         snapshot = load_snapshot(path)
         if snapshot.framework != self._framework.name:
-            raise ForeignStore(f"the snapshot is of a graph of another framework than {self._framework.name}")
+            raise ForeignStore(
+                f"the snapshot is of a graph of another framework than {self._framework.name}"
+            )
         if len(snapshot.steps) > 1 and self._resumer.layout.names.isdisjoint(snapshot.steps):
             raise ForeignStore("the snapshot is of another graph: the two share no step")
         loaded = self._framework.saved_runs.as_loaded(self._target)

@@ -25,9 +25,13 @@ class ValueRecord(_Part):
     """One thing that a key may hold."""
 
     type: Literal["absent", "any", "null", "str", "int", "float", "bool", "list", "dict", "object"]
-    value: str | int | float | bool | None = Field(None, description="Only one that the graph tests for.")
-    class_name: str | None = Field(None, description="Of an object, with its module.")
-    fields: "dict[str, list[ValueRecord]] | None" = Field(None, description="All that it has.")
+    value: str | int | float | bool | None = Field(
+        default=None, description="Only one that the graph tests for."
+    )
+    class_name: str | None = Field(default=None, description="Of an object, with its module.")
+    fields: "dict[str, list[ValueRecord]] | None" = Field(
+        default=None, description="All that it has."
+    )
 
 
 Keys = dict[str, list[ValueRecord]]
@@ -42,17 +46,25 @@ class ArrivalRecord(_Part):
 class PlaceRecord(_Part):
     """Where a run can rest, and what its state holds there. A key that is not listed is absent."""
 
-    at: list[str] = Field([], description="The steps that run next.")
-    after: str | None = Field(None, description="The step whose transitions say what runs next.")
+    at: list[str] = Field(default=[], description="The steps that run next.")
+    after: str | None = Field(
+        default=None, description="The step whose transitions say what runs next."
+    )
     state: Keys = {}
-    ran: list[str] = Field([], description="The steps that have run on the shortest way here.")
-    done: list[str] = Field([], description="Those of `at` that finish before the pause.")
-    pending: Keys = Field({}, description="What those have written.")
+    ran: list[str] = Field(
+        default=[], description="The steps that have run on the shortest way here."
+    )
+    done: list[str] = Field(default=[], description="Those of `at` that finish before the pause.")
+    pending: Keys = Field(default={}, description="What those have written.")
     arrivals: list[ArrivalRecord] = []
-    payloads: dict[str, Keys] = Field({}, description="What each sent step is given.")
-    questions: list[str] = Field([], description="A digest of each question that the step asks.")
-    inner: "dict[str, PlaceRecord]" = Field({}, description="The place inside a sub-graph.")
-    known: list[str] = Field([], description="Causes that this graph itself shows from here.")
+    payloads: dict[str, Keys] = Field(default={}, description="What each sent step is given.")
+    questions: list[str] = Field(
+        default=[], description="A digest of each question that the step asks."
+    )
+    inner: "dict[str, PlaceRecord]" = Field(default={}, description="The place inside a sub-graph.")
+    known: list[str] = Field(
+        default=[], description="Causes that this graph itself shows from here."
+    )
 
 
 class SnapshotDocument(_Part):
@@ -88,7 +100,9 @@ def load_snapshot(path: str | os.PathLike[str]) -> SnapshotDocument:
     try:
         return read_document(path, _parse, MAX_BYTES)
     except UnreadableDocument as cause:
-        raise ValueError(f"{printable(os.fspath(path))} is not a usable snapshot: {cause}") from None
+        raise ValueError(
+            f"{printable(os.fspath(path))} is not a usable snapshot: {cause}"
+        ) from None
 
 
 def _parse(raw: bytes) -> SnapshotDocument:

@@ -70,7 +70,11 @@ class Explorer:
             for edge in (edge for edge in superstep.edges if edge.target):
                 for after in self._follow(edge, variant):
                     _absorb(self.along.setdefault(edge, {}), after)
-                    if edge.target and (new := _absorb(self.entering.setdefault(edge.target, {}), after)) is not None:
+                    if (
+                        edge.target
+                        and (new := _absorb(self.entering.setdefault(edge.target, {}), after))
+                        is not None
+                    ):
                         pending.append((edge.target, new))
 
     def over(self, variant: Variant, term: Term) -> frozenset[Rough]:
@@ -99,7 +103,10 @@ class Explorer:
             names += [*variant, *self._facts.workflow.known_keys]
         values = {name: now(edge.after(name) or key(name)) for name in names}
         for when, split in self._splits(conditions, values, _MOST_SPLITS):
-            after = {**variant, **{name: self.options(value, when) for name, value in split.items()}}
+            after = {
+                **variant,
+                **{name: self.options(value, when) for name, value in split.items()},
+            }
             if all(after.values()):
                 yield {name: options for name, options in after.items() if options != MISSING}
 
@@ -122,10 +129,18 @@ class Explorer:
         for conditions, option in cases(value, when):
             if option.kind is bool:
                 answers = ((TRUE, option), (FALSE, negate(option)))
-                found.update(Rough(a) for a, t in answers if self._facts.solver.possible((*conditions, t)))
+                found.update(
+                    Rough(a) for a, t in answers if self._facts.solver.possible((*conditions, t))
+                )
             elif len(conditions) == len(when) or self._facts.solver.possible(conditions):
-                pinned = (t.args[1] for t in conjuncts(conditions) if t.op == "==" and t.args[0] == option)
-                found.add(self._rough(next((each for each in pinned if each.op == "const"), option), depth))
+                pinned = (
+                    t.args[1] for t in conjuncts(conditions) if t.op == "==" and t.args[0] == option
+                )
+                found.add(
+                    self._rough(
+                        next((each for each in pinned if each.op == "const"), option), depth
+                    )
+                )
         return frozenset(found)
 
     def _rough(self, value: Term, depth: int) -> Rough:
@@ -136,7 +151,10 @@ class Explorer:
             is_kept = type(plain) is str and (value in self._tested or const(plain) in self._tested)
             return Rough(const(plain)) if is_kept else Rough(kind=type(plain))
         if value.op == "dict" and depth < _DEEPEST and all(type(name) is str for name in value.tag):
-            fields = ((name, self.options(each, (), depth + 1)) for name, each in zip(value.tag, value.args))
+            fields = (
+                (name, self.options(each, (), depth + 1))
+                for name, each in zip(value.tag, value.args)
+            )
             return Rough(kind=dict, fields=tuple(sorted(fields, key=lambda each: each[0])))
         return Rough(kind=value.kind)
 
@@ -144,12 +162,16 @@ class Explorer:
 def _absorb(known: dict[object, Variant], variant: Variant) -> Variant | None:
     """Adds a state to those that are known. Gives what has to be followed anew, if anything."""
     empty = {Rough(ABSENT), Rough(NONE)}
-    mark: object = frozenset((name, options & empty, options <= empty) for name, options in variant.items())
+    mark: object = frozenset(
+        (name, options & empty, options <= empty) for name, options in variant.items()
+    )
     if mark not in known and len(known) >= _MOST_VARIANTS:
         mark = None
     old = known.get(mark)
     if old is not None:
-        variant = {n: _union(old.get(n, MISSING), variant.get(n, MISSING)) for n in {**old, **variant}}
+        variant = {
+            n: _union(old.get(n, MISSING), variant.get(n, MISSING)) for n in {**old, **variant}
+        }
     known[mark] = variant
     return None if variant == old else variant
 

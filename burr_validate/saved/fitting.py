@@ -27,7 +27,11 @@ def misfits(
                 if value is not ABSENT and expected.rejects(values.term_of(value, typical=True)):
                     yield from _refusal(facts, name, value, terms[name], expected)
         for stored in values.instances(saved):
-            yield from _unloadable(facts, name, stored) if loads_classes else _incomplete(facts, name, stored)
+            yield from (
+                _unloadable(facts, name, stored)
+                if loads_classes
+                else _incomplete(facts, name, stored)
+            )
 
 
 def _refusal(
@@ -92,12 +96,22 @@ def _incomplete(facts: Facts, name: str, stored: Instance) -> Iterator[Stranding
                 part.tag
                 for term in _terms(step)
                 for part in parts(term)
-                if part.op == "attr" and part.args[0] == key(name) and (is_dict or part.tag in lacking)
+                if part.op == "attr"
+                and part.args[0] == key(name)
+                and (is_dict or part.tag in lacking)
             ]
-            found = facts.reach(step, (holds(key(name), facts.workflow.initial[name]),)) if used else None
+            found = (
+                facts.reach(step, (holds(key(name), facts.workflow.initial[name]),))
+                if used
+                else None
+            )
             if found and found.answer is Answer.SAT:
-                cause = f"`{step.name}` reads `{name}.{used[0]}`, which the saved `{stored.name}` lacks"
-                fix = f"keep the class `{stored.name}`" if is_dict else f"give `{used[0]}` a default"
+                cause = (
+                    f"`{step.name}` reads `{name}.{used[0]}`, which the saved `{stored.name}` lacks"
+                )
+                fix = (
+                    f"keep the class `{stored.name}`" if is_dict else f"give `{used[0]}` a default"
+                )
                 problem = reporting.problem(facts, NAME, step, cause, fix, key=name, found=found)
                 yield Stranding(Why.TYPE, problem)
                 return

@@ -62,12 +62,13 @@ def _answer(test: Term, given: dict[Term, Any]) -> bool | None:
 
 
 def _outline(value: Any, depth: int = 0) -> Hashable:
-    cls = type(value)
+    cls: Any = type(value)
     if cls is dict and depth < 3 and len(value) <= 32:
         return tuple([(name, _outline(item, depth + 1)) for name, item in value.items()])
     if cls is Instance:
         return value.module, value.name, _outline(value.fields, depth)
-    return (list, _outline(value[0], depth + 1)) if cls is list and value and depth < 3 else cls
+    items = [_outline(value[0], depth + 1)] if cls is list and value and depth < 3 else []
+    return cls, *items
 
 
 def _stored_classes(value: Any) -> Hashable:
@@ -90,7 +91,9 @@ class Grouper:
                 self._joint.append((test, [(key(name), name) for name in test.keys]))
         hazards = (hazard for step in workflow.steps.values() for hazard in step.hazards)
         self._looked_into = {h.key for h in hazards if h.fault is Fault.MISSING_FIELD}
-        self._probes: dict[tuple[object, ...], tuple[int, list[tuple[str, Callable[[Any], Hashable]]]]] = {}
+        self._probes: dict[
+            tuple[object, ...], tuple[int, list[tuple[str, Callable[[Any], Hashable]]]]
+        ] = {}
         self._probe_of: dict[tuple[str, type], Callable[[Any], Hashable] | None] = {}
         self._asked: dict[Step, list[ast.expr]] = {}
         self._inner: dict[Resumer, Grouper] = {}
@@ -103,7 +106,9 @@ class Grouper:
             known = self._probes[layout] = len(self._probes), [(n, p) for n, p in probes if p]
         answers = [probe(state[name]) for name, probe in known[1]]
         for test, keys in self._joint:
-            answers.append(_answer(test, {term: state.get(name, ABSENT.tag) for term, name in keys}))
+            answers.append(
+                _answer(test, {term: state.get(name, ABSENT.tag) for term, name in keys})
+            )
         if run.payloads or run.pending or run.questions or run.inner:
             answers += self._rest(run)
         return run.place, known[0], *answers
@@ -148,7 +153,9 @@ class Grouper:
                 if step not in self._asked:
                     self._asked[step] = questions.asked_in(step, self._sources)
                 if len(nodes := self._asked[step]) > 1:
-                    yield tuple((q.number, questions.matches(q, n)) for q in run.questions for n in nodes)
+                    yield tuple(
+                        (q.number, questions.matches(q, n)) for q in run.questions for n in nodes
+                    )
         for name, inner in run.inner.items():
             if resumer := self._resumer.inside(name, inner):
                 if resumer not in self._inner:

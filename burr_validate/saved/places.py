@@ -109,7 +109,9 @@ def stop(
 
 
 def _may_end(facts: Facts, step: Step | None, surely: bool = True) -> bool:
-    ends = (e for s in facts.supersteps_of(step) for e in s.edges if e.target is None) if step else ()
+    ends = (
+        (e for s in facts.supersteps_of(step) for e in s.edges if e.target is None) if step else ()
+    )
     answers = (facts.reach_any([edge.source], edge.conditions).answer for edge in ends)
     return any(answer is Answer.SAT if surely else answer is not Answer.UNSAT for answer in answers)
 
@@ -137,7 +139,9 @@ def arrived(run: SavedRun, wiring: Wiring) -> list[Join]:
     ]
 
 
-def blocked(layout: GraphLayout, facts: Facts, run: SavedRun, wiring: Wiring) -> Iterator[Stranding]:
+def blocked(
+    layout: GraphLayout, facts: Facts, run: SavedRun, wiring: Wiring
+) -> Iterator[Stranding]:
     ahead = {task.name for superstep in facts.supersteps.all for task in superstep.tasks}
     yield from _lost_joins(layout, ahead, run, wiring)
     yield from _endless_pauses(layout.workflow, ahead, run, wiring)
@@ -164,7 +168,9 @@ def _lost_joins(
     for name in sorted(targets - ahead):
         cause = f"the join before `{name}` has changed, so it never fires for what has arrived"
         fix = f"keep the join's target and sources, in their old order, {_KEEP}"
-        yield stranding(Why.JOIN, name, cause, fix, span=steps[name].location if name in steps else None)
+        yield stranding(
+            Why.JOIN, name, cause, fix, span=steps[name].location if name in steps else None
+        )
 
 
 def _endless_pauses(
@@ -172,10 +178,14 @@ def _endless_pauses(
 ) -> Iterator[Stranding]:
     """A resume marks as seen only the parts that the graph has. Any other stays new for ever."""
     stale = sorted(run.place.unseen - wiring.tracked) if wiring.tracked is not None else []
-    pauses = [shown(name) for halt in workflow.halts if halt.static and halt.before for name in halt.steps]
+    pauses = [
+        shown(name) for halt in workflow.halts if halt.static and halt.before for name in halt.steps
+    ]
     for name in [name for name in pauses if name in ahead][: bool(stale)]:
         kind, part = stale[0]
-        cause = f"it would pause before `{name}` at every resume, because the {kind} `{part}` is gone"
+        cause = (
+            f"it would pause before `{name}` at every resume, because the {kind} `{part}` is gone"
+        )
         fix = f"keep {listing(each.name for each in stale)} in the graph {_KEEP}"
         key = part if kind == "key" else None
         yield stranding(Why.PAUSES, name, cause, fix, key=key, span=workflow.steps[name].location)
@@ -193,4 +203,6 @@ def _skipped_gates(layout: GraphLayout, ahead: set[str], run: SavedRun) -> Itera
                 if layout.first_run.dominators.precedes(step.name, name):
                     cause = f"it goes on at `{name}` without passing the new gate `{step.name}`"
                     fix = f"put the gate after `{name}`, or end these runs before the deploy"
-                    yield stranding(Why.GATE, step.name, cause, fix, severity="warning", span=step.location)
+                    yield stranding(
+                        Why.GATE, step.name, cause, fix, severity="warning", span=step.location
+                    )

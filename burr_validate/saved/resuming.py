@@ -149,7 +149,9 @@ def _payload(step_id: str, payloads: list[Any]) -> Mapping[str, Term]:
     """One task that lacks a key fails the whole step."""
     first, *others = [each if type(each) is dict else {} for each in payloads]
     return {
-        PayloadKey(name, step_id): term_of(value) if all(o[name] == value for o in others) else symbol()
+        PayloadKey(name, step_id): (
+            term_of(value) if all(o[name] == value for o in others) else symbol()
+        )
         for name, value in first.items()
         if isinstance(name, str) and all(name in other for other in others)
     }
@@ -179,11 +181,15 @@ def _from(name: str | None, stranding: Stranding) -> Stranding:
     if name is None or problem.path == (name,):
         return stranding
     evidence = problem._evidence._replace(hops=(Hop(name), *problem._evidence.hops))
-    return stranding._replace(problem=replace(problem, path=(name, *problem.path), _evidence=evidence))
+    return stranding._replace(
+        problem=replace(problem, path=(name, *problem.path), _evidence=evidence)
+    )
 
 
 def _within(name: str, stranding: Stranding) -> Stranding:
     if stranding.why is not Why.GONE:
         return stranding
-    message = f"{stranding.problem.message}; `{name}` ends there, and the run goes on past its pause"
+    message = (
+        f"{stranding.problem.message}; `{name}` ends there, and the run goes on past its pause"
+    )
     return stranding._replace(problem=replace(stranding.problem, message=message))

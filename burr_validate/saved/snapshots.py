@@ -16,6 +16,7 @@ from burr_validate.model.workflow import Fault, Step
 from burr_validate.report import Problem
 from burr_validate.rules.support import reporting
 from burr_validate.rules.support.running import Findings
+from burr_validate.rules.support.traits import Unproved
 from burr_validate.saved import questions
 from burr_validate.saved.causes import Causes
 from burr_validate.saved.document import (
@@ -64,9 +65,14 @@ def _declared(annotation: Any) -> list[ValueRecord]:
         return list(map(_constant, arguments))
     if any(origin is kind for kind in KINDS.values()):
         return [ValueRecord(type=origin.__name__)]
-    if isinstance(origin, type) and isinstance(fields := vars(origin).get("__pydantic_fields__"), dict):
+    if isinstance(origin, type) and isinstance(
+        fields := vars(origin).get("__pydantic_fields__"), dict
+    ):
         name = f"{origin.__module__}.{origin.__name__}"
-        known = {field: _declared(typing.get_origin(it.annotation) or _plain(it.annotation)) for field, it in fields.items()}
+        known = {
+            field: _declared(typing.get_origin(it.annotation) or _plain(it.annotation))
+            for field, it in fields.items()
+        }
         return [ValueRecord(type="object", class_name=name, fields=known)]
     return [ValueRecord(type="any")]
 
@@ -77,7 +83,9 @@ def _plain(annotation: Any) -> Any:
 
 
 class _Describer:
-    def __init__(self, facts: Facts, framework: SavedRuns, sources: Sources, initial: Variant | None = None) -> None:
+    def __init__(
+        self, facts: Facts, framework: SavedRuns, sources: Sources, initial: Variant | None = None
+    ) -> None:
         self._facts, self._framework, self._sources = facts, framework, sources
         self._explorer = Explorer(facts, initial)
         self._types = framework.declared_types(facts.workflow.origin)
@@ -134,7 +142,9 @@ class _Describer:
         if not pausing:
             return
         done = [task for task in superstep.tasks if task not in pausing]
-        written = {n: self._explorer.over(variant, v) for task in done for n, v in task.changes.items()}
+        written = {
+            n: self._explorer.over(variant, v) for task in done for n, v in task.changes.items()
+        }
         place = self._before(superstep, variant)
         place.done, place.pending = sorted(task.name for task in done), self._keys(written)
         for task in pausing:
@@ -147,7 +157,9 @@ class _Describer:
     def _in_children(self, step: Step, variant: Variant) -> Iterator[PlaceRecord]:
         for facts in self._facts.family():
             if facts.outer and facts.outer.facts is self._facts and facts.outer.step is step:
-                given = {n: self._explorer.over(variant, v) for n, v in facts.workflow.initial.items()}
+                given = {
+                    n: self._explorer.over(variant, v) for n, v in facts.workflow.initial.items()
+                }
                 initial = {name: options for name, options in given.items() if options != MISSING}
                 yield from _Describer(facts, self._framework, self._sources, initial).places()
 
@@ -168,7 +180,12 @@ def _run(record: PlaceRecord) -> SavedRun:
         *(Tracked("node", name) for name in record.ran),
     ]
     place = Place(
-        tuple(record.at), record.after, frozenset(record.ran), arrivals, frozenset(record.done), frozenset(unseen)
+        tuple(record.at),
+        record.after,
+        frozenset(record.ran),
+        arrivals,
+        frozenset(record.done),
+        frozenset(unseen),
     )
     names = reporting.listing([*record.at, *record.payloads])
     return SavedRun(
@@ -219,11 +236,14 @@ def describe(
 
 
 def check_against(snapshot: SnapshotDocument, loaded: Loading, resumer: Resumer) -> Findings:
-    causes, unproved = Causes(), []
+    causes = Causes()
+    unproved: list[Unproved] = []
     for record in snapshot.places:
         run = loaded(_run(record))
         judged = resumer.judge(run, is_ours=True)
-        causes.add([each for each in judged.strandings if each.mark not in record.known], 1, [run.id])
+        causes.add(
+            [each for each in judged.strandings if each.mark not in record.known], 1, [run.id]
+        )
         unproved += judged.unproved
     problems = [*causes.of_snapshot(), *_new_inputs(snapshot, resumer.layout.first_run)]
     note = "The snapshot holds the places where a run pauses. `saved` also sees runs that failed."
@@ -236,5 +256,7 @@ def _new_inputs(snapshot: SnapshotDocument, facts: Facts) -> Iterator[Problem]:
             message = f"a first run now needs the input `{name}`, and the snapshot's graph did not"
             fix = f"give `{name}` a default, or change each caller before the deploy"
             place = site.hazard.location if site else None
-            problem = reporting.problem(facts, "missing-input", step, message, fix, key=name, location=place)
+            problem = reporting.problem(
+                facts, "missing-input", step, message, fix, key=name, location=place
+            )
             yield replace(problem, severity="warning")

@@ -14,6 +14,7 @@ from burr_validate.output.plain import counted
 from burr_validate.output.progress import progress
 from burr_validate.report import Unchecked
 from burr_validate.rules.support.running import Findings
+from burr_validate.rules.support.traits import Unproved
 from burr_validate.saved.causes import Causes, Tally
 from burr_validate.saved.grouping import Grouper
 from burr_validate.saved.resuming import Fate, Judgement, Resumer
@@ -70,7 +71,8 @@ def check_store(
 
 
 def _findings(groups: list[_Group], too_many: _Group, corrupt: list[CorruptRun]) -> Findings:
-    causes, fates, unproved = Causes(), Counter[Fate](), []
+    causes, fates = Causes(), Counter[Fate]()
+    unproved: list[Unproved] = []
     for group in groups:
         if group.judgement:
             fates[group.judgement.fate] += group.count

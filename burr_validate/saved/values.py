@@ -13,12 +13,12 @@ _DEEPEST = 4
 _MOST_ITEMS = 64
 # A snapshot's value of one of these types stands for every such value, most of which are no other.
 _TYPICAL: dict[type | None, Any] = {str: "some text", float: 0.5}
-_NAMES = {str: "text", int: "whole number", float: "number", bool: "flag"}
+_NAMES: dict[Any, str] = {str: "text", int: "whole number", float: "number", bool: "flag"}
 
 
 def term_of(value: Any, depth: int = 0, typical: bool = False) -> Term:
     cls = type(value)
-    if value is ABSENT:
+    if cls is Term:  # What a snapshot has for a key that may be absent.
         return ABSENT
     if is_scalar(value):
         return const(value)
@@ -78,7 +78,8 @@ def lacking_fields(stored: Instance) -> list[str]:
     return [
         name
         for name in checked
-        if fields[name].is_required() and stored.fields.keys().isdisjoint((name, fields[name].alias))
+        if fields[name].is_required()
+        and stored.fields.keys().isdisjoint((name, fields[name].alias))
     ]
 
 

@@ -32,7 +32,9 @@ _decode_plain = json.JSONDecoder().decode
 _decode_tagged = json.JSONDecoder(object_hook=_restored).decode
 
 
-def _run(partition: Any, app_id: Any, position: str, status: str, state: Any, history: Any) -> SavedRun:
+def _run(
+    partition: Any, app_id: Any, position: str, status: str, state: Any, history: Any
+) -> SavedRun:
     place = Place((), position) if status == "completed" else Place((position,))
     label = f"{partition}/{app_id}" if partition else str(app_id)
     return tuple.__new__(SavedRun, (label, place, state, (), {}, (), {}, (), history))
@@ -40,7 +42,9 @@ def _run(partition: Any, app_id: Any, position: str, status: str, state: Any, hi
 
 def runs_in(database: Database) -> Runs:
     tables = [name for name, columns in database.tables().items() if _COLUMNS <= columns]
-    tables = [name for name in tables if database.only is None or name.lower() == database.only.lower()]
+    tables = [
+        name for name in tables if database.only is None or name.lower() == database.only.lower()
+    ]
     if not tables:
         raise ForeignStore(f"{database.name} has no table that a Burr persister wrote")
     parts = [_runs_in_table(database, quoted(table)) for table in sorted(tables)]
@@ -72,7 +76,9 @@ def _runs_in_table(database: Database, table: str) -> Runs:
                 state = (_decode_tagged if serde.KEY in text else _decode_plain)(text)
             except (ValueError, TypeError, RecursionError):
                 state = None
-            run = _run(partition, app_id, position, status, state, partial(history, partition, app_id))
+            run = _run(
+                partition, app_id, position, status, state, partial(history, partition, app_id)
+            )
             is_sound = type(state) is dict and type(position) is str
             yield run if is_sound else CorruptRun(run.id, "its state is not a JSON object")
 
@@ -81,7 +87,9 @@ def _runs_in_table(database: Database, table: str) -> Runs:
 
 def runs_of(store: Any, target: Any) -> Runs | Database:
     if not isinstance(store, (BaseStateLoader, AsyncBaseStateLoader)):
-        raise ForeignStore(f"saved takes a path, a URL or a Burr persister, not a {type(store).__name__}")
+        raise ForeignStore(
+            f"saved takes a path, a URL or a Burr persister, not a {type(store).__name__}"
+        )
     fields = vars(store)
     if database := database_behind(fields.get("connection"), fields.get("table_name")):
         return database
@@ -94,7 +102,10 @@ def runs_of(store: Any, target: Any) -> Runs | Database:
         raise ValueError(f"a live {type(store).__name__} cannot be read: give its path or URL")
     runs = (
         _run(
-            *(last[name] for name in ("partition_key", "app_id", "position", "status")),
+            last["partition_key"],
+            last["app_id"],
+            last["position"],
+            last["status"],
             dict(last["state"]),
             partial(set, [row["position"] for row in rows]),
         )

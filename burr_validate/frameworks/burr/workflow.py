@@ -1,6 +1,5 @@
 """A Burr builder, graph or application as a workflow."""
 
-from burr_validate.model.saved import SavedEntry
 from collections.abc import Sequence
 from typing import Any
 
@@ -14,6 +13,7 @@ from burr_validate.frameworks.burr.overlay import BurrOverlay, Growth
 from burr_validate.frameworks.stores import store_of
 from burr_validate.interpreter.libraries.annotations import model_expectations
 from burr_validate.model.entry import Entry
+from burr_validate.model.saved import SavedEntry
 from burr_validate.model.span import Span
 from burr_validate.model.workflow import (
     Cause,

@@ -63,7 +63,11 @@ def join_name(channel: str) -> tuple[str, str]:
 def tracked(channel: str) -> Tracked:
     if channel.startswith(_NEXT):
         return Tracked("node", channel.removeprefix(_NEXT))
-    return Tracked("join", join_name(channel)[0]) if channel.startswith(_JOIN) else Tracked("key", channel)
+    return (
+        Tracked("join", join_name(channel)[0])
+        if channel.startswith(_JOIN)
+        else Tracked("key", channel)
+    )
 
 
 class _Layout(NamedTuple):
@@ -85,7 +89,9 @@ class CheckpointReader:
             raise ValueError("it is pickled, encrypted or not a checkpoint")
         if checkpoint["v"] < _FORMAT:
             raise ValueError("it has the format of a LangGraph older than 0.6")
-        values, versions, seen = (checkpoint[k] for k in ("channel_values", "channel_versions", "versions_seen"))
+        values, versions, seen = (
+            checkpoint[k] for k in ("channel_values", "channel_versions", "versions_seen")
+        )
         resumed = seen.get(_INTERRUPT)
         changed = [c for c in versions if versions[c] != resumed.get(c)] if resumed else versions
         mark = tuple(values), tuple(versions), tuple(seen), tuple(changed) if resumed else None
@@ -132,7 +138,9 @@ def _with_writes(run: SavedRun, writes: Sequence[PendingWrite]) -> SavedRun:
     """Those of a step that did not end: its questions, and what its finished tasks wrote."""
     unfinished = {each.task_id for each in writes if each.channel in (_INTERRUPT, _ERROR)}
     finished = [w for w in writes if w.task_id not in unfinished and w.channel != _RESUME]
-    answers = {w.task_id: len(w.value) for w in writes if w.channel == _RESUME and type(w.value) is list}
+    answers = {
+        w.task_id: len(w.value) for w in writes if w.channel == _RESUME and type(w.value) is list
+    }
     questions = [
         Question(answers.get(write.task_id, 0), (each.fields or {}).get("value"))
         for write in writes

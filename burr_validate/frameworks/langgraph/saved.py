@@ -67,8 +67,9 @@ def runs_in(database: Database) -> Runs:
 
 def _sqlite_rows(database: Database, rowids: Sequence[int], has_paths: bool) -> Iterator[_Row]:
     own = f"SELECT {_KEY}, checkpoint_id, type, checkpoint, rowid FROM checkpoints WHERE rowid"
+    path = "task_path" if has_paths else "''"
     written = (
-        f"SELECT c.rowid, task_id, channel, w.type, value, {'task_path' if has_paths else repr('')} "
+        f"SELECT c.rowid, task_id, channel, w.type, value, {path} "
         f"FROM checkpoints c JOIN writes w USING ({_KEY}, checkpoint_id) WHERE c.rowid"
     )
     for rows, writes in zip(database.by_rowid(own, rowids), database.by_rowid(written, rowids)):
@@ -87,7 +88,10 @@ def _postgres_rows(database: Database) -> Iterator[_Row]:
             checkpoint_id,
             "json",
             text,
-            [(t.decode(), c.decode(), k and k.decode(), d, p.decode()) for t, c, k, d, p in writes or ()],
+            [
+                (t.decode(), c.decode(), k and k.decode(), d, p.decode())
+                for t, c, k, d, p in writes or ()
+            ],
             [(channel.decode(), kind.decode(), data) for channel, kind, data in blobs or ()],
         )
 
@@ -99,7 +103,9 @@ def _threads(rows: Iterable[_Row]) -> Iterator[SavedRun | CorruptRun]:
             runs = {row.namespace: (row.checkpoint_id, _run(reader, row)) for row in own}
             run = runs[""][1] if len(runs) == 1 else nested(runs)
         except _DAMAGE:  # The error's own text may quote saved values.
-            yield CorruptRun(str(thread), "its checkpoint is damaged, pickled, encrypted or too old")
+            yield CorruptRun(
+                str(thread), "its checkpoint is damaged, pickled, encrypted or too old"
+            )
         else:
             yield run
 
@@ -111,7 +117,10 @@ def _run(reader: CheckpointReader, row: _Row) -> SavedRun:
     checkpoint = value(row.kind, row.checkpoint)
     for channel, kind, data in row.blobs:
         checkpoint["channel_values"][channel] = value(kind, data)
-    writes = [PendingWrite(task, name, value(kind, data), path) for task, name, kind, data, path in row.writes]
+    writes = [
+        PendingWrite(task, name, value(kind, data), path)
+        for task, name, kind, data, path in row.writes
+    ]
     return reader.run(str(row.thread), checkpoint, writes)
 
 
@@ -129,7 +138,9 @@ class _Decoder:
 
 def runs_of(store: Any, target: Any) -> Runs | Database:
     if not isinstance(store, BaseCheckpointSaver):
-        raise ForeignStore(f"saved takes a path, a URL or a checkpointer, not a {type(store).__name__}")
+        raise ForeignStore(
+            f"saved takes a path, a URL or a checkpointer, not a {type(store).__name__}"
+        )
     if database := database_behind(vars(store).get("conn")):
         return database
     reader: Any = copy.copy(store)
@@ -139,7 +150,9 @@ def runs_of(store: Any, target: Any) -> Runs | Database:
         config = found.config["configurable"]
         name = str(config["thread_id"]), config.get("checkpoint_ns", "")
         if name not in latest or latest[name].checkpoint_id < config["checkpoint_id"]:
-            writes = [(task, key, None, value, "") for task, key, value in found.pending_writes or ()]
+            writes = [
+                (task, key, None, value, "") for task, key, value in found.pending_writes or ()
+            ]
             latest[name] = _Row(*name, config["checkpoint_id"], None, found.checkpoint, writes)
     return Runs(len(latest), _threads(latest[name] for name in sorted(latest)))
 

@@ -1,26 +1,44 @@
 """Which code in a file builds an app, judged from its source."""
 
 import ast
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cache
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
+from weakref import WeakKeyDictionary
 
-from burr_validate.syntax.scopes import Function, Scope, Value, meanings
+from burr_validate.model.span import file_and_cell
+from burr_validate.syntax.scopes import Function, Scope, Value, bases, meanings
 
 # A file that has none of these words builds no app, so it need not be parsed.
-CLUES = rb"Builder|StateGraph|MessageGraph|create_\w*agent|\.\s*(?:a?build|compile)\s*\("
+CLUES = (
+    rb"Builder|StateGraph|MessageGraph|langgraph\.func|create_\w*agent"
+    rb"|\.\s*(?:a?build|compile)\s*\("
+)
 
-_MAKERS = {
+MAKERS = {
     "burr": ("ApplicationBuilder", "GraphBuilder"),
     "burr_validate": ("ApplicationBuilder", "GraphBuilder"),
     "langgraph": ("StateGraph", "MessageGraph", "create_react_agent"),
     "langchain": ("create_agent",),
 }
-_FINISHERS = ("build", "abuild", "compile")
+FINISHERS = ("build", "abuild", "compile")
 _CHAINED = ("with_", "add_", "set_", "initialize_from")
 _WIRING = ("with_actions", "add_node", "add_sequence", "add_conditional_edges", "ToolNode")
 _STEP_DECORATORS = ("action", "streaming_action", "pydantic_action", "tool")
+
+_Found = TypeVar("_Found")
+
+
+def _for_each_scope(find: Callable[[Scope], _Found]) -> Callable[[Scope], _Found]:
+    """Keeps each answer for as long as the workspace keeps its scope."""
+    answers: WeakKeyDictionary[Scope, _Found] = WeakKeyDictionary()
+
+    def answer(scope: Scope) -> _Found:
+        if scope not in answers:
+            answers[scope] = find(scope)
+        return answers[scope]
+
+    return answer
 
 
 @dataclass
@@ -51,7 +69,7 @@ def trail(nodes: Iterable[ast.expr], scope: Scope) -> Trail:
                     found.factories[function] = found.factories.get(function, False) or given
                     waiting += [(value, function) for value in function.returns]
             elif isinstance(call.func, ast.Attribute) and (
-                call.func.attr.startswith(_CHAINED) or call.func.attr in _FINISHERS
+                call.func.attr.startswith(_CHAINED) or call.func.attr in FINISHERS
             ):
                 waiting.append((call.func.value, home))
             elif call.args and last_name(call.func) in ("guard", "run"):  # As in `asyncio.run`.
@@ -74,7 +92,7 @@ def _functions(node: ast.expr, scope: Scope) -> list[Scope]:
 def _makes_builder(callee: ast.expr, scope: Scope, depth: int = 0) -> bool:
     for meaning in meanings(callee, scope) if depth < 5 else ():
         if isinstance(meaning, str):
-            if meaning.rpartition(".")[2] in _MAKERS.get(meaning.partition(".")[0], ()):
+            if meaning.rpartition(".")[2] in MAKERS.get(meaning.partition(".")[0], ()):
                 return True
         elif isinstance(meaning, Value) and isinstance(meaning.node, ast.Subscript):
             if _makes_builder(meaning.node.value, meaning.scope, depth + 1):
@@ -87,12 +105,12 @@ def _makes_builder(callee: ast.expr, scope: Scope, depth: int = 0) -> bool:
 
 
 def _builds(call: ast.Call, scope: Scope) -> bool:
-    if isinstance(call.func, ast.Attribute) and call.func.attr in _FINISHERS:
+    if isinstance(call.func, ast.Attribute) and call.func.attr in FINISHERS:
         return not _functions(call.func, scope) and bool(trail([call.func.value], scope).origins)
     return _makes_builder(call.func, scope)
 
 
-@cache
+@_for_each_scope
 def _builds_itself(scope: Scope) -> bool:
     return any(_builds(call, scope) for call in scope.calls)
 
@@ -108,12 +126,31 @@ def builders_reached(calls: Iterable[ast.Call], scope: Scope) -> set[Scope]:
         for node in (call.func, *(a for a in handed if isinstance(a, ast.Name))):
             for found in _definitions(node, home):
                 is_class = isinstance(found.node, ast.ClassDef)
-                for code in found.children if is_class else [found]:
+                for code in _methods(found) if is_class else [found]:
                     starts = not is_class or code.name.endswith("_init__")
                     if starts and code not in seen:
                         seen.add(code)
                         waiting += [(inner, code) for inner in code.calls]
     return set(filter(_builds_itself, seen))
+
+
+def leads_to_build(scope: Scope) -> bool:
+    return _builds_itself(scope) or bool(builders_reached(scope.calls, scope))
+
+
+def builds_in(statement: ast.stmt, scope: Scope) -> bool:
+    calls = [node for node in ast.walk(statement) if isinstance(node, ast.Call)]
+    return any(_builds(call, scope) for call in calls) or bool(builders_reached(calls, scope))
+
+
+def _methods(kind: Scope) -> list[Scope]:
+    return [method for owner in (kind, *bases(kind)) for method in owner.children]
+
+
+def _is_abstract(kind: Scope) -> bool:
+    methods = {getattr(each.node, "name"): each.node for each in reversed(_methods(kind))}
+    decorators = (each for node in methods.values() for each in getattr(node, "decorator_list"))
+    return any(last_name(each) == "abstractmethod" for each in decorators)
 
 
 class AppSource(NamedTuple):
@@ -130,11 +167,31 @@ class Survey(NamedTuple):
     main: AppSource | None
     main_body: list[ast.stmt]
     builds: bool  # Whether the file's own source builds an app, not only that of its imports.
+    workflows: list[str]  # The functions under LangGraph's `@entrypoint`, which have no graph.
+    finishes: bool  # Whether it goes as far as `build` or `compile`, and does not only start.
+    libraries: set[str]  # The packages whose builders and prebuilt agents it calls.
 
 
-@cache
+def survey_of(modules: Sequence[Scope]) -> Survey:
+    """Of a file. A notebook has a scope for each cell, and runs its `__main__` blocks with them."""
+    found = [survey(module) for module in modules]
+    if len(found) == 1 and not file_and_cell(str(modules[0].file))[1]:
+        return found[0]
+    return Survey(
+        [line for each in found for line in each.on_import],
+        list({entry.name: entry for each in found for entry in each.factories}.values()),
+        None,
+        [],
+        any(each.builds for each in found),
+        [name for each in found for name in each.workflows],
+        any(each.finishes for each in found),
+        {name for each in found for name in each.libraries},
+    )
+
+
+@_for_each_scope
 def survey(module: Scope) -> Survey:
-    main_body = [s for block in module.node.body if _is_main(block) for s in getattr(block, "body")]
+    main_body = [s for block in module.node.body if is_main(block) for s in getattr(block, "body")]
     in_main = {node for statement in main_body for node in ast.walk(statement)}
     main_calls = [call for call in module.calls if call in in_main]
     own = [call for call in module.calls if _builds(call, module)]
@@ -151,20 +208,39 @@ def survey(module: Scope) -> Survey:
     factories = [AppSource(name, function.lineno, nameless) for name, function in lambdas.items()]
     builds = bool(own)
     steps = _step_names(module)
-    for code in _callables(module):
+    for name, code in _callables(module):
         assert isinstance(code.node, Function)
         if not (trail(code.returns, code).origins or _builds_itself(code) and _adds(code)):
             continue
         if not _is_step(code.node, steps):
             reached = builders_reached(code.calls, code) | set(filter(_builds_itself, [code]))
-            factories += [AppSource(code.name, code.node.lineno, _keys(reached))] * bool(reached)
+            factories += [AppSource(name, code.node.lineno, _keys(reached))] * bool(reached)
             builds = builds or any(found.module is module for found in reached)
     builds = builds or any(file == str(module.file) for file, _ in doers)
-    return Survey(on_import, factories, main, main_body, builds)
+    workflows = [child.name for child in module.children if _is_workflow(child)]
+    finishes, libraries = _finishes(module), _libraries(module)
+    return Survey(on_import, factories, main, main_body, builds, workflows, finishes, libraries)
+
+
+def _libraries(module: Scope) -> set[str]:
+    calls = ((call, scope) for scope in module.everything() for call in scope.calls)
+    return {
+        name.partition(".")[0]
+        for call, scope in calls
+        if any(last_name(call.func) in names for names in MAKERS.values())
+        for name in meanings(call.func, scope)
+        if isinstance(name, str)
+    }
+
+
+def _is_workflow(code: Scope) -> bool:
+    calls = (each for each in getattr(code.node, "decorator_list") if isinstance(each, ast.Call))
+    named = (each.func for each in calls if last_name(each.func) == "entrypoint")
+    return any("langgraph.func.entrypoint" in meanings(each, code.module) for each in named)
 
 
 def needy_factories(module: Scope) -> set[Scope]:
-    """The module's factories that cannot be called without arguments."""
+    """The module's factories that cannot be called without arguments, or without a subclass."""
     names = {entry.name for entry in survey(module).factories}
     needy = set()
     for code in module.children:
@@ -175,6 +251,8 @@ def needy_factories(module: Scope) -> set[Scope]:
                 or None in given.kw_defaults
             ):
                 needy.add(code)
+        elif isinstance(code.node, ast.ClassDef) and _is_abstract(code):
+            needy.update(method for method in code.children if method.name in names)
     return needy
 
 
@@ -193,7 +271,7 @@ def _keys(scopes: Iterable[Scope]) -> frozenset[tuple[str, str]]:
     return frozenset((str(scope.file), scope.name) for scope in scopes)
 
 
-def _is_main(statement: ast.stmt) -> bool:
+def is_main(statement: ast.stmt) -> bool:
     if not (isinstance(statement, ast.If) and isinstance(statement.test, ast.Compare)):
         return False
     test = ast.unparse(statement.test)
@@ -204,7 +282,7 @@ def _adds(code: Scope) -> bool:
     """False for code that only finishes one of its file's builders as it is, in order to run it."""
     for call in code.calls:
         name = last_name(call.func)
-        if name in _FINISHERS and _builds(call, code) and isinstance(call.func, ast.Attribute):
+        if name in FINISHERS and _builds(call, code) and isinstance(call.func, ast.Attribute):
             found = trail([call.func.value], code)
             is_local = {file for file, _ in found.origins} == {str(code.file)}
             if call.args or call.keywords or any(found.factories.values()) or not is_local:
@@ -221,16 +299,22 @@ def _lambdas(module: Scope, building: list[ast.Call]) -> Iterator[tuple[str, ast
                 yield name, function
 
 
-def finishes(module: Scope) -> bool:
-    """Whether it goes as far as `build` or `compile`, and does not only start a builder."""
+def _finishes(module: Scope) -> bool:
     calls = ((call, scope) for scope in module.everything() for call in scope.calls)
-    return any(last_name(call.func) in _FINISHERS and _builds(call, scope) for call, scope in calls)
+    return any(last_name(call.func) in FINISHERS and _builds(call, scope) for call, scope in calls)
 
 
-def _callables(module: Scope) -> Iterator[Scope]:
+def _callables(module: Scope) -> Iterator[tuple[str, Scope]]:
+    """Its functions and methods. A class has those of an abstract base too, which is never made."""
     for child in module.children:
-        found = child.children if isinstance(child.node, ast.ClassDef) else [child]
-        yield from (code for code in found if isinstance(code.node, Function))
+        if not isinstance(child.node, ast.ClassDef):
+            yield child.name, child
+            continue
+        owners = [child, *filter(_is_abstract, bases(child))]
+        methods = {getattr(m.node, "name"): m for owner in reversed(owners) for m in owner.children}
+        for name, method in methods.items():
+            if isinstance(method.node, Function):
+                yield f"{child.name}.{name}", method
 
 
 def _step_names(module: Scope) -> set[str]:

@@ -1,23 +1,35 @@
 """Turns targets into jobs: one for each file that has to be imported."""
 
-import json
+import contextlib
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from burr_validate.discovery.survey import CLUES, needy_factories, supplies, survey
+from burr_validate.discovery.manifest import NAME, Manifest, manifests_above, read_manifest
+from burr_validate.discovery.survey import CLUES, needy_factories, supplies, survey_of
 from burr_validate.errors import UsageError
+from burr_validate.frameworks.registry import FRAMEWORKS
 from burr_validate.loading.jobs import AppSettings, Job, Named
 from burr_validate.output.results import Failure
-from burr_validate.settings import Settings, read_document
-from burr_validate.syntax.layout import find_installed, find_module, has_py_suffix, shown, walk
-from burr_validate.syntax.scopes import parsed
+from burr_validate.settings import Settings
+from burr_validate.syntax.layout import (
+    find_installed,
+    find_module,
+    has_py_suffix,
+    is_installed,
+    is_notebook,
+    project_root,
+    shown,
+    walk,
+)
+from burr_validate.syntax.notebooks import BrokenNotebook, read_cells
+from burr_validate.syntax.scopes import Workspace
 
-_RUNS = rb"halt_after|halt_before|\.a?step\(|\.a?stream_result\("
-_FORMS = "a target is `file.py:name`, `module:name`, a file or a folder"
+_MANIFEST = 'its "graphs" must map each name to a "./file.py:name" or a "module:name" that exists'
+_FORMS = "a target is `file.py:name`, `module:name`, a file, a notebook or a folder"
 
 
 class _Target(NamedTuple):
@@ -35,7 +47,7 @@ def _resolve(text: str, folder: Path, roots: Sequence[Path] = ()) -> _Target:
     where, colon, name = text.rpartition(":")
     if not colon or os.path.exists(folder / text) or not re.fullmatch(r"[\w.#]*", name):
         where, name = text, ""
-    is_module = re.fullmatch(r"[\w-]+(\.[\w-]+)*", where) and not has_py_suffix(where)
+    is_module = re.fullmatch(r"[\w-]+(\.[\w-]+)*", where) and not _is_source(where)
     if where and os.path.exists(path := folder / where) and not (name and path.is_dir()):
         return _Target(path.resolve(), None, name or None)
     if not is_module:
@@ -51,13 +63,20 @@ def _resolve(text: str, folder: Path, roots: Sequence[Path] = ()) -> _Target:
     return _Target(Path(os.path.abspath(found)), where, name or None)
 
 
+def _is_source(name: str) -> bool:
+    return has_py_suffix(name) or is_notebook(name)
+
+
 class Plan:
     """The jobs for some targets, and the targets that lead nowhere."""
 
     def __init__(self, settings: Settings, flags: Mapping[str, Any], stub: bool) -> None:
         self._settings, self._flags, self._stub = settings, flags, stub
         self._jobs: dict[Path, Job] = {}
+        self._workspace = Workspace()
         self._runners: list[Path] = []
+        self._walked: list[Path] = []
+        self._manifests: dict[Path, tuple[Manifest, list[_Target]] | None] = {}
         self.failures: list[Failure] = []
         self.folders: dict[Path, list[Job]] = {}
         self._configured: list[tuple[Path, AppSettings]] = []
@@ -80,9 +99,12 @@ class Plan:
             return
         if target.path.is_dir():
             self._add_folder(target.path)
-        elif target.path.name == "langgraph.json":
+        elif target.path.name == NAME:
             self._add_manifest(target.path)
-        elif target.path.suffix.lower() not in (".py", ".pyw", "") or not target.path.is_file():
+        elif (
+            target.path.suffix.lower() not in (".py", ".pyw", ".ipynb", "")
+            or not target.path.is_file()
+        ):
             self.failures.append(Failure(text, "it is no Python file", _FORMS))
         else:
             job = self._add_file(target)
@@ -90,6 +112,7 @@ class Plan:
 
     def _add_file(self, target: _Target) -> Job:
         if target.path not in self._jobs:
+            self._add_runners(target.path)
             self._jobs[target.path] = Job(
                 target.path,
                 target.label,
@@ -99,7 +122,9 @@ class Plan:
                 apps=[app for path, app in self._configured if target.path.is_relative_to(path)],
                 flags=self._flags,
                 runners=self._runners,
+                workspace=self._workspace,
             )
+            self._serve(self._jobs[target.path], manifests_above(target.path))
         job = self._jobs[target.path]
         if target.name is None:
             job.search = True
@@ -107,14 +132,37 @@ class Plan:
             job.names.append(Named(target.name, f"{target.label}:{target.name}"))
         return job
 
+    def _add_runners(self, file: Path) -> None:
+        """Any file of the project may hold the calls that run its apps."""
+        if not any(map(file.is_relative_to, self._walked)):
+            root = project_root(file.parent)
+            files = walk(root) if root else sorted(file.parent.glob("*.py"))
+            self._walked += filter(None, [root])
+            self._remember(each for each in files if not self._is_excluded(each))
+
+    def _remember(self, files: Iterable[Path]) -> None:
+        sources = (file.resolve() for file in files if has_py_suffix(file.name))
+        self._runners[:] = dict.fromkeys([*self._runners, *sources])
+
+    def _serve(self, job: Job, manifests: Iterable[Path]) -> None:
+        """A file has what the manifests around it give, however it came to be a target."""
+        for file in manifests:
+            if found := self._manifest(file):
+                manifest, graphs = found
+                job.env |= manifest.env
+                job.served |= {each.name for each in graphs if each.path == job.file and each.name}
+                job.roots += manifest.roots * any(each.path == job.file for each in graphs)
+        job.env |= self._settings.env
+
     def _add_folder(self, folder: Path) -> None:
         jobs = self.folders[folder] = []
         known = len(self.failures)
         others = []
-        for file in walk(folder):
-            if self._is_excluded(file) or not file.is_file():
-                continue
-            if file.name == "langgraph.json":
+        files = [f for f in walk(folder, self._settings.notebooks) if not self._is_excluded(f)]
+        self._walked.append(folder)
+        self._remember(files)
+        for file in filter(Path.is_file, files):
+            if file.name == NAME:
                 jobs += self._add_manifest(file)
                 continue
             try:
@@ -122,13 +170,14 @@ class Plan:
             except OSError as error:
                 self.failures.append(Failure(shown(file), str(error), "make it readable"))
                 continue
-            if re.search(_RUNS, source):
-                self._runners.append(file.resolve())
-            if _builds_an_app(file.resolve(), source):
+            if _builds_an_app(file.resolve(), source, self._workspace):
                 jobs.append(self._add_file(_Target(file.resolve(), None, None)))
             else:
                 others.append(file.resolve())
-        jobs += [self._add_file(_Target(file, None, None)) for file in _suppliers(jobs, others)]
+        jobs += [
+            self._add_file(_Target(file, None, None))
+            for file in _suppliers(jobs, others, self._workspace)
+        ]
         if len(self.failures) > known:
             del self.folders[folder]  # It has a failure already, and needs none for being empty.
 
@@ -144,55 +193,71 @@ class Plan:
 
     def _add_manifest(self, file: Path) -> list[Job]:
         """The graphs that a `langgraph.json` lists."""
-        hint = (
-            'its "graphs" must map each name to a "./file.py:name" or a "module:name" that exists'
-        )
-        try:
-            manifest = read_document(file, json.loads)
-            if not isinstance(manifest, dict) or not isinstance(manifest.get("graphs"), dict):
-                raise UsageError('it has no "graphs" object')
-        except UsageError as error:
-            self.failures.append(Failure(shown(file), str(error), hint))
-            return []
-        listed = manifest.get("dependencies")
-        local = (
-            [file.parent / d for d in listed if isinstance(d, str)] if type(listed) is list else []
-        )
-        folders = [r for root in (file.parent, *local) for r in (root, root / "src")]
-        roots = [root.resolve() for root in folders if os.path.isdir(root)]
-        jobs = []
-        for name, entry in manifest["graphs"].items():
-            text = entry.get("path") if isinstance(entry, dict) else entry
-            try:
-                if not isinstance(text, str):
-                    raise LookupError("it is no path")
-                if re.search(r"\.[cm]?[jt]sx?(:|$)", text):
-                    continue  # A graph of LangGraph.js.
-                target = _resolve(text, file.parent, roots)
-                if target.path.is_dir():
-                    raise LookupError("it is a folder")
-            except LookupError as error:
-                self.failures.append(Failure(shown(file), f"graph `{name}`, {text}: {error}", hint))
-                continue
-            if not self._is_excluded(target.path):
-                jobs.append(self._add_file(target))
-                jobs[-1].roots += roots
+        self._manifests.pop(file, None)
+        _, graphs = self._manifest(file, self.failures) or (None, [])
+        jobs = [self._add_file(each) for each in graphs if not self._is_excluded(each.path)]
+        for job in jobs:
+            self._serve(job, [file])
         return jobs
 
+    def _manifest(
+        self, file: Path, failures: list[Failure] | None = None
+    ) -> tuple[Manifest, list[_Target]] | None:
+        """What is wrong with it goes to `failures`."""
+        failures = [] if failures is None else failures
+        if file in self._manifests:
+            return self._manifests[file]
+        self._manifests[file] = None
+        try:
+            manifest = read_manifest(file)
+        except UsageError as error:
+            failures.append(Failure(shown(file), str(error), _MANIFEST))
+            return None
+        graphs = []
+        for name, text in manifest.graphs.items():
+            member = self._workspace.member_root(re.split(r"[.:]", text)[0], file)
+            try:
+                target = _resolve(text, file.parent, [*manifest.roots, *filter(None, [member])])
+                if target.path.is_dir():
+                    raise LookupError("it is a folder")
+                graphs.append(target)
+            except LookupError as error:
+                failures.append(Failure(shown(file), f"graph `{name}`, {text}: {error}", _MANIFEST))
+        self._manifests[file] = manifest, graphs
+        return manifest, graphs
 
-def _suppliers(jobs: Sequence[Job], files: Sequence[Path]) -> list[Path]:
-    """The files that build an app by calling a factory whose arguments only they know."""
-    modules = filter(None, (parsed(job.file) for job in jobs))
+
+def _suppliers(jobs: Sequence[Job], files: Sequence[Path], workspace: Workspace) -> list[Path]:
+    """The files that give a factory the arguments, or an abstract class the methods, it lacks."""
+    modules = (module for job in jobs for module in workspace.modules(job.file))
     needy = {factory for module in modules for factory in needy_factories(module)}
-    words = {factory.name.encode() for factory in needy}
+    words = {factory.name.partition(".")[0].encode() for factory in needy}
     callers = (f for f in files if words and any(map(f.read_bytes().__contains__, words)))
-    return [module.file for module in filter(None, map(parsed, callers)) if supplies(module, needy)]
+    return [f for f in callers if any(supplies(each, needy) for each in workspace.modules(f))]
 
 
-def _builds_an_app(file: Path, source: bytes) -> bool:
-    if not re.search(CLUES, source.replace(b"\0", b"")):
+def _builds_an_app(file: Path, source: bytes, workspace: Workspace) -> bool:
+    source = source.replace(b"\0", b"")
+    if not re.search(CLUES, source) or _is_framework(file):
         return False
-    if module := parsed(file):
-        return survey(module).builds
-    # It does not parse. If it is meant to build an app, importing it gives the user the reason.
-    return bool(re.search(rb"(Application|Graph)Builder|StateGraph", source.replace(b"\0", b"")))
+    modules = workspace.modules(file)
+    found = survey_of(modules)
+    if found.builds or found.workflows:
+        return True
+    # If what does not parse is meant to build an app, loading it gives the user the reason.
+    unparsed = source * (not modules)
+    with contextlib.suppress(BrokenNotebook):
+        if is_notebook(file):
+            cells = (cell for cell in read_cells(file) if not workspace.version(Path(cell.file)))
+            unparsed = "".join(cell.text for cell in cells).encode(errors="replace")
+    return bool(re.search(rb"(Application|Graph)Builder|StateGraph", unparsed))
+
+
+def _is_framework(file: Path) -> bool:
+    """Whether it is the source of Burr or LangGraph itself, which builds apps for others."""
+    return any(
+        find_module(framework.module, [folder.parent])
+        for folder in file.parents
+        for framework in FRAMEWORKS
+        if folder.name == framework.name and not is_installed(str(file))
+    )

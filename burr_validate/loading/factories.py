@@ -1,5 +1,6 @@
-"""Calls a factory: with its defaults, the configured arguments, and placeholders for the rest."""
+"""Calls a factory: with its defaults, the configured arguments, and stand-ins for the rest."""
 
+import contextlib
 import enum
 import inspect
 import sys
@@ -8,10 +9,14 @@ import typing
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from burr_validate.loading.lacks import Lack, Missing, Source, StandInLog
+from burr_validate.loading.scalars import marked, scalar
 from burr_validate.loading.scratch import scratch_folder
-from burr_validate.loading.stand_ins import Stub, scalar
+from burr_validate.loading.stand_ins import Stub
+from burr_validate.syntax.layout import is_installed
+from burr_validate.terms.stand_in import StandIn
 
-_SCALARS: dict[Any, str | int | float] = {str: "placeholder", int: 1, bool: 1, float: 1.0}
+_SCALARS: dict[Any, int | float] = {int: 1, bool: 1, float: 1.0}
 _PLACES = ("dir", "path", "file", "folder")
 
 
@@ -43,7 +48,9 @@ def lacking(factory: Callable[..., Any], given: Mapping[str, Any]) -> list[inspe
     ]
 
 
-def call(factory: Callable[..., Any], given: Mapping[str, Any], made_up: list[str]) -> Any:
+def call(
+    factory: Callable[..., Any], given: Mapping[str, Any], made_up: list[str], log: StandInLog
+) -> Any:
     """What the factory gives, awaited or entered if need be. Adds to `made_up` as it goes."""
     parameters = _parameters(factory)
     names = [parameter.name for parameter in parameters]
@@ -54,14 +61,15 @@ def call(factory: Callable[..., Any], given: Mapping[str, Any], made_up: list[st
     values = dict(given)
     for parameter in lacking(factory, given):
         made_up.append(parameter.name)
-        values[parameter.name] = _placeholder(parameter.name, _annotation(parameter, factory))
+        source = log.source(Lack(Missing.ARGUMENT, parameter.name))
+        values[parameter.name] = _made_up(source, _annotation(parameter, factory))
     in_order = [values.pop(p.name, p.default) for p in parameters if p.kind is p.POSITIONAL_ONLY]
     return _finished(factory(*in_order, **values))
 
 
 def _finished(result: Any) -> Any:
     kind = type(result)
-    if kind is Stub:
+    if issubclass(kind, StandIn):
         return result
     if inspect.isawaitable(result) or inspect.isasyncgen(result) or hasattr(kind, "__aenter__"):
         import asyncio
@@ -88,16 +96,41 @@ def _annotation(parameter: inspect.Parameter, factory: Callable[..., Any]) -> An
         return None
 
 
-def _placeholder(name: str, kind: Any) -> Any:
+def _made_up(source: Source, kind: Any) -> Any:
+    name = source.lack.name
     origin, options = typing.get_origin(kind), typing.get_args(kind)
     if origin in (typing.Union, types.UnionType):
-        return _placeholder(name, next(option for option in options if option is not type(None)))
+        return _made_up(source, next(option for option in options if option is not type(None)))
     if origin is typing.Literal:
-        return scalar(name, options[0]) if type(options[0]) in _SCALARS else options[0]
+        return scalar(source, options[0])
     if isinstance(kind, enum.EnumMeta):
-        return next(iter(kind), Stub(name))
-    if kind is str and any(word in name.lower() for word in _PLACES):
-        return scalar(name, str(scratch_folder() / name))
+        return next(iter(kind), Stub(name, source))
+    if kind is str:
+        is_place = any(word in name.lower() for word in _PLACES)
+        return scalar(source, str(scratch_folder() / marked(name)) if is_place else marked(name))
     if isinstance(kind, type) and kind in _SCALARS:
-        return scalar(name, _SCALARS[kind])
-    return Stub(name)
+        return scalar(source, _SCALARS[kind])
+    if _is_ready_made(kind):
+        with contextlib.suppress(Exception, SystemExit):
+            return kind()
+    return Stub(name, source)
+
+
+def _is_ready_made(kind: Any) -> bool:
+    """Whether it is a class of the project's that needs nothing. It may hold actions or routers."""
+    if not isinstance(kind, type) or issubclass(kind, (dict, list, tuple)):
+        return False
+    file = getattr(sys.modules.get(kind.__module__), "__file__", None)
+    return bool(file and not is_installed(file) and not is_abstract(kind) and not lacking(kind, {}))
+
+
+def is_abstract(kind: object) -> bool:
+    """Python refuses to make one only if its class has `ABCMeta`."""
+    if not isinstance(kind, type):
+        return False
+    members = {name: it for base in reversed(kind.__mro__) for name, it in vars(base).items()}
+    kinds = (types.FunctionType, property, classmethod, staticmethod)
+    return vars(kind).get("_is_protocol") is True or any(
+        isinstance(member, kinds) and getattr(member, "__isabstractmethod__", False)
+        for member in members.values()
+    )

@@ -1,76 +1,95 @@
 """Says why a file could not be loaded, and what to try."""
 
+import sys
 import traceback
-from collections.abc import Callable, Sequence
-from pathlib import Path
-from types import FrameType
+from collections.abc import Sequence
 
 from burr_validate.loading.factories import BadArguments
 from burr_validate.loading.jobs import Job
+from burr_validate.loading.lacks import Missing, StandInLog
+from burr_validate.loading.newer_python import needed_version
+from burr_validate.loading.secrets import Secrets
 from burr_validate.loading.stubs import can_stub, missing_module
 from burr_validate.output.results import Failure
-from burr_validate.syntax.layout import shown
+from burr_validate.syntax.layout import is_installed, shown
+from burr_validate.syntax.notebooks import BrokenNotebook
 
-_LONGEST_CAUSE = 600
 _GUARD = 'move that code under `if __name__ == "__main__":`'
+_EXCLUDE = "`exclude` in [tool.burr-validate] leaves a file out of a folder"
+_RUNNING = "{}.{}".format(*sys.version_info)
 
 
 def failure(
-    label: str,
-    error: BaseException,
-    job: Job,
-    is_own: Callable[[FrameType], bool],
-    made_up: Sequence[str] = (),
+    label: str, error: BaseException, job: Job, log: StandInLog, made_up: Sequence[str] = ()
 ) -> Failure:
-    places = [(f, line) for f, line in traceback.walk_tb(error.__traceback__) if is_own(f)]
+    places = [(f, line) for f, line in traceback.walk_tb(error.__traceback__) if log.is_own(f)]
     where = f"{shown(places[-1][0].f_code.co_filename)}:{places[-1][1]}" if places else ""
     if isinstance(error, BadArguments):
         return Failure(label, str(error), "correct `arguments` in pyproject.toml")
+    if isinstance(error, BrokenNotebook):
+        cause = f"it is a broken notebook: {error}"
+        return Failure(label, cause, "restore it, or open it in Jupyter and save it again")
     if isinstance(error, SyntaxError) and error.filename:
         where = f"{shown(error.filename)}:{error.lineno}"
         cause = f"{type(error).__name__}: {error.msg}"
     elif isinstance(error, SystemExit):
-        cause = f"it exited while loading: SystemExit({error.code!r})"
+        cause = f"it exited while loading: SystemExit({job.secrets.in_error(repr(error.code))})"
     else:
-        cause = describe(error)
-    return Failure(label, cause + f" (at {where})" * bool(where), _hint(error, job, made_up))
+        cause = describe(error, job.secrets)
+    cause += f" (at {where})" * bool(where)
+    if version := needed_version(error, job.file):
+        cause = f"it needs Python {version} or newer, and this is Python {_RUNNING}: {cause}"
+        return Failure(label, cause, f"install burr-validate for Python {version}, and run that")
+    return Failure(label, cause, _hint(error, job, log, made_up))
 
 
-def describe(error: BaseException) -> str:
+def text_of(error: BaseException) -> str:
+    return str(traceback.TracebackException(type(error), error, None, lookup_lines=False))
+
+
+def describe(error: BaseException, secrets: Secrets | None = None, longest: int = 600) -> str:
     """The error's kind and message, on one line of bounded length."""
-    summary = traceback.TracebackException(type(error), error, None, lookup_lines=False)
-    text = " ".join(f"{type(error).__name__}: {summary}".split()).removesuffix(":")
-    return text if len(text) <= _LONGEST_CAUSE else text[:_LONGEST_CAUSE] + "..."
+    said = text_of(error)[: 10 * longest]
+    said = secrets.in_error(said) if secrets else said
+    text = " ".join(f"{type(error).__name__}: {said}".split()).removesuffix(":")
+    return text if len(text) <= longest else text[:longest] + "..."
 
 
-def _hint(error: BaseException, job: Job, made_up: Sequence[str]) -> str:
+def _hint(error: BaseException, job: Job, log: StandInLog, made_up: Sequence[str]) -> str:
     if missing := missing_module(error):
-        return _import_hint(missing, job.file, job.stub_missing_imports)
+        return _import_hint(missing, job)
+    if isinstance(error, ImportError) and is_installed(error.path or ""):
+        stub = ", or pass --stub-missing-imports" * (not job.stub_missing_imports)
+        return f"correct the name, or install the version of `{error.name}` that has it{stub}"
     if isinstance(error, SyntaxError):
-        return "mend the syntax, or run the command with the Python version that the project uses"
+        return f"mend the syntax, or if it is for a newer Python than {_RUNNING}, run that one"
     if isinstance(error, SystemExit):
         return "give it what it needs, or build the app in a factory that never reaches this exit"
     if isinstance(error, EOFError):
         return f"it reads standard input, which is closed while checking: {_GUARD}"
-    if made_up:
+    if made_up and not isinstance(error, NameError):
         names = ", ".join(f"`{name}`" for name in made_up)
         return (
-            f"placeholders stood in for {names}: give defaults, or set `arguments` for this app"
+            f"stand-ins took the place of {names}: give defaults, or set `arguments` for this app"
             " under [tool.burr-validate.apps] in pyproject.toml"
         )
-    return (
-        "mend the error, or set the environment variables and files that the code needs;"
-        " `exclude` in [tool.burr-validate] leaves a file out of a folder"
-    )
+    lacks = dict.fromkeys(lack for lack in log.used if lack.is_environment)
+    if lacks and not isinstance(error, NameError):
+        has_variables = any(lack.kind is not Missing.RESULT for lack in lacks)
+        return (
+            f"stand-ins took the place of {', '.join(map(str, lacks))}: if the error comes from"
+            f" one, supply it{' (`env` in [tool.burr-validate] sets variables)' * has_variables}"
+        )
+    return f"mend the error; {_EXCLUDE}"
 
 
-def _import_hint(missing: str, file: Path, stubbing: bool) -> str:
+def _import_hint(missing: str, job: Job) -> str:
     if missing == "langgraph":
         return "install LangGraph beside burr-validate: its extra is `burr-validate[langgraph]`"
-    if not can_stub(missing, file):
+    if not can_stub(missing, job.file):
         return (
             f"`{missing}` belongs to the project or its framework, so it is never stubbed:"
             " correct the import, install the project, or add its folder to PYTHONPATH"
         )
     install = f"install `{missing}` in the environment that runs burr-validate"
-    return install if stubbing else f"{install}, or pass --stub-missing-imports"
+    return install if job.stub_missing_imports else f"{install}, or pass --stub-missing-imports"

@@ -1,9 +1,10 @@
 """Imports a file under the name, and with the import path, that its project would give it."""
 
-import ast
 import importlib.machinery
 import importlib.util
+import inspect
 import sys
+from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
 from types import FrameType, ModuleType
@@ -11,12 +12,13 @@ from types import FrameType, ModuleType
 from burr_validate.loading.jobs import Job
 from burr_validate.syntax.layout import (
     find_module,
+    has_py_suffix,
     import_roots,
     is_installed,
     package_base,
     project_root,
 )
-from burr_validate.syntax.scopes import FRAMEWORKS, parsed
+from burr_validate.syntax.scopes import FRAMEWORKS
 
 
 class Importer:
@@ -27,18 +29,38 @@ class Importer:
         self._top = str(self._base / parts[0])
         self.name = job.module or ".".join(parts[:-1] if parts[-1] == "__init__" else parts)
         self._is_plain = job.file.suffix == ".py" and not any("." in part for part in parts)
+        self._before = dict(sys.modules)
+        self._path = list(sys.path)
+        sys.meta_path.append(_Members(job))
 
     def is_own(self, frame: FrameType) -> bool:
         """Whether the frame runs the user's code, and not a library's or ours."""
         file, module = frame.f_code.co_filename, str(frame.f_globals.get("__name__"))
         if file == str(self._job.file) or module.startswith("burr.examples."):
             return True
-        if module.partition(".")[0] in FRAMEWORKS or file.startswith("<"):
-            return False
-        return file.startswith(self._top) or not is_installed(file)
+        return module.partition(".")[0] not in FRAMEWORKS and self._is_own_file(file)
 
-    def load(self) -> ModuleType:
+    def _is_own_file(self, file: str) -> bool:
+        return not file.startswith("<") and (file.startswith(self._top) or not is_installed(file))
+
+    def modules(self) -> dict[str, ModuleType]:
+        """Those of the project that have been imported."""
+        return {
+            name: module
+            for name, module in list(sys.modules.items())
+            if module is not self._before.get(name)
+            and name.partition(".")[0] not in FRAMEWORKS
+            and (name == "__main__" or any(map(self._is_own_file, _places(module))))
+        }
+
+    def replace_modules(self, modules: dict[str, ModuleType]) -> None:
+        for name in self.modules():
+            del sys.modules[name]
+        sys.modules.update(modules)
+
+    def set_path(self) -> None:
         file = self._job.file
+        sys.path[:] = self._path
         roots = [self._base, *self._job.roots, *import_roots(file)]
         # A file in a package must not hide a library of its own name from the package's others.
         last = [file.parent] if file.parent != package_base(file) else []
@@ -49,6 +71,10 @@ class Importer:
         sys.path += map(str, last)
         sys.argv[:] = [str(file)]
         importlib.invalidate_caches()
+
+    def load(self) -> ModuleType:
+        file = self._job.file
+        self.set_path()
         if self._job.module or self._is_plain and self._is_free():
             return import_module(self.name)
         # Its name is taken, as for `code.py` and `__main__.py`, or is no name for a module.
@@ -75,6 +101,32 @@ class Importer:
         return not is_built_in and find_module(self.name, [self._base]) == self._job.file
 
 
+def _places(module: object) -> list[str]:
+    """Its file, or the folders of a package that has none. A lazy module is not woken."""
+    names = inspect.getattr_static(module, "__dict__", None) and object.__getattribute__(
+        module, "__dict__"
+    )
+    if not names or not names.get("__spec__"):
+        return []
+    if isinstance(file := names.get("__file__"), str):
+        return [file] if has_py_suffix(file) or file.endswith(".pyw") else []
+    return [f"{folder}/" for folder in getattr(names.get("__path__"), "_path", ())]
+
+
+class _Members:
+    """Finds the packages of the repository's other distributions, as their install would."""
+
+    def __init__(self, job: Job) -> None:
+        self._job = job
+
+    def find_spec(
+        self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
+    ) -> importlib.machinery.ModuleSpec | None:
+        is_top = path is None and name not in FRAMEWORKS
+        root = self._job.workspace.member_root(name, self._job.file) if is_top else None
+        return importlib.machinery.PathFinder.find_spec(name, [str(root)]) if root else None
+
+
 def _base(job: Job) -> Path:
     """The folder that the file's dotted name starts from."""
     file = job.file
@@ -83,8 +135,13 @@ def _base(job: Job) -> Path:
             min(job.module.count(".") + (file.stem == "__init__"), len(file.parents) - 1)
         ]
     base = package_base(file)
-    module = parsed(file)
-    imports = (n for n in ast.walk(module.node) if isinstance(n, ast.ImportFrom)) if module else ()
+    module = job.workspace.parsed(file)
+    imports = module.imports if module else []
+    # A folder with no `__init__.py` is a package too, if the file imports its neighbours that way.
+    absolute = (node.module or "" for node in imports if not node.level)
+    if base == file.parent and file.stem == base.name:
+        if any(name.startswith(f"{base.name}.") for name in absolute):
+            return base.parent
     level = min(max((node.level for node in imports), default=0), len(file.parents) - 1)
     if level == 0 or len(file.relative_to(base).parts) > level:
         return base

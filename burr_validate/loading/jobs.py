@@ -5,9 +5,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from burr_validate.frameworks.interception import Outline
+from burr_validate.frameworks.fingerprints import Fingerprint
+from burr_validate.loading.secrets import Secrets
 from burr_validate.output.results import Failure
 from burr_validate.report import Report
+from burr_validate.syntax.scopes import Workspace
 
 
 class Named(NamedTuple):
@@ -39,6 +41,13 @@ class Job:
     apps: list[AppSettings] = field(default_factory=list)
     flags: Mapping[str, Any] = field(default_factory=dict)  # Options that win over all others.
     runners: list[Path] = field(default_factory=list)  # Files that may hold run-like calls.
+    served: set[str] = field(default_factory=set)  # The names that a `langgraph.json` lists.
+    env: dict[str, str] = field(default_factory=dict, repr=False)
+    workspace: Workspace = field(default_factory=Workspace)
+
+    @property
+    def secrets(self) -> Secrets:
+        return Secrets(self.env)
 
 
 class Checked(NamedTuple):
@@ -46,8 +55,8 @@ class Checked(NamedTuple):
 
     label: str
     result: Report | Failure
-    outline: Outline
-    inner: tuple[Outline, ...]
+    outline: Fingerprint
+    inner: tuple[Fingerprint, ...]
     named: bool  # The user asked for this one.
     made_up: bool  # Its factory was given placeholders.
     options: int  # How many options it was checked with.
@@ -60,3 +69,4 @@ class Outcome(NamedTuple):
     # Factories that refused placeholders, each with the functions, as (file, name), that build for
     # it. They have not failed if another file got an app from those.
     refusals: Sequence[tuple[Failure, frozenset[tuple[str, str]]]] = ()
+    notes: Sequence[str] = ()  # Those that belong to no app.

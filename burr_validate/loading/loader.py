@@ -1,24 +1,30 @@
-"""Finds the apps of one file by running as little of it as will do. It patches the process."""
+"""Finds the apps of one file by running as little of it as will do."""
 
-import inspect
+import contextlib
+from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from burr_validate.discovery.survey import AppSource, Survey, finishes, survey
+from burr_validate.discovery.survey import AppSource
+from burr_validate.frameworks.langgraph.loading import is_workflow
 from burr_validate.loading import factories
+from burr_validate.loading.caveats import ShapeChoice, notes_on, remedy_for, shape_choices
 from burr_validate.loading.jobs import Job, Named
+from burr_validate.loading.lacks import Missing
 from burr_validate.loading.recorder import Build
 from burr_validate.loading.running import LoadAttempt, Runner
-from burr_validate.loading.stand_ins import Stub, Unpacked
+from burr_validate.loading.stand_ins import Stub
+from burr_validate.loading.steps import Steps, Task, WorkStep
+from burr_validate.model.span import file_and_cell
 from burr_validate.output.results import Failure
 from burr_validate.spelling import Speller
-from burr_validate.syntax.layout import shown
-from burr_validate.syntax.scopes import parsed
+from burr_validate.syntax.layout import is_installed, shown
 
 NO_APP_HINT = (
     "name a Burr or LangGraph builder, graph, application or factory, as in `file.py:name`"
 )
+_WORKFLOW = "is an `@entrypoint` workflow, which has no graph to check."
 _RUNS_EARLY = 'move the run under `if __name__ == "__main__":`'
 
 
@@ -27,19 +33,31 @@ class Loaded(NamedTuple):
     failures: list[Failure]
     everything: list[Build]  # With those that were built on the way and not asked for.
     refusals: list[tuple[Failure, frozenset[tuple[str, str]]]]  # See `Outcome`.
+    notes: list[str]  # Those that belong to no app.
+    choices: list[ShapeChoice]
+    steps: Steps
+    names: dict[str, Any]  # The globals of the file.
+    names_at: dict[Build, dict[str, Any]]  # In a notebook, what those were at each build.
+
+    @contextlib.contextmanager
+    def checking(self, build: Build) -> Iterator[None]:
+        """Raises GivenUp if the app's analysis takes too long."""
+        self.names.update(self.names_at.get(build, {}))
+        with self.steps.doing(WorkStep(Task.ANALYSIS, build.label)):
+            yield
 
 
-def load(job: Job) -> Loaded:
-    return _Loader(job).load()
+def load_once(job: Job, runner: Runner) -> Loaded:
+    return _Loader(job, runner).load()
 
 
 class _Loader:
-    def __init__(self, job: Job) -> None:
-        self._job = job
-        source = parsed(job.file)
-        self._survey = survey(source) if source else Survey([], [], None, [], False)
-        self._defined = source.bound.keys() if source else set()
-        self._runner = Runner(job, self._survey)
+    def __init__(self, job: Job, runner: Runner) -> None:
+        self._job, self._runner, self._survey = job, runner, runner.survey
+        self._defined = {
+            name for each in job.workspace.modules(job.file)[:1] for name in each.bound
+        }
+        self._notes: list[str] = []
         self._recorder = self._runner.recorder
         self._stopped_at: tuple[str, int] | None = None
         self._apps: dict[Build, None] = {}
@@ -48,29 +66,61 @@ class _Loader:
         self._tried = False  # Whether a factory or `__main__` was run.
 
     def load(self) -> Loaded:
-        job, recorder = self._job, self._recorder
-        if self._import():
-            self._name_objects()
-            for named in job.names:
-                self._find_named(named)
-            if job.search:
-                self._search()
-        recorder.listening = False
+        job, runner, survey = self._job, self._runner, self._survey
+        names = [named for named in job.names if named.name not in survey.workflows]
+        for name in (
+            survey.workflows if job.search else {n.name for n in job.names} & {*survey.workflows}
+        ):
+            self._notes.append(f"{self._label(name)} {_WORKFLOW}")
+        if names or job.search and (survey.builds or not survey.workflows):
+            self._find(names)
+        self._recorder.listening = False
+        for build in self._recorder.builds:
+            build.served = not job.served.isdisjoint(build.names)
         for build in self._apps:
-            if self._runner.stubs.names:
-                names = ", ".join(f"`{name}`" for name in sorted(self._runner.stubs.names))
-                build.notes.append(f"Stubbed missing imports, whose values are unknown: {names}.")
-        return Loaded(list(self._apps), self._failures, recorder.builds, self._refusals)
+            build.notes += notes_on(runner.lacks_of(build))
+        builds = self._recorder.builds
+        return Loaded(
+            list(self._apps),
+            self._failures,
+            builds,
+            self._refusals,
+            self._notes,
+            list(shape_choices(builds, runner.log, job.workspace)),
+            runner.steps,
+            vars(runner.module),
+            runner.globals_at,
+        )
 
-    def _import(self) -> bool:
-        label = self._job.label if self._job.search else self._job.names[0].label
+    def _find(self, names: list[Named]) -> None:
+        label = self._job.label if self._job.search else names[0].label
         failed = self._runner.import_file(label)
         self._stopped_at = self._recorder.stopped_at
         if not failed and not self._runner.module.__name__:
             failed = Failure(label, self._cut_short("it was imported"), _RUNS_EARLY)
+        self._name_objects()
         if failed:
             self._failures.append(failed)
-        return not failed
+            self._keep_finished(names)
+            return
+        for named in names:
+            self._find_named(named)
+        if self._job.search:
+            self._search()
+
+    def _keep_finished(self, names: list[Named]) -> None:
+        """The import has failed. What it had built by then is still worth checking."""
+        for build in self._recorder.builds:
+            if build.on_import:
+                for named in names:
+                    if named.name in (*build.names, self._line(build)):
+                        build.named = True
+                        self._keep(build, named.name, named.label)
+                if self._job.search:
+                    self._keep_if_here(build)
+
+    def _is_here(self, file: str) -> bool:
+        return file_and_cell(file)[0] == str(self._job.file)
 
     def _cut_short(self, before: str) -> str:
         file, line = self._stopped_at or ("", 0)
@@ -86,9 +136,11 @@ class _Loader:
         return f"{self._job.label}:{name}"
 
     def _line(self, build: Build) -> str:
-        """The name of an app that has none: its line, and its number there."""
+        """The name of an app that has none: its line or cell, and its number there."""
         ordinal = f"#{build.serial + 1}" if build.serial else ""
-        return f"{build.site[1]}{ordinal}" if build.site[0] == str(self._job.file) else "?"
+        if cell := file_and_cell(build.site[0])[1]:
+            return f"cell{cell}.{build.site[1]}{ordinal}"
+        return f"{build.site[1]}{ordinal}" if self._is_here(build.site[0]) else "?"
 
     def _find_named(self, named: Named) -> None:
         if named.name == "__main__" and self._survey.main_body:
@@ -99,6 +151,9 @@ class _Loader:
             return
         elif build := self._recorder.build_of(value):
             attempt = LoadAttempt(build, [], None)
+        elif is_workflow(value):
+            self._notes.append(f"{named.label} {_WORKFLOW}")
+            return
         elif isinstance(value, (property, cached_property)) or (
             callable(value) and not self._is_step(value)
         ):
@@ -109,19 +164,24 @@ class _Loader:
             return
         build = attempt.result or next(reversed(attempt.builds), None)
         if attempt.failure or build is None:
-            built_none = Failure(named.label, "it builds no app when called", NO_APP_HINT)
-            self._failures.append(attempt.failure or built_none)
+            self._failures.append(attempt.failure or self._built_none(named.label, attempt))
         else:
             build.named = True
             self._keep(build, named.name, named.label)
+
+    def _built_none(self, label: str, attempt: LoadAttempt) -> Failure:
+        if lack := attempt.stand_in:
+            cause = f"what it gives comes from a stand-in for {lack}"
+            return Failure(label, cause, remedy_for(lack))
+        return self._runner.unexplained(Failure(label, "it builds no app when called", NO_APP_HINT))
 
     def _look_up(self, named: Named) -> Any:
         value: Any = self._runner.module
         for part in named.name.split("."):
             owner, value = value, getattr(value, part, None)
             if value is None or isinstance(value, Stub):
-                if value is not None:
-                    cause, hint = "it comes from a stubbed import", "install what it needs"
+                if lack := self._runner.log.lack_behind(value):
+                    cause, hint = f"it comes from a stand-in for {lack}", remedy_for(lack)
                 elif hasattr(owner, part):
                     cause, hint = f"`{part}` is None after the import", NO_APP_HINT
                 elif self._stopped_at and part in self._defined:
@@ -132,7 +192,10 @@ class _Loader:
                 else:
                     cause = f"there is no `{part}` in it{Speller(dir(owner)).hint(part)}"
                     hint = f"correct the name, or give `{self._job.label}` alone to find its apps"
-                self._failures.append(Failure(named.label, cause, hint))
+                failed = Failure(named.label, cause, hint)
+                self._failures.append(
+                    self._runner.unexplained(failed) if part in self._defined else failed
+                )
                 return None
         return value
 
@@ -146,33 +209,54 @@ class _Loader:
             if (build := self._recorder.build_of(value)) and name not in build.names:
                 build.names.append(name)
         for unbuilt in self._recorder.builds[known:]:
-            unbuilt.open_state = Unpacked.count > 0
+            unbuilt.open_state = self._runner.log.unpacked > 0
+
+    def _keep_if_here(self, build: Build) -> None:
+        is_here = self._is_here(build.site[0] or build.fingerprint.origin.file)
+        if build.names and (is_here or self._job.must_have_app):
+            self._keep(build, None, self._label(build.names[0]))
+        elif is_here and build.on_import:
+            self._keep(build, None, self._label(self._line(build)))
 
     def _search(self) -> None:
-        file = str(self._job.file)
         for build in list(self._recorder.builds):
-            is_here = (build.site[0] or build.outline.origin.file) == file
-            if build.names and (is_here or self._job.must_have_app):
-                self._keep(build, None, self._label(build.names[0]))
-            elif is_here and build.on_import:
-                self._keep(build, None, self._label(self._line(build)))
+            self._keep_if_here(build)
         self._try_entries()
         if self._stopped_at:
             self._report_unreached(*self._stopped_at)
         if not (self._apps or self._failures or self._refusals):
             self._report_no_app()
+        self._report_stubbed_agents()
+        if self._runner.is_retry:
+            self._drop_empty_agents()
+
+    def _report_stubbed_agents(self) -> None:
+        for lack in dict.fromkeys(self._runner.log.used):
+            if lack.kind is Missing.IMPORT and lack.name in self._survey.libraries:
+                self._notes.append(
+                    f"{self._job.label} builds an agent with {lack}, which is not installed, so"
+                    " that agent is not checked."
+                )
+
+    def _drop_empty_agents(self) -> None:
+        """A prebuilt agent with no tools and a made-up model holds nothing of the project's."""
+        for build in list(self._apps):
+            places = [place for _, place in build.fingerprint.actions]
+            is_empty = len(places) == 1 and is_installed(places[0])
+            if is_empty and not build.named and len(self._apps) > 1:
+                del self._apps[build]
+                self._notes.append(f"{build.label} has no code of the project's to check.")
 
     def _report_no_app(self) -> None:
-        source = parsed(self._job.file)
-        if (self._tried or self._survey.on_import) and source and finishes(source):
+        if (self._tried or self._survey.on_import) and self._survey.finishes:
             cause = "no app was found: its source builds one, but running it did not get that far"
             hint = "set what that code depends on, or `exclude` the file in [tool.burr-validate]"
-            self._failures.append(Failure(self._job.label, cause, hint))
-        elif self._job.must_have_app:
+            self._failures.append(self._runner.unexplained(Failure(self._job.label, cause, hint)))
+        elif self._job.must_have_app and not self._notes:
             self._failures.append(Failure(self._job.label, "no app was found in it", NO_APP_HINT))
 
     def _try_entries(self) -> None:
-        """Calls factories that need nothing, then `__main__`, then those that need placeholders."""
+        """Calls factories that need nothing, then `__main__`, then those that need stand-ins."""
         taken = {named.name for named in self._job.names}
         ready: list[AppSource] = []
         needy: list[AppSource] = []
@@ -181,14 +265,14 @@ class _Loader:
             value = vars(self._runner.module).get(name.partition(".")[0])
             if name in taken or not callable(value) or self._is_step(value):
                 continue
-            if inspect.isabstract(value):
+            if factories.is_abstract(value):
                 continue
             needs = "." in name or factories.lacking(
                 factories.plain(value), self._runner.arguments(name)
             )
             (needy if needs else ready).append(entry._replace(name=name))
         main = self._survey.main if not self._stopped_at and "__main__" not in taken else None
-        # A factory that calls another knows better what to pass it than a placeholder does.
+        # A factory that calls another knows better what to pass it than a stand-in does.
         needy.sort(key=lambda entry: (str(self._job.file), entry.name) in entry.builders)
         failed = []
         for entry in (*ready, *filter(None, [main]), *needy):
@@ -214,7 +298,7 @@ class _Loader:
         attempt = self._runner.enter(entry.name, label)
         made = [build for build in attempt.builds if not build.on_import]
         if attempt.failure:  # Only what was finished before the error is worth checking.
-            made = [build for build in made if build.outline.finished]
+            made = [build for build in made if build.fingerprint.finished]
         if main := attempt.result or next(reversed(made), None):
             self._keep(main, entry.name, label)
         for build in made:
@@ -223,7 +307,7 @@ class _Loader:
 
     def _is_covered(self, entry: AppSource) -> bool:
         """Whether all the functions that build for it have already given an app."""
-        done = {c for build in self._apps for c in build.callers | build.outline.origin.callers}
+        done = {c for build in self._apps for c in build.callers | build.fingerprint.origin.callers}
         return bool(entry.builders) and entry.builders <= done
 
     def _report_unreached(self, file: str, line: int) -> None:

@@ -10,32 +10,78 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from importlib import import_module
 from multiprocessing.connection import Connection, wait
 from pathlib import Path
-from types import FrameType
-from typing import Any, NamedTuple, NoReturn, TypeVar
+from typing import Any
 
 from burr_validate.frameworks.registry import FRAMEWORKS
-from burr_validate.loading import scratch
-from burr_validate.loading.jobs import Job
+from burr_validate.loading import messages, scratch
+from burr_validate.loading.jobs import Job, Outcome
+from burr_validate.loading.steps import Steps, Task, WorkStep
 from burr_validate.output.results import Failure
-from burr_validate.syntax.layout import is_installed, shown
-
-Result = TypeVar("Result")
 
 # A child says itself where it hung. One that cannot is killed this many seconds later.
 _GRACE = 1.0
 _POLL = 0.1
 
+_Lost = dict[WorkStep, Failure]
 
-class _Child(NamedTuple):
-    number: int
-    process: Any
-    pipe: Connection
-    deadline: float
-    folder: Path
+
+class _Child:
+    """A job's process. If a factory or an analysis ends it, another does the rest of the job."""
+
+    def __init__(self, context: Any, job: Job, timeout: float) -> None:
+        self._context, self._job, self._timeout = context, job, timeout
+        self._lost: _Lost = {}
+        self._start()
+
+    def _start(self) -> None:
+        self.pipe, theirs = self._context.Pipe(duplex=False)
+        self._folder = scratch.scratch_path()
+        self._process = self._context.Process(
+            target=_serve, args=(self._job, self._timeout, self._lost, theirs, self._folder)
+        )
+        self._process.start()
+        theirs.close()
+        self._begin(WorkStep(Task.IMPORT, self._job.label))
+
+    def _begin(self, step: WorkStep) -> None:
+        self._step, self._deadline = step, time.monotonic() + self._timeout + _GRACE
+
+    def outcome(self) -> Outcome | None:
+        """None while it is at work."""
+        is_alive = self._process.is_alive()
+        try:
+            while self.pipe.poll():
+                message = messages.decode(self.pipe.recv_bytes())
+                if isinstance(message, Outcome):
+                    return message
+                self._begin(message)
+        except (EOFError, OSError):
+            self._process.join(_GRACE)
+            is_alive = False
+        if is_alive and time.monotonic() < self._deadline:
+            return None
+        step, code = self._step, self._process.exitcode or 0
+        failure = step.too_slow(self._timeout) if is_alive else step.died(code)
+        if step.task is Task.IMPORT or step in self._lost:
+            return Outcome([], [*self._lost.values(), failure])
+        self._lost[step] = failure
+        self.end()
+        self._start()
+        return None
+
+    def end(self) -> None:
+        """Ends the process, and whatever the user's code started in it."""
+        if hasattr(os, "killpg"):
+            with contextlib.suppress(OSError):
+                os.killpg(self._process.pid, signal.SIGKILL)
+        self._process.kill()
+        self._process.join()
+        self.pipe.close()
+        shutil.rmtree(self._folder, ignore_errors=True)
 
 
 def _can_fork() -> bool:
@@ -43,34 +89,34 @@ def _can_fork() -> bool:
     return sys.platform == "linux" and threading.active_count() == 1
 
 
-def run_jobs(
-    work: Callable[[Job], Result],
-    jobs: Sequence[Job],
-    timeout: float,
-    meanwhile: Callable[[int], None] = lambda done: None,
-) -> list[Result | Failure]:
-    """Each job's result, in order. `meanwhile` is told from time to time how many have ended."""
+def run_jobs(_: object, *arguments: Any) -> list[Outcome]:
+    return check_files(*arguments)
+
+
+def check_files(
+    jobs: Sequence[Job], timeout: float, meanwhile: Callable[[int], None] = lambda done: None
+) -> list[Outcome]:
+    """Each job's outcome, in order. `meanwhile` is told from time to time how many have ended."""
     context = multiprocessing.get_context("fork" if _can_fork() else "spawn")
     at_once = min(max(os.cpu_count() or 1, 4), 16)
     if len(jobs) > 2 and _can_fork():
         _preload_for(jobs)
-    results: dict[int, Result | Failure] = {}
-    running: list[_Child] = []
+    outcomes: dict[int, Outcome] = {}
+    running: dict[int, _Child] = {}
     try:
-        while len(results) < len(jobs):
-            while len(running) < at_once and (index := len(results) + len(running)) < len(jobs):
-                running.append(_start(context, work, index, jobs[index], timeout))
-            meanwhile(len(results))
-            wait([child.pipe for child in running], _POLL)
-            for child in list(running):
-                if (result := _result(child, jobs[child.number], timeout)) is not None:
-                    results[child.number] = result
-                    running.remove(child)
-                    _end(child)
+        while len(outcomes) < len(jobs):
+            while len(running) < at_once and (index := len(outcomes) + len(running)) < len(jobs):
+                running[index] = _Child(context, jobs[index], timeout)
+            meanwhile(len(outcomes))
+            wait([child.pipe for child in running.values()], _POLL)
+            for index, child in list(running.items()):
+                if (outcome := child.outcome()) is not None:
+                    outcomes[index] = outcome
+                    running.pop(index).end()
     finally:
-        for child in running:
-            _end(child)
-    return [results[index] for index in range(len(jobs))]
+        for child in running.values():
+            child.end()
+    return [outcomes[index] for index in range(len(jobs))]
 
 
 def _preload_for(jobs: Sequence[Job]) -> None:
@@ -80,7 +126,7 @@ def _preload_for(jobs: Sequence[Job]) -> None:
         with contextlib.suppress(OSError):
             source = job.file.read_bytes()
             users = {
-                word: count + bool(re.search(rb"(?m)^(from|import) " + word, source))
+                word: count + bool(re.search(rb'(?m)^(?: *")?(from|import) ' + word, source))
                 for word, count in users.items()
             }
     preload([word.decode() for word, count in users.items() if count > 1])
@@ -98,90 +144,32 @@ def preload(frameworks: Sequence[str]) -> None:
         rule_named(name)
 
 
-def _start(
-    context: Any, work: Callable[[Job], Any], index: int, job: Job, timeout: float
-) -> _Child:
-    ours, theirs = context.Pipe(duplex=False)
-    folder = scratch.scratch_path()
-    process = context.Process(target=_serve, args=(work, job, timeout, theirs, folder))
-    process.start()
-    theirs.close()
-    return _Child(index, process, ours, time.monotonic() + timeout + _GRACE, folder)
-
-
-def _result(child: _Child, job: Job, timeout: float) -> Any:
-    is_alive = child.process.is_alive()
-    if child.pipe.poll():
-        with contextlib.suppress(EOFError, OSError):
-            return child.pipe.recv()
-        child.process.join(_GRACE)
-    elif is_alive:
-        return _hung(job, timeout, "") if time.monotonic() > child.deadline else None
-    code = child.process.exitcode or 0
-    how = f"exited with code {code}" if code >= 0 else f"was killed by signal {-code}"
-    hint = "import it with Python to see why; keep `os._exit` and the like out of the import"
-    return Failure(job.label, f"its process {how} while loading", hint)
-
-
-def _hung(job: Job, timeout: float, where: str) -> Failure:
-    return Failure(
-        job.label,
-        f"it timed out: still loading after {timeout:g} s{where}",
-        'raise --timeout, or move slow work under `if __name__ == "__main__":`, after the build',
-    )
-
-
-def _end(child: _Child) -> None:
-    """Ends the child, and whatever the user's code started in it."""
-    if hasattr(os, "killpg"):
-        with contextlib.suppress(OSError):
-            os.killpg(child.process.pid, signal.SIGKILL)
-    child.process.kill()
-    child.process.join()
-    child.pipe.close()
-    shutil.rmtree(child.folder, ignore_errors=True)
-
-
-def _serve(
-    work: Callable[[Job], Any], job: Job, timeout: float, pipe: Connection, folder: Path
-) -> None:
+def _serve(job: Job, timeout: float, lost: _Lost, pipe: Connection, folder: Path) -> None:
     me = os.getpid()
 
-    def answer(result: object) -> NoReturn:
-        if os.getpid() == me:  # The user's code may have forked.
-            pipe.send(result)
-        os._exit(0)  # No teardown: it is slow, and would run the user's exit handlers.
-
-    def time_is_up(_: int, frame: FrameType | None) -> None:
-        lines = [f" (at {shown(f.f_code.co_filename)}:{f.f_lineno})" for f in _users(frame)]
-        answer(_hung(job, timeout, "".join(lines[:1])))
+    def tell(message: WorkStep | Outcome) -> None:
+        if os.getpid() != me:  # The user's code has forked.
+            os._exit(0)
+        pipe.send_bytes(messages.encode(message))
 
     os.environ[scratch.VARIABLE] = str(folder)
     _silence()
     if hasattr(os, "setsid"):
         os.setsid()
-        signal.signal(signal.SIGTERM, signal.SIG_DFL)
-        signal.signal(signal.SIGALRM, time_is_up)
-        signal.setitimer(signal.ITIMER_REAL, timeout)
+        for ending in (signal.SIGTERM, signal.SIGHUP):
+            signal.signal(ending, signal.SIG_DFL)
     gc.freeze()
     gc.enable()
     gc.set_threshold(100_000, 20, 20)  # An import makes much that lives, and little garbage.
     try:
-        result = work(job)
+        from burr_validate.loading.worker import check_file  # Only the children pay for this.
+
+        tell(check_file(job, Steps(tell, timeout, lost)))
     except BaseException as error:
-        cause = f"the loader failed: {type(error).__name__}: {error}"
-        result = Failure(job.label, cause, "report this bug in burr-validate")
-    if hasattr(os, "setsid"):
-        signal.setitimer(signal.ITIMER_REAL, 0)
-    answer(result)
-
-
-def _users(frame: FrameType | None) -> Iterator[FrameType]:
-    while frame and frame.f_globals is not globals():
-        is_ours = str(frame.f_globals.get("__name__")).startswith("burr_validate.")
-        if not is_ours and not is_installed(frame.f_code.co_filename):
-            yield frame
-        frame = frame.f_back
+        cause = job.secrets.in_error(f"the loader failed: {type(error).__name__}: {error}")
+        tell(Outcome([], [Failure(job.label, cause, "report this bug in burr-validate")]))
+    finally:
+        os._exit(0)  # No teardown: it is slow, and would run the user's exit handlers.
 
 
 def _silence() -> None:

@@ -1,62 +1,130 @@
 """Runs pieces of the user's file under watch: its import, a factory, or its `__main__` block."""
 
 import ast
-import builtins
+import contextlib
 import inspect
+import os
 import sys
+import traceback
 from collections.abc import Callable, Mapping
 from functools import cached_property
 from types import FunctionType, ModuleType
 from typing import Any, NamedTuple
 
-from burr_validate.discovery.survey import Survey
+from burr_validate.discovery.survey import is_main, survey_of
 from burr_validate.loading import factories
+from burr_validate.loading.compiling import Compiler
+from burr_validate.loading.diagnosis import Cure, Diagnosis, Remedies
 from burr_validate.loading.failures import failure
 from burr_validate.loading.importing import Importer
 from burr_validate.loading.jobs import Job
+from burr_validate.loading.lacks import Lack, StandInLog
+from burr_validate.loading.notebooks import Notebook
 from burr_validate.loading.recorder import Build, Recorder
-from burr_validate.loading.scratch import leave_no_files
-from burr_validate.loading.stand_ins import Unpacked
+from burr_validate.loading.replacements import Replacements
+from burr_validate.loading.rewriting import Rewriting
+from burr_validate.loading.steps import GivenUp, Steps, Task, WorkStep
 from burr_validate.loading.stubs import Stubs
 from burr_validate.output.results import Failure
-from burr_validate.syntax.scopes import parsed
+from burr_validate.syntax.layout import is_installed, is_notebook
 
 
 class LoadAttempt(NamedTuple):
     result: Build | None  # The app that the code returned, or was stopped for.
     builds: list[Build]
     failure: Failure | None
+    stand_in: Lack | None = None  # What was missing, if the code returned a stand-in.
 
 
 class Runner:
     """Making one patches the process."""
 
-    def __init__(self, job: Job, survey: Survey) -> None:
-        self._job, self._survey = job, survey
+    def __init__(self, job: Job, steps: Steps) -> None:
+        self._job, self.steps = job, steps
+        self.survey = survey_of(job.workspace.modules(job.file))
         self._importer = Importer(job)
-        self._known = 0  # How many builds there were before the present attempt.
-        self.module = ModuleType("")
+        self._folder = os.getcwd()
+        self._variables = {**os.environ, **job.env}
         self.recorder = Recorder(self._importer.is_own)
-        self.stubs = Stubs(job.file, self._importer.is_own)
-        leave_no_files()
+        self.log = StandInLog(self._importer.is_own, lambda: len(self.recorder.builds))
+        self._stubs, self._rewriting = Stubs(job, self.log), Rewriting(self.log)
+        compiler = Compiler(job.workspace, self._rewriting)
+        self._replaced = Replacements(self.log, self._stubs, compiler)
+        self._diagnosis = Diagnosis(job, self.log, self._replaced.environment)
+        self._start()
+        self._replaced.for_every_load(self._rewriting, self._asking)
         self.recorder.arm()
-        if job.stub_missing_imports:
-            self.stubs.arm()
-        self._watch_input()
+
+    def _start(self) -> None:
+        self.module = ModuleType("")
+        self.globals_at: dict[Build, dict[str, Any]] = {}  # For the builds of a notebook.
+        self.lacks: dict[Build, list[Lack]] = {}  # What was stood in for on the way to each.
+        self._known = 0  # How many builds there were before the present attempt.
+        self._users_folder = self._folder
+        self._on_import: list[Lack] = []
+        self._errors: dict[Failure, BaseException | None] = {}
+        os.environ.clear()
+        os.environ.update(self._variables)
+
+    def start_again(self, remedies: Remedies) -> None:
+        """Forgets the project's modules. Libraries stay imported, which makes a try cheap."""
+        self._replaced.for_stand_ins()
+        if remedies.fills_settings:
+            self._replaced.for_settings_classes()
+        self._importer.replace_modules({})
+        self.recorder.forget()
+        self._start()
+        self.log.clear()
+        self._replaced.environment.made_up = remedies.variables
+        self._replaced.environment.requests.clear()
+        self._rewriting.use(remedies.weak)
+        self._stubs.start(remedies.lent)
+
+    @property
+    def is_retry(self) -> bool:
+        return self._replaced.network.is_closed
+
+    def own_modules(self) -> dict[str, ModuleType]:
+        return self._importer.modules()
+
+    def finish(self, modules: dict[str, ModuleType]) -> None:
+        """Readies the process for the analysis of the try that had these modules."""
+        self._importer.replace_modules(modules)
+        self._replaced.before_analysis()
+
+    def unexplained(self, failed: Failure) -> Failure:
+        """Marks a failure that came with no error. A variable may be what it lacks."""
+        self._errors[failed] = None
+        return failed
+
+    def cures(self, failed: Failure) -> tuple[object, list[Cure]] | None:
+        """The failure's symptom, and what to try for it."""
+        if failed not in self._errors:
+            return None
+        if isinstance(error := self._errors[failed], GivenUp):  # It may have waited for a server.
+            return failed, [Cure(Remedies())]
+        return self._diagnosis.symptom(error) if error else failed, self._diagnosis.cures(error)
 
     def import_file(self, label: str) -> Failure | None:
-        """Sets `module`, unless the import fails or is stopped before it gets to the file."""
-        failed = self._attempt(label, lambda _: self._importer.load()).failure
-        sys.modules.update(self.recorder.interrupted)
-        self.module = sys.modules.get(self._importer.name, self.module)
+        """Sets `module`, as far as it got, unless the import ends before it gets to the file."""
+        if is_notebook(self._job.file):
+            notebook = Notebook(self._job, self.recorder, self._rewriting, self.log)
+            self.module, self.globals_at = notebook.module, notebook.globals_at
+            self._importer.set_path()
+            failed = self._attempt(Task.IMPORT, label, lambda _: notebook.run()).failure
+        else:
+            failed = self._attempt(Task.IMPORT, label, lambda _: self._importer.load()).failure
+            sys.modules.update(self.recorder.interrupted)
+            self.module = sys.modules.get(self._importer.name, self.module)
+        self._on_import = list(self.log.used)
         self.recorder.stops_at_build = True
         return failed
 
     def enter(self, name: str, label: str) -> LoadAttempt:
         """Runs the factory of this name, or `__main__`."""
         if name == "__main__":
-            return self._attempt(label, self._run_main)
-        return self._attempt(label, lambda made_up: self._call(name, made_up))
+            return self._attempt(Task.FACTORY, label, self._run_main)
+        return self._attempt(Task.FACTORY, label, lambda made_up: self._call(name, made_up))
 
     def arguments(self, name: str) -> Mapping[str, Any]:
         for wanted in (name, None):
@@ -65,39 +133,64 @@ class Runner:
                     return app.arguments
         return {}
 
-    def _attempt(self, label: str, work: Callable[[list[str]], Any]) -> LoadAttempt:
+    def lacks_of(self, build: Build) -> list[Lack]:
+        return list(dict.fromkeys([*self._on_import, *self.lacks.get(build, ())]))
+
+    def _attempt(self, task: Task, label: str, work: Callable[[list[str]], Any]) -> LoadAttempt:
         """Runs some of the user's code, and gives what it returned and built."""
-        recorder = self.recorder
+        recorder, log = self.recorder, self.log
         recorder.stopped_at = recorder.stopped_for = None
         known = self._known = len(recorder.builds)
-        unpacked = Unpacked.count
+        unpacked, used = log.unpacked, len(log.used)
         made_up: list[str] = []
         result = failed = None
         try:
-            result = work(made_up)
+            try:
+                os.chdir(self._users_folder)
+                with self.steps.doing(WorkStep(task, label)):
+                    result = work(made_up)
+            finally:
+                sys.settrace(None)  # A stop has set it.
+                with contextlib.suppress(OSError):
+                    self._users_folder = os.getcwd()
+                os.chdir(self._folder)  # Files are shown from there.
+        except GivenUp as error:
+            failed = self._given_up(WorkStep(task, label), error)
         except BaseException as error:
             if recorder.stopped_at is None:  # Else it is the stop, or what a handler made of it.
-                failed = failure(label, error, self._job, self._importer.is_own, made_up)
-        sys.settrace(None)  # A stop has set it.
+                failed = failure(label, error, self._job, log, made_up)
+                self._errors[failed] = error
+                if task is Task.IMPORT:
+                    _keep_modules(error)
         main = recorder.build_of(result) or recorder.stopped_for
         for build in recorder.builds[known:]:
-            build.open_state = Unpacked.count > unpacked
+            build.open_state = log.unpacked > unpacked
+            self.lacks[build] = log.used[used:]
             if not build.on_import:
                 build.made_up = made_up
-        return LoadAttempt(main, recorder.builds[known:], failed)
+        return LoadAttempt(main, recorder.builds[known:], failed, log.lack_behind(result))
 
-    def _watch_input(self) -> None:
-        ask = builtins.input
+    def _given_up(self, step: WorkStep, error: GivenUp) -> Failure:
+        network = self._replaced.network
+        if error.__cause__:
+            if step.task is Task.IMPORT:
+                _keep_modules(error.__cause__)
+            if network.was_wanted and not network.is_closed:
+                del self.steps.lost[step]
+                self._errors[error.failure] = error
+        return error.failure
 
-        def stop_or_ask(*prompt: Any) -> str:
+    def _asking(self, stock: Callable[..., str]) -> Callable[..., str]:
+        def input(*prompt: Any) -> str:
             line = next((frame.f_lineno for frame in reversed([*self.recorder.frames()])), 0)
-            more_to_come = any(later > line for later in self._survey.on_import)
+            more_to_come = any(later > line for later in self.survey.on_import)
             # In a chat loop, the run-like call would come next.
-            if len(self.recorder.builds) > self._known and not more_to_come:
+            has_built = len(self.recorder.builds) > self._known
+            if has_built and (is_notebook(self._job.file) or not more_to_come):
                 self.recorder.stop()
-            return ask(*prompt)
+            return stock(*prompt)
 
-        setattr(builtins, "input", stop_or_ask)
+        return input
 
     def _call(self, name: str, made_up: list[str]) -> Any:
         *path, last = name.split(".")
@@ -106,19 +199,34 @@ class Runner:
             owner = getattr(owner, part)
         member = inspect.getattr_static(owner, last, None) if isinstance(owner, type) else None
         if isinstance(member, (FunctionType, property, cached_property)):
-            owner = factories.call(owner, self.arguments(".".join(path)), made_up)
-            callers = (b.outline.origin.callers for b in self.recorder.builds[self._known :])
-            if any((str(self._job.file), name) in each for each in callers):
+            owner = factories.call(owner, self.arguments(".".join(path)), made_up, self.log)
+            callers = (b.fingerprint.origin.callers for b in self.recorder.builds[self._known :])
+            code = getattr(member, "__code__", None)
+            method = (code.co_filename, code.co_qualname) if code else (str(self._job.file), name)
+            if any({method, (str(self._job.file), name)} & each for each in callers):
                 return None  # Making the object called it.
             if not isinstance(member, FunctionType):
                 return getattr(owner, last)
         factory = factories.plain(getattr(owner, last))
-        return factories.call(factory, self.arguments(name), made_up)
+        return factories.call(factory, self.arguments(name), made_up, self.log)
 
     def _run_main(self, _: object) -> None:
         """Runs the `__main__` block in the imported module, so that the rest runs only once."""
-        source = parsed(self._job.file)
-        assert source is not None
-        futures = [s for s in source.node.body if getattr(s, "module", None) == "__future__"]
-        block = ast.Module([*futures, *self._survey.main_body], [])
-        exec(compile(block, str(self._job.file), "exec", dont_inherit=True), vars(self.module))
+        version = self._job.workspace.version(self._job.file)
+        assert version is not None
+        body = self._rewriting.tree(version).body
+        futures = [s for s in body if getattr(s, "module", None) == "__future__"]
+        main = [each for block in filter(is_main, body) for each in getattr(block, "body")]
+        block = ast.Module([*futures, *main], [])
+        exec(compile(block, version.path, "exec", dont_inherit=True), vars(self.module))
+
+
+def _keep_modules(error: BaseException) -> None:
+    """Python drops a module whose import fails, but the apps that it has built need it."""
+    for frame, _ in traceback.walk_tb(error.__traceback__):
+        name = frame.f_globals.get("__name__")
+        spec = frame.f_globals.get("__spec__")
+        if frame.f_code.co_name == "<module>" and spec and name and name not in sys.modules:
+            if not is_installed(frame.f_code.co_filename):
+                sys.modules[name] = ModuleType(name)
+                vars(sys.modules[name]).update(frame.f_globals)

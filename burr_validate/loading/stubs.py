@@ -6,20 +6,29 @@ library that merely tries the same import still finds it missing.
 
 import ast
 import builtins
-import importlib
+import pkgutil
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from types import FrameType
+from types import FrameType, ModuleType, SimpleNamespace
 from typing import Any
 
 from burr_validate.discovery.survey import last_name
+from burr_validate.loading.jobs import Job
+from burr_validate.loading.lacks import Lack, Missing, StandInLog
 from burr_validate.loading.stand_ins import Stub
-from burr_validate.syntax.layout import find_module, is_installed, project_root, walk
-from burr_validate.syntax.scopes import parsed
+from burr_validate.spelling import Speller
+from burr_validate.syntax.layout import (
+    find_module,
+    is_installed,
+    is_notebook,
+    project_root,
+    walk,
+)
+from burr_validate.syntax.scopes import Workspace
+from burr_validate.syntax.versions import nodes_on
 
 _NEEDED = ("burr", "burr_validate", "pydantic", "langgraph")
-_PLUGINS = ("langgraph.checkpoint.", "langgraph.store.")  # Distributions of their own.
 _CATCHERS = ("ImportError", "ModuleNotFoundError")
 
 
@@ -33,19 +42,29 @@ def missing_module(error: BaseException | None) -> str | None:
 
 
 def can_stub(missing: str, file: Path) -> bool:
-    """False for a framework, and for the project's own code."""
+    """False for a whole framework, for the project's own code, and for a slip of the pen."""
     top = missing.partition(".")[0]
-    if top in _NEEDED:
-        return missing.startswith(_PLUGINS)
+    if top in _NEEDED and (top == missing or top == "burr_validate"):
+        return False
     if spec := getattr(sys.modules.get(top), "__spec__", None):
         # An installed package may lack a part that ships on its own, as with `google.*`.
         places = [*(spec.submodule_search_locations or [spec.origin or ""])]
-        return not any(
+        return not _is_misspelt(missing) and not any(
             file.is_relative_to(place) or not is_installed(f"{place}/") and _holds_code(Path(place))
             for place in places
         )
     root = project_root(file.parent)
     return not (root and _has_package(root, top))
+
+
+def _is_misspelt(missing: str) -> bool:
+    """Whether a framework has a name with nearly the same letters. A renamed one differs more."""
+    owner, _, name = missing.rpartition(".")
+    if missing.partition(".")[0] not in _NEEDED or (module := sys.modules.get(owner)) is None:
+        return False
+    parts = [each.name for each in pkgutil.iter_modules(getattr(module, "__path__", []))]
+    nearest = Speller([*dir(module), *parts]).nearest(name)
+    return nearest is not None and len(set(nearest.lower()) ^ set(name.lower())) <= 1
 
 
 def _holds_code(place: Path) -> bool:
@@ -65,15 +84,18 @@ def _has_package(root: Path, name: str) -> bool:
 
 
 class Stubs:
-    def __init__(self, file: Path, is_own: Callable[[FrameType], bool]) -> None:
-        self._file, self._is_own = file, is_own
-        self._made: dict[str, Stub] = {}
+    def __init__(self, job: Job, log: StandInLog) -> None:
+        self._job, self._log = job, log
         self._verdicts: dict[str, bool] = {}
-        self.names: set[str] = set()
+        self.is_wanted = job.stub_missing_imports or is_notebook(job.file)
+        self.start(frozenset())
 
-    def arm(self) -> None:
-        stock_import, stock_import_module = builtins.__import__, importlib.import_module
+    def start(self, lent: frozenset[str]) -> None:
+        """For a new try. A library is given the stubs of `lent` too."""
+        self._lent = lent
+        self._made: dict[str, Stub] = {}
 
+    def importing(self, stock: Callable[..., Any]) -> Callable[..., Any]:
         def __import__(
             name: str,
             globals: Any = None,
@@ -82,68 +104,96 @@ class Stubs:
             level: int = 0,
         ) -> Any:
             try:
-                module = stock_import(name, globals, locals, fromlist, level)
-                if fromlist and not level and getattr(module, "__file__", "") is None:
-                    self._fill_namespace(module, fromlist, sys._getframe(1))
-                return module
+                module = stock(name, globals, locals, fromlist, level)
             except ImportError as error:
-                if level or not self._accepts(error, sys._getframe(1)):
+                if level or not (lack := self._lack(missing_module(error), sys._getframe(1))):
                     raise
+            else:
+                if fromlist and not level and self._log.is_own(caller := sys._getframe(1)):
+                    return self._completed(module, fromlist, caller)
+                return module
             if fromlist and "*" in fromlist:
-                setattr(self._stub(name), "__all__", _unbound_names(sys._getframe(1)))
-            return self._stub(name) if fromlist else self._top(name)
+                names = _unbound_names(sys._getframe(1), self._job.workspace)
+                setattr(self._stub(name, lack), "__all__", names)
+            return self._stub(name, lack) if fromlist else self._top(name, lack)
 
+        return __import__
+
+    def importing_module(self, stock: Callable[..., Any]) -> Callable[..., Any]:
         def import_module(name: str, package: str | None = None) -> Any:
             try:
-                return stock_import_module(name, package)
+                return stock(name, package)
             except ImportError as error:
-                if not self._accepts(error, sys._getframe(1)):
+                if not (lack := self._lack(missing_module(error), sys._getframe(1))):
                     raise
-            return self._stub(name)
+            return self._stub(name, lack)
 
-        setattr(builtins, "__import__", __import__)
-        setattr(importlib, "import_module", import_module)
+        return import_module
 
-    def _fill_namespace(self, package: Any, names: Sequence[str], caller: FrameType) -> None:
-        """For `from google import genai`, where other parts of `google` are installed."""
+    def _completed(self, module: ModuleType, names: Sequence[str], caller: FrameType) -> Any:
+        """The module, or where a library lacks some of the names, an object that has them all."""
+        if "*" in names or module.__name__.partition(".")[0] in sys.stdlib_module_names:
+            return module
+        found = {}
         for name in names:
-            part = f"{package.__name__}.{name}"
-            if name != "*" and not hasattr(package, name):
-                if self._accepts(ModuleNotFoundError(name=part), caller):
-                    setattr(package, name, self._stub(part))
+            part = f"{module.__name__}.{name}"
+            if part not in sys.modules and not _has(module, name):
+                if lack := self._lack(part, caller):
+                    found[name] = self._stub(part, lack)
+        real = (name for name in names if name not in found and _has(module, name))
+        return (
+            SimpleNamespace(**found, **{n: getattr(module, n) for n in real}) if found else module
+        )
 
-    def _accepts(self, error: ImportError, caller: FrameType) -> bool:
-        missing = missing_module(error)
-        if not missing or not self._is_own(caller) or _has_fallback(caller):
-            return False
+    def _lack(self, missing: str | None, caller: FrameType) -> Lack | None:
+        """None unless it gets a stub."""
+        if not missing or not (self._job.stub_missing_imports or missing == "IPython"):
+            return None
+        if missing not in self._lent:
+            if not self._log.is_own(caller) or _has_fallback(caller, self._job.workspace):
+                return None
         if missing not in self._verdicts:
-            self._verdicts[missing] = can_stub(missing, self._file)
-        if self._verdicts[missing]:
-            self.names.add(missing)
-        return self._verdicts[missing]
+            self._verdicts[missing] = can_stub(missing, self._job.file)
+        # A package with no file of its own is made of parts that are installed one by one.
+        owner = sys.modules.get(missing.rpartition(".")[0])
+        is_removed = getattr(owner, "__file__", None) is not None
+        lack = Lack(Missing.NAME if is_removed else Missing.IMPORT, missing)
+        return self._log.source(lack).lack if self._verdicts[missing] else None
 
-    def _stub(self, name: str) -> Stub:
+    def _stub(self, name: str, lack: Lack) -> Stub:
         if name not in self._made:
             parent, _, last = name.rpartition(".")
-            self._made[name] = getattr(self._stub(parent), last) if parent else Stub(name)
+            self._made[name] = Stub(name, self._log.source(lack))
+            if parent and parent not in sys.modules:
+                made = vars(self._stub(parent, lack))
+                self._made[name] = made.setdefault(last, self._made[name])
         return self._made[name]
 
-    def _top(self, name: str) -> Any:
+    def _top(self, name: str, lack: Lack) -> Any:
         """What `import a.b.c` binds: `a`, with a stub from the first part that is missing."""
         parts = name.split(".")
+        self._stub(name, lack)
         if parts[0] not in sys.modules:
-            return self._stub(parts[0])
+            return self._stub(parts[0], lack)
         for count in range(2, len(parts) + 1):
             if (part := ".".join(parts[:count])) not in sys.modules:
-                setattr(sys.modules[part.rpartition(".")[0]], parts[count - 1], self._stub(part))
+                owner = sys.modules[part.rpartition(".")[0]]
+                setattr(owner, parts[count - 1], self._stub(part, lack))
                 break
         return sys.modules[parts[0]]
 
 
-def _has_fallback(frame: FrameType) -> bool:
+def _has(module: ModuleType, name: str) -> bool:
+    try:
+        return hasattr(module, name)
+    except ImportError:  # As a library raises for a name that it has moved to another package.
+        return False
+
+
+def _has_fallback(frame: FrameType, workspace: Workspace) -> bool:
     """Whether the import stands in a `try` that does without it. Then the user's way is taken."""
-    module = parsed(Path(frame.f_code.co_filename))
-    for node in ast.walk(module.node) if module else ():
+    module = workspace.parsed(Path(frame.f_code.co_filename))
+    for node in nodes_on(module.node, [frame.f_lineno]) if module else ():
         if isinstance(node, ast.Try):
             if node.lineno <= frame.f_lineno <= (node.body[-1].end_lineno or 0):
                 if any(map(_carries_on, node.handlers)):
@@ -160,9 +210,9 @@ def _carries_on(handler: ast.ExceptHandler) -> bool:
     return any(name in caught for name in _CATCHERS) and not gives_up
 
 
-def _unbound_names(frame: FrameType) -> list[str]:
+def _unbound_names(frame: FrameType, workspace: Workspace) -> list[str]:
     """What `from missing import *` may be there to define."""
-    module = parsed(Path(frame.f_code.co_filename))
+    module = workspace.parsed(Path(frame.f_code.co_filename))
     nodes = ast.walk(module.node) if module else ()
     used = {node.id for node in nodes if isinstance(node, ast.Name) and node.id[:2] != "__"}
     return sorted(used - frame.f_globals.keys() - vars(builtins).keys())

@@ -62,9 +62,15 @@ class Scope:
         self.calls: list[ast.Call] = []
         self.returns: list[ast.expr] = []
         self._globals: set[str] = set()
+        self._imports: list[ast.ImportFrom] = []
         if isinstance(node, Function):
             self._bind_parameters(node)
         self._read(node.body)
+
+    @property
+    def imports(self) -> list[ast.ImportFrom]:
+        """Its own `from` imports, and those of the scopes inside it."""
+        return [node for scope in self.everything() for node in scope._imports]
 
     def everything(self) -> Iterator["Scope"]:
         yield self
@@ -126,6 +132,7 @@ class Scope:
             waiting += reversed(list(ast.iter_child_nodes(node)))
 
     def _import(self, node: ast.Import | ast.ImportFrom) -> None:
+        self._imports += [node] if isinstance(node, ast.ImportFrom) else []
         for alias in node.names:
             if isinstance(node, ast.Import):
                 module = alias.name if alias.asname else alias.name.partition(".")[0]
@@ -203,7 +210,9 @@ class Workspace:
             return self.opened(find_module(source.module, [folder]))
         if source.module.partition(".")[0] in FRAMEWORKS:
             return source.module
-        return self.opened(find_module(source.module, import_roots(importer))) or source.module
+        member = self.member_root(source.module.partition(".")[0], importer)
+        roots = [*import_roots(importer), *filter(None, [member])]
+        return self.opened(find_module(source.module, roots)) or source.module
 
     def opened(self, path: Path | None) -> Meaning:
         return self.parsed(path) if path and path.suffix == ".py" else path

@@ -29,6 +29,7 @@ def compose(state: State) -> State:
 def reply(state: State) -> State:
     return state.update(sent=state["draft"])
 
+KIND = {"kind": "faq"}
 ACTIONS = classify, compose, reply
 SOUND = ("classify", "compose"), ("compose", "reply")
 SKIPPING = ("classify", "reply", when(kind="faq")), *SOUND

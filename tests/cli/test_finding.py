@@ -68,7 +68,7 @@ def test_main_gives_a_factory_its_real_arguments(project):
             return $BUILDER.with_transitions(*transitions).with_entrypoint("classify").build()
 
         def main():
-            make(SKIPPING).run(halt_after=["reply"])
+            make(SKIPPING).run(halt_after=["reply"], inputs={"kind": "faq"})
 
         if __name__ == "__main__":
             main()

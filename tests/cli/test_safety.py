@@ -171,10 +171,7 @@ def test_a_build_that_validates_gives_problems_and_no_failure(project):
 
 def test_each_file_that_fails_is_named_with_its_cause_and_the_others_are_checked(project):
     causes = {
-        "raises": (
-            "import os; os.environ['NO_SUCH_KEY']",
-            "KeyError: 'NO_SUCH_KEY' (at raises.py:1)",
-        ),
+        "raises": ("{}['no such key']", "KeyError: 'no such key' (at raises.py:1)"),
         "lacks": ("import no_such_library", "--stub-missing-imports"),
         "exits": ("import sys; sys.exit(0)", "exited"),
         "vanishes": ("import os; os._exit(0)", "exited with code 0"),
@@ -240,7 +237,13 @@ def test_files_load_at_the_same_time(project):
     ],
 )
 def test_a_target_with_no_app_is_never_a_pass(project, target, cause):
-    source = "$STEPS\ndef nothing(): ...\napp = $GOOD.build()\napp.step()\nlate = $GOOD.build()"
+    source = """
+        $STEPS
+        def nothing(): ...
+        app = $GOOD.build()
+        app.step(inputs=KIND)
+        late = $GOOD.build()
+    """
     project.write({"app.py": source, "plain/helper.py": "x = 1", "notes.txt": ""})
 
     run = project.check("app.py:app", target)
@@ -250,7 +253,9 @@ def test_a_target_with_no_app_is_never_a_pass(project, target, cause):
 
 
 def test_apps_after_the_first_run_are_said_to_be_left_out(project):
-    project.write({"app.py": "$STEPS\napp = $GOOD.build()\napp.step()\nlate = $BAD.build()"})
+    project.write(
+        {"app.py": "$STEPS\napp = $GOOD.build()\napp.step(inputs=KIND)\nlate = $BAD.build()"}
+    )
 
     assert "no later app is checked" in project.check("app.py").notes
 
@@ -263,7 +268,7 @@ def test_it_works_where_a_process_cannot_be_forked(project, monkeypatch):
 
 
 def test_a_file_that_never_gets_to_its_build_is_no_pass(project):
-    gated = "$STEPS\nimport os\nif 'NO_SUCH_KEY' in os.environ:\n    app = $BAD.build()"
+    gated = "$STEPS\nimport sys\nif '--serve' in sys.argv:\n    app = $BAD.build()"
     project.write({"gated.py": gated, "app.py": "$STEPS\napp = $GOOD.build()"})
 
     run = project.check(".")
@@ -279,7 +284,7 @@ def test_a_function_that_only_runs_a_factorys_builder_is_read_and_not_called(pro
 
         def demo():
             Path("called").touch()
-            builder().build().run(halt_after=["replay"])
+            builder().build().run(halt_after=["replay"], inputs=KIND)
     """
     project.write({"app.py": source})
 

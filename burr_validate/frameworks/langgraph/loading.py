@@ -1,0 +1,73 @@
+"""What the loader changes in LangGraph, so that nothing is drawn and stand-ins are taken.
+
+Importing this does not import LangGraph.
+"""
+
+import functools
+import sys
+from types import ModuleType
+from typing import Any
+
+from burr_validate.frameworks.interception import when_imported
+from burr_validate.terms.stand_in import StandIn
+
+# The first posts the graph to a web site. The others need libraries that few install.
+_DRAWINGS = {"draw_mermaid_png": b"", "draw_png": b"", "draw_ascii": "", "print_ascii": None}
+
+
+def neutralise() -> None:
+    when_imported("langchain_core.runnables.graph", lambda module: _draw_nothing(module.Graph))
+    when_imported("langchain_core.runnables.graph_mermaid", _draw_nothing)
+    when_imported("langgraph.graph.state", _take_stand_ins)
+    when_imported("langgraph.prebuilt", _take_any_model)
+
+
+def is_workflow(value: object) -> bool:
+    """Whether `@entrypoint` made it. Ask this only of what is no compiled graph."""
+    pregel = sys.modules.get("langgraph.pregel")
+    return pregel is not None and issubclass(type(value), pregel.Pregel)
+
+
+def _draw_nothing(owner: Any) -> None:
+    for name, picture in _DRAWINGS.items():
+        if hasattr(owner, name):
+            setattr(owner, name, lambda *_, _picture=picture, **__: _picture)
+
+
+def _take_stand_ins(state: ModuleType) -> None:
+    from langgraph.checkpoint.base import BaseCheckpointSaver
+
+    class UnknownSaver(BaseCheckpointSaver[int], StandIn):
+        """Stands for a checkpointer that is a stand-in: `compile` accepts no other kind."""
+
+    stock = state.StateGraph.compile
+
+    @functools.wraps(stock)
+    def compile(builder: Any, checkpointer: Any = None, **keywords: Any) -> Any:
+        if isinstance(checkpointer, StandIn) and not isinstance(checkpointer, BaseCheckpointSaver):
+            checkpointer = UnknownSaver()
+        return stock(builder, checkpointer, **keywords)
+
+    state.StateGraph.compile = compile
+
+
+def _take_any_model(prebuilt: ModuleType) -> None:
+    """The agent would take a stand-in for a function that picks a model from the state."""
+    stock = prebuilt.create_react_agent
+
+    @functools.wraps(stock)
+    def create_react_agent(model: Any, *arguments: Any, **keywords: Any) -> Any:
+        known = _unknown_model() if isinstance(model, StandIn) else model
+        return stock(known, *arguments, **keywords)
+
+    for module in (prebuilt, prebuilt.chat_agent_executor):
+        setattr(module, "create_react_agent", create_react_agent)
+
+
+def _unknown_model() -> Any:
+    from langchain_core.language_models import GenericFakeChatModel
+
+    model = GenericFakeChatModel(messages=iter(()))
+    for name in ("bind_tools", "with_structured_output"):
+        vars(model)[name] = lambda *_, **__: model
+    return model

@@ -1,0 +1,151 @@
+"""What a report must say, and must not, about an app that was built with stand-ins."""
+
+import dataclasses
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from burr_validate.discovery.wiring import decides_shape, is_shaped_by
+from burr_validate.loading.jobs import Checked, Outcome
+from burr_validate.loading.lacks import Lack, Missing, StandInLog
+from burr_validate.loading.recorder import Build
+from burr_validate.loading.scalars import marked
+from burr_validate.loading.spots import spot_at
+from burr_validate.model.span import Location
+from burr_validate.output.results import Failure
+from burr_validate.report import Problem, Report, Unchecked
+from burr_validate.syntax.layout import shown
+from burr_validate.syntax.scopes import Workspace
+from burr_validate.terms.stand_in import MARK
+
+# These rules judge one action alone, so what they find holds in any shape of graph.
+_OF_ONE_ACTION = (
+    "discarded-update",
+    "invalid-return",
+    "invalid-update",
+    "missing-write",
+    "swallowed-interrupt",
+    "type-mismatch",
+    "undeclared-read",
+    "undeclared-write",
+    "unfilled-parameter",
+)
+_LISTS = {
+    Missing.IMPORT: "Stubbed missing imports, whose values are unknown: {}.",
+    Missing.NAME: "Stubbed names that the installed libraries do not have, or no longer: {}.",
+    Missing.ARGUMENT: "Stand-ins, whose values are unknown, took the place of the arguments {}.",
+}
+_FIXES = {
+    Missing.IMPORT: "install {}",
+    Missing.NAME: "install the version of the library that has {}",
+    Missing.ARGUMENT: "set {} in this app's `arguments` in pyproject.toml",
+    Missing.VARIABLE: "set {}, in the environment or in `env` in [tool.burr-validate]",
+    Missing.SETTING: "set the variable of {}, as with `env` in [tool.burr-validate]",
+    Missing.RESULT: "supply the service or file that {} needs",
+}
+
+
+class ShapeChoice(NamedTuple):
+    """A stand-in has decided which actions or edges a graph has."""
+
+    identity: object  # That of the graph's fingerprint.
+    lack: Lack
+    location: Location
+
+
+def notes_on(lacks: Sequence[Lack]) -> Iterator[str]:
+    for kind, sentence in _LISTS.items():
+        names = [lack.name for lack in lacks if lack.kind is kind]
+        if names := names if kind is Missing.ARGUMENT else sorted(names):
+            yield sentence.format(", ".join(f"`{name}`" for name in names))
+    for lack in lacks:
+        if lack.is_environment:
+            why = f", which failed with {lack.why}" if lack.why else ", which is not set"
+            yield f"A stand-in, whose value is unknown, took the place of {lack}{why.rstrip('.')}."
+
+
+def remedy_for(lack: Lack) -> str:
+    return _FIXES[lack.kind].format(lack)
+
+
+def shape_choices(
+    builds: Sequence[Build], log: StandInLog, workspace: Workspace
+) -> Iterator[ShapeChoice]:
+    for lack, place, callers, known in list(log.decisions):
+        spot = spot_at(place, workspace) if builds[known:] else None
+        if spot and decides_shape(spot.scope.node, spot.statement, (place.line, place.column)):
+            for build in builds[known:]:
+                if not (build.callers | build.fingerprint.origin.callers).isdisjoint(callers):
+                    yield ShapeChoice(build.fingerprint.identity, lack, Location(*place[:2]))
+                    break
+    for build in builds if log.used else ():
+        fingerprint = build.fingerprint
+        for lack in dict.fromkeys([*_in_names(build, log), *_in_arguments(build, workspace)]):
+            yield ShapeChoice(fingerprint.identity, lack, Location(*fingerprint.origin[:2]))
+
+
+def _in_names(build: Build, log: StandInLog) -> Iterator[Lack]:
+    """What the environment lacked, and an action or an edge is named for."""
+    names = [name for name, _ in build.fingerprint.actions]
+    for name in (*names, *(end for edge in build.fingerprint.wiring for end in edge)):
+        if MARK in name and (lacks := [lack for lack in log.used if lack.is_environment]):
+            yield from [lack for lack in lacks if marked(lack.name) in name][:1] or (
+                lacks[-1:] * (marked("line") in name)
+            )
+
+
+def _in_arguments(build: Build, workspace: Workspace) -> Iterator[Lack]:
+    """An enum's member, or an object that was really made, cannot tell when it is tested."""
+    for file, name in (
+        sorted(build.callers | build.fingerprint.origin.callers) if build.made_up else ()
+    ):
+        module = workspace.parsed(Path(file))
+        for scope in module.everything() if module else ():
+            for argument in build.made_up if scope.name == name else ():
+                if argument in scope.bound and is_shaped_by(scope.node, [argument]):
+                    yield Lack(Missing.ARGUMENT, argument)
+
+
+def qualified(outcome: Outcome, choices: Sequence[ShapeChoice]) -> Outcome:
+    """Without the problems that a made-up shape may have caused, and with word of that shape."""
+    apps, failures = [], list(outcome.failures)
+    for app in outcome.apps:
+        identities = [each.identity for each in (app.outline, *app.inner)]
+        found = {each.lack: each for each in reversed(choices) if each.identity in identities}
+        if found and isinstance(app.result, Report):
+            app = app._replace(result=_report(app.result, found.values()))
+        failures += _failures(app, found.values())
+        apps.append(app)
+    return outcome._replace(apps=apps, failures=failures)
+
+
+def _report(report: Report, choices: Iterable[ShapeChoice]) -> Report:
+    # Some value of an argument does give this shape, so an error in it is real.
+    is_real = all(choice.lack.kind is Missing.ARGUMENT for choice in choices)
+
+    def holds(problem: Problem) -> bool:
+        return problem.rule in _OF_ONE_ACTION or is_real and problem.severity == "error"
+
+    notes, gaps = list(report.notes), list(report.unchecked)
+    for _, lack, location in choices:
+        if lack.kind is Missing.ARGUMENT:
+            notes.append(
+                f"The wiring depends on {lack}, so only one of its shapes is checked, and for"
+                f" errors alone. To check another, {_FIXES[lack.kind].format('it')}."
+            )
+        else:
+            first = next(iter(report._view.actions), "")
+            reason = f"the wiring of its graph depends on a stand-in for {lack}"
+            gaps.append(Unchecked(first, reason, location, remedy_for(lack)))
+    problems = list(filter(holds, report.problems))
+    return dataclasses.replace(report, problems=problems, unchecked=gaps, notes=notes)
+
+
+def _failures(app: Checked, choices: Iterable[ShapeChoice]) -> Iterator[Failure]:
+    for _, lack, (file, line, _) in choices:
+        if lack.is_environment:
+            cause = (
+                f"its wiring depends on a stand-in for {lack} (at {shown(file)}:{line}),"
+                " so its paths cannot be checked"
+            )
+            yield Failure(app.label, cause, _FIXES[lack.kind].format("it"))

@@ -1,0 +1,253 @@
+"""Tells a lack of environment from a bug in the project, and says what to try for it."""
+
+import ast
+import re
+import subprocess
+import traceback
+from collections.abc import Iterator, Sequence
+from types import FrameType
+from typing import Any, NamedTuple
+
+from burr_validate.discovery.survey import FINISHERS, last_name
+from burr_validate.discovery.wiring import header, names_in, shape_names, wires, within
+from burr_validate.loading.environment import Environment, library_name, receiver_class
+from burr_validate.loading.failures import describe, text_of
+from burr_validate.loading.involvement import involved
+from burr_validate.loading.jobs import Job
+from burr_validate.loading.lacks import Lack, Missing, StandInLog, place_of
+from burr_validate.loading.rewriting import Weak, weak_point
+from burr_validate.loading.spots import Spot, spot_at
+from burr_validate.loading.stubs import missing_module
+
+_CREDENTIAL = re.compile(r"KEY|TOKEN|SECRET|PASSWORD|CREDENTIAL", re.IGNORECASE)
+# By name, as PEP 249 gives each database driver classes of its own.
+_OUTSIDE = ("OperationalError", "InterfaceError", "PackageNotFoundError")
+_FILE_TESTS = ("exists", "isfile", "isdir", "is_file", "is_dir", "which", "glob", "listdir")
+
+
+class Remedies(NamedTuple):
+    """How a further try differs from the first, beside its closed network."""
+
+    variables: frozenset[str] = frozenset()  # These are made up.
+    weak: frozenset[Weak] = frozenset()
+    lent: frozenset[str] = frozenset()  # Missing modules whose stubs a library is given too.
+    fills_settings: bool = False
+
+    def joined(self, other: "Remedies") -> "Remedies":
+        return Remedies._make(mine | theirs for mine, theirs in zip(self, other))  # type: ignore
+
+
+class Cure(NamedTuple):
+    remedies: Remedies
+    is_guess: bool = False  # Some of its variables may not be needed.
+
+
+class _Raised(NamedTuple):
+    """An error, where it passed through the user's code."""
+
+    error: BaseException
+    frames: list[tuple[FrameType, Spot]]  # Innermost first.
+    below: list[FrameType]  # Those of libraries, under the first of the user's.
+
+
+class Diagnosis:
+    def __init__(self, job: Job, log: StandInLog, environment: Environment) -> None:
+        self._job, self._log, self._environment = job, log, environment
+
+    def symptom(self, error: BaseException) -> object:
+        """Equal for the same error in another try."""
+        places = tuple(spot.place for _, spot in self._raised(error).frames)
+        return places, type(error).__qualname__, re.sub(r"0x\w+", "", text_of(error))
+
+    def cures(self, error: BaseException | None) -> list[Cure]:
+        """What to try, the likeliest first. With no error, the code gave up in silence."""
+        if error is None:
+            return self._guesses(of_libraries=True)
+        chain = list(self._chain(error))
+        errors = [raised.error for raised in chain]
+        if any(isinstance(each, SyntaxError) for each in errors):
+            return []
+        lacks_import = any(map(_is_import_error, errors))
+        if lacks_import and not self._job.stub_missing_imports:
+            return []
+        text = " ".join(map(text_of, errors))
+        cures = [*self._named_variables(text), *self._settings(chain), *self._loans(chain)]
+        weak = [
+            Cure(Remedies(weak=frozenset(points)))
+            for raised in reversed(chain)
+            if raised.frames and (lack := self._lack(raised, errors))
+            for points in self._weak_points(raised, lack)
+        ]
+        if lacks_import or not any(self._may_lack_variable(raised, text) for raised in chain):
+            return cures + weak
+        guesses = self._guesses(of_libraries=not weak)
+        # Code that asks a person for a key does so only because its variable is not set.
+        return cures + (guesses[:1] + weak if isinstance(error, EOFError) else weak + guesses)
+
+    def _raised(self, error: BaseException) -> _Raised:
+        frames, below = [], []
+        entry = error.__traceback__
+        while entry:
+            frame = entry.tb_frame
+            place = place_of(frame, entry.tb_lasti)
+            if self._log.is_own(frame) and (spot := spot_at(place, self._job.workspace)):
+                frames.append((frame, spot))
+                below.clear()
+            else:
+                below.append(frame)
+            entry = entry.tb_next
+        return _Raised(error, frames[::-1], below)
+
+    def _chain(self, error: BaseException | None) -> Iterator[_Raised]:
+        """The error and those behind it. A slip in a handler owes nothing to what it handled."""
+        seen = set()
+        while error is not None and id(error) not in seen:
+            seen.add(id(error))
+            yield (raised := self._raised(error))
+            if raised.frames and not raised.below and not _gives_up(raised):
+                return
+            members = error.exceptions if isinstance(error, BaseExceptionGroup) else [None]
+            error = error.__cause__ or error.__context__ or members[0]
+
+    def _named_variables(self, text: str) -> list[Cure]:
+        asked = {request.variable for request in self._environment.requests}
+        named = [word for word in dict.fromkeys(re.findall(r"\w+", text)) if word in asked]
+        return [_making_up(names) for names in (named[:1], named) if names]
+
+    def _guesses(self, of_libraries: bool) -> list[Cure]:
+        requests = [each for each in self._environment.requests if each.variable]
+        own = [each.variable for each in requests if not each.library]
+        keys = [name for name in own if _CREDENTIAL.search(name)]
+        others = [r.variable for r in requests if of_libraries and _CREDENTIAL.search(r.variable)]
+        return [_making_up(names, True) for names in (own[-1:], keys, own, others) if names]
+
+    def _may_lack_variable(self, raised: _Raised, text: str) -> bool:
+        if not raised.frames or _gives_up(raised) or isinstance(raised.error, EOFError):
+            return bool(raised.frames)
+        spot = raised.frames[0][1]
+        if isinstance(raised.error, NameError):  # A handler may have skipped its assignment.
+            return getattr(spot.node, "id", "") in spot.scope.bound
+        is_library = any(library_name(frame, self._log) for frame in raised.below)
+        return is_library or "None" in text or "''" in text
+
+    def _settings(self, chain: Sequence[_Raised]) -> list[Cure]:
+        is_settings = any(
+            type(raised.error).__module__.startswith("pydantic")
+            and library_name(frame, self._log) in self._environment.listers - {""}
+            for raised in chain
+            for frame in raised.below
+        )
+        return [Cure(Remedies(fills_settings=True))] * is_settings
+
+    def _loans(self, chain: Sequence[_Raised]) -> list[Cure]:
+        names = [missing_module(raised.error) for raised in chain if not raised.frames]
+        return [Cure(Remedies(lent=frozenset([name]))) for name in names if name][-1:]
+
+    def _lack(self, raised: _Raised, errors: Sequence[BaseException]) -> Lack | None:
+        """What was missing where the error arose. None if that is the project's own bug."""
+        (frame, spot), error = raised.frames[0], raised.error
+        behind = errors[errors.index(error) :]
+        if any(map(_is_import_error, behind)):
+            by_library = any(not _is_machinery(each) for each in raised.below)
+            name = next(filter(None, map(missing_module, behind)), None) or _shown(spot.node)
+            return Lack(Missing.IMPORT, name) if by_library else None
+        if lack := involved(self._log, error, frame, spot, raised.below):
+            return lack
+        if any(map(_is_outside, behind)) or self._was_refused(raised) or _tests_files(spot):
+            what = "the check" if spot.is_guard else f"`{_shown(spot.node)}`"
+            why = describe(error, self._job.secrets, 120)
+            return Lack(Missing.RESULT, f"{what} at {spot.where}", why)
+        return None
+
+    def _was_refused(self, raised: _Raised) -> bool:
+        """Whether it comes from a library that has looked for something and not found it."""
+        spot = raised.frames[0][1]
+        if isinstance(raised.error, EOFError):
+            return not isinstance(spot.path[-2], ast.Expr)  # Else it only waits for a person.
+        if isinstance(raised.error, SystemExit):
+            return any(frame.f_globals.get("__name__") == "argparse" for frame in raised.below)
+        libraries = {library_name(frame, self._log) for frame in raised.below} - {""}
+        objects = set(map(receiver_class, raised.below))
+        if spot.is_guard and self._was_called_by_lister(raised):
+            return True
+        return bool(libraries) and any(
+            request.library and (request.place == spot.place or request.objects & objects)
+            for request in self._environment.requests
+        )
+
+    def _was_called_by_lister(self, raised: _Raised) -> bool:
+        """As the validator of a settings class is."""
+        frames = (frame for frame, _ in traceback.walk_tb(raised.error.__traceback__))
+        listers = self._environment.listers - {""}
+        return any(library_name(frame, self._log) in listers for frame in frames)
+
+    def _weak_points(self, raised: _Raised, lack: Lack) -> Iterator[list[Weak]]:
+        """The code that may give a stand-in for the error, the smallest first."""
+        for number, (_, spot) in enumerate(raised.frames):
+            statement, is_last = spot.statement, number == len(raised.frames) - 1
+            choices: list[Sequence[Any]] = []
+            if number == 0 and _gives_up(raised):
+                tested = names_in(p for b in (*spot.branches, statement) for p in header(b))
+                if (is_last or spot.is_needed_whole) and not tested & shape_names(spot.scope.node):
+                    choices = [[statement]]
+            elif _is_building(spot.node):
+                return
+            elif "super" not in names_in([spot.node]) or is_last or spot.is_needed_whole:
+                is_simple = not header(statement) and not hasattr(statement, "items")
+                can_go = is_simple and not isinstance(statement, ast.Return)
+                choices = [spot.expressions(), [statement] * (can_go and not wires(statement))]
+            for nodes in filter(None, choices):
+                yield [weak_point(spot.place.file, node, raised.error, lack) for node in nodes]
+            if spot.is_needed_whole and not isinstance(spot.scope.node, ast.ClassDef):
+                return
+
+
+def _making_up(names: Sequence[str], is_guess: bool = False) -> Cure:
+    return Cure(Remedies(variables=frozenset(names)), is_guess)
+
+
+def _gives_up(raised: _Raised) -> bool:
+    spot = raised.frames[0][1]
+    asserts = isinstance(raised.error, AssertionError) and isinstance(spot.statement, ast.Assert)
+    return spot.is_guard or asserts
+
+
+def _is_import_error(error: BaseException) -> bool:
+    return isinstance(error, ImportError) and not _is_outside(error)
+
+
+def _is_outside(error: BaseException) -> bool:
+    named = any(kind.__name__ in _OUTSIDE for kind in type(error).__mro__)
+    return named or isinstance(error, (OSError, subprocess.SubprocessError))
+
+
+def _is_machinery(frame: FrameType) -> bool:
+    return str(frame.f_globals.get("__name__")).startswith(("importlib", "burr_validate."))
+
+
+def _tests_files(spot: Spot) -> bool:
+    branches = [*spot.branches, spot.statement]
+    tests = (node for branch in branches for part in header(branch) for node in within(part))
+    gives_up = spot.is_guard or isinstance(spot.statement, ast.Assert)
+    return gives_up and any(isinstance(n, ast.Attribute) and n.attr in _FILE_TESTS for n in tests)
+
+
+def _is_building(node: ast.AST) -> bool:
+    call = node.value if isinstance(node, ast.Await) else node
+    if not isinstance(call, ast.Call):
+        return False
+    is_regex = getattr(getattr(call.func, "value", None), "id", "") == "re"
+    return wires(call) or last_name(call.func) in FINISHERS and not is_regex
+
+
+def _shown(node: Any) -> str:
+    """Without its arguments, among which a key may be written."""
+    if isinstance(node, ast.Await):
+        return _shown(node.value)
+    if items := getattr(node, "items", None):
+        return _shown(items[0].context_expr)
+    if isinstance(node, ast.Call):
+        return f"{_shown(node.func)}(...)"
+    if isinstance(node, ast.Attribute):
+        return f"{_shown(node.value)}.{node.attr}"
+    return ast.unparse(node).partition("\n")[0][:60]

@@ -1,0 +1,125 @@
+"""Whether an error came from a stand-in that the code could not use."""
+
+import ast
+import inspect
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
+from types import FrameType, ModuleType
+from typing import Any
+
+from burr_validate.discovery.wiring import changed_by, header, names_in, within
+from burr_validate.loading.lacks import Lack, StandInLog
+from burr_validate.loading.spots import Spot, spot_at
+from burr_validate.terms.stand_in import MARK, is_stand_in
+
+_DEEPEST = 3
+_WIDEST = 40
+_CONTAINERS = (list, tuple, set, frozenset, dict, str)
+
+
+def involved(
+    log: StandInLog, error: BaseException, frame: FrameType, spot: Spot, below: Sequence[FrameType]
+) -> Lack | None:
+    """What the stand-in was for. `below` has the frames of the libraries that `frame` called."""
+    if not log.used:
+        return None
+    node = spot.node
+    operands: list[ast.AST] = [node]
+    if spot.is_guard:
+        operands += [part for branch in spot.branches for part in header(branch)]
+    elif isinstance(node, ast.stmt) and (tested := header(node)):
+        operands = tested
+    elif not isinstance(getattr(node, "ctx", ast.Load()), ast.Load):
+        operands = [spot.statement]
+    elif isinstance(node, ast.Call) and not below and _is_miscalled(node, frame, error):
+        return None
+    values = [_value(each, frame) for operand in operands for each in _references(operand)]
+    values += [value for each in below for value in _arguments(each)]
+    depth = _DEEPEST
+    # What holds a stand-in is not to blame for a key or an attribute that it lacks.
+    if isinstance(node, (ast.Attribute, ast.Subscript)) and isinstance(node.ctx, ast.Load):
+        depth = 0
+    found = _search(log, values, depth) or _through_decision(log, spot, operands)
+    return found or (log.used[-1] if _speaks_of_stand_in(error) else None)
+
+
+def _references(node: ast.AST) -> Iterator[ast.expr]:
+    """Its names, each with the attributes that are taken of it."""
+    parts = list(within(node))
+    owners = {part.value for part in parts if isinstance(part, ast.Attribute)}
+    return (p for p in parts if isinstance(p, (ast.Name, ast.Attribute)) and p not in owners)
+
+
+def _value(node: ast.expr, frame: FrameType) -> Any:
+    if isinstance(node, ast.Name):
+        return frame.f_locals.get(node.id, frame.f_globals.get(node.id))
+    if not isinstance(node, ast.Attribute):
+        return None
+    owner = _value(node.value, frame)
+    if is_stand_in(owner) or type(owner) in _CONTAINERS or inspect.isfunction(owner):
+        return owner
+    return inspect.getattr_static(owner, node.attr, None)
+
+
+def _arguments(frame: FrameType) -> list[Any]:
+    names = inspect.getargs(frame.f_code)
+    return [frame.f_locals.get(name or "") for name in (*names.args, names.varargs, names.varkw)]
+
+
+def _is_miscalled(call: ast.Call, frame: FrameType, error: BaseException) -> bool:
+    """Python itself refused the arguments of a function, whatever their values."""
+    spreads = any(isinstance(each, ast.Starred) for each in call.args)
+    spreads |= any(word.arg is None for word in call.keywords)
+    callee = _value(call.func, frame)
+    is_python = inspect.isfunction(callee) or (
+        isinstance(callee, type) and inspect.isfunction(inspect.getattr_static(callee, "__init__"))
+    )
+    return type(error) is TypeError and is_python and not spreads
+
+
+def _search(log: StandInLog, values: Iterable[Any], depth: int) -> Lack | None:
+    level = list(values)
+    for _ in range(depth + 1):
+        for value in level:
+            if lack := log.lack_behind(value) or (is_stand_in(value) and log.used[-1]):
+                return lack
+        level = [part for value in level[:500] for part in itertools.islice(_parts(value), _WIDEST)]
+    return None
+
+
+def _parts(value: Any) -> Iterable[Any]:
+    kind = type(value)
+    if issubclass(kind, dict):
+        return itertools.chain.from_iterable(dict.items(value))
+    if kind in (list, tuple, set, frozenset):
+        return list(value)
+    if issubclass(kind, type):
+        return list(vars(value).values())
+    if issubclass(kind, ModuleType) or not kind.__dictoffset__:
+        return ()
+    return list(object.__getattribute__(value, "__dict__").values())
+
+
+def _through_decision(log: StandInLog, spot: Spot, operands: list[ast.AST]) -> Lack | None:
+    """A stand-in has no items and equals nothing, so what it decides is often empty or unset."""
+    scope = spot.scope
+    names = names_in(operands)
+    statements = [node for node in within(scope.node) if isinstance(node, ast.Assign)]
+    flows = [(changed_by(each), names_in([each.value])) for each in statements]
+    while more := {name for made, used in flows if made & names for name in used} - names:
+        names |= more
+    for decision in reversed(log.decisions):
+        is_here = decision.callers[0][0] == spot.place.file
+        other = spot_at(decision.place, scope.workspace) if is_here else None
+        if other and other.scope is scope:
+            leads_here = other.statement in (*spot.branches, spot.statement)
+            falls_through = spot.is_guard and scope.parent is not None and not spot.branches
+            if leads_here and spot.is_guard or falls_through or changed_by(other.statement) & names:
+                return decision.lack
+    return None
+
+
+def _speaks_of_stand_in(error: BaseException) -> bool:
+    """Code in C has no frames to look at, and names the class that it could not use."""
+    text = " ".join(each for each in error.args if type(each) is str)
+    return MARK in text or isinstance(error, TypeError) and "Stub" in text

@@ -1,0 +1,111 @@
+"""What a load lacks, and a log of what the user's code does with the stand-ins for it."""
+
+import enum
+import itertools
+from collections.abc import Callable, Iterator
+from types import FrameType
+from typing import Any, NamedTuple
+
+from burr_validate.terms.stand_in import StandIn
+
+
+class Missing(enum.Enum):
+    IMPORT = enum.auto()
+    NAME = enum.auto()  # In an installed library.
+    ARGUMENT = enum.auto()
+    VARIABLE = enum.auto()
+    SETTING = enum.auto()  # A field of a settings class.
+    RESULT = enum.auto()  # Of code that needs a service, a file or a person.
+
+
+class Lack(NamedTuple):
+    """One thing that was not there. All that is made from its stand-in is traced back to it."""
+
+    kind: Missing
+    name: str
+    why: str = ""
+
+    @property
+    def is_environment(self) -> bool:
+        return self.kind in (Missing.VARIABLE, Missing.SETTING, Missing.RESULT)
+
+    def __str__(self) -> str:
+        kind = {Missing.ARGUMENT: "the argument ", Missing.VARIABLE: "the variable "}
+        return self.name if self.why else f"{kind.get(self.kind, '')}`{self.name}`"
+
+
+class Place(NamedTuple):
+    """The source of one instruction. Columns count bytes from 0, as the parser's do."""
+
+    file: str
+    line: int
+    end_line: int
+    column: int
+    end_column: int
+
+
+def place_of(frame: FrameType, instruction: int | None = None) -> Place:
+    index = max(frame.f_lasti if instruction is None else instruction, 0) // 2
+    numbers = next(itertools.islice(frame.f_code.co_positions(), index, None))
+    return Place(frame.f_code.co_filename, *(number or 0 for number in numbers))
+
+
+class Decision(NamedTuple):
+    """The user's code tested, counted or went through a stand-in, and got a made-up answer."""
+
+    lack: Lack
+    place: Place
+    callers: tuple[tuple[str, str], ...]  # The running functions, innermost first.
+    builds: int  # How many builds came before it.
+
+
+class StandInLog:
+    def __init__(self, is_own: Callable[[FrameType], bool], builds: Callable[[], int]) -> None:
+        self.is_own, self._builds = is_own, builds
+        self.clear()
+
+    def clear(self) -> None:
+        self.used: list[Lack] = []
+        self.decisions: dict[Decision, None] = {}
+        self.unpacked = (
+            0  # How often one was read as a mapping, which hides the keys it would have.
+        )
+        self.decorated: dict[int, tuple[object, Lack]] = {}  # What a stub left as it was, by id.
+
+    def source(self, lack: Lack) -> "Source":
+        """Records that a stand-in is about to be made."""
+        self.used.append(lack)
+        return Source(self, lack)
+
+    def decide(self, lack: Lack, frame: FrameType) -> None:
+        if self.is_own(frame):
+            codes = (each.f_code for each in outward(frame) if self.is_own(each))
+            callers = tuple((code.co_filename, code.co_qualname) for code in codes)
+            self.decisions[Decision(lack, place_of(frame), callers, self._builds())] = None
+
+    def lack_behind(self, value: Any) -> Lack | None:
+        """What this value stands in for, if it is a stand-in."""
+        if issubclass(type(value), StandIn):
+            source = getattr(value, "_stand_in_source", None)
+            return source.lack if type(source) is Source else None
+        return self.decorated.get(id(value), (None, None))[1]
+
+
+class Source(NamedTuple):
+    """What each stand-in carries."""
+
+    log: StandInLog
+    lack: Lack
+
+    def decide(self, frame: FrameType) -> None:
+        self.log.decide(self.lack, frame)
+
+    def __deepcopy__(self, _: object) -> "Source":
+        return self
+
+
+def outward(frame: FrameType | None) -> Iterator[FrameType]:
+    """The frame and its callers, as far as the start of the child process."""
+    while frame and frame.f_globals.get("__name__") != "burr_validate.loading.pool":
+        yield frame
+        frame = frame.f_back

@@ -1,0 +1,75 @@
+"""Loads a file as it is. If that fails for want of its environment, tries again with stand-ins."""
+
+from types import ModuleType
+from typing import NamedTuple
+
+from burr_validate.loading.diagnosis import Cure, Remedies
+from burr_validate.loading.jobs import Job
+from burr_validate.loading.loader import Loaded, load_once
+from burr_validate.loading.running import Runner
+from burr_validate.loading.steps import Steps
+
+_MOST_TRIES = 60
+_MOST_TO_SHRINK = 12  # Variables.
+
+
+class _Try(NamedTuple):
+    remedies: Remedies
+    loaded: Loaded
+    cures: dict[object, list[Cure]]  # By the symptom of each failure.
+    modules: dict[str, ModuleType]
+
+
+def load(job: Job, steps: Steps) -> Loaded:
+    """It patches the process."""
+    return _Search(job, steps).run()
+
+
+class _Search:
+    def __init__(self, job: Job, steps: Steps) -> None:
+        self._job = job
+        self._runner = Runner(job, steps)
+        self._tried: set[Remedies] = set()
+
+    def run(self) -> Loaded:
+        best = self._try(None)
+        hopeless: set[object] = set()
+        while left := [symptom for symptom in best.cures if symptom not in hopeless]:
+            if better := self._without(left[0], best):
+                best = better
+            else:
+                hopeless.add(left[0])
+        self._runner.finish(best.modules)
+        return best.loaded
+
+    def _try(self, remedies: Remedies | None) -> _Try:
+        if remedies is not None:
+            self._tried.add(remedies)
+            self._runner.start_again(remedies)
+        loaded = load_once(self._job, self._runner)
+        failures = [*loaded.failures, *(failure for failure, _ in loaded.refusals)]
+        cures = dict(filter(None, map(self._runner.cures, failures)))
+        return _Try(remedies or Remedies(), loaded, cures, self._runner.own_modules())
+
+    def _is_new(self, remedies: Remedies) -> bool:
+        return remedies not in self._tried and len(self._tried) < _MOST_TRIES
+
+    def _without(self, symptom: object, best: _Try) -> _Try | None:
+        """A try that gets past this failure."""
+        for cure in best.cures[symptom]:
+            if self._is_new(remedies := best.remedies.joined(cure.remedies)):
+                if symptom not in (found := self._try(remedies)).cures:
+                    guessed = cure.remedies.variables if cure.is_guess else frozenset()
+                    return self._shrunk(found, guessed - best.remedies.variables)
+        return None
+
+    def _shrunk(self, found: _Try, guessed: frozenset[str]) -> _Try:
+        """A variable that is made up for nothing could switch on an optional part of the graph."""
+        for name in sorted(guessed) if 1 < len(guessed) <= _MOST_TO_SHRINK else ():
+            fewer = found.remedies._replace(variables=found.remedies.variables - {name})
+            if (
+                self._is_new(fewer)
+                and (other := self._try(fewer)).cures.keys() <= found.cures.keys()
+            ):
+                found = other
+        return found

@@ -27,6 +27,7 @@ from burr_validate.terms.stand_in import StandIn
 from burr_validate.terms.term import (
     ABSENT,
     FALSE,
+    LOCAL,
     TRUE,
     PathCondition,
     Term,
@@ -39,8 +40,11 @@ from burr_validate.terms.term import (
     symbol,
 )
 
-_FUEL = 1_500
+_HELPER_FUEL = 200
+_MOST_HELPERS = 24  # That are followed for one call.
 _DEEPEST = 5  # Helpers, one inside the other, beyond those that lead to the call.
+_CONTAINERS = (ast.Dict, ast.DictComp, ast.List, ast.ListComp, ast.Tuple, ast.Set, ast.BinOp)
+_MAKERS = ("dict", "list", "copy", "deepcopy", "Command", "RunnableConfig")
 _NO_PARAMETERS = ast.arguments([], [], None, [], [], None, [])
 _READS = {Fault.ABSENT_READ: True, Fault.OPTIONAL_READ: False}  # Whether it needs the key.
 
@@ -58,7 +62,6 @@ class CallReader:
     def read(self, site: ast.Call, context: Context, method: Method) -> Reading:
         overlay = _CallerOverlay(self, site, context, method)
         execution = Execution(self._sources, overlay)
-        execution.fuel = _FUEL
         *_, root = context.stack()
         result: list[bool] = []
         api.attempt(lambda: result.append(overlay.run_root(execution, root)))
@@ -98,6 +101,7 @@ class _CallerOverlay(api.Overlay):
         self._ways = {each.caller: each for each in context.stack() if each.caller}
         self._contexts: list[Context] = []
         self._after: PathCondition = ()
+        self._helpers_left = _MOST_HELPERS
         self.visits: list[Arguments] = []
 
     def call(self, m: Interpreter, callee: Any, call: Call) -> Term | None:
@@ -132,12 +136,10 @@ class _CallerOverlay(api.Overlay):
 
     def _inside(self, m: Interpreter, context: Context, definition: Any, call: Call) -> Term:
         assert isinstance(m, Execution)
-        frame = m.frame
         self._contexts.append(context)
         try:
             return m.run_definition(context.block.file, definition, call)
         finally:
-            m.frame = frame
             self._contexts.pop()
 
     def value_of(self, m: Interpreter, value: Value) -> Term:
@@ -222,14 +224,32 @@ class _CallerOverlay(api.Overlay):
     def _helper(self, m: Interpreter, context: Context) -> Term:
         assert context.call is not None
         call = api.arguments(m, context.call)
-        if self._is_too_deep() or any(each.block is context.block for each in self._contexts):
+        is_running = any(each.block is context.block for each in self._contexts)
+        if is_running or self._is_too_deep() or not self._is_worth_reading(context, call):
             return _unread(m, call)
-        before, result = m.checkpoint(), list[Term]()
+        self._helpers_left -= 1
+        before, fuel, result = m.checkpoint(), m.fuel, list[Term]()
+        m.fuel = _HELPER_FUEL
         if api.attempt(lambda: result.append(self._run(m, context, _with_self(context, call)))):
             m.roll_back(before)
-            m.fuel = max(m.fuel, _FUEL // 10)  # Enough to get to the call.
-            return _unread(m, call)
-        return result[0]
+        m.fuel = fuel
+        return result[0] if result else _unread(m, call)
+
+    def _is_worth_reading(self, context: Context, call: Call) -> bool:
+        """Whether the helper is handed a dict or list, or may make one, or gives a constant."""
+        assert context.call is not None and context.caller is not None
+        if self._helpers_left <= 0:
+            return False
+        if any(value.flags & LOCAL for value in call.values()):
+            return True
+        made = self._resolver.values(context.call, context.caller)
+        nodes = [each.node if isinstance(each, Written) else None for each in made]
+        return (
+            all(isinstance(node, ast.Constant) for node in nodes)
+            or any(isinstance(node, _CONTAINERS) for node in nodes)
+            or any(isinstance(node, ast.Call) and last_name(node.func) in _MAKERS for node in nodes)
+            or any(type(each) is Instance and self._reader.live_class(each.cls) for each in made)
+        )
 
     def _visit(self, m: Interpreter, call: Call) -> Term:
         tested = {part for test in m.conditions for part in parts(test) if part.op == "symbol"}

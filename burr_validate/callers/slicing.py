@@ -3,22 +3,33 @@
 import ast
 import copy
 from collections.abc import Collection
+from typing import NamedTuple
 
-from burr_validate.callers.blocks import Block, inner_lists, own_nodes
+from burr_validate.callers.blocks import Block, inner_lists, last_name, own_nodes
+from burr_validate.syntax.mutations import MUTATORS
 
 _JUMPS = (ast.Return, ast.Raise, ast.Break, ast.Continue)
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Import, ast.ImportFrom)
 
 
+class _Use(NamedTuple):
+    """What a statement does with the block's variables."""
+
+    names: set[str]
+    sets: set[str]  # Those that it assigns, or changes in place.
+    shares: set[str]  # Those whose value it may put in the ones that it sets.
+
+
 def sliced(block: Block, focus: ast.Call | None) -> list[ast.stmt]:
-    """The statements that share a variable with the call, or with no call, with what is returned.
+    """The statements that use what the call is given or gives. With no call, what is returned.
 
     A name whose assignments are left out is free, and so is looked up when it is met.
     """
-    names: dict[ast.stmt, set[str]] = {}
-    kept: set[ast.stmt] = set()
     own = {name for name in block.index.bindings if not _is_out_of_hand(block, name)}
     own -= {block.this.arg} if block.this else set()
+    uses: dict[ast.stmt, _Use] = {}
+    kept: set[ast.stmt] = set()
+    needed = set() if focus else {each.arg for each in block.parameters} & own
     waiting = list(block.node.body)
     while waiting:
         statement = waiting.pop()
@@ -26,22 +37,44 @@ def sliced(block: Block, focus: ast.Call | None) -> list[ast.stmt]:
             continue
         waiting += [inner for body in inner_lists(statement) for inner in body]
         nodes = set(own_nodes(statement))
-        if focus in nodes:
+        if focus and focus in nodes and isinstance(focus.func, ast.Attribute):
+            nodes -= set(ast.walk(focus.func))
+        use = uses[statement] = _use(nodes, own)
+        if focus in nodes if focus else isinstance(statement, ast.Return) or _yields(nodes):
             kept.add(statement)
-            receiver = getattr(focus.func, "value", None) if focus else None
-            nodes -= set(ast.walk(receiver)) if receiver else set()
-        elif focus is None and (isinstance(statement, ast.Return) or _yields(nodes)):
-            kept.add(statement)
-        elif isinstance(statement, (ast.If, ast.While)) and not _acts(nodes):
-            continue
-        names[statement] = {node.id for node in nodes if isinstance(node, ast.Name)} & own
-    needed = set() if focus else {each.arg for each in block.parameters}
+            needed |= use.names
     while True:
-        needed.update(*(names[each] for each in kept))
-        more = {each for each in names if each not in kept and names[each] & needed}
-        if not more:
-            return _rebuilt(block.node.body, kept, block.index.bindings.keys() - own)
-        kept |= more
+        kept |= {statement for statement, use in uses.items() if use.names & needed}
+        more = [use.names for use in map(uses.__getitem__, kept) if use.sets & needed]
+        more += [use.sets for use in map(uses.__getitem__, kept) if use.shares & needed]
+        if needed.issuperset(name for names in more for name in names):
+            return _rebuilt(block.node.body, kept, block.index.bindings.keys() - needed)
+        needed.update(*more)
+
+
+def _use(nodes: Collection[ast.AST], own: set[str]) -> _Use:
+    names, sets, consumed = set(), set(), set()
+    for node in nodes:
+        if isinstance(node, ast.Name):
+            names.add(node)
+        if isinstance(node, (ast.Name, ast.Attribute, ast.Subscript)):
+            if type(node.ctx) is not ast.Load:
+                sets.add(_root(node))
+        elif isinstance(node, ast.Call):
+            if isinstance(node.func, ast.Attribute) and node.func.attr in MUTATORS:
+                sets.add(_root(node.func))
+            elif last_name(node.func) != "dict":
+                consumed.update(node.args, (word.value for word in node.keywords))
+        elif isinstance(node, (ast.FormattedValue, ast.Compare)):
+            consumed.update(ast.walk(node))
+    shared = {name.id for name in names if name not in consumed and type(name.ctx) is ast.Load}
+    return _Use({name.id for name in names} & own, sets & own, shared & own)
+
+
+def _root(node: ast.expr) -> str:
+    while isinstance(node, (ast.Attribute, ast.Subscript, ast.Call)):
+        node = node.func if isinstance(node, ast.Call) else node.value
+    return getattr(node, "id", "")
 
 
 def _is_out_of_hand(block: Block, name: str) -> bool:
@@ -57,10 +90,6 @@ def _is_out_of_hand(block: Block, name: str) -> bool:
 
 def _yields(nodes: Collection[ast.AST]) -> bool:
     return any(isinstance(node, (ast.Yield, ast.YieldFrom)) for node in nodes)
-
-
-def _acts(nodes: Collection[ast.AST]) -> bool:
-    return any(isinstance(node, (ast.NamedExpr, ast.Call, ast.Subscript)) for node in nodes)
 
 
 def _rebuilt(body: list[ast.stmt], kept: set[ast.stmt], free: Collection[str]) -> list[ast.stmt]:
@@ -84,7 +113,7 @@ def _rebuilt(body: list[ast.stmt], kept: set[ast.stmt], free: Collection[str]) -
 
 
 def _without_targets(statement: ast.stmt, free: Collection[str]) -> ast.stmt:
-    """An assignment to a variable that is out of hand must not make it seem known."""
+    """An assignment to a variable whose others are left out must not make it seem known."""
     if not isinstance(statement, (ast.Assign, ast.AnnAssign)) or statement.value is None:
         return statement
     targets = statement.targets if isinstance(statement, ast.Assign) else [statement.target]

@@ -2,7 +2,7 @@
 
 import ast
 from collections.abc import Collection, Iterator, Sequence
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, TypeGuard
 
 from burr_validate.callers.blocks import Block, Function, last_name
 from burr_validate.callers.values import App, CallEnd, Context, call_end
@@ -10,6 +10,7 @@ from burr_validate.frameworks.fingerprints import Fingerprint
 from burr_validate.frameworks.hooks import Hooks
 from burr_validate.model.entry import Entry
 
+_DEEPEST = 4
 _FORKS = (ast.If, ast.For, ast.AsyncFor, ast.While, ast.Match)
 
 
@@ -85,7 +86,7 @@ def _varies(blocks: Collection[Block], methods: Collection[str]) -> bool:
         for call in (call for call in block.index.calls if last_name(call.func) in methods):
             if any(isinstance(slot.owner, _FORKS) for slot in block.index.places[call]):
                 return True
-            spread = [word.value for word in call.keywords if word.arg is None]
+            spread = [ast.Starred(word.value) for word in call.keywords if word.arg is None]
             if any(_is_variable(node, block) for node in _leaves([*call.args, *spread])):
                 return True
     return False
@@ -94,27 +95,33 @@ def _varies(blocks: Collection[Block], methods: Collection[str]) -> bool:
 def _leaves(nodes: Sequence[ast.expr]) -> Iterator[ast.expr]:
     """What the arguments list, without what a call inside them is given."""
     for node in nodes:
-        if isinstance(node, (ast.Starred, ast.Subscript)):
+        if isinstance(node, ast.Starred) and isinstance(node.value, ast.Call):
+            yield from _leaves([*node.value.args, *(word.value for word in node.value.keywords)])
+        elif isinstance(node, (ast.Starred, ast.Subscript)) or _is_setting(node):
             yield from _leaves([node.value])
         elif isinstance(node, (ast.Tuple, ast.List)):
             yield from _leaves(node.elts)
-        elif isinstance(node, ast.IfExp):
-            yield from (inner for inner in ast.walk(node.test) if isinstance(inner, ast.Name))
+        elif isinstance(node, (ast.IfExp, ast.BoolOp, ast.BinOp, ast.ListComp, ast.DictComp)):
+            yield from (inner for inner in ast.walk(node) if isinstance(inner, ast.Name))
         else:
             yield node
 
 
-def _is_variable(node: ast.expr, block: Block) -> bool:
-    """Whether it is an argument of the function, or a variable that it sets in several ways."""
-    bindings = block.index.bindings.get(node.id, []) if isinstance(node, ast.Name) else []
-    if len(bindings) != 1:
-        return bool(bindings)
-    source = bindings[0].source
-    if isinstance(node, ast.Name) and node.id in block.index.changed:
-        return True
-    if isinstance(source, (ast.Call, ast.Constant, Block)):
+def _is_setting(node: ast.expr) -> TypeGuard[ast.Attribute]:
+    """An attribute of an argument. One of `self` is mostly a method that serves as a step."""
+    return isinstance(node, ast.Attribute) and last_name(node.value) != "self"
+
+
+def _is_variable(node: ast.expr, block: Block, depth: int = 0) -> bool:
+    """Whether it comes from an argument of the function, or is set in several ways."""
+    if not isinstance(node, ast.Name) or not (bindings := block.index.bindings.get(node.id)):
         return False
-    return isinstance(source, ast.AST | None)
+    source = bindings[0].source
+    if len(bindings) > 1 or node.id in block.index.changed or depth > _DEEPEST:
+        return True
+    if isinstance(source, ast.expr):
+        return any(_is_variable(leaf, block, depth + 1) for leaf in _leaves([source]))
+    return isinstance(source, ast.arg | None)
 
 
 def _has_fixed_arguments(app: App) -> bool:

@@ -64,7 +64,7 @@ def _adds_to(earlier: Entry, call: Entry) -> bool:
 
 
 def _may_share_an_app(one: SeenCall, other: SeenCall) -> bool:
-    if not (one.site and other.site and one.site.is_sure and other.site.is_sure):
+    if not (one.site and other.site and len(one.site.apps) == len(other.site.apps) == 1):
         return True
     made = zip(_making(one.site.apps[0]), _making(other.site.apps[0]))
     return all(first is second for first, second in made)

@@ -31,7 +31,7 @@ class CallSite(NamedTuple):
     context: Context
     method: Method
     apps: list[App]  # Empty if it cannot be told what the call runs.
-    is_sure: bool  # It runs that one app, and nothing else.
+    is_sure: bool  # It runs one graph, and nothing else.
     reading: Reading
     is_open: bool = False  # It may also be given something that cannot be told.
 
@@ -98,7 +98,9 @@ class SiteFinder:
         is_open = any(isinstance(each, Unknown) for each in found)
         site = None
         if apps:
-            is_sure = len(apps) == 1 and not any(map(_is_another, found))
+            # One builder may be finished in several ways, as with and without a store.
+            is_sure = len({each.builder or each for each in apps}) == 1
+            is_sure = is_sure and not any(map(_is_another, found))
             reading = self._reader.read(call, context, method)
             site = CallSite(call, context, method, apps, is_sure, reading, is_open)
         wants_more = not self._is_known(site) if site else Unknown.ARGUMENT in found

@@ -76,10 +76,10 @@ class _FrameworkCallers:
         app = ties[0].loaded.target
         for arguments in site.reading.visits:
             call = self._calls.entry_of(app, site.method, arguments)
-            lacks_thread = call.thread in (None, NONE) and self._calls.STORE is not None
+            lacks_thread = call.thread in (None, NONE) and ties[0].same_store
             if call.is_open or call.caller_writes is None:
                 return False
-            if lacks_thread and self._calls.remembers(app):
+            if lacks_thread and self._calls.STORE and self._calls.remembers(app):
                 return False
         return True
 
@@ -116,16 +116,16 @@ class _FrameworkCallers:
 
     def _tied(self, entry: Entry, site: CallSite, tie: Tie) -> Entry:
         """The call, less what may not hold for the app as it was loaded."""
-        method, app = site.method, site.apps[0]
+        method, is_configured = site.method, any(app.is_configured for app in site.apps)
         if tie.same_wiring and tie.same_state:
             entry = replace(entry, reads=site.reading.reads)
         if not tie.same_wiring:
             entry = replace(entry, is_for_variant=True)
         if method.yields and not method.takes_state and not (entry.halt_before or entry.halt_after):
             entry = replace(entry, halt_before=None, halt_after=None)  # Its caller stops it.
-        if not tie.same_store or self._is_in_a_step(site):
+        if not tie.same_store or len(site.apps) > 1 or self._is_in_a_step(site):
             entry = replace(entry, brings_store=True)
-        return replace(entry, thread=None) if app.is_configured and entry.thread is NONE else entry
+        return replace(entry, thread=None) if is_configured and entry.thread is NONE else entry
 
     def _is_in_a_step(self, site: CallSite) -> bool:
         """There a call inherits the config of the run around it."""

@@ -38,13 +38,13 @@ TRAITS = Traits(needs=Need.PATHS)
 
 def check(facts: Facts) -> Iterator[Problem]:
     workflow = facts.workflow
-    calls = [call for call in workflow.entry.calls if call.method and not call.is_for_variant]
+    calls = [call for call in workflow.entry.calls if call.method]
     steps = workflow.steps.values()
     if (keys := workflow.input_keys) is not None:
         for call in calls:
             for name in (name for name in call.state or () if name not in keys):
                 fate = "the input schema lacks it, so it is dropped"
-                yield _problem(facts, call, name, keys, fate, "add it to the input schema")
+                yield from _problem(facts, call, name, keys, fate, "add it to the input schema")
     if any(step.optional_inputs is None or step.parallel or step.unread for step in steps):
         return
     taken = {name for step in steps for name in (*step.inputs, *(step.optional_inputs or ()))}
@@ -53,15 +53,17 @@ def check(facts: Facts) -> Iterator[Problem]:
     for call, name in unused:
         if (call, name) not in reported:
             fate, mend = "no action takes it", "give an action a parameter of that name"
-            yield _problem(facts, call, name, taken, fate, mend)
+            yield from _problem(facts, call, name, taken, fate, mend)
 
 
 def _problem(
     facts: Facts, call: Entry, name: str, taken: Collection[str], fate: str, mend: str
-) -> Problem:
+) -> Iterator[Problem]:
     assert call.method is not None
     meant = Speller(set(taken).difference(call.state or call.inputs or ())).nearest(name)
-    return reporting.problem(
+    if call.is_for_variant and not meant:  # The graph that it runs may have a use for it.
+        return
+    yield reporting.problem(
         facts,
         NAME,
         reporting.first_step(facts),

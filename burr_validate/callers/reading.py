@@ -41,9 +41,10 @@ from burr_validate.terms.term import (
 )
 
 _HELPER_FUEL = 200
-_MOST_HELPERS = 24  # That are followed for one call.
-_DEEPEST = 5  # Helpers, one inside the other, beyond those that lead to the call.
+_MOST_HELPERS = 16  # That are followed for one call.
+_DEEPEST = 4  # Helpers, one inside the other, beyond those that lead to the call.
 _CONTAINERS = (ast.Dict, ast.DictComp, ast.List, ast.ListComp, ast.Tuple, ast.Set, ast.BinOp)
+_SCALARS = ("str", "int", "float", "bool", "None")
 _MAKERS = ("dict", "list", "copy", "deepcopy", "Command", "RunnableConfig")
 _NO_PARAMETERS = ast.arguments([], [], None, [], [], None, [])
 _READS = {Fault.ABSENT_READ: True, Fault.OPTIONAL_READ: False}  # Whether it needs the key.
@@ -119,16 +120,17 @@ class _CallerOverlay(api.Overlay):
             given = {each.arg: symbol() for each in (*block.parameters, block.this) if each}
             return api.carries_state(m, [self._run(m, root, Call([], Record("dict", given)))])
         self._contexts.append(root)
-        m.run_statements(block.file, sliced(block, self._focus(root)))
+        m.run_statements(block.file, self._body(root))
         return False
 
-    def _focus(self, context: Context) -> ast.Call | None:
+    def _body(self, context: Context) -> list[ast.stmt]:
         way = self._ways.get(context)
-        return self._site if context == self._goal else way.call if way else None
+        focus = self._site if context == self._goal else way.call if way else None
+        return sliced(context.block, focus, with_result=not self._method.yields)
 
     def _run(self, m: Interpreter, context: Context, call: Call) -> Term:
         definition: Any = copy.copy(context.block.node)
-        definition.body = sliced(context.block, self._focus(context))
+        definition.body = self._body(context)
         if context.call is None:
             names = [ast.arg(name) for name in call.keywords.entries]
             definition.args = ast.arguments([], names, None, [], [], None, [])
@@ -242,6 +244,10 @@ class _CallerOverlay(api.Overlay):
             return False
         if any(value.flags & LOCAL for value in call.values()):
             return True
+        returns = context.block.index.returns
+        declared = getattr(context.block.node, "returns")
+        if not returns or declared and ast.unparse(declared).partition(" ")[0] in _SCALARS:
+            return len(returns) == 1 and isinstance(returns[0], (ast.Constant, ast.Name))
         made = self._resolver.values(context.call, context.caller)
         nodes = [each.node if isinstance(each, Written) else None for each in made]
         return (

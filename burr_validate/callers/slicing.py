@@ -20,7 +20,7 @@ class _Use(NamedTuple):
     shares: set[str]  # Those whose value it may put in the ones that it sets.
 
 
-def sliced(block: Block, focus: ast.Call | None) -> list[ast.stmt]:
+def sliced(block: Block, focus: ast.Call | None, with_result: bool = True) -> list[ast.stmt]:
     """The statements that use what the call is given or gives. With no call, what is returned.
 
     A name whose assignments are left out is free, and so is looked up when it is met.
@@ -42,11 +42,12 @@ def sliced(block: Block, focus: ast.Call | None) -> list[ast.stmt]:
         use = uses[statement] = _use(nodes, own)
         if focus in nodes if focus else isinstance(statement, ast.Return) or _yields(nodes):
             kept.add(statement)
-            needed |= use.names
+            given = _use(set(ast.walk(focus)) & nodes, own).names if focus else use.names
+            needed |= use.names if with_result else given
     while True:
         kept |= {statement for statement, use in uses.items() if use.names & needed}
-        more = [use.names for use in map(uses.__getitem__, kept) if use.sets & needed]
-        more += [use.sets for use in map(uses.__getitem__, kept) if use.shares & needed]
+        more = [uses[each].names for each in kept if uses[each].sets & needed]
+        more += [uses[each].sets for each in kept if uses[each].shares & needed]
         if needed.issuperset(name for names in more for name in names):
             return _rebuilt(block.node.body, kept, block.index.bindings.keys() - needed)
         needed.update(*more)

@@ -130,6 +130,16 @@ def _stores(facts: Facts) -> Iterator[Problem]:
         uses_store = workflow.resumes_need_store or call in calls_of(facts)
         if method is None or call.brings_store or not uses_store:
             continue
+        if call.must_be_async and not method.is_async:
+            yield reporting.problem(
+                facts,
+                NAME,
+                reporting.first_step(facts),
+                f"`{method.name}` is sync, which an application made by `abuild` refuses",
+                f"await `a{method.name}`, or make the application with `build`",
+                location=call.location,
+            )
+            return
         if store := workflow.sync_only_store if method.is_async else workflow.async_only_store:
             kind, other = (
                 ("async", method.name[1:]) if method.is_async else ("sync", "a" + method.name)

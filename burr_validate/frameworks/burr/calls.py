@@ -3,7 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from burr_validate.frameworks.burr import setup
+from burr.core import Application
+
 from burr_validate.frameworks.burr.runs import RUN_METHODS
 from burr_validate.frameworks.hooks.arguments import Arguments, keys_in, names_in
 from burr_validate.model.entry import Does, Entry, Method
@@ -55,6 +56,7 @@ def entry_of(app: Any, method: Method, arguments: Arguments) -> Entry:
         halt_before=before,
         halt_after=after,
         caller_writes=(),
+        must_be_async=bool(getattr(_builder(app), "is_async", False)),
     )
 
 
@@ -65,8 +67,11 @@ def result_of(method: Method, arguments: Arguments, state: Term) -> Term | None:
 
 
 def remembers(app: Any) -> bool:
-    builder = setup.setup_of(app).builder
-    return builder is None or builder.state_initializer is not None
+    return getattr(_builder(app), "state_initializer", True) is not None
+
+
+def _builder(app: Any) -> Any:
+    return app.builder if isinstance(app, Application) else app
 
 
 def overlay() -> "Overlay":

@@ -60,6 +60,7 @@ def install(patches: Patches, listener: Listener, policy: Policy) -> None:
         return application
 
     async def abuild(builder: Any) -> Any:
+        builder._is_async = True
         return build(builder)
 
     patches.replace(ApplicationBuilder, "build", build)
@@ -88,6 +89,7 @@ class _Watch:
         if call.owner.graph_builder is None:  # Burr is about to refuse it.
             return None
         frozen = _snapshot(call.owner)  # Now, as loading a saved run changes the builder.
+        frozen._is_async = frozen.is_async or call.name == "abuild"
         return lambda app: self._listener.built(_HOOKS, frozen, app)
 
     def calling(self, call: HookedCall) -> None:

@@ -16,13 +16,12 @@ from typing import Any
 from burr_validate.interpreter import objects, values, variables, wrappers
 from burr_validate.interpreter.frames import NO_KEYWORDS, UNKNOWN_ARGUMENTS, Call, Frame
 from burr_validate.interpreter.libraries.typing_forms import resolve
-from burr_validate.interpreter.machine import Function, Interpreter, Modelled
+from burr_validate.interpreter.machine import Control, Function, Interpreter, Modelled
 from burr_validate.interpreter.objects import Closure, Partial
 from burr_validate.syntax.files import FunctionNode, library_of
 from burr_validate.terms.term import ABSENT, Term, leaves, live, lost, symbol
 
-Model = Callable[[Interpreter, Any, Call], Term | None]
-_POINTER = Closure.__name__  # The attribute of an empty method that holds its closure.
+_POINTER = "stands_for"  # The attribute of an empty method that holds its closure.
 _MODULE = "<local>"
 # The special methods that the interpreter calls where Python would.
 _MODELLED = frozenset(
@@ -221,7 +220,7 @@ def _unchanged(m: Interpreter, function: Any, call: Call) -> Term:
     return call.args[0] if is_applied else live(Function(lambda m, call: call.get(0, "")))
 
 
-MODELS: dict[Any, Model] = {
+MODELS: dict[Any, Control] = {
     super: _super,
     dataclasses.dataclass: _dataclass,
     **dict.fromkeys(_DESCRIPTORS, _descriptor),

@@ -3,7 +3,6 @@
 import builtins
 import itertools
 import sys
-from collections.abc import Callable
 from typing import Any
 
 from burr_validate.interpreter import lazy, opaque
@@ -11,12 +10,10 @@ from burr_validate.interpreter.frames import Call
 from burr_validate.interpreter.iteration import Endless, as_list
 from burr_validate.interpreter.lazy import Consumer, Kind, Suspended
 from burr_validate.interpreter.libraries import registry
-from burr_validate.interpreter.machine import Interpreter
+from burr_validate.interpreter.machine import Control, Interpreter
 from burr_validate.interpreter.objects import Closure, Partial
 from burr_validate.terms import algebra
 from burr_validate.terms.term import MOST_ITEMS, Box, Term, leaves, lift, live, lost
-
-Model = Callable[[Interpreter, Any, Call], Term | None]
 
 
 def _finish(m: Interpreter, function: Any, call: Call) -> Term:
@@ -52,7 +49,7 @@ def _in_part(m: Interpreter, function: Any, call: Call) -> Term | None:
     return _finish(m, function, lazy.mapped(call, lambda each: lazy.consume(m, each, True)))
 
 
-def _deferred(takes_all: bool) -> Model:
+def _deferred(takes_all: bool) -> Control:
     """A function that runs the code which it is given only when its own items are taken."""
 
     def model(m: Interpreter, function: Any, call: Call) -> Term | None:
@@ -93,7 +90,7 @@ def _cycle(m: Interpreter, function: Any, call: Call) -> Term | None:
     return live(Endless(items.args[0])) if items.op in ("list", "tuple") and items.args else None
 
 
-MODELS: dict[Any, Model] = {
+MODELS: dict[Any, Control] = {
     iter: _iterator,
     builtins.aiter: _iterator,
     next: _next,

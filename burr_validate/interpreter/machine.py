@@ -32,6 +32,7 @@ __all__ = [
     "MUTATED",
     "NO_KEYWORDS",
     "Call",
+    "Control",
     "Frame",
     "Interpreter",
     "Modelled",
@@ -43,6 +44,10 @@ __all__ = [
 
 # Past this many ways into one handler, an operation that only may raise is taken not to.
 _MOST_GUESSES = 12
+
+
+# A model of a function that runs other code, later or elsewhere. It is given that function too.
+Control = Callable[["Interpreter", Any, Call], Term | None]
 
 
 class Overlay:

@@ -9,19 +9,17 @@ from collections.abc import Callable
 from types import FunctionType
 from typing import Any, cast
 
-from burr_validate.interpreter import exceptions, lazy, methods, objects, wrappers
+from burr_validate.interpreter import classes, exceptions, lazy, methods, objects, turns, wrappers
 from burr_validate.interpreter.exceptions import EVERYTHING, Errors
-from burr_validate.interpreter.frames import NO_KEYWORDS, Call, Handler, Parked, PathEnds
-from burr_validate.interpreter.machine import Function, Interpreter, Modelled
+from burr_validate.interpreter.frames import NO_KEYWORDS, Call, Handler
+from burr_validate.interpreter.machine import Control, Function, Interpreter, Modelled
 from burr_validate.interpreter.records import Record
 from burr_validate.interpreter.values import needs_value, record_of, test
 from burr_validate.model.span import Span
 from burr_validate.syntax.files import Unreadable, library_of
-from burr_validate.terms.term import FALSE, NONE, TRUE, Term, lift, live, lost, sequence, symbol
+from burr_validate.terms.term import NONE, Term, lift, live, lost, sequence, symbol
 
 Block = Callable[[Term], object]  # It is given what `as` binds.
-Model = Callable[[Interpreter, Any, Call], Term | None]
-_LEFT = "<left>"  # The variable that says whether a block ended in `return`, `break` or `continue`.
 
 
 class Manager(Modelled):
@@ -67,54 +65,8 @@ class FromGenerator(Manager):
         generator = lazy.suspended(self._start())
         if generator is None:
             block(symbol())
-            return
-        frame, conditions, mark = m.frame, m.conditions, len(m.exits)
-        parked = Parked(frame, m.allocate(Record("dict", {**frame.variables, _LEFT: FALSE})).tag)
-        frame.variables[_LEFT] = FALSE
-        left: list[Any] = []
-        m.parked.append(parked)
-        try:
-            generator.run(m, lambda value: _take_turn(m, parked, lambda: block(value), left))
-        finally:
-            m.parked.pop()
-            m.exits += left
-        frame.variables = _variables_in(m, parked)
-        del m.heap[parked.cell]
-        has_left = frame.variables[_LEFT]
-        frame.variables[_LEFT] = FALSE
-        if has_left is TRUE:
-            raise PathEnds
-        m.settle(conditions, mark)
-
-
-def _variables_in(m: Interpreter, parked: Parked) -> dict[str, Term]:
-    cell = m.heap[parked.cell]
-    assert isinstance(cell, Record)
-    return dict(cell.entries)
-
-
-def _take_turn(
-    m: Interpreter, parked: Parked, block: Callable[[], object], left: list[Any]
-) -> None:
-    """Runs the block in its own frame. Paths that jump out of it are put by in `left`."""
-    generator, frame = m.frame, parked.frame
-    conditions, mark = m.conditions, len(m.exits)
-    ways_out = [(way, len(way)) for way in (frame.returns, *frame.loop)]
-    frame.variables = _variables_in(m, parked)
-    m.frame, parked.has_turn = frame, True
-    try:
-        block()
-    except PathEnds:
-        jumps = [each for way, known in ways_out for each in way[known:]]
-        if not jumps:
-            raise
-        m.resume_copy(jumps[0])  # The rest of the generator runs on those paths too.
-        frame.variables[_LEFT] = TRUE
-    finally:
-        m.frame, parked.has_turn = generator, False
-    m.heap[parked.cell] = Record("dict", frame.variables)
-    left += [each for each in m.exits[mark:] if any(each[1] is way for way, _ in ways_out)]
-    m.settle(conditions, mark, *(way for way, _ in ways_out))
+        else:
+            turns.run_inside(m, generator, block)
 
 
 class Stack(Manager):
@@ -217,7 +169,7 @@ def _within_own(
 
 def _may_answer_yes(m: Interpreter, function: FunctionType) -> bool:
     try:
-        inner = vars(function).get(objects.Closure.__name__)
+        inner = classes.local_function(function)
         node = inner.tag.held.node if inner else m.sources.find(function)[1]
     except (Unreadable, AttributeError):
         return True
@@ -299,7 +251,7 @@ def _giving(m: Interpreter, function: Any, call: Call) -> Term:
     return live(Giving((call.values() or [NONE])[0]))
 
 
-MODELS: dict[Any, Model] = {
+MODELS: dict[Any, Control] = {
     contextlib.suppress: _suppress,
     **dict.fromkeys(_MAKERS, _maker),
     **dict.fromkeys((contextlib.nullcontext, contextlib.closing, contextlib.aclosing), _giving),

@@ -1,15 +1,12 @@
 """The built-in functions that reach variables by their names, or run text as code."""
 
-from collections.abc import Callable
 from typing import Any
 
 from burr_validate.interpreter import functions, values
 from burr_validate.interpreter.frames import Call
-from burr_validate.interpreter.machine import Interpreter
+from burr_validate.interpreter.machine import Control, Interpreter
 from burr_validate.interpreter.records import Record
 from burr_validate.terms.term import Term, lost, symbol
-
-Model = Callable[[Interpreter, Any, Call], Term | None]
 
 
 def _locals(m: Interpreter, function: Any, call: Call) -> Term | None:
@@ -38,7 +35,7 @@ def _run_text(m: Interpreter, function: Any, call: Call) -> Term:
     return lost() if is_written_here else symbol()
 
 
-MODELS: dict[Any, Model] = {
+MODELS: dict[Any, Control] = {
     locals: _locals,
     vars: _locals,
     globals: lambda m, function, call: lost(dict),

@@ -10,14 +10,13 @@ from typing import Any
 
 from burr_validate.interpreter import exceptions, lazy
 from burr_validate.interpreter.frames import NO_KEYWORDS, Call, Handler
-from burr_validate.interpreter.machine import Interpreter, Modelled
+from burr_validate.interpreter.machine import Control, Interpreter, Modelled
 from burr_validate.interpreter.managers import Manager
 from burr_validate.interpreter.values import content
 from burr_validate.terms import algebra
 from burr_validate.terms.logic import all_of
 from burr_validate.terms.term import LOST, NONE, TRUE, Term, leaves, live, lost, sequence, symbol
 
-Model = Callable[[Interpreter, Any, Call], Term | None]
 _STATE_ERRORS = (LookupError, AttributeError, TypeError)
 
 
@@ -157,7 +156,7 @@ def _wait(m: Interpreter, function: Any, call: Call) -> Term | None:
     return done and sequence("tuple", (done, lost(list)))
 
 
-def _first(use: Callable[[Interpreter, Term], Term]) -> Model:
+def _first(use: Callable[[Interpreter, Term], Term]) -> Control:
     return lambda m, function, call: use(m, call.args[0]) if call.args else None
 
 
@@ -179,9 +178,9 @@ def _is_awaitable(m: Interpreter, function: Any, call: Call) -> Term | None:
     return m.each_case(call.args[0], answer) if call.args else None
 
 
-_LOOP: Model = lambda m, function, call: live(Loop())  # noqa: E731
+_LOOP: Control = lambda m, function, call: live(Loop())  # noqa: E731
 # By module and name. Only a module that is imported can have made the function at hand.
-_MODELS: dict[str, dict[str, Model]] = {
+_MODELS: dict[str, dict[str, Control]] = {
     "asyncio": {
         "as_completed": _as_completed,
         "create_task": _first(_started),
@@ -213,7 +212,7 @@ _MODELS: dict[str, dict[str, Model]] = {
 _NAMES = frozenset(name for table in _MODELS.values() for name in table)
 
 
-def model_of(function: Any) -> Model | None:
+def model_of(function: Any) -> Control | None:
     if type(function) not in (FunctionType, BuiltinFunctionType, type):
         return None
     if (name := function.__qualname__) not in _NAMES:

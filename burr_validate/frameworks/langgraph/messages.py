@@ -12,6 +12,7 @@ from burr_validate.terms.needs import HAS_ATTRIBUTE
 from burr_validate.terms.term import NONE, PathCondition, Term, const, leaves, lost, parts, symbol
 
 _LARGEST_FIELD = 20
+_MOST_CASES = 16
 _ROLES: dict[str, type] = {
     "ai": AIMessage,
     "assistant": AIMessage,
@@ -86,7 +87,8 @@ def histories(value: Term, when: PathCondition = ()) -> Iterator[tuple[PathCondi
 def with_messages(old: Term, new: Term) -> Term:
     """`add_messages`: new messages are appended, and those that are there already are kept."""
     if new.op == "ite":
-        return spread(new, lambda each: with_messages(old, each))
+        is_small = len(leaves(new)) <= _MOST_CASES
+        return spread(new, lambda each: with_messages(old, each)) if is_small else lost(list)
     if new == old or (new.op == "touched" and new.args[0] == old):
         return old
     if new.op == "append":

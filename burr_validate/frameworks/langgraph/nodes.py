@@ -1,6 +1,5 @@
 """Reads one node, or one router, of a LangGraph graph."""
 
-import inspect
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -20,7 +19,7 @@ from burr_validate.frameworks.langgraph.tools import ToolReader, is_tool_node
 from burr_validate.frameworks.langgraph.updates import Updates
 from burr_validate.interpreter.api import Execution, Record, Snapshot, attempt, definition, mutated
 from burr_validate.model.span import Span
-from burr_validate.model.workflow import FATAL_EARLY, Chat, Gap, Hazard, Step
+from burr_validate.model.workflow import FATAL_EARLY, Chat, Fault, Gap, Hazard, Step
 from burr_validate.syntax.files import Sources, Unreadable
 from burr_validate.terms.algebra import touched
 from burr_validate.terms.logic import any_of, negate
@@ -52,10 +51,9 @@ def _returns(execution: Execution, runnable: Any, given: Term) -> list[Snapshot]
     if (function := _function(runnable)) is not None:
         if issubclass(type(function), StandIn):
             raise Unreadable("it comes from a package or a value that was not available")
-        yields = inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function)
         # Only an `async def` is awaited. What a plain function returns is taken as it is.
         ends = execution.returns(function, runnables.call_of(runnable, given), awaited=False)
-        if not yields:
+        if not runnables.yields(function):
             return ends
         return [e._replace(value=last_yielded(execution, e.value)) for e in execution.at_each(ends)]
     if not runnables.is_followed(runnable):
@@ -133,6 +131,7 @@ class NodeReader:
             step.unread, step.loose, step.hazards = True, TRUE, on_entry
             return Body()
         step.chats = [*step.chats, *chats.sends(overlay.sent)]
+        step.hazards = self._possible(step.hazards)
         return Body(gotos, exits, updates.dropped, any_of(overlay.pauses))
 
     def _read(
@@ -190,4 +189,11 @@ class NodeReader:
         step.is_async |= runnables.is_async(runnable)
         if reason:
             return [Choice((), [Target(symbol())], None)], []
-        return found, findings.hazards
+        return found, self._possible(findings.hazards)
+
+    def _possible(self, hazards: Sequence[Hazard]) -> list[Hazard]:
+        """A list that `add_messages` keeps is never None."""
+        lists = self._schemas.message_lists
+        return [
+            each for each in hazards if each.fault is not Fault.NONE_USE or each.key not in lists
+        ]

@@ -1,42 +1,51 @@
 """Whether LangGraph's call of a node or a router fits the function's parameters."""
 
+import functools
 import inspect
-from types import FunctionType
+from types import FunctionType, MethodType
 from typing import Any
 
 from burr_validate.frameworks.langgraph.runnables import function_of, injected_names
-from burr_validate.interpreter.wrappers import innermost
+from burr_validate.interpreter.wrappers import layers, wrapped_by
 from burr_validate.model.span import Span
 from burr_validate.model.workflow import Fault, Hazard
 
-_VARIADIC = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
 # What LangGraph fills only for a parameter with this annotation, or with none.
 _ANNOTATIONS = {"config": "RunnableConfig", "store": "BaseStore", "writer": "StreamWriter"}
 
 
 def unfilled(runnable: Any, place: Span | None) -> list[Hazard]:
-    function = function_of(runnable)
-    if type(innermost(function)) is not FunctionType:
-        return []
-    try:
-        signature = inspect.signature(function, follow_wrapped=False)
-    except (TypeError, ValueError):
-        return []
-    try:
-        given = signature.bind_partial(None).arguments
-    except TypeError:
+    count, named = 1, {*injected_names(runnable)}
+    for layer in layers(function_of(runnable)):
+        cls = type(layer)
+        if cls is FunctionType:
+            return _misfits(layer, count, named, place)
+        if cls is functools.partial:
+            count, named = count + len(layer.args), named | layer.keywords.keys()
+        elif cls is MethodType or wrapped_by(layer) is None:
+            count += 1  # Its `self`.
+        else:  # What a wrapping object passes on is not known.
+            break
+    return []
+
+
+def _misfits(
+    function: FunctionType, count: int, named: set[str], place: Span | None
+) -> list[Hazard]:
+    code = function.__code__
+    if count > code.co_argcount and not code.co_flags & inspect.CO_VARARGS:
         detail = "has no parameter for the state, which LangGraph passes first"
         return [_hazard(place, detail, "give it `state` as its first parameter")]
-    filled = {*given, *injected_names(runnable)}
-    for name, parameter in signature.parameters.items():
-        is_required = parameter.default is parameter.empty and parameter.kind not in _VARIADIC
-        if is_required and name not in filled:
+    names, last = code.co_varnames, code.co_argcount
+    required = names[count : max(count, last - len(function.__defaults__ or ()))]
+    required += names[last : last + code.co_kwonlyargcount]
+    for name in required:
+        if name not in named and name not in (function.__kwdefaults__ or ()):
             fix = f"give `{name}` a default, or bind it with `functools.partial`"
             if name in _ANNOTATIONS:
                 fix = f"annotate `{name}` as `{_ANNOTATIONS[name]}`"
-            return [
-                _hazard(place, f"has the parameter `{name}`, which LangGraph does not fill", fix)
-            ]
+            detail = f"has the parameter `{name}`, which LangGraph does not fill"
+            return [_hazard(place, detail, fix)]
     return []
 
 

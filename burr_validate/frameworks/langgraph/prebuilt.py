@@ -9,7 +9,6 @@ from types import FunctionType, MethodType
 from typing import Any
 
 from langchain_core.runnables import Runnable
-from langgraph._internal._runnable import coerce_to_runnable
 from langgraph.types import interrupt
 
 from burr_validate.frameworks.langgraph import runnables
@@ -134,10 +133,12 @@ def node_update(
         if not hooks and not callable(held.get("prompt")):
             overlay.send(execution, messages)
     prompt, model = held.get("prompt"), held.get("model")
-    if isinstance(prompt, Runnable) or callable(prompt):
-        prompt = coerce_to_runnable(prompt, name=None, trace=False)
+    if issubclass(type(prompt), Runnable):
         if runnables.is_followed(prompt):
             runnables.run(execution, prompt, given)
+    elif callable(prompt):
+        named = Record("dict", runnables.injected_into(prompt, ("config", "store")))
+        execution.invoke(live(prompt), Call([given], named))
     if type(innermost(model)) is FunctionType and not _is_installed(model):
         execution.invoke(live(model), Call([given, run_constant("runtime")], NO_KEYWORDS))
     update = wrapped_updates(execution, overlay, function, given, keys)

@@ -1,6 +1,8 @@
 """LangChain's runnables: the functions inside them, and what a chain does with the state."""
 
-from collections.abc import Collection, Iterator
+import inspect
+from collections.abc import Collection, Iterable, Iterator
+from types import FunctionType
 from typing import Any
 
 from langchain_core.language_models import BaseChatModel
@@ -13,7 +15,6 @@ from langchain_core.runnables import (
     RunnableSequence,
     RunnableWithFallbacks,
 )
-from langchain_core.runnables.utils import accepts_config, accepts_run_manager
 from langgraph._internal._runnable import RunnableCallable
 
 from burr_validate.frameworks.langgraph.bindings import bare
@@ -27,10 +28,12 @@ from burr_validate.interpreter.api import (
     peek,
     record_of,
 )
+from burr_validate.interpreter.wrappers import innermost, layers
 from burr_validate.terms.term import Term, lift, live, run_constant, symbol
 
 # What LangGraph passes by name. These two are the same all through a run.
 _STEADY = ("config", "runtime")
+_GENERATOR = inspect.CO_GENERATOR | inspect.CO_ASYNC_GENERATOR
 
 
 def alternatives(runnable: Any) -> list[Any]:
@@ -42,7 +45,8 @@ def alternatives(runnable: Any) -> list[Any]:
 
 def function_of(runnable: Any) -> Any:
     if type(runnable) in (RunnableCallable, RunnableLambda):
-        return getattr(runnable, "func", None) or getattr(runnable, "afunc", None)
+        function = getattr(runnable, "func", None)
+        return getattr(runnable, "afunc", None) if function is None else function
     return None
 
 
@@ -53,12 +57,28 @@ def is_async(runnable: Any) -> bool:
     return function_of(runnable) is not None and getattr(runnable, "func", None) is None
 
 
+def yields(function: Any) -> bool:
+    first = next((each for each in layers(function) if type(each) is FunctionType), None)
+    return first is not None and bool(first.__code__.co_flags & _GENERATOR)
+
+
 def injected_names(runnable: Any) -> Collection[str]:
     """The arguments that a runnable gives its function by name."""
     if type(runnable) is RunnableCallable:
         return [*runnable.func_accepts, *runnable.kwargs]
-    function = function_of(runnable)
-    return ["config"] * accepts_config(function) + ["run_manager"] * accepts_run_manager(function)
+    return injected_into(function_of(runnable), ("config", "run_manager"))
+
+
+def injected_into(function: Any, offered: Iterable[str]) -> dict[str, Term]:
+    """Those of the offered arguments for which the function has a parameter."""
+    function = innermost(function)
+    code = function.__code__ if type(function) is FunctionType else None
+    names = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount] if code else ()
+    return {name: _argument(name) for name in offered if name in names}
+
+
+def _argument(name: str) -> Term:
+    return run_constant(name) if name in _STEADY else symbol()
 
 
 def call_of(runnable: Any, given: Term) -> Call:
@@ -66,7 +86,7 @@ def call_of(runnable: Any, given: Term) -> Call:
     names = injected_names(runnable)
     if not names:
         return Call([given], NO_KEYWORDS)
-    extras = {name: run_constant(name) if name in _STEADY else symbol() for name in names}
+    extras = {name: _argument(name) for name in names}
     return Call([given], Record("dict", extras))
 
 
@@ -89,7 +109,7 @@ def run(m: Interpreter, runnable: Any, given: Term, at: Any = None) -> Term:
         return given
     if (function := function_of(runnable)) is not None:
         return m.invoke(lift(function), call_of(runnable, given)._replace(node=at))
-    if type(runnable) is RunnablePassthrough and not (runnable.func or runnable.afunc):
+    if type(runnable) is RunnablePassthrough and runnable.func is runnable.afunc is None:
         return given
     if type(runnable) is RunnableParallel:
         return m.allocate(_side_by_side(m, runnable, given, at))

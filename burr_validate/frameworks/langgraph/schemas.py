@@ -51,6 +51,11 @@ class Schemas:
         }
         self.adding = frozenset(name for name, each in self.channels.items() if each.adder)
         self.unsaved = frozenset(name for name, each in self.channels.items() if not each.saved)
+        self.message_lists = frozenset(
+            name
+            for name, each in self.channels.items()
+            if each.merges_messages and each.empty.kind is list
+        )
         root = self.channels.get(ROOT)
         self.is_root = root is not None
         # The state is one value, such as a list of messages, that has no keys to miss.

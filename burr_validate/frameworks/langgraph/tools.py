@@ -84,7 +84,7 @@ class ToolReader:
         """The commands that a tool returns, and whether it may return something else."""
         execution, findings = self._execution, self._execution.findings
         fields = vars(tool)
-        function = fields.get("func") or fields.get("coroutine")
+        function = fields.get("coroutine") if fields.get("func") is None else fields["func"]
         found: list[NodeOutcome] = []
         plain: list[Term] = []
 

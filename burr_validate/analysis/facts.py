@@ -10,6 +10,7 @@ from burr_validate.analysis.dominators import Dominators
 from burr_validate.analysis.failures import Failures
 from burr_validate.analysis.graph import StepGraph
 from burr_validate.analysis.paths import Paths
+from burr_validate.analysis.placeholders import Placeholders
 from burr_validate.analysis.presence import Presence
 from burr_validate.analysis.providers import Providers
 from burr_validate.analysis.ranges import ValueRanges
@@ -60,6 +61,7 @@ class Facts:
         # 2. What its keys can hold.
         self.ranges: ValueRanges = ValueRanges(workflow, self.solver, around and around.ranges)
         self.providers: Providers = Providers(workflow, self.ranges, around and around.providers)
+        self.solver.presumptions.append(Placeholders(workflow, self.supersteps).is_presumed_filled)
         # 3. Where a run can go wrong, as far as a pass that ignores conditions can tell.
         self.sites = sites_in(self.all_steps)
         self.sites[Fault.CLASH] += clashes(workflow, self.supersteps)

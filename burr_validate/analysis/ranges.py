@@ -104,6 +104,13 @@ class ValueRanges:
             found = self._written[name] = list(dict.fromkeys(new))
         return found
 
+    def ever(self, name: str) -> list[Term]:
+        """Each value that the key starts with or is given, here or in a graph around this one."""
+        found = list(self.written(name))
+        for value in leaves(self._workflow.initial_value(name)):
+            found += self._outer.ever(value.tag) if self._outer and value.op == "key" else [value]
+        return found
+
     def of(self, name: str) -> ValueRange | None:
         if name not in self._known:
             self._known[name] = None  # Keys that are copied from each other stay unknown.

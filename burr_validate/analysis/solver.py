@@ -1,7 +1,7 @@
 """Whether conditions can hold together, and what they ask of the state once unknowns are chosen."""
 
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from burr_validate.analysis import theory
@@ -9,7 +9,8 @@ from burr_validate.analysis.theory import Answer, connected, core, unknowns
 from burr_validate.terms.algebra import truthy
 from burr_validate.terms.logic import all_of, any_of, conjuncts, negate
 from burr_validate.terms.rewriting import assume, compact
-from burr_validate.terms.term import FALSE, LOST, TRUE, Term, parts
+from burr_validate.terms.term import FALSE, LOST, TRUE, Term, origin_of, parts
+from burr_validate.terms.unknowns import shape_of
 
 _MOST_BRANCHES = 600  # For one group of conditions. One on large terms counts as several.
 _SIZE_OF_A_UNIT = 12  # Rewriting this many nodes is one unit of work.
@@ -71,6 +72,8 @@ class Solver:
     def __init__(self, strict: bool = False) -> None:
         self._strict = strict  # Even a flag from outside may be neither true nor false.
         self.work = 0  # Grows with each question that is worked out, for the search's budget.
+        # For each graph, whether a result of unread code is only tested to see if it is there.
+        self.presumptions: list[Callable[[Term], bool]] = []
         self._possible: dict[frozenset[Term], bool] = {}
         self._options: dict[Term, list[Term] | None] = {}
         self._compacted: dict[Term, Term] = {}
@@ -205,7 +208,7 @@ class Solver:
 
     def _eliminate(self, group: list[Term]) -> tuple[Term, Term]:
         """The states for which the group surely can hold, and those for which it possibly can."""
-        if len(group) == 1 and theory.is_open(group[0]):
+        if len(group) == 1 and theory.is_open(group[0]) and not self._is_far_fetched(group[0]):
             return TRUE, TRUE
         if (question := tuple(group)) not in self._eliminated:
             try:
@@ -213,6 +216,15 @@ class Solver:
             except (_Spent, RecursionError):
                 self._eliminated[question] = FALSE, TRUE
         return self._eliminated[question]
+
+    def _is_far_fetched(self, atom: Term) -> bool:
+        """Whether it needs unread code to give None or nothing, and no code suggests that it can."""
+        value = theory.emptied(atom)
+        if value is None or value.op not in ("symbol", "call") or self._strict:
+            return False
+        if origin_of(value).is_chosen or shape_of(value).nullable:
+            return False
+        return any(is_presumed(value) for is_presumed in self.presumptions)
 
     def _decide(self, test: Term, chosen: list[Term], fuel: list[int]) -> tuple[Term, Term]:
         """Gives the atoms on unknowns each answer in turn, until only the state is left."""
@@ -228,6 +240,8 @@ class Solver:
             trials = theory.Trials()
             answer, rest = _judge(chosen, self._strict, trials)
             self._spend(fuel, trials.made // 10)
+            if answer is Answer.SAT and any(map(self._is_far_fetched, chosen)):
+                answer = Answer.UNKNOWN
             rest = all_of((rest, test)) if answer else FALSE
             return rest if answer is Answer.SAT else FALSE, rest
         atom = min(_atoms_in(test), key=lambda each: each.flags & LOST)

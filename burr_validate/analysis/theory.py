@@ -42,6 +42,22 @@ def core(atom: Term) -> Term:
     return atom.args[0] if atom.op == "not" else atom
 
 
+def emptied(atom: Term) -> Term | None:
+    """The value that the atom needs to be None or empty, if it does."""
+    if atom.op == "not":
+        return atom.args[0].args[0] if atom.args[0].op == "truthy" else None
+    if atom.op in ("is", "==") and atom.args[1].op == "const" and atom.args[1].tag in (None, ""):
+        return atom.args[0]
+    return None
+
+
+def identity(value: Term) -> object:
+    """What stays the same in the result of a call, as its arguments are worked out."""
+    if value.op != "call":
+        return value
+    return value.tag[0] if isinstance(value.tag, tuple) else value.tag
+
+
 def unknowns(term: Term) -> list[Term]:
     """The unknowns in a term. The result of unread code is one, whatever its arguments."""
     found, pending = [], [term]

@@ -68,9 +68,10 @@ def idle_reads(facts: Facts) -> Iterator[tuple[Site, Witness]]:
     """Reads that survive a missing key, as `get` does, and whose key is never there."""
     workflow, seen = facts.workflow, set()
     passed = workflow.known_keys if workflow.input_keys is None else workflow.input_keys
+    dropped = {site.hazard.key for site in facts.sites[Fault.DROPPED_WRITE]}  # That is the mistake.
     for site in (*facts.sites[Fault.HIDDEN_OPTIONAL_READ], *facts.sites[Fault.OPTIONAL_READ]):
         step, name = site.step, site.hazard.key
-        if (step, name) in seen or name.startswith("__"):
+        if (step, name) in seen or name in dropped or name.startswith("__"):
             continue
         if site.hazard.fault is Fault.OPTIONAL_READ:
             # Another caller may pass it. A declared key that is never set is a mistake of its own.

@@ -13,7 +13,17 @@ from burr_validate.model.span import Span
 from burr_validate.spelling import Speller
 from burr_validate.terms.logic import choose
 from burr_validate.terms.names import RunConstant, ScopedName
-from burr_validate.terms.term import ABSENT, FALSE, TRUE, PathCondition, Term, key, lost, symbol
+from burr_validate.terms.term import (
+    ABSENT,
+    FALSE,
+    TRUE,
+    PathCondition,
+    Term,
+    constant_value,
+    key,
+    lost,
+    symbol,
+)
 
 
 class Fault(enum.Enum):
@@ -304,4 +314,6 @@ class Workflow:
             return value
         if self.others == "inherited":
             return key(name)
-        return symbol() if self.others == "unknown" or isinstance(name, RunConstant) else ABSENT
+        if isinstance(name, RunConstant):
+            return constant_value(name)
+        return symbol() if self.others == "unknown" else ABSENT

@@ -4,7 +4,8 @@
 path, with the input of a LangGraph run, or because no action writes it.
 
 **Why it matters:** seeding every key hides a missing write until an attribute, a subscript, `len`,
-a loop, arithmetic or an ordering meets the `None`.
+a loop, arithmetic or an ordering meets the `None`. A field of a parsed reply that its class
+declares optional counts too, as does a `None` inside a dict.
 
 **How to fix:** write the key on this path, test it for `None` first, or seed a usable value.
 
@@ -31,6 +32,7 @@ from burr_validate.analysis.sites import Site
 from burr_validate.analysis.witness import Witness
 from burr_validate.model.workflow import Fault
 from burr_validate.report import Problem
+from burr_validate.rules import missing_field
 from burr_validate.rules.support import reporting
 from burr_validate.rules.support.reads import UNSEEN_CALLER
 from burr_validate.rules.support.traits import Kind, Need, Traits, Unproved
@@ -46,6 +48,7 @@ def check(facts: Facts) -> Iterator[Problem | Unproved]:
     )
     for site, found in reporting.failures(facts, Fault.NONE_USE):
         yield _problem(facts, site, found)
+    yield from missing_field.none_fields(facts, NAME)
     for owner, site, found in inputs_of(facts).skipped:
         if site.hazard.fault is Fault.NONE_USE:
             yield _problem(owner, site, found, may_be_given=True)

@@ -6,7 +6,8 @@ from burr_validate.analysis.witness import Doubt, Witness
 from burr_validate.model.span import Span
 from burr_validate.model.workflow import Gap, Step
 from burr_validate.terms.names import RunConstant, shown
-from burr_validate.terms.term import LOST, Term
+from burr_validate.terms.term import FALSE, LOST, Term, parts
+from burr_validate.terms.unknowns import source_of
 
 _PLAINER = "work that value out with plain tests on the state or on one result"
 
@@ -43,6 +44,8 @@ def _at(doubt: Doubt, found: Witness, place: Span | None) -> Gap:
     if written:
         step, name, _ = max(written, key=lambda each: each[2].flags & LOST)
         return _of_write(step, name)
+    if source := _source(*(edge.conditions if edge else found.goal)):
+        return Gap(f"that depends on {source}, which cannot be worked out", fix=_PLAINER)
     unsure = (route.location for route in routes if route.test.flags and route.location)
     if edge is not None:
         step = choices[0].step if choices else tasks[0]
@@ -56,11 +59,24 @@ def _at(doubt: Doubt, found: Witness, place: Span | None) -> Gap:
 def _of_write(step: Step, name: str) -> Gap:
     places = [write.location for write in step.writes if write.key == name]
     writer = f"`{step.name}`{line_of(next(iter(places), step.location))}"
-    if name not in step.changes:
+    if name not in step.changes or (not places and step.loose is not FALSE):
         reason = f"{writer} writes keys that cannot be named, and `{name}` may be one"
         return Gap(reason, fix=f"let `{step.name}` name each key that it writes")
-    reason = f"that depends on what {writer} leaves in `{name}`, which cannot be worked out"
+    source = _source(step.changes[name])
+    why = f"which comes from {source}" if source else "which cannot be worked out"
+    reason = f"that depends on what {writer} leaves in `{name}`, {why}"
     return Gap(reason, fix=_PLAINER)
+
+
+def _source(*terms: Term) -> str:
+    """The expression behind an unknown in the terms. One that was lost track of comes first."""
+    unknowns = [part for term in terms for part in parts(term) if part.flags and not part.args]
+    worst = max((each.flags & LOST for each in unknowns), default=0)
+    for each in unknowns:
+        if each.flags & LOST == worst and (source := source_of(each)):
+            place = Span(source.file, source.line) if source.file and source.line else None
+            return f"`{source.text}`{line_of(place)}"
+    return ""
 
 
 def _names(*tests: Term) -> list[str]:

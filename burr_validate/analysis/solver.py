@@ -218,7 +218,7 @@ class Solver:
         return self._eliminated[question]
 
     def _is_far_fetched(self, atom: Term) -> bool:
-        """Whether it needs unread code to give None or nothing, and no code suggests that it can."""
+        """Whether it needs unread code to give None or nothing, and nothing suggests it can."""
         value = theory.emptied(atom)
         if value is None or value.op not in ("symbol", "call") or self._strict:
             return False

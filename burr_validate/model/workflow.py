@@ -221,6 +221,14 @@ class Expectation(NamedTuple):
     enforced: bool = True
 
 
+class Unsaveable(NamedTuple):
+    """What a store does with a value of a class that it cannot save."""
+
+    text: str  # The rest of a sentence about the store.
+    fix: str
+    raises: bool
+
+
 class Halt(NamedTuple):
     given: str  # As the user wrote it.
     steps: tuple[str, ...]
@@ -271,6 +279,7 @@ class Workflow:
     store: Store = "unknown"
     sync_only_store: str = ""  # The class of a store that an async call cannot use.
     async_only_store: str = ""
+    unsaveable: Callable[[str, type], Unsaveable | None] | None = None  # For a key and a class.
     resumes_need_store: bool = False
     words: Words = Words()
     notes: Sequence[str] = ()

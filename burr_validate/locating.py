@@ -75,7 +75,7 @@ class Locator:
         paths = dict.fromkeys(span.file for span in spans if span and self._is_users(span))
         found: dict[str, list[Span]] = {}
         for file in filter(None, map(self._file, paths)):
-            for whole in ast.walk(file._tree):
+            for whole in ast.walk(file.tree):
                 for name, node in _names_in(whole):
                     found.setdefault(name, []).append(file.locate(node))
         return found

@@ -15,7 +15,7 @@ from burr_validate.frameworks.registry import FRAMEWORKS
 from burr_validate.options import OPTIONS, BuildOptions, Takes
 
 _OF_OUTPUT = (errno.EPIPE, errno.ENOSPC, errno.EBADF, errno.EIO, errno.EFBIG, errno.EDQUOT)
-_TARGET = "`file.py:name`, `module:name`, a file or a folder"
+_TARGET = "`file.py:name`, `module:name`, a file, a notebook or a folder"
 
 
 class _Version(argparse.Action):
@@ -46,7 +46,10 @@ def _add_loading(parser: argparse.ArgumentParser) -> None:
     )
     group.add_argument("--notebooks", action="store_true", help="search folders for notebooks too")
     group.add_argument(
-        "--timeout", type=_seconds, metavar="SECONDS", help="for each file (default: 60)"
+        "--timeout",
+        type=_seconds,
+        metavar="SECONDS",
+        help="for each import, factory and analysis (default: 60)",
     )
 
 

@@ -9,9 +9,8 @@ from typing import Any
 
 from burr_validate.discovery.targets import Plan
 from burr_validate.errors import UsageError
-from burr_validate.loading.jobs import Job, Outcome
 from burr_validate.loading.merge import merge
-from burr_validate.loading.pool import run_jobs
+from burr_validate.loading.pool import check_files
 from burr_validate.options import OPTIONS, anchored
 from burr_validate.output.progress import left_to_children, progress
 from burr_validate.output.results import AppResult, Failure, Results
@@ -51,12 +50,6 @@ def _rule_and_level(text: str) -> tuple[str, str]:
     return rule.strip(), level.strip()
 
 
-def _check_file(job: Job) -> Outcome:
-    from burr_validate.loading.worker import check_file  # Only the children pay for this import.
-
-    return check_file(job)
-
-
 def results_of(
     arguments: argparse.Namespace, settings: Settings, flags: Mapping[str, Any], writer: str
 ) -> Results:
@@ -76,8 +69,7 @@ def results_of(
             update(done)
             import_module(writer)
 
-        answers = run_jobs(_check_file, jobs, arguments.timeout or settings.timeout, meanwhile)
-    outcomes = [Outcome([], [a]) if isinstance(a, Failure) else a for a in answers]
+        outcomes = check_files(jobs, arguments.timeout or settings.timeout, meanwhile)
     results = merge(outcomes, plan.failures)
     fruitful = {job.file for job, found in zip(jobs, outcomes) if any(found)}
     hint = "name the file or factory; tests, environments and hidden folders are not searched"
@@ -86,7 +78,7 @@ def results_of(
         for folder, its_jobs in plan.folders.items()
         if not any(job.file in fruitful for job in its_jobs)
     ]
-    if not (results.apps or results.failures or empty):
+    if not (results.apps or results.failures or results.notes or empty):
         empty = [Failure(" ".join(arguments.targets) or ".", "no app was found", hint)]
     return _with_mismatch(replace(results, failures=results.failures + empty))
 
@@ -104,6 +96,8 @@ def _with_mismatch(results: Results) -> Results:
 def one_app(results: Results) -> AppResult:
     if results.failures:
         raise UsageError(*(f"{f.target}: {f.cause}; try: {f.hint}" for f in results.failures))
+    if not results.apps:
+        raise UsageError(*results.notes)
     if len(results.apps) > 1:
         names = ", ".join(app.target for app in results.apps)
         raise UsageError(f"the target has {len(results.apps)} apps; name one of them: {names}")

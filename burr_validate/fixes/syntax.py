@@ -22,7 +22,7 @@ def holds(file: SourceFile, node: ast.AST, span: Span) -> bool:
 
 def around(file: SourceFile, span: Span) -> list[ast.stmt]:
     """The statements that hold the span, outermost first."""
-    statements = (node for node in ast.walk(file._tree) if isinstance(node, ast.stmt))
+    statements = (node for node in ast.walk(file.tree) if isinstance(node, ast.stmt))
     near = (node for node in statements if span.line <= (node.end_lineno or 0))
     return [node for node in near if holds(file, node, span)]
 

@@ -17,7 +17,6 @@ from burr_validate.syntax.layout import shown
 BATCH = 500  # Rows for each statement. A writer waits for one statement at the most.
 _URL = re.compile(r"([a-z][a-z0-9]*)(?:\+\w+)?://", re.IGNORECASE)
 _PASSWORDS = re.compile(r"(?s)://[^:]*:(.+)@|password\s*=\s*('[^']*'|[^&\s]+)")
-_WAL_VERSION = slice(18, 19)  # In the header of a SQLite file.
 
 
 class ForeignStore(ValueError):
@@ -35,6 +34,22 @@ def _masked(text: str, source: str) -> str:
         for piece in sorted(filter(None, pieces), key=len, reverse=True):
             text = re.sub(rf"(?<!\w){re.escape(piece)}(?!\w)", "***", text)
     return text
+
+
+def _is_wal(path: Path) -> bool:
+    """Only such a file cannot be read without locks.
+
+    Reading its header would be simpler, but closing a file drops every lock that the process holds
+    on it, those of the user's own connection too.
+    """
+    with contextlib.closing(
+        sqlite3.Connection(f"{path.as_uri()}?mode=ro&nolock=1", uri=True)
+    ) as probe:
+        try:
+            probe.execute("PRAGMA schema_version")
+        except sqlite3.Error as error:
+            return error.sqlite_errorcode == sqlite3.SQLITE_CANTOPEN
+    return False
 
 
 def quoted(name: str) -> str:
@@ -75,17 +90,15 @@ class Database:
         if not path.is_file():
             raise self.refusal("it is not a file" if path.exists() else "the file does not exist")
         try:
-            with path.open("rb") as file:
-                is_wal = file.read(_WAL_VERSION.stop)[_WAL_VERSION] == b"\2"
             mode = "mode=ro"
             # To read a database in WAL mode, SQLite would make or change two files beside it.
-            if is_wal and os.path.exists(f"{path}-shm") and os.path.exists(f"{path}-wal"):
+            if os.path.exists(f"{path}-wal") and os.path.exists(f"{path}-shm"):
                 mode += "&readonly_shm=1"
-            elif is_wal and os.path.exists(f"{path}-wal"):
+            elif os.path.exists(f"{path}-wal"):  # No process has it open.
                 folder = stack.enter_context(tempfile.TemporaryDirectory())
                 shutil.copyfile(f"{path}-wal", Path(folder, "runs-wal"))
                 path = shutil.copyfile(path, Path(folder, "runs"))
-            elif is_wal:
+            elif _is_wal(path):
                 mode = "immutable=1"
             # The class itself, since the loader diverts `sqlite3.connect`.
             connection = sqlite3.Connection(f"{path.as_uri()}?{mode}", uri=True, timeout=10)

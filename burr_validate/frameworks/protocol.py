@@ -28,6 +28,15 @@ class Reader(Protocol):
         """A copy of what `read` gave, for a run that starts on another state."""
 
 
+class Loading(Protocol):
+    """Keeps the import of a user's file from reaching out through the framework."""
+
+    def neutralise(self) -> None: ...
+
+    def is_workflow(self, value: object) -> bool:
+        """Whether it is a runnable app that has no graph to check."""
+
+
 class Framework(Protocol):
     """Each part is imported when it is first asked for, as that imports the framework."""
 
@@ -40,6 +49,9 @@ class Framework(Protocol):
 
     @property
     def hooks(self) -> "Hooks": ...
+
+    @property
+    def loading(self) -> Loading: ...
 
     @property
     def guarder(self) -> "Guarder": ...

@@ -3,7 +3,7 @@
 import sys
 from typing import TYPE_CHECKING
 
-from burr_validate.frameworks.protocol import Framework, Reader
+from burr_validate.frameworks.protocol import Framework, Loading, Reader
 
 if TYPE_CHECKING:
     from burr_validate.frameworks.guard_protocol import Guarder
@@ -28,6 +28,12 @@ class _Burr:
         from burr_validate.frameworks.burr import hooks
 
         return hooks
+
+    @property
+    def loading(self) -> Loading:
+        from burr_validate.frameworks.burr import loading
+
+        return loading
 
     @property
     def guarder(self) -> "Guarder":
@@ -64,6 +70,12 @@ class _LangGraph:
         from burr_validate.frameworks.langgraph import hooks
 
         return hooks
+
+    @property
+    def loading(self) -> Loading:
+        from burr_validate.frameworks.langgraph import loading
+
+        return loading
 
     @property
     def guarder(self) -> "Guarder":

@@ -29,7 +29,7 @@ class SavedRuns(Protocol):
     def runs_of(self, store: Any, target: Any) -> Runs | Database:
         """Those of a live store, or the database behind it."""
 
-    def as_loaded(self, target: Any) -> "Loading":
+    def as_loaded(self, target: Any) -> "RunLoader":
         """What the app makes of each run that it loads."""
 
     def wiring(self, graph: Any) -> Wiring: ...
@@ -41,5 +41,5 @@ class SavedRuns(Protocol):
         """How to give a key to the runs that lack it."""
 
 
-class Loading(Protocol):
+class RunLoader(Protocol):
     def __call__(self, run: SavedRun) -> SavedRun: ...

@@ -9,8 +9,10 @@ from typing import Any, NamedTuple
 
 from burr_validate.analysis.facts import Facts
 from burr_validate.analysis.supersteps import Edge, Superstep
+from burr_validate.terms.functions import class_of
 from burr_validate.terms.logic import cases, conjuncts, negate, one_of
 from burr_validate.terms.rewriting import assume, substitute
+from burr_validate.terms.symbols import Origin
 from burr_validate.terms.term import (
     ABSENT,
     FALSE,
@@ -48,7 +50,7 @@ def _term(options: frozenset[Rough]) -> Term:
     def term(rough: Rough) -> Term:
         if rough.fields is not None and rough.kind is dict:
             return mapping({name: _term(inner) for name, inner in rough.fields})
-        return rough.constant or symbol(rough.kind)
+        return rough.constant or symbol(rough.kind, Origin.GIVEN)
 
     return one_of(map(term, sorted(options, key=repr)), lambda: symbol(bool))
 
@@ -156,7 +158,7 @@ class Explorer:
                 for name, each in zip(value.tag, value.args)
             )
             return Rough(kind=dict, fields=tuple(sorted(fields, key=lambda each: each[0])))
-        return Rough(kind=value.kind)
+        return Rough(kind=class_of(value))
 
 
 def _absorb(known: dict[object, Variant], variant: Variant) -> Variant | None:

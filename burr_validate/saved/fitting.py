@@ -15,7 +15,7 @@ from burr_validate.rules.support import reporting
 from burr_validate.saved import values
 from burr_validate.saved.causes import Stranding, Why, stranding
 from burr_validate.terms.algebra import holds
-from burr_validate.terms.term import ABSENT, Term, key, leaves, parts
+from burr_validate.terms.term import ABSENT, Term, key, leaves
 
 
 def misfits(
@@ -92,13 +92,10 @@ def _incomplete(facts: Facts, name: str, stored: Instance) -> Iterator[Stranding
     lacking = values.lacking_fields(stored)
     for superstep in facts.supersteps.all[1:] if is_dict or lacking else ():
         for step in superstep.tasks:
+            probes = (each.probe for each in step.hazards if each.probe)
+            needed = (each.tag for each in probes if each.args[0] == key(name))
             used = [
-                part.tag
-                for term in _terms(step)
-                for part in parts(term)
-                if part.op == "attr"
-                and part.args[0] == key(name)
-                and (is_dict or part.tag in lacking)
+                n.name for n in needed if n.what == "attribute" and (is_dict or n.name in lacking)
             ]
             found = (
                 facts.reach(step, (holds(key(name), facts.workflow.initial[name]),))

@@ -9,7 +9,7 @@ from collections.abc import Callable, Hashable, Iterator
 from typing import Any
 
 from burr_validate.model.saved import Instance, SavedRun
-from burr_validate.model.workflow import Expectation, Fault, Step, Workflow
+from burr_validate.model.workflow import Expectation, Step, Workflow
 from burr_validate.saved import questions
 from burr_validate.saved.resuming import Resumer
 from burr_validate.saved.values import term_of
@@ -90,7 +90,7 @@ class Grouper:
             else:
                 self._joint.append((test, [(key(name), name) for name in test.keys]))
         hazards = (hazard for step in workflow.steps.values() for hazard in step.hazards)
-        self._looked_into = {h.key for h in hazards if h.fault is Fault.MISSING_FIELD}
+        self._looked_into = {name for each in hazards if each.probe for name in each.probe.keys}
         self._probes: dict[
             tuple[object, ...], tuple[int, list[tuple[str, Callable[[Any], Hashable]]]]
         ] = {}

@@ -10,7 +10,7 @@ from burr_validate.analysis.sites import Site
 from burr_validate.analysis.supersteps import Superstep
 from burr_validate.analysis.theory import Answer
 from burr_validate.analysis.witness import Limits
-from burr_validate.frameworks.saved_runs import Loading, SavedRuns
+from burr_validate.frameworks.saved_runs import RunLoader, SavedRuns
 from burr_validate.model.saved import Arrival, Place, Question, SavedRun, Tracked
 from burr_validate.model.workflow import Fault, Step
 from burr_validate.report import Problem
@@ -235,7 +235,7 @@ def describe(
     )
 
 
-def check_against(snapshot: SnapshotDocument, loaded: Loading, resumer: Resumer) -> Findings:
+def check_against(snapshot: SnapshotDocument, loaded: RunLoader, resumer: Resumer) -> Findings:
     causes = Causes()
     unproved: list[Unproved] = []
     for record in snapshot.places:

@@ -7,6 +7,7 @@ from typing import Any
 from burr_validate.interpreter.libraries.annotations import model_expectations
 from burr_validate.model.saved import Either, Instance, Unknown
 from burr_validate.terms.logic import one_of
+from burr_validate.terms.symbols import Origin
 from burr_validate.terms.term import ABSENT, Term, const, is_scalar, mapping, sequence, symbol
 
 _DEEPEST = 4
@@ -24,7 +25,7 @@ def term_of(value: Any, depth: int = 0, typical: bool = False) -> Term:
         return const(value)
     if cls is Unknown:
         is_typical = typical and value.kind in _TYPICAL
-        return const(_TYPICAL[value.kind]) if is_typical else symbol(value.kind)
+        return const(_TYPICAL[value.kind]) if is_typical else symbol(value.kind, Origin.GIVEN)
     if cls is Either:
         options = [term_of(each, depth, typical) for each in value.options]
         return one_of(options, lambda: symbol(bool))

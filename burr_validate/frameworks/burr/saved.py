@@ -13,7 +13,7 @@ from burr.core.state import FIELD_SERIALIZATION
 from burr_validate.frameworks.burr import setup
 from burr_validate.frameworks.burr.typed import typed_parts
 from burr_validate.frameworks.databases import Database, ForeignStore, database_behind, quoted
-from burr_validate.frameworks.saved_runs import Loading, Runs, Wiring
+from burr_validate.frameworks.saved_runs import RunLoader, Runs, Wiring
 from burr_validate.model.saved import CorruptRun, Instance, Place, SavedRun, Unknown
 
 loads_classes = True
@@ -115,7 +115,7 @@ def runs_of(store: Any, target: Any) -> Runs | Database:
     return Runs(len(histories), runs)
 
 
-def as_loaded(target: Any) -> Loading:
+def as_loaded(target: Any) -> RunLoader:
     _, entrypoint, _, builder = setup.setup_of(target)
     loads = builder is not None and builder.state_initializer is not None
     overrides = dict(builder.override_state_values or {}) if loads else {}

@@ -12,6 +12,7 @@ from burr_validate.interpreter.libraries.annotations import (
     labels_of,
     model_expectations,
 )
+from burr_validate.interpreter.libraries.hints import shape_for
 from burr_validate.interpreter.libraries.models import entry_hazards, model_view
 from burr_validate.model.span import Span
 from burr_validate.model.workflow import Expectation, Fault, Step
@@ -109,6 +110,10 @@ def _validated(value: Term, model: Any, name: str) -> Term:
     annotation = model.model_fields[name].annotation
     if value.op == "const" and value is not NONE and value is not ABSENT:
         return coerced(value, model, name)
+    if value.op in ("dict", "list", "append", "put"):
+        shape = shape_for(annotation)
+        if shape.attributes or (shape.item and shape.item.attributes):  # It is made a model.
+            return unknown_of(annotation)
     labels = labels_of(annotation)
     if labels and (value.op in ("attr", "item", "method") or not choices_of(annotation)):
         if value.op in ("attr", "call", "item", "method", "symbol"):

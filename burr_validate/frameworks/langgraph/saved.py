@@ -15,7 +15,7 @@ from burr_validate.frameworks.langgraph.checkpoints import (
     decode,
     nested,
 )
-from burr_validate.frameworks.saved_runs import Loading, Runs, Wiring
+from burr_validate.frameworks.saved_runs import RunLoader, Runs, Wiring
 from burr_validate.model.saved import CorruptRun, SavedRun, Tracked
 from burr_validate.model.workflow import Join
 
@@ -157,7 +157,7 @@ def runs_of(store: Any, target: Any) -> Runs | Database:
     return Runs(len(latest), _threads(latest[name] for name in sorted(latest)))
 
 
-def as_loaded(target: Any) -> Loading:
+def as_loaded(target: Any) -> RunLoader:
     return lambda run: run
 
 

@@ -20,7 +20,7 @@ from burr_validate.interpreter.records import Record
 from burr_validate.interpreter.values import content, freeze, is_state, needs_value, record_of
 from burr_validate.model.workflow import Fault, Hazard
 from burr_validate.terms import algebra
-from burr_validate.terms.functions import class_of
+from burr_validate.terms.functions import class_of, is_subclass
 from burr_validate.terms.logic import all_of, any_of, choose, negate, one_of
 from burr_validate.terms.term import (
     ABSENT,
@@ -55,9 +55,11 @@ def may_raise(
         for handler in attempt.handlers:
             errors = handler.errors
             if when is not None:
-                if any(issubclass(each, raised) or issubclass(raised[0], each) for each in errors):
+                if any(
+                    is_subclass(each, raised) or is_subclass(raised[0], (each,)) for each in errors
+                ):
                     return m.divert(attempt, handler, when)
-            elif not all(issubclass(error, _MISTAKES) for error in errors):
+            elif not all(is_subclass(error, _MISTAKES) for error in errors):
                 m.divert(attempt, handler, symbol(bool))
         if when is None and any(handler.caught for handler in attempt.handlers):
             return

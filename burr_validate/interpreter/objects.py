@@ -20,7 +20,7 @@ from types import (
 )
 from typing import Any, NamedTuple
 
-from burr_validate.interpreter.libraries import hints, typing_forms
+from burr_validate.interpreter.libraries import hints, replies, typing_forms
 from burr_validate.interpreter.libraries.descriptors import is_data_descriptor
 from burr_validate.interpreter.libraries.hints import unknown_of
 from burr_validate.interpreter.libraries.introspection import (
@@ -109,6 +109,8 @@ def found(value: Any, name: str, files: list[SourceFile], given: bool = False) -
             return symbol(kind, Origin.OPAQUE, Shape(cls), Source(name))
         if not (value or given):
             return lost(kind, Source(name))
+    elif issubclass(cls, StandIn) and (shape := replies.stand_in_shape(value)) is not ANY:
+        return unknown(shape, Origin.REPLY, Source(name))
     return lift(value)
 
 
@@ -155,6 +157,8 @@ def load_name(m: Interpreter, name: str) -> Term:
 def member(m: Interpreter, value: Any, cls: type, receiver: Term, name: str) -> Term:
     """What a class attribute gives when it is taken from an instance."""
     kind = type(value)
+    if kind is FunctionType and vars(value).get("__isabstractmethod__"):
+        return symbol()  # What really runs is a subclass's.
     if kind in _METHODS:
         return bound(value, receiver)
     if kind is staticmethod:
@@ -196,7 +200,7 @@ def _files(m: Interpreter, cls: type) -> list[SourceFile]:
 
 def _field(m: Interpreter, value: Any, cls: type, name: str) -> Term:
     if not is_scalar(value) and type(value) not in (list, dict, set, tuple):
-        return lift(value)
+        return found(value, name, [])
     files = _files(m, cls)
     if any(name in file.volatility.assigned for file in files):
         return _changing(m, value, name)
@@ -256,7 +260,7 @@ def _module_attribute(m: Interpreter, module: ModuleType, name: str) -> Term:
         return symbol()
     path = own_attributes(module).get("__file__")
     if callable(value) or issubclass(type(value), ModuleType) or value is os.environ:
-        return lift(value)
+        return found(value, name, [])
     if not isinstance(path, str) or library_of(path):
         return lift(value) if is_scalar(value) else symbol()
     files = _file(m, path) + ([m.frame.file] if m.frame.file else [])

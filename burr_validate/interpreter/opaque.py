@@ -85,7 +85,7 @@ def call_unread(
         m.fail()
     if returns is type(None):
         return NONE
-    if (shape := replies.result_shape(method, call)) is not ANY:
+    if (shape := replies.call_shape(method, call)) is not ANY:
         return values.thaw(m, unknown(shape, Origin.REPLY, where))
     box = callee[0] if type(callee) is tuple and type(callee[-1]) is not str else callee
     function = box.held if type(box) is Box else None

@@ -1,7 +1,5 @@
 """The built-in functions that work on containers."""
 
-from typing import Any
-
 from burr_validate.interpreter import access, iteration, opaque, values
 from burr_validate.interpreter.iteration import as_list, exact_items
 from burr_validate.interpreter.libraries import containers, descriptors, pure
@@ -29,7 +27,7 @@ from burr_validate.terms.term import (
 )
 from burr_validate.terms.unknowns import any_item, is_unknown
 
-__all__ = ["MODELS", "call_library", "is_instance"]
+__all__ = ["MODELS", "is_instance"]
 
 
 def _length(m: Interpreter, call: Call) -> Term:
@@ -217,9 +215,3 @@ MODELS: Table = {
     tuple: _tuple,
     zip: taking(1, _zip),
 }
-
-
-def call_library(m: Interpreter, function: Any, call: Call) -> Term | None:
-    from burr_validate.interpreter.libraries import registry
-
-    return registry.call(m, function, call)

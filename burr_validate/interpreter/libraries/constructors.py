@@ -39,7 +39,7 @@ from burr_validate.terms.term import (
 )
 from burr_validate.terms.unknowns import is_unknown, unknown
 
-__all__ = ["field_defaults", "from_fields", "instantiate", "parse", "validated_fields"]
+__all__ = ["field_defaults", "from_fields", "instantiate", "validated_fields"]
 
 _EMPTY = (list, dict, set, tuple, str, int)
 _CONVERTED = (str, int, float, bool, list, tuple, dict)  # What pydantic may make something else of.
@@ -170,10 +170,6 @@ def _converted(m: Interpreter, value: Term, annotation: Any, owner: type, call: 
     if is_subclass(cls, (shape.cls or object,)) and shape.cls is not list:
         return value
     return value if (cls, shape.cls) == (int, float) else unknown(shape, Origin.LOST)
-
-
-def parse(m: Interpreter, function: Any, call: Call) -> Term | None:
-    return None
 
 
 def _member(m: Interpreter, cls: type[enum.Enum], value: Term) -> Term:

@@ -171,6 +171,8 @@ def change(m: Interpreter, receiver: Term, name: str, call: Call) -> Term:
         m.findings.changed.setdefault(receiver.tag, (m.conditions, m.place(call.node)))
     else:
         values.touch(m, receiver, surely=True)
+        if receiver.op in ("list", "dict", "set"):
+            _forget_holder(m, call)
         for variable, value in m.frame.variables.items():
             if value is receiver and receiver.op != "const":
                 m.frame.variables[variable] = new
@@ -185,6 +187,20 @@ def change(m: Interpreter, receiver: Term, name: str, call: Call) -> Term:
     return (
         answer if not old.keys else choose(algebra.pure(_IS_CONTAINER, (old,), bool), NONE, answer)
     )
+
+
+def _forget_holder(m: Interpreter, call: Call) -> None:
+    """A value with no cell of its own is changed, so the variable around it is out of date."""
+    holder = getattr(getattr(call.node, "func", None), "value", None)
+    if not isinstance(holder, (ast.Subscript, ast.Attribute)):
+        return
+    while isinstance(holder, (ast.Subscript, ast.Attribute)):
+        holder = holder.value
+    if isinstance(holder, ast.Name) and (value := m.frame.variables.get(holder.id)):
+        if value.op == "ref":
+            values.overwrite(m, value)
+        else:
+            m.frame.variables[holder.id] = algebra.touched(value, surely=True)
 
 
 def _exactly(

@@ -4,6 +4,7 @@ import collections.abc
 import dataclasses
 import typing
 from collections.abc import Iterator, Mapping
+from types import WrapperDescriptorType
 from typing import Any
 
 from burr_validate.interpreter.libraries import typing_forms
@@ -109,10 +110,7 @@ def is_closed(cls: type) -> bool:
         return False
     if pydantic.is_model(cls):
         return not pydantic.takes_other_fields(cls)
-    is_stock = class_attribute(cls, "__getattribute__") in (
-        object.__getattribute__,
-        tuple.__getattribute__,
-    )
+    is_stock = type(class_attribute(cls, "__getattribute__")) is WrapperDescriptorType
     return is_stock and not defines(cls, "__getattr__")
 
 

@@ -4,14 +4,14 @@ A client is often not installed, or is made in a way that is not read. So these 
 the call is given: one of the user's own classes, under the name that the client's interface fixes.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from burr_validate.interpreter.libraries import hints
 from burr_validate.interpreter.libraries.introspection import is_class, is_installed
 from burr_validate.interpreter.machine import Call
 from burr_validate.terms.shapes import ANY, Shape, own_attributes
-from burr_validate.terms.term import FALSE
+from burr_validate.terms.stand_in import StandIn
 
 AGENT = "pydantic_ai.agent:Agent"
 
@@ -44,31 +44,55 @@ def _agent(reply: Shape) -> Shape:
 
 
 def _completion(reply: Shape) -> Shape:
-    """OpenAI's."""
+    """OpenAI's completion, or LangChain's agent, whose last state holds the reply."""
     choices = Shape(list, item=_holding(message=_holding(parsed=reply)), independent=True)
-    return _holding(choices=choices)
+    ended = Shape(dict, keys={"structured_response": reply}, independent=True)
+    results = dict.fromkeys(("invoke", "ainvoke"), ended)
+    return Shape(object, attributes={"choices": choices}, results=results, independent=True)
 
 
+# `response_model` gives the reply itself, in Instructor and its followers, but not with these.
+_NOT_ONE_REPLY = ("create_iterable", "create_partial", "create_with_completion")
 # By keyword, the shape of the call's result, given that of the reply.
 _BY_KEYWORD: dict[str, Callable[[Shape], Shape]] = {
-    "response_model": lambda reply: reply,  # Instructor, and the clients that follow it.
     "output_type": _agent,
     "response_format": _completion,
     "text_format": lambda reply: _holding(output_parsed=reply),
 }
 
 
-def result_shape(method: str, call: Call) -> Shape:
-    """The shape of what an unread call gives, if it is told of a class to parse into."""
-    named = call.keywords.entries
-    if method == "with_structured_output" and named.get("include_raw", FALSE) is FALSE:
-        for value in call.values():
-            if (reply := parsed_shape(value.held)) is not ANY:
+def result_shape(method: str, args: Sequence[Any], named: Mapping[str, Any]) -> Shape:
+    """The shape of what an unread call gives, if it is told of a class to parse into.
+
+    The arguments are live values. `method` is empty for a call of anything else.
+    """
+    if method == "with_structured_output" and named.get("include_raw", False) is False:
+        for value in (*args, *named.values()):
+            if (reply := parsed_shape(value)) is not ANY:
                 return runnable(reply)
-    for name in _BY_KEYWORD.keys() & named.keys() if named.get("stream", FALSE) is FALSE else ():
-        if (reply := parsed_shape(named[name].held)) is not ANY:
+    if named.get("stream", False) is not False:
+        return ANY
+    if method[:1].islower() and method not in _NOT_ONE_REPLY:  # Else it makes a client.
+        if (reply := parsed_shape(named.get("response_model"))) is not ANY:
+            return reply
+    for name in _BY_KEYWORD.keys() & named.keys():
+        if (reply := parsed_shape(named[name])) is not ANY:
             return _BY_KEYWORD[name](reply)
     return ANY
+
+
+def call_shape(method: str, call: Call) -> Shape:
+    """The same for a call in a body."""
+    if not any(each.op == "live" for each in call.values()):
+        return ANY
+    named = {n: v.tag if v.op == "const" else v.held for n, v in call.keywords.entries.items()}
+    return result_shape(method, [each.held for each in call.args], named)
+
+
+def stand_in_shape(stand_in: StandIn) -> Shape:
+    """The same for what a library that is not installed was asked for on import."""
+    made_by = own_attributes(stand_in).get("_made_by")
+    return ANY if made_by is None else result_shape(*made_by)
 
 
 def agent_shape(agent: Any) -> Shape:

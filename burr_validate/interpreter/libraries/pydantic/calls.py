@@ -18,6 +18,7 @@ from burr_validate.terms.shapes import FILLED_TEXT, Shape
 from burr_validate.terms.term import ABSENT, FALSE, NONE, TRUE, Term, const, lost, parts, sequence
 from burr_validate.terms.unknowns import shape_of, unknown
 
+_DUMPED = Shape(dict, filled=True)
 _UNNAMED = Record("dict", loose=TRUE)
 
 
@@ -72,15 +73,19 @@ def _dumped(m: Interpreter, value: Term, is_json: bool, call: Call) -> Term:
 
     def plain(each: Term) -> Term:
         record, now = values.record_of(m, each), values.content(m, each)
-        if record is not None and record.style == "model":
-            if is_json or each.op != "ref":  # An unknown one may hold its like without end.
-                return unknown(Shape(dict, filled=True))
+        if record is not None and record.style == "model" and not is_json:
             return _dump(m, Call([each], NO_KEYWORDS, call.node)) or lost()
+        if (record is not None and record.style == "model") or now.op == "object":
+            return lost(dict)
         if now.op == "list":
             return m.allocate(sequence("list", tuple(spread(item, plain) for item in now.args)))
-        item = shape_of(now).item
-        if (item is not None and item.attributes) or now.op in ("append", "each", "+"):
-            return algebra.each(values.freeze(m, now), lost()) if now.kind is list else each
+        shape = shape_of(now)
+        if shape.attributes:
+            return unknown(_DUMPED) if not shape.nullable else lost()
+        if shape.item is not None and shape.item.attributes:
+            return algebra.each(now, unknown(_DUMPED))
+        if containers.holds_object(m, each):
+            return lost(now.kind)
         if is_json and now.op == "const" and now.kind not in (str, int, float, bool, type(None)):
             return algebra.attribute(now, "value") if hasattr(now.tag, "_value_") else lost(str)
         return each

@@ -143,7 +143,8 @@ def _monitored(
 
 
 def _may_clear(step: Step) -> bool:
-    return substitute(step.changes.get(_FLAG, TRUE), {_FLAG: TRUE}.get) is not TRUE
+    up: dict[str, Term] = {_FLAG: TRUE}
+    return substitute(step.changes.get(_FLAG, TRUE), up.get) is not TRUE
 
 
 def _with_unknown_routes(step: Step) -> Step:

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, PydanticUndefinedAnnotation, TypeAda
 from pydantic.errors import PydanticUserError
 from pydantic_core import SchemaError
 
-from burr_validate.guarding.shims import StandIns
+from burr_validate.guarding.shims import StandIns, hides_items
 
 Node = dict[str, Any]  # One node of a pydantic-core schema.
 
@@ -27,7 +27,8 @@ def describe(cls: Any) -> Described:
     try:
         described = _generate(cls)
         declared = dataclasses.fields(cls) if dataclasses.is_dataclass(cls) else ()
-        if described.node["type"] != "is-instance" and all(field.init for field in declared):
+        is_read = described.node["type"] != "is-instance" and not hides_items(described)
+        if is_read and all(field.init for field in declared):
             return described
     except (PydanticUserError, PydanticUndefinedAnnotation, SchemaError):
         pass

@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Container, Mapping
 from typing import Any
 
 from burr_validate.guarding.schema import Field, fields_in
+from burr_validate.guarding.snapshots import Histories
 from burr_validate.guarding.strict import Parsing
 from burr_validate.guarding.watch import ActionWatch
 from burr_validate.spelling import Speller
@@ -12,8 +13,12 @@ from burr_validate.spelling import Speller
 class FieldPolicy:
     """The rules of a whole graph: the fields that the user chose, or else the graph's own."""
 
-    def __init__(self, chosen: Mapping[str, Field] | None, schemas: Collection[Any] = ()) -> None:
+    def __init__(
+        self, chosen: Mapping[str, Field] | None, schemas: Collection[Any], allows_extra: bool
+    ) -> None:
+        self.histories = Histories()
         self._chosen = chosen
+        self._allows_extra = allows_extra
         self._schemas = schemas
         self._own = fields_in(schemas, Parsing.TO_PARSE)
         self._read = len(schemas)
@@ -30,10 +35,10 @@ class FieldPolicy:
         return self._own_fields() if self._chosen is None else self._chosen
 
     def fields(self, key: str) -> tuple[Field, ...] | None:
-        """The fields that a key's value must satisfy. None for a key outside the schema."""
+        """The fields that a key's value must satisfy. None for a key that is not allowed."""
         field = self._known().get(key)
         if field is None:
-            return None
+            return () if self._allows_extra else None
         if field.is_plain:
             self.quick[key] = field.validator.isinstance_python
         return (field,)
@@ -63,7 +68,10 @@ class _SubgraphRules(FieldPolicy):
         shared: Container[str],
         reduced: Container[str],
     ) -> None:
-        super().__init__(parent._chosen, schemas)
+        # Where the user chose the keys that matter, a sub-graph's other keys do not.
+        is_partial = parent._allows_extra and parent._chosen is not None
+        super().__init__(parent._chosen, () if is_partial else schemas, parent._allows_extra)
+        self.histories = parent.histories
         self._parent, self._shared, self._reduced = parent, shared, reduced
 
     def _known(self) -> Mapping[str, Field]:
@@ -76,6 +84,6 @@ class _SubgraphRules(FieldPolicy):
         if above is None or not self._schemas:
             return above
         if (own := self._known().get(key)) is None:
-            return None
+            return above if self._allows_extra else None
         # Where the two types differ, the sub-graph may be keeping a draft under that key.
         return (own, *[field for field in above if own.expected in (field.expected, "Any")])

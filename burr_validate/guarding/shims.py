@@ -1,21 +1,49 @@
 """Stand-ins for classes that pydantic refuses to read.
 
 It refuses a `typing.TypedDict` before Python 3.12, at any depth, a field whose type is a plain
-protocol, and a class that is only annotated. A stand-in has the same fields, in a form that it
-accepts.
+protocol, and a class that is only annotated. It skips the items of a `Collection`. A stand-in has
+the same fields, in a form that it reads in full.
 """
 
 import copy
 import dataclasses
 import sys
 import types
-from collections.abc import Callable, Mapping
+from collections.abc import (
+    Callable,
+    Collection,
+    Iterable,
+    KeysView,
+    Mapping,
+    Reversible,
+    ValuesView,
+)
 from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
 
 import typing_extensions
+from pydantic_core import core_schema
 from typing_extensions import NotRequired, ReadOnly, Required, is_typeddict
 
 _ORIGINAL = "__stands_for__"
+_COLLECTIONS = (Collection, KeysView, Reversible, ValuesView)
+
+
+@dataclasses.dataclass(frozen=True)
+class _InstanceOf:
+    """Adds to an annotation that the value is of a class."""
+
+    cls: type
+
+    def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> Any:
+        return core_schema.chain_schema([core_schema.is_instance_schema(self.cls), handler(source)])
+
+
+def hides_items(node: Any) -> bool:
+    """Whether pydantic's description takes a collection without a look at its items."""
+    if isinstance(node, dict):
+        is_such = node.get("type") == "is-instance" and node["cls"] in _COLLECTIONS
+        return is_such or hides_items([v for key, v in node.items() if key != "default"])
+    return isinstance(node, (list, tuple)) and any(map(hides_items, node))
 
 
 def original_of(cls: type) -> type:
@@ -114,6 +142,8 @@ class StandIns:
         if origin in (None, Literal, type, Callable):
             return hint
         inner = tuple(self._hint(argument, variables) for argument in arguments)
+        if origin in _COLLECTIONS and inner:
+            return Annotated[types.GenericAlias(Iterable, inner), _InstanceOf(origin)]
         if inner == arguments:
             return hint
         generic: Any = Union if origin is types.UnionType else origin

@@ -1,11 +1,11 @@
 """Turns pydantic's schemas, which parse input, into checks of a value that stays as it is.
 
-Three things change. A model or dataclass must be an instance, and its fields are checked again.
-The user's validators get a copy. What a validator would convert does not count as converted.
+A model or dataclass must be an instance, and its fields are checked again. The user's validators
+get a copy. What a validator, or even strict parsing, would convert does not count as converted.
 """
 
 import enum
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from operator import attrgetter
@@ -17,7 +17,7 @@ from pydantic_core import PydanticKnownError, SchemaValidator, core_schema
 
 from burr_validate.guarding.core_schema import Described, Node, describe, fields_of
 from burr_validate.guarding.shims import original_of
-from burr_validate.guarding.values import ABSENT, detached
+from burr_validate.guarding.values import ABSENT, detached, same
 
 _CHILDREN = frozenset(
     "arguments_schema choices extras_schema fields items_schema json_schema keys_schema "
@@ -83,6 +83,16 @@ class Translator:
         }
         if kind == "json" and self._stage is Parsing.PARSED:
             return _inner(made)
+        if kind == "float":  # Pydantic takes all that can become one, such as a Decimal.
+            is_number = core_schema.is_instance_schema((int, float), cls_repr="float")
+            return core_schema.chain_schema(
+                [core_schema.custom_error_schema(is_number, "float_type"), made]
+            )
+        if _has_numbers(made):
+            return core_schema.no_info_before_validator_function(_exactly(made["expected"]), made)
+        if kind == "generator":  # Pydantic leaves the items for whoever iterates.
+            listed: Any = {**made, "type": "list"}
+            return core_schema.no_info_wrap_validator_function(_each_item, listed)
         return self._function(made) if kind.startswith("function-") else made
 
     def _function(self, node: Node) -> Mapping[str, Any]:
@@ -116,7 +126,37 @@ def is_plain(part: Any) -> bool:
         return all(map(is_plain, part))
     if not isinstance(part, dict):
         return True
+    if _has_numbers(part):
+        return False
     return part["type"] in _PLAIN and all(is_plain(part[key]) for key in _CHILDREN & part.keys())
+
+
+def _has_numbers(node: Node) -> bool:
+    return node["type"] == "literal" and any(
+        type(v) in (bool, int, float) for v in node["expected"]
+    )
+
+
+def _exactly(expected: list[Any]) -> Callable[[Any], Any]:
+    """To pydantic's `Literal`, True and 1.0 are 1."""
+
+    def check(value: Any) -> Any:
+        if type(value) in (bool, int, float) and not any(same(value, each) for each in expected):
+            *others, last = map(repr, expected)
+            listed = f"{', '.join(others)} or {last}" if others else last
+            raise PydanticKnownError("literal_error", {"expected": listed})
+        return value
+
+    return check
+
+
+def _each_item(value: Any, check: Callable[[list[Any]], Any]) -> Any:
+    """Only a collection is looked into: any other iterable may be used up, or never end."""
+    if isinstance(value, Collection) and not isinstance(value, Iterator):
+        check(list(value))
+    elif not isinstance(value, Iterable):
+        raise PydanticKnownError("iterable_type")
+    return value
 
 
 def _inner(node: Node) -> Node:

@@ -1,7 +1,7 @@
-"""Sees into state values, to notice a change made in place and to take it back.
+"""Sees into state values, to copy and to compare them.
 
 Lists, dicts, sets, deques, byte arrays, tuples, pydantic models and dataclasses are opened. Any
-other object is opaque: it may be a client or a lock, so it is never copied or looked into.
+other object is opaque: it may be a client or a lock, so it is not looked into.
 """
 
 import copy
@@ -18,7 +18,7 @@ ATOMS = frozenset({str, int, float, bool, bytes, type(None)})
 ABSENT: Any = object()
 
 
-class _Kind(NamedTuple):
+class Kind(NamedTuple):
     read: Callable[[Any], list[Any]]  # An object's parts.
     write: Callable[[Any, list[Any]], None] | None  # Puts such parts back; None if immutable.
 
@@ -40,7 +40,7 @@ def _write_dict(target: dict[Any, Any], parts: list[Any]) -> None:
         target[key] = value  # Not `update`, which a Counter takes for counting.
 
 
-def _record_kind(names: tuple[str, ...]) -> _Kind:
+def _record_kind(names: tuple[str, ...]) -> Kind:
     def write(target: Any, parts: list[Any]) -> None:
         # Through `object`, so that neither `frozen` nor a validator has a say.
         for name, part in zip(names, parts):
@@ -49,28 +49,28 @@ def _record_kind(names: tuple[str, ...]) -> _Kind:
             elif hasattr(target, name):
                 object.__delattr__(target, name)
 
-    return _Kind(lambda record: [getattr(record, name, ABSENT) for name in names], write)
+    return Kind(lambda record: [getattr(record, name, ABSENT) for name in names], write)
 
 
-def _model_kind(names: tuple[str, ...]) -> _Kind:
+def _model_kind(names: tuple[str, ...]) -> Kind:
     def read(model: BaseModel) -> list[Any]:
         fields = vars(model)  # Reading an attribute would warn of a deprecated field.
         return [model.__pydantic_extra__, *[fields.get(name, ABSENT) for name in names]]
 
     write = _record_kind(("__pydantic_extra__", *names)).write
-    return _Kind(read, write)
+    return Kind(read, write)
 
 
 @lru_cache(maxsize=1024)
-def _kind_of(cls: type) -> _Kind | None:
+def kind_of(cls: type) -> Kind | None:
     if issubclass(cls, (list, deque, bytearray)):
-        return _Kind(list, _write_sequence)
+        return Kind(list, _write_sequence)
     if issubclass(cls, dict):
-        return _Kind(lambda mapping: [*mapping, *mapping.values()], _write_dict)
+        return Kind(lambda mapping: [*mapping, *mapping.values()], _write_dict)
     if issubclass(cls, set):
-        return _Kind(list, _write_set)
+        return Kind(list, _write_set)
     if issubclass(cls, tuple):
-        return _Kind(list, None)
+        return Kind(list, None)
     if issubclass(cls, BaseModel):
         return _model_kind(tuple(cls.model_fields))
     if dataclasses.is_dataclass(cls):
@@ -78,12 +78,12 @@ def _kind_of(cls: type) -> _Kind | None:
     return None
 
 
-def _kind(value: object) -> _Kind | None:
+def _kind(value: object) -> Kind | None:
     cls: Any = type(value)
-    return _kind_of(cls)
+    return kind_of(cls)
 
 
-def _opened(value: object) -> Iterator[tuple[Any, _Kind, list[Any]]]:
+def _opened(value: object) -> Iterator[tuple[Any, Kind, list[Any]]]:
     """Each object in `value` that can be opened, once, with its parts."""
     seen: set[int] = set()
     waiting = [value]
@@ -97,28 +97,8 @@ def _opened(value: object) -> Iterator[tuple[Any, _Kind, list[Any]]]:
                 waiting += [part for part in parts if type(part) not in ATOMS]
 
 
-def _differ(old: list[Any], new: list[Any]) -> bool:
+def differ(old: list[Any], new: list[Any]) -> bool:
     return len(old) != len(new) or any(map(is_not, old, new))
-
-
-class ValueSnapshot:
-    """What a value holds now, at every depth."""
-
-    def __init__(self, value: object) -> None:
-        self._held = list(_opened(value))
-
-    def changed(self) -> bool:
-        return any(_differ(parts, kind.read(item)) for item, kind, parts in self._held)
-
-    def restore(self) -> None:
-        """Makes the very same objects hold again what they held."""
-        for item, kind, parts in self._held:
-            if kind.write and _differ(parts, kind.read(item)):
-                kind.write(item, parts)
-
-
-def is_opaque(value: object) -> bool:
-    return type(value) not in ATOMS and _kind(value) is None
 
 
 def detached(value: Any) -> Any:
@@ -129,14 +109,14 @@ def detached(value: Any) -> Any:
     copies = {id(item): copy.copy(item) for item, _, _ in mutable}
 
     def twin(part: Any) -> Any:
-        if isinstance(part, tuple) and _differ(list(part), inner := [twin(p) for p in part]):
+        if isinstance(part, tuple) and differ(list(part), inner := [twin(p) for p in part]):
             return tuple.__new__(type(part), inner)
         return copies.get(id(part), part)
 
     for item, kind, parts in mutable:
         if kind.write and not isinstance(item, set) and not ATOMS.issuperset(map(type, parts)):
             keys = len(item) if isinstance(item, dict) else 0
-            if _differ(parts, twins := [*parts[:keys], *map(twin, parts[keys:])]):
+            if differ(parts, twins := [*parts[:keys], *map(twin, parts[keys:])]):
                 kind.write(copies[id(item)], twins)
     return twin(value)
 

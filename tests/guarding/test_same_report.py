@@ -4,10 +4,11 @@ from typing import TypedDict
 
 import pytest
 from burr.core import Result
-from langgraph.graph.state import CompiledStateGraph
+from langgraph.graph.state import CompiledStateGraph, StateGraph
 
 import burr_validate
 from burr_validate import check, guard
+from burr_validate.frameworks.langgraph.guarded import has_no_keys
 from tests.apps.pages import apps_with_builder
 
 
@@ -31,12 +32,14 @@ def test_a_guarded_graph_gets_the_report_of_the_plain_one(case):
     plain, options = case.builder(), getattr(case, "OPTIONS", {})
     if isinstance(plain, CompiledStateGraph):
         plain = plain.builder
+    if isinstance(plain, StateGraph) and has_no_keys(plain):
+        pytest.skip("the guard refuses a state that is one value")
 
     guarded = guard(plain, Unrelated)
 
-    expected = everything_in(check(plain, **options))
-    assert everything_in(check(guarded, **options)) == expected
-    assert everything_in(check(guard(guarded, Unrelated), **options)) == expected
+    graphs = plain, guarded, guard(guarded, Unrelated)
+    expected, once, twice = (everything_in(check(each, **options)) for each in graphs)
+    assert once == expected and twice == expected
 
 
 def test_a_guarded_builder_keeps_its_validation_options():

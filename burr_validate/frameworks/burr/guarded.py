@@ -18,6 +18,9 @@ from burr_validate.frameworks.guard_protocol import Rules
 
 Method = Callable[..., Any]
 
+NO_SCHEMA = "the builder has no typed state (`with_typing`)"
+PARSES = False
+
 
 def is_builder(target: object) -> bool:
     return isinstance(target, (ApplicationBuilder, GraphBuilder))
@@ -27,9 +30,9 @@ def is_built(target: object) -> bool:
     return isinstance(target, (Application, Graph))
 
 
-def own_schema(builder: Any) -> Any:
+def schemas(builder: Any) -> list[Any]:
     typing_system = getattr(builder, "typing_system", None)
-    return None if typing_system is None else typing_system.state_type()
+    return [] if typing_system is None else [typing_system.state_type()]
 
 
 def action_names(builder: Any) -> set[str]:
@@ -37,15 +40,18 @@ def action_names(builder: Any) -> set[str]:
     return {action.name for action in getattr(graph_builder, "actions", None) or ()}
 
 
-def guarded_builder(builder: Any, rules: Rules, only: Container[str] | None) -> Any:
+def copy_of(builder: Any) -> Any:
     twin = copy.copy(builder)
     vars(twin).update({k: v.copy() for k, v in vars(twin).items() if type(v) in (list, dict)})
-    if isinstance(twin, GraphBuilder):
-        twin.actions = _GuardedActions(twin.actions or (), rules, only)
-    else:
+    if not isinstance(twin, GraphBuilder):
         twin._initialize_graph_builder()
-        twin.graph_builder = guarded_builder(twin.graph_builder, rules, only)
+        twin.graph_builder = copy_of(twin.graph_builder)
     return twin
+
+
+def install(builder: Any, rules: Rules, only: Container[str] | None) -> None:
+    graph_builder: Any = builder if isinstance(builder, GraphBuilder) else builder.graph_builder
+    graph_builder.actions = _GuardedActions(graph_builder.actions or (), rules, only)
 
 
 class _GuardedActions(list[Action]):

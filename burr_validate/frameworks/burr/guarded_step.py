@@ -7,6 +7,7 @@ from operator import is_not
 from typing import Any, Self
 
 from burr.core import Action, State
+from burr.core.state import AppendFields, ExtendFields
 
 from burr_validate.frameworks.guard_protocol import Watch
 
@@ -26,7 +27,8 @@ class GuardedStep:
         self.watch = watch = new_watch()
         # A guard around this one must not lose sight of the values.
         self.before = before = state.get_all() if type(state) is WatchedState else state._state
-        self.written: list[str] = []  # By any operation on a state that comes from this step.
+        # The keys that operations on this step's states wrote, and whether they only added items.
+        self.written: dict[str, bool] = {}
         self.declared = declared = action.writes
         for key in declared:  # The action may still hold what it wrote last time.
             if key in before:
@@ -54,14 +56,15 @@ class GuardedStep:
     def finish(self, state: State[Any]) -> State[Any]:
         """Checks the action's new state, and gives it back as a plain one."""
         watch, before, after, declared = self.watch, self.before, state._state, self.declared
+        others, written = watch.mutated(), self.written
+        if type(state) is WatchedState and state.step is self:
+            others += written
+        else:  # Made afresh, so any of its keys may be new.
+            written = {}
+            others += compress(after, map(is_not, after.values(), map(before.get, after, _ABSENTS)))
         for key in declared:
             if key in after and key[:2] != "__":
-                watch.check(key, after[key], after)
-        others = watch.mutated()
-        if type(state) is WatchedState and state.step is self:
-            others += self.written
-        else:  # Made afresh, so any of its keys may be new.
-            others += compress(after, map(is_not, after.values(), map(before.get, after, _ABSENTS)))
+                watch.check(key, after[key], after, None, key in written and written[key])
         for key in others:
             if key not in declared and key in after and str(key)[:2] != "__":
                 watch.check(key, after[key], after, before)
@@ -78,13 +81,17 @@ class WatchedState(State[Any]):
         step = self.step
         if key not in step.declared and key in step.before:
             step.watch.note(key, step.before[key])
+        if key in step.written and self._state.get(key) is not step.before.get(key):
+            step.written[key] = False  # The action has Burr's copy, which no snapshot covers.
         return State.__getitem__(self, key)
 
     def __contains__(self, key: object) -> bool:
         return key in self._state
 
     def apply_operation(self, operation: Any) -> State[Any]:
-        self.step.written += operation.writes()
+        written, adds = self.step.written, type(operation) in (AppendFields, ExtendFields)
+        for key in operation.writes():
+            written[key] = adds and written.get(key, True)
         return WatchedState(State.apply_operation(self, operation), self.step)
 
     def with_typing_system(self, typing_system: Any) -> State[Any]:

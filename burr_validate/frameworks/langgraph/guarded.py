@@ -2,19 +2,17 @@
 
 import copy
 import dataclasses
-from collections import defaultdict
-from collections.abc import AsyncIterator, Callable, Collection, Container, Iterator
+from collections.abc import Collection, Container, Iterator
 from typing import Any
 
-from langchain_core.runnables import Runnable, RunnableConfig
 from langchain_core.runnables.base import RunnableBindingBase
-from langgraph._internal._runnable import RunnableCallable
 from langgraph.constants import START
 from langgraph.graph.state import CompiledStateGraph
-from langgraph.pregel._utils import _runnable_has_native_async
 
 from burr_validate.frameworks.guard_protocol import Rules
-from burr_validate.frameworks.langgraph.guarded_run import ROOT, GuardScope, NodeRun, reduces
+from burr_validate.frameworks.langgraph.guarded_channels import reduces
+from burr_validate.frameworks.langgraph.guarded_node import GuardedNode, guarded_node
+from burr_validate.frameworks.langgraph.guarded_run import ROOT, GuardScope, NodeRun
 
 Only = Container[str] | None
 
@@ -55,15 +53,6 @@ def node_names(graph: Any) -> set[str]:
     return names
 
 
-def copy_of(graph: Any) -> Any:
-    """A graph that can be extended and compiled without touching the original."""
-    twin = copy.copy(graph)
-    vars(twin).update({k: v.copy() for k, v in vars(twin).items() if type(v) in (set, dict)})
-    twin.branches = defaultdict(dict, {name: dict(b) for name, b in graph.branches.items()})
-    twin._node_defaults = copy.copy(graph._node_defaults)
-    return twin
-
-
 def guard_nodes(graph: Any, rules: Rules, only: Only) -> None:
     nodes, graph.nodes = graph.nodes, _GuardedSpecs(GuardScope(graph, rules), only)
     for name, spec in nodes.items():
@@ -96,12 +85,12 @@ def _guarded(name: str, runnable: Any, input_schema: Any, scope: GuardScope, onl
     def begin(given: Any, config: Any) -> NodeRun:
         return NodeRun(name, scope, input_schema, given, config, wanted, subgraph is not None)
 
-    return _GuardedNode(inner, runnable, begin)
+    return guarded_node(inner, runnable, begin)
 
 
 def _subgraph(runnable: Any) -> Any:
     """The compiled graph that a node is, behind `with_retry` or an earlier guard."""
-    while isinstance(runnable, (RunnableBindingBase, _GuardedNode)):
+    while isinstance(runnable, (RunnableBindingBase, GuardedNode)):
         runnable = runnable.bound
     return runnable if isinstance(runnable, CompiledStateGraph) else None
 
@@ -109,9 +98,9 @@ def _subgraph(runnable: Any) -> Any:
 def _with_subgraph(runnable: Any, subgraph: Any) -> Any:
     if isinstance(runnable, RunnableBindingBase):
         return runnable.model_copy(update={"bound": _with_subgraph(runnable.bound, subgraph)})
-    if isinstance(runnable, _GuardedNode):
+    if isinstance(runnable, GuardedNode):
         inner = _with_subgraph(runnable.bound, subgraph)
-        return _GuardedNode(inner, runnable._unguarded, runnable._begin)
+        return GuardedNode(inner, runnable._unguarded, runnable._begin)
     return subgraph
 
 
@@ -131,48 +120,3 @@ def _guarded_subgraph(compiled: Any, parent: GuardScope, only: Only) -> Any:
             bound = _guarded(name, node.bound, graph.nodes[name].input_schema, scope, only)
             twin.nodes[name] = node.copy({"bound": bound, "subgraphs": None})
     return twin
-
-
-class _GuardedNode(RunnableCallable):
-    """Runs a node, and checks its output before LangGraph writes it.
-
-    LangGraph never calls `func` and `afunc` here, but it looks at them: to find a sub-graph, to
-    name the node's cache, and to allow a timeout.
-    """
-
-    def __init__(self, bound: Any, original: Any, begin: Callable[[Any, Any], NodeRun]) -> None:
-        def call(given: Any) -> Any:
-            return bound.invoke(given)
-
-        super().__init__(call, name=original.get_name(), trace=False)
-        if isinstance(bound, RunnableCallable):
-            self.func, self.afunc = bound.func, bound.afunc
-        elif _runnable_has_native_async(bound):
-            self.afunc = bound.ainvoke
-        self.bound: Runnable[Any, Any] = bound
-        self._unguarded = original
-        self._begin = begin
-        if hasattr(original, "tools_by_name"):
-            self.tools_by_name = original.tools_by_name  # For `get_graph()`.
-
-    def invoke(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Any:
-        with self._begin(input, config) as run:
-            return run.finish(self.bound.invoke(input, run.config, **kwargs))
-
-    async def ainvoke(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Any:
-        with self._begin(input, config) as run:
-            return run.finish(await self.bound.ainvoke(input, run.config, **kwargs))
-
-    async def astream(
-        self, input: Any, config: RunnableConfig | None = None, **kwargs: Any
-    ) -> AsyncIterator[Any]:
-        # LangGraph joins the chunks in this way, and writes nothing until they end.
-        output = None
-        with self._begin(input, config) as run:
-            async for chunk in self.bound.astream(input, run.config, **kwargs):
-                try:
-                    output = chunk if output is None else output + chunk
-                except TypeError:
-                    output = chunk
-                yield chunk
-            run.finish(output)

@@ -2,26 +2,22 @@
 
 import dataclasses
 from collections.abc import Iterator, Mapping
-from functools import partial
 from typing import Any, NamedTuple, Self
 
 from langgraph._internal._config import recast_checkpoint_ns
 from langgraph._internal._constants import CONF, CONFIG_KEY_CHECKPOINT_NS, CONFIG_KEY_READ, PUSH
 from langgraph._internal._fields import get_cached_annotated_keys, get_update_as_tuples
-from langgraph._internal._typing import MISSING
-from langgraph.channels import AnyValue, EphemeralValue, LastValue, LastValueAfterFinish, Topic
-from langgraph.channels.untracked_value import UntrackedValue
 from langgraph.errors import ParentCommand
 from langgraph.types import Command, Send
 from pydantic import BaseModel
 
 from burr_validate.frameworks.guard_protocol import Rules, Watch
+from burr_validate.frameworks.langgraph.guarded_channels import check_later, reduces, reduction_of
 
 ROOT = "__root__"  # The one channel of `StateGraph(dict)`.
 
 # In a sub-graph's configuration: the runs of the nodes around it.
 _OUTER_RUNS = "__burr_validate_runs"
-_KEEP_AS_WRITTEN = (LastValue, LastValueAfterFinish, AnyValue, EphemeralValue, UntrackedValue)
 
 Writes = list[tuple[str, Any]]
 
@@ -30,10 +26,6 @@ class GuardScope(NamedTuple):
     graph: Any
     rules: Rules
     parent: "GuardScope | None" = None
-
-
-def reduces(channel: Any) -> bool:
-    return channel is not None and not isinstance(channel, _KEEP_AS_WRITTEN)
 
 
 class NodeRun:
@@ -145,24 +137,11 @@ class NodeRun:
             if not self._reduces(key):
                 for value in values:
                     watch.check(key, value, after, given)
-            elif _can_try(channel := graph.channels[key], after.get(key, MISSING)):
-                watch.check_reduced(key, partial(_reduced, channel, key), values, after, given)
-
-
-def _can_try(template: Any, value: Any) -> bool:
-    """Whether the channel can be rebuilt from its value. One of the user's making may keep more."""
-    if value is MISSING or type(template).__module__.startswith("langgraph."):
-        return True
-    try:
-        return bool(template.from_checkpoint(value).get() == value)
-    except Exception:
-        return False
-
-
-def _reduced(template: Any, key: str, held: dict[str, Any], updates: list[Any]) -> Any:
-    channel = template.from_checkpoint(held.get(key, MISSING))
-    channel.update(updates)
-    return [] if isinstance(channel, Topic) and not channel.is_available() else channel.get()
+            else:
+                live, template = self._settings[CONFIG_KEY_READ].args[1], graph.channels[key]
+                reduction = reduction_of(key, values, after, template, live, graph.channels)
+                if not (reduction and watch.check_reduced(reduction, after, given)):
+                    check_later(key, template, live, self._scope.rules.watch(self._name), after)
 
 
 def _parts(output: Any) -> Iterator[Any]:

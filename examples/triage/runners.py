@@ -1,7 +1,10 @@
 """What the server needs of a framework. A runner keeps nothing of a run outside the database."""
 
 import logging
+import time
 from typing import Any, NamedTuple
+
+from tracing import NoTracing
 
 GATES = ("gate_1", "gate_2")
 
@@ -16,9 +19,10 @@ class Saved(NamedTuple):
 
 
 class BurrRunner:
-    def __init__(self, database: str) -> None:
+    def __init__(self, database: str, tracing: NoTracing) -> None:
         import burr_graph
 
+        self.tracing = tracing
         self.builder = lambda thread_id: burr_graph.builder(database, thread_id)
         self.graph = self.builder("example")
 
@@ -41,15 +45,18 @@ class BurrRunner:
         """Runs to the next gate or the end. Unlike `run`, it gives the inputs to one step only."""
         app = self.builder(thread_id).build()
         while (following := app.get_next_action()) and (inputs or following.name not in GATES):
+            began = time.time()
             app.step(inputs=inputs)
             inputs = None
+            self.tracing.step(thread_id, following.name, began, time.time())
             log.info("%s ran %s", thread_id, following.name)
 
 
 class LangGraphRunner:
-    def __init__(self, database: str) -> None:
+    def __init__(self, database: str, tracing: NoTracing) -> None:
         import langgraph_graph
 
+        self.tracing = tracing
         self.graph = langgraph_graph.builder(database)
 
     def threads(self) -> list[str]:
@@ -71,10 +78,16 @@ class LangGraphRunner:
 
     def advance(self, thread_id: str, given: Any = None) -> None:
         """Runs to the next gate or the end. "sync" saves each step before the next begins."""
-        config = {"configurable": {"thread_id": thread_id}}
-        for update in self.graph.stream(given, config, stream_mode="updates", durability="sync"):
-            for node in update.keys() - {"__interrupt__", "__metadata__"}:
-                log.info("%s ran %s", thread_id, node)
+        from langsmith import tracing_context
+
+        config, began = {"configurable": {"thread_id": thread_id}}, time.time()
+        updates = self.graph.stream(given, config, stream_mode="updates", durability="sync")
+        with tracing_context(enabled=False):  # Only --trace decides where a run is reported.
+            for update in updates:
+                for node in update.keys() - {"__interrupt__", "__metadata__"}:
+                    self.tracing.step(thread_id, node, began, time.time())
+                    log.info("%s ran %s", thread_id, node)
+                began = time.time()
 
 
 RUNNERS = {"burr": BurrRunner, "langgraph": LangGraphRunner}

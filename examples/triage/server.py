@@ -7,6 +7,7 @@ import sqlite3
 import threading
 import uuid
 from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -15,6 +16,7 @@ from fastapi import Depends, FastAPI, Header, HTTPException
 from fastapi.sse import EventSourceResponse, ServerSentEvent
 from pydantic import BaseModel, Field
 from runners import GATES, RUNNERS, BurrRunner, LangGraphRunner, Saved, log
+from tracing import TRACING
 
 from burr_validate import check
 
@@ -53,7 +55,12 @@ def history(saved: Saved) -> Iterator[tuple[str, dict[str, str]]]:
 
 
 def create_app(runner: BurrRunner | LangGraphRunner) -> FastAPI:
-    app = FastAPI(title="triage")
+    @asynccontextmanager
+    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        yield
+        runner.tracing.close()
+
+    app = FastAPI(title="triage", lifespan=lifespan)
     locks: dict[str, threading.Lock] = {}
 
     def known(thread_id: str) -> str:
@@ -112,15 +119,20 @@ def main() -> None:
     parser.add_argument("--framework", choices=RUNNERS, default="burr")
     parser.add_argument("--database", help="the SQLite file (default: beside this script)")
     parser.add_argument("--port", type=int, default=8000, help="0 picks a free one")
+    parser.add_argument("--trace", choices=TRACING, default="none", help="where to report steps")
     args = parser.parse_args()
     if not 0 <= args.port <= 65535:
         parser.error(f"--port takes 0 to 65535, not {args.port}")
     logging.basicConfig(format="%(levelname)s:     %(message)s")
     log.setLevel(logging.INFO)
 
+    try:
+        tracing = TRACING[args.trace]()
+    except (ValueError, ImportError) as error:
+        parser.error(f"--trace {args.trace}: {error}")
     database = args.database or str(HERE / f"{args.framework}.sqlite")
     try:
-        runner = RUNNERS[args.framework](database)
+        runner = RUNNERS[args.framework](database, tracing)
         threads = runner.threads()
     except sqlite3.Error as error:
         parser.error(f"cannot use the database {database}: {error}")

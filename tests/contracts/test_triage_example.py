@@ -1,27 +1,17 @@
 """The triage example: both graphs meet the contract, and the real server keeps its promises."""
 
-import json
-import re
 import runpy
 import sqlite3
-import subprocess
-import sys
-import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from itertools import islice
 from pathlib import Path
 
-import httpx
 import pytest
 
 from burr_validate import check
+from tests.contracts.triage_server import CONTRACT, EXAMPLE, FRAMEWORKS, STEPS, Server
 from tests.contracts.workflows import drafted
-
-EXAMPLE = Path(__file__).parents[2] / "examples" / "triage"
-CONTRACT = json.loads((EXAMPLE / "contract.json").read_text())
-STEPS = CONTRACT["steps"]
-FRAMEWORKS = ["burr", "langgraph"]
 
 
 def graph_of(framework, folder):
@@ -60,61 +50,9 @@ def test_one_approval_cannot_open_both_burr_gates_even_without_halts(tmp_path):
     assert app.state["trail"] == STEPS[:-1]
 
 
-class Server:
-    """The example's own command, in a process of its own."""
-
-    def __init__(self, framework, folder):
-        self.framework = framework
-        self.database = folder / "state.sqlite"
-        self.log = folder / "server.log"
-        self.log.touch()
-
-    def start(self):
-        earlier = len(self.log.read_text())
-        options = ["--framework", self.framework, "--database", self.database, "--port", "0"]
-        with self.log.open("a") as log:
-            command = [sys.executable, EXAMPLE / "server.py", *options]
-            self.process = subprocess.Popen(command, stdout=log, stderr=log)
-        self.http = httpx.Client(trust_env=False, timeout=60)
-        deadline = time.monotonic() + 120
-        while not (found := re.search(r"running on (\S+) ", self.log.read_text()[earlier:])):
-            assert self.process.poll() is None and time.monotonic() < deadline, self.log.read_text()
-            time.sleep(0.05)
-        self.http.base_url = found[1]
-
-    def kill(self):
-        self.process.kill()
-        self.process.wait()
-        self.http.close()
-
-    def new_thread(self):
-        response = self.http.post("/threads", json={"report": "Export crashes"})
-        assert response.status_code == 201
-        return response.json()["thread_id"]
-
-    def decide(self, thread, gate, decision):
-        return self.http.post(f"/threads/{thread}/gates/{gate}/{decision}").status_code
-
-    def status(self, thread):
-        shown = self.http.get(f"/threads/{thread}").json()
-        return shown["status"], shown["gate_id"]
-
-    def events(self, thread, **headers):
-        """Each event but `step_completed`, with its gate, as it arrives."""
-        with self.http.stream("GET", f"/threads/{thread}/events", headers=headers) as response:
-            assert response.headers["content-type"].startswith("text/event-stream")
-            for line in response.iter_lines():
-                if line.startswith("event: "):
-                    event = line.removeprefix("event: ")
-                elif line.startswith("data: ") and event != "step_completed":
-                    yield event, json.loads(line.removeprefix("data: ")).get("gate_id")
-
-    def steps_run(self, thread):
-        """From the log of every process so far, since saved state would hide a repeated step."""
-        return re.findall(rf"{thread} ran (\w+)", self.log.read_text())
-
-
-@pytest.fixture(scope="module", params=FRAMEWORKS)
+@pytest.fixture(
+    scope="module", params=[pytest.param(f, marks=pytest.mark.slow) for f in FRAMEWORKS]
+)
 def server(request, tmp_path_factory):
     server = Server(request.param, tmp_path_factory.mktemp(request.param))
     try:

@@ -17,7 +17,7 @@ from burr_validate.entries import call_print, state_print
 from burr_validate.frameworks.hooks import Hooks
 from burr_validate.frameworks.hooks.arguments import Arguments
 from burr_validate.model.entry import Does, Entry, Method
-from burr_validate.model.span import Span
+from burr_validate.model.span import Span, file_and_cell
 from burr_validate.output.plain import short_path
 from burr_validate.syntax.files import Sources
 from burr_validate.terms.term import NONE, symbol
@@ -35,7 +35,7 @@ class Callers:
         homes = [Path(file) for each in loaded for file, _, _ in each.call_ends]
         homes += [Path(file) for each in loaded if (file := each.fingerprint.origin.file)]
         self._project = Project(files, [*cells, *homes], self._sources)
-        if len(cells) > 1:
+        if any(file_and_cell(str(each))[1] for each in cells):
             self._project.add_notebook(cells)
         self._frameworks = {
             hooks: _FrameworkCallers(self._project, self._sources, hooks, loaded)

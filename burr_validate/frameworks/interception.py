@@ -8,10 +8,6 @@ from collections.abc import Callable, Mapping, Sequence
 from types import FrameType, ModuleType
 from typing import Any, NamedTuple
 
-from burr_validate.frameworks.fingerprints import Fingerprint
-
-Outline = Fingerprint
-
 
 class HookedCall(NamedTuple):
     """A call of a hooked method."""

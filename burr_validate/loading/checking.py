@@ -10,14 +10,14 @@ from burr_validate.loading.failures import describe
 from burr_validate.loading.jobs import Checked, Job, Outcome
 from burr_validate.loading.loader import Loaded
 from burr_validate.loading.recorder import Build
-from burr_validate.loading.stand_ins import UNKNOWN
-from burr_validate.model.entry import Entry
+from burr_validate.loading.steps import GivenUp
 from burr_validate.model.span import Span
 from burr_validate.options import OPTIONS, Options, layered, normalised
 from burr_validate.output.results import Failure
 from burr_validate.report import Report
+from burr_validate.terms.stand_in import MARK
 
-_OPEN_STATE = "A placeholder may hide keys of the initial state, so each key read counts as seeded."
+_OPEN_STATE = "A stand-in may hide keys of the initial state, so each key read counts as seeded."
 _OPTION = re.compile(rf"`({'|'.join(OPTIONS)})`|\b(initial_state_keys|caller_writes)\b")
 
 
@@ -33,27 +33,27 @@ def check_loaded(job: Job, loaded: Loaded) -> Outcome:
         return is_start or id(getattr(build.target, "transitions", None)) in merged
 
     apps = [build for build in loaded.apps if build.named or not is_part(build)]
-    callers = Callers(job.runners, [job.file], loaded.everything)
+    cells = [scope.file for scope in job.workspace.modules(job.file)]
+    callers = Callers(job.runners, cells, loaded.everything)
     outcome = Outcome([], loaded.failures, loaded.refusals)
     for build in apps:
         try:
-            twins, began = _twins(build, loaded.everything), time.process_time()
-            calls = callers.entries(twins)
-            if job.flags.keys() & {"halt_after", "halt_before"}:  # Settings add, and flags replace.
-                calls = [replace(call, halt_after=None, halt_before=None) for call in calls]
-            seconds = time.process_time() - began
-            outcome.apps.append(_check(build, _options(build, twins, job), calls, seconds))
+            with loaded.checking(build):
+                checked = _check(build, _twins(build, loaded.everything), callers, job)
+        except GivenUp as error:
+            checked = _checked(build, error.failure, 0, ())
         except Exception as error:
-            outcome.apps.append(_checked(build, _refusal(build.label, error), 0, ()))
+            checked = _checked(build, _refusal(build.label, error, job), 0, ())
+        outcome.apps.append(checked)
     return outcome
 
 
-def _refusal(label: str, error: Exception) -> Failure:
+def _refusal(label: str, error: Exception, job: Job) -> Failure:
     if isinstance(error, (ValueError, TypeError, OSError)):
-        return Failure(label, " ".join(str(error).split()), "mend the graph, or its options")
-    return Failure(
-        label, f"the check failed: {describe(error)}", "report this bug in burr-validate"
-    )
+        cause = job.secrets.in_error(" ".join(str(error).split()))
+        return Failure(label, cause, "mend the graph, or its options")
+    cause = f"the check failed: {describe(error, job.secrets)}"
+    return Failure(label, cause, "report this bug in burr-validate")
 
 
 def _twins(build: Build, everything: Sequence[Build]) -> list[Build]:
@@ -89,19 +89,22 @@ def _unknown_keys(build: Build) -> list[str]:
     if build.open_state and keys:
         build.notes.append(_OPEN_STATE)
         return keys
-    return [key for key in keys if key.startswith(UNKNOWN)]
+    return [key for key in keys if key.startswith(MARK)]
 
 
-def _check(build: Build, options: Options, calls: Sequence[Entry], seconds: float) -> Checked:
+def _check(build: Build, twins: Sequence[Build], callers: Callers, job: Job) -> Checked:
     from burr_validate.checker import check_app
 
+    began = time.process_time()
+    calls = callers.entries(twins)
+    seconds = time.process_time() - began
+    if job.flags.keys() & {"halt_after", "halt_before"}:  # Settings add, and flags replace.
+        calls = [replace(call, halt_after=None, halt_before=None) for call in calls]
+    options = _options(build, twins, job)
     origin = build.fingerprint.origin
     file, line = build.call_ends[0][:2] if build.call_ends else origin[:2]
     report, inner = check_app(build.target, options, calls, Span(file, line) if line else None)
     notes = [*map(_with_flags, report.notes), *build.notes]
-    if build.made_up:
-        names = ", ".join(f"`{name}`" for name in build.made_up)
-        notes.append(f"Placeholders, whose values are unknown, stood in for the arguments {names}.")
     coverage = report._coverage._replace(caller_seconds=seconds)
     report = replace(report, notes=notes, _coverage=coverage)
     is_called = any(call.method and not call.is_open for call in calls)

@@ -23,7 +23,8 @@ def merge(outcomes: Sequence[Outcome], failures: Iterable[Failure]) -> Results:
             failed.append(app.result)
         else:
             apps.append(AppResult(app.label, app.result))
-    return Results(apps, list(dict.fromkeys(failed)))
+    notes = dict.fromkeys(note for outcome in outcomes for note in outcome.notes)
+    return Results(apps, list(dict.fromkeys(failed)), notes=list(notes))
 
 
 def _wholes(found: list[Checked]) -> list[Checked]:

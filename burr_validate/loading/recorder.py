@@ -52,10 +52,6 @@ class Build:
     def fingerprint(self) -> Fingerprint:
         return self.hooks.fingerprint(self.target)
 
-    @property
-    def outline(self) -> Fingerprint:
-        return self.fingerprint
-
 
 class Recorder:
     def __init__(self, is_own: Callable[[FrameType], bool]) -> None:

@@ -6,10 +6,16 @@ _SESSION = "burr_validate_session"
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
-    parser.getgroup("burr-validate").addoption(
+    group = parser.getgroup("burr-validate")
+    group.addoption(
         "--burr-validate",
         action="store_true",
         help="check every Burr or LangGraph app that the tests build, and fail on errors",
+    )
+    group.addoption(
+        "--burr-validate-baseline",
+        metavar="FILE",
+        help="leave out the problems that this baseline lists",
     )
 
 

@@ -7,21 +7,21 @@ from dataclasses import replace
 
 from burr_validate.frameworks.registry import framework_of
 from burr_validate.model.entry import Does, Entry
-from burr_validate.options import normalised
+from burr_validate.options import Options, layered, normalised
 from burr_validate.output.results import AppResult, Failure, Results
 from burr_validate.pytest_plugin.registry import MOST_STARTS, App, Registry, Start
 from burr_validate.report import Problem, Report
 from burr_validate.terms.term import symbol
 
 # A test may stop early on purpose: before an input is needed, or in the middle of a loop.
-_ONLY_WARNINGS = ("missing-input", "endless-loop")
+_LENIENT = Options(severity={"missing-input": "warning", "endless-loop": "warning"})
 _LEFT_OUT = (
     f"The tests set this app up in over {MOST_STARTS} ways. Of the later ones, only those with "
     "other keys, flags or empty values were checked."
 )
 
 
-def check_all(registry: Registry) -> Results:
+def check_all(registry: Registry, settings: Options) -> Results:
     """A report for each app, on all of its starts."""
     results = Results([], list(registry.failures))
     if not registry.apps:
@@ -36,9 +36,9 @@ def check_all(registry: Registry) -> Results:
             continue
         for start in app.starts.values():
             try:
-                options, calls = normalised(start.options), _calls(app, start)
+                options = layered(_LENIENT, normalised(settings), normalised(start.options))
                 with _as_built(start):
-                    verdict = check_app(start.target, options, calls, app.home)
+                    verdict = check_app(start.target, options, _calls(app, start), app.home)
                 reports[identity].append(verdict.report)
                 hooks = framework_of(start.target).hooks
                 inner.update(hooks.fingerprint(graph).shape for graph in verdict.sub_graphs)
@@ -96,15 +96,12 @@ def _names(lists: Iterable[Iterable[str] | None]) -> list[str]:
 
 
 def _joined(reports: Sequence[Report], app: App) -> Report:
-    return Report(
-        [
-            replace(problem, severity="warning") if problem.rule in _ONLY_WARNINGS else problem
-            for report in reports
-            for problem in report.problems
-        ],
-        [gap for report in reports for gap in report.unchecked],
-        [note for report in reports for note in report.notes] + [_LEFT_OUT] * app.starts_left_out,
-        reports[0]._view,
+    notes = [note for report in reports for note in report.notes]
+    return replace(
+        reports[0],
+        problems=[problem for report in reports for problem in report.problems],
+        unchecked=[gap for report in reports for gap in report.unchecked],
+        notes=notes + [_LEFT_OUT] * app.starts_left_out,
     )
 
 
@@ -118,7 +115,8 @@ def once_each(parts: Sequence[Results]) -> Results:
             # Across processes an app is known by its picture; within one, lookalikes differ.
             look = app.report._view.actions, app.report._view.arrows
             lookalikes[look] += 1
-            home = apps.setdefault((look, lookalikes[look]), AppResult(app.target, Report())).report
+            empty = replace(app.report, problems=[], unchecked=[], notes=[])
+            home = apps.setdefault((look, lookalikes[look]), AppResult(app.target, empty)).report
             home.unchecked[:] = dict.fromkeys([*home.unchecked, *app.report.unchecked])
             home.notes[:] = dict.fromkeys([*home.notes, *app.report.notes])
             for problem in app.report.problems:

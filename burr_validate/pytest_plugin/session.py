@@ -10,6 +10,7 @@ from typing import Any
 import pytest
 from pytest import TestReport
 
+from burr_validate.errors import UsageError
 from burr_validate.frameworks.hooks import Policy
 from burr_validate.frameworks.interception import Patches, when_imported
 from burr_validate.frameworks.protocol import Framework
@@ -19,6 +20,7 @@ from burr_validate.output.plain import problem_text
 from burr_validate.output.results import Results
 from burr_validate.pytest_plugin.checking import check_all, once_each
 from burr_validate.pytest_plugin.registry import Registry
+from burr_validate.pytest_plugin.selection import Selection
 
 _FROM_WORKER = "burr_validate"
 _FINISHED = (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED, pytest.ExitCode.NO_TESTS_COLLECTED)
@@ -26,6 +28,10 @@ _FINISHED = (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED, pytest.ExitCode.N
 
 class Session:
     def __init__(self, config: pytest.Config) -> None:
+        try:
+            self._selection = Selection(config)
+        except UsageError as error:
+            raise pytest.UsageError(*(f"burr-validate: {each}" for each in error.args)) from None
         self._registry = Registry()
         self._patches = Patches(self._registry.lost)
         self._from_workers: dict[str, Results] = {}
@@ -44,10 +50,12 @@ class Session:
         if exitstatus not in _FINISHED and not session.shouldstop:
             return
         workers = [self._from_workers[name] for name in sorted(self._from_workers)]
-        results = self._results = once_each([check_all(self._registry), *workers])
+        results = once_each([check_all(self._registry, self._selection.options), *workers])
         if hasattr(session.config, "workeroutput"):
             session.config.workeroutput[_FROM_WORKER] = pickle.dumps(results)
-        elif _fails(results) and exitstatus != pytest.ExitCode.INTERRUPTED:
+            return
+        results = self._results = self._selection.of(results)
+        if _fails(results) and exitstatus != pytest.ExitCode.INTERRUPTED:
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
             _tell_junit(session.config, results)
 

@@ -25,7 +25,6 @@ from burr_validate.frameworks.hooks import Hooks, Listener, Makeup, Policy, user
 from burr_validate.frameworks.hooks.arguments import Arguments, arguments_of
 from burr_validate.frameworks.interception import HookedCall, Patches
 from burr_validate.model.entry import Does, Entry
-from burr_validate.terms.stand_in import StandIn
 from burr_validate.terms.term import mapping, symbol
 
 # Attributes of ours on a builder: the graphs it was given, and whether `build` was called.
@@ -65,7 +64,6 @@ def install(patches: Patches, listener: Listener, policy: Policy) -> None:
 
     patches.replace(ApplicationBuilder, "build", build)
     patches.replace(ApplicationBuilder, "abuild", abuild)
-    _neutralise()
 
 
 class _Watch:
@@ -166,34 +164,6 @@ def _without_stores(builder: Any) -> Any:
     application = bare._build_common()
     application._builder = builder
     return application
-
-
-def _neutralise() -> None:
-    from burr_validate.frameworks.burr.stores import disarm_stores
-
-    disarm_stores()
-    stock_with_state = ApplicationBuilder.with_state
-    stock_initialize_from = ApplicationBuilder.initialize_from
-
-    def with_state(self: Any, state: Any = None, **values: Any) -> Any:
-        held = state._state if isinstance(state, State) else state
-        return stock_with_state(self, State({**held}) if _is_stub(held) else state, **values)
-
-    def initialize_from(self: Any, *arguments: Any, **keywords: Any) -> Any:
-        stock_initialize_from(self, *arguments, **keywords)
-        if _is_stub(self.default_state):
-            self.default_state = {**self.default_state}
-        return self
-
-    for method in (with_state, initialize_from):
-        setattr(ApplicationBuilder, method.__name__, method)
-    setattr(ApplicationBuilder, "with_tracker", lambda self, *_, **__: self)
-    setattr(Graph, "visualize", lambda *_, **__: None)  # It writes files and opens a viewer.
-
-
-def _is_stub(state: object) -> bool:
-    """Unpacking a stub gives no keys, and tells the loader that some may be hidden."""
-    return isinstance(state, StandIn)
 
 
 def recognises(value: object) -> bool:

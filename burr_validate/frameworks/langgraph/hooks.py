@@ -1,6 +1,7 @@
 """Tells a listener of each LangGraph graph that is compiled, and of how it is called."""
 
 import copy
+import inspect
 import sys
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
@@ -29,26 +30,10 @@ def install(patches: Patches, listener: Listener, policy: Policy) -> None:
     patches.hook(StateGraph, "compile", watch.compiling)
     if policy is Policy.STOP:
         patches.hook(StateGraph, "__init__", watch.starting)
-        _neutralise()
     for name in calls.METHODS:
         # The methods that it inherits end up in its own, but only after work of their own.
         if name in vars(Pregel) or (policy is Policy.STOP and hasattr(Pregel, name)):
             patches.hook(Pregel, name, watch.calling)
-
-
-class UnknownSaver(BaseCheckpointSaver[int], StandIn):
-    """Stands for a checkpointer that was stubbed or made up: `compile` accepts no other kind."""
-
-
-def _neutralise() -> None:
-    stock_compile: Any = StateGraph.compile
-
-    def compile(self: Any, checkpointer: Any = None, **keywords: Any) -> Any:
-        if isinstance(checkpointer, StandIn):
-            checkpointer = UnknownSaver()
-        return stock_compile(self, checkpointer, **keywords)
-
-    setattr(StateGraph, "compile", compile)
 
 
 class _Watch:
@@ -155,8 +140,9 @@ def fingerprint(app: Any) -> Fingerprint:
 
 
 def _code(runnable: Any) -> Any:
-    runnable = getattr(runnable, "_unguarded", runnable)  # A guarded graph is the same graph.
-    return getattr(runnable, "func", None) or getattr(runnable, "afunc", None) or runnable
+    runnable = inspect.getattr_static(runnable, "_unguarded", runnable)  # It is the same graph.
+    found = (inspect.getattr_static(runnable, name, None) for name in ("func", "afunc"))
+    return next((each for each in found if each is not None), runnable)
 
 
 def _place(runnable: Any) -> str:

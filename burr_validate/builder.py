@@ -23,7 +23,7 @@ from burr.core.typing import TypingSystem
 
 from burr_validate.frameworks.burr import setup
 from burr_validate.options import BuildOptions, names, normalised
-from burr_validate.report import GraphValidationError
+from burr_validate.report import GraphValidationError, GraphView, Problem, Unchecked
 from burr_validate.rules.support.declarations import unset_keys
 
 logger = logging.getLogger("burr_validate")
@@ -128,15 +128,21 @@ def _before_build(builder: Any, validate: object) -> None:
 
         setup.finished_graph(builder)
         report = check(builder)
-        for problem in report.problems:
-            if problem.severity == "warning":
-                logger.warning("%s", problem)
-        for gap in report.unchecked:
-            logger.info("unchecked: %r: %s", gap.action, gap.reason)
+        _log_once(report._view, tuple(report.problems), tuple(report.unchecked))
         report.raise_for_errors()
     elif validate is not False:
         raise ValueError(f'validate must be False, True or "deep", not {validate!r}')
     setup.remember_start(builder)
+
+
+@functools.lru_cache(maxsize=256)
+def _log_once(graph: GraphView, problems: tuple[Problem, ...], gaps: tuple[Unchecked, ...]) -> None:
+    """A web service may build its app for each request."""
+    for problem in problems:
+        if problem.severity == "warning":
+            logger.warning("%s", problem)
+    for gap in gaps:
+        logger.info("unchecked: %r: %s", gap.action, gap.reason)
 
 
 def install() -> None:

@@ -86,8 +86,8 @@ def _deploy(
     framework: Framework, target: object, examined: Examination, sources: Sources, options: Options
 ) -> _Deploy:
     """Adds what the runs of an earlier version would meet."""
-    saved = options.get("saved")
-    against: File | Draft = options.get("against")
+    saved = None if (given := options.get("saved")) == "" else given
+    against: File | Draft = options.get("against") or None
     if saved is None and against is None:
         return _Deploy(examined)
     from burr_validate.frameworks.databases import ForeignStore

@@ -85,6 +85,13 @@ def test_warnings_are_logged_and_do_not_refuse(caplog):
     assert app.get_next_action().name == "classify"
 
 
+def test_a_repeated_build_logs_each_warning_once(caplog):
+    for request in range(3):
+        mended().with_actions(idle=compose).with_state(user=request).build(validate="deep")
+
+    assert len(caplog.records) == 1
+
+
 def test_a_refusal_holds_the_errors_and_the_log_the_warnings(caplog):
     problems = refused_for(broken().with_actions(spare=compose))
 

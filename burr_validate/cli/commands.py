@@ -101,7 +101,7 @@ def draw(arguments: argparse.Namespace) -> int:
 
 def snapshot(arguments: argparse.Namespace) -> int:
     # The configured snapshot may be the very file that this is about to write.
-    flags = {**flags_of(arguments), "saved": None, "against": Draft.WANTED}
+    flags = {**flags_of(arguments), "saved": "", "against": Draft.WANTED}
     results = results_of(arguments, load_settings(Path.cwd()), flags, "burr_validate.output.plain")
     print(one_app(results).report._view.snapshot)
     return 0

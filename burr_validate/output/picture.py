@@ -22,7 +22,7 @@ _NO_DOT = (
     "`brew install graphviz` or `winget install graphviz` (see https://graphviz.org/download/), "
     "or write a .dot file, which needs nothing"
 )
-# Rules whose other party is the writer that the path should have gone through.
+# Rules whose other action is the writer that the path should have gone through.
 _MISSED_A_WRITER = ("read-before-write", "placeholder-read")
 
 _INK = {"error": "#b3261e", "warning": "#9a6700"}
@@ -161,7 +161,7 @@ def _role(problem: Problem, other: str) -> str:
     keys = ", ".join(problem.keys)
     if problem.rule in _MISSED_A_WRITER and other not in problem.path:
         return f"skipped writer of {keys}"
-    return f"other party on {keys}" if keys else f"other party to {problem.rule}"
+    return f"also touches {keys}" if keys else f"involved in {problem.rule}"
 
 
 def _heavy(problem: Problem) -> dict[str, str]:

@@ -10,6 +10,7 @@ from burr_validate.frameworks.burr import setup, typed
 from burr_validate.frameworks.burr.actions import ActionReader
 from burr_validate.frameworks.burr.conditions import ConditionReader
 from burr_validate.frameworks.burr.overlay import BurrOverlay, Growth
+from burr_validate.frameworks.burr.serialising import limits_of
 from burr_validate.frameworks.stores import store_of
 from burr_validate.interpreter.libraries.annotations import model_expectations
 from burr_validate.model.entry import Entry
@@ -61,6 +62,7 @@ def read(target: Any, entry: Entry, sources: Sources) -> Workflow:
     reader.judge_growths(workflow)
     persister = None if builder is None else _persister(builder)
     workflow.store = "unknown" if builder is None else store_of(persister)
+    workflow.unsaveable = limits_of(persister)
     if issubclass(type(persister), AsyncBaseStateSaver):
         workflow.async_only_store = type(persister).__name__
     return workflow

@@ -1,0 +1,82 @@
+"""An action stores a value of a class that the store in use cannot save.
+
+**Severity:** error where saving raises, as with a LangGraph checkpointer. A warning where the value
+comes back as text, as from Burr's persisters.
+
+**Why it matters:** the graph works until it is given a store, or until a run is loaded again.
+
+**How to fix:** store plain data or a pydantic model, and keep clients outside the state.
+
+**Stays silent when:** the graph has no store, or one of your own, or the class is not known.
+
+**Example**, with the mend as a diff:
+
+```diff
+ @action(reads=[], writes=["seen"])
+ def note(state, page: str):
+-    return state.update(seen={page})
++    return state.update(seen=[page])
+
+ app = ApplicationBuilder().with_actions(note).with_entrypoint("note")
+ check(app.with_state_persister(SQLitePersister(":memory:")))
+```
+"""
+
+from collections.abc import Iterator
+
+from burr_validate.analysis.facts import Facts
+from burr_validate.analysis.theory import Answer
+from burr_validate.analysis.witness import Limits
+from burr_validate.report import Problem
+from burr_validate.rules.support import reporting
+from burr_validate.rules.support.traits import Kind, Traits
+from burr_validate.terms.functions import class_of
+from burr_validate.terms.logic import cases
+from burr_validate.terms.stand_in import StandIn
+from burr_validate.terms.term import ABSENT, PathCondition, Term
+from burr_validate.terms.unknowns import shape_of
+
+NAME = "unserialisable-state"
+TRAITS = Traits(Kind.WRITE, rank=15)
+
+
+def check(facts: Facts) -> Iterator[Problem]:
+    workflow, unsaveable = facts.workflow, facts.root.workflow.unsaveable
+    if unsaveable is None or (facts.outer and not workflow.may_stop):
+        return
+    for step in workflow.steps.values():
+        for write in step.writes:
+            if write.key in workflow.unsaved:
+                continue
+            for when, cls in _classes(write.value, write.when):
+                if (limit := unsaveable(write.key, cls)) is None:
+                    continue
+                found = facts.reach(step, when, Limits(survive=False))
+                if found.answer is not Answer.UNSAT:
+                    name = "set" if cls is frozenset else cls.__name__
+                    yield reporting.problem(
+                        facts,
+                        NAME,
+                        step,
+                        f"`{step.name}` stores a `{name}` in `{write.key}`, which the "
+                        f"{workflow.words.store} {limit.text}",
+                        limit.fix,
+                        key=write.key,
+                        found=found,
+                        severity="error" if limit.raises else "warning",
+                        location=write.location,
+                    )
+                    break
+
+
+def _classes(value: Term, when: PathCondition) -> Iterator[tuple[PathCondition, type]]:
+    """The exact classes of a value, and of those that the step puts into its lists and dicts."""
+    for conditions, option in cases(value, when):
+        is_exact = option.op in ("const", "live", "object") or option.kind or shape_of(option).exact
+        if option is ABSENT or not is_exact or (cls := class_of(option)) is None:
+            continue
+        if not issubclass(cls, StandIn):
+            yield conditions, cls
+        if option.op in ("list", "tuple", "dict", "append", "each", "put"):
+            items = option.args[1:] if option.op == "each" else option.args
+            yield from (found for item in items for found in _classes(item, conditions))

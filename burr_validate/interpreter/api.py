@@ -5,7 +5,6 @@ An `Execution` runs a function or a module on terms, and keeps what it finds in 
 either is handed.
 """
 
-from burr_validate.interpreter.exceptions import Swallow, swallowers
 from burr_validate.interpreter.execution import Execution, attempt, definition
 from burr_validate.interpreter.expressions import arguments, evaluate
 from burr_validate.interpreter.findings import Findings
@@ -17,6 +16,7 @@ from burr_validate.interpreter.objects import annotation_of, choices_of, found, 
 from burr_validate.interpreter.opaque import call_unread
 from burr_validate.interpreter.operators import compare
 from burr_validate.interpreter.records import Record, View, shadow
+from burr_validate.interpreter.swallowing import Swallow, swallowers
 from burr_validate.interpreter.values import (
     as_mapping,
     carries_state,

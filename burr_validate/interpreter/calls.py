@@ -9,6 +9,7 @@ from burr_validate.interpreter import (
     classes,
     functions,
     helpers,
+    imports,
     iterators,
     lazy,
     managers,
@@ -46,6 +47,8 @@ def invoke(m: Interpreter, callee: Term, call: Call) -> Term:
     if callee.op != "live":
         if (record := values.record_of(m, callee)) is not None and record.style == "model":
             return methods.call_method(m, callee, "__call__", call)
+        if m.unimported and (result := imports.call_unimported(m, callee, "", call)):
+            return result
         values.needs_value(m, callee, call.node, "calls it")
         return opaque.call_unread(m, None, call)
     held = callee.tag.held

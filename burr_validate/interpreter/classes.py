@@ -26,8 +26,8 @@ _MODULE = "<local>"
 # The special methods that the interpreter calls where Python would.
 _MODELLED = frozenset(
     f"__{name}__"
-    for name in "aenter aexit bool call contains doc enter exit getattr getitem init len "
-    "post_init setitem".split()
+    for name in "aenter aexit aiter bool call contains doc enter exit getattr getitem init iter "
+    "len post_init setattr setitem".split()
 )
 _DESCRIPTORS = (staticmethod, classmethod, property, functools.cached_property)
 

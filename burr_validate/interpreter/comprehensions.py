@@ -8,6 +8,7 @@ from burr_validate.interpreter.assignment import assign
 from burr_validate.interpreter.frames import Frame
 from burr_validate.interpreter.lazy import NO_ITEMS, Consumer, Kind, Suspended
 from burr_validate.interpreter.machine import Interpreter
+from burr_validate.interpreter.passes import Unrolling
 from burr_validate.interpreter.records import Record
 from burr_validate.interpreter.values import freeze, needs_value, present, record_of, test
 from burr_validate.terms import algebra
@@ -96,7 +97,7 @@ def _generate(m: Interpreter, node: Any, level: int, source: Term, taker: object
 
     known = iteration.known_items(m, source)
     if known is not None and len(known) <= iteration.MOST_UNROLLED:
-        parts, stopped, budget = [], FALSE, iteration.Unrolling(m, known)
+        parts, stopped, budget = [], FALSE, Unrolling(m, known)
         for there, item in known:
             if budget.is_spent():
                 m.perhaps(lambda: produce(lost(item.kind), clause.ifs))

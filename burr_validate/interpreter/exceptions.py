@@ -3,16 +3,15 @@
 import ast
 import contextlib
 from collections.abc import Callable
-from typing import NamedTuple
 
 from burr_validate.interpreter import variables
 from burr_validate.interpreter.frames import Handler, Heap, PathEnds, Raised, Snapshot, TryBlock
 from burr_validate.interpreter.machine import Interpreter
 from burr_validate.interpreter.values import content, record_of, test
 from burr_validate.model.span import Span
-from burr_validate.model.workflow import Cause, Fault, Hazard
-from burr_validate.terms.logic import all_of, any_of, choose, negate
-from burr_validate.terms.term import FALSE, NONE, TRUE, PathCondition, Term, leaves, lost, symbol
+from burr_validate.model.workflow import Cause, Fault
+from burr_validate.terms.logic import all_of, any_of, choose
+from burr_validate.terms.term import NONE, TRUE, Term, leaves, lost, symbol
 
 Errors = tuple[type, ...]
 EVERYTHING: Errors = (BaseException,)
@@ -26,13 +25,6 @@ _HIDDEN = {
 
 class _Foreign(Exception):
     """Stands for a class that cannot be resolved, such as a stub. It is none of Python's own."""
-
-
-class Swallow(NamedTuple):
-    """A handler that stops an error, and the whole path condition under which it does."""
-
-    place: Span | None
-    when: PathCondition
 
 
 def error_classes(m: Interpreter, value: Term) -> Errors:
@@ -76,7 +68,7 @@ def attempt(
         m.resume_copy(m.join(handler.caught or [before]))
         if len(handler.caught) > 1:
             m.conditions = m.any_path(conditions, handler.caught)
-        if end := _handle(m, handler, _error(handler, len(conditions), tells_apart)):
+        if end := run_handler(m, handler, _error(handler, len(conditions), tells_apart)):
             ends.insert(0, end)
         if not handler.caught:
             del m.exits[first_exit:]
@@ -87,7 +79,7 @@ def attempt(
     m.resume(m.join(ends)._replace(conditions=settled))
 
 
-def _handle(m: Interpreter, handler: Handler, error: Term) -> Snapshot | None:
+def run_handler(m: Interpreter, handler: Handler, error: Term) -> Snapshot | None:
     m.catchers.update(dict.fromkeys(leaves(error), handler))
     m.handling.append(handler)
     try:
@@ -271,45 +263,3 @@ def run_assert(m: Interpreter, node: ast.Assert) -> None:
         return _raise_new(m, AssertionError, [])
 
     m.branch(test(m, m.value_of(node.test)), lambda: NONE, refuse)
-
-
-def swallowers(m: Interpreter, error: type) -> list[Swallow]:
-    """The handlers that would stop this error if it were raised here. Nothing is changed."""
-    found: list[Swallow] = []
-    path = m.conditions
-    for block in reversed(m.attempts):
-        handler = next((h for h in block.handlers if h.catches(error)), None)
-        if handler is None:
-            continue
-        again = _raised_again(m, block, handler, error)
-        if again is not TRUE:
-            # A loop that tries again may raise the same error after its last try.
-            retries = block.frame.in_loop and _raises_what_it_caught(block.frame.node)
-            stopped = (negate(again), lost(bool)) if retries else (negate(again),)
-            found.append(Swallow(handler.place, path + tuple(t for t in stopped if t is not TRUE)))
-        if again is FALSE:
-            break
-        path += (again,) * (again is not TRUE)
-    return found
-
-
-def _raises_what_it_caught(function: ast.AST | None) -> bool:
-    raises = [each for each in ast.walk(function or ast.Pass()) if isinstance(each, ast.Raise)]
-    return any(not isinstance(each.exc, ast.Call) for each in raises)
-
-
-def _raised_again(m: Interpreter, block: TryBlock, handler: Handler, error: type) -> Term:
-    """When a handler lets this error go on, as a trial run of it shows."""
-    frame, attempts, shared = m.frame, m.attempts, len(m.conditions)
-    m.frame, m.attempts = block.frame, []
-    before = m.checkpoint()
-    trial = Handler(handler.errors, handler.run)
-    trial.raised.append(Raised(error, (), [Hazard(Fault.SWALLOWED_INTERRUPT, "", (), None)]))
-    try:
-        _handle(m, trial, symbol(error))
-        met = m.findings.hazards[before.findings.hazards :]
-        passed = [each for each in met if each.fault is Fault.SWALLOWED_INTERRUPT]
-        return any_of(all_of(each.when[shared:]) for each in passed)
-    finally:
-        m.roll_back(before)
-        m.frame, m.attempts = frame, attempts

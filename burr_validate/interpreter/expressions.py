@@ -9,6 +9,7 @@ from typing import Any
 from burr_validate.interpreter import (
     access,
     comprehensions,
+    imports,
     iteration,
     lazy,
     methods,
@@ -95,6 +96,8 @@ def _call_method(m: Interpreter, receiver: Term, name: str, call: Call) -> Term:
         if receiver.op == "ite":
             return m.each_case(receiver, lambda each: _call_method(m, each, name, call))
         return m.invoke(receiver.tag.held.attribute(m, name), call)
+    if m.unimported and (result := imports.call_unimported(m, receiver, name, call)):
+        return result
     if m.has_lazy_values and receiver.op != "live":
         record = record_of(m, receiver)
         # A list keeps a generator as it is, and the user's own method does as it likes with one.

@@ -1,17 +1,12 @@
-"""Runs a loop's body over what is known of its items.
-
-Known items are taken one by one. Otherwise the first pass is run exactly, and a second stands for
-all later ones, with whatever the first changed made unknown.
-"""
+"""What is known of the items of an iterable."""
 
 import ast
 import enum
 import sys
-from collections.abc import Callable
 from typing import Any, cast
 
 from burr_validate.interpreter import lazy
-from burr_validate.interpreter.machine import NO_KEYWORDS, Call, Interpreter, Modelled, PathEnds
+from burr_validate.interpreter.machine import NO_KEYWORDS, Call, Interpreter, Modelled
 from burr_validate.interpreter.objects import choices_of
 from burr_validate.interpreter.records import Record
 from burr_validate.interpreter.values import content, freeze, needs_value, record_of
@@ -19,11 +14,10 @@ from burr_validate.interpreter.wrappers import class_function
 from burr_validate.syntax.files import library_of
 from burr_validate.terms import algebra
 from burr_validate.terms.algebra import ONE, ZERO, is_absent
-from burr_validate.terms.logic import all_of, choose, negate, spread
+from burr_validate.terms.logic import all_of, choose, negate
 from burr_validate.terms.term import (
     FALSE,
     FREE,
-    LOCAL,
     LOST,
     NONE,
     SEQUENCES,
@@ -32,7 +26,6 @@ from burr_validate.terms.term import (
     Term,
     const,
     is_ground,
-    leaves,
     lift,
     live,
     lost,
@@ -40,15 +33,9 @@ from burr_validate.terms.term import (
     sequence,
     symbol,
 )
-from burr_validate.terms.unknowns import any_item, is_unknown
+from burr_validate.terms.unknowns import any_item
 
 MOST_UNROLLED = 64
-_SMALL_CHOICE = 30
-# The fuel after which a loop's remaining items are taken in one pass. Texts may be keys.
-_UNROLLING_FUEL = 250
-_UNROLLING_FUEL_FOR_TEXTS = 4_000
-
-Body = Callable[[Term], object]
 
 
 class Endless(Modelled):
@@ -76,18 +63,6 @@ class Retrying(Modelled):
 
     def call(self, m: Interpreter, call: Call) -> Term | None:
         return m.invoke(call.args[0], call._replace(args=call.args[1:])) if call.args else None
-
-
-class Unrolling:
-    """The budget of a loop that is run pass by pass."""
-
-    def __init__(self, m: Interpreter, items: list[tuple[Term, Term]]) -> None:
-        is_counting = all(item.kind is int for _, item in items[:1])
-        self._m = m
-        self._floor = m.fuel - (_UNROLLING_FUEL if is_counting else _UNROLLING_FUEL_FOR_TEXTS)
-
-    def is_spent(self) -> bool:
-        return self._m.fuel < self._floor
 
 
 def nothing() -> Term:
@@ -215,101 +190,11 @@ def first_of(items: Term) -> Term:
     if items.op == "symbol":
         return any_item(items)
     first = algebra.item(items, ZERO)
-    return any_item(items) if first.op == "item" and _from_outside(items) else first
+    return any_item(items) if first.op == "item" and is_from_outside(items) else first
 
 
-def _from_outside(value: Term) -> bool:
+def is_from_outside(value: Term) -> bool:
     return bool(value.flags & FREE) and not value.flags & LOST and not value.keys
-
-
-def for_each(
-    m: Interpreter, value: Term, body: Body, at: ast.AST | None, gives_up: bool = False
-) -> Term:
-    """A loop that `gives_up` raises on its last try, so that one stands for the later passes."""
-
-    def run(item: Term) -> Term:
-        body(item)
-        return NONE
-
-    items = known_items(m, value)
-    if items is not None and len(items) <= MOST_UNROLLED:
-        budget = Unrolling(m, items)
-        for done, (there, item) in enumerate(items):
-            if budget.is_spent() and done + 2 < len(items):
-                return repeat(
-                    m,
-                    lambda: m.branch(there, lambda: run(item), nothing),
-                    lambda: TRUE,
-                    lambda: run(lost(item.kind)),
-                )
-            m.branch(there, lambda: run(item), nothing)
-        return NONE
-    if value.op == "live" and type(endless := value.tag.held) is Endless:
-        repeat(m, lambda: run(endless.first), lambda: TRUE, lambda: run(lost(endless.first.kind)))
-        raise PathEnds
-    listed = as_list(m, value, at)
-    if items is None and listed.op == "list":
-        for_each(m, listed, body, None)
-    elif listed.op == "append":
-        for_each(m, listed.args[0], body, None)
-        run(listed.args[1])
-    elif listed.op == "+" and listed.kind is list:
-        for part in listed.args:
-            for_each(m, part, body, None)
-    elif listed.op == "ite" and (listed.size <= _SMALL_CHOICE or listed.flags & LOCAL):
-        m.each_case(listed, lambda each: for_each(m, each, body, None))
-    else:
-        free = _from_outside(listed)
-        more = symbol(bool) if free else algebra.less(ONE, algebra.length(listed))
-        later = listed.args[1] if listed.op == "each" else any_item(listed) if free else lost()
-        if later.keys or (listed.op == "each" and later.op == "const" and listed.flags & LOST):
-            later = lost()
-        if gives_up and listed.op == "pure" and listed.tag is range:
-            later = algebra.item(listed, const(-1))
-        first = first_of(listed)
-        m.branch(
-            algebra.truthy(listed),
-            lambda: repeat(m, lambda: run(first), lambda: more, lambda: run(later)),
-            nothing,
-        )
-    return NONE
-
-
-def repeat(
-    m: Interpreter, first: Callable[[], Term], again: Callable[[], Term], later: Callable[[], Term]
-) -> Term:
-    """One exact pass, then one that stands for all the others."""
-    before = m.copy()
-    first()
-
-    def rest() -> Term:
-        m.resume(m.merge(m.snapshot(), before, _widen))
-        return later()
-
-    return m.branch(again(), rest, nothing)
-
-
-def _widen(now: Term, before: Term) -> Term:
-    """What a value may be after any number of passes, from what one pass did to it."""
-    if now == before:
-        return now
-    options = list(leaves(now))
-    unknown = symbol if now.flags & FREE and not now.flags & LOST else lost
-    grown = [option for option in options if option.op == "append" or option.op == "list"]
-    if samples := [option.args[-1] for option in grown if option.args and option != before]:
-        many = algebra.each(unknown(list), samples[0])
-        return algebra.append(many, samples[0]) if len(options) == 1 else many
-    if now.flags & LOCAL or all(each.kind in (bool, type(None)) for each in options):
-        return now
-    old = leaves(before)
-    is_built_up = const("") in old
-
-    def later(option: Term) -> Term:
-        """A label or a fresh unknown stands for its like. A sum or a text may have grown."""
-        is_label = option.op == "const" and option.kind not in (int, float) and not is_built_up
-        return option if is_label or option in old or is_unknown(option) else lost(option.kind)
-
-    return spread(now, later)
 
 
 def concatenate(parts: list[Term]) -> Term:

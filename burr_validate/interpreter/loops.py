@@ -5,11 +5,12 @@ import contextlib
 from collections.abc import Callable
 from typing import Any
 
-from burr_validate.interpreter import iteration, lazy
+from burr_validate.interpreter import lazy
 from burr_validate.interpreter.assignment import assign
 from burr_validate.interpreter.frames import PathEnds, Snapshot
 from burr_validate.interpreter.iteration import nothing
 from burr_validate.interpreter.machine import Interpreter
+from burr_validate.interpreter.passes import Unrolling, for_each, repeat
 from burr_validate.interpreter.values import test
 from burr_validate.terms.logic import conjuncts, negate
 from burr_validate.terms.rewriting import assume
@@ -61,7 +62,7 @@ def run_for(m: Interpreter, node: ast.For | ast.AsyncFor) -> None:
             body()
 
         gives_up = items.op == "pure" and any(type(each) is ast.Raise for each in ast.walk(node))
-        iteration.for_each(m, items, with_item, node.iter, gives_up)
+        for_each(m, items, with_item, node.iter, gives_up)
 
     _loop(m, node, passes)
 
@@ -108,12 +109,12 @@ def run_while(m: Interpreter, node: ast.While) -> None:
             return NONE
 
         endless = isinstance(node.test, ast.Constant)
-        budget = iteration.Unrolling(m, [])
+        budget = Unrolling(m, [])
         for _ in range(0 if endless else _MOST_CERTAIN_PASSES):
             if budget.is_spent() or holds() is not TRUE:
                 break
             body()
-        m.branch(holds(), lambda: iteration.repeat(m, body, holds, last_pass), nothing)
+        m.branch(holds(), lambda: repeat(m, body, holds, last_pass), nothing)
         if endless and holds() is TRUE:
             raise PathEnds
 

@@ -141,6 +141,7 @@ class Interpreter(Paths):
         self.attempts: list[TryBlock] = []
         self.handling: list[Handler] = []  # Those whose block is being run.
         self.catchers: dict[Term, Handler] = {}  # By the error that each was given.
+        self.unimported: dict[Term, str] = {}  # The dotted path that each unknown stands for.
         self.parked: list[Parked] = []
         self.helpers = Helpers()
         self.in_service = False  # Whether a helper is being run that is not given the state.

@@ -4,17 +4,15 @@ import ast
 import contextlib
 import sys
 from collections.abc import Callable
-from importlib.util import resolve_name
-from types import ModuleType
 from typing import Any
 
 from burr_validate.interpreter import (
     classes,
     exceptions,
+    imports,
     loops,
     managers,
     methods,
-    objects,
     variables,
 )
 from burr_validate.interpreter.assignment import assign
@@ -26,7 +24,7 @@ from burr_validate.interpreter.operators import binary
 from burr_validate.interpreter.patterns import matches
 from burr_validate.interpreter.values import content, record_of, test
 from burr_validate.terms.logic import negate
-from burr_validate.terms.term import ABSENT, FREE, NONE, TRUE, Term, leaves, live, lost, symbol
+from burr_validate.terms.term import ABSENT, FREE, NONE, TRUE, Term, leaves, lost
 
 
 def run(m: Interpreter, body: list[ast.stmt]) -> Term:
@@ -131,33 +129,6 @@ def _class(m: Interpreter, node: ast.ClassDef) -> None:
     variables.bind(m, node.name, classes.decorated(m, node, lambda: classes.define_class(m, node)))
 
 
-def _import(m: Interpreter, node: ast.Import) -> None:
-    """Binds what is already imported. Nothing is imported for the sake of a check."""
-    for alias in node.names:
-        name, module = alias.name.partition(".")[0], _imported(m, alias.name)
-        module = module if alias.asname else sys.modules.get(name)
-        variables.bind(m, alias.asname or name, live(module) if module else symbol())
-
-
-def _import_from(m: Interpreter, node: ast.ImportFrom) -> None:
-    package = m.frame.function.__globals__.get("__package__") if m.frame.function else None
-    try:
-        module = _imported(m, resolve_name("." * node.level + (node.module or ""), package))
-    except ImportError:
-        module = None
-    for alias in node.names:
-        found = objects.live_attribute(m, live(module), alias.name) if module else symbol()
-        variables.bind(m, alias.asname or alias.name, found)
-
-
-def _imported(m: Interpreter, name: str) -> ModuleType | None:
-    """The module, if it is imported. Any other may be missing, which a handler may expect."""
-    module = sys.modules.get(name)
-    if module is None and (found := m.handler_for(ModuleNotFoundError)):
-        m.divert(*found, symbol(bool) if found[1].catches_all else lost(bool))
-    return module
-
-
 _HANDLERS: dict[type, Callable[[Interpreter, Any], object]] = {
     ast.AnnAssign: _annotated,
     ast.Assert: exceptions.run_assert,
@@ -175,8 +146,8 @@ _HANDLERS: dict[type, Callable[[Interpreter, Any], object]] = {
     ast.FunctionDef: _define,
     ast.Global: variables.declare,
     ast.If: _if,
-    ast.Import: _import,
-    ast.ImportFrom: _import_from,
+    ast.Import: imports.run_import,
+    ast.ImportFrom: imports.run_import_from,
     ast.Match: _match,
     ast.Nonlocal: variables.declare,
     ast.Pass: lambda m, node: None,

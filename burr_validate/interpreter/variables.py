@@ -5,15 +5,18 @@ A branch copies only the variables of its own frame. So a variable that another 
 """
 
 import ast
+import sys
 from collections.abc import Hashable
 
 from burr_validate.interpreter import objects
 from burr_validate.interpreter.frames import Frame
+from burr_validate.interpreter.libraries.introspection import own_attributes
 from burr_validate.interpreter.machine import Interpreter
 from burr_validate.interpreter.paths import SHARED
 from burr_validate.interpreter.records import Record
+from burr_validate.interpreter.unimported import Unresolved
 from burr_validate.terms.logic import spread
-from burr_validate.terms.term import ABSENT, Box, Term, leaves, lost
+from burr_validate.terms.term import ABSENT, Box, Term, leaves, live, lost, symbol
 
 
 def _shared(m: Interpreter) -> Record:
@@ -44,12 +47,29 @@ def load(m: Interpreter, name: str) -> Term:
             return value
     assigned = _shared(m).entries
     if not assigned:
-        return m.overlay.free_name(m, name) or objects.load_name(m, name)
+        return _global(m, name)
     value = assigned.get((_module_of(frame), name)) or assigned.get((frame.function, name))
     if value and ABSENT not in leaves(value):
         return value
-    earlier = m.overlay.free_name(m, name) or objects.load_name(m, name)
+    earlier = _global(m, name)
     return spread(value, lambda each: earlier if each is ABSENT else each) if value else earlier
+
+
+def _global(m: Interpreter, name: str) -> Term:
+    value = m.overlay.free_name(m, name) or objects.load_name(m, name)
+    return imported(m, value.held) if type(value.held) is Unresolved else value
+
+
+def imported(m: Interpreter, name: Unresolved) -> Term:
+    """What a dotted path gives. If its module is not imported, an unknown that keeps the path."""
+    parent, _, last = name.path.rpartition(".")
+    if (module := sys.modules.get(parent)) is not None and last in own_attributes(module):
+        return objects.live_attribute(m, live(module), last)
+    if (module := sys.modules.get(name.path)) is not None:
+        return live(module)
+    unknown = symbol()
+    m.unimported[unknown] = name.path
+    return unknown
 
 
 def bind(m: Interpreter, name: str, value: Term) -> None:

@@ -156,7 +156,7 @@ def order(first: Place, second: Place) -> Order:
     return Order(is_around or in_loop, is_around)
 
 
-def inner_lists(statement: ast.stmt) -> list[list[ast.stmt]]:
+def inner_lists(statement: ast.AST) -> list[list[ast.stmt]]:
     """The lists of statements in a compound statement, in the order in which they may run."""
     parts = [*getattr(statement, "handlers", ()), *getattr(statement, "cases", ())]
     lists = [getattr(statement, "body", None), *(part.body for part in parts)]

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from burr_validate.callers.blocks import Block, Order, order
+from burr_validate.callers.blocks import Order, order
 from burr_validate.callers.sites import CallSite
-from burr_validate.callers.values import App
+from burr_validate.callers.values import App, way_to
 from burr_validate.entries import state_print
 from burr_validate.model.entry import Does, Entry
 
@@ -36,13 +36,21 @@ def in_order(calls: Sequence[SeenCall], remembers: bool, takes_state: bool) -> l
             entries.append(entry)
         elif takes_state:
             earlier = [other for other, _ in others if remembers and _adds_to(other, entry)]
-            entries.append(replace(entry, starts=None if earlier else True))
+            is_sure = not earlier and not _is_special_case(call, calls)
+            entries.append(replace(entry, starts=is_sure or None))
         else:
             runs = [each for each in others if not _only_writes(each[0])]
             is_resume = any(found.dominates for _, found in runs)
             starts = False if is_resume else None if runs else True
             entries.append(replace(entry, starts=starts, follows=[other for other, _ in runs]))
     return entries
+
+
+def _is_special_case(call: SeenCall, calls: Sequence[SeenCall]) -> bool:
+    """Whether it may pass fewer keys than another because its values need no more."""
+    if call.site is None or not call.site.reading.is_steered:
+        return False
+    return any(set(other.entry.state or ()).difference(call.entry.state or ()) for other in calls)
 
 
 def _only_writes(entry: Entry) -> bool:
@@ -83,7 +91,8 @@ def _making(app: App) -> list[ast.Call]:
 def _order(first: SeenCall, second: SeenCall) -> Order:
     if not (first.site and second.site):
         return _UNORDERED
-    for (block, one), (same, other) in zip(_way(first.site), _way(second.site)):
+    ways = (way_to(each.node, each.context) for each in (first.site, second.site))
+    for (block, one), (same, other) in zip(*ways):
         if block is not same:
             if same in block.cells:
                 return Order(block.cells.index(block) < block.cells.index(same), False)
@@ -97,12 +106,3 @@ def _order(first: SeenCall, second: SeenCall) -> Order:
             is_direct = one is first.site.node and first.site.is_sure
             return found._replace(dominates=found.dominates and is_direct)
     return _UNORDERED
-
-
-def _way(site: CallSite) -> list[tuple[Block, ast.Call]]:
-    """The calls from the outermost block to the site, each with the block that makes it."""
-    way, call = [], site.node
-    for context in site.context.stack():
-        way.append((context.block, call))
-        call = context.call or call
-    return way[::-1]

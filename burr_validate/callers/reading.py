@@ -12,10 +12,19 @@ from functools import cached_property
 from types import ModuleType
 from typing import Any, NamedTuple
 
-from burr_validate.callers.blocks import Block, Function, last_name
+from burr_validate.callers.blocks import Block, Function, inner_lists, last_name, own_nodes
 from burr_validate.callers.resolver import Resolver
 from burr_validate.callers.slicing import sliced
-from burr_validate.callers.values import App, Code, Context, Instance, Module, Value, Written
+from burr_validate.callers.values import (
+    App,
+    Code,
+    Context,
+    Instance,
+    Module,
+    Value,
+    Written,
+    way_to,
+)
 from burr_validate.frameworks.hooks import Calls
 from burr_validate.frameworks.hooks.arguments import Arguments
 from burr_validate.interpreter import api
@@ -23,6 +32,7 @@ from burr_validate.interpreter.api import NO_KEYWORDS, Call, Execution, Interpre
 from burr_validate.model.entry import Does, Method, ResultRead
 from burr_validate.model.workflow import Fault
 from burr_validate.syntax.files import Sources
+from burr_validate.terms.algebra import truthy
 from burr_validate.terms.stand_in import StandIn
 from burr_validate.terms.term import (
     ABSENT,
@@ -51,9 +61,13 @@ _READS = {Fault.ABSENT_READ: True, Fault.OPTIONAL_READ: False}  # Whether it nee
 
 
 class Reading(NamedTuple):
-    visits: list[Arguments]  # More than one in a loop.
+    visits: list[Arguments]  # More than one in a loop, and none if it is never made.
     reads: list[ResultRead]
     returns_result: bool  # The outermost function hands the final state on.
+    is_steered: bool = False  # The code tests a value that it passes, on the way to the call.
+
+
+UNREAD = Reading([Arguments((), {}, complete=False)], [], False)
 
 
 class CallReader:
@@ -67,11 +81,15 @@ class CallReader:
         result: list[bool] = []
         api.attempt(lambda: result.append(overlay.run_root(execution, root)))
         if overlay.visits:
-            return Reading(overlay.visits, overlay.reads(execution), any(result))
+            return Reading(
+                overlay.visits, overlay.reads(execution), any(result), overlay.is_steered
+            )
+        if result and not any(map(_is_put_off, way_to(site, context))):
+            return Reading([], [], False)  # These callers never get to it.
         # It is in a lambda, or past what could be run. Its arguments may still stand alone.
         execution = Execution(self._sources, overlay)
         api.attempt(lambda: overlay.value_of(execution, Written(site, context)))
-        return Reading(overlay.visits or [Arguments((), {}, complete=False)], [], False)
+        return Reading(overlay.visits, [], False) if overlay.visits else UNREAD
 
     @cached_property
     def _modules(self) -> dict[object, ModuleType]:
@@ -103,6 +121,7 @@ class _CallerOverlay(api.Overlay):
         self._contexts: list[Context] = []
         self._after: PathCondition = ()
         self._helpers_left = _MOST_HELPERS
+        self.is_steered = False
         self.visits: list[Arguments] = []
 
     def call(self, m: Interpreter, callee: Any, call: Call) -> Term | None:
@@ -258,14 +277,14 @@ class _CallerOverlay(api.Overlay):
         )
 
     def _visit(self, m: Interpreter, call: Call) -> Term:
-        tested = {part for test in m.conditions for part in parts(test) if part.op == "symbol"}
-        named = {name: _plain(m, value, tested) for name, value in call.keywords.entries.items()}
+        named = {name: _plain(m, value) for name, value in call.keywords.entries.items()}
         given = Arguments(
-            [_plain(m, value, tested) for value in call.args[: None if call.complete else -1]],
+            [_plain(m, value) for value in call.args[: None if call.complete else -1]],
             {name: value for name, value in named.items() if value is not ABSENT},
             call.complete and call.keywords.closed,
         )
         self.visits.append(given)
+        self.is_steered |= _is_steered(m.conditions, [*given.args, *named.values()])
         if len(self.visits) > 1:
             return symbol()
         self._after = m.conditions
@@ -284,6 +303,18 @@ class _CallerOverlay(api.Overlay):
         return list(found.values())
 
 
+def _is_put_off(way: tuple[Block, ast.Call]) -> bool:
+    """Whether the call is in a lambda, a generator or a handler, which may not have been run."""
+    block, call = way
+    place = block.index.places[call]
+    if any(isinstance(slot.owner, ast.Try) and slot.field for slot in place):
+        return True
+    owner, field, number = place[-1]
+    statement = inner_lists(owner)[field][number]
+    lazy = (each for each in own_nodes(statement) if type(each) in (ast.Lambda, ast.GeneratorExp))
+    return any(call in ast.walk(each) for each in lazy)
+
+
 def _with_self(context: Context, call: Call) -> Call:
     return call._replace(args=[symbol(), *call.args]) if context.block.this else call
 
@@ -297,26 +328,23 @@ def _unread(m: Interpreter, call: Call) -> Term:
     return symbol()
 
 
-def _plain(m: Interpreter, value: Term, tested: set[Term]) -> Term:
-    """An argument, as it is now. What holds only on the way to the call is left out of it."""
+def _plain(m: Interpreter, value: Term) -> Term:
+    """An argument as it is now. A key that it has on some paths counts as there."""
     record = api.record_of(m, value)
     if record is not None and record.style == "immutable" and record.loose is FALSE:
         return mapping({name: symbol() for name in record.entries})  # What it changes.
     value = api.freeze(m, value)
     if value.op != "dict":
         return value
-    items = {name: item for name, item in zip(value.tag, value.args) if item is not ABSENT}
-    return mapping(
-        {
-            name: (
-                lost()
-                if item.op != "dict"
-                and (ABSENT in leaves(item) or tested.intersection(parts(item)))
-                else item
-            )
-            for name, item in items.items()
-        }
-    )
+    items = ((name, item) for name, item in zip(value.tag, value.args) if item is not ABSENT)
+    return mapping({name: symbol() if ABSENT in leaves(item) else item for name, item in items})
+
+
+def _is_steered(conditions: PathCondition, values: Sequence[Term]) -> bool:
+    given = {item for value in values if value.op == "dict" for item in value.args}
+    given = {item for item in given if item.op != "const"}
+    plain = set(map(truthy, given))  # That it is not empty says little.
+    return any(test not in plain and given.intersection(parts(test)) for test in conditions)
 
 
 def _is_imported(module: Module) -> bool:

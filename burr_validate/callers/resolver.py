@@ -117,7 +117,7 @@ class Resolver:
             if source.file and (block := self.project.block(source.file)) and block is not module:
                 if name in block.index.bindings:
                     return self.name(name, Context(block))
-        if hasattr(builtins, name):
+        if hasattr(builtins, name) and not name.startswith("__"):
             return [Module(None, f"builtins.{name}", 0, Path(module.file.path))]
         return _ANYTHING
 

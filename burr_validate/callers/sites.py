@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from burr_validate.callers.blocks import Block, Function, last_name
-from burr_validate.callers.reading import CallReader, Reading
+from burr_validate.callers.reading import UNREAD, CallReader, Reading
 from burr_validate.callers.values import (
     App,
     Code,
@@ -87,7 +87,7 @@ class SiteFinder:
     ) -> Iterator[CallSite]:
         apps = [each for each in self._resolver.values(handed.value, context) if type(each) is App]
         if apps:
-            yield CallSite(call, context, method, apps, False, Reading([], [], False))
+            yield CallSite(call, context, method, apps, False, UNREAD)
 
     def _climb(self, call: ast.Call, method: Method, chain: _Chain) -> Iterator[CallSite]:
         if (context := self._context(chain)) is None:

@@ -15,7 +15,6 @@ from burr_validate.callers.sites import CallSite, SiteFinder
 from burr_validate.callers.ties import LoadedApp, Tie, ties_of
 from burr_validate.entries import call_print, state_print
 from burr_validate.frameworks.hooks import Hooks
-from burr_validate.frameworks.hooks.arguments import Arguments
 from burr_validate.model.entry import Does, Entry, Method
 from burr_validate.model.span import Span, file_and_cell
 from burr_validate.output.plain import short_path
@@ -23,7 +22,6 @@ from burr_validate.syntax.files import Sources
 from burr_validate.terms.term import NONE, symbol
 
 _TAG = "@tag:"
-_UNKNOWN = Arguments((), {}, complete=False)
 
 
 class Callers:
@@ -94,7 +92,7 @@ class _FrameworkCallers:
         unsure: list[SeenCall] = []
         for site, ties in self._sites:
             tie = next((tie for tie in ties if tie.loaded in twins), None)
-            for arguments in site.reading.visits or [_UNKNOWN] if tie or not site.apps else ():
+            for arguments in site.reading.visits if tie or not site.apps else ():
                 entry = self._calls.entry_of(app.target, site.method, arguments)
                 entry = replace(entry, location=site.context.block.file.locate(site.node))
                 is_own = tie and tie.same_wiring and not site.is_open

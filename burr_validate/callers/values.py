@@ -91,3 +91,12 @@ Value = Unknown | Code | Instance | Module | Written | Builder | App
 
 def call_end(call: ast.Call, context: Context) -> CallEnd:
     return context.block.file.path, call.end_lineno, call.end_col_offset
+
+
+def way_to(call: ast.Call, context: Context) -> list[tuple[Block, ast.Call]]:
+    """The calls from the outermost block to this one, each with the block that makes it."""
+    way = []
+    for each in context.stack():
+        way.append((each.block, call))
+        call = each.call or call
+    return way[::-1]

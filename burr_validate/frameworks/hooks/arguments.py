@@ -53,7 +53,7 @@ def keys_in(value: Term) -> dict[str, Term] | None:
 def object_in(value: Term) -> tuple[type, dict[str, Term]] | None:
     """The class and the fields of a dataclass or a model."""
     if value.op == "object":
-        return value.tag[0].held, dict(zip(value.tag[1], value.args))
+        return value.tag.box.held, dict(zip(value.tag.names, value.args))
     if value.op != "live":
         return None
     held = value.tag.held

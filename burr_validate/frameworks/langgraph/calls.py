@@ -116,6 +116,12 @@ def remembers(app: Any) -> bool:
 
 
 def overlay() -> "Overlay":
-    from burr_validate.interpreter.api import Overlay
+    from burr_validate.interpreter.api import Call, Interpreter, Overlay
 
-    return Overlay()
+    class Commands(Overlay):
+        def call(self, m: Interpreter, callee: Any, call: Call) -> Term | None:
+            if callee is not Command or not call.keywords.closed:
+                return None
+            return m.allocate(call.keywords._replace(style="model", cls=Command))
+
+    return Commands()

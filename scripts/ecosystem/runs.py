@@ -59,6 +59,7 @@ class App(BaseModel):
     actions: list[Action] | None = None
     entries: list[Entry] | None = None
     seconds: float | None = None
+    caller_seconds: float = 0
 
     @property
     def read_in_full(self) -> int:
@@ -93,7 +94,6 @@ class Planted(BaseModel):
 class Project(BaseModel):
     apps: list[App]
     failures: list[Failure]
-    caller_seconds: float | None = None
     seconds: float = 0
     processor_seconds: float = 0
     planted: list[Planted] = []

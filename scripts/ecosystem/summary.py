@@ -51,11 +51,15 @@ def totals(run: Run) -> Iterator[str]:
     yield f"Actions not read in full: {sum(len(_unchecked(app)) for _, app in apps)}."
     if called := [app.entries for _, app in apps if app.entries]:
         known = sum(any(entry.known for entry in entries) for entries in called)
-        yield f"Halts or input keys known, of the apps with a call: {share(known, len(called))}."
+        yield (
+            f"Halts or input keys known: {share(known, len(called))} of the apps with a call found,"
+            f" and {share(known, len(apps))} of all apps."
+        )
     if timed := [(app.seconds, name, app.target) for name, app in apps if app.seconds]:
         yield "Slowest analysis: {:.2f} s, {} {}.".format(*max(timed))
-    if callers := sum(project.caller_seconds or 0 for project in projects):
-        yield f"Reading callers: {callers:.1f} s of processor time."
+    if callers := sum(app.caller_seconds for _, app in apps):
+        rest = sum(project.processor_seconds for project in projects) - callers
+        yield f"Reading callers: {callers:.1f} s, or {callers / rest:.0%} more processor time."
 
 
 def _unchecked(app: App) -> set[str | None]:

@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 
 from burr_validate.frameworks.effects import Effects
 from burr_validate.frameworks.langgraph import chats, prebuilt, runnables
-from burr_validate.frameworks.langgraph.overlay import LangGraphOverlay, SubGraphCall
+from burr_validate.frameworks.langgraph.middleware import undecorated
+from burr_validate.frameworks.langgraph.overlay import Host, LangGraphOverlay, SubGraphCall
 from burr_validate.frameworks.langgraph.parameters import unfilled
 from burr_validate.frameworks.langgraph.returns import (
     NodeOutcome,
@@ -15,11 +16,16 @@ from burr_validate.frameworks.langgraph.returns import (
 )
 from burr_validate.frameworks.langgraph.routing import Choice, Target, choices
 from burr_validate.frameworks.langgraph.schemas import Payload, Schemas
-from burr_validate.frameworks.langgraph.tools import ToolReader, is_tool_node
+from burr_validate.frameworks.langgraph.tools import (
+    ToolReader,
+    forgive,
+    invoked_tools,
+    is_tool_node,
+)
 from burr_validate.frameworks.langgraph.updates import Updates
 from burr_validate.interpreter.api import Execution, Record, Snapshot, attempt, definition, mutated
 from burr_validate.model.span import Span
-from burr_validate.model.workflow import FATAL_EARLY, Chat, Fault, Gap, Hazard, Step
+from burr_validate.model.workflow import Chat, Fault, Gap, Hazard, Step
 from burr_validate.syntax.files import Sources, Unreadable
 from burr_validate.terms.algebra import touched
 from burr_validate.terms.logic import any_of, negate
@@ -44,7 +50,7 @@ class Body(NamedTuple):
 
 
 def _function(runnable: Any) -> Any:
-    return prebuilt.undecorated(runnables.function_of(runnable))
+    return undecorated(runnables.function_of(runnable))
 
 
 def _returns(execution: Execution, runnable: Any, given: Term) -> list[Snapshot]:
@@ -73,10 +79,10 @@ class NodeReader:
     def __init__(self, sources: Sources, schemas: Schemas, call_sub_graph: SubGraphCall) -> None:
         self._sources = sources
         self._schemas = schemas
-        self._call_sub_graph = call_sub_graph
+        self._host = Host(schemas.channels, call_sub_graph, invoked_tools)
 
     def _start(self) -> tuple[Effects, LangGraphOverlay]:
-        overlay = LangGraphOverlay(self._call_sub_graph)
+        overlay = LangGraphOverlay(self._host)
         return Effects(Execution(self._sources, overlay)), overlay
 
     def _on_entry(self, runnable: Any, state: Record | None, place: Span | None) -> list[Hazard]:
@@ -111,16 +117,17 @@ class NodeReader:
         def read() -> None:
             heap, findings = execution.heap, execution.findings
             failed: PathCondition = ()
-            for each in options[:-1]:  # Its failures lead to the next one.
-                fails, before = symbol(bool), findings.extent()
-                execution.conditions, execution.heap = (*failed, negate(fails)), heap.copy()
-                self._read(step, execution, overlay, each, state, given, take)
-                met = findings.hazards[before.hazards :]
-                findings.forget_hazards(before)
-                findings.hazards += [hazard for hazard in met if hazard.fault not in FATAL_EARLY]
-                failed += (fails,)
-            execution.conditions, execution.heap = failed, heap
-            self._read(step, execution, overlay, options[-1], state, given, take)
+            for number, each in enumerate(options, 1):
+                fails = symbol(bool) if number < len(options) else FALSE
+                before, shown = findings.extent(), given
+                execution.conditions = failed if fails is FALSE else (*failed, negate(fails))
+                execution.heap = heap.copy()
+                if failed and state and (name := runnable.exception_key):
+                    shown = execution.allocate(state.written({name: symbol(Exception)}, None))
+                self._read(step, execution, overlay, each, state, shown, take)
+                if fails is not FALSE:  # Its failures lead to the next one.
+                    forgive(findings, before)
+                    failed += (fails,)
             if failed:
                 execution.conditions = ()
             updates.note_discards()

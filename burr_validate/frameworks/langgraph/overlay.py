@@ -1,16 +1,17 @@
 """What LangGraph's own functions do when a node calls them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from types import FunctionType
-from typing import Any
+from typing import Any, NamedTuple
 
 from langchain_core.messages import RemoveMessage
 from langchain_core.runnables import Runnable
+from langgraph.config import get_stream_writer
 from langgraph.errors import GraphInterrupt
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.types import Command, Send, interrupt
 
-from burr_validate.frameworks.langgraph import runnables
+from burr_validate.frameworks.langgraph import middleware, runnables
 from burr_validate.frameworks.langgraph.bindings import bare
 from burr_validate.frameworks.langgraph.messages import histories
 from burr_validate.frameworks.langgraph.schemas import Payload
@@ -21,19 +22,22 @@ from burr_validate.interpreter.api import (
     Overlay,
     Record,
     carries_state,
+    content,
     freeze,
     made,
     record_of,
+    samples,
     swallowers,
 )
 from burr_validate.model.span import Span
 from burr_validate.model.workflow import Fault, Hazard
-from burr_validate.terms.logic import all_of
+from burr_validate.terms.logic import all_of, choose
 from burr_validate.terms.symbols import Origin
-from burr_validate.terms.term import ABSENT, NONE, Term, lost, sequence, symbol
+from burr_validate.terms.term import ABSENT, NONE, Term, live, lost, sequence, symbol
 
 _NOWHERE = sequence("tuple", ())
-_SYNC = ("invoke", "stream")
+_SYNC = ("invoke", "stream", "batch")
+_BATCHES = ("batch", "abatch")
 _STREAMS = ("stream", "astream")
 _LET_IT_PASS = "catch narrower errors, or put `except GraphBubbleUp: raise` first"
 # Runs a graph on an input. The span is that of the call, if it is a sync one.
@@ -44,15 +48,20 @@ def is_a(value: Term, cls: type) -> bool:
     return value.op == "object" and value.cls is cls
 
 
-def pass_on(request: object) -> None:
-    """Stands for the handler to which a middleware gives its request."""
+class Host(NamedTuple):
+    """What an overlay needs from the graph that is being read."""
+
+    keys: Collection[str]
+    run_graph: SubGraphCall
+    # Gives None for a runnable that is no tool node, or whose result is not followed.
+    run_tools: Callable[[Interpreter, "LangGraphOverlay", Any, Term], Term | None]
 
 
 class LangGraphOverlay(Overlay):
     """It serves one reading of one function, and notes what that does besides returning."""
 
-    def __init__(self, call_sub_graph: SubGraphCall) -> None:
-        self._call_sub_graph = call_sub_graph
+    def __init__(self, host: Host) -> None:
+        self._host = host
         self.pauses: list[Term] = []  # When each `interrupt` is reached.
         self.commands: list[Term] = []  # Each one that is made, returned or not.
         self.sent: dict[str, list[Term]] = {}  # When each key's messages are given to a model.
@@ -77,12 +86,26 @@ class LangGraphOverlay(Overlay):
             return symbol(None, Origin.DEMANDED)
         if callee is RemoveMessage:
             return lost()
-        if callee is pass_on:
+        if callee is get_stream_writer:
+            return live(runnables.pass_on)
+        if callee is runnables.pass_on:
             return symbol()
         if type(callee) is FunctionType and call.args and call.args[0].op == "live":
-            if callee.__name__ in ("invoke", "ainvoke", *_STREAMS):
+            if callee.__name__ in ("invoke", "ainvoke", *_STREAMS, *_BATCHES):
                 return self._run(m, callee.__name__, call)
+            if middleware.is_middleware(call.args[0].held) and middleware.is_installed(callee):
+                return self._inherited_hook(m, callee, call)
         return None
+
+    def _inherited_hook(self, m: Interpreter, hook: FunctionType, call: Call) -> Term | None:
+        """The user's middleware calls the method of a library's that it extends."""
+        if not carries_state(m, call.values()):
+            return None
+        state = record_of(m, call.get(1, "state") or NONE)
+        if state is None or state.view is None:  # It is given a request.
+            return symbol()
+        update = m.allocate(middleware.named_keys(m, hook, self._host.keys))
+        return choose(symbol(bool), update, NONE)
 
     def _pause(self, m: Interpreter, cause: str) -> None:
         self.pauses.append(all_of(m.conditions))
@@ -93,14 +116,16 @@ class LangGraphOverlay(Overlay):
             )
 
     def _run(self, m: Interpreter, method: str, call: Call) -> Term | None:
-        runnable, given = call.args[0].tag.held, call.get(1, "input")
+        runnable, given = call.args[0].tag.held, call.get(
+            1, "inputs" if method in _BATCHES else "input"
+        )
         if given is None or not issubclass(type(runnable), Runnable):
             return None
         if isinstance(graph := bare(runnable), CompiledStateGraph):
-            sync_call = m.place(call.node) if method in _SYNC else None
-            result, pauses = self._call_sub_graph(m, graph, given, sync_call)
-            if pauses:
-                self._pause(m, "the graph that it runs")
+            return self._run_graph(m, graph, method, given, call)
+        if method in _BATCHES:
+            return None
+        if result := self._host.run_tools(m, self, bare(runnable), given):
             return symbol() if method in _STREAMS else result
         if runnables.is_chat_model(runnable):
             self.send(m, given)
@@ -111,6 +136,22 @@ class LangGraphOverlay(Overlay):
             result = runnables.run(m, runnable, given, call.node)
             return symbol() if method in _STREAMS else result
         return None
+
+    def _run_graph(self, m: Interpreter, graph: Any, method: str, given: Term, call: Call) -> Term:
+        sync_call = m.place(call.node) if method in _SYNC else None
+
+        def run(value: Term) -> Term:
+            result, pauses = self._host.run_graph(m, graph, value, sync_call)
+            if pauses:
+                self._pause(m, "the graph that it runs")
+            return result
+
+        if method not in _BATCHES:
+            result = run(given)
+            return symbol() if method in _STREAMS else result
+        for when, item in list(samples(m, content(m, given), ()))[:1]:
+            m.branch(all_of(when), lambda: run(item), lambda: NONE)
+        return symbol(list)
 
     def send(self, m: Interpreter, messages: Term) -> None:
         """Notes that a model is given these messages."""

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from langgraph.types import Command, Send
 from pydantic import BaseModel
 
+from burr_validate.frameworks.langgraph.messages import is_message
 from burr_validate.frameworks.langgraph.overlay import is_a
 from burr_validate.frameworks.langgraph.routing import Choice, choices
 from burr_validate.interpreter.api import (
@@ -23,6 +24,7 @@ from burr_validate.interpreter.api import (
 from burr_validate.interpreter.libraries.constructors import field_defaults
 from burr_validate.model.span import Span
 from burr_validate.model.workflow import Fault, Hazard
+from burr_validate.terms.algebra import attribute
 from burr_validate.terms.functions import class_of
 from burr_validate.terms.logic import all_of, cases, choose, spread
 from burr_validate.terms.term import (
@@ -143,6 +145,8 @@ def _as_update(execution: Execution, value: Term, there: Term) -> Iterator[Recor
 
 def _partly_known(value: Term) -> Record:
     """A dict from outside, with the items that the node has set in it."""
+    if is_message(value):  # LangGraph takes its fields for keys.
+        return Record("dict", {"content": attribute(value, "content")})
     entries: dict[Any, Term] = {}
     while value.op == "put":
         entries.setdefault(value.tag, value.args[1])

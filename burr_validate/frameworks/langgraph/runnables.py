@@ -36,6 +36,10 @@ _STEADY = ("config", "runtime")
 _GENERATOR = inspect.CO_GENERATOR | inspect.CO_ASYNC_GENERATOR
 
 
+def pass_on(request: object) -> None:
+    """Stands for a function of the framework's that takes a value and leaves the state alone."""
+
+
 def alternatives(runnable: Any) -> list[Any]:
     """A runnable, and then each one that takes its place when the one before fails."""
     if type(runnable) is RunnableWithFallbacks:
@@ -78,6 +82,8 @@ def injected_into(function: Any, offered: Iterable[str]) -> dict[str, Term]:
 
 
 def _argument(name: str) -> Term:
+    if name == "writer":
+        return live(pass_on)
     return run_constant(name) if name in _STEADY else symbol()
 
 

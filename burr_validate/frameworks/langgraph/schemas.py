@@ -96,7 +96,10 @@ class Schemas:
             return None
         view, hazards = construction(schema, self._sources)
         self._hazards[schema] = [each for each in hazards if each.key not in managed]
-        view = view._replace(special={**view.special, **managed})
+        private = {name: symbol() for name in getattr(schema, "__private_attributes__", ())}
+        view = View(
+            frozenset((*(view.visible or ()), *private)), {**view.special, **private, **managed}
+        )
         return Record("model", {}, view, TRUE, cls=schema)
 
     def entry_hazards(self, state: Record | None) -> list[Hazard]:

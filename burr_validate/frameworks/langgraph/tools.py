@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection
 from types import FunctionType
 from typing import Any
 
+from langchain_core.messages import ToolMessage
 from langgraph.types import Command, interrupt
 
 from burr_validate.frameworks.langgraph import prebuilt, versions
@@ -13,11 +14,14 @@ from burr_validate.frameworks.langgraph.returns import NodeOutcome, outcomes
 from burr_validate.interpreter.api import (
     Call,
     Execution,
+    Findings,
+    Interpreter,
     Record,
     attempt,
     freeze,
     present,
     record_of,
+    unknown_of,
 )
 from burr_validate.interpreter.wrappers import innermost
 from burr_validate.model.workflow import FATAL_EARLY, Fault, Hazard
@@ -39,6 +43,27 @@ def is_tool_node(runnable: Any) -> bool:
     return "tools_by_name" in dir(type(runnable)) or "tools_by_name" in vars(runnable)
 
 
+def forgive(findings: Findings, since: Any) -> None:
+    """Forgets the failures that were found since then, as something catches them."""
+    met = findings.hazards[since.hazards :]
+    findings.forget_hazards(since)
+    findings.hazards += [each for each in met if each.fault not in FATAL_EARLY]
+
+
+def invoked_tools(m: Interpreter, overlay: LangGraphOverlay, node: Any, given: Term) -> Term | None:
+    """What a tool node gives the function that invokes it, where no tool returns a command."""
+    record = record_of(m, given)
+    if record is None or not is_tool_node(node) or not isinstance(m, Execution):
+        return None
+    found: list[NodeOutcome] = []
+    before = m.checkpoint()
+    ToolReader(m, overlay, node, given).read((), found.append)
+    if len(found) == 1 and found[0].place is None:
+        return m.allocate(found[0].updates[0])
+    m.roll_back(before)
+    return None
+
+
 class ToolReader:
     def __init__(
         self, execution: Execution, overlay: LangGraphOverlay, node: Any, state: Term | None
@@ -57,6 +82,7 @@ class ToolReader:
             self._execution.findings,
         )
         first = conditions = execution.conditions
+        raised = findings.raises
         wrapped = Record("dict")
         if self.settings.wrapper is not None:
             wrapped = prebuilt.wrapped_updates(
@@ -75,9 +101,9 @@ class ToolReader:
             execution.heap = heap
             conditions += tuple(negate(all_of(e.conditions[len(conditions) :])) for e in found)
         execution.conditions = first
-        findings.raises &= self.settings.errors_escape
+        findings.raises = raised or (findings.raises and self.settings.errors_escape)
         if not only_commands:
-            message = {self.settings.messages_key: sequence("list", (symbol(),))}
+            message = {self.settings.messages_key: sequence("list", (unknown_of(ToolMessage),))}
             take(NodeOutcome(conditions, None, [wrapped.written(message, None)], []))
 
     def _commands(self, name: str, tool: Any) -> tuple[list[NodeOutcome], bool]:
@@ -106,9 +132,7 @@ class ToolReader:
         if is_unread or not found:
             findings.forget_gaps(before)
         if not self.settings.errors_escape:  # A failure becomes a message.
-            met = findings.hazards[before.hazards :]
-            findings.forget_hazards(before)
-            findings.hazards += [each for each in met if each.fault not in FATAL_EARLY]
+            forgive(findings, before)
         return found, is_unread or not found or bool(plain)
 
     def _note_unanswered(self, tool: str, command: Term, when: PathCondition, place: Any) -> None:

@@ -37,6 +37,7 @@ from burr_validate.interpreter.api import (
 from burr_validate.interpreter.wrappers import innermost
 from burr_validate.model.workflow import Step
 from burr_validate.terms.logic import all_of, cases, negate, one_of
+from burr_validate.terms.stand_in import StandIn
 from burr_validate.terms.symbols import Origin
 from burr_validate.terms.term import (
     NONE,
@@ -94,7 +95,7 @@ def node_update(
     if issubclass(type(prompt), Runnable):
         if runnables.is_followed(prompt):
             runnables.run(execution, prompt, given)
-    elif callable(prompt):
+    elif callable(prompt) and not issubclass(type(prompt), StandIn):
         named = Record("dict", runnables.injected_into(prompt, ("config", "store")))
         execution.invoke(live(prompt), Call([given], named))
     if type(innermost(model)) is FunctionType and not is_installed(model):

@@ -41,6 +41,7 @@ def enter(workflow: Workflow, target: Any, entry: Entry, sources: Sources) -> Wo
     """A copy of a workflow that `read` gave, for another entry with the same halts."""
     from burr_validate.frameworks.langgraph.schemas import Schemas
     from burr_validate.frameworks.langgraph.seeding import seeded
+    from burr_validate.frameworks.langgraph.serialising import limits_of
 
     workflow = seeded(workflow, Schemas(workflow.origin, sources), entry)
     if not isinstance(target, StateGraph):
@@ -48,6 +49,7 @@ def enter(workflow: Workflow, target: Any, entry: Entry, sources: Sources) -> Wo
         workflow.store, workflow.resumes_need_store = store_of(checkpointer), True
         if workflow.store == "none" and entry.brings_store:
             workflow.store = "unknown"
+        workflow.unsaveable = limits_of(checkpointer)
         workflow.sync_only_store = lacks(checkpointer, "aget_tuple")
         workflow.async_only_store = lacks(checkpointer, "get_tuple")
     return workflow

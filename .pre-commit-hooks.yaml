@@ -5,6 +5,6 @@
   # The hook has an environment of its own, without the project's dependencies.
   args: [--stub-missing-imports]
   language: python
-  files: (\.py|\.json|(^|/)pyproject\.toml)$
+  files: (\.py|\.ipynb|\.json|(^|/)pyproject\.toml)$
   # A change to a helper can break an app in another file, so the whole project is checked.
   pass_filenames: false

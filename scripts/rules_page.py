@@ -51,14 +51,15 @@ first fail. `burr-validate explain RULE` prints a rule's section of this page.
 ## Halts
 
 On Burr, any action may be where the caller stops. So `unreachable-halt`, `unhandled-value`,
-`dead-end` and `endless-loop` run only when [`halt_after` or `halt_before`](check.md#options) is
-given. A caller can also write state while a run is paused, so a failure whose path passes a halt or
-a static interrupt is a warning.
+`dead-end` and `endless-loop` run only when the halts are known, from the [calling
+code](callers.md) or from [the options](check.md#options). A caller can also write state while a
+run is paused. So a failure whose path passes a halt or a static interrupt is a warning, unless the
+callers' writes are known, or nothing at all sets the key.
 
 ## Suppression
 
-`check(app, ignore=["dead-end"])` leaves a rule out. To silence one problem, put a comment on the
-line that it is reported at:
+`check(app, ignore=["dead-end"])` leaves a rule out, and `severity` changes its level. To silence
+one problem, put a comment on the line that it is reported at:
 
 ```text
     return state.update(reply=state["draft"])  # burr-validate: ignore[read-before-write]
@@ -71,7 +72,8 @@ rule, or suppresses nothing, gets a note in the report.
 ## Running the examples
 
 Each example is a diff: the rule fires on the code before it, and the code after it has no problem.
-Print the result of `check` to see the report. The examples share these imports:
+Print the result of `check` to see the report. Save an example that ends in a call of the app as a
+file, and give that to the command. The examples share these imports:
 
 ```python
 {imports}```

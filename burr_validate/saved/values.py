@@ -34,7 +34,10 @@ def term_of(value: Any, depth: int = 0, typical: bool = False) -> Term:
     if depth >= _DEEPEST or len(value) > _MOST_ITEMS:
         return symbol(cls)
     if cls is not dict:
-        return sequence(cls.__name__, tuple(term_of(item, depth + 1, typical) for item in value))
+        return sequence(
+            "list" if cls is list else "tuple",
+            tuple(term_of(item, depth + 1, typical) for item in value),
+        )
     if not all(map(is_scalar, value)):
         return symbol(dict)
     return mapping({name: term_of(item, depth + 1, typical) for name, item in value.items()})

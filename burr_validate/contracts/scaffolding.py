@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Sequence
 from itertools import zip_longest
 
 from burr_validate.analysis.facts import Facts
-from burr_validate.frameworks.scaffolding import Scaffolder, Stub
+from burr_validate.frameworks.scaffolding import EmptyAction, Scaffolder
 from burr_validate.model.contract import Contract
 from burr_validate.model.workflow import Fork, Route, Step, Workflow
 from burr_validate.output.plain import printable
@@ -37,12 +37,12 @@ def scaffold(contract: Contract, scaffolder: Scaffolder) -> str:
     return scaffolder.module(contract.name, stubs)
 
 
-def _stubs(contract: Contract, taken: Collection[str]) -> list[Stub]:
+def _stubs(contract: Contract, taken: Collection[str]) -> list[EmptyAction]:
     following = dict(zip_longest(contract.steps, contract.steps[1:]))
     following |= {name: None for name in contract.rejections if name not in following}
     stubs = []
     for name, function in zip(following, _identifiers(following, taken)):
-        stub = Stub(name, function, following[name])
+        stub = EmptyAction(name, function, following[name])
         if gate := contract.gates.get(name):
             # A rejection must not end a run that still owes a step, so such a gate asks again.
             later = set(contract.after(name))
@@ -65,7 +65,7 @@ def _identifiers(names: Iterable[str], taken: Collection[str]) -> list[str]:
     return found
 
 
-def _breaches(contract: Contract, stubs: Sequence[Stub]) -> list[str]:
+def _breaches(contract: Contract, stubs: Sequence[EmptyAction]) -> list[str]:
     """What the contract's own rules would say of the module."""
     steps = {}
     for stub in stubs:

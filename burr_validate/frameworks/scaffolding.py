@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
 
-class Stub(NamedTuple):
+class EmptyAction(NamedTuple):
     """An action whose body is still to be written."""
 
     name: str
@@ -19,10 +19,10 @@ class Scaffolder(Protocol):
     def TAKEN(self) -> frozenset[str]:
         """The identifiers that the module itself uses."""
 
-    def refusals(self, stubs: Sequence[Stub]) -> list[str]:
+    def refusals(self, stubs: Sequence[EmptyAction]) -> list[str]:
         """A sentence for each name that the framework does not allow."""
 
-    def module(self, name: str, stubs: Sequence[Stub]) -> str:
+    def module(self, name: str, stubs: Sequence[EmptyAction]) -> str:
         """The source of a module. Its run starts with the first stub."""
 
 

@@ -14,7 +14,7 @@ from typing_extensions import NotRequired, ReadOnly, Required, is_typeddict
 
 from burr_validate.guarding.core_schema import Node, describe, fields_of
 from burr_validate.guarding.shims import hints_of
-from burr_validate.guarding.strict import Context, Parsing, Translator, is_plain
+from burr_validate.guarding.strict import CheckContext, Parsing, Translator, is_plain
 from burr_validate.guarding.values import ABSENT, same
 from burr_validate.guarding.violation import shortened
 
@@ -76,12 +76,12 @@ class Field(NamedTuple):
             return Complaint(f"its validator raised {type(error).__name__}: {error}")
         return None
 
-    def _context(self, state: Mapping[str, Any]) -> Context:
+    def _context(self, state: Mapping[str, Any]) -> CheckContext:
         def others() -> dict[str, Any]:
             held = {key: state.get(key, default) for key, default in self.defaults.items()}
             return {key: v for key, v in held.items() if v is not ABSENT and key != self.key}
 
-        return Context(others, self.key)
+        return CheckContext(others, self.key)
 
 
 def _among(old: list[Any], value: list[Any]) -> Callable[[Any], bool]:

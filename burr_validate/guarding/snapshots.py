@@ -7,13 +7,13 @@ and empty containers are compared by identity as well.
 
 import threading
 from collections.abc import Iterable
-from itertools import chain
+from itertools import chain, filterfalse
 from operator import attrgetter, getitem, is_
 from typing import Any
 
 from pydantic import BaseModel
 
-from burr_validate.guarding.values import ATOMS, Kind, differ, kind_of
+from burr_validate.guarding.values import ATOMS, PartAccess, differ, kind_of
 
 _TEXTS = frozenset({str, type(None)})
 _extra_of = attrgetter("__pydantic_extra__")
@@ -36,14 +36,15 @@ class ValueSnapshot:
         self._models: list[BaseModel] = []
         self._fields: list[dict[str, Any]] = []
         self._extras: list[dict[str, Any] | None] = []
-        self._others: list[tuple[Any, Kind, list[Any]]] = []
-        seen: set[int] = set()
-        while level := {id(v): v for v in values if type(v) not in ATOMS and id(v) not in seen}:
-            seen.update(level)
-            by_class: dict[type, list[Any]] = {}
-            for value in level.values():
-                by_class.setdefault(type(value), []).append(value)
-            values = chain.from_iterable([self._open(*each) for each in by_class.items()])
+        self._others: list[tuple[Any, PartAccess, list[Any]]] = []
+        level, seen = list(values), set[int]()
+        while classes := set(map(type, level)) - ATOMS:
+            parts: list[Any] = []
+            for cls in classes:
+                parts += self._open(cls, [value for value in level if type(value) is cls])
+            new = {id(v): v for v in parts if type(v) not in ATOMS and id(v) not in seen}
+            seen.update(new)
+            level = list(new.values())
 
     def _open(self, cls: Any, members: list[Any]) -> list[Any]:
         """Notes objects of one class, and gives their parts."""
@@ -65,9 +66,11 @@ class ValueSnapshot:
 
     def _open_dicts(self, members: list[dict[Any, Any]]) -> list[Any]:
         dicts, first = list(filter(None, members)), len(self._values)
-        self._empty += [each for each in members if not each]
+        self._empty += filterfalse(None, members)
         self._dicts += dicts
         self._copies += (copies := list(map(dict.copy, dicts)))
+        if _TEXTS.issuperset(map(type, chain.from_iterable(map(dict.values, copies)))):
+            return []
         for holder, copy in zip(dicts, copies):
             for key, value in copy.items():
                 if (cls := type(value)) in _TEXTS:
@@ -157,7 +160,7 @@ class Histories:
         tail = ValueSnapshot(items[len(known) :])
         if len(items) - len(known) <= _LONGEST_TAIL:
             return [head, tail]
-        head += tail
+        head = head + tail if known else tail
         with self._lock:
             self._kept.pop(id(items[0]), None)
             self._kept[id(items[0])] = items, head

@@ -37,7 +37,7 @@ class Parsing(enum.Enum):
 
 
 @dataclass(slots=True)
-class Context:
+class CheckContext:
     """What one check carries along."""
 
     others: Callable[[], dict[str, Any]]  # The other fields, for a validator's `info.data`.

@@ -18,7 +18,7 @@ ATOMS = frozenset({str, int, float, bool, bytes, type(None)})
 ABSENT: Any = object()
 
 
-class Kind(NamedTuple):
+class PartAccess(NamedTuple):
     read: Callable[[Any], list[Any]]  # An object's parts.
     write: Callable[[Any, list[Any]], None] | None  # Puts such parts back; None if immutable.
 
@@ -40,7 +40,7 @@ def _write_dict(target: dict[Any, Any], parts: list[Any]) -> None:
         target[key] = value  # Not `update`, which a Counter takes for counting.
 
 
-def _record_kind(names: tuple[str, ...]) -> Kind:
+def _record_kind(names: tuple[str, ...]) -> PartAccess:
     def write(target: Any, parts: list[Any]) -> None:
         # Through `object`, so that neither `frozen` nor a validator has a say.
         for name, part in zip(names, parts):
@@ -49,28 +49,28 @@ def _record_kind(names: tuple[str, ...]) -> Kind:
             elif hasattr(target, name):
                 object.__delattr__(target, name)
 
-    return Kind(lambda record: [getattr(record, name, ABSENT) for name in names], write)
+    return PartAccess(lambda record: [getattr(record, name, ABSENT) for name in names], write)
 
 
-def _model_kind(names: tuple[str, ...]) -> Kind:
+def _model_kind(names: tuple[str, ...]) -> PartAccess:
     def read(model: BaseModel) -> list[Any]:
         fields = vars(model)  # Reading an attribute would warn of a deprecated field.
         return [model.__pydantic_extra__, *[fields.get(name, ABSENT) for name in names]]
 
     write = _record_kind(("__pydantic_extra__", *names)).write
-    return Kind(read, write)
+    return PartAccess(read, write)
 
 
 @lru_cache(maxsize=1024)
-def kind_of(cls: type) -> Kind | None:
+def kind_of(cls: type) -> PartAccess | None:
     if issubclass(cls, (list, deque, bytearray)):
-        return Kind(list, _write_sequence)
+        return PartAccess(list, _write_sequence)
     if issubclass(cls, dict):
-        return Kind(lambda mapping: [*mapping, *mapping.values()], _write_dict)
+        return PartAccess(lambda mapping: [*mapping, *mapping.values()], _write_dict)
     if issubclass(cls, set):
-        return Kind(list, _write_set)
+        return PartAccess(list, _write_set)
     if issubclass(cls, tuple):
-        return Kind(list, None)
+        return PartAccess(list, None)
     if issubclass(cls, BaseModel):
         return _model_kind(tuple(cls.model_fields))
     if dataclasses.is_dataclass(cls):
@@ -78,12 +78,12 @@ def kind_of(cls: type) -> Kind | None:
     return None
 
 
-def _kind(value: object) -> Kind | None:
+def _kind(value: object) -> PartAccess | None:
     cls: Any = type(value)
     return kind_of(cls)
 
 
-def _opened(value: object) -> Iterator[tuple[Any, Kind, list[Any]]]:
+def _opened(value: object) -> Iterator[tuple[Any, PartAccess, list[Any]]]:
     """Each object in `value` that can be opened, once, with its parts."""
     seen: set[int] = set()
     waiting = [value]

@@ -74,7 +74,8 @@ class ActionWatch:
         if not is_faithful or (has_company and found.may_pass_later):
             return False
         written = shortened(updates[0] if len(updates) == 1 else updates)
-        self._refuse(key, f"wrote {written} to `{key}`, {found.text}")
+        who = "and those beside it " * (trial is Trial.REAL and len(updates) > 1)
+        self._refuse(key, f"{who}wrote {written} to `{key}`, {found.text}")
 
     def _outcome(
         self, key: str, reduce: Callable[[], Any], state: State, given: State | None

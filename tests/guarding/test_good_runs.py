@@ -109,9 +109,12 @@ def test_a_bound_holds_for_what_parallel_writes_give_together():
     app = guard(writing(hint, [2, -3])).compile(saver)
 
     assert result(writing(hint, [5, -3])) == 2
-    with pytest.raises(StateViolation, match="`n01` .* making it -1"):
-        app.invoke({}, THREAD, durability="exit")
+    for thread, durability in (("2", "exit"), ("1", "sync")):
+        with pytest.raises(StateViolation, match="`n01` .* making it -1"):
+            app.invoke({}, {"configurable": {"thread_id": thread}}, durability=durability)
     assert all(each.checkpoint["channel_values"].get("v", 0) == 0 for each in saver.list(None))
+    with pytest.raises(StateViolation, match="and those beside it"):
+        app.invoke(None, app.get_state(THREAD).config)
 
 
 def test_a_wrong_type_in_a_parallel_write_is_refused_at_once():

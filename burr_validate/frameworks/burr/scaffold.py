@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from pydantic import BaseModel
 
-from burr_validate.frameworks.scaffolding import Stub, lines, literal
+from burr_validate.frameworks.scaffolding import EmptyAction, lines, literal
 
 _MODULE = '''\
 """A workflow that meets its contract. Fill in the steps, and add their keys to the state.
@@ -87,14 +87,14 @@ TAKEN = frozenset(
 )
 
 
-def refusals(stubs: Sequence[Stub]) -> list[str]:
+def refusals(stubs: Sequence[EmptyAction]) -> list[str]:
     keys = dict.fromkeys(stub.decision for stub in stubs if stub.decision)
     return [
         f"Burr drops the key `{key}`, which starts with `__`" for key in keys if key[:2] == "__"
     ]
 
 
-def module(name: str, stubs: Sequence[Stub]) -> str:
+def module(name: str, stubs: Sequence[EmptyAction]) -> str:
     keys = list(dict.fromkeys(stub.decision for stub in stubs if stub.decision))
     inputs = [f'{literal(s.name)}: "{s.function}_approved",' for s in stubs if s.decision]
     transitions = [each for stub in stubs for each in _transitions(stub)]
@@ -130,7 +130,7 @@ def _fields(keys: Sequence[str]) -> Iterator[str]:
         yield f"{key}: bool = False" if _is_plain(key) else alias
 
 
-def _function(stub: Stub) -> str:
+def _function(stub: EmptyAction) -> str:
     if (key := stub.decision) is None:
         return _STEP.format(function=stub.function)
     answer = f"{stub.function}_approved"
@@ -141,13 +141,13 @@ def _function(stub: Stub) -> str:
     return _GATE.format(function=stub.function, decision=literal(key), update=update)
 
 
-def _action(stub: Stub) -> str:
+def _action(stub: EmptyAction) -> str:
     if stub.name == stub.function:
         return f"{stub.function},"
     return f"create_action({stub.function}, {literal(stub.name)}),"
 
 
-def _transitions(stub: Stub) -> list[str]:
+def _transitions(stub: EmptyAction) -> list[str]:
     ways = [(stub.following, "")]
     if key := stub.decision:
         by_lambda = f"Condition.lmda(lambda state: state[{literal(key)}] is True, [{literal(key)}])"

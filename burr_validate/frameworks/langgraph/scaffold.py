@@ -4,7 +4,7 @@ import keyword
 import re
 from collections.abc import Iterator, Sequence
 
-from burr_validate.frameworks.scaffolding import Stub, lines, literal
+from burr_validate.frameworks.scaffolding import EmptyAction, lines, literal
 
 _MODULE = '''\
 """A workflow that meets its contract. Fill in the steps, and add their keys to the state.
@@ -74,7 +74,7 @@ TAKEN = frozenset(
 _RESERVED_KEYS = ("checkpoint_id", "checkpoint_map", "checkpoint_ns", "configurable")
 
 
-def refusals(stubs: Sequence[Stub]) -> list[str]:
+def refusals(stubs: Sequence[EmptyAction]) -> list[str]:
     names = [stub.name for stub in stubs]
     keys = dict.fromkeys(stub.decision for stub in stubs if stub.decision)
     return [
@@ -87,7 +87,7 @@ def refusals(stubs: Sequence[Stub]) -> list[str]:
     ]
 
 
-def module(name: str, stubs: Sequence[Stub]) -> str:
+def module(name: str, stubs: Sequence[EmptyAction]) -> str:
     keys = list(dict.fromkeys(stub.decision for stub in stubs if stub.decision))
     return _MODULE.format(
         interrupt=", interrupt" * bool(keys),
@@ -106,14 +106,14 @@ def _state(keys: Sequence[str]) -> str:
     return f'WorkflowState = TypedDict("WorkflowState", {{{listed}}}, total=False)'
 
 
-def _function(stub: Stub) -> str:
+def _function(stub: EmptyAction) -> str:
     if stub.decision is None:
         return _STEP.format(function=stub.function)
     decision, name = literal(stub.decision), literal(stub.name)
     return _GATE.format(function=stub.function, decision=decision, name=name)
 
 
-def _wiring(stubs: Sequence[Stub]) -> Iterator[str]:
+def _wiring(stubs: Sequence[EmptyAction]) -> Iterator[str]:
     yield from (f"graph.add_node({literal(stub.name)}, {stub.function})" for stub in stubs)
     yield f"graph.add_edge(START, {literal(stubs[0].name)})"
     for stub in stubs:

@@ -99,7 +99,22 @@ def _unchanged(old: Heap, new: Heap) -> bool:
 
 def _keys_in(m: Interpreter, given: list[Term]) -> list[Term]:
     """Those of the values that depend on the state."""
-    return [v for v in given if v.keys or (v.flags & LOCAL and values.freeze(m, v).keys)]
+    return [each for each in given if each.keys or (each.flags & LOCAL and _holds_keys(m, each))]
+
+
+def _holds_keys(m: Interpreter, value: Term) -> bool:
+    pending, seen = [value], set()
+    while pending:
+        value = pending.pop()
+        if value.keys:
+            return True
+        if value.op != "ref":
+            pending += value.args if value.flags & LOCAL else ()
+        elif value.tag not in seen:
+            seen.add(value.tag)
+            cell = m.heap[value.tag]
+            pending += [cell] if isinstance(cell, Term) else cell.entries.values()
+    return False
 
 
 def _run(m: Interpreter, body: Body, call: Call, has_state: bool) -> Term:

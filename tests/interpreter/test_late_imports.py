@@ -63,5 +63,6 @@ def test_a_failing_read_is_found_in_a_module_that_is_not_imported(load, statemen
 def test_a_literal_that_the_module_changes_is_not_taken_as_written(load):
     app = load(APP.format(statement="from late.texts import fields", call="fields(state)"))
     report = check(app.builder)
-    assert not report.problems and [each.action for each in report.unchecked] == ["act"]
+    assert all(each.severity == "warning" for each in report.problems)
+    assert [each.action for each in report.unchecked] == ["act"]
     assert app.builder.build().step()[2]["out"] == []

@@ -167,7 +167,8 @@ def _true_copies(
 
 
 def _is_known_by_identity(value: Any) -> bool:
-    return type(value).__eq__ is object.__eq__
+    cls: Any = type(value)
+    return cls.__eq__ is object.__eq__
 
 
 def _has_attributes(value: object) -> bool:

@@ -98,7 +98,7 @@ def traps(
 
 def _examine(cycle: list[Superstep], solver: Solver) -> tuple[PathCondition, set[Superstep]]:
     inside, closed, ways_out = set(cycle), [], set()
-    exact = []  # The same, where a limit from the config has been given a value.
+    exact: list[Term] = []  # The same, where a limit from the config has been given a value.
     escaped = {name: touched(key(name)) for s in cycle for task in s.tasks for name in task.escapes}
     for superstep in cycle:
         for edge in superstep.edges:

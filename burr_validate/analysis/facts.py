@@ -59,8 +59,9 @@ class Facts:
         self.graph = StepGraph(workflow)
         self.supersteps = Supersteps(workflow)
         # 2. What its keys can hold.
-        self.ranges: ValueRanges = ValueRanges(workflow, self.solver, around and around.ranges)
-        self.providers: Providers = Providers(workflow, self.ranges, around and around.providers)
+        ranges, providers = (around.ranges, around.providers) if around else (None, None)
+        self.ranges: ValueRanges = ValueRanges(workflow, self.solver, ranges)
+        self.providers: Providers = Providers(workflow, self.ranges, providers)
         self.solver.presumptions.append(Placeholders(workflow, self.supersteps).is_presumed_filled)
         # 3. Where a run can go wrong, as far as a pass that ignores conditions can tell.
         self.sites = sites_in(self.all_steps)

@@ -6,7 +6,7 @@ from burr_validate.analysis.paths import Paths
 from burr_validate.analysis.sites import Site
 from burr_validate.analysis.supersteps import Superstep, Supersteps
 from burr_validate.analysis.theory import Answer
-from burr_validate.analysis.witness import Limits, Witness
+from burr_validate.analysis.witness import NOT_FOUND, Limits, Witness
 from burr_validate.model.workflow import Step
 from burr_validate.terms.logic import all_of, negate
 from burr_validate.terms.term import PathCondition, Term
@@ -55,6 +55,8 @@ class Failures:
         earlier = [each for each in self._proved.get(site.step, ()) if each.rank < site.rank]
         if self._is_unset(site):  # Each key that nothing sets is a mistake of its own.
             earlier = [e for e in earlier if e.rank[0] < site.rank[0] or not self._is_unset(e)]
+        if any(self._is_unset(each) and len(each.goal) == 1 for each in earlier):
+            return NOT_FOUND  # Every run has failed by then.
         if site.supersteps:  # It needs every task of its superstep to return.
             earlier = [e for task in site.supersteps[0].tasks for e in self._proved.get(task, ())]
         goal = (*site.goal, *(_avoided(each) for each in earlier if not each.supersteps))

@@ -26,7 +26,7 @@ class Presence:
         self._entering: dict[Superstep, int] = {}
         pending = list(questions) if supersteps.all else []
         sources = _sources(workflow) if pending else {}
-        first = []
+        first: list[str] = []
         for name, value in pending:  # A key that is copied from adds its own question.
             bits = self._bits.setdefault(name, {})
             if value not in bits:

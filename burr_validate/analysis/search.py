@@ -28,6 +28,7 @@ from burr_validate.terms.term import FALSE, TRUE, PathCondition, Term
 
 _ROUNDS = 6
 _SHORTCUT_STEPS = 16
+_SHORTCUT_SIZE = 200
 _MOST_COMPARED = 60  # Earlier states at a superstep, of which one may make a new one needless.
 
 
@@ -257,6 +258,8 @@ class Search:
                     kept, moved = self._weakest.move(tests, superstep.after, superstep)
                     if kept is None:
                         continue
+                    if sum(test.size for test in moved) > _SHORTCUT_SIZE:
+                        return False
                     for before, _ in self._weakest.narrow(
                         kept, self._solver.preconditions(moved), None
                     ):

@@ -1,21 +1,18 @@
-"""Whether conditions can hold together, and what they ask of the state once unknowns are chosen."""
+"""What conditions ask of the state, once the unknowns in them are chosen."""
 
-import itertools
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from burr_validate.analysis import theory
+from burr_validate.analysis.satisfier import MOST_BRANCHES, SIZE_OF_A_UNIT, OutOfFuel, Satisfier
 from burr_validate.analysis.theory import Answer, connected, core, unknowns
+from burr_validate.analysis.trials import Trials
 from burr_validate.terms.algebra import truthy
-from burr_validate.terms.logic import all_of, any_of, conjuncts, negate
-from burr_validate.terms.rewriting import assume, compact
+from burr_validate.terms.logic import all_of, any_of, choose, conjuncts, negate
+from burr_validate.terms.rewriting import assume
 from burr_validate.terms.term import FALSE, LOST, TRUE, Term, origin_of, parts
 from burr_validate.terms.unknowns import shape_of
-
-_MOST_BRANCHES = 600  # For one group of conditions. One on large terms counts as several.
-_SIZE_OF_A_UNIT = 12  # Rewriting this many nodes is one unit of work.
-_MOST_WAYS = 24
-_SMALL, _LARGEST_COMPACTED = 60, 600
 
 
 class Precondition(NamedTuple):
@@ -23,26 +20,6 @@ class Precondition(NamedTuple):
 
     tests: tuple[Term, ...]
     exact: bool
-
-
-class _Spent(Exception):
-    pass
-
-
-def _options(term: Term) -> list[Term] | None:
-    """The ways in which a compound condition can hold. None for an atom."""
-    inner, negated = core(term), term.op == "not"
-    if inner.op == ("and" if negated else "or"):
-        return [negate(arg) for arg in inner.args] if negated else list(inner.args)
-    if inner.size > 3:
-        for part in parts(inner):
-            if part.op == "ite":
-                test = part.args[0]
-                return [
-                    all_of((test, assume(term, test, True))),
-                    all_of((negate(test), assume(term, test, False))),
-                ]
-    return None
 
 
 def _locals(term: Term) -> list[Term]:
@@ -68,113 +45,13 @@ def _mixed(atom: Term, cube: Sequence[Term]) -> Term | None:
     return truthy(test.args[1]) if atom.op == "in" and test.args[1].keys else TRUE
 
 
-class Solver:
+class Solver(Satisfier):
     def __init__(self, strict: bool = False) -> None:
+        super().__init__()
         self._strict = strict  # Even a flag from outside may be neither true nor false.
-        self.work = 0  # Grows with each question that is worked out, for the search's budget.
         # For each graph, whether a result of unread code is only tested to see if it is there.
         self.presumptions: list[Callable[[Term], bool]] = []
-        self._possible: dict[frozenset[Term], bool] = {}
-        self._options: dict[Term, list[Term] | None] = {}
-        self._compacted: dict[Term, Term] = {}
         self._eliminated: dict[tuple[Term, ...], tuple[Term, Term]] = {}
-        self._ways: dict[Term, list[list[Term]] | None] = {}
-
-    def possible(self, tests: Iterable[Term]) -> bool:
-        """False only if the conditions contradict each other."""
-        tests = conjuncts(tests)
-        if FALSE in tests:
-            return False
-        self.work += sum([test.size for test in tests]) // (2 * _SIZE_OF_A_UNIT)
-        return theory.read_once(tests) or all(map(self._group, connected(tests, unknowns)))
-
-    def charge(self, term: Term) -> None:
-        """Counts one pass over the term."""
-        self.work += term.size // _SIZE_OF_A_UNIT
-
-    def compact(self, term: Term) -> Term:
-        """A smaller form of the term, where looking for one is not too costly."""
-        if term.size <= _SMALL or term.size > _LARGEST_COMPACTED:
-            return term
-        if term not in self._compacted:
-            self.work += term.size // 2
-            self._compacted[term] = compact(term)
-        return self._compacted[term]
-
-    def _spend(self, fuel: list[int], units: int) -> None:
-        fuel[0] -= units
-        self.work += units
-        if fuel[0] < 0:
-            raise _Spent
-
-    def options(self, term: Term) -> list[Term] | None:
-        if term.size <= 3 and term.op != "or":
-            return None
-        if term not in self._options:
-            self.charge(term)
-            self._options[term] = _options(term)
-        return self._options[term]
-
-    def ways(self, test: Term) -> list[list[Term]] | None:
-        """The sets of atoms, one of which must hold for the test to. None if there are many."""
-        if test not in self._ways:
-            try:
-                cubes = self._cubes([self.compact(test)], {}, [_MOST_BRANCHES])
-                found = list(itertools.islice(filter(self._atoms, cubes), _MOST_WAYS + 1))
-                self._ways[test] = found if len(found) <= _MOST_WAYS else None
-            except (_Spent, RecursionError):
-                self._ways[test] = None
-        return self._ways[test]
-
-    def _group(self, tests: list[Term]) -> bool:
-        if all(self.options(test) is None for test in tests):
-            return self._atoms(tests)
-        question = frozenset(tests)
-        answer = self._possible.get(question)
-        if answer is None:
-            try:
-                answer = any(map(self._atoms, self._cubes(tests, {}, [_MOST_BRANCHES])))
-            except (_Spent, RecursionError):
-                answer = True
-            self._possible[question] = answer
-        return answer
-
-    def _atoms(self, tests: list[Term]) -> bool:
-        for subject, group in theory.by_subject(tests).items():
-            if len(group) > 1:
-                question = frozenset(group)
-                if question not in self._possible:
-                    self.work += 2
-                    self._possible[question] = theory.agree(subject, group)
-                if not self._possible[question]:
-                    return False
-        return True
-
-    def _cubes(
-        self, pending: Iterable[Term], chosen: dict[Term, None], fuel: list[int]
-    ) -> Iterator[list[Term]]:
-        """Sets of atoms, one of which must hold."""
-        compound, before = [], self.work
-        for term in conjuncts(pending):
-            if term is FALSE or negate(term) in chosen:
-                return
-            options = self.options(term)
-            if options is None:
-                chosen[term] = None
-            else:
-                compound.append((term, options))
-        compound = [each for each in compound if not any(option in chosen for option in each[1])]
-        if not compound:
-            yield list(chosen)
-            return
-        fuel[0] -= (self.work - before) // 4
-        self._spend(fuel, 1 + len(compound) // 10)
-        if not self._atoms(list(chosen)):
-            return
-        compound.sort(key=lambda each: sum(negate(option) not in chosen for option in each[1]))
-        rest = [term for term, _ in compound[1:]]
-        for option in compound[0][1]:
-            yield from self._cubes([option, *rest], dict(chosen), fuel)
 
     def answer(self, tests: Iterable[Term]) -> Answer:
         """Whether the tests can hold in some state, with no thought of how a run gets there."""
@@ -211,11 +88,20 @@ class Solver:
         if len(group) == 1 and theory.is_open(group[0]) and not self._is_far_fetched(group[0]):
             return TRUE, TRUE
         if (question := tuple(group)) not in self._eliminated:
-            try:
-                self._eliminated[question] = self._decide(all_of(group), [], [_MOST_BRANCHES])
-            except (_Spent, RecursionError):
-                self._eliminated[question] = FALSE, TRUE
+            test = all_of(group)
+            self.charge(test)
+            if test.flags & LOST and (lone := _lone_lost(test)):
+                sure = self._decided(_settled(test, lone, False))[0]
+                self._eliminated[question] = sure, self._decided(_settled(test, lone, True))[1]
+            else:
+                self._eliminated[question] = self._decided(test)
         return self._eliminated[question]
+
+    def _decided(self, test: Term) -> tuple[Term, Term]:
+        try:
+            return self._decide(test, [], [MOST_BRANCHES])
+        except (OutOfFuel, RecursionError):
+            return FALSE, TRUE
 
     def _is_far_fetched(self, atom: Term) -> bool:
         """Whether it needs unread code to give None or nothing, and nothing suggests it can."""
@@ -231,13 +117,13 @@ class Solver:
         while plain := [each for each in conjuncts([test]) if _is_choice(each)]:
             chosen = chosen + plain
             for atom in plain:
-                self._spend(fuel, test.size // (4 * _SIZE_OF_A_UNIT))
+                self._spend(fuel, test.size // (4 * SIZE_OF_A_UNIT))
                 test = assume(test, core(atom), atom.op != "not")
-        self._spend(fuel, 1 + test.size // (2 * _SIZE_OF_A_UNIT))
+        self._spend(fuel, 1 + test.size // (2 * SIZE_OF_A_UNIT))
         if test is FALSE or not self._atoms(chosen):
             return FALSE, FALSE
         if not test.flags:
-            trials = theory.Trials()
+            trials = Trials()
             answer, rest = _judge(chosen, self._strict, trials)
             self._spend(fuel, trials.made // 10)
             if answer is Answer.SAT and any(map(self._is_far_fetched, chosen)):
@@ -252,6 +138,27 @@ class Solver:
         no = self._decide(assume(test, atom, False), chosen + [negate(atom)] * (not is_lost), fuel)
         # A lost atom is not ours to choose, so only what holds for both its answers is sure.
         return (all_of if is_lost else any_of)((yes[0], no[0])), any_of((yes[1], no[1]))
+
+
+def _lone_lost(test: Term) -> set[Term]:
+    """The lost values that occur once. No other atom depends on the answer to such a one."""
+    counts = Counter(each for each in unknowns(test) if each.op == "lost")
+    return {each for each, count in counts.items() if count == 1}
+
+
+def _settled(test: Term, lone: set[Term], helps: bool) -> Term:
+    """The test, with each lone lost atom given the answer that helps it, or that harms it."""
+    if not test.flags & LOST:
+        return test
+    if test.op == "not":
+        return negate(_settled(test.args[0], lone, not helps))
+    if test.op in ("and", "or"):
+        join = all_of if test.op == "and" else any_of
+        return join([_settled(arg, lone, helps) for arg in test.args])
+    if test.op == "ite" and test.kind is bool:
+        return choose(test.args[0], *(_settled(arg, lone, helps) for arg in test.args[1:]))
+    is_lone = (test.args[0] if test.op == "truthy" else test) in lone
+    return (TRUE if helps else FALSE) if is_lone else test
 
 
 def _first_choice(atom: Term) -> Term | None:
@@ -276,7 +183,7 @@ def _atoms_in(test: Term) -> Iterator[Term]:
             yield choice or test
 
 
-def _judge(cube: list[Term], strict: bool, trials: theory.Trials) -> tuple[Answer, Term]:
+def _judge(cube: list[Term], strict: bool, trials: Trials) -> tuple[Answer, Term]:
     """Whether the cube's unknowns can be chosen, and what is left for the state."""
     rest = [atom for atom in cube if not atom.flags]
     local = [atom for atom in cube if atom.flags]

@@ -41,7 +41,7 @@ class BranchChoice(NamedTuple):
     def taken(self, given: Mapping[str, Term] | None = None) -> PathCondition:
         """`given` is what a caller writes between the step and its choice."""
         route = self.route
-        tests = () if route is None or route.test is TRUE else (route.test,)
+        tests: PathCondition = () if route is None or route.test is TRUE else (route.test,)
         if self.position:
             tests = self._untaken() + tests
         if given and self.fork.after:
@@ -70,6 +70,7 @@ class Superstep:
         "halts_after",
         "cut",
         "aside",
+        "_after",
     )
 
     def __init__(self, tasks: Sequence[Step], depth: int) -> None:
@@ -80,15 +81,22 @@ class Superstep:
         self.halts_before = self.halts_after = False
         self.cut = False  # Some of its edges were left out, for their number.
         self.aside: Collection[str] = ()  # Steps that are due, and wait for their turn.
+        self._after: dict[str, Term | None] | None = None
 
     def after(self, name: str) -> Term | None:
         """The key's value after all the tasks, or None if they leave it alone."""
-        value = None
-        for task in self.tasks:
-            change = task.after(name)
-            if change is not None:
-                value = change if value is None else substitute(change, {name: value}.get)
-        return value
+        first = self.tasks[0]
+        if len(self.tasks) == 1 and first.loose is FALSE:
+            return first.after(name)
+        if self._after is None:
+            self._after = {}
+        if name not in self._after:
+            value = None
+            for task in self.tasks:
+                if (change := task.after(name)) is not None:
+                    value = change if value is None else substitute(change, {name: value}.get)
+            self._after[name] = value
+        return self._after[name]
 
 
 class Edge:

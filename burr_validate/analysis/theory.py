@@ -5,37 +5,18 @@ settles them. Any other test is shown to hold by finding values that pass it, or
 it is the only thing asked of an unknown.
 """
 
-import contextlib
-import enum
-import itertools
 import operator
-import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
-from burr_validate.terms.concrete import NotConcrete, value_of
-from burr_validate.terms.term import ABSENT, LOST, Term, is_ground, parts
+from burr_validate.analysis.trials import LONGEST, OTHER
+from burr_validate.analysis.trials import Answer as Answer
+from burr_validate.analysis.trials import Trials, candidates, has_model, may_pass, passes
+from burr_validate.terms.term import LOST, Term, is_ground, parts
 
 _UNKNOWNS = ("key", "symbol", "lost", "call", "live")
 _PROJECTIONS = ("attr", "fails", "in", "item", "method", "pure", "touched")
 _BOUNDED = (abs, max, min, range, round, slice)
-_OTHER = "zq"  # A string that no test mentions.
-_LONGEST = 20_000
-_MOST_TRIALS = 2_000
-# What Python raises where a test cannot take a value.
-_REFUSALS = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError, re.error)
-
-
-class Answer(enum.IntEnum):
-    UNSAT = 0
-    UNKNOWN = 1
-    SAT = 2
-
-
-class Trials:
-    """Counts the values that are tried for one question."""
-
-    made = 0
 
 
 def core(atom: Term) -> Term:
@@ -100,63 +81,6 @@ def _subject(atom: Term) -> Term:
     return test
 
 
-def _candidates(subject: Term, atoms: Sequence[Term], wide: bool = False) -> list[Any]:
-    if subject.kind is bool:
-        return [True, False]
-    mentioned: list[Any] = []
-    measured = False
-    for part in (part for atom in atoms for part in parts(atom)):
-        measured |= part.op == "len"
-        for each in (part, part.tag) if part.op == "holds" else (part,):
-            if each.op in ("const", "list", "tuple", "dict") and is_ground(each):
-                with contextlib.suppress(NotConcrete, *_REFUSALS):
-                    mentioned.append(value_of(each, {}))
-    numbers = sorted({each for each in mentioned if isinstance(each, (int, float))} | {0})
-    texts = [each for each in mentioned if isinstance(each, str)]
-    near: list[Any] = [n + step for n in numbers for step in (0, 1, -1)]
-    near += [(a + b) / 2 for a, b in itertools.pairwise(numbers)]
-    found = [_OTHER, *mentioned, *near, None, True, False, "", [], [_OTHER], "\U0010ffff"]
-    found += [text + "\0" for text in texts]
-    if measured:
-        sizes = {int(n) + step for n in numbers if 0 <= n <= _LONGEST for step in (0, 1, 2)}
-        found += [each * size for size in sorted(sizes) for each in ("z", [_OTHER])]
-        found += [each * (size - 1) for size in sorted(sizes) if size for each in ("z", [_OTHER])]
-    if wide:
-        found += [*range(2, 13), *(n * m for n in numbers for m in numbers), " ".join(texts), texts]
-        found += [_OTHER + text for text in texts] + [text + _OTHER for text in texts]
-        found += [[each] for each in (*near, *texts)] + [dict.fromkeys(texts, _OTHER), {}]
-        found += [f"{_OTHER} " * int(n + 1) for n in numbers if 0 < n <= _LONGEST]
-    if subject.op == "key":
-        found.append(ABSENT.tag)
-    if subject.kind in (int, str):
-        return [each for each in found if isinstance(each, subject.kind)]
-    if subject.kind in (list, dict, tuple):
-        return [each for each in found if isinstance(each, (list, dict, tuple))]
-    return found
-
-
-def _outcome(atoms: Iterable[Term], given: dict[Term, Any]) -> Answer:
-    """UNKNOWN if no test fails, and some test cannot be worked out."""
-    outcome = Answer.SAT
-    for atom in atoms:
-        try:
-            if not value_of(atom, given):
-                return Answer.UNSAT
-        except NotConcrete:
-            outcome = Answer.UNKNOWN
-        except _REFUSALS:
-            return Answer.UNSAT
-    return outcome
-
-
-def _passes(atoms: Iterable[Term], given: dict[Term, Any]) -> bool:
-    return _outcome(atoms, given) is Answer.SAT
-
-
-def _may_pass(atoms: Iterable[Term], given: dict[Term, Any]) -> bool:
-    return _outcome(atoms, given) is not Answer.UNSAT
-
-
 def _is_free(term: Term) -> bool:
     """Whether the term may have any value, as long as nothing else is asked of its unknowns."""
     if term.op in _UNKNOWNS:
@@ -183,35 +107,6 @@ def _variables(term: Term) -> list[Term]:
     return [variable for arg in term.args for variable in _variables(arg)]
 
 
-def _has_model(
-    atoms: Sequence[Term], variables_of: Callable[[Term], list[Term]], trials: Trials
-) -> bool:
-    needs = {atom: set(variables_of(atom)) for atom in atoms}
-    order = list(dict.fromkeys(v for atom in atoms for v in variables_of(atom)))
-    options = [_candidates(variable, atoms, wide=True) for variable in order]
-    ready = [
-        [atom for atom in atoms if variable in needs[atom] and needs[atom] <= set(order[: at + 1])]
-        for at, variable in enumerate(order)
-    ]
-    given: dict[Term, Any] = {}
-    limit = trials.made + _MOST_TRIALS
-
-    def extend(at: int) -> bool:
-        if at == len(order):
-            return True
-        for value in options[at]:
-            trials.made += 1
-            if trials.made > limit:
-                return False
-            given[order[at]] = value
-            if _passes(ready[at], given) and extend(at + 1):
-                return True
-        given.pop(order[at], None)
-        return False
-
-    return all(needs.values()) and len(order) < 50 and all(options) and extend(0)
-
-
 def _independent(atoms: Sequence[Term], groups: dict[Term, list[Term]]) -> bool:
     """Whether no unknown is looked into twice, or both looked into and pinned down."""
     inside: set[Term] = set()
@@ -223,8 +118,8 @@ def _independent(atoms: Sequence[Term], groups: dict[Term, list[Term]]) -> bool:
             inside |= roots
     for root in inside:
         if tests := groups.get(root):
-            roomy = [[_OTHER] * 2, _OTHER * 50, [_OTHER], _OTHER]
-            if not any(_passes(tests, {root: value}) for value in roomy):
+            roomy = [[OTHER] * 2, OTHER * 50, [OTHER], OTHER]
+            if not any(passes(tests, {root: value}) for value in roomy):
                 return False
     return True
 
@@ -242,14 +137,14 @@ def agree(subject: Term, tests: Sequence[Term]) -> bool:
         return True
     for test in tests:
         if test.op == "holds" and test.tag.op == "const":
-            return _may_pass(tests, {subject: test.tag.tag})
+            return may_pass(tests, {subject: test.tag.tag})
         if test.op in ("==", "is") and test.args[0] == subject and test.args[1].op == "const":
-            if _may_pass(tests, {subject: test.args[1].tag}):
+            if may_pass(tests, {subject: test.args[1].tag}):
                 return True
             if all(core(each).op not in ("is", "holds") for each in tests):
                 return False  # Only identity tells apart values that are equal.
-    trials = _candidates(subject, tests)
-    return any(_may_pass(tests, {subject: each}) for each in trials) or not all(
+    trials = candidates(subject, tests)
+    return any(may_pass(tests, {subject: each}) for each in trials) or not all(
         map(_is_small, tests)
     )
 
@@ -258,7 +153,7 @@ def _is_small(atom: Term) -> bool:
     """Whether the trials cover the atom. They do not reach very great lengths."""
     found = list(parts(atom))
     return all(part.op != "len" for part in found) or all(
-        part.tag <= _LONGEST for part in found if part.op == "const" and part.kind in (int, float)
+        part.tag <= LONGEST for part in found if part.op == "const" and part.kind in (int, float)
     )
 
 
@@ -293,7 +188,7 @@ def _defies_flag(subject: Term, tests: Sequence[Term]) -> bool:
     compared = [core(test).args[1] for test in tests if core(test).op in ("==", "is")]
     if not compared or any(each.kind is not bool for each in compared):
         return False
-    return not any(_may_pass(tests, {subject: answer}) for answer in (True, False))
+    return not any(may_pass(tests, {subject: answer}) for answer in (True, False))
 
 
 def judge(atoms: Sequence[Term], strict: bool, trials: Trials) -> Answer:
@@ -310,7 +205,7 @@ def judge(atoms: Sequence[Term], strict: bool, trials: Trials) -> Answer:
     for group in connected(atoms, unknowns):
         if all(_subject(atom).op in _UNKNOWNS for atom in group):
             continue
-        if not (_independent(group, groups) and _has_model(group, _variables, trials)):
-            if not _has_model(group, unknowns, trials):
+        if not (_independent(group, groups) and has_model(group, _variables, trials)):
+            if not has_model(group, unknowns, trials):
                 return Answer.UNKNOWN
     return Answer.SAT

@@ -4,16 +4,16 @@ A unit is about the work of following one edge with small conditions. The solver
 work, and that on large terms, in the same units.
 """
 
+import contextlib
+from collections.abc import Iterator
+
+from burr_validate.analysis.satisfier import OutOfBudget
 from burr_validate.analysis.solver import Solver
 
 # Each has a fixed part, and a part for each superstep.
 ONE_SEARCH = (8_000, 10)
 ALL_SEARCHES = (60_000, 100)
-LAST_SEARCHES = 150  # For each search after that, so that a plain mistake is still found.
-
-
-class OutOfBudget(Exception):
-    pass
+LAST_SEARCHES = 400  # For each search after that, so that a plain mistake is still found.
 
 
 class Budget:
@@ -25,13 +25,16 @@ class Budget:
         """Makes room for one more graph."""
         self._total += ALL_SEARCHES[1] * supersteps
 
-    def limit(self, supersteps: int) -> int:
-        """The count of work at which a search that begins now must stop."""
-        work = self.solver.work
-        allowed = min(ONE_SEARCH[0] + ONE_SEARCH[1] * supersteps, self._total - work)
-        return work + max(allowed, min(LAST_SEARCHES, ONE_SEARCH[0], ALL_SEARCHES[0]))
-
-    def spend(self, units: int, limit: int) -> None:
-        self.solver.work += units
-        if self.solver.work > limit:
-            raise OutOfBudget
+    @contextlib.contextmanager
+    def one_search(self, supersteps: int) -> Iterator[None]:
+        """Leaves the block early if its work runs out. It may be inside another."""
+        solver, outer = self.solver, self.solver.limit
+        allowed = min(ONE_SEARCH[0] + ONE_SEARCH[1] * supersteps, self._total - solver.work)
+        solver.limit = solver.work + max(
+            allowed, min(LAST_SEARCHES, ONE_SEARCH[0], ALL_SEARCHES[0])
+        )
+        try:
+            with contextlib.suppress(OutOfBudget):
+                yield
+        finally:
+            solver.limit = outer

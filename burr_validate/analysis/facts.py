@@ -11,7 +11,7 @@ from burr_validate.analysis.failures import Failures
 from burr_validate.analysis.graph import StepGraph
 from burr_validate.analysis.paths import Paths
 from burr_validate.analysis.placeholders import Placeholders
-from burr_validate.analysis.presence import Presence
+from burr_validate.analysis.presence import Presence, Question
 from burr_validate.analysis.providers import Providers
 from burr_validate.analysis.ranges import ValueRanges
 from burr_validate.analysis.search import Search
@@ -68,7 +68,7 @@ class Facts:
         self.sites[Fault.CLASH] += clashes(workflow, self.supersteps)
         fatal = [site for fault in Fault if fault in FATAL for site in self.sites[fault]]
         doubtful = candidates(workflow, self.ranges, fatal)
-        presence = Presence(workflow, self.supersteps, [q for _, qs in doubtful for q in qs])
+        presence = self._presence([question for _, each in doubtful for question in each])
         self.suspects = suspects(self.supersteps, presence, doubtful)
         # 4. Where a run really fails first.
         self._budget: Budget = around._budget if around else Budget(self.solver)
@@ -82,6 +82,16 @@ class Facts:
             for step in workflow.steps.values()
             for child in step.children
         ]
+
+    def _presence(self, questions: list[Question]) -> Presence:
+        around = self._around if self.outer and self.outer.facts.supersteps.all else None
+        return Presence(self.workflow, self.supersteps, questions, around)
+
+    def _around(self, questions: list[Question]) -> set[Question]:
+        assert self.outer is not None
+        facts, step, _ = self.outer
+        presence, supersteps = facts._presence(questions), facts.supersteps_of(step)
+        return {q for q in questions if any(presence.may_hold(each, q) for each in supersteps)}
 
     def _enter(self, tests: PathCondition, limits: Limits) -> Witness:
         assert self.outer is not None

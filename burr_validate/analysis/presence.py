@@ -6,7 +6,7 @@ graph without loops needs one visit to each.
 """
 
 import heapq
-from collections.abc import Iterable
+from collections.abc import Callable, Collection, Iterable
 
 from burr_validate.analysis.dominators import reverse_postorder
 from burr_validate.analysis.supersteps import Superstep, Supersteps
@@ -18,23 +18,35 @@ from burr_validate.terms.term import FALSE, TRUE, Term, leaves
 Question = tuple[str, Term]  # A key, and the value that it may hold.
 
 
+# Of some questions about the state that a sub-graph's step is given, those that may hold.
+Around = Callable[[list[Question]], Collection[Question]]
+
+
 class Presence:
     def __init__(
-        self, workflow: Workflow, supersteps: Supersteps, questions: Iterable[Question]
+        self,
+        workflow: Workflow,
+        supersteps: Supersteps,
+        questions: Iterable[Question],
+        around: Around | None,
     ) -> None:
         self._bits: dict[str, dict[Term, int]] = {}
         self._entering: dict[Superstep, int] = {}
         pending = list(questions) if supersteps.all else []
         sources = _sources(workflow) if pending else {}
-        first: list[str] = []
+        first: list[Term] = []  # When each holds as the run starts.
         for name, value in pending:  # A key that is copied from adds its own question.
             bits = self._bits.setdefault(name, {})
             if value not in bits:
                 bits[value] = len(first)
-                first.append("01"[holds(workflow.initial_value(name), value) is not FALSE])
+                first.append(holds(workflow.initial_value(name), value))
                 pending += [(source, value) for source in sources.get(name, ())]
+        if around and (asked := {test: q for test in first if (q := question_in(test))}):
+            possible = around(list(asked.values()))
+            first = [FALSE if t in asked and asked[t] not in possible else t for t in first]
         if first:
-            self._solve(supersteps.all[0], int("".join(reversed(first)), 2))
+            start = "".join(["0" if test is FALSE else "1" for test in reversed(first)])
+            self._solve(supersteps.all[0], int(start, 2))
 
     def may_hold(self, superstep: Superstep, question: Question) -> bool:
         """False only if no run enters the superstep with this value in the key."""
@@ -98,6 +110,11 @@ class Presence:
             if was if source == name else given >> self._bits[source][value] & 1:
                 return True
         return False
+
+
+def question_in(test: Term) -> Question | None:
+    is_plain = test.op == "holds" and test.args[0].op == "key"
+    return (test.args[0].tag, test.tag) if is_plain else None
 
 
 def _copied(value: Term) -> str | None:

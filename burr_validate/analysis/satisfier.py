@@ -16,7 +16,11 @@ _SMALL, _LARGEST_COMPACTED = 60, 600
 
 
 class OutOfFuel(Exception):
-    pass
+    """One question has taken too long. It gets the answer that claims least."""
+
+
+class OutOfBudget(Exception):
+    """A whole search has."""
 
 
 def _options(term: Term) -> list[Term] | None:
@@ -38,6 +42,7 @@ def _options(term: Term) -> list[Term] | None:
 class Satisfier:
     def __init__(self) -> None:
         self.work = 0  # Grows with each question that is worked out, for the search's budget.
+        self.limit: int | None = None  # The work at which the search under way must stop.
         self._possible: dict[frozenset[Term], bool] = {}
         self._options: dict[Term, list[Term] | None] = {}
         self._compacted: dict[Term, Term] = {}
@@ -48,25 +53,30 @@ class Satisfier:
         tests = conjuncts(tests)
         if FALSE in tests:
             return False
-        self.work += sum([test.size for test in tests]) // (2 * SIZE_OF_A_UNIT)
+        self.count(sum([test.size for test in tests]) // (2 * SIZE_OF_A_UNIT))
         return theory.read_once(tests) or all(map(self._group, connected(tests, unknowns)))
+
+    def count(self, units: int) -> None:
+        self.work += units
+        if self.limit is not None and self.work > self.limit:
+            raise OutOfBudget
 
     def charge(self, term: Term) -> None:
         """Counts one pass over the term."""
-        self.work += term.size // SIZE_OF_A_UNIT
+        self.count(term.size // SIZE_OF_A_UNIT)
 
     def compact(self, term: Term) -> Term:
         """A smaller form of the term, where looking for one is not too costly."""
         if term.size <= _SMALL or term.size > _LARGEST_COMPACTED:
             return term
         if term not in self._compacted:
-            self.work += term.size // 2
+            self.count(term.size // 2)
             self._compacted[term] = compact(term)
         return self._compacted[term]
 
     def _spend(self, fuel: list[int], units: int) -> None:
         fuel[0] -= units
-        self.work += units
+        self.count(units)
         if fuel[0] < 0:
             raise OutOfFuel
 

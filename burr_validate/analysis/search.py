@@ -6,15 +6,14 @@ run does. A path that it finds is replayed with every condition; if the replay f
 were to blame are carried too, and the search starts again.
 """
 
-import contextlib
 import heapq
 import itertools
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from burr_validate.analysis.budget import Budget, OutOfBudget
+from burr_validate.analysis.budget import Budget
 from burr_validate.analysis.preconditions import Tests, WeakestPreconditions, on_absent_keys
-from burr_validate.analysis.presence import Presence
+from burr_validate.analysis.presence import Presence, question_in
 from burr_validate.analysis.ranges import ValueRanges
 from burr_validate.analysis.solver import Precondition
 from burr_validate.analysis.supersteps import Edge, Superstep, Supersteps
@@ -77,7 +76,6 @@ class Search:
         self._solver = budget.solver
         self._outer = outer
         self._budget = budget
-        self._limit = 0
         self._survival: Survival = {}  # Of the search under way.
         self._weakest = WeakestPreconditions(ranges, budget.solver)
         self._edge_preconditions: dict[Edge, list[Precondition]] = {}
@@ -91,18 +89,20 @@ class Search:
         survival: Survival,
     ) -> Witness:
         self._survival = survival if limits.survive else {}
-        starts = [
-            _State(superstep, tests, exact, None, None)
-            for tests, exact in self._weakest.narrow({}, self._solver.preconditions(goal), None)
-            for superstep in supersteps
-        ]
-        if not starts or self._never(starts, limits):
-            return NOT_FOUND
-        for attempt in (self._refine, self._with_every_key):
-            self._limit = self._budget.limit(len(self._supersteps.all))
-            with contextlib.suppress(OutOfBudget):
-                if found := attempt(starts, limits):
-                    return found._replace(goal=goal)
+        starts: list[_State] = []
+        with self._budget.one_search(len(self._supersteps.all)):
+            starts = [
+                _State(superstep, tests, exact, None, None)
+                for tests, exact in self._weakest.narrow({}, self._solver.preconditions(goal), None)
+                for superstep in supersteps
+            ]
+            if not starts or self._never(starts, limits):
+                return NOT_FOUND
+            if found := self._refine(starts, limits):
+                return found._replace(goal=goal)
+        if starts:
+            with self._budget.one_search(len(self._supersteps.all)):
+                return self._explore(starts, None, limits)._replace(goal=goal)
         return SPENT
 
     def _refine(self, starts: list[_State], limits: Limits) -> Witness | None:
@@ -118,9 +118,6 @@ class Search:
             more = self._weakest.blamed - tracked
             tracked |= more or {k for edge in found.edges for t in edge.conditions for k in t.keys}
         return None
-
-    def _with_every_key(self, starts: list[_State], limits: Limits) -> Witness:
-        return self._explore(starts, None, limits)
 
     def _explore(self, starts: list[_State], tracked: set[str] | None, limits: Limits) -> Witness:
         """With every key tracked, it heads straight for the start instead of going by layers."""
@@ -163,10 +160,9 @@ class Search:
 
     def _is_cleared(self, superstep: Superstep, tests: Tests) -> bool:
         for test in tests:
-            if test.op == "holds" and test.args[0].op == "key":
-                if not self._presence.may_hold(superstep, (test.args[0].tag, test.tag)):
-                    self._weakest.blame([test])
-                    return True
+            if (asked := question_in(test)) and not self._presence.may_hold(superstep, asked):
+                self._weakest.blame([test])
+                return True
         return False
 
     def _accept(self, state: _State, limits: Limits) -> Witness:
@@ -210,7 +206,7 @@ class Search:
         self, edge: Edge, tests: Tests, tracked: set[str] | None, split: bool = True
     ) -> Iterator[tuple[Tests, bool]]:
         """What must hold before the edge's source, for the tests to hold after the edge."""
-        self._budget.spend(1 + len(tests) // 8, self._limit)
+        self._solver.count(1 + len(tests) // 8)
         kept, moved = self._weakest.move(tests, edge.after, edge.source, edge.payload)
         if kept is None:
             return iter(())

@@ -48,6 +48,8 @@ def check(facts: Facts) -> Iterator[Problem | Unproved]:
     if workflow.entry.chooses_steps:
         return
     for trap in traps(facts.supersteps.all, facts.failing_supersteps, facts.solver):
+        if not _is_fed(facts, trap.supersteps):
+            continue
         found = facts.reach_any(trap.supersteps, trap.holds)
         step = _entered(facts, found.superstep or trap.supersteps[0])
         if found.answer is Answer.UNKNOWN:
@@ -70,6 +72,13 @@ def check(facts: Facts) -> Iterator[Problem | Unproved]:
                 severity=severity,
                 note=note,
             )
+
+
+def _is_fed(facts: Facts, cycle: list[Superstep]) -> bool:
+    """Whether some call may pass all the inputs that the cycle needs. Else none can stay in it."""
+    needed = {name for superstep in cycle for task in superstep.tasks for name in task.inputs}
+    calls = [call for call in facts.root.workflow.entry.calls if call.method]
+    return not calls or any(call.inputs is None or needed <= set(call.inputs) for call in calls)
 
 
 def _entered(facts: Facts, superstep: Superstep) -> Step:

@@ -21,9 +21,9 @@ class Project:
         """`homes` are the files that build the apps."""
         self._sources = sources
         self.homes = list(dict.fromkeys(homes))
-        self._files = list(dict.fromkeys([*self.homes, *files]))
+        self.files = list(dict.fromkeys([*self.homes, *files]))
         self._by_name: dict[str, list[Path]] = {}
-        for file in self._files:
+        for file in self.files:
             self._by_name.setdefault(_module_name(file), []).append(file)
         self._texts: dict[Path, str] = {}
         self._imports: dict[Path, set[Path]] = {}
@@ -94,7 +94,7 @@ class Project:
     @cached_property
     def holders(self) -> list[Path]:
         """The homes, and the files that import one, directly or not."""
-        found, others = list(self.homes), [f for f in self._files if f not in self.homes]
+        found, others = list(self.homes), [f for f in self.files if f not in self.homes]
         fresh = set(found)
         while fresh:
             names = {_module_name(file) for file in fresh}
@@ -119,6 +119,10 @@ class Project:
             fresh = {file for importer in fresh for file in self._imported(importer)} - found
             found = found | fresh
         return [*self.holders, *sorted(found.difference(self.holders))]
+
+    def has(self, word: str, pattern: str, files: Iterable[Path]) -> bool:
+        """Whether one of the files matches a pattern, which holds the word."""
+        return any(word in text and re.search(pattern, text) for text in map(self.text, files))
 
     def mentioning(self, word: str) -> Iterator[Block]:
         """The blocks of the related files whose text has this word."""

@@ -22,6 +22,7 @@ from burr_validate.syntax.files import Sources
 from burr_validate.terms.term import NONE, symbol
 
 _TAG = "@tag:"
+_SETS = r"(?<!\bself)\.{0}\s*=[^=]|setattr\([^)]*\b{0}\b"  # An attribute of another object.
 
 
 class Callers:
@@ -102,13 +103,13 @@ class _FrameworkCallers:
                     unsure.append(SeenCall(entry, site))
         sure += [SeenCall(call, None) for call in _real_calls(twins, sure)]
         seen = _distinct([*sure, *(_doubt(call, sure) for call in unsure)])
-        if any(twin.served for twin in twins) or self._sets(self._calls.STORE):
+        if any(twin.served for twin in twins) or self._sets_store:
             seen.append(SeenCall(Entry(brings_store=True), None))
         takes_state = not self._hooks.has_state(app.target) and self._calls.STORE is not None
         entries = in_order(seen, self._calls.remembers(app.target), takes_state)
         if self._hooks.has_state(app.target):
             entries += _seeded(entries)
-        if self._sets(self._calls.CHOOSER):
+        if self._chooses_steps:
             entries = [replace(entry, chooses_steps=True) for entry in entries or [Entry()]]
         return entries
 
@@ -136,15 +137,21 @@ class _FrameworkCallers:
                 return True
         return False
 
-    def _sets(self, attribute: str | None) -> bool:
-        """Whether the project gives an app another value, or a subclass another method."""
-        if attribute is None:
-            return False
-        pattern = rf"(?<!\bself)\.{attribute}\s*=[^=]|setattr\([^)]*\b{attribute}\b"
-        if attribute == self._calls.CHOOSER:
-            pattern += rf"|def {attribute}\b"
-        texts = map(self._project.text, self._project.related)
-        return any(attribute in text and re.search(pattern, text) for text in texts)
+    @cached_property
+    def _sets_store(self) -> bool:
+        name = self._calls.STORE
+        return name is not None and self._project.has(
+            name, _SETS.format(name), self._project.related
+        )
+
+    @cached_property
+    def _chooses_steps(self) -> bool:
+        """A project that does so mostly does it for any app that it is handed, as a server does."""
+        name, project = self._calls.CHOOSER, self._project
+        return name is not None and (
+            project.has(name, _SETS.format(name), project.files)
+            or project.has(name, rf"def {name}\b", project.holders)
+        )
 
 
 def _fits(call: Entry, app: LoadedApp) -> bool:

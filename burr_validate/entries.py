@@ -113,9 +113,13 @@ def _unknowns(calls: Sequence[Entry]) -> Iterator[str]:
 
 def samples_of(whole: Entry) -> list[Entry]:
     """One entry for each state on which a call is known to start a run."""
+    starts = _starts(whole)
+    resumes = [call for call in whole.calls if call.starts is False]
+    # Where every run starts alike, that is the run which a resume goes on with.
+    is_only = len(starts) == 1 and not any(c.is_open or c.starts is None for c in whole.calls)
     return [
-        replace(whole, state=calls[0].state, calls=calls, is_sample=True, notes=())
-        for calls in _starts(whole)[:MOST_SAMPLES]
+        replace(whole, state=calls[0].state, calls=calls + resumes * is_only, is_sample=True)
+        for calls in starts[:MOST_SAMPLES]
     ]
 
 

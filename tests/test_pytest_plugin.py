@@ -1,5 +1,6 @@
 """`pytest --burr-validate`, run for real on small suites."""
 
+import json
 import os
 import re
 import subprocess
@@ -7,10 +8,13 @@ import sys
 from pathlib import Path
 from textwrap import dedent
 from typing import NamedTuple
+from xml.etree import ElementTree
 
 import pytest
 
 from tests.apps.pages import find_app
+
+pytestmark = pytest.mark.slow
 
 CHAT = """
 from burr.core import ApplicationBuilder, State, action, default, expr, when
@@ -320,3 +324,69 @@ def test_a_callers_checkpointer_and_a_runs_interrupts_count(suite):
     )
 
     assert (run.status, run.problems) == (0, [])
+
+
+def test_the_command_and_the_plugin_agree_and_junit_shows_the_errors(suite, tmp_path, environment):
+    app = """
+        def main():
+            graph = notes().compile()
+            graph.invoke({"text": "a", "author": "b"})
+            graph.invoke({"text": "a", "writer": "b"})
+        if __name__ == "__main__":
+            main()
+    """
+    (tmp_path / "app.py").write_text(NOTES + dedent(app))
+    test = """
+        import app, pytest
+        def test():
+            with pytest.raises(KeyError, match="author"):
+                app.main()
+    """
+    command = [sys.executable, "-m", "burr_validate", "check", "app.py", "--format", "json"]
+
+    run = suite(test, flags=("--burr-validate", "--junitxml=junit.xml"))
+    done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True)
+
+    problems = [each for app in json.loads(done.stdout)["apps"] for each in app["problems"]]
+    assert run.problems == [f"{each['severity']}[{each['rule']}]" for each in problems]
+    assert run.problems == ["error[unset-key]", "warning[unused-input]"]
+    assert run.status == done.returncode == 1
+    junit = ElementTree.parse(tmp_path / "junit.xml").find("testsuite")
+    assert (junit.get("tests"), junit.get("failures")) == ("2", "1")
+    assert "error[unset-key]" in junit.find("testcase/failure").text
+
+
+def test_closures_are_as_they_were_at_the_build_and_the_settings_hold(suite, tmp_path):
+    (tmp_path / "pyproject.toml").write_text(
+        '[tool.burr-validate]\nseverity = {"read-before-write" = "warning"}'
+    )
+    run = suite(
+        CHAT,
+        """
+        def test_a_name_is_used_again():
+            name = "user"
+            @action(reads=["user"], writes=["line"])
+            def greet(state: State) -> State:
+                return state.update(line=state[name])
+            builder = ApplicationBuilder().with_actions(greet).with_state(user="Ann")
+            state = builder.with_entrypoint("greet").build().run(halt_after=["greet"])[2]
+            for name in ("user", "line"):
+                assert state[name] == "Ann"
+        def test_a_broken_app():
+            chat().build()
+        """,
+    )
+
+    assert (run.status, run.problems) == (0, ["warning[read-before-write]"])
+
+
+def test_a_baseline_of_the_commands_holds_for_the_plugin(suite, tmp_path, environment):
+    (tmp_path / "app.py").write_text(CHAT + "APP = chat().build()")
+    command = [sys.executable, "-m", "burr_validate", "check", "app.py"]
+    subprocess.run([*command, "--write-baseline", "known.json"], cwd=tmp_path, env=environment)
+
+    flags = ("--burr-validate", "--burr-validate-baseline=known.json")
+    run = suite("import app\ndef test(): pass", flags=flags)
+
+    assert (run.status, run.problems) == (0, [])
+    assert "baseline" in run.summary

@@ -297,7 +297,11 @@ class Resolver:
         )
         if place in self._birthplaces and not is_function:
             return [Builder(*place, context)]
-        position = _PASS_ON.get(self._library(callee, context) or "")
+        library = self._library(callee, context)
+        if library == "importlib.import_module" and node.args:
+            if dotted := constant_text(node.args[0]):
+                return [self._module(Import(dotted, 0, None), context.block)]
+        position = _PASS_ON.get(library or "")
         if position is not None and position < len(node.args):
             return self.values(node.args[position], context)
         if isinstance(callee, ast.Attribute) and callee.attr in _LOOK_UPS and node.args:

@@ -114,9 +114,9 @@ class Resolver:
         module = context.block.module
         for star in (star for cell in module.cells for star in cell.index.stars):
             source = self._module(star, module)
-            if source.file and (block := self.project.block(source.file)) and block is not module:
-                if name in block.index.bindings:
-                    return self.name(name, Context(block))
+            if source.file and (other := self.project.block(source.file)) and other is not module:
+                if name in other.index.bindings:
+                    return self.name(name, Context(other))
         if hasattr(builtins, name) and not name.startswith("__"):
             return [Module(None, f"builtins.{name}", 0, Path(module.file.path))]
         return _ANYTHING

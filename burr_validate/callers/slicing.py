@@ -54,7 +54,7 @@ def sliced(block: Block, focus: ast.Call | None, with_result: bool = True) -> li
 
 
 def _use(nodes: Collection[ast.AST], own: set[str]) -> _Use:
-    names, sets, consumed = set(), set(), set()
+    names, sets, consumed = set[ast.Name](), set[str](), set[ast.AST]()
     for node in nodes:
         if isinstance(node, ast.Name):
             names.add(node)

@@ -23,14 +23,14 @@ _OPTION = re.compile(rf"`({'|'.join(OPTIONS)})`|\b(initial_state_keys|caller_wri
 
 def check_loaded(job: Job, loaded: Loaded) -> Outcome:
     # `merge` would drop an app's own builder and the graphs merged into it: skip their check.
-    merged = {id(part.transitions) for b in loaded.apps for part in b.hooks.parts(b.target)}
+    merged = {b.hooks.key(part) for b in loaded.apps for part in b.hooks.parts(b.target)}
     finished = [build.fingerprint for build in loaded.apps if build.fingerprint.finished]
 
     def is_part(build: Build) -> bool:
         is_start = not build.fingerprint.finished and any(
             map(build.fingerprint.is_part_of, finished)
         )
-        return is_start or id(getattr(build.target, "transitions", None)) in merged
+        return is_start or build.hooks.key(build.target) in merged
 
     apps = [build for build in loaded.apps if build.named or not is_part(build)]
     cells = [scope.file for scope in job.workspace.modules(job.file)]

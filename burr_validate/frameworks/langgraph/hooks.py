@@ -3,7 +3,7 @@
 import copy
 import inspect
 import sys
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import replace
 from typing import Any, cast
 from weakref import WeakKeyDictionary
@@ -65,7 +65,7 @@ class _Watch:
         self._listener.called(_HOOKS, graph, entry)
 
     def _is_new(self, store: Any, thread: object) -> bool:
-        if not isinstance(store, BaseCheckpointSaver) or not type(store).__hash__:
+        if not (isinstance(store, BaseCheckpointSaver) and isinstance(store, Hashable)):
             return False
         known = self._threads.setdefault(store, set())
         name = str(thread) if isinstance(thread, (str, int)) else ""

@@ -164,7 +164,7 @@ def within_budget(
     m.fuel = fuel
     try:
         return functions.enter(m, body, call)
-    except TooComplex:
+    except (TooComplex, RecursionError):
         found = m.findings.hazards[before.findings.hazards :] if keep_hazards else []
         m.roll_back(before)
         m.findings.hazards += found

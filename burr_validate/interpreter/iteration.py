@@ -36,6 +36,7 @@ from burr_validate.terms.term import (
 from burr_validate.terms.unknowns import any_item
 
 MOST_UNROLLED = 64
+_ITEMS_A_STATEMENT = 20  # Listing so many costs as much as a statement.
 
 
 class Endless(Modelled):
@@ -84,6 +85,7 @@ def known_items(m: Interpreter, value: Term) -> list[tuple[Term, Term]] | None:
     if is_ground(value) and value.op not in SEQUENCES and _may_be_listed(value):
         value = algebra.pure(list, (value,), list)
     if value.op in SEQUENCES:
+        m.spend(len(value.args) // _ITEMS_A_STATEMENT)
         return [(TRUE, item) for item in value.args]
     if issubclass(type(value.held), enum.EnumType):
         return [(TRUE, const(each)) for each in choices_of(value.tag.held) or ()]
@@ -182,6 +184,8 @@ def _starting_with(first: Term) -> Term:
 
 def listed_if(items: list[tuple[Term, Term]]) -> Term:
     """The list of those items whose condition holds."""
+    if all(there is TRUE for there, _ in items):
+        return sequence("list", tuple(item for _, item in items))
     empty = sequence("list", ())
     return concatenate([choose(there, sequence("list", (i,)), empty) for there, i in items])
 

@@ -158,13 +158,14 @@ class Paths:
             for path, taker in exits[mark:]:
                 tests = [test for test in path[_shared(path, start) :] if not _in(test, stayed)]
                 left = all_of(tests)
-                size += left.size + len(path)
+                self.spend(sum(test.size for test in tests) // _TESTED_SIZE)
+                size += len(path)
                 if left is TRUE:  # Only a handler for an error that we do not foresee gets here.
                     conditions += (lost(bool),)
                 elif left.op != "const" and (taker is not None or not left.flags & LOST):
                     conditions += (negate(left),)
                     stayed.add(id(left))
-            self.spend(size // _TESTED_SIZE)
+            self.spend(size // _JOINED_CELLS)
         self.conditions = conditions
 
     def any_path(self, conditions: PathCondition, snapshots: Sequence[Snapshot]) -> PathCondition:
@@ -172,7 +173,7 @@ class Paths:
         either = any_of(
             all_of(each.conditions[_shared(each.conditions, conditions) :]) for each in snapshots
         )
-        self.spend(either.size // _TESTED_SIZE)
+        self.spend(sum(t.size for each in snapshots for t in each.conditions) // _TESTED_SIZE)
         return conditions + (either,)
 
     def join(self, snapshots: Sequence[Snapshot], depth: int = 0) -> Snapshot:
@@ -194,6 +195,7 @@ class Paths:
         if len(yes) + len(no) == len(snapshots):
             sides = self.join(yes, depth + 1), self.join(no, depth + 1)
         else:
+            self.spend(sum(each.size for each in first.conditions[depth:]) // _TESTED_SIZE)
             test, sides = all_of(first.conditions[depth:]), (first, self.join(snapshots[1:], depth))
         return self.merge(*sides, lambda a, b: choose(test, a, b))
 

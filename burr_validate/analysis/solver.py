@@ -51,6 +51,7 @@ class Solver(Satisfier):
         self._strict = strict  # Even a flag from outside may be neither true nor false.
         # For each graph, whether a result of unread code is only tested to see if it is there.
         self.presumptions: list[Callable[[Term], bool]] = []
+        self._judged: dict[tuple[Term, ...], tuple[Answer, list[Term]]] = {}
         self._eliminated: dict[tuple[Term, ...], tuple[Term, Term]] = {}
 
     def answer(self, tests: Iterable[Term]) -> Answer:
@@ -103,6 +104,23 @@ class Solver(Satisfier):
         except (OutOfFuel, RecursionError):
             return FALSE, TRUE
 
+    def _judge(self, cube: list[Term], fuel: list[int]) -> tuple[Answer, Term]:
+        """Whether the cube's unknowns can be chosen, and what is left for the state."""
+        self._spend(fuel, len(cube) // 3)
+        answer, rest = Answer.SAT, [atom for atom in cube if not atom.flags]
+        for group in connected([atom for atom in cube if atom.flags], _locals):
+            if (question := tuple(group)) not in self._judged:
+                trials = Trials()
+                found, left = _judge_group(group, self._strict, trials)
+                if any(map(self._is_far_fetched, group)):
+                    found = min(found, Answer.UNKNOWN)
+                self._judged[question] = found, left
+                self._spend(fuel, len(group) + trials.made // 10)
+            found, left = self._judged[question]
+            answer = min(answer, found)
+            rest += left
+        return answer, all_of(rest)
+
     def _is_far_fetched(self, atom: Term) -> bool:
         """Whether it needs unread code to give None or nothing, and nothing suggests it can."""
         value = theory.emptied(atom)
@@ -123,11 +141,7 @@ class Solver(Satisfier):
         if test is FALSE or not self._atoms(chosen):
             return FALSE, FALSE
         if not test.flags:
-            trials = Trials()
-            answer, rest = _judge(chosen, self._strict, trials)
-            self._spend(fuel, trials.made // 10)
-            if answer is Answer.SAT and any(map(self._is_far_fetched, chosen)):
-                answer = Answer.UNKNOWN
+            answer, rest = self._judge(chosen, fuel)
             rest = all_of((rest, test)) if answer else FALSE
             return rest if answer is Answer.SAT else FALSE, rest
         atom = min(_atoms_in(test), key=lambda each: each.flags & LOST)
@@ -183,10 +197,8 @@ def _atoms_in(test: Term) -> Iterator[Term]:
             yield choice or test
 
 
-def _judge(cube: list[Term], strict: bool, trials: Trials) -> tuple[Answer, Term]:
-    """Whether the cube's unknowns can be chosen, and what is left for the state."""
-    rest = [atom for atom in cube if not atom.flags]
-    local = [atom for atom in cube if atom.flags]
+def _judge_group(local: list[Term], strict: bool, trials: Trials) -> tuple[Answer, list[Term]]:
+    rest = []
     answer = theory.judge([atom for atom in local if not _exposed(atom)], strict, trials)
     for atom in filter(_exposed, local):
         left = _mixed(atom, local)
@@ -194,4 +206,4 @@ def _judge(cube: list[Term], strict: bool, trials: Trials) -> tuple[Answer, Term
             answer = min(answer, Answer.UNKNOWN)
         else:
             rest.append(left)
-    return answer, all_of(rest)
+    return answer, rest

@@ -1,4 +1,4 @@
-"""Attributes, subscripts and membership, read and written."""
+"""Reads of attributes and subscripts, and tests of membership."""
 
 import ast
 import enum
@@ -17,7 +17,16 @@ from burr_validate.interpreter.libraries.introspection import (
 from burr_validate.interpreter.machine import NO_KEYWORDS, Call, Interpreter
 from burr_validate.interpreter.objects import MISSING, Method
 from burr_validate.interpreter.records import Record
-from burr_validate.interpreter.values import content, freeze, is_state, needs_value, record_of
+from burr_validate.interpreter.stores import store
+from burr_validate.interpreter.values import (
+    computed_key,
+    content,
+    freeze,
+    is_state,
+    needs_value,
+    record_of,
+    with_name,
+)
 from burr_validate.model.workflow import Fault, Hazard
 from burr_validate.terms import algebra
 from burr_validate.terms.functions import class_of, is_subclass
@@ -40,6 +49,8 @@ from burr_validate.terms.term import (
     symbol,
 )
 from burr_validate.terms.unknowns import any_item, is_unknown, shape_of
+
+__all__ = ["computed_key", "store", "with_name"]
 
 # Exceptions that the unread code of a library is not expected to raise on its own.
 _MISTAKES = (LookupError, AttributeError, TypeError)
@@ -110,7 +121,9 @@ def _record_attribute(m: Interpreter, base: Term, record: Record, name: str, at:
             fix = f'write `{_state_name(at)}["{name}"]`'
             _misread(m, name, AttributeError, at, "its state has keys but no such attribute", fix)
         elif found is None and base.op == "ref" and not hasattr(dict, name):
-            values.needs_dict_attribute(m, record, name, at)
+            if values.is_complete(record) and record.style == "dict":
+                fault = values.missing_from(m, record, "attribute", name, TRUE, at)
+                m.throw(AttributeError, TRUE, [fault])
         return values.present(found) if found else live(Method(base, name))
     if name == "__dict__":
         own = m.allocate(record)
@@ -140,31 +153,6 @@ def _state_name(at: ast.AST | None) -> str:
 
 def _misread(m: Interpreter, name: str, error: type, at: Any, detail: str, fix: str) -> None:
     m.throw(error, TRUE, [Hazard(Fault.MISREAD, name, m.conditions, m.place(at), detail, fix=fix)])
-
-
-def computed_key(m: Interpreter, verb: str, at: ast.AST | None) -> None:
-    index = getattr(at, "slice", None)
-    named = f", `{ast.unparse(index)[:60]}`" if index is not None else ""
-    fix = "take the key from a constant, or from a choice among constants"
-    m.gap(f"it {verb} a key that is computed at run time{named}", at, fix)
-
-
-def with_name(
-    m: Interpreter, name: Term, record: Record, at: Any, use: Any, verb: str | None
-) -> Term | None:
-    """Runs `use` on each name that a computed key can be. None if they are not known.
-
-    `verb` says what is done to the key. It is None for what cannot fail, whatever the key.
-    """
-    if name.op != "const":
-        name = values.as_name(m, name)
-        if any(option.op != "const" for option in leaves(name)):
-            if is_state(record):
-                m.findings.used_updates |= record.lineage
-                if verb is not None:
-                    computed_key(m, verb, at)
-            return None
-    return m.each_case(name, lambda each: use(each.tag))
 
 
 def get_item(m: Interpreter, base: Term, index: Term, at: ast.AST | None) -> Term:
@@ -296,86 +284,3 @@ def has_member(m: Interpreter, container: Term, member: Term, at: ast.AST | None
             return negate(algebra.identical(run_constant(f"environment {member.tag}"), NONE))
         return algebra.opaque(container.tag, (freeze(m, member),), bool)
     return algebra.contains(freeze(m, container), freeze(m, member))
-
-
-def store(
-    m: Interpreter,
-    base: Term,
-    name: Term,
-    value: Term,
-    at: ast.AST | None,
-    style: str,
-    hooks: bool = True,
-) -> Term:
-    """`base[name] = value` or `base.name = value`. ABSENT deletes."""
-    needs_value(m, base, at, "assigns into it")
-    if base.op == "ite" and base.flags & LOCAL:
-        return m.each_case(base, lambda each: store(m, each, name, value, at, style, hooks))
-    if style == "model" and descriptors.intercept(m, base, name, value, at, hooks):
-        return NONE
-    cell = m.heap[base.tag] if base.op == "ref" else None
-    if isinstance(cell, Record):
-        _store_entry(m, base, cell, name, value, at, style)
-    elif style == "dict" and name.kind is str and name.op == "const" and value is not ABSENT:
-        _put(m, base, name.tag, value, at)
-    elif cell is not None:
-        m.heap[base.tag] = _overwritten(cell, name, value)
-    else:
-        _store_elsewhere(m, base, value, at)
-    return NONE
-
-
-def _put(m: Interpreter, base: Term, name: str, value: Term, at: ast.AST | None) -> None:
-    """Sets one item of a dict whose others are not known."""
-    if base.op == "ref":
-        m.heap[base.tag] = algebra.put(content(m, base), name, freeze(m, value))
-    elif base.op == "key":
-        values.change_in_place(m, base.tag, algebra.put(content(m, base), name, freeze(m, value)))
-        m.findings.changed.setdefault(base.tag, (m.conditions, m.place(at)))
-    elif base.op == "ite" and any(each.op == "key" for each in leaves(base)):
-        m.each_case(base, lambda each: store(m, each, const(name), value, at, "dict"))
-    else:
-        _store_elsewhere(m, base, value, at)
-
-
-def _store_elsewhere(m: Interpreter, base: Term, value: Term, at: ast.AST | None) -> None:
-    values.touch(m, base, surely=True)
-    if values.carries_state(m, [value]):
-        m.gap(
-            "it keeps its state in an object that outlives the step",
-            at,
-            "keep only the values that it needs",
-        )
-
-
-def _overwritten(cell: Term, index: Term, value: Term) -> Term:
-    if cell.op == "list" and index.op == "const" and index.kind is int:
-        items = list(cell.args)
-        if -len(items) <= index.tag < len(items):
-            items[index.tag] = value
-            return sequence("list", tuple(each for each in items if each is not ABSENT))
-    return symbol(cell.kind) if cell.flags & FREE else lost(cell.kind)
-
-
-def _store_entry(
-    m: Interpreter, base: Term, record: Record, name: Term, value: Term, at: Any, style: str
-) -> None:
-    if record.style != style:
-        if style == "dict" and special(m, record, base, "__setitem__", name, value):
-            return
-        if is_state(record) and name.op == "const" and not m.throw(TypeError, TRUE):
-            detail = (
-                f"its state takes no assignment to an {'item' if style == 'dict' else 'attribute'}"
-            )
-            m.hazard(Fault.REFUSED_WRITE, str(name.tag), (), at, detail)
-            m.fail()
-        return
-
-    def write(each: Any) -> Term:
-        current = m.heap[base.tag]
-        assert isinstance(current, Record)
-        values.write_record(m, base, current.written({each: value}, m.place(at)))
-        return NONE
-
-    if with_name(m, name, record, at, write, "writes") is None:
-        values.write_record(m, base, record.loosened())

@@ -1,66 +1,71 @@
-"""Looks into the machine's values: what a reference holds, and which uses of a value fail."""
+"""Looks into the machine's values: what a reference holds, and the keys of a record."""
 
 import ast
-from collections.abc import Iterable
 from types import FunctionType
-from typing import Any
+from typing import Any, Literal
 
+from burr_validate.interpreter.changes import (
+    carries_state,
+    change_in_place,
+    content,
+    is_state,
+    mutated,
+    overwrite,
+    touch,
+    write_record,
+)
 from burr_validate.interpreter.libraries import hints
 from burr_validate.interpreter.libraries.introspection import class_attribute
-from burr_validate.interpreter.machine import MUTATED, NO_KEYWORDS, Call, Interpreter
+from burr_validate.interpreter.machine import NO_KEYWORDS, Call, Interpreter
 from burr_validate.interpreter.records import Record, blend
+from burr_validate.interpreter.uses import (
+    declared_type,
+    missing_from,
+    needs_attribute,
+    needs_key,
+    needs_value,
+)
 from burr_validate.model.workflow import Cause, Fault, Hazard
 from burr_validate.terms import algebra
-from burr_validate.terms.algebra import holds, is_absent
-from burr_validate.terms.logic import all_of, any_of, cases, choose, negate, spread
-from burr_validate.terms.names import RunConstant
-from burr_validate.terms.needs import A_VALUE, Need, lacks
+from burr_validate.terms.algebra import is_absent
+from burr_validate.terms.logic import any_of, choose, negate, spread
 from burr_validate.terms.rewriting import rebuild
-from burr_validate.terms.shapes import ANY, Shape
+from burr_validate.terms.shapes import ANY
 from burr_validate.terms.symbols import Origin
 from burr_validate.terms.term import (
     ABSENT,
     FALSE,
-    FREE,
     LOCAL,
     LOST,
     NONE,
     TRUE,
     Term,
     const,
-    key,
     leaves,
     live,
     lost,
+    made,
+    mapping,
+    sequence,
 )
-from burr_validate.terms.term import made as made
-from burr_validate.terms.term import mapping, node, parts, sequence, symbol
-from burr_validate.terms.unknowns import PROJECTIONS, is_left_out, shape_of
+from burr_validate.terms.unknowns import shape_of
 
-_LARGEST_SUBJECT = 200  # A larger choice is not looked into.
-
-
-def mutated(m: Interpreter) -> Record:
-    cell = m.heap[MUTATED]
-    assert isinstance(cell, Record)
-    return cell
-
-
-def content(m: Interpreter, value: Term) -> Term:
-    """The value as it is now. Items of a list stay references, as do records."""
-    op = value.op
-    if op == "ref":
-        cell = m.heap[value.tag]
-        return cell if isinstance(cell, Term) else value
-    if op == "key":
-        return mutated(m).entries.get(value.tag, value)
-    if op == "ite":
-        test = m.decide(value.args[0])
-        if test.op == "const":
-            return content(m, value.args[1 if test.tag else 2])
-        if value.flags & LOCAL or mutated(m).entries:
-            return choose(test, content(m, value.args[1]), content(m, value.args[2]))
-    return value
+__all__ = [
+    "carries_state",
+    "change_in_place",
+    "content",
+    "declared_type",
+    "is_state",
+    "made",
+    "missing_from",
+    "mutated",
+    "needs_attribute",
+    "needs_key",
+    "needs_value",
+    "overwrite",
+    "touch",
+    "write_record",
+]
 
 
 def freeze(m: Interpreter, value: Term) -> Term:
@@ -177,8 +182,29 @@ def as_name(m: Interpreter, value: Term) -> Term:
     return value
 
 
-def is_state(record: Record) -> bool:
-    return record.view is not None or record.style == "immutable"
+def computed_key(m: Interpreter, verb: str, at: ast.AST | None) -> None:
+    index = getattr(at, "slice", None)
+    named = f", `{ast.unparse(index)[:60]}`" if index is not None else ""
+    fix = "take the key from a constant, or from a choice among constants"
+    m.gap(f"it {verb} a key that is computed at run time{named}", at, fix)
+
+
+def with_name(
+    m: Interpreter, name: Term, record: Record, at: Any, use: Any, verb: str | None
+) -> Term | None:
+    """Runs `use` on each name that a computed key can be. None if they are not known.
+
+    `verb` says what is done to the key. It is None for what cannot fail, whatever the key.
+    """
+    if name.op != "const":
+        name = as_name(m, name)
+        if any(option.op != "const" for option in leaves(name)):
+            if is_state(record):
+                m.findings.used_updates |= record.lineage
+                if verb is not None:
+                    computed_key(m, verb, at)
+            return None
+    return m.each_case(name, lambda each: use(each.tag))
 
 
 def peek(m: Interpreter, record: Record, name: Any) -> Term:
@@ -224,26 +250,14 @@ def lookup(
         if view and view.of_task:
             hazard = hazard._replace(detail="no sub-graph has it either", cause=Cause.TASK)
         faults.append(hazard)
+    elif missing.op == "holds" and missing.args[0].tag == name:  # It is a copy of the state.
+        key_name = missing.args[0].tag
+        faults.append(Hazard(Fault.ABSENT_READ, key_name, m.conditions + (missing,), m.place(at)))
     elif own and type(name) is str and is_complete(record) and not missing.flags & LOST:
-        need = Need("attribute" if record.style == "model" else "key", name, False, _subject(at))
-        probe = node("lacks", (_outline(record),), bool, need)
-        when = m.conditions + (missing,)
-        faults.append(Hazard(Fault.MISSING_FIELD, "", when, m.place(at), probe=probe))
+        what: Literal["key", "attribute"] = "attribute" if record.style == "model" else "key"
+        faults.append(missing_from(m, record, what, name, missing, at))
     m.throw(error, missing, faults)
     return value if value.op == "key" else present(value)
-
-
-def _outline(record: Record) -> Term:
-    """The names that a record has, without its values."""
-    names = {name: NONE for name, value in record.entries.items() if value is not ABSENT}
-    return made(record.cls, names, True) if record.style == "model" else mapping(names)
-
-
-def _subject(at: ast.AST | None) -> str:
-    """The value that an expression looks into, as it is written."""
-    if isinstance(at, ast.Call):
-        at = at.func if isinstance(at.func, ast.Attribute) or not at.args else at.args[0]
-    return ast.unparse(at.value)[:60] if isinstance(at, (ast.Attribute, ast.Subscript)) else ""
 
 
 def is_complete(record: Record) -> bool:
@@ -266,163 +280,3 @@ def present(value: Term) -> Term:
 def or_default(value: Term, default: Term) -> Term:
     """As `dict.get`."""
     return spread(value, lambda each: choose(is_absent(each), default, each))
-
-
-def needs_value(
-    m: Interpreter, value: Term, at: ast.AST | None, use: str, error: type = TypeError
-) -> None:
-    """Notes a use that fails on None."""
-    if value.op == "ref":
-        value = content(m, value)  # A copy of None is None.
-    op = value.op
-    if op == "key":
-        found = [(value.tag, holds(value, NONE))]
-    elif op == "ite" or (op in PROJECTIONS and value.keys):
-        _needs(m, value, A_VALUE, at, error, use)
-        found = list(_nones(value)) if value.keys else []
-    else:
-        return
-    for name, when in found:
-        fault = Hazard(Fault.NONE_USE, name, m.conditions + (when,), m.place(at), use)
-        m.throw(error, when, () if isinstance(name, RunConstant) else (fault,))
-
-
-def _nones(value: Term) -> Iterable[tuple[str, Term]]:
-    """Each key that can make the value None, as it holds None or has None for its default."""
-    for conditions, option in cases(value):
-        if option.op == "key":
-            yield option.tag, all_of((*conditions, holds(option, NONE)))
-        elif option is NONE and conditions[-1].op == "holds" and conditions[-1].tag is ABSENT:
-            yield conditions[-1].args[0].tag, all_of(conditions)
-
-
-def needs_key(m: Interpreter, value: Term, name: str, at: ast.AST | None) -> None:
-    """Notes a subscript that fails if the value, as it was written, has no such key."""
-    if value.keys or value.flags & FREE or value.op == "object":
-        _needs(m, content(m, value), Need("key", name), at, KeyError)
-
-
-def needs_attribute(m: Interpreter, value: Term, name: str, at: ast.AST | None) -> None:
-    """The same for an attribute."""
-    if value.keys or value.flags & FREE:
-        converted = any(declared_type(m, each) is not None for each in value.keys)
-        _needs(m, content(m, value), Need("attribute", name, converted), at, AttributeError)
-
-
-def needs_dict_attribute(m: Interpreter, record: Record, name: str, at: ast.AST | None) -> None:
-    """Notes a dot on a dict that the step has made."""
-    if record.style == "dict" and not is_state(record) and record.closed:
-        probe = node(
-            "lacks", (_outline(record),), bool, Need("attribute", name, False, _subject(at))
-        )
-        fault = Hazard(Fault.MISSING_FIELD, "", m.conditions, m.place(at), probe=probe)
-        m.throw(AttributeError, TRUE, [fault])
-
-
-def _needs(
-    m: Interpreter, value: Term, need: Need, at: ast.AST | None, error: type, use: str = ""
-) -> None:
-    if value.size > _LARGEST_SUBJECT or (m.attempts and m.handler_for(error)):
-        return
-    fault = Fault.NONE_FIELD if need is A_VALUE else Fault.MISSING_FIELD
-    for conditions, option in cases(value):
-        if option is NONE and need is A_VALUE and is_left_out(conditions[-1]):
-            test = TRUE
-        elif option.op == "key" and need is A_VALUE or _is_stale(m, option):
-            continue
-        elif option.op in ("key", "symbol", "object", "put", "touched", *PROJECTIONS):
-            test = lacks(option, need)
-        else:
-            continue
-        if test is not FALSE:
-            name = next(iter(test.keys), "")
-            local = Need(*need[:3], _subject(at)) if not name else need
-            probe = test if test.op == "lacks" else node("lacks", (option,), bool, local)
-            when = (*m.conditions, *conditions, test)
-            m.findings.hazards.append(Hazard(fault, name, when, m.place(at), use, probe=probe))
-
-
-def _is_stale(m: Interpreter, value: Term) -> bool:
-    """Whether it lies in a state value that has been changed in ways which it does not show."""
-    changes = mutated(m).entries
-    if not changes or value.op not in PROJECTIONS:
-        return False
-    changed = (part for name in value.keys & changes.keys() for part in parts(changes[name]))
-    return any(part.op == "lost" or (part.op == "touched" and part.tag) for part in changed)
-
-
-def declared_type(m: Interpreter, name: str) -> Any:
-    """The type of a key, if the step is given its state as a model. Else None."""
-    for cell in m.heap.values():
-        if type(cell) is Record and cell.cls is not None and cell.view is not None:
-            return hints.field_type(cell.cls, name)
-    return None
-
-
-def carries_state(m: Interpreter, values: Iterable[Term], depth: int = 0) -> bool:
-    """Whether the whole state is among the values, or inside one of them."""
-    for value in values:
-        if value.flags & LOCAL and depth < 4:
-            for part in parts(value):
-                if part.op == "ref":
-                    cell = m.heap[part.tag]
-                    if isinstance(cell, Record) and is_state(cell):
-                        return True
-                    inner = cell.entries.values() if isinstance(cell, Record) else [cell]
-                    if carries_state(m, inner, depth + 1):
-                        return True
-    return False
-
-
-def change_in_place(m: Interpreter, name: str, value: Term) -> None:
-    if not isinstance(name, RunConstant):
-        m.heap[MUTATED] = mutated(m).written({name: value}, None)
-
-
-def write_record(m: Interpreter, target: Term, record: Record) -> None:
-    """Replaces what a reference holds. A change to an object's `__dict__` is one to the object."""
-    m.heap[target.tag] = record
-    if record.mirror is not None and record.mirror[0] == target.tag:
-        owner = m.heap[record.mirror[1]]
-        assert isinstance(owner, Record)
-        m.heap[record.mirror[1]] = record._replace(style="model", cls=owner.cls, mirror=None)
-
-
-def overwrite(m: Interpreter, value: Term) -> None:
-    """Notes that a container is changed in a way that is not followed."""
-    touch(m, value, surely=True)
-    for option in leaves(value):
-        if option.op == "ref":
-            cell = m.heap[option.tag]
-            m.heap[option.tag] = cell.loosened() if isinstance(cell, Record) else lost(cell.kind)
-
-
-def touch(m: Interpreter, value: Term, depth: int = 0, surely: bool = False) -> None:
-    """Notes that the value, or something inside it, may be changed in place."""
-    for option in leaves(value):
-        while option.op in ("item", "attr", "touched") or (
-            option.op == "method" and option.tag == "get"
-        ):
-            option = option.args[0]
-        if option.op == "key":
-            change_in_place(m, option.tag, algebra.touched(content(m, key(option.tag)), surely))
-        elif option.op == "symbol" and surely and option.tag.shape.closed:
-            option.tag.shape = Shape(option.tag.shape.cls)  # Nothing inside it is known any more.
-        elif option.op in ("put", "append", "ite") and option.keys and depth < 3:
-            touch(m, option if option.op == "ite" else option.args[0], depth + 1, surely)
-        elif option.op == "ref" and depth < 3:
-            _touch_cell(m, option.tag, depth, surely)
-
-
-def _touch_cell(m: Interpreter, number: int, depth: int, surely: bool) -> None:
-    cell = m.heap[number]
-    if isinstance(cell, Record):
-        m.findings.used_updates |= cell.lineage
-        for entry in cell.entries.values():
-            touch(m, entry, depth + 1, surely)
-        if depth or is_state(cell) or (cell.cls is not None and hints.has_fields(cell.cls)):
-            return
-        is_to_fill = cell.style == "dict" and cell.closed and not cell.entries
-        m.heap[number] = cell.loosened() if is_to_fill else cell._replace(lent=True)
-    elif cell.op == "list" and not cell.args and not depth:
-        m.heap[number] = symbol(list)  # An empty one is passed to be filled.

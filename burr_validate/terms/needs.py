@@ -7,7 +7,18 @@ from burr_validate.terms.logic import spread
 from burr_validate.terms.names import RunConstant, shown
 from burr_validate.terms.predicates import is_absent
 from burr_validate.terms.shapes import defines
-from burr_validate.terms.term import ABSENT, FALSE, NONE, TRUE, Term, const, is_ground, node
+from burr_validate.terms.symbols import Origin
+from burr_validate.terms.term import (
+    ABSENT,
+    FALSE,
+    NONE,
+    TRUE,
+    Term,
+    const,
+    is_ground,
+    node,
+    origin_of,
+)
 from burr_validate.terms.unknowns import PROJECTIONS, shape_of
 
 _LONGEST_PATH = 16
@@ -88,8 +99,10 @@ def _lacks_key(term: Term, need: Need) -> Term:
     if term.op == "put":
         return FALSE if term.tag == need.name else lacks(term.args[0], need)
     if term.op == "object":
-        return const(term.tag.closed and not defines(term.cls, "__getitem__"))
+        return const(term.cls is not None and not defines(term.cls, "__getitem__"))
     shape = shape_of(term)
+    if shape.cls not in (None, object) and origin_of(term) is Origin.REPLY and shape.attributes:
+        return const(not defines(shape.cls or object, "__getitem__"))
     if not shape.closed or shape.cls is None:
         return const(_is_literal(term) and not need.converted)
     if shape.cls is dict:

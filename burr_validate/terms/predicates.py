@@ -210,7 +210,15 @@ def _is_never_none(term: Term) -> bool:
     return shape.cls is not None and not shape.nullable
 
 
+def _is_by_value(term: Term) -> bool:
+    """Whether an object is compared field by field, as a dataclass is."""
+    options = getattr(term.cls, "__dataclass_params__", None) if term.tag.closed else None
+    return options is not None and options.eq
+
+
 def equal(term: Term, other: Term) -> Term:
+    if term.op == other.op == "object" and term.tag == other.tag and _is_by_value(term):
+        return all_of(map(equal, term.args, other.args))
     if is_ground(term) and not is_ground(other):
         term, other = other, term
     if not is_ground(other):

@@ -1,6 +1,6 @@
 """The built-in functions that work on containers."""
 
-from burr_validate.interpreter import access, iteration, opaque, values
+from burr_validate.interpreter import access, iteration, values
 from burr_validate.interpreter.iteration import as_list, exact_items
 from burr_validate.interpreter.libraries import containers, descriptors, pure
 from burr_validate.interpreter.libraries.clock import MOST_CHOICES
@@ -47,7 +47,7 @@ def _listed(m: Interpreter, call: Call) -> Term:
 
 def _reordered(m: Interpreter, call: Call) -> Term:
     items = as_list(m, call.args[0], call.node)
-    opaque.call_back(m, call)
+    containers.try_key(m, items, call)
     frozen, first = freeze(m, items), _like(items)
     if frozen.op == "list" and not frozen.flags & LOST and not any(map(is_ground, frozen.args)):
         first = algebra.opaque(Box(sorted), (frozen,))
@@ -122,8 +122,17 @@ def _map(m: Interpreter, call: Call) -> Term | None:
 
 
 def _filter(m: Interpreter, call: Call) -> Term:
-    opaque.call_back(m, call)
-    return algebra.some_of(freeze(m, as_list(m, call.args[-1], call.node)))
+    def passes(item: Term) -> Term:
+        test = call.args[0]
+        return values.test(
+            m, item if test is NONE else m.invoke(test, Call([item], NO_KEYWORDS, call.node))
+        )
+
+    if (items := exact_items(m, call.args[1])) is not None and len(items) <= MOST_CHOICES:
+        return iteration.listed_if([(passes(item), item) for item in items])
+    listed = as_list(m, call.args[1], call.node)
+    m.branch(algebra.truthy(freeze(m, listed)), lambda: passes(iteration.first_of(listed)), lost)
+    return algebra.some_of(freeze(m, listed))
 
 
 def _next(m: Interpreter, call: Call) -> Term:
@@ -145,13 +154,17 @@ def _next(m: Interpreter, call: Call) -> Term:
 
 def _extreme(m: Interpreter, call: Call) -> Term | None:
     """`max` or `min` by a key."""
-    items = exact_items(m, call.args[0]) if len(call.args) == 1 else None
-    if not items or "key" not in call.keywords.entries or len(items) > MOST_CHOICES:
+    if len(call.args) != 1 or "key" not in call.keywords.entries:
         return None
-    opaque.call_back(m, call)
-    key = Call([items[0]], NO_KEYWORDS, call.node)
-    is_open = freeze(m, m.invoke(call.keywords.entries["key"], key)).flags & FREE
-    return one_of(items, lambda: symbol(bool) if is_open else lost(bool))
+    listed = as_list(m, call.args[0], call.node)
+    ranks = containers.try_key(m, listed, call)
+    items = exact_items(m, listed)
+    if items and len(items) <= MOST_CHOICES:
+        is_open = freeze(m, ranks).flags & FREE
+        return one_of(items, lambda: symbol(bool) if is_open else lost(bool))
+    some = listed.args[1] if listed.op == "each" and not listed.args[1].keys else _like(listed)
+    default = call.get(None, "default")
+    return some if default is None else choose(algebra.truthy(freeze(m, listed)), some, default)
 
 
 def _sum(m: Interpreter, call: Call) -> None:

@@ -39,7 +39,7 @@ from burr_validate.terms.term import (
 )
 from burr_validate.terms.unknowns import is_unknown, unknown
 
-__all__ = ["field_defaults", "from_fields", "instantiate", "validated_fields"]
+__all__ = ["field_defaults", "from_fields", "instantiate"]
 
 _EMPTY = (list, dict, set, tuple, str, int)
 _CONVERTED = (str, int, float, bool, list, tuple, dict)  # What pydantic may make something else of.
@@ -78,7 +78,7 @@ def instantiate(m: Interpreter, cls: type, call: Call) -> Term | None:
     """The new object, or None for a class that is not read."""
     if issubclass(cls, enum.Enum) and len(call.args) == 1:
         return _member(m, cls, values.freeze(m, call.args[0]))
-    if hints.is_typed_dict(cls):
+    if hints.is_typed_dict(cls) or _is_plain_dict(m, cls):
         return m.allocate(containers.merged_arguments(m, NO_KEYWORDS, call))
     if issubclass(cls, BaseException):
         return symbol(cls, shape=Shape(cls, exact=True))
@@ -100,6 +100,14 @@ def instantiate(m: Interpreter, cls: type, call: Call) -> Term | None:
     if type(constructor) is FunctionType:
         m.invoke(live(constructor), call._replace(args=[instance, *call.args]))
     return instance
+
+
+def _is_plain_dict(m: Interpreter, cls: type) -> bool:
+    """Whether it is a dict under another name, to which the user's classes add no behaviour."""
+    own = cls.__mro__[:-2]
+    if cls.__mro__[-2:] != (dict, object) or not all(objects.is_users(m, each) for each in own):
+        return False
+    return not any(users_function(value) for each in own for value in vars(each).values())
 
 
 def from_fields(m: Interpreter, cls: Any, given: Record, call: Call, parsed: bool = False) -> Term:

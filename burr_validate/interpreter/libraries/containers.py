@@ -52,7 +52,7 @@ def read_dict(m: Interpreter, receiver: Term, record: Record, name: str, call: C
         use = access.get_item if name == "__getitem__" else access.has_member
         return use(m, receiver, call.args[0], call.node)
     if name in ("copy", "keys"):
-        return m.allocate(record)
+        return m.allocate(record) if name == "copy" else receiver  # It serves as its own keys.
     if name in ("items", "values"):
         m.findings.used_updates |= record.lineage
         names = iteration.known_items(m, receiver)
@@ -137,7 +137,7 @@ def change_dict(m: Interpreter, receiver: Term, record: Record, name: str, call:
     elif name in ("pop", "setdefault") and call.args and call.args[0].op == "const":
         key, default = call.args[0].tag, call.get(1, "default")
         if name == "pop" and default is None:
-            result = values.lookup(m, record, key, call.node)
+            result = values.lookup(m, record, key, call.node, own=True)
         else:
             result = shadow(values.peek(m, record, key), default or NONE)
         record = record.written({key: ABSENT if name == "pop" else result}, m.place(call.node))
@@ -189,6 +189,15 @@ def change(m: Interpreter, receiver: Term, name: str, call: Call) -> Term:
     )
 
 
+def try_key(m: Interpreter, items: Term, call: Call) -> Term:
+    """Runs the `key` of a sort on the first item, if there is one, and gives its result."""
+    key = call.get(None, "key") or NONE
+    if key is NONE:
+        return NONE
+    first = Call([iteration.first_of(items)], NO_KEYWORDS, call.node)
+    return m.branch(algebra.truthy(freeze(m, items)), lambda: m.invoke(key, first), lost)
+
+
 def _forget_holder(m: Interpreter, call: Call) -> None:
     """A value with no cell of its own is changed, so the variable around it is out of date."""
     holder = getattr(getattr(call.node, "func", None), "value", None)
@@ -197,9 +206,9 @@ def _forget_holder(m: Interpreter, call: Call) -> None:
     while isinstance(holder, (ast.Subscript, ast.Attribute)):
         holder = holder.value
     if isinstance(holder, ast.Name) and (value := m.frame.variables.get(holder.id)):
-        if value.op == "ref":
+        if value.op == "ref" and record_of(m, value) is None:
             values.overwrite(m, value)
-        else:
+        elif not value.flags & LOCAL:
             m.frame.variables[holder.id] = algebra.touched(value, surely=True)
 
 
@@ -242,7 +251,7 @@ def _exactly(
 def _roughly(
     m: Interpreter, old: Term, name: str, args: Sequence[Term], call: Call
 ) -> tuple[Term, Term]:
-    opaque.call_back(m, call)
+    try_key(m, old, call)
     if values.carries_state(m, [old, *args]):
         m.gap(
             "it keeps its state in a container that is not followed", call.node, opaque.PASS_VALUES

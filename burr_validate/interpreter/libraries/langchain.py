@@ -62,7 +62,11 @@ def _schema(runnable: Any, depth: int = 0) -> Any:
         return tools[0] if fields.get("first_tool_only") and len(tools) == 1 else None
     if cls is imported(f"{_PARSERS}.string:StrOutputParser"):
         return str
-    return cls if inherits(cls, _CHAT) else None
+    if inherits(cls, _CHAT):
+        return cls
+    # One that checks what a parser gives, or that has others to fall back on.
+    inner = fields.get("parser", fields.get("runnable")) if is_installed(cls) else None
+    return _schema(inner, depth + 1) if inherits(cls, f"{_RUNNABLES}:Runnable") else None
 
 
 def output_shape(runnable: Any) -> Shape:
@@ -101,6 +105,7 @@ MODELS: Table = {
         _CHAT,
         f"{_RUNNABLES}:RunnableSequence",
         f"{_RUNNABLES}:RunnableBindingBase",
+        "langchain_core.runnables.fallbacks:RunnableWithFallbacks",
         "langchain_core.runnables.retry:RunnableRetry",
         f"{_PARSERS}.base:BaseOutputParser",
     )

@@ -27,7 +27,7 @@ _PURE = {
     "builtins": "abs ascii bin bytes chr complex divmod float format hex int max min oct ord pow "
     "range repr round sorted str sum",
     "calendar": "isleap monthrange weekday",
-    "collections": "Counter OrderedDict",
+    "collections": "Counter",
     "datetime": "date datetime time timedelta timezone",
     "decimal": "Decimal",
     "difflib": "SequenceMatcher get_close_matches ndiff unified_diff",
@@ -156,6 +156,8 @@ def _kind(function: Any, module: str, name: str) -> type | None:
 def apply(m: Interpreter, function: Any, call: Call, kind: type | None) -> Term:
     """The call as a term. Inside a `try`, it raises just where the function does."""
     opaque.call_back(m, call)
+    if kind is list and values.carries_state(m, call.values()):
+        opaque.lend(m, call)  # The result may hold it.
     args = tuple([values.freeze(m, value) for value in call.values()])
     if call.keywords.entries or not (call.complete and call.keywords.closed):
         is_known = call.complete and call.keywords.closed

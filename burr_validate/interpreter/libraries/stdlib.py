@@ -9,14 +9,16 @@ import operator
 import os
 import string
 import sys
+import types
 import typing
 
 from burr_validate.interpreter import access, opaque, values
 from burr_validate.interpreter.iteration import as_list, concatenate, exact_items
 from burr_validate.interpreter.libraries import containers, formats
-from burr_validate.interpreter.libraries.table import Table, source, taking
+from burr_validate.interpreter.libraries.table import Table, gives, source, taking
 from burr_validate.interpreter.machine import NO_KEYWORDS, Call, Interpreter
 from burr_validate.interpreter.objects import Partial
+from burr_validate.terms.shapes import Shape
 from burr_validate.terms.term import ABSENT, NONE, TRUE, Term, live, lost, sequence
 
 _NamedTuple = collections.namedtuple("_NamedTuple", ())  # All named tuples share its code.
@@ -38,7 +40,7 @@ def _replace(m: Interpreter, call: Call) -> Term | None:
 
 def _reduce(m: Interpreter, call: Call) -> Term | None:
     items = exact_items(m, call.args[1]) if len(call.args) > 1 else None
-    if not items:
+    if items is None or not (items or call.args[2:]):
         return None
     result, *rest = [*call.args[2:], *items]
     for item in rest:
@@ -81,10 +83,8 @@ def _deque(m: Interpreter, call: Call) -> Term:
 
 
 def _default_dict(m: Interpreter, call: Call) -> Term:
-    """It has whichever key is asked for. What it is filled from may be the state."""
-    given = call._replace(args=call.args[1:])
-    if values.carries_state(m, given.values()):
-        m.gap(f"it copies its state into {opaque.callee_text(call)}", call.node, opaque.PASS_VALUES)
+    """It has whichever key is asked for, so no read of it fails."""
+    opaque.call_back(m, call)
     return m.allocate(lost(None, source(m, call)))
 
 
@@ -103,6 +103,7 @@ def _item_store(m: Interpreter, call: Call) -> Term:
 
 MODELS: Table = {
     collections.abc.Mapping.get: taking(2, _environ_get),
+    collections.OrderedDict: containers.as_dict,
     collections.defaultdict: _default_dict,
     collections.deque: _deque,
     dataclasses.asdict: taking(1, _as_dict),
@@ -121,6 +122,8 @@ MODELS: Table = {
         1, lambda m, c: live(string.Template(c.args[0].tag)) if c.args[0].op == "const" else None
     ),
     string.Template.substitute: taking(1, _template),
+    string.Template.safe_substitute: gives(Shape(str)),
+    types.MappingProxyType: taking(1, lambda m, call: call.args[0]),
     sys.exit: leave,
     typing.assert_never: leave,
     typing.cast: taking(2, lambda m, call: call.args[1]),

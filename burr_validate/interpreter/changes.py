@@ -1,0 +1,116 @@
+"""Changes in place: what has become of a value by now, and what other code may do to it."""
+
+from collections.abc import Iterable
+
+from burr_validate.interpreter.libraries import hints
+from burr_validate.interpreter.machine import MUTATED, Interpreter
+from burr_validate.interpreter.records import Record
+from burr_validate.terms import algebra
+from burr_validate.terms.logic import choose
+from burr_validate.terms.names import RunConstant
+from burr_validate.terms.shapes import Shape
+from burr_validate.terms.term import (
+    LOCAL,
+    Term,
+    key,
+    leaves,
+    lost,
+    parts,
+    symbol,
+)
+
+
+def mutated(m: Interpreter) -> Record:
+    cell = m.heap[MUTATED]
+    assert isinstance(cell, Record)
+    return cell
+
+
+def content(m: Interpreter, value: Term) -> Term:
+    """The value as it is now. Items of a list stay references, as do records."""
+    op = value.op
+    if op == "ref":
+        cell = m.heap[value.tag]
+        return cell if isinstance(cell, Term) else value
+    if op == "key":
+        return mutated(m).entries.get(value.tag, value)
+    if op == "ite":
+        test = m.decide(value.args[0])
+        if test.op == "const":
+            return content(m, value.args[1 if test.tag else 2])
+        if value.flags & LOCAL or mutated(m).entries:
+            return choose(test, content(m, value.args[1]), content(m, value.args[2]))
+    return value
+
+
+def is_state(record: Record) -> bool:
+    return record.view is not None or record.style == "immutable"
+
+
+def carries_state(m: Interpreter, values: Iterable[Term], depth: int = 0) -> bool:
+    """Whether the whole state is among the values, or inside one of them."""
+    for value in values:
+        if value.flags & LOCAL and depth < 4:
+            for part in parts(value):
+                if part.op == "ref":
+                    cell = m.heap[part.tag]
+                    if isinstance(cell, Record) and is_state(cell):
+                        return True
+                    inner = cell.entries.values() if isinstance(cell, Record) else [cell]
+                    if carries_state(m, inner, depth + 1):
+                        return True
+    return False
+
+
+def change_in_place(m: Interpreter, name: str, value: Term) -> None:
+    if not isinstance(name, RunConstant):
+        m.heap[MUTATED] = mutated(m).written({name: value}, None)
+
+
+def write_record(m: Interpreter, target: Term, record: Record) -> None:
+    """Replaces what a reference holds. A change to an object's `__dict__` is one to the object."""
+    m.heap[target.tag] = record
+    if record.mirror is not None and record.mirror[0] == target.tag:
+        owner = m.heap[record.mirror[1]]
+        assert isinstance(owner, Record)
+        m.heap[record.mirror[1]] = record._replace(style="model", cls=owner.cls, mirror=None)
+
+
+def overwrite(m: Interpreter, value: Term) -> None:
+    """Notes that a container is changed in a way that is not followed."""
+    touch(m, value, surely=True)
+    for option in leaves(value):
+        if option.op == "ref":
+            cell = m.heap[option.tag]
+            m.heap[option.tag] = cell.loosened() if isinstance(cell, Record) else lost(cell.kind)
+
+
+def touch(m: Interpreter, value: Term, depth: int = 0, surely: bool = False) -> None:
+    """Notes that the value, or something inside it, may be changed in place."""
+    for option in leaves(value):
+        while option.op in ("item", "attr", "touched") or (
+            option.op == "method" and option.tag == "get"
+        ):
+            option = option.args[0]
+        if option.op == "key":
+            change_in_place(m, option.tag, algebra.touched(content(m, key(option.tag)), surely))
+        elif option.op == "symbol" and surely and option.tag.shape.closed:
+            option.tag.shape = Shape(option.tag.shape.cls)  # Nothing inside it is known any more.
+        elif option.op in ("put", "append", "ite") and option.keys and depth < 3:
+            touch(m, option if option.op == "ite" else option.args[0], depth + 1, surely)
+        elif option.op == "ref" and depth < 3:
+            _touch_cell(m, option.tag, depth, surely)
+
+
+def _touch_cell(m: Interpreter, number: int, depth: int, surely: bool) -> None:
+    cell = m.heap[number]
+    if isinstance(cell, Record):
+        m.findings.used_updates |= cell.lineage
+        for entry in cell.entries.values():
+            touch(m, entry, depth + 1, surely)
+        if depth or is_state(cell) or (cell.cls is not None and hints.has_fields(cell.cls)):
+            return
+        is_to_fill = cell.style == "dict" and cell.closed and not cell.entries
+        m.heap[number] = cell.loosened() if is_to_fill else cell._replace(lent=True)
+    elif cell.op == "list" and not cell.args and not depth:
+        m.heap[number] = symbol(list)  # An empty one is passed to be filled.

@@ -5,6 +5,7 @@ from abc import ABCMeta
 from types import FunctionType
 from typing import Any
 
+from burr.core import Condition
 from burr.core.graph import GraphBuilder
 
 from burr_validate.interpreter.api import Call, Interpreter, freeze
@@ -37,6 +38,9 @@ class Assembler:
             return None
         if not function.__module__.startswith(("burr.core.", "burr_validate.")):
             return None
+        if function is Condition.expr and call.args and freeze(m, call.args[0]).op != "const":
+            unknown: Any = StandIn()  # The graph's actions can be read all the same.
+            return live(Condition([], unknown, name="a text made at run time"))
         try:
             args = [_concrete(m, arg) for arg in call.args]
             keywords = {

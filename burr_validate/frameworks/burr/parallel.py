@@ -20,11 +20,12 @@ from burr_validate.interpreter.api import (
     Record,
     View,
     as_list,
+    attempt,
     freeze,
     record_of,
     samples,
 )
-from burr_validate.model.workflow import Child, Step, Workflow
+from burr_validate.model.workflow import Cause, Child, Step, Workflow
 from burr_validate.terms import algebra
 from burr_validate.terms.logic import cases, choose
 from burr_validate.terms.term import FALSE, TRUE, PathCondition, Term, live, sequence, symbol
@@ -122,13 +123,27 @@ def _children(
         record = record_of(execution, launch.state)
         execution.findings.used_updates |= record.lineage if record else frozenset()
         for when, option in cases(launch.graph, execution.conditions + launch.when):
-            if (workflow := _sub_graph(option, launch.inputs, read)) is None:
+            if (workflow := _sub_graph(option, launch.inputs, read)) is not None:
+                _start_from(execution, workflow, record)
+                children.append(Child(workflow, when))
+            elif option.op == "live":
+                _run_in_place(execution, option, launch.state, when)
+            else:
                 fix = "build the sub-graph outside the action, or from constants"
                 execution.gap("its sub-graph cannot be had without running its code", fix=fix)
-                continue
-            _start_from(execution, workflow, record)
-            children.append(Child(workflow, when))
     return children
+
+
+def _run_in_place(execution: Execution, function: Term, state: Term, when: PathCondition) -> None:
+    """An action that the body defines itself has no live object, so it is read as a helper."""
+    findings, start = execution.findings, execution.checkpoint()
+    hazards, updates = len(findings.hazards), len(findings.updates)
+    execution.conditions = when
+    if reason := attempt(lambda: execution.invoke(function, Call([state], NO_KEYWORDS))):
+        execution.gap(f"its task is not read in full: {reason}")
+    execution.roll_back(start, keep_findings=True)
+    findings.hazards[hazards:] = [h._replace(cause=Cause.TASK) for h in findings.hazards[hazards:]]
+    findings.used_updates.update(range(updates, len(findings.updates)))
 
 
 def _final_state(execution: Execution, children: Sequence[Child]) -> Term:

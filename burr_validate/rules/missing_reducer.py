@@ -37,6 +37,7 @@ from burr_validate.rules.support import reporting
 from burr_validate.rules.support.filling import is_filled_before
 from burr_validate.rules.support.traits import Need, Traits
 from burr_validate.terms.algebra import is_absent, truthy
+from burr_validate.terms.functions import class_of
 from burr_validate.terms.logic import negate
 from burr_validate.terms.term import FALSE, Term, key, leaves
 
@@ -63,11 +64,13 @@ def _extends(value: Term, name: str) -> bool:
 
 def _is_only_new(write: Write) -> bool:
     """An item that is taken from the old list shows that the node means to cut it short."""
+    if write.value.op != "list":  # One object, such as a reply, takes the place of the list.
+        return not issubclass(class_of(write.value) or list, (list, tuple, type(None)))
     items = [each for item in write.value.args for each in leaves(item)]
     kept = any(
         each.op == "lost" or (each.op == "item" and write.key in each.keys) for each in items
     )
-    return write.value.op == "list" and bool(items) and not kept
+    return bool(items) and not kept
 
 
 def _converses(step: Step, name: str) -> bool:

@@ -29,7 +29,8 @@ class Channel(NamedTuple):
 
     reduce: Reducer | None = None  # None if it takes only one value in a step.
     empty: Term = ABSENT  # What it holds before the first write.
-    adder: Any = None  # Its reducer, if that adds and so repeats what the key holds.
+    adds: bool = False  # Its reducer adds, and so repeats what the key holds.
+    operator: Any = None  # That reducer, if it is Python's own.
     merges_messages: bool = False
     fleeting: bool = False  # It is emptied after each step that does not write it.
     saved: bool = True  # A checkpointer is given it.
@@ -80,19 +81,29 @@ def _publish_anew(old: Term, new: Term) -> Term:
 
 def _aggregate(live: Any, sources: Sources) -> Channel:
     function, starts_empty = live.operator, live.is_available()
-    adds = any(function is each for each in _ADDING)
+    is_plain = any(function is each for each in _ADDING)
     merges = innermost(function) is innermost(add_messages)
 
     def reduce(old: Term, new: Term) -> Term:
-        if adds or merges:
-            result = algebra.add(old, new) if adds else with_messages(old, new)
+        if is_plain or merges:
+            result = algebra.add(old, new) if is_plain else with_messages(old, new)
         else:
             result = _result(sources, function, old, new)
         # The first write to a key with no empty value goes around the reducer.
         return result if starts_empty else choose(algebra.is_absent(old), new, result)
 
     empty = lift(live.get()) if starts_empty else ABSENT
-    return Channel(reduce, empty, function if adds else None, merges)
+    adds = is_plain or (not merges and _adds(reduce, empty))
+    return Channel(reduce, empty, adds, function if is_plain else None, merges)
+
+
+def _adds(reduce: Reducer, empty: Term) -> bool:
+    """Whether a reducer of the user's does as `+` does, on a sample of the key's type."""
+    sample = {list: lift([1]), int: lift(1)}.get(empty.kind or list)
+    if sample is None:
+        return False
+    nothing = lift([]) if empty is ABSENT else empty
+    return all(reduce(sample, new) == algebra.add(sample, new) for new in (sample, nothing))
 
 
 def _delta(live: Any, sources: Sources) -> Channel:

@@ -26,7 +26,8 @@ def conversations(schemas: Schemas, steps: Iterable[Step]) -> frozenset[str]:
     for step in steps:
         found.update(chat.key for chat in step.chats)
         for write in step.writes:
-            if write.value.op == "list" and any(map(messages.is_message, write.value.args)):
+            items = write.value.args if write.value.op == "list" else ()
+            if any(each.kind is not str and messages.message_class(each) for each in items):
                 found.add(write.key)
     return frozenset(found & schemas.channels.keys())
 
@@ -78,7 +79,7 @@ def _settles(step: Step, name: str, schemas: Schemas) -> Term:
         return TRUE
     if any(part.op in ("touched", "lost") for part in leaves(step.changes.get(name) or key(name))):
         return TRUE
-    only_adds = channel.merges_messages or channel.adder is not None
+    only_adds = channel.merges_messages or channel.adds
     return any_of(
         all_of(write.when)
         for write in step.writes

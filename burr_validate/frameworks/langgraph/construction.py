@@ -27,7 +27,7 @@ from burr_validate.model.workflow import Cause, Fault, Hazard
 from burr_validate.syntax.files import Sources, Unreadable, library_of
 from burr_validate.terms.algebra import is_absent
 from burr_validate.terms.logic import choose, negate
-from burr_validate.terms.term import ABSENT, FALSE, NONE, TRUE, Term, key, live, lost, symbol
+from burr_validate.terms.term import ABSENT, FALSE, TRUE, Term, key, live, lost, symbol
 
 _LARGEST_FIELD = 60
 
@@ -109,7 +109,7 @@ class _Hooks:
             fields[name] = self._validated(name, value, default)
         instance = m.allocate(Record("model", fields, cls=self._schema))
         for hook in self._last:
-            self._call(hook, instance, NONE)
+            self._call(hook, instance)
         for each in self._whole:
             if each.info.mode == "after":
                 self._call(each.func, instance)

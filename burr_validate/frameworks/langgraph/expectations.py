@@ -21,9 +21,9 @@ def expectations(schemas: Schemas) -> dict[str, list[Expectation]]:
     for name, channel in schemas.channels.items():
         if channel.reduce:  # It may take another type than its field's.
             found.pop(name, None)
-            if channel.adder and channel.empty.kind is list:
-                text = f"its reducer, `operator.{channel.adder.__name__}`, adds that to a list"
-                found[name] = [Expectation(text, _unaddable(channel.adder))]
+            if channel.operator and channel.empty.kind is list:
+                text = f"its reducer, `operator.{channel.operator.__name__}`, adds that to a list"
+                found[name] = [Expectation(text, _unaddable(channel.operator))]
         elif name not in checked and name != ROOT:
             found[name] = [_hint(expectation(schemas.type_of(name), state.__name__))]
     return found

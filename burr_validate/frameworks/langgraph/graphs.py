@@ -133,7 +133,9 @@ class GraphReader:
             body = self._read_body(step, spec, lifetimes.resumed(state, unsaved, resumes))
         for name in unsaved if resumes is not FALSE else ():
             lifetimes.clear(step, name, resumes)
-        if self.schemas.is_opaque and not self.schemas.is_keyless:
+        if self.schemas.is_keyless:  # There is no key that unread code could miss.
+            step.gaps = () if step.unread else step.gaps
+        elif self.schemas.is_opaque:
             reason = "the state of its graph is one value, and has no keys to follow"
             step.gaps = [Gap(reason, fix="give the graph a schema with fields")]
         self._unwired.append((step, body))

@@ -45,7 +45,7 @@ class Body(NamedTuple):
 
     gotos: Sequence[Choice] = ()
     exits: Sequence[Leaving] = ()
-    dropped: Mapping[str, Sequence[Term]] = {}  # What it returns for keys that no schema has.
+    raw: Mapping[str, Sequence[Term]] = {}  # What it returns for each key, in a plain dict.
     pauses: Term = FALSE  # When it calls `interrupt`.
 
 
@@ -139,7 +139,7 @@ class NodeReader:
             return Body()
         step.chats = [*step.chats, *chats.sends(overlay.sent)]
         step.hazards = self._possible(step.hazards)
-        return Body(gotos, exits, updates.dropped, any_of(overlay.pauses))
+        return Body(gotos, exits, updates.raw, any_of(overlay.pauses))
 
     def _read(
         self,
@@ -159,7 +159,7 @@ class NodeReader:
             reader.read(keys, take)
         elif prebuilt.is_prebuilt(function):
             update = prebuilt.node_update(execution, overlay, function, given, keys)
-            take(NodeOutcome(execution.conditions, None, [update], []))
+            take(NodeOutcome(execution.conditions, None, [update], [], is_bare=True))
         else:
             for end in execution.at_each(_returns(execution, runnable, given)):
                 for outcome in outcomes(execution, end, self._schemas.is_root):

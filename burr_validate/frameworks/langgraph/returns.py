@@ -22,6 +22,7 @@ from burr_validate.interpreter.api import (
     samples,
 )
 from burr_validate.interpreter.libraries.constructors import field_defaults
+from burr_validate.interpreter.libraries.typing_forms import class_annotations
 from burr_validate.model.span import Span
 from burr_validate.model.workflow import Fault, Hazard
 from burr_validate.terms.algebra import attribute
@@ -53,13 +54,14 @@ class NodeOutcome(NamedTuple):
     updates: list[Record]
     gotos: list[Choice]
     to_parent: bool = False
+    is_bare: bool = False  # Its update stands alone, in no command.
 
 
 def outcomes(execution: Execution, end: Snapshot, is_root: bool = False) -> Iterator[NodeOutcome]:
     """Where the state `is_root`, any value may be written to it."""
     whole = record_of(execution, end.value)
-    if whole is not None:
-        yield NodeOutcome(end.conditions, end.place, [whole], [])
+    if whole is not None and (is_root or not _lacks_fields(whole)):
+        yield NodeOutcome(end.conditions, end.place, [whole], [], is_bare=True)
         return
     for conditions, value in cases(content(execution, end.value), end.conditions):
         is_many = value.kind in (list, tuple) and record_of(execution, value) is None
@@ -69,7 +71,8 @@ def outcomes(execution: Execution, end: Snapshot, is_root: bool = False) -> Iter
                 Hazard(Fault.INVALID_RETURN, "", conditions, end.place, refusal[0], fix=refusal[1])
             )
             items = []
-        found = NodeOutcome(conditions, end.place, [], [])
+        is_bare = not (is_many or is_a(value, Command))
+        found = NodeOutcome(conditions, end.place, [], [], is_bare=is_bare)
         for there, item in items if items is not None else [(TRUE, lost())]:
             if is_a(item, Send):
                 found.gotos.extend(choices(execution, item, conditions, end.place, there))
@@ -89,8 +92,12 @@ def _refusal(execution: Execution, value: Term, is_many: bool) -> tuple[str, str
     if is_coroutine(value):
         fix = "make the function `async def`, and `await` the call"
         return "returns a coroutine that nothing awaits", fix
+    if (record := record_of(execution, value)) and _lacks_fields(record):
+        return f"returns an object with no annotated fields, {refused}", _AS_A_DICT
+    if value.op == "attr" and value.tag == "content" and is_message(value.args[0]):
+        return f"returns the content of a message, {refused}", _AS_A_DICT
     if is_many:
-        members = [each for _, item in samples(execution, value, ()) for each in leaves(item)]
+        members = list(_members(execution, value))
         if any(_may_be_command(execution, each) for each in members):
             return None
         if any(is_a(each, Send) for each in members):
@@ -107,6 +114,25 @@ def _refusal(execution: Execution, value: Term, is_many: bool) -> tuple[str, str
     if issubclass(cls, str):
         fix += "; to choose the next node, return `Command(goto=...)`"
     return f"returns {shown}, {refused}", fix
+
+
+def _lacks_fields(record: Record) -> bool:
+    """LangGraph takes an object for an update only if its class says which fields it has."""
+    if record.style != "model" or record.cls is None or record.view is not None:
+        return False
+    return not class_annotations(record.cls)
+
+
+def _members(execution: Execution, items: Term) -> Iterator[Term]:
+    """What a list may hold, but for what it has from the state."""
+    if items.op in ("+", "touched"):
+        for each in items.args:
+            yield from _members(execution, each)
+    elif items.op == "append":
+        yield from _members(execution, items.args[0])
+        yield from leaves(items.args[1])
+    elif items.op != "key":
+        yield from (each for _, item in samples(execution, items, ()) for each in leaves(item))
 
 
 def _may_be_command(execution: Execution, value: Term) -> bool:

@@ -8,7 +8,15 @@ from langgraph.types import Command, Send
 
 from burr_validate.frameworks.langgraph.messages import plainer
 from burr_validate.frameworks.langgraph.overlay import is_a
-from burr_validate.interpreter.api import Execution, Record, content, freeze, record_of, samples
+from burr_validate.interpreter.api import (
+    Execution,
+    Record,
+    content,
+    freeze,
+    made,
+    record_of,
+    samples,
+)
 from burr_validate.model.span import Span
 from burr_validate.model.workflow import Fork, Route
 from burr_validate.syntax.files import library_of
@@ -132,8 +140,11 @@ class ForkMaker:
 
     def _labels(self, label: Term) -> list[tuple[Term, Term | None]]:
         """Each constant that a label can be, and when. None stands for a place not known."""
-        if label.op == "const" or is_a(label, Command):
+        if label.op == "const":
             return [(TRUE, label)]
+        if is_a(label, Command):
+            gotos = cases(label.fields["goto"])
+            return [(all_of(when), made(Command, {"goto": goto})) for when, goto in gotos]
         if label.op == "ite":
             return [
                 (all_of((*when, test)), each)
@@ -188,7 +199,7 @@ class ForkMaker:
             refusal = "returns a `Command`, which only a node may do"
             fix = "return the name of the next node, or move this code into a node"
             route = route._replace(unknown="Command", refusal=refusal, fix=fix)
-            return self._meant(route, label.args[2])
+            return self._meant(route, label.fields["goto"])
         name = label.tag
         if not target.sent and self._enforced:
             self._used.add(name)

@@ -49,7 +49,7 @@ class Schemas:
         self.reducers: dict[str, Reducer] = {
             name: channel.reduce for name, channel in self.channels.items() if channel.reduce
         }
-        self.adding = frozenset(name for name, each in self.channels.items() if each.adder)
+        self.adding = frozenset(name for name, each in self.channels.items() if each.adds)
         self.unsaved = frozenset(name for name, each in self.channels.items() if not each.saved)
         self.message_lists = frozenset(
             name

@@ -104,7 +104,7 @@ class ToolReader:
         findings.raises = raised or (findings.raises and self.settings.errors_escape)
         if not only_commands:
             message = {self.settings.messages_key: sequence("list", (unknown_of(ToolMessage),))}
-            take(NodeOutcome(conditions, None, [wrapped.written(message, None)], []))
+            take(NodeOutcome(conditions, None, [wrapped.written(message, None)], [], is_bare=True))
 
     def _commands(self, name: str, tool: Any) -> tuple[list[NodeOutcome], bool]:
         """The commands that a tool returns, and whether it may return something else."""

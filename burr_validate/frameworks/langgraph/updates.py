@@ -25,7 +25,8 @@ class Updates:
         self._schemas = schemas
         self._state = state  # The object that the node is given.
         self._assigned: dict[tuple[str, Span | None], list[PathCondition] | None] = {}
-        self.dropped: dict[str, list[Term]] = {}  # Values of keys that no schema has.
+        # The values in each dict that the node returns as it is. Its routers see those.
+        self.raw: dict[str, list[Term]] = {}
 
     def apply(self, outcome: NodeOutcome) -> None:
         effects, schemas, execution = self._effects, self._schemas, self._effects.execution
@@ -45,6 +46,8 @@ class Updates:
                 place = record.places.get(name) or outcome.place
                 is_own = place is not HANDED_ON
                 place = place if is_own else outcome.place
+                if outcome.is_bare and record.style == "dict":
+                    self.raw.setdefault(name, []).append(value)
                 earlier = returned.get(name, ABSENT)
                 returned[name] = shadow(value, earlier)
                 if name in schemas.channels and name not in schemas.reducers:
@@ -54,7 +57,6 @@ class Updates:
                     old = changes.get(name) or key(name)
                     changes[name] = self._write(name, old, value, outcome.conditions, place)
                 elif is_own and name in record.entries and _is_named(record, name):
-                    self.dropped.setdefault(name, []).append(value)
                     for when in differences(value, ABSENT, outcome.conditions):
                         effects.hazard(Fault.DROPPED_WRITE, name, when, place, "LangGraph drops it")
             loose = choose(record.loose, TRUE, loose)

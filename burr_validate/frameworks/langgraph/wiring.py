@@ -76,11 +76,12 @@ class Wiring:
             return schemas.state(branch.input_schema)
         if spec is None:
             return schemas.state(self._graph.state_schema, schemas.channels)
-        outputs = [name for child in step.children for name in child.outputs or ()]
-        state = schemas.state(spec.input_schema, [*step.changes, *outputs, *body.dropped])
-        if state is None or state.view is None or state.style != "dict" or not body.dropped:
+        also = [*body.raw, *(name for child in step.children for name in child.outputs or ())]
+        also += () if step.loose is FALSE else schemas.channels
+        state = schemas.state(spec.input_schema, also)
+        raw = {n: _any_like(values) for n, values in body.raw.items() if n not in schemas.channels}
+        if not raw or schemas.is_root or not (state and state.view and state.style == "dict"):
             return state
-        raw = {name: _any_like(values) for name, values in body.dropped.items()}
         return state._replace(view=state.view._replace(special={**state.view.special, **raw}))
 
     def _forks(

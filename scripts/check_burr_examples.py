@@ -14,13 +14,14 @@ import json
 import subprocess
 import sys
 from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from burr_validate.loading.jobs import Job, Named
-from burr_validate.loading.loader import load
-from burr_validate.loading.pool import run_jobs
+from burr_validate.loading.retrying import load
+from burr_validate.loading.steps import Steps
 from burr_validate.output.results import Failure
 
 APPS = (
@@ -59,7 +60,7 @@ def _removals(actions: list[Any], keys: list[str]) -> Iterator[tuple[str, str, l
 
 def try_declarations(job: Job) -> Trial | Failure:
     """Runs in a child process, because the loader patches Burr."""
-    loaded = load(job)
+    loaded = load(job, Steps(lambda step: None, SECONDS, {}))
     if loaded.failures:
         return loaded.failures[0]
 
@@ -128,7 +129,9 @@ def main() -> int:
         for name in APPS
     ]
     misses, actions = [], {}
-    for name, trial in zip(APPS, run_jobs(try_declarations, jobs, SECONDS)):
+    with ProcessPoolExecutor(2, max_tasks_per_child=1) as pool:
+        trials = list(pool.map(try_declarations, jobs))
+    for name, trial in zip(APPS, trials):
         if isinstance(trial, Failure):
             misses.append(f"{name} did not load: {trial.cause}")
             continue

@@ -60,8 +60,8 @@ def notes_on(lacks: Sequence[Lack]) -> Iterator[str]:
             yield sentence.format(", ".join(f"`{name}`" for name in names))
     for lack in lacks:
         if lack.is_environment:
-            why = f", which failed with {lack.why}" if lack.why else ", which is not set"
-            yield f"A stand-in, whose value is unknown, took the place of {lack}{why.rstrip('.')}."
+            why = lack.why.rstrip(".") or "is not set"
+            yield f"A stand-in, whose value is unknown, took the place of {lack}, which {why}."
 
 
 def remedy_for(lack: Lack) -> str:

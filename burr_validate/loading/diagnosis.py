@@ -4,6 +4,7 @@ import ast
 import re
 import subprocess
 import traceback
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from types import FrameType
 from typing import Any, NamedTuple
@@ -12,34 +13,21 @@ from burr_validate.discovery.survey import FINISHERS, last_name
 from burr_validate.discovery.wiring import header, names_in, shape_names, wires, within
 from burr_validate.loading.environment import Environment, library_name, receiver_class
 from burr_validate.loading.failures import describe, text_of
-from burr_validate.loading.involvement import involved
+from burr_validate.loading.involvement import empty_values, involved
 from burr_validate.loading.jobs import Job
-from burr_validate.loading.lacks import Lack, Missing, StandInLog, place_of
-from burr_validate.loading.rewriting import Weak, weak_point
+from burr_validate.loading.lacks import Lack, Missing, Place, StandInLog, place_of
+from burr_validate.loading.remedies import Cure, Remedies, Weak
+from burr_validate.loading.rewriting import weak_point
 from burr_validate.loading.spots import Spot, spot_at
 from burr_validate.loading.stubs import missing_module
+from burr_validate.syntax.layout import is_installed
 
 _CREDENTIAL = re.compile(r"KEY|TOKEN|SECRET|PASSWORD|CREDENTIAL", re.IGNORECASE)
+_SETTING = re.compile(rf"{_CREDENTIAL.pattern}|UR[LI]|ENDPOINT|HOST|DSN", re.IGNORECASE)
+_MOST_FAILURES = 2
 # By name, as PEP 249 gives each database driver classes of its own.
 _OUTSIDE = ("OperationalError", "InterfaceError", "PackageNotFoundError")
 _FILE_TESTS = ("exists", "isfile", "isdir", "is_file", "is_dir", "which", "glob", "listdir")
-
-
-class Remedies(NamedTuple):
-    """How a further try differs from the first, beside its closed network."""
-
-    variables: frozenset[str] = frozenset()  # These are made up.
-    weak: frozenset[Weak] = frozenset()
-    lent: frozenset[str] = frozenset()  # Missing modules whose stubs a library is given too.
-    fills_settings: bool = False
-
-    def joined(self, other: "Remedies") -> "Remedies":
-        return Remedies._make(mine | theirs for mine, theirs in zip(self, other))  # type: ignore
-
-
-class Cure(NamedTuple):
-    remedies: Remedies
-    is_guess: bool = False  # Some of its variables may not be needed.
 
 
 class _Raised(NamedTuple):
@@ -53,6 +41,7 @@ class _Raised(NamedTuple):
 class Diagnosis:
     def __init__(self, job: Job, log: StandInLog, environment: Environment) -> None:
         self._job, self._log, self._environment = job, log, environment
+        self._failures_under: dict[Place, set[Place]] = defaultdict(set)  # By the user's call.
 
     def symptom(self, error: BaseException) -> object:
         """Equal for the same error in another try."""
@@ -67,6 +56,8 @@ class Diagnosis:
         errors = [raised.error for raised in chain]
         if any(isinstance(each, SyntaxError) for each in errors):
             return []
+        if cycle := self._ways_into_cycle(chain[0]):
+            return cycle
         lacks_import = any(map(_is_import_error, errors))
         if lacks_import and not self._job.stub_missing_imports:
             return []
@@ -80,12 +71,57 @@ class Diagnosis:
         ]
         if lacks_import or not any(self._may_lack_variable(raised, text) for raised in chain):
             return cures + weak
-        guesses = self._guesses(of_libraries=not weak)
+        guesses = self._guesses(of_libraries=not weak) + self._past_empty_values(chain[0])
         # Code that asks a person for a key does so only because its variable is not set.
         return cures + (guesses[:1] + weak if isinstance(error, EOFError) else weak + guesses)
 
+    def past_run(self, stop: BaseException) -> list[Cure]:
+        """For an import that was stopped because another module runs an app of its own."""
+        frames = self._raised(stop).frames
+        spot = next((spot for frame, spot in frames if frame.f_code.co_name == "<module>"), None)
+        if spot is None or spot.place.file == str(self._job.file) or wires(spot.path[1]):
+            return []
+        lack = Lack(Missing.RESULT, f"the run at {spot.where}", "is left out")
+        return [
+            Cure(Remedies(weak=frozenset([weak_point(spot.place.file, spot.path[1], stop, lack)])))
+        ]
+
+    def is_from_library(self, error: BaseException) -> bool:
+        below = self._raised(error).below
+        return any(
+            is_installed(each.f_code.co_filename) and not _is_machinery(each) for each in below
+        )
+
+    def _ways_into_cycle(self, raised: _Raised) -> list[Cure]:
+        """A module that is part of a cycle may load only if the project imports another first."""
+        importing = [
+            frame.f_globals["__name__"]
+            for frame, _ in reversed(raised.frames)
+            if frame.f_code.co_name == "<module>"
+        ]
+        is_cycle = type(raised.error) is ImportError and raised.error.name in importing
+        if not is_cycle or self._job.names or "." not in importing[0]:
+            return []  # A script, or a module that a server is told to import, does come first.
+        return [Cure(Remedies(imported_first=frozenset([name]))) for name in importing[1:4]]
+
+    def _past_empty_values(self, raised: _Raised) -> list[Cure]:
+        """For a guard on a key that comes from a file of settings, where it is left empty."""
+        if not (raised.frames and _gives_up(raised)):
+            return []
+        frame, spot = raised.frames[0]
+        empty = empty_values(frame, spot)
+        if not any(_SETTING.search(last_name(each)) for each in empty):
+            return []
+        why = f"failed with {describe(raised.error, self._job.secrets, 120)}"
+        lack = Lack(Missing.RESULT, f"the check at {spot.where}", why)
+        point = weak_point(spot.place.file, spot.statement, raised.error, lack)
+        own = spot.scope.bound
+        names = tuple(each.id for each in empty if isinstance(each, ast.Name) and each.id in own)
+        return [Cure(Remedies(weak=frozenset([point._replace(unset=names)])))]
+
     def _raised(self, error: BaseException) -> _Raised:
-        frames, below = [], []
+        frames: list[tuple[FrameType, Spot]] = []
+        below: list[FrameType] = []
         entry = error.__traceback__
         while entry:
             frame = entry.tb_frame
@@ -155,7 +191,7 @@ class Diagnosis:
             return lack
         if any(map(_is_outside, behind)) or self._was_refused(raised) or _tests_files(spot):
             what = "the check" if spot.is_guard else f"`{_shown(spot.node)}`"
-            why = describe(error, self._job.secrets, 120)
+            why = f"failed with {describe(error, self._job.secrets, 120)}"
             return Lack(Missing.RESULT, f"{what} at {spot.where}", why)
         return None
 
@@ -181,8 +217,19 @@ class Diagnosis:
         listers = self._environment.listers - {""}
         return any(library_name(frame, self._log) in listers for frame in frames)
 
-    def _weak_points(self, raised: _Raised, lack: Lack) -> Iterator[list[Weak]]:
-        """The code that may give a stand-in for the error, the smallest first."""
+    def _weak_points(self, raised: _Raised, lack: Lack) -> list[list[Weak]]:
+        """The code that may give a stand-in for the error.
+
+        The smallest comes first, unless a call keeps failing further and further on, as one does
+        that reads a missing file of settings. Then it is stood in for as a whole.
+        """
+        for _, spot in raised.frames[1:]:
+            self._failures_under[spot.place].add(raised.frames[0][1].place)
+        found = list(self._choices(raised, lack))
+        spent = [each for each in found if len(self._failures_under[each[0]]) > _MOST_FAILURES]
+        return [points for _, points in (*spent[:1], *found)]
+
+    def _choices(self, raised: _Raised, lack: Lack) -> Iterator[tuple[Place, list[Weak]]]:
         for number, (_, spot) in enumerate(raised.frames):
             statement, is_last = spot.statement, number == len(raised.frames) - 1
             choices: list[Sequence[Any]] = []
@@ -197,7 +244,8 @@ class Diagnosis:
                 can_go = is_simple and not isinstance(statement, ast.Return)
                 choices = [spot.expressions(), [statement] * (can_go and not wires(statement))]
             for nodes in filter(None, choices):
-                yield [weak_point(spot.place.file, node, raised.error, lack) for node in nodes]
+                file = spot.place.file
+                yield spot.place, [weak_point(file, node, raised.error, lack) for node in nodes]
             if spot.is_needed_whole and not isinstance(spot.scope.node, ast.ClassDef):
                 return
 

@@ -82,7 +82,7 @@ class Environment:
         return name in self.made_up
 
     def note(self, variable: str, frame: FrameType) -> Request | None:
-        library, objects = "", set()
+        library, objects = "", set[type | None]()
         for each in outward(frame):
             if self._log.is_own(each):
                 kinds = frozenset(filter(None, objects))

@@ -29,6 +29,7 @@ class Importer:
         self._top = str(self._base / parts[0])
         self.name = job.module or ".".join(parts[:-1] if parts[-1] == "__init__" else parts)
         self._is_plain = job.file.suffix == ".py" and not any("." in part for part in parts)
+        self.first: list[str] = []  # The modules to import before the file.
         self._before = dict(sys.modules)
         self._path = list(sys.path)
         sys.meta_path.append(_Members(job))
@@ -75,6 +76,8 @@ class Importer:
     def load(self) -> ModuleType:
         file = self._job.file
         self.set_path()
+        for name in self.first:
+            import_module(name)
         if self._job.module or self._is_plain and self._is_free():
             return import_module(self.name)
         # Its name is taken, as for `code.py` and `__main__.py`, or is no name for a module.

@@ -34,6 +34,9 @@ def involved(
     elif isinstance(node, ast.Call) and not below and _is_miscalled(node, frame, error):
         return None
     values = [_value(each, frame) for operand in operands for each in _references(operand)]
+    if spot.is_guard:  # What it tests may have been worked out from one.
+        sources = _sources(spot, operands)
+        values += [frame.f_locals.get(name, frame.f_globals.get(name)) for name in sources]
     values += [value for each in below for value in _arguments(each)]
     depth = _DEEPEST
     # What holds a stand-in is not to blame for a key or an attribute that it lacks.
@@ -43,6 +46,14 @@ def involved(
     return found or (log.used[-1] if _speaks_of_stand_in(error) else None)
 
 
+def empty_values(frame: FrameType, spot: Spot) -> list[ast.expr]:
+    """Those that a guard tests, and that hold None or no text."""
+    tests = [part for branch in (*spot.branches[-1:], spot.statement) for part in header(branch)]
+    found = [each for test in tests for each in _references(test)]
+    values = (_value(each, frame, ...) for each in found)
+    return [each for each, it in zip(found, values) if it is None or type(it) is str and not it]
+
+
 def _references(node: ast.AST) -> Iterator[ast.expr]:
     """Its names, each with the attributes that are taken of it."""
     parts = list(within(node))
@@ -50,15 +61,15 @@ def _references(node: ast.AST) -> Iterator[ast.expr]:
     return (p for p in parts if isinstance(p, (ast.Name, ast.Attribute)) and p not in owners)
 
 
-def _value(node: ast.expr, frame: FrameType) -> Any:
+def _value(node: ast.expr, frame: FrameType, unknown: object = None) -> Any:
     if isinstance(node, ast.Name):
-        return frame.f_locals.get(node.id, frame.f_globals.get(node.id))
+        return frame.f_locals.get(node.id, frame.f_globals.get(node.id, unknown))
     if not isinstance(node, ast.Attribute):
-        return None
-    owner = _value(node.value, frame)
+        return unknown
+    owner = _value(node.value, frame, unknown)
     if is_stand_in(owner) or type(owner) in _CONTAINERS or inspect.isfunction(owner):
         return owner
-    return inspect.getattr_static(owner, node.attr, None)
+    return inspect.getattr_static(owner, node.attr, unknown)
 
 
 def _arguments(frame: FrameType) -> list[Any]:
@@ -100,14 +111,19 @@ def _parts(value: Any) -> Iterable[Any]:
     return list(object.__getattribute__(value, "__dict__").values())
 
 
-def _through_decision(log: StandInLog, spot: Spot, operands: list[ast.AST]) -> Lack | None:
-    """A stand-in has no items and equals nothing, so what it decides is often empty or unset."""
-    scope = spot.scope
+def _sources(spot: Spot, operands: list[ast.AST]) -> set[str]:
+    """The variables in the operands, and those that they were worked out from."""
     names = names_in(operands)
-    statements = [node for node in within(scope.node) if isinstance(node, ast.Assign)]
+    statements = [node for node in within(spot.scope.node) if isinstance(node, ast.Assign)]
     flows = [(changed_by(each), names_in([each.value])) for each in statements]
     while more := {name for made, used in flows if made & names for name in used} - names:
         names |= more
+    return names
+
+
+def _through_decision(log: StandInLog, spot: Spot, operands: list[ast.AST]) -> Lack | None:
+    """A stand-in has no items and equals nothing, so what it decides is often empty or unset."""
+    scope, names = spot.scope, _sources(spot, operands)
     for decision in reversed(log.decisions):
         is_here = decision.callers[0][0] == spot.place.file
         other = spot_at(decision.place, scope.workspace) if is_here else None

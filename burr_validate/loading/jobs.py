@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from burr_validate.frameworks.fingerprints import Fingerprint
+from burr_validate.loading.remedies import Remedies
 from burr_validate.loading.secrets import Secrets
 from burr_validate.output.results import Failure
 from burr_validate.report import Report
@@ -43,6 +44,7 @@ class Job:
     runners: list[Path] = field(default_factory=list)  # Files that may hold run-like calls.
     served: set[str] = field(default_factory=set)  # The names that a `langgraph.json` lists.
     env: dict[str, str] = field(default_factory=dict, repr=False)
+    remedies: Remedies | None = None  # What an earlier process for this job has found out.
     workspace: Workspace = field(default_factory=Workspace)
 
     @property
@@ -70,3 +72,16 @@ class Outcome(NamedTuple):
     # it. They have not failed if another file got an app from those.
     refusals: Sequence[tuple[Failure, frozenset[tuple[str, str]]]] = ()
     notes: Sequence[str] = ()  # Those that belong to no app.
+    skipped: Sequence[Failure] = ()  # Agents of a stubbed library.
+
+
+def with_skipped(outcomes: Sequence[Outcome]) -> list[Outcome]:
+    """What was skipped is a note beside checked apps. With none, it is why the run is no pass."""
+    if not any(outcome.apps for outcome in outcomes):
+        return [each._replace(failures=[*each.failures, *each.skipped]) for each in outcomes]
+    return [
+        each._replace(
+            notes=[*each.notes, *(f"{it.target}: {it.cause}; {it.hint}." for it in each.skipped)]
+        )
+        for each in outcomes
+    ]

@@ -23,7 +23,7 @@ class Lack(NamedTuple):
 
     kind: Missing
     name: str
-    why: str = ""
+    why: str = ""  # For a result: the end of a sentence about it, after "which".
 
     @property
     def is_environment(self) -> bool:

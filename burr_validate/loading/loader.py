@@ -3,19 +3,20 @@
 import contextlib
 from collections.abc import Iterator
 from functools import cached_property
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from burr_validate.discovery.survey import AppSource
-from burr_validate.frameworks.langgraph.loading import is_workflow
+from burr_validate.frameworks.registry import FRAMEWORKS, imported
 from burr_validate.loading import factories
 from burr_validate.loading.caveats import ShapeChoice, notes_on, remedy_for, shape_choices
 from burr_validate.loading.jobs import Job, Named
-from burr_validate.loading.lacks import Missing
 from burr_validate.loading.recorder import Build
 from burr_validate.loading.running import LoadAttempt, Runner
 from burr_validate.loading.stand_ins import Stub
 from burr_validate.loading.steps import Steps, Task, WorkStep
+from burr_validate.loading.stubs import can_stub
 from burr_validate.model.span import file_and_cell
 from burr_validate.output.results import Failure
 from burr_validate.spelling import Speller
@@ -34,6 +35,7 @@ class Loaded(NamedTuple):
     everything: list[Build]  # With those that were built on the way and not asked for.
     refusals: list[tuple[Failure, frozenset[tuple[str, str]]]]  # See `Outcome`.
     notes: list[str]  # Those that belong to no app.
+    skipped: list[Failure]  # See `Outcome`.
     choices: list[ShapeChoice]
     steps: Steps
     names: dict[str, Any]  # The globals of the file.
@@ -58,6 +60,7 @@ class _Loader:
             name for each in job.workspace.modules(job.file)[:1] for name in each.bound
         }
         self._notes: list[str] = []
+        self._skipped: list[Failure] = []
         self._recorder = self._runner.recorder
         self._stopped_at: tuple[str, int] | None = None
         self._apps: dict[Build, None] = {}
@@ -72,7 +75,9 @@ class _Loader:
             survey.workflows if job.search else {n.name for n in job.names} & {*survey.workflows}
         ):
             self._notes.append(f"{self._label(name)} {_WORKFLOW}")
-        if names or job.search and (survey.builds or not survey.workflows):
+        self._searches = job.search and (survey.builds or not survey.workflows)
+        self._searches = self._searches and not self._skip_stubbed_agents()
+        if names or self._searches:
             self._find(names)
         self._recorder.listening = False
         for build in self._recorder.builds:
@@ -86,6 +91,7 @@ class _Loader:
             builds,
             self._refusals,
             self._notes,
+            self._skipped,
             list(shape_choices(builds, runner.log, job.workspace)),
             runner.steps,
             vars(runner.module),
@@ -93,11 +99,13 @@ class _Loader:
         )
 
     def _find(self, names: list[Named]) -> None:
-        label = self._job.label if self._job.search else names[0].label
+        label = self._job.label if self._searches else names[0].label
         failed = self._runner.import_file(label)
         self._stopped_at = self._recorder.stopped_at
         if not failed and not self._runner.module.__name__:
-            failed = Failure(label, self._cut_short("it was imported"), _RUNS_EARLY)
+            failed = self._runner.unexplained(
+                Failure(label, self._cut_short("it was imported"), _RUNS_EARLY)
+            )
         self._name_objects()
         if failed:
             self._failures.append(failed)
@@ -105,7 +113,7 @@ class _Loader:
             return
         for named in names:
             self._find_named(named)
-        if self._job.search:
+        if self._searches:
             self._search()
 
     def _keep_finished(self, names: list[Named]) -> None:
@@ -116,7 +124,7 @@ class _Loader:
                     if named.name in (*build.names, self._line(build)):
                         build.named = True
                         self._keep(build, named.name, named.label)
-                if self._job.search:
+                if self._searches:
                     self._keep_if_here(build)
 
     def _is_here(self, file: str) -> bool:
@@ -151,7 +159,7 @@ class _Loader:
             return
         elif build := self._recorder.build_of(value):
             attempt = LoadAttempt(build, [], None)
-        elif is_workflow(value):
+        elif any(framework.loading.is_workflow(value) for framework in FRAMEWORKS):
             self._notes.append(f"{named.label} {_WORKFLOW}")
             return
         elif isinstance(value, (property, cached_property)) or (
@@ -200,7 +208,7 @@ class _Loader:
         return value
 
     def _is_step(self, value: object) -> bool:
-        return any(frontend.is_step(value) for frontend in self._recorder.frontends)
+        return any(framework.hooks.is_step(value) for framework in imported())
 
     def _name_objects(self) -> None:
         """Gives each app that the module holds its name there, which the configuration may use."""
@@ -226,17 +234,20 @@ class _Loader:
             self._report_unreached(*self._stopped_at)
         if not (self._apps or self._failures or self._refusals):
             self._report_no_app()
-        self._report_stubbed_agents()
         if self._runner.is_retry:
             self._drop_empty_agents()
 
-    def _report_stubbed_agents(self) -> None:
-        for lack in dict.fromkeys(self._runner.log.used):
-            if lack.kind is Missing.IMPORT and lack.name in self._survey.libraries:
-                self._notes.append(
-                    f"{self._job.label} builds an agent with {lack}, which is not installed, so"
-                    " that agent is not checked."
-                )
+    def _skip_stubbed_agents(self) -> bool:
+        """Whether the file has nothing but agents of a library that would be stubbed."""
+        job, libraries = self._job, self._survey.libraries
+        lacking = [name for name in sorted(libraries) if can_stub(name, job.file)]
+        lacking = [name for name in lacking if job.stub_missing_imports and not find_spec(name)]
+        for name in lacking:
+            cause = f"it builds an agent with `{name}`, which is not installed"
+            skipped = Failure(job.label, cause, f"install `{name}` to have that agent checked")
+            is_all = len(lacking) == len(libraries) and not self._survey.finishes
+            (self._failures if is_all and job.must_have_app else self._skipped).append(skipped)
+        return bool(lacking) and is_all
 
     def _drop_empty_agents(self) -> None:
         """A prebuilt agent with no tools and a made-up model holds nothing of the project's."""
@@ -315,7 +326,9 @@ class _Loader:
         later = [*self._survey.on_import, *(entry.line for entry in self._survey.factories)]
         if not here and not self._apps:
             cause = self._cut_short("an app of this file was built")
-            self._failures.append(Failure(self._job.label, cause, _RUNS_EARLY))
+            self._failures.append(
+                self._runner.unexplained(Failure(self._job.label, cause, _RUNS_EARLY))
+            )
         elif not here or any(other > line for other in later):
             note = (
                 f"The import stopped at the run in {shown(file)}:{line}: no later app is checked."

@@ -29,7 +29,7 @@ def _fields(value: Any) -> dict[str, Any] | None:
         return None
     if dataclasses.is_dataclass(kind):
         return {f.name: getattr(value, f.name) for f in dataclasses.fields(kind) if f.init}
-    return dict(zip(kind._fields, value)) if issubclass(kind, tuple) else None
+    return dict(zip(value._fields, value)) if issubclass(kind, tuple) else None
 
 
 def _plain(value: Any) -> Any:

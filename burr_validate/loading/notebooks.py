@@ -89,7 +89,7 @@ class Notebook:
         if recorder.stopped_at is None:
             return False
         recorder.stopped_at = recorder.stopped_for = None
-        source = Source(self._log, Lack(Missing.RESULT, "the result of a run", "nothing runs"))
+        source = Source(self._log, Lack(Missing.RESULT, "the result of a run", "is never made"))
         for name in _bound(statement.written):
             if isinstance(statement.written, ast.Assign) or name not in names:
                 names[name] = Stub(name, source)

@@ -11,6 +11,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from importlib import import_module
 from multiprocessing.connection import Connection, wait
 from pathlib import Path
@@ -18,13 +19,15 @@ from typing import Any
 
 from burr_validate.frameworks.registry import FRAMEWORKS
 from burr_validate.loading import messages, scratch
-from burr_validate.loading.jobs import Job, Outcome
+from burr_validate.loading.jobs import Job, Outcome, with_skipped
+from burr_validate.loading.remedies import Remedies, StartOver
 from burr_validate.loading.steps import Steps, Task, WorkStep
 from burr_validate.output.results import Failure
 
 # A child says itself where it hung. One that cannot is killed this many seconds later.
 _GRACE = 1.0
 _POLL = 0.1
+_MOST_STARTS = 20
 
 _Lost = dict[WorkStep, Failure]
 
@@ -35,6 +38,7 @@ class _Child:
     def __init__(self, context: Any, job: Job, timeout: float) -> None:
         self._context, self._job, self._timeout = context, job, timeout
         self._lost: _Lost = {}
+        self._starts = 1
         self._start()
 
     def _start(self) -> None:
@@ -58,6 +62,9 @@ class _Child:
                 message = messages.decode(self.pipe.recv_bytes())
                 if isinstance(message, Outcome):
                     return message
+                if isinstance(message, Remedies):
+                    self._job = replace(self._job, remedies=message)
+                    return self._start_again()
                 self._begin(message)
         except (EOFError, OSError):
             self._process.join(_GRACE)
@@ -69,6 +76,14 @@ class _Child:
         if step.task is Task.IMPORT or step in self._lost:
             return Outcome([], [*self._lost.values(), failure])
         self._lost[step] = failure
+        return self._start_again()
+
+    def _start_again(self) -> Outcome | None:
+        self._starts += 1
+        if self._starts > _MOST_STARTS:
+            cause = f"it was still not loaded after {_MOST_STARTS} processes"
+            failure = Failure(self._job.label, cause, "supply the variables and services it needs")
+            return Outcome([], [*self._lost.values(), failure])
         self.end()
         self._start()
         return None
@@ -87,10 +102,6 @@ class _Child:
 def _can_fork() -> bool:
     # On macOS, system libraries do not survive a fork.
     return sys.platform == "linux" and threading.active_count() == 1
-
-
-def run_jobs(_: object, *arguments: Any) -> list[Outcome]:
-    return check_files(*arguments)
 
 
 def check_files(
@@ -116,7 +127,7 @@ def check_files(
     finally:
         for child in running.values():
             child.end()
-    return [outcomes[index] for index in range(len(jobs))]
+    return with_skipped([outcomes[index] for index in range(len(jobs))])
 
 
 def _preload_for(jobs: Sequence[Job]) -> None:
@@ -147,7 +158,7 @@ def preload(frameworks: Sequence[str]) -> None:
 def _serve(job: Job, timeout: float, lost: _Lost, pipe: Connection, folder: Path) -> None:
     me = os.getpid()
 
-    def tell(message: WorkStep | Outcome) -> None:
+    def tell(message: WorkStep | Remedies | Outcome) -> None:
         if os.getpid() != me:  # The user's code has forked.
             os._exit(0)
         pipe.send_bytes(messages.encode(message))
@@ -165,6 +176,8 @@ def _serve(job: Job, timeout: float, lost: _Lost, pipe: Connection, folder: Path
         from burr_validate.loading.worker import check_file  # Only the children pay for this.
 
         tell(check_file(job, Steps(tell, timeout, lost)))
+    except StartOver as request:
+        tell(request.remedies)
     except BaseException as error:
         cause = job.secrets.in_error(f"the loader failed: {type(error).__name__}: {error}")
         tell(Outcome([], [Failure(job.label, cause, "report this bug in burr-validate")]))

@@ -8,16 +8,14 @@ import importlib
 import io
 import os
 import subprocess
-import sys
 import time
 from collections.abc import Callable
 from importlib.machinery import SourceFileLoader
 from types import ModuleType
 from typing import Any
 
-from burr_validate.frameworks.burr import loading as burr
 from burr_validate.frameworks.interception import when_imported
-from burr_validate.frameworks.langgraph import loading as langgraph
+from burr_validate.frameworks.registry import FRAMEWORKS
 from burr_validate.loading import scratch, settings_classes
 from burr_validate.loading.compiling import Compiler
 from burr_validate.loading.environment import Environment
@@ -44,8 +42,8 @@ class Replacements:
 
     def for_every_load(self, rewriting: Rewriting, asking: Wrapper) -> None:
         # The frameworks' stores, trackers and pictures do nothing, and they take stubs.
-        burr.neutralise()
-        langgraph.neutralise()
+        for framework in FRAMEWORKS:
+            framework.loading.neutralise()
         # A question to the user stops a program that has built its app.
         self._for_now(builtins, "input", asking)
         # No file of the project is changed: not its bytecode, its pictures or its databases.
@@ -66,6 +64,8 @@ class Replacements:
             self._for_now(importlib, "import_module", self._stubs.importing_module)
 
     def for_stand_ins(self) -> None:
+        """No made-up value leaves the process, and no client waits for a server."""
+        self._files.protect_all()
         if self.network.is_closed:
             return
         self.network.close()
@@ -73,12 +73,11 @@ class Replacements:
         for name in filter(vars(os).__contains__, _STARTERS):
             _wrap(os, name, self.network.guarding_process)
         self._for_now(time, "sleep", self.network.hurrying)
-        self._files.protects_all = True
 
     def for_settings_classes(self) -> None:
         if not self._fills_settings:
             self._fills_settings = True
-            model = sys.modules["pydantic"].BaseModel
+            model = importlib.import_module("pydantic").BaseModel
             self._for_now(
                 model,
                 "__init__",

@@ -3,9 +3,9 @@
 from types import ModuleType
 from typing import NamedTuple
 
-from burr_validate.loading.diagnosis import Cure, Remedies
 from burr_validate.loading.jobs import Job
 from burr_validate.loading.loader import Loaded, load_once
+from burr_validate.loading.remedies import Cure, Remedies, StartOver
 from burr_validate.loading.running import Runner
 from burr_validate.loading.steps import Steps
 
@@ -18,10 +18,11 @@ class _Try(NamedTuple):
     loaded: Loaded
     cures: dict[object, list[Cure]]  # By the symptom of each failure.
     modules: dict[str, ModuleType]
+    is_suspect: bool  # A library failed, and not the project's code.
 
 
 def load(job: Job, steps: Steps) -> Loaded:
-    """It patches the process."""
+    """It patches the process, and raises StartOver if it needs another."""
     return _Search(job, steps).run()
 
 
@@ -32,13 +33,16 @@ class _Search:
         self._tried: set[Remedies] = set()
 
     def run(self) -> Loaded:
-        best = self._try(None)
+        best = first = self._try(self._job.remedies)
         hopeless: set[object] = set()
         while left := [symptom for symptom in best.cures if symptom not in hopeless]:
             if better := self._without(left[0], best):
                 best = better
             else:
                 hopeless.add(left[0])
+        # It may only have refused to do a thing twice, such as to register a table or a metric.
+        if best is not first and best.is_suspect and not best.cures.keys() <= first.cures.keys():
+            raise StartOver(best.remedies)
         self._runner.finish(best.modules)
         return best.loaded
 
@@ -49,7 +53,8 @@ class _Search:
         loaded = load_once(self._job, self._runner)
         failures = [*loaded.failures, *(failure for failure, _ in loaded.refusals)]
         cures = dict(filter(None, map(self._runner.cures, failures)))
-        return _Try(remedies or Remedies(), loaded, cures, self._runner.own_modules())
+        is_suspect = any(map(self._runner.is_from_library, loaded.failures))
+        return _Try(remedies or Remedies(), loaded, cures, self._runner.own_modules(), is_suspect)
 
     def _is_new(self, remedies: Remedies) -> bool:
         return remedies not in self._tried and len(self._tried) < _MOST_TRIES

@@ -8,21 +8,13 @@ import contextlib
 import sys
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator
 from types import CodeType
-from typing import Any, NamedTuple
+from typing import Any
 
 from burr_validate.loading.lacks import Lack, Place, StandInLog
+from burr_validate.loading.remedies import Weak
 from burr_validate.loading.stand_ins import MOST_CALLS, Stub, left_in_place
 from burr_validate.syntax.files import STAND_IN_HOOK
 from burr_validate.syntax.versions import Version, parse
-
-
-class Weak(NamedTuple):
-    """An expression or statement of the user's that has failed for want of something."""
-
-    place: Place
-    node: str  # Its class in `ast`. A statement and its expression can have one place.
-    error: str  # The class of what it raised. Any other still gets through.
-    lack: Lack
 
 
 def weak_point(file: str, node: Any, error: BaseException, lack: Lack) -> Weak:
@@ -36,8 +28,9 @@ def _place(file: str, node: Any) -> Place:
 class Rewriting:
     """The rewritten code finds this under the name STAND_IN_HOOK, and calls its public methods."""
 
-    def __init__(self, log: StandInLog) -> None:
-        self._log = log
+    def __init__(self, log: StandInLog, resume: Callable[[], None]) -> None:
+        """`resume` is called when the user's code goes on after an error, or a stop."""
+        self._log, self._resume = log, resume
         self._points: list[Weak] = []
         self._calls: list[int] = []
 
@@ -64,6 +57,7 @@ class Rewriting:
         self._calls[number] += 1
         if type(sys.exception()).__qualname__ != point.error or self._calls[number] > MOST_CALLS:
             raise
+        self._resume()
         return Stub(f"line_{point.place.line}", self._log.source(point.lack))
 
     def value(self, number: int, work: Callable[[], Any]) -> Any:
@@ -123,7 +117,8 @@ class _Rewriter(ast.NodeTransformer):
 
     def _guarded(self, made: Any, node: Any, number: int) -> ast.AST:
         if isinstance(node, ast.stmt):
-            targets = _targets(node)
+            unset = [ast.Name(name, ast.Store()) for name in self._points[number].unset]
+            targets = [*_targets(node), *unset]
             value = _hook("stand_in", number)
             instead = ast.Assign(targets, value) if targets else ast.Expr(value)
             return ast.Try([made], [ast.ExceptHandler(None, None, [instead])], [], [])
@@ -149,6 +144,8 @@ def _targets(statement: ast.stmt) -> list[ast.expr]:
         return [ast.Name(name, ast.Store()) for name in names if name != "*"]
     if isinstance(statement, (ast.ClassDef, ast.FunctionDef, ast.AsyncFunctionDef)):
         return [ast.Name(statement.name, ast.Store())]
+    if hasattr(statement, "body"):
+        return []
     written = [*getattr(statement, "targets", ()), getattr(statement, "target", None)]
     is_deletion = isinstance(statement, ast.Delete)
     return [t for t in written if t and not is_deletion and not isinstance(t, ast.Subscript)]

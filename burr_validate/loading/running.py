@@ -14,13 +14,14 @@ from typing import Any, NamedTuple
 from burr_validate.discovery.survey import is_main, survey_of
 from burr_validate.loading import factories
 from burr_validate.loading.compiling import Compiler
-from burr_validate.loading.diagnosis import Cure, Diagnosis, Remedies
+from burr_validate.loading.diagnosis import Diagnosis
 from burr_validate.loading.failures import failure
 from burr_validate.loading.importing import Importer
 from burr_validate.loading.jobs import Job
 from burr_validate.loading.lacks import Lack, StandInLog
 from burr_validate.loading.notebooks import Notebook
 from burr_validate.loading.recorder import Build, Recorder
+from burr_validate.loading.remedies import Cure, Remedies
 from burr_validate.loading.replacements import Replacements
 from burr_validate.loading.rewriting import Rewriting
 from burr_validate.loading.steps import GivenUp, Steps, Task, WorkStep
@@ -47,7 +48,7 @@ class Runner:
         self._variables = {**os.environ, **job.env}
         self.recorder = Recorder(self._importer.is_own)
         self.log = StandInLog(self._importer.is_own, lambda: len(self.recorder.builds))
-        self._stubs, self._rewriting = Stubs(job, self.log), Rewriting(self.log)
+        self._stubs, self._rewriting = Stubs(job, self.log), Rewriting(self.log, self._resume)
         compiler = Compiler(job.workspace, self._rewriting)
         self._replaced = Replacements(self.log, self._stubs, compiler)
         self._diagnosis = Diagnosis(job, self.log, self._replaced.environment)
@@ -61,6 +62,7 @@ class Runner:
         self.lacks: dict[Build, list[Lack]] = {}  # What was stood in for on the way to each.
         self._known = 0  # How many builds there were before the present attempt.
         self._users_folder = self._folder
+        self._stop: BaseException | None = None  # What ended the import at a run.
         self._on_import: list[Lack] = []
         self._errors: dict[Failure, BaseException | None] = {}
         os.environ.clear()
@@ -79,6 +81,11 @@ class Runner:
         self._replaced.environment.requests.clear()
         self._rewriting.use(remedies.weak)
         self._stubs.start(remedies.lent)
+        self._importer.first = sorted(remedies.imported_first)
+
+    def _resume(self) -> None:
+        sys.settrace(None)
+        self.recorder.stopped_at = self.recorder.stopped_for = None
 
     @property
     def is_retry(self) -> bool:
@@ -103,7 +110,17 @@ class Runner:
             return None
         if isinstance(error := self._errors[failed], GivenUp):  # It may have waited for a server.
             return failed, [Cure(Remedies())]
-        return self._diagnosis.symptom(error) if error else failed, self._diagnosis.cures(error)
+        try:
+            if error is None:
+                past_run = self._diagnosis.past_run(self._stop) if self._stop else []
+                return failed, past_run or self._diagnosis.cures(None)
+            return self._diagnosis.symptom(error), self._diagnosis.cures(error)
+        except Exception:  # It looks into the user's objects, which may do anything.
+            return None
+
+    def is_from_library(self, failed: Failure) -> bool:
+        error = self._errors.get(failed)
+        return isinstance(error, Exception) and self._diagnosis.is_from_library(error)
 
     def import_file(self, label: str) -> Failure | None:
         """Sets `module`, as far as it got, unless the import ends before it gets to the file."""
@@ -162,6 +179,8 @@ class Runner:
                 self._errors[failed] = error
                 if task is Task.IMPORT:
                     _keep_modules(error)
+            elif task is Task.IMPORT:
+                self._stop = error
         main = recorder.build_of(result) or recorder.stopped_for
         for build in recorder.builds[known:]:
             build.open_state = log.unpacked > unpacked

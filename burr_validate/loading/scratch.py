@@ -8,6 +8,7 @@ from types import ModuleType
 from typing import Any
 
 from burr_validate.syntax.layout import is_installed
+from burr_validate.terms.stand_in import StandIn
 
 # The parent names each child's scratch folder here, and removes it when the child has ended.
 VARIABLE = "BURR_VALIDATE_SCRATCH"
@@ -44,18 +45,25 @@ def keeping_no_bytecode(stock: Callable[..., None]) -> Callable[..., None]:
 class Files:
     """Sends to a scratch copy what must not be written over a file of the user's.
 
-    That is any picture, since drawing gives an empty one. With stand-ins it is any file that was
-    there before, since what is written may be made up.
+    That is any picture, since drawing gives an empty one. With stand-ins it is any file, since
+    what is written may be made up.
     """
 
     def __init__(self) -> None:
-        self.protects_all = False
+        self._protects_all = False
         self._copies: dict[str, Path] = {}
-        self._made: set[str] = set()
+        self._count = 0
+
+    def protect_all(self) -> None:
+        """From now on, and with no trace of what an earlier try wrote to its copies."""
+        self._protects_all = True
+        self._copies.clear()
 
     def opening(self, stock: Callable[..., Any]) -> Callable[..., Any]:
         def open(file: Any, mode: str = "r", *arguments: Any, **keywords: Any) -> Any:
-            writes = bool(set(mode) & set("wa+"))
+            if issubclass(type(file), StandIn) and not isinstance(file, str):
+                return file.open()  # Or its number would be taken for a file descriptor.
+            writes = bool(set(mode) & set("wax+"))
             if (writes or self._copies) and isinstance(file, (str, os.PathLike)):
                 path = os.path.abspath(os.fsdecode(file))
                 if writes and path not in self._copies:
@@ -66,12 +74,12 @@ class Files:
         return open
 
     def _before_write(self, path: str, mode: str, stock: Callable[..., Any]) -> None:
-        if not os.path.exists(path):
-            self._made.add(path)
-        is_users = os.path.isfile(path) and path not in self._made
-        if path.lower().endswith(_PICTURES) or self.protects_all and is_users:
-            copy = self._copies[path] = scratch_folder() / f"{len(self._copies)}.copy"
-            if is_users and "w" not in mode and os.path.getsize(path) <= _LARGEST_COPY:
+        is_file = os.path.isfile(path)
+        is_device = not is_file and os.path.exists(path)
+        if (self._protects_all or path.lower().endswith(_PICTURES)) and not is_device:
+            self._count += 1
+            copy = self._copies[path] = scratch_folder() / f"{self._count}.copy"
+            if is_file and "w" not in mode and os.path.getsize(path) <= _LARGEST_COPY:
                 with stock(path, "rb") as old, stock(copy, "wb") as new:
                     new.write(old.read())
 

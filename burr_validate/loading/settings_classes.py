@@ -50,9 +50,8 @@ def _validated(stock: Any, model: Any, given: dict[str, Any], lacking: set[str])
     from pydantic import ValidationError
 
     refused, values = lacking, dict(given)
-    shapes: list[Callable[[str], Any]] = [marked, lambda _: made_up_text("url"), lambda _: 1]
-    for shape in (*shapes, lambda _: [], lambda _: {}):
-        values |= {name: shape(name) for name in refused}
+    for value in (marked("setting"), made_up_text("url"), 1, list[str](), dict[str, str]()):
+        values |= dict.fromkeys(refused, value)
         with contextlib.suppress(ArithmeticError, AttributeError, LookupError, TypeError):
             try:
                 stock(model, **values)

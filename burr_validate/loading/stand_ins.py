@@ -11,13 +11,14 @@ from typing import Any
 
 from burr_validate.loading.lacks import Source
 from burr_validate.loading.scalars import answer, marked
-from burr_validate.terms.stand_in import MARK, StandIn
+from burr_validate.terms.stand_in import StandIn
 
-UNKNOWN = MARK
 MOST_CALLS = 20_000  # Of one stub. A loop that waits for its last answer would never end.
 
 # Libraries ask for these to learn what kind of object they hold.
 _PROBES = ("action_function", "_is_coroutine", "_is_coroutine_marker", "_is_protocol")
+_SAME_REPLY = ("bind", "with_config", "with_retry", "with_fallbacks")
+_MADE_BY = "_made_by"  # The call that gave a stub, which may name the class of a model's reply.
 _OURS = "_stand_in_source"
 _SIGNATURE = inspect.signature(lambda left=None, right=None: None)
 
@@ -51,7 +52,16 @@ class _StubBase(StandIn, metaclass=_StubClass):
             self.model_post_init(None)
 
     def __init_subclass__(cls, **_: Any) -> None:
-        pass
+        # `super()` asks no `__getattr__`, so the base is given each name that it may be asked for.
+        base = next(each for each in cls.__mro__ if _OURS in vars(each))
+        codes = (
+            getattr(it, "__code__", None) for it in vars(cls).values() if inspect.isfunction(it)
+        )
+        for name in {
+            name for code in codes if code and "super" in code.co_names for name in code.co_names
+        }:
+            if not name.startswith("__") and name not in _PROBES:
+                setattr(base, name, Stub(f"{base.__name__}.{name}", getattr(base, _OURS)))
 
     def __class_getitem__(cls, _: Any) -> type:
         return cls
@@ -86,6 +96,8 @@ class Stub(StandIn):
         if _OURS not in vars(self):  # It is being copied.
             raise AttributeError(name)
         vars(self)[name] = found = _attribute(self._stand_in_source, self.__name__, name)
+        if name in _SAME_REPLY and _MADE_BY in vars(self):
+            vars(found)[_MADE_BY] = vars(self)[_MADE_BY]
         return found
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
@@ -100,7 +112,14 @@ class Stub(StandIn):
                 return left_in_place(first, self._stand_in_source)
         if inspect.isfunction(first) and "action_function" in vars(first):
             return first
-        return Stub(self.__name__, self._stand_in_source)
+        made, method = Stub(self.__name__, self._stand_in_source), self.__name__.rpartition(".")[2]
+        passed_on = method in _SAME_REPLY and vars(self).get(_MADE_BY)
+        vars(made)[_MADE_BY] = passed_on or (method, arguments, keywords)
+        return made
+
+    def __or__(self, last: Any) -> "Stub":
+        """A chain gives what its last link gives."""
+        return last if type(last) is Stub else Stub(self.__name__, self._stand_in_source)
 
     def __mro_entries__(self, bases: tuple[Any, ...]) -> tuple[type, ...]:
         # Beside a real base with a metaclass, such as an action or a model, it adds nothing.
@@ -185,7 +204,8 @@ class Stub(StandIn):
 _BINARY = "add sub mul truediv floordiv mod pow matmul and or xor lshift rshift".split()
 _OTHERS = "enter getitem setitem delitem deepcopy copy neg pos abs round invert lt le gt ge".split()
 for _name in (*_BINARY, *(f"r{name}" for name in _BINARY), *_OTHERS):
-    setattr(Stub, f"__{_name}__", Stub._itself)
+    if _name != "or":
+        setattr(Stub, f"__{_name}__", Stub._itself)
 
 
 class _Listing(Stub):
@@ -200,6 +220,8 @@ class _Listing(Stub):
 def left_in_place(decorated: Any, source: Source) -> Any:
     """A decorator that is stood in for leaves the user's code as it is."""
     source.log.decorated[id(decorated)] = decorated, source.lack
+    if inspect.isfunction(decorated):  # Most such decorators make tools, which are known by name.
+        vars(decorated).setdefault("name", decorated.__name__)
     return decorated
 
 

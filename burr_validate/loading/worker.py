@@ -12,7 +12,8 @@ from burr_validate.loading.steps import Steps
 
 def check_file(job: Job, steps: Steps) -> Outcome:
     loaded = load(job, steps)
-    outcome = qualified(check_loaded(job, loaded), loaded.choices)._replace(notes=loaded.notes)
+    outcome = qualified(check_loaded(job, loaded), loaded.choices)
+    outcome = outcome._replace(notes=loaded.notes, skipped=loaded.skipped)
     if not job.secrets:
         return outcome
     versions = (job.workspace.version(scope.file) for scope in job.workspace.modules(job.file))

@@ -43,7 +43,7 @@ def read_cells(file: Path) -> list[Cell]:
             raise BrokenNotebook(f"cell {number} has no `cell_type`")
         if cell["cell_type"] == "code":
             source = cell.get("source")
-            lines = source if isinstance(source, list) else [source]
+            lines: list[Any] = source if isinstance(source, list) else [source]
             if not all(isinstance(line, str) for line in lines):
                 raise BrokenNotebook(f"the `source` of cell {number} is no text")
             name = cell_file(str(file), number)

@@ -218,11 +218,6 @@ class Workspace:
         return self.parsed(path) if path and path.suffix == ".py" else path
 
 
-def parsed(file: Path) -> Scope | None:
-    """The file's scope in a workspace of its own."""
-    return Workspace().parsed(file)
-
-
 def meanings(node: ast.expr, scope: Scope, depth: int = 0) -> list[Meaning]:
     """Everything that the expression may stand for, through assignments and imports."""
     if depth > 12:  # Names that stand for one another.

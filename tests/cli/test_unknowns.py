@@ -56,6 +56,38 @@ def test_stubs_serve_as_anything_and_are_named(project):
     assert "`heavy`, `helpers_we_lack`, `tracing`, `vectors`" in run.notes
 
 
+def test_stubs_are_unpacked_parsed_read_and_inherited_from(project):
+    source = """
+        $STEPS
+        import json, os, re
+        from browser.common.keys import Keys
+        from heavy import Client, load
+
+        class Mine(Client):
+            def connect(self):
+                return super().connect().session
+
+        model, *others, tokenizer = load()
+        with open(model.path) as file:
+            size = json.loads(file.read())["size"]
+        words = re.findall("a", tokenizer.text), os.path.join("a", model.folder), Keys.ENTER
+        Mine().connect()
+        app = $BAD.build()
+    """
+    project.write({"app.py": source})
+
+    assert project.check(".", STUB).rules == {"app.py:app": ["read-before-write"]}
+
+
+def test_a_name_that_a_library_no_longer_has_is_stubbed_with_the_flag(project):
+    project.write(
+        {"app.py": "from pydantic import BaseModel, retired\n$STEPS\napp = $GOOD.build()"}
+    )
+
+    assert STUB in project.check(".").failures["app.py"]
+    assert "no longer: `pydantic.retired`" in project.check(".", STUB).notes
+
+
 def test_a_stubbed_value_is_unknown(project):
     source = """
         $STEPS

@@ -1,0 +1,48 @@
+"""How a further try at loading a file differs from the first."""
+
+from typing import NamedTuple
+
+from burr_validate.loading.lacks import Lack, Place
+
+
+class Weak(NamedTuple):
+    """An expression or statement of the user's that has failed for want of something."""
+
+    place: Place
+    node: str  # Its class in `ast`. A statement and its expression can have one place.
+    error: str  # The class of what it raised. Any other still gets through.
+    lack: Lack
+    unset: tuple[str, ...] = ()  # The variables that a guard found empty. They get the stand-in.
+
+
+class Remedies(NamedTuple):
+    """Any try that has these, even empty ones, also has its network closed."""
+
+    variables: frozenset[str] = frozenset()  # These are made up.
+    weak: frozenset[Weak] = frozenset()
+    lent: frozenset[str] = frozenset()  # Missing modules whose stubs a library is given too.
+    imported_first: frozenset[str] = frozenset()  # The project's own way into a cycle of imports.
+    fills_settings: bool = False
+
+    def joined(self, other: "Remedies") -> "Remedies":
+        return Remedies(
+            self.variables | other.variables,
+            self.weak | other.weak,
+            self.lent | other.lent,
+            self.imported_first | other.imported_first,
+            self.fills_settings or other.fills_settings,
+        )
+
+
+class Cure(NamedTuple):
+    """What may get a load past one failure."""
+
+    remedies: Remedies
+    is_guess: bool = False  # Some of its variables may not be needed.
+
+
+class StartOver(Exception):
+    """The next try needs a new process, since a library remembers the last one."""
+
+    def __init__(self, remedies: Remedies) -> None:
+        self.remedies = remedies

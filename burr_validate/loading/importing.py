@@ -65,7 +65,9 @@ class Importer:
         roots = [self._base, *self._job.roots, *import_roots(file)]
         # A file in a package must not hide a library of its own name from the package's others.
         last = [file.parent] if file.parent != package_base(file) else []
-        first = [str(root) for root in dict.fromkeys(roots) if root not in last]
+        # Nor may it hide its own folder, where that is a package with no `__init__.py`.
+        hides = [file.parent] * (self.name == f"{file.stem}.{file.stem}" and not last)
+        first = [str(root) for root in dict.fromkeys(roots) if root not in (*last, *hides)]
         sys.path[:0] = [
             root for root in first if root not in sys.path or not is_installed(root + "/")
         ]

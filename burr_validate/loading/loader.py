@@ -3,7 +3,6 @@
 import contextlib
 from collections.abc import Iterator
 from functools import cached_property
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,7 +15,7 @@ from burr_validate.loading.recorder import Build
 from burr_validate.loading.running import LoadAttempt, Runner
 from burr_validate.loading.stand_ins import Stub
 from burr_validate.loading.steps import Steps, Task, WorkStep
-from burr_validate.loading.stubs import can_stub
+from burr_validate.loading.stubs import can_stub, is_importable
 from burr_validate.model.span import file_and_cell
 from burr_validate.output.results import Failure
 from burr_validate.spelling import Speller
@@ -241,7 +240,7 @@ class _Loader:
         """Whether the file has nothing but agents of a library that would be stubbed."""
         job, libraries = self._job, self._survey.libraries
         lacking = [name for name in sorted(libraries) if can_stub(name, job.file)]
-        lacking = [name for name in lacking if job.stub_missing_imports and not find_spec(name)]
+        lacking = [name for name in lacking if job.stub_missing_imports and not is_importable(name)]
         for name in lacking:
             cause = f"it builds an agent with `{name}`, which is not installed"
             skipped = Failure(job.label, cause, f"install `{name}` to have that agent checked")

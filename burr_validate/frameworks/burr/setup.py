@@ -3,11 +3,17 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from burr.core import Application, ApplicationBuilder
+from burr.core import Application, ApplicationBuilder, Condition
 from burr.core.application import PRIOR_STEP, _validate_start
 from burr.core.graph import Graph, GraphBuilder
 
 from burr_validate.model.declaration import Declaration
+
+if not hasattr(Condition, "_parse_kwarg"):  # Asking for the version would slow each start.
+    raise ImportError(
+        "burr-validate needs apache-burr 0.42 or later, and an older Burr is installed: run "
+        "`pip uninstall burr`, then `pip install --force-reinstall apache-burr`"
+    )
 
 # Attributes of ours on a builder.
 _OPTIONS = "_burr_validate_options"

@@ -5,7 +5,7 @@ An `Execution` runs a function or a module on terms, and keeps what it finds in 
 either is handed.
 """
 
-from burr_validate.interpreter.execution import Execution, attempt, definition
+from burr_validate.interpreter.execution import Execution, attempt, definition, given_up
 from burr_validate.interpreter.expressions import arguments, evaluate
 from burr_validate.interpreter.findings import Findings
 from burr_validate.interpreter.iteration import as_list, known_items, samples
@@ -50,6 +50,7 @@ __all__ = [
     "compare",
     "definition",
     "evaluate",
+    "given_up",
     "swallowers",
     # States, dicts and models.
     "Record",

@@ -107,13 +107,13 @@ def define_class(m: Interpreter, node: ast.ClassDef) -> Term:
     members = {name: _member(name, value) for name, value in body.variables.items()}
     real = [each.tag.held for each in bases if each.op == "live" and _is_plain(each.tag.held)]
     if node.keywords or len(real) < len(bases) or any(each is ABSENT for each in members.values()):
-        return _refuse(m, list(body.variables.values()))
+        return _refuse(m, node, list(body.variables.values()))
     fields = [each.target for each in node.body if isinstance(each, ast.AnnAssign)]
     members["__annotations__"] = {each.id: Any for each in fields if isinstance(each, ast.Name)}
     try:
         cls = type(node.name, tuple(b for b in real if b is not abc.ABC), members)
     except TypeError:  # Its bases do not go together.
-        return _refuse(m, list(body.variables.values()))
+        return _refuse(m, node, list(body.variables.values()))
     cls.__module__ = _MODULE
     scope.variables["__class__"] = live(cls)
     return live(cls)
@@ -166,7 +166,7 @@ def _member(name: str, value: Term) -> Any:
     return held if type(held) in (FunctionType, type) else ABSENT
 
 
-def _refuse(m: Interpreter, members: list[Term]) -> Term:
+def _refuse(m: Interpreter, node: ast.ClassDef, members: list[Term]) -> Term:
     """A class that is not modelled. Its methods may be run at any time, or never."""
     methods = []
     for value in members:
@@ -178,10 +178,10 @@ def _refuse(m: Interpreter, members: list[Term]) -> Term:
             methods.append(value)
         elif (record := values.record_of(m, value)) is not None and values.is_state(record):
             fix = "pass the state to the class's methods instead"
-            m.gap("it keeps its state in an attribute of a class", m.frame.node, fix)
+            m.gap("it keeps its state in an attribute of a class", node, fix)
     for method in filter(None, methods):
-        m.perhaps(lambda: m.invoke(method, UNKNOWN_ARGUMENTS))
-    return lost() if methods else symbol()
+        m.perhaps(lambda: m.invoke(method, UNKNOWN_ARGUMENTS), m.source(node))
+    return lost(None, m.source(node)) if methods else symbol()
 
 
 def _dataclass(m: Interpreter, function: Any, call: Call) -> Term:

@@ -34,9 +34,9 @@ def generator(m: Interpreter, node: ast.GeneratorExp) -> Term:
         finally:
             m.frame = caller
             if on_yield is not None:
-                m.doubt(known)
+                m.doubt(known, m.source(node))
 
-    return live(Suspended(m, Kind.ITERATOR, produce))
+    return live(Suspended(m, Kind.ITERATOR, produce, node))
 
 
 def run(m: Interpreter, node: Any, taker: object = None) -> Term:
@@ -100,8 +100,8 @@ def _generate(m: Interpreter, node: Any, level: int, source: Term, taker: object
         parts, stopped, budget = [], FALSE, Unrolling(m, known)
         for there, item in known:
             if budget.is_spent():
-                m.perhaps(lambda: produce(lost(item.kind), clause.ifs))
-                parts.append(lost(list))
+                m.perhaps(lambda: produce(lost(item.kind), clause.ifs), m.source(node))
+                parts.append(lost(list, m.source(node)))
                 break
             wanted = all_of((negate(stopped), there))
             parts.append(m.branch(wanted, lambda: produce(item, clause.ifs), lambda: NO_ITEMS))

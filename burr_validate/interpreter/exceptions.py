@@ -11,9 +11,11 @@ from burr_validate.interpreter.values import content, record_of, test
 from burr_validate.model.span import Span
 from burr_validate.model.workflow import Cause, Fault
 from burr_validate.terms.logic import all_of, any_of, choose
+from burr_validate.terms.symbols import Source
 from burr_validate.terms.term import NONE, TRUE, Term, leaves, lost, symbol
 
 Errors = tuple[type, ...]
+_UNFORESEEN = Source("except")  # Whether an error comes that nothing is known to raise.
 EVERYTHING: Errors = (BaseException,)
 # What a read becomes when a handler for every error hides its failure.
 _HIDDEN = {
@@ -49,7 +51,7 @@ def attempt(
 ) -> None:
     """Runs a `try`. With `tells_apart`, a handler's error has the class that each path raised."""
     conditions, mark = m.conditions, len(m.exits)
-    before = m.copy()._replace(conditions=conditions + (lost(bool),))
+    before = m.copy()._replace(conditions=conditions + (lost(bool, _UNFORESEEN),))
     ends = []
     m.attempts.append(TryBlock(m.frame, handlers))
     with contextlib.suppress(PathEnds):

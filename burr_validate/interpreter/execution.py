@@ -27,7 +27,7 @@ from burr_validate.interpreter.machine import (
 )
 from burr_validate.interpreter.wrappers import innermost
 from burr_validate.model.span import Span
-from burr_validate.model.workflow import FATAL
+from burr_validate.model.workflow import FATAL, Gap
 from burr_validate.syntax.files import FunctionNode, SourceFile, Sources, Unreadable, library_of
 from burr_validate.terms.logic import all_of
 from burr_validate.terms.term import PathCondition, Term, live, lost
@@ -127,8 +127,9 @@ class Execution(Interpreter):
         before, fuel = self.checkpoint(), self.fuel
         pending, hazards = list(self.pending.values()), []
         self.fuel = _PENDING_FUEL
-        for run in pending:
-            self.conditions, self.heap = (*conditions, lost(bool)), {**self.allocated, **end.heap}
+        for run, source in pending:
+            self.conditions = (*conditions, lost(bool, source))
+            self.heap = {**self.allocated, **end.heap}
             with contextlib.suppress(PathEnds, TooComplex):
                 run()
             hazards += self.findings.hazards[before.findings.hazards :]
@@ -184,23 +185,30 @@ def _is_plain(end: Snapshot) -> bool:
     return end.value.op != "lost" and not any(test.op == "lost" for test in end.conditions)
 
 
-def attempt(read: Callable[[], object]) -> str | None:
-    """Runs an execution. Gives the reason if it had to be given up."""
+def given_up(read: Callable[[], object]) -> Gap | None:
+    """Runs an execution. If it had to be given up, says why and what would get it read."""
     try:
         read()
     except Unreadable as reason:
-        return str(reason)
+        return Gap(str(reason), fix="define it as a function in a saved file, and import that anew")
     except PathEnds:
-        return "it raises on every path"
+        return Gap("it raises on every path", fix="let it return on some path")
     except (TooComplex, RecursionError):
-        return (
-            f"it is too complex: it nests too deeply, or takes more work than {FUEL:,} statements"
-        )
+        why = f"it is too complex: it nests too deeply, or is more work than {FUEL:,} statements"
+        fix = "move its long parts into helpers that are given values, not the state"
+        return Gap(why, fix=fix)
     except Exception as error:
         if STRICT:
             raise
-        return f"burr-validate failed to read it: {type(error).__name__}: {error}"
+        fault = f"burr-validate failed to read it: {type(error).__name__}: {error}"
+        return Gap(fault, fix="report this as a fault of burr-validate")
     return None
+
+
+def attempt(read: Callable[[], object]) -> str | None:
+    """As `given_up`, where only the reason is wanted."""
+    gap = given_up(read)
+    return None if gap is None else gap.reason
 
 
 def definition(sources: Sources, function: Any) -> Span | None:

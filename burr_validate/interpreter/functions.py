@@ -9,7 +9,7 @@ from typing import NamedTuple
 from burr_validate.interpreter import objects, values, variables
 from burr_validate.interpreter.frames import UNKNOWN_ARGUMENTS, Call, Frame, Snapshot
 from burr_validate.interpreter.lazy import NO_ITEMS, YIELDS, Consumer, Kind, Suspended
-from burr_validate.interpreter.machine import Interpreter
+from burr_validate.interpreter.machine import Interpreter, Pending
 from burr_validate.interpreter.objects import Closure
 from burr_validate.interpreter.records import shadow
 from burr_validate.model.span import Span
@@ -60,7 +60,7 @@ def closure(m: Interpreter, node: FunctionNode) -> Term:
     frame = m.frame.parent if m.frame.is_class_body and m.frame.parent else m.frame
     frame.is_captured = True
     made = live(Closure(node, frame, defaults))
-    m.pending[node] = lambda: _run_unseen(m, made)
+    m.pending[node] = Pending(lambda: _run_unseen(m, made), m.source(node))
     return made
 
 
@@ -117,16 +117,18 @@ def call_closure(m: Interpreter, held: Closure, call: Call) -> Term:
     depth = m.helpers.active.count(held.node)
     if depth > 1 and not is_exact_recursion(depth, call):
         if depth == 2:  # What it changes around it may only show further down.
-            m.perhaps(lambda: enter(m, body, UNKNOWN_ARGUMENTS))
+            m.perhaps(lambda: enter(m, body, UNKNOWN_ARGUMENTS), m.source(call.node))
         return cut_short(m, call)
     if not body.is_lazy:
         return enter(m, body, call)
-    return live(suspend(m, body, lambda on_yield: enter(m, body, call, on_yield)))
+    return live(suspend(m, body, call, lambda on_yield: enter(m, body, call, on_yield)))
 
 
-def suspend(m: Interpreter, body: Body, run: Callable[[Consumer | None], Term]) -> Suspended:
+def suspend(
+    m: Interpreter, body: Body, call: Call, run: Callable[[Consumer | None], Term]
+) -> Suspended:
     """The generator or coroutine that a call of this body gives."""
-    made = Suspended(m, Kind.GENERATOR if body.is_generator else Kind.COROUTINE, run)
+    made = Suspended(m, Kind.GENERATOR if body.is_generator else Kind.COROUTINE, run, call.node)
     made.returns = body.frame.returns
     return made
 
@@ -141,8 +143,10 @@ def is_exact_recursion(depth: int, call: Call) -> bool:
 def cut_short(m: Interpreter, call: Call) -> Term:
     """The result of a call that is not read to its end. It may have changed what it was given."""
     for value in call.values():
-        values.touch(m, value)
-    return lost()
+        record = values.record_of(m, value)
+        is_own = value.op == "ref" and not (record and values.is_state(record))
+        (values.overwrite if is_own else values.touch)(m, value)
+    return lost(None, m.source(call.node))
 
 
 def run_frame(

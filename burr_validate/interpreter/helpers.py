@@ -68,7 +68,7 @@ def _start(m: Interpreter, body: Body, call: Call, has_state: bool, returns: Any
 
     if not body.is_lazy:
         return run(None)
-    made = functions.suspend(m, body, run)
+    made = functions.suspend(m, body, call, run)
     if not has_state and not _keys_in(m, call.values()):
         del m.pending[made]
     return live(made)
@@ -129,7 +129,7 @@ def _run(m: Interpreter, body: Body, call: Call, has_state: bool) -> Term:
         try:
             fuel = fuel if known.spent < _FOR_ALL else _LEAST
             if result := within_budget(m, body, call, fuel, keep_hazards=True):
-                return _brief(result)
+                return _brief(m, result, call)
         finally:
             m.in_service = was_in_service
             known.spent += 0 if was_in_service else before - m.fuel
@@ -142,15 +142,15 @@ def _run(m: Interpreter, body: Body, call: Call, has_state: bool) -> Term:
         return functions.cut_short(m, call)
 
     if from_state:
-        m.perhaps(use)
+        m.perhaps(use, m.source(call.node))
     return functions.cut_short(m, call)
 
 
-def _brief(result: Term) -> Term:
+def _brief(m: Interpreter, result: Term, call: Call) -> Term:
     """A long formula over unknowns alone proves nothing, and would swell each later condition."""
     if result.size > _LONGEST_RESULT and result.kind is bool:
         if all(isinstance(name, RunConstant) for name in result.keys):
-            return lost(bool)
+            return lost(bool, m.source(call.node))
     return result
 
 

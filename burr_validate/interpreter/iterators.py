@@ -29,7 +29,7 @@ def _iterator(m: Interpreter, function: Any, call: Call) -> Term | None:
     if len(call.args) != 1 or _has_generator(call):
         return call.args[0] if len(call.args) == 1 else None
     items = as_list(m, call.args[0], call.node)
-    made = Suspended(m, Kind.ITERATOR, lambda on_yield: items)
+    made = Suspended(m, Kind.ITERATOR, lambda on_yield: items, call.node)
     del m.pending[made]
     return live(made)
 
@@ -61,10 +61,10 @@ def _deferred(takes_all: bool) -> Control:
             known = len(m.findings.hazards)
             items = _finish(m, function, lazy.mapped(call, lambda v: lazy.consume(m, v)))
             if on_yield is not None or not takes_all:
-                m.doubt(known)
+                m.doubt(known, m.source(call.node))
             return as_list(m, items, None)
 
-        return live(Suspended(m, Kind.ITERATOR, run))
+        return live(Suspended(m, Kind.ITERATOR, run, call.node))
 
     return model
 

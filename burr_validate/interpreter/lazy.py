@@ -4,11 +4,12 @@ A generator runs in one go, and gives the list of what it yields. Where its cons
 what it does after its first `yield` proves nothing.
 """
 
+import ast
 import enum
 from collections.abc import Callable
 
 from burr_validate.interpreter.frames import Call, Snapshot
-from burr_validate.interpreter.machine import Interpreter, Modelled
+from burr_validate.interpreter.machine import Interpreter, Modelled, Pending
 from burr_validate.interpreter.records import Record
 from burr_validate.terms import algebra
 from burr_validate.terms.logic import all_of, choose
@@ -28,7 +29,10 @@ class Kind(enum.Enum):
 class Suspended(Modelled):
     """`run` is given what to do at each `yield`. It gives the items, or a coroutine's result."""
 
-    def __init__(self, m: Interpreter, kind: Kind, run: Callable[[Consumer | None], Term]) -> None:
+    def __init__(
+        self, m: Interpreter, kind: Kind, run: Callable[[Consumer | None], Term], at: ast.AST | None
+    ) -> None:
+        self.source = m.source(at)
         self.kind = kind
         self.conditions = m.conditions
         self.returns: list[Snapshot] = []  # Those of its body, once that has run.
@@ -36,7 +40,7 @@ class Suspended(Modelled):
         # The items that are left, or ABSENT on a path where it has not been run.
         self.cell = None if kind is Kind.COROUTINE else m.allocate(ABSENT).tag
         m.has_lazy_values = True
-        m.pending[self] = lambda: run(None)
+        m.pending[self] = Pending(lambda: run(None), self.source)
 
     def run(self, m: Interpreter, on_yield: Consumer | None = None) -> Term:
         m.pending.pop(self, None)
@@ -61,8 +65,8 @@ class Suspended(Modelled):
 
         items = self.run(m, note)
         if stops:
-            m.doubt(stops[0][0])
-            goes_on, end = lost(bool), Snapshot((), {}, m.heap)
+            m.doubt(stops[0][0], self.source)
+            goes_on, end = lost(bool, self.source), Snapshot((), {}, m.heap)
             m.heap = m.merge(end, stops[0][1], lambda a, b: choose(goes_on, a, b)).heap
         return items
 
@@ -75,15 +79,16 @@ class Suspended(Modelled):
             if self.kind is Kind.COROUTINE:
                 m.pending.pop(self, None)
             elif ABSENT is not m.heap.get(self.cell or 0):
-                m.perhaps(lambda: self.run(m))  # Its `finally` blocks run now.
+                m.perhaps(lambda: self.run(m), self.source)  # Its `finally` blocks run now.
             return NONE
         if self.kind is Kind.COROUTINE:
-            return m.perhaps(lambda: self.run(m))
+            return m.perhaps(lambda: self.run(m), self.source)
         if name in ("__iter__", "__aiter__"):
             return live(self)
         if name in ("__next__", "__anext__"):
             return algebra.item(first_only(m, live(self)), algebra.ZERO)
-        m.perhaps(lambda: self.run(m, lambda item: lost()))  # It is sent a value or an error.
+        # It is sent a value or an error.
+        m.perhaps(lambda: self.run(m, lambda item: lost()), self.source)
         self.leave(m, lost(list))
         return lost()
 
@@ -192,7 +197,7 @@ def hand_over(m: Interpreter, call: Call) -> Call:
     def run(coroutine: Suspended) -> Term:
         known = len(m.findings.hazards)
         coroutine.run(m)
-        m.doubt(known)
+        m.doubt(known, m.source(call.node))
         return lost()
 
     if not m.has_lazy_values:

@@ -25,6 +25,7 @@ from burr_validate.model.span import Span
 from burr_validate.model.workflow import Fault, Gap, Hazard
 from burr_validate.syntax.files import Sources
 from burr_validate.terms.logic import negate
+from burr_validate.terms.symbols import Source
 from burr_validate.terms.term import FALSE, TRUE, PathCondition, Term, live, lost
 
 __all__ = [
@@ -113,6 +114,13 @@ class Checkpoint(NamedTuple):
     findings: Extent
 
 
+class Pending(NamedTuple):
+    """Code that has been made and not yet run."""
+
+    run: Callable[[], object]
+    source: Source | None
+
+
 class Remembered(NamedTuple):
     """What a helper gave, and where."""
 
@@ -146,8 +154,7 @@ class Interpreter(Paths):
         self.helpers = Helpers()
         self.in_service = False  # Whether a helper is being run that is not given the state.
         self.has_lazy_values = False
-        # Code that has been made and not yet run, each with the way to run it.
-        self.pending: dict[object, Callable[[], object]] = {}
+        self.pending: dict[object, Pending] = {}
         self._answers: dict[tuple[Term, ...], Term] = {}
 
     # Expressions call functions, which run statements, which hold expressions. These close that
@@ -173,6 +180,14 @@ class Interpreter(Paths):
         frame = self.frame
         return None if frame.file is None or node is None else frame.site or frame.file.locate(node)
 
+    def source(self, node: ast.AST | None) -> Source | None:
+        """How a message names what comes from this syntax. A definition goes by its name."""
+        if node is None or self.frame.file is None or self.frame.site:
+            return None
+        if isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)):
+            node = ast.copy_location(ast.Name(node.name), node)
+        return Source(node, self.frame.file.path)
+
     def gap(self, reason: str, node: ast.AST | None = None, fix: str = "") -> None:
         place = self.place(node)
         text = f"{reason} (line {place.line})" if place else reason
@@ -188,9 +203,9 @@ class Interpreter(Paths):
         hazard = Hazard(fault, key, self.conditions + when, self.place(node), detail)
         self.findings.hazards.append(hazard)
 
-    def doubt(self, since: int) -> None:
+    def doubt(self, since: int, source: Source | None = None) -> None:
         """The hazards from this one on are in code that may not be run, so they prove nothing."""
-        hazards, unknown = self.findings.hazards, lost(bool)
+        hazards, unknown = self.findings.hazards, lost(bool, source)
         hazards[since:] = [each._replace(when=(*each.when, unknown)) for each in hazards[since:]]
 
     def checkpoint(self) -> Checkpoint:

@@ -72,7 +72,7 @@ def for_each(
                     m,
                     lambda: m.branch(there, lambda: run(item), nothing),
                     lambda: TRUE,
-                    lambda: run(lost(item.kind)),
+                    lambda: run(lost(item.kind, m.source(at))),
                 )
             m.branch(there, lambda: run(item), nothing)
         return NONE

@@ -10,7 +10,7 @@ from typing import Any
 
 from burr_validate.interpreter import exceptions, lazy
 from burr_validate.interpreter.frames import NO_KEYWORDS, Call, Handler
-from burr_validate.interpreter.machine import Control, Interpreter, Modelled
+from burr_validate.interpreter.machine import Control, Interpreter, Modelled, Pending
 from burr_validate.interpreter.managers import Manager
 from burr_validate.interpreter.values import content
 from burr_validate.terms import algebra
@@ -27,7 +27,7 @@ class Task(Modelled):
         self.value = exceptions.value_or(m, work, self._handler, lambda: symbol(Exception))
         m.has_lazy_values = True
         if self._handler.raised:  # Should we lose track of it, its result may still be asked for.
-            m.pending[self] = lambda: self.result(m)
+            m.pending[self] = Pending(lambda: self.result(m), None)
 
     def result(self, m: Interpreter) -> Term:
         m.pending.pop(self, None)
@@ -142,7 +142,7 @@ def _gather(m: Interpreter, function: Any, call: Call) -> Term:
             results = algebra.each(results, symbol())
         return m.allocate(results)
 
-    return live(lazy.Suspended(m, lazy.Kind.COROUTINE, run))
+    return live(lazy.Suspended(m, lazy.Kind.COROUTINE, run, call.node))
 
 
 def _as_completed(m: Interpreter, function: Any, call: Call) -> Term | None:

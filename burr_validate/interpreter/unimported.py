@@ -12,8 +12,8 @@ from importlib.util import resolve_name
 from types import CodeType, FunctionType
 from typing import Any, NamedTuple
 
-from burr_validate.interpreter.libraries.introspection import own_attributes
 from burr_validate.syntax.files import SourceFile, Sources, Unreadable, library_of
+from burr_validate.terms.shapes import own_attributes
 from burr_validate.terms.stand_in import StandIn
 
 _MOST_HOPS = 10  # From a module to the one that it takes a name from.

@@ -10,12 +10,12 @@ from collections.abc import Hashable
 
 from burr_validate.interpreter import objects
 from burr_validate.interpreter.frames import Frame
-from burr_validate.interpreter.libraries.introspection import own_attributes
 from burr_validate.interpreter.machine import Interpreter
 from burr_validate.interpreter.paths import SHARED
 from burr_validate.interpreter.records import Record
 from burr_validate.interpreter.unimported import Unresolved
 from burr_validate.terms.logic import spread
+from burr_validate.terms.shapes import own_attributes
 from burr_validate.terms.term import ABSENT, Box, Term, leaves, live, lost, symbol
 
 

@@ -35,7 +35,7 @@ def involved(
         return None
     values = [_value(each, frame) for operand in operands for each in _references(operand)]
     if spot.is_guard:  # What it tests may have been worked out from one.
-        sources = _sources(spot, operands)
+        sources = ["self", *_sources(spot, operands)]
         values += [frame.f_locals.get(name, frame.f_globals.get(name)) for name in sources]
     values += [value for each in below for value in _arguments(each)]
     depth = _DEEPEST

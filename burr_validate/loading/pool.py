@@ -140,7 +140,9 @@ def _preload_for(jobs: Sequence[Job]) -> None:
                 word: count + bool(re.search(rb'(?m)^(?: *")?(from|import) ' + word, source))
                 for word, count in users.items()
             }
-    preload([word.decode() for word, count in users.items() if count > 1])
+    # A file that names no framework reaches one through the project's other modules.
+    least = 1 if sum(users.values()) < len(jobs) else 2
+    preload([word.decode() for word, count in users.items() if count >= least])
 
 
 def preload(frameworks: Sequence[str]) -> None:

@@ -1,6 +1,7 @@
 """Comprehensions and generator expressions."""
 
 import ast
+import contextlib
 from typing import Any
 
 from burr_validate.interpreter import iteration, lazy, methods, variables
@@ -25,16 +26,15 @@ def generator(m: Interpreter, node: ast.GeneratorExp) -> Term:
     home.is_captured = True
 
     def produce(on_yield: Consumer | None) -> Term:
-        caller, known = m.frame, len(m.findings.hazards)
+        caller = m.frame
         if caller is not home:
             m.frame = Frame(home.file, home.function, home)
             m.frame.shared, m.frame.site = home.shared, home.site
         try:
-            return _scoped(m, node, source, None)
+            with m.doubting(m.source(node)) if on_yield else contextlib.nullcontext():
+                return _scoped(m, node, source, None)
         finally:
             m.frame = caller
-            if on_yield is not None:
-                m.doubt(known, m.source(node))
 
     return live(Suspended(m, Kind.ITERATOR, produce, node))
 
@@ -154,12 +154,9 @@ def _filtered(m: Interpreter, node: ast.DictComp, record: Record) -> Record:
 
     def passes(name: object, value: Term) -> Term:
         pair = sequence("tuple", (const(name), value))
-        with _OwnNames(m, node):
+        with _OwnNames(m, node), m.doubting(m.source(node)):  # The key may not be there.
             assign(m, clause.target, pair if type(clause.target) is ast.Tuple else const(name))
-            known = len(m.findings.hazards)
-            answer = all_of([test(m, m.value_of(each)) for each in clause.ifs])
-            m.doubt(known)  # The key may not be there to be tried.
-            return answer
+            return all_of([test(m, m.value_of(each)) for each in clause.ifs])
 
     if record.view is not None and record.view.visible is not None:
         names = dict.fromkeys([*sorted(record.view.visible), *record.entries])

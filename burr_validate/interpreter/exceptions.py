@@ -156,6 +156,8 @@ def run_try(m: Interpreter, node: ast.Try) -> None:
         if not node.handlers:
             return body()
         handlers = [_clause(m, each) for each in node.handlers]
+        for handler in handlers:
+            handler.opens_groups = type(node) is ast.TryStar
         tells_apart = any(map(_tests_its_error, node.handlers))
         attempt(m, body, handlers, lambda: m.run_block(node.orelse), tells_apart)
 

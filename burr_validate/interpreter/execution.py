@@ -27,14 +27,15 @@ from burr_validate.interpreter.machine import (
 )
 from burr_validate.interpreter.wrappers import innermost
 from burr_validate.model.span import Span
-from burr_validate.model.workflow import FATAL, Gap
+from burr_validate.model.workflow import Fault, Gap
 from burr_validate.syntax.files import FunctionNode, SourceFile, Sources, Unreadable, library_of
 from burr_validate.terms.logic import all_of
-from burr_validate.terms.term import PathCondition, Term, live, lost
+from burr_validate.terms.term import PathCondition, Term, live
 
 # Tests switch this on, so that a fault of ours fails them instead of becoming a gap.
 STRICT = False
 _PENDING_FUEL = 2_000
+_READS = (Fault.ABSENT_READ, Fault.HIDDEN_READ, Fault.MISREAD, Fault.NONE_USE)
 
 
 class Execution(Interpreter):
@@ -128,13 +129,12 @@ class Execution(Interpreter):
         pending, hazards = list(self.pending.values()), []
         self.fuel = _PENDING_FUEL
         for run, source in pending:
-            self.conditions = (*conditions, lost(bool, source))
-            self.heap = {**self.allocated, **end.heap}
-            with contextlib.suppress(PathEnds, TooComplex):
+            self.conditions, self.heap = conditions, {**self.allocated, **end.heap}
+            with contextlib.suppress(PathEnds, TooComplex), self.doubting(source):
                 run()
             hazards += self.findings.hazards[before.findings.hazards :]
             self.roll_back(before)
-        self.findings.hazards += [each for each in hazards if each.fault in FATAL]
+        self.findings.hazards += [each for each in hazards if each.fault in _READS]
         self.pending, self.fuel = {}, fuel
 
     def result(self, function: Any, call: Call) -> Term:

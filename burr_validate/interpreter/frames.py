@@ -67,10 +67,18 @@ class Raised(NamedTuple):
     faults: Sequence[Hazard]
 
 
+class Grouped(ExceptionGroup[Exception]):
+    """Stands for a group of errors. Each subclass says the class of its `member`."""
+
+    @classmethod
+    def of(cls, member: type) -> type:
+        return type(cls.__name__, (cls,), {"member": member})
+
+
 class Handler:
     """An `except` clause, or whatever else stops an error. `run` is given the error."""
 
-    __slots__ = "errors run place caught raised raises_again".split()
+    __slots__ = "errors run place caught raised raises_again opens_groups".split()
 
     def __init__(
         self, errors: tuple[type, ...], run: Callable[[Term], object], place: Span | None = None
@@ -81,9 +89,12 @@ class Handler:
         self.caught: list[Snapshot] = []
         self.raised: list[Raised] = []
         self.raises_again = False
+        self.opens_groups = False  # It is an `except*`.
 
     def catches(self, error: type) -> bool:
         """As `issubclass`, without the hooks of a metaclass."""
+        if self.opens_groups and error.__base__ is Grouped:
+            error = vars(error)["member"]
         return any(each is base for each in self.errors for base in error.__mro__)
 
     @property

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from types import FunctionType
 from typing import NamedTuple
 
-from burr_validate.interpreter import objects, values, variables
+from burr_validate.interpreter import access, objects, values, variables
 from burr_validate.interpreter.frames import UNKNOWN_ARGUMENTS, Call, Frame, Snapshot
 from burr_validate.interpreter.lazy import NO_ITEMS, YIELDS, Consumer, Kind, Suspended
 from burr_validate.interpreter.machine import Interpreter, Pending
@@ -146,6 +146,8 @@ def cut_short(m: Interpreter, call: Call) -> Term:
         record = values.record_of(m, value)
         is_own = value.op == "ref" and not (record and values.is_state(record))
         (values.overwrite if is_own else values.touch)(m, value)
+    if m.attempts:
+        access.may_raise(m)
     return lost(None, m.source(call.node))
 
 

@@ -1,6 +1,7 @@
 """The built-in functions that take an iterator's items one by one, and iterators with no end."""
 
 import builtins
+import contextlib
 import itertools
 import sys
 from typing import Any
@@ -58,10 +59,9 @@ def _deferred(takes_all: bool) -> Control:
             return None
 
         def run(on_yield: Consumer | None) -> Term:
-            known = len(m.findings.hazards)
-            items = _finish(m, function, lazy.mapped(call, lambda v: lazy.consume(m, v)))
-            if on_yield is not None or not takes_all:
-                m.doubt(known, m.source(call.node))
+            is_whole = takes_all and on_yield is None
+            with contextlib.nullcontext() if is_whole else m.doubting(m.source(call.node)):
+                items = _finish(m, function, lazy.consume_arguments(m, call))
             return as_list(m, items, None)
 
         return live(Suspended(m, Kind.ITERATOR, run, call.node))

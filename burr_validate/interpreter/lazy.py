@@ -5,10 +5,11 @@ what it does after its first `yield` proves nothing.
 """
 
 import ast
+import contextlib
 import enum
 from collections.abc import Callable
 
-from burr_validate.interpreter.frames import Call, Snapshot
+from burr_validate.interpreter.frames import Call, Heap, Snapshot
 from burr_validate.interpreter.machine import Interpreter, Modelled, Pending
 from burr_validate.interpreter.records import Record
 from burr_validate.terms import algebra
@@ -57,17 +58,18 @@ class Suspended(Modelled):
         return left
 
     def _run_in_part(self, m: Interpreter) -> Term:
-        stops: list[tuple[int, Snapshot]] = []
+        heaps: list[Heap] = []
 
         def note(item: Term) -> None:
-            if not stops:
-                stops.append((len(m.findings.hazards), Snapshot((), {}, m.heap.copy())))
+            if not heaps:
+                heaps.append(m.heap.copy())
+                after_first.enter_context(m.doubting(self.source))
 
-        items = self.run(m, note)
-        if stops:
-            m.doubt(stops[0][0], self.source)
-            goes_on, end = lost(bool, self.source), Snapshot((), {}, m.heap)
-            m.heap = m.merge(end, stops[0][1], lambda a, b: choose(goes_on, a, b)).heap
+        with contextlib.ExitStack() as after_first:
+            items = self.run(m, note)
+        if heaps:
+            goes_on, ends = lost(bool, self.source), [Snapshot((), {}, h) for h in (m.heap, *heaps)]
+            m.heap = m.merge(ends[0], ends[1], lambda a, b: choose(goes_on, a, b)).heap
         return items
 
     def leave(self, m: Interpreter, left: Term) -> None:
@@ -195,9 +197,8 @@ def hand_over(m: Interpreter, call: Call) -> Call:
     """Unread code is taken to consume a generator. It may run a coroutine, and hide its errors."""
 
     def run(coroutine: Suspended) -> Term:
-        known = len(m.findings.hazards)
-        coroutine.run(m)
-        m.doubt(known, m.source(call.node))
+        with m.doubting(m.source(call.node)):
+            coroutine.run(m)
         return lost()
 
     if not m.has_lazy_values:

@@ -1,7 +1,8 @@
 """The interpreter, which runs a function on terms, and the two ways to teach it a library."""
 
 import ast
-from collections.abc import Callable, Sequence
+import contextlib
+from collections.abc import Callable, Iterator, Sequence
 from types import CodeType
 from typing import Any, NamedTuple
 
@@ -155,6 +156,7 @@ class Interpreter(Paths):
         self.in_service = False  # Whether a helper is being run that is not given the state.
         self.has_lazy_values = False
         self.pending: dict[object, Pending] = {}
+        self._doubt: Term | None = None
         self._answers: dict[tuple[Term, ...], Term] = {}
 
     # Expressions call functions, which run statements, which hold expressions. These close that
@@ -201,12 +203,30 @@ class Interpreter(Paths):
         self, fault: Fault, key: str, when: PathCondition, node: Any, detail: str = ""
     ) -> None:
         hazard = Hazard(fault, key, self.conditions + when, self.place(node), detail)
-        self.findings.hazards.append(hazard)
+        self.findings.hazards += self._as_met([hazard])
 
-    def doubt(self, since: int, source: Source | None = None) -> None:
-        """The hazards from this one on are in code that may not be run, so they prove nothing."""
-        hazards, unknown = self.findings.hazards, lost(bool, source)
-        hazards[since:] = [each._replace(when=(*each.when, unknown)) for each in hazards[since:]]
+    def _as_met(self, faults: Sequence[Hazard]) -> Sequence[Hazard]:
+        if self._doubt is None:
+            return faults
+        return [each._replace(when=(*each.when, self._doubt)) for each in faults]
+
+    @contextlib.contextmanager
+    def doubting(self, source: Source | None) -> Iterator[Term]:
+        """The code that is run meanwhile may never be, so its faults prove nothing."""
+        outer, self._doubt = self._doubt, lost(bool, source)
+        try:
+            yield self._doubt
+        finally:
+            self._doubt = outer
+
+    def perhaps(self, run: Callable[[], Term], source: Source | None = None) -> Term:
+        """Runs code that may or may not run. What it changes is lost."""
+        conditions, mark = self.conditions, len(self.exits)
+        with self.doubting(source) as runs:
+            value = self.branch(runs, run, lambda: lost(None, source))
+        del self.exits[mark:]
+        self.conditions = conditions
+        return value
 
     def checkpoint(self) -> Checkpoint:
         takers: list[list[Any]] = [self.frame.returns, *self.frame.loop]
@@ -242,6 +262,7 @@ class Interpreter(Paths):
         `faults` are the causes of the error. They count if nothing catches it.
         """
         found = self.handler_for(error) if self.attempts else None
+        faults = self._as_met(faults)
         if found is None:
             self.findings.hazards += faults
         elif (when := self.decide(when)) is not FALSE:

@@ -11,7 +11,6 @@ from burr_validate.interpreter.records import Record, View, blend
 from burr_validate.model.span import Span
 from burr_validate.terms.logic import all_of, any_of, choose, negate, one_of
 from burr_validate.terms.rewriting import compact
-from burr_validate.terms.symbols import Source
 from burr_validate.terms.term import (
     FALSE,
     LOCAL,
@@ -133,14 +132,6 @@ class Paths:
         return self.branch(
             test, lambda: self.each_case(yes, function), lambda: self.each_case(no, function)
         )
-
-    def perhaps(self, run: Callable[[], Term], source: Source | None = None) -> Term:
-        """Runs code that may or may not run. What it changes is lost; its faults prove nothing."""
-        conditions, mark = self.conditions, len(self.exits)
-        value = self.branch(lost(bool, source), run, lambda: lost(None, source))
-        del self.exits[mark:]
-        self.conditions = conditions
-        return value
 
     def settle(self, conditions: PathCondition, mark: int, *taken: object) -> None:
         """After a block that began at `conditions`: the path is any that has not left it for good.

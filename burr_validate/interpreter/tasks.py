@@ -9,7 +9,7 @@ from types import BuiltinFunctionType, FunctionType
 from typing import Any
 
 from burr_validate.interpreter import exceptions, lazy
-from burr_validate.interpreter.frames import NO_KEYWORDS, Call, Handler
+from burr_validate.interpreter.frames import NO_KEYWORDS, Call, Grouped, Handler
 from burr_validate.interpreter.machine import Control, Interpreter, Modelled, Pending
 from burr_validate.interpreter.managers import Manager
 from burr_validate.interpreter.values import content
@@ -29,12 +29,12 @@ class Task(Modelled):
         if self._handler.raised:  # Should we lose track of it, its result may still be asked for.
             m.pending[self] = Pending(lambda: self.result(m), None)
 
-    def result(self, m: Interpreter) -> Term:
+    def result(self, m: Interpreter, in_group: bool = False) -> Term:
         m.pending.pop(self, None)
         for error, path, faults in self._handler.raised:
             when = all_of(each for each in path if each not in m.conditions)
             faults = [each._replace(when=each.when + m.conditions) for each in faults]
-            if not m.throw(error, when, faults) and not faults:
+            if not m.throw(Grouped.of(error) if in_group else error, when, faults) and not faults:
                 m.findings.raises = True
                 m.rule_out(when)
         return self.value
@@ -115,8 +115,8 @@ class Group(Manager):
 
     def around(self, m: Interpreter, block: Callable[[Term], object]) -> None:
         def finish() -> None:
-            for task in self._tasks:
-                wait_for(m, task)
+            for task in filter(None, map(_task, self._tasks)):
+                task.result(m, in_group=True)
 
         exceptions.with_finally(m, lambda: block(live(self)), finish)
 

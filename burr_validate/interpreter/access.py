@@ -162,6 +162,8 @@ def get_item(m: Interpreter, base: Term, index: Term, at: ast.AST | None) -> Ter
             return _model_item(m, base, record, index, at)
         is_own = bool(base.flags & LOCAL)
         if index.op == "const":
+            if (behind := record.behind(index.tag)) is not None:
+                return get_item(m, behind, index, at)
             return values.lookup(m, record, index.tag, at, is_own)
         result = with_name(m, index, record, at, lambda n: values.lookup(m, record, n, at), "reads")
         return result or _unknown_item(m, record, freeze(m, index))
@@ -258,6 +260,8 @@ def has_key(m: Interpreter, record: Record, name: Term, at: ast.AST | None) -> T
     def there(each: Any) -> Term:
         return negate(algebra.is_absent(values.peek(m, record, each)))
 
+    if name.op == "const" and (behind := record.behind(name.tag)) is not None:
+        return algebra.contains(behind, name)
     if name.op != "const" and record.closed:
         name = freeze(m, name)
         matches = [all_of((algebra.equal(name, const(n)), there(n))) for n in record.entries]

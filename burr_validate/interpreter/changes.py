@@ -8,6 +8,7 @@ from burr_validate.interpreter.records import Record
 from burr_validate.terms import algebra
 from burr_validate.terms.logic import choose
 from burr_validate.terms.names import RunConstant
+from burr_validate.terms.rewriting import substitute
 from burr_validate.terms.shapes import Shape
 from burr_validate.terms.term import (
     LOCAL,
@@ -45,6 +46,26 @@ def content(m: Interpreter, value: Term) -> Term:
 
 def is_state(record: Record) -> bool:
     return record.view is not None or record.style == "immutable"
+
+
+def spoilt_keys(m: Interpreter, value: Term) -> list[str]:
+    """Those of the value's keys inside which something has been changed at a place not known."""
+    changes = mutated(m).entries
+    return [
+        name
+        for name in (value.keys & changes.keys() if changes else ())
+        if any(
+            (part.op == "touched" and part.tag) or (part.op == "lost" and part.kind is dict)
+            for part in parts(changes[name])
+        )
+    ]
+
+
+def up_to_date(m: Interpreter, value: Term) -> Term:
+    """A part or a copy of a state value shares what is inside it, and so has changed with it."""
+    if not value.keys or value.kind in (bool, int, str) or not (spoilt := spoilt_keys(m, value)):
+        return value
+    return substitute(value, {name: algebra.touched(key(name), True) for name in spoilt}.get)
 
 
 def carries_state(m: Interpreter, values: Iterable[Term], depth: int = 0) -> bool:

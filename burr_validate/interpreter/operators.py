@@ -8,6 +8,7 @@ from typing import Any
 from burr_validate.interpreter import access
 from burr_validate.interpreter.iteration import as_list
 from burr_validate.interpreter.libraries import descriptors, formats, langchain, sets
+from burr_validate.interpreter.libraries.reflection import compare_type
 from burr_validate.interpreter.libraries.typing_forms import is_form
 from burr_validate.interpreter.machine import Interpreter
 from burr_validate.interpreter.values import (
@@ -44,6 +45,7 @@ _COMPARISONS: dict[type, str] = {
     ast.Gt: "gt",
     ast.GtE: "ge",
 }
+_SAMENESS = (ast.Eq, ast.NotEq, ast.Is, ast.IsNot)
 
 
 def _overloaded(m: Interpreter, name: str, left: Term, right: Term) -> Term | None:
@@ -88,7 +90,9 @@ def compare(m: Interpreter, op: type, left: Term, right: Term, at: ast.AST | Non
         name = _COMPARISONS.get(ast.Eq if op is ast.NotEq else op)
         if name and (result := descriptors.special(m, record, left, f"__{name}__", right)):
             return negate(test(m, result)) if op is ast.NotEq else test(m, result)
-    if op is ast.Eq or op is ast.NotEq:
+    if left.op == "pure" and op in _SAMENESS and (is_of := compare_type(m, left, right)):
+        answer = is_of
+    elif op is ast.Eq or op is ast.NotEq:
         answer = algebra.equal(freeze(m, left), freeze(m, right))
     elif op is ast.Is or op is ast.IsNot:
         answer = algebra.identical(content(m, left) if right.op == "const" else left, right)

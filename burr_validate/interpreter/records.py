@@ -43,6 +43,7 @@ class Record(NamedTuple):
     lent: bool = False  # Unread code has had it, and may have added to it.
     # For an object's `__dict__`: the heap cells of this dict and of that object.
     mirror: tuple[int, int] | None = None
+    base: Term | None = None  # Of a loose one: the unknown dict that all its other keys come from.
 
     def value(self, name: Any) -> Term:
         found = self.entries.get(name)
@@ -54,6 +55,11 @@ class Record(NamedTuple):
         if self.loose is not FALSE:
             found = choose(self.loose, choose(lost(bool), lost(), found), found)
         return found
+
+    def behind(self, name: Any) -> Term | None:
+        """The unknown dict in which a key is to be looked for, if it is not among the entries."""
+        is_plain = self.loose is TRUE and not self.lent and name not in self.entries
+        return self.base if is_plain else None
 
     @property
     def closed(self) -> bool:
@@ -69,7 +75,7 @@ class Record(NamedTuple):
     def loosened(self) -> "Record":
         """After a write of keys that cannot be named."""
         entries = {name: choose(lost(bool), lost(), old) for name, old in self.entries.items()}
-        return self._replace(entries=entries, loose=TRUE)
+        return self._replace(entries=entries, loose=TRUE, base=None)
 
     def updated(self, other: "Record", place: Span | None) -> "Record":
         """As `dict.update`."""
@@ -85,6 +91,7 @@ class Record(NamedTuple):
             places={**result.places, **other.places},
             lineage=self.lineage | other.lineage,
             lent=self.lent or other.lent,
+            base=other.base if self.closed and not self.entries else result.base,
         )
 
 
@@ -116,4 +123,5 @@ def blend(first: Record, second: Record, pick: Callable[[Term, Term], Term]) -> 
         first.cls,
         first.lent or second.lent,
         first.mirror,
+        first.base if first.base == second.base else None,
     )

@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterable
 from typing import Any, Literal
 
-from burr_validate.interpreter.changes import content, mutated
+from burr_validate.interpreter.changes import content, spoilt_keys
 from burr_validate.interpreter.libraries import hints
 from burr_validate.interpreter.machine import Interpreter
 from burr_validate.interpreter.records import Record
@@ -22,7 +22,7 @@ from burr_validate.terms.term import (
     Term,
 )
 from burr_validate.terms.term import made as made
-from burr_validate.terms.term import mapping, node, parts
+from burr_validate.terms.term import mapping, node
 from burr_validate.terms.unknowns import PROJECTIONS, is_left_out
 
 _LARGEST_SUBJECT = 200  # A larger choice is not looked into.
@@ -104,7 +104,11 @@ def _needs(
     for conditions, option in cases(value):
         if option is NONE and need is A_VALUE and is_left_out(conditions[-1]):
             test = TRUE
-        elif option.op == "key" and need is A_VALUE or _is_stale(m, option):
+        elif (
+            option.op == "key"
+            and need is A_VALUE
+            or (option.op != "key" and spoilt_keys(m, option))
+        ):
             continue
         elif option.op in ("key", "symbol", "object", "put", "touched", *PROJECTIONS):
             test = lacks(option, need)
@@ -116,15 +120,6 @@ def _needs(
             probe = test if test.op == "lacks" else node("lacks", (option,), bool, local)
             when = (*m.conditions, *conditions, test)
             m.findings.hazards.append(Hazard(fault, name, when, m.place(at), use, probe=probe))
-
-
-def _is_stale(m: Interpreter, value: Term) -> bool:
-    """Whether it lies in a state value that has been changed in ways which it does not show."""
-    changes = mutated(m).entries
-    if not changes or value.op not in PROJECTIONS:
-        return False
-    changed = (part for name in value.keys & changes.keys() for part in parts(changes[name]))
-    return any(part.op == "lost" or (part.op == "touched" and part.tag) for part in changed)
 
 
 def declared_type(m: Interpreter, name: str) -> Any:

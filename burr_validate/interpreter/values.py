@@ -12,6 +12,7 @@ from burr_validate.interpreter.changes import (
     mutated,
     overwrite,
     touch,
+    up_to_date,
     write_record,
 )
 from burr_validate.interpreter.libraries import hints
@@ -66,25 +67,35 @@ __all__ = [
     "touch",
     "write_record",
 ]
+_FREE_DEPTH = 2  # Deeper cells cost fuel, since objects that are shared can multiply.
 
 
-def freeze(m: Interpreter, value: Term) -> Term:
-    """The value as it is now, with no references left in it."""
+def freeze(m: Interpreter, value: Term, around: tuple[int, ...] = ()) -> Term:
+    """The value as it is now, with no references left in it. `around` are the cells it lies in."""
     if not value.flags & LOCAL:
-        return content(m, value) if value.keys or value.op == "ite" else value
+        if value.op == "key" or value.op == "ite":
+            return content(m, value)
+        return up_to_date(m, value) if value.keys else value
     if value.op != "ref":
-        return rebuild(value, tuple([freeze(m, arg) for arg in value.args]))
-    cell = m.heap[value.tag]
+        return rebuild(value, tuple([freeze(m, arg, around) for arg in value.args]))
+    if value.tag in around:
+        return lost()  # It holds itself.
+    if len(around) > _FREE_DEPTH:
+        m.spend(1)
+    cell, around = m.heap[value.tag], (*around, value.tag)
     if isinstance(cell, Term):
-        return freeze(m, cell) if cell.flags & LOCAL else cell
+        return freeze(m, cell, around) if cell.flags & LOCAL else up_to_date(m, cell)
     m.findings.used_updates |= cell.lineage
     if not cell.closed or (cell.lent and cell.style == "dict"):
         frozen = lost(dict if cell.style == "dict" else None)
+        if (base := cell.behind(None)) and cell.style == "dict" and cell.entries:
+            if all(ABSENT not in leaves(entry) for entry in cell.entries.values()):
+                frozen = up_to_date(m, base)
         for name, entry in cell.entries.items() if cell.style == "dict" and not cell.view else ():
             if ABSENT not in leaves(entry):
-                frozen = algebra.put(frozen, name, freeze(m, entry))
+                frozen = algebra.put(frozen, name, freeze(m, entry, around))
         return frozen
-    entries = {name: freeze(m, entry) for name, entry in cell.entries.items()}
+    entries = {name: freeze(m, entry, around) for name, entry in cell.entries.items()}
     if cell.style == "model":
         return made(cell.cls, entries, is_complete(cell))
     return mapping(entries)
@@ -151,7 +162,7 @@ def as_mapping(m: Interpreter, value: Term, at: ast.AST | None) -> Record:
         value = value.args[0]
     if value.op == "symbol" and shape_of(value).closed and shape_of(value).keys:
         return as_mapping(m, thaw(m, value), at).written(entries, None)
-    return Record("dict", entries, loose=TRUE)
+    return Record("dict", entries, loose=TRUE, base=None if value.flags & (LOCAL | LOST) else value)
 
 
 def test(m: Interpreter, value: Term) -> Term:

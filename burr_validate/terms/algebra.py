@@ -1,5 +1,6 @@
 """Python's operations on terms. Each constructor simplifies, and folds what is constant."""
 
+import dataclasses
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -31,9 +32,11 @@ from burr_validate.terms.term import (
     FREE,
     LOCAL,
     LOST,
+    NONE,
     Term,
     const,
     is_ground,
+    leaves,
     lost,
     made,
     mapping,
@@ -41,7 +44,7 @@ from burr_validate.terms.term import (
     sequence,
     symbol,
 )
-from burr_validate.terms.unknowns import shape_of
+from burr_validate.terms.unknowns import PROJECTIONS, shape_of, unknown
 
 __all__ = [
     "ONE",
@@ -60,6 +63,7 @@ __all__ = [
     "item",
     "length",
     "less",
+    "likeness",
     "method",
     "opaque",
     "pure",
@@ -99,7 +103,8 @@ def add(left: Term, right: Term) -> Term:
 
 
 def append(items: Term, item: Term) -> Term:
-    items = untouched(items)  # Whoever adds to a list does not rely on unread code to do so.
+    if not items.tag:  # Whoever adds to a list does not rely on unread code to do so.
+        items = untouched(items)
     if items.op == "list":
         return sequence("list", (*items.args, item))
     if items.op in ("object", "live") and type(items.held) is not list:
@@ -115,6 +120,21 @@ def each(items: Term, sample: Term) -> Term:
         return sequence("list", ())
     term = node("each", (items, sample), list)
     return term._replace(flags=term.flags | LOST) if is_ground(term) else term
+
+
+def likeness(sample: Term) -> Term:
+    """An item that has passed a test, without what that test may have ruled out."""
+    if sample.op == "ite":
+        options = [each for each in leaves(sample) if each is not NONE]
+        if len(options) == 1:
+            return likeness(options[0])
+        return lost() if any(each.op in ("ref", "dict") for each in options) else sample
+    if sample.op in PROJECTIONS and sample.keys:
+        return lost(sample.kind)
+    shape = shape_of(sample)
+    if sample.op == "symbol" and shape.parsed:
+        return unknown(dataclasses.replace(shape, parsed=False, independent=False))
+    return sample
 
 
 def put(base: Term, name: Any, value: Term) -> Term:

@@ -188,7 +188,8 @@ def identical(term: Term, other: Term) -> Term:
         if term.op == other.op == "live" or term.op == other.op == "ref":
             return const(term == other)
         # A sentinel object is none of the values that state or the outside provide.
-        return FALSE if "live" in (term.op, other.op) else lost(bool)
+        ops = (term.op, other.op)
+        return FALSE if "live" in ops and "lost" not in ops else lost(bool)
     if term.op == "const":
         return const(term == other)
     if term.kind is bool and other.kind is bool:
@@ -205,7 +206,10 @@ def identical(term: Term, other: Term) -> Term:
 
 def _is_never_none(term: Term) -> bool:
     if term.op == "pure":  # Arithmetic gives no None.
-        return getattr(term.tag, "__module__", None) == operator.add.__module__
+        is_operator = getattr(term.tag, "__module__", None) == operator.add.__module__
+        return is_operator or term.tag in (abs, float, range, round, sum)
+    if term.op == "item" and term.args[1].kind is slice:
+        return True
     shape = shape_of(term)
     return shape.cls is not None and not shape.nullable
 

@@ -42,7 +42,10 @@ def _length(m: Interpreter, call: Call) -> Term:
 
 
 def _listed(m: Interpreter, call: Call) -> Term:
-    return m.allocate(as_list(m, call.args[0], call.node) if call.args else sequence("list", ()))
+    items = as_list(m, call.args[0], call.node) if call.args else sequence("list", ())
+    if items.kind is None and items.flags == FREE and is_unknown(items):
+        items = algebra.each(items, any_item(items))  # It is a list now, whatever it was.
+    return m.allocate(items)
 
 
 def _reordered(m: Interpreter, call: Call) -> Term:

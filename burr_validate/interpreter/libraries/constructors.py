@@ -34,12 +34,13 @@ from burr_validate.terms.term import (
     lift,
     live,
     lost,
+    parts,
     sequence,
     symbol,
 )
 from burr_validate.terms.unknowns import is_unknown, unknown
 
-__all__ = ["field_defaults", "from_fields", "instantiate"]
+__all__ = ["field_defaults", "from_fields", "instantiate", "is_reply"]
 
 _EMPTY = (list, dict, set, tuple, str, int)
 _CONVERTED = (str, int, float, bool, list, tuple, dict)  # What pydantic may make something else of.
@@ -92,7 +93,8 @@ def instantiate(m: Interpreter, cls: type, call: Call) -> Term | None:
         if pydantic.is_model(cls) and constructor is not pydantic.stock("__init__"):
             return None  # As with settings, which fill themselves from the environment.
         given = call.keywords.written(dict(zip(defaults, call.args)), None)
-        return from_fields(m, cls, given if call.complete else given.loosened(), call)
+        given = given if call.complete else given.loosened()
+        return from_fields(m, cls, given, call, pydantic.is_model(cls) and is_reply(given.base))
     bases = [base for base in cls.__mro__[:-1] if base.__module__ not in ("abc", "typing")]
     if any(not objects.is_users(m, base) for base in bases):
         return None
@@ -108,6 +110,11 @@ def _is_plain_dict(m: Interpreter, cls: type) -> bool:
     if cls.__mro__[-2:] != (dict, object) or not all(objects.is_users(m, each) for each in own):
         return False
     return not any(users_function(value) for each in own for value in vars(each).values())
+
+
+def is_reply(data: Term | None) -> bool:
+    """Whether data comes from outside. What the state alone gives may have every field filled."""
+    return data is not None and any(part.op in ("symbol", "call") for part in parts(data))
 
 
 def from_fields(m: Interpreter, cls: Any, given: Record, call: Call, parsed: bool = False) -> Term:

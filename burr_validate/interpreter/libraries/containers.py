@@ -40,6 +40,8 @@ def read_dict(m: Interpreter, receiver: Term, record: Record, name: str, call: C
         default, item = call.get(1, "default") or NONE, call.args[0]
 
         def get(each: Any) -> Term:
+            if (behind := record.behind(each)) is not None and not default.flags & LOCAL:
+                return algebra.method("get", (behind, const(each), default))
             return values.or_default(values.ask(m, record, each, call.node), default)
 
         if record.closed and any(each.op != "const" for each in leaves(item)):
@@ -164,6 +166,10 @@ def change(m: Interpreter, receiver: Term, name: str, call: Call) -> Term:
 
         return m.each_case(old, each_case)
     new, result = _exactly(m, old, name, args, call) or _roughly(m, old, name, args, call)
+    if name == "pop" and old.keys and args and args[0].op == "const" and args[0].kind is str:
+        if not args[1:]:
+            values.needs_key(m, receiver, args[0].tag, call.node)
+        result = algebra.method("get", (freeze(m, old), *(freeze(m, each) for each in args)))
     if receiver.op == "ref":
         m.heap[receiver.tag] = new
     elif receiver.op == "key":

@@ -20,6 +20,10 @@ from burr_validate.terms.term import ABSENT, Term, const, live, lost, parts, sym
 _OWN_CALLABLES = (objects.Closure, objects.Method, objects.Partial)
 
 
+def _type_of(value: object) -> type:
+    return type(value)
+
+
 def _classes(wanted: Term) -> tuple[type, ...] | None:
     """What the second argument of `isinstance` names."""
     found: list[Any] = []
@@ -96,12 +100,18 @@ def _type(m: Interpreter, call: Call) -> Term:
     value = call.args[0]
     if (record := record_of(m, value)) is not None:
         cls = record.cls or (dict if record.style == "dict" else None)
+    elif value.op == "live":
+        cls = type(value.held)
+    elif content(m, value).op in ("const", "list", "tuple", "format"):
+        cls = content(m, value).kind
     else:
-        is_known = content(m, value).op in ("const", "list", "tuple", "format")
-        cls = (
-            type(value.held) if value.op == "live" else content(m, value).kind if is_known else None
-        )
+        return algebra.pure(_type_of, (freeze(m, value),)) if value.keys else lost()
     return live(cls) if cls is not None and cls not in _OWN_CALLABLES else lost()
+
+
+def compare_type(m: Interpreter, left: Term, right: Term) -> Term | None:
+    """`type(value) is cls`, which is taken for `isinstance`. None for any other comparison."""
+    return is_instance(m, left.args[0], right) if left.tag is _type_of else None
 
 
 def _super(m: Interpreter, call: Call) -> Term:

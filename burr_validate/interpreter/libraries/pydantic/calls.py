@@ -2,20 +2,21 @@
 
 from burr_validate.interpreter import access, values
 from burr_validate.interpreter.iteration import exact_items
-from burr_validate.interpreter.libraries import constructors, containers
+from burr_validate.interpreter.libraries import constructors, containers, hints
 from burr_validate.interpreter.libraries.pydantic.classes import (
     MODEL,
     aliases,
     is_root_model,
     model_fields,
 )
-from burr_validate.interpreter.libraries.table import Table
+from burr_validate.interpreter.libraries.table import Table, source
 from burr_validate.interpreter.machine import NO_KEYWORDS, Call, Interpreter
 from burr_validate.interpreter.records import Record
 from burr_validate.terms import algebra
 from burr_validate.terms.logic import choose, spread
-from burr_validate.terms.shapes import FILLED_TEXT, Shape
-from burr_validate.terms.term import ABSENT, FALSE, NONE, TRUE, Term, const, lost, parts, sequence
+from burr_validate.terms.shapes import FILLED_TEXT, Shape, own_attributes
+from burr_validate.terms.symbols import Origin
+from burr_validate.terms.term import ABSENT, FALSE, NONE, TRUE, Term, const, lost, sequence
 from burr_validate.terms.unknowns import shape_of, unknown
 
 _DUMPED = Shape(dict, filled=True)
@@ -32,9 +33,17 @@ def _validate(m: Interpreter, call: Call) -> Term | None:
         return data if given.cls is cls else constructors.from_fields(m, cls, given, call)
     values.needs_value(m, data, call.node, "validates it", ValueError)
     access.may_raise(m)
-    # What comes from the state alone may have been written with every field filled in.
-    is_reply = any(part.op in ("symbol", "call") for part in parts(values.freeze(m, data)))
-    return constructors.from_fields(m, cls, _UNNAMED, call, parsed=is_reply)
+    parsed = constructors.is_reply(values.freeze(m, data))
+    return constructors.from_fields(m, cls, _UNNAMED, call, parsed)
+
+
+def _adapt(m: Interpreter, call: Call) -> Term | None:
+    """What a live `TypeAdapter` makes of data from outside."""
+    annotation = own_attributes(call.args[0].held).get("_type")
+    if len(call.args) != 2 or not constructors.is_reply(values.freeze(m, call.args[1])):
+        return None
+    access.may_raise(m)
+    return values.thaw(m, unknown(hints.shape_for(annotation, True), Origin.REPLY, source(m, call)))
 
 
 def _dump(m: Interpreter, call: Call) -> Term | None:
@@ -112,4 +121,4 @@ MODELS: Table = {
         ("model_dump_json json", _as_json),
     )
     for name in names.split()
-}
+} | {f"pydantic.type_adapter:TypeAdapter.validate_{kind}": _adapt for kind in ("json", "python")}

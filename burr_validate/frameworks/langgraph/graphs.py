@@ -11,7 +11,7 @@ from burr_validate.frameworks.langgraph.bindings import bare
 from burr_validate.frameworks.langgraph.expectations import expectations
 from burr_validate.frameworks.langgraph.handlers import with_default_handler
 from burr_validate.frameworks.langgraph.nodes import Body, NodeReader
-from burr_validate.frameworks.langgraph.routing import Routes, Target
+from burr_validate.frameworks.langgraph.routing import Routes, Target, allowed
 from burr_validate.frameworks.langgraph.schemas import Payload, Schemas
 from burr_validate.frameworks.langgraph.wiring import Parent, Wiring
 from burr_validate.interpreter.api import Interpreter, Record, View, freeze, record_of
@@ -20,6 +20,7 @@ from burr_validate.model.span import Span
 from burr_validate.model.workflow import Child, Gap, Halt, Join, Step, Words, Workflow
 from burr_validate.syntax.files import Sources
 from burr_validate.terms.algebra import equal
+from burr_validate.terms.logic import all_of
 from burr_validate.terms.names import SentStep, shown
 from burr_validate.terms.term import FALSE, TRUE, Term, const, key, lost, symbol
 
@@ -57,7 +58,7 @@ class GraphReader:
         self._wiring = Wiring(
             self.schemas,
             self._nodes,
-            Routes(self.graph.nodes, self._send, self._written),
+            Routes(self.graph.nodes, self._send, self._written, self.schemas.choices),
             (
                 Parent(parent.schemas.channels, parent.schemas.is_root, parent._landings)
                 if parent
@@ -164,7 +165,7 @@ class GraphReader:
             return None
         reader = GraphReader(compiled, self._sources, self)
         workflow = reader.read()
-        subgraphs.hand_in(workflow, reader.schemas, state)
+        subgraphs.hand_in(workflow, reader.schemas, self.schemas, state)
         return workflow
 
     def _call_sub_graph(
@@ -224,7 +225,9 @@ class GraphReader:
             steps, by_key = self._steps.values(), {}
             for write in (write for step in steps for write in step.writes):
                 if write.value != key(write.key):
-                    by_key.setdefault(write.key, []).append(write.value)
+                    is_free = write.value.flags and write.when and write.value.kind is not list
+                    values = allowed(write.value, all_of(write.when)) if is_free else None
+                    by_key.setdefault(write.key, []).extend(values or [write.value])
             is_open = any(step.loose is not FALSE or subgraphs.is_graph(step) for step in steps)
             self._index = len(steps), by_key, is_open
         return [*by_key.get(name, ()), *([lost()] if is_open else [])]

@@ -1,15 +1,26 @@
 """Chat messages as terms: what a list of them holds, and whether one calls a tool."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
 
 from burr_validate.interpreter.api import made
-from burr_validate.terms.algebra import append, attribute, item, truthy
+from burr_validate.terms.algebra import add, append, attribute, is_absent, item, truthy
 from burr_validate.terms.functions import IsInstance, class_of
-from burr_validate.terms.logic import all_of, any_of, cases, conjuncts, negate, spread
+from burr_validate.terms.logic import all_of, any_of, cases, choose, conjuncts, negate, spread
 from burr_validate.terms.needs import HAS_ATTRIBUTE
-from burr_validate.terms.term import NONE, PathCondition, Term, const, leaves, lost, parts, symbol
+from burr_validate.terms.term import (
+    ABSENT,
+    NONE,
+    PathCondition,
+    Term,
+    const,
+    leaves,
+    lost,
+    parts,
+    sequence,
+    symbol,
+)
 
 _LARGEST_FIELD = 20
 _MOST_CASES = 16
@@ -97,9 +108,24 @@ def with_messages(old: Term, new: Term) -> Term:
         for each in new.args:
             old = lost(list) if each.op == "lost" else append(old, _stored(each))
         return old
-    if new.op in ("dict", "tuple", "format", "const", "symbol", "call") or is_message(new):
+    if new.op in ("dict", "tuple", "const", "symbol", "call") or new.kind is str or is_message(new):
         return append(old, _stored(new))
     return lost(list)
+
+
+def as_messages(value: Term, converted: Collection[str]) -> Term:
+    """What `add_messages` makes of a first value. The `converted` keys hold messages already."""
+    if value.op == "ite":
+        return spread(value, lambda each: as_messages(each, converted))
+    if value.op == "+":
+        return add(*(as_messages(each, converted) for each in value.args))
+    if value.op == "append":
+        return append(as_messages(value.args[0], converted), _stored(value.args[1]))
+    if value.op in ("list", "tuple", "dict") or value.kind is str or is_message(value):
+        return with_messages(sequence("list", ()), value)
+    if value.op == "key" and value.tag not in converted:
+        return choose(is_absent(value), ABSENT, symbol(list))
+    return value if value.keys <= {*converted} else symbol(list)
 
 
 def _stored(message: Term) -> Term:

@@ -23,7 +23,7 @@ from burr_validate.frameworks.langgraph.tools import (
     is_tool_node,
 )
 from burr_validate.frameworks.langgraph.updates import Updates
-from burr_validate.interpreter.api import Execution, Record, Snapshot, attempt, definition, mutated
+from burr_validate.interpreter.api import Execution, Record, Snapshot, definition, given_up, mutated
 from burr_validate.model.span import Span
 from burr_validate.model.workflow import Chat, Fault, Gap, Hazard, Step
 from burr_validate.syntax.files import Sources, Unreadable
@@ -67,12 +67,13 @@ def _returns(execution: Execution, runnable: Any, given: Term) -> list[Snapshot]
     return [execution.snapshot(runnables.run(execution, runnable, given))]
 
 
-def _unread(runnable: Any, reason: str) -> Gap:
+def _unread(runnable: Any, gap: Gap) -> Gap:
+    """The gap, with the fix that suits this kind of node."""
     if issubclass(type(runnables.function_of(runnable)), StandIn):
-        return Gap(reason, fix="install what the report names as stubbed")
+        return gap._replace(fix="install what the report names as stubbed")
     if runnables.function_of(runnable) is None and not runnables.is_followed(runnable):
-        return Gap(reason, fix="call it from a function that names the keys to read and write")
-    return Gap(reason)
+        return gap._replace(fix="call it from a function that names the keys to read and write")
+    return gap
 
 
 class NodeReader:
@@ -133,8 +134,8 @@ class NodeReader:
             updates.note_discards()
             effects.finish(step)
 
-        if reason := attempt(read):
-            step.gaps = [*execution.findings.gaps, _unread(first, reason)][:1]
+        if gap := given_up(read):
+            step.gaps = [*execution.findings.gaps, _unread(first, gap)][:1]
             step.unread, step.loose, step.hazards = True, TRUE, on_entry
             return Body()
         step.chats = [*step.chats, *chats.sends(overlay.sent)]
@@ -186,15 +187,15 @@ class NodeReader:
                     step.changes = {**step.changes, name: touched(step.after(name) or key(name))}
             updates.note_discards()
 
-        reason = attempt(read)
-        for gap in [_unread(runnable, reason)] if reason else findings.gaps:
+        failure = given_up(read)
+        for gap in [_unread(runnable, failure)] if failure else findings.gaps:
             gap = gap._replace(reason=f"its router is not read in full: {gap.reason}")
             step.gaps = [*step.gaps, gap._replace(location=gap.location or place)]
         step.raises |= findings.raises
         step.escapes |= findings.escaped
         step.interrupt = step.interrupt or findings.interrupt
         step.is_async |= runnables.is_async(runnable)
-        if reason:
+        if failure:
             return [Choice((), [Target(symbol())], None)], []
         return found, self._possible(findings.hazards)
 

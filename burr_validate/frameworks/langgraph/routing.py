@@ -22,7 +22,7 @@ from burr_validate.model.workflow import Fork, Route
 from burr_validate.syntax.files import library_of
 from burr_validate.terms.algebra import equal, holds
 from burr_validate.terms.logic import all_of, any_of, cases, negate
-from burr_validate.terms.rewriting import substitute
+from burr_validate.terms.rewriting import assume, substitute
 from burr_validate.terms.term import (
     FALSE,
     NONE,
@@ -94,6 +94,7 @@ class Routes(NamedTuple):
     nodes: Collection[str]
     send: Callable[[str, Target], tuple[str, dict[str, Term]]]  # The step to run, and its payload.
     written: Callable[[str], list[Term]]  # All that nodes write to a key.
+    declared: Callable[[str], list[Term]]  # The values of a key whose type has only a few.
 
 
 class ForkMaker:
@@ -134,11 +135,11 @@ class ForkMaker:
             routes = [
                 self._joined(route, test, label, target)
                 for route in routes
-                for test, label in self._labels(target.label)
+                for test, label in self._labels(target.label, route.test)
             ][:200]
         return [route for route in routes if route.test is not FALSE]
 
-    def _labels(self, label: Term) -> list[tuple[Term, Term | None]]:
+    def _labels(self, label: Term, path: Term) -> list[tuple[Term, Term | None]]:
         """Each constant that a label can be, and when. None stands for a place not known."""
         if label.op == "const":
             return [(TRUE, label)]
@@ -149,11 +150,11 @@ class ForkMaker:
             return [
                 (all_of((*when, test)), each)
                 for when, option in cases(label)
-                for test, each in self._labels(option)
+                for test, each in self._labels(option, all_of((path, *when)))
             ]
         if label.kind is bool:
             return [(label, TRUE), (negate(label), FALSE)]
-        written = self._values(label)
+        written = allowed(label, path) or self._values(label)
         if not self._ends:
             self.is_open |= written is None
             known = [(equal(label, each), each) for each in written or ()]
@@ -171,7 +172,11 @@ class ForkMaker:
         if len(label.keys) != 1 or label.flags:
             return None
         (name,) = label.keys
-        found = [substitute(label, {name: each}.get) for each in self._routes.written(name)]
+        values = self._routes.written(name)
+        known = [each for each in values if each.op == "const"]
+        if not self._ends and not (known and known == values) and self._routes.declared(name):
+            values = known + self._routes.declared(name)
+        found = [substitute(label, {name: each}.get) for each in values]
         options = list(dict.fromkeys(option for each in found for option in leaves(each)))
         return options if options and all(each.op == "const" for each in options) else None
 
@@ -221,6 +226,16 @@ class ForkMaker:
             self._sent[id(target), name] = self._routes.send(name, target)
         name, payload = self._sent[id(target), name]
         return route._replace(targets=(*route.targets, name), payloads=(*route.payloads, payload))
+
+
+def allowed(label: Term, path: Term) -> list[Term] | None:
+    """The values that a label can have on a path, if the path has tested it against a list."""
+    tests = [each for each in parts(path) if each.op == "==" and each.args[0] == label]
+    tests = [each for each in dict.fromkeys(tests) if each.args[1].op == "const"]
+    rest = path
+    for test in tests:
+        rest = assume(rest, test, False)
+    return [each.args[1] for each in tests] if tests and rest is FALSE else None
 
 
 def _is_untyped_field(value: Term) -> bool:

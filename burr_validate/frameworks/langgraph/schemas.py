@@ -14,7 +14,7 @@ from burr_validate.syntax.files import Sources
 from burr_validate.terms.logic import spread
 from burr_validate.terms.names import PayloadKey
 from burr_validate.terms.symbols import Origin
-from burr_validate.terms.term import ABSENT, TRUE, Term, key, symbol
+from burr_validate.terms.term import ABSENT, TRUE, Term, const, key, symbol
 
 ROOT = "__root__"  # The one channel of a graph whose state has no fields.
 _KEYLESS = (list, tuple, set, str, int, float, bool)
@@ -113,6 +113,10 @@ class Schemas:
         return {
             name: each.empty for name, each in self.channels.items() if each.empty is not ABSENT
         }
+
+    def choices(self, name: str) -> list[Term]:
+        """The values of a key that is declared as a `Literal` or an enum."""
+        return [const(each) for each in choices_of(self.type_of(name)) or ()]
 
     def unknown(self, name: str, origin: Origin = Origin.OPAQUE) -> Term:
         """A value from outside, of the key's type where that has only a few values."""

@@ -1,14 +1,16 @@
 """What crosses between a graph and one that runs inside it."""
 
+from burr_validate.frameworks.langgraph.messages import as_messages
 from burr_validate.frameworks.langgraph.schemas import Payload, Schemas
 from burr_validate.frameworks.langgraph.updates import HANDED_ON
 from burr_validate.interpreter.api import Record, shadow
 from burr_validate.model.workflow import Child, Step, Workflow
+from burr_validate.terms.logic import spread
 from burr_validate.terms.names import ScopedName, shown
-from burr_validate.terms.term import ABSENT, FALSE, TRUE, lost, symbol
+from burr_validate.terms.term import ABSENT, FALSE, TRUE, Term, lost, symbol
 
 
-def hand_in(inner: Workflow, schemas: Schemas, state: Record | None) -> None:
+def hand_in(inner: Workflow, schemas: Schemas, outer: Schemas, state: Record | None) -> None:
     """Only the keys of its input schema reach a sub-graph. One with no schema takes them all."""
     if not schemas.is_root:
         names = schemas.keys_of(schemas.graph.input_schema)
@@ -20,11 +22,25 @@ def hand_in(inner: Workflow, schemas: Schemas, state: Record | None) -> None:
         names = [*state.entries, *((view.visible or ()) if view else ())]
         if view is not None and view.visible is None and state.shared is not FALSE:
             inner.others = "unknown" if isinstance(view.special, Payload) else "inherited"
-    given = {
-        name: shadow(state.value(name), inner.initial.get(name, ABSENT)) if state else symbol()
-        for name in names
-    }
+    given = {}
+    for name in names:
+        value = state.value(name) if state else symbol()
+        value = spread(value, lambda each: _taken_in(each, name, schemas, outer))
+        given[name] = shadow(value, inner.initial.get(name, ABSENT))
     inner.initial = {**inner.initial, **given}
+
+
+def _taken_in(value: Term, name: str, schemas: Schemas, outer: Schemas) -> Term:
+    """An input is a write like any other, so it goes through the key's reducer."""
+    channel = schemas.channels.get(name)
+    if value is ABSENT or channel is None:
+        return value
+    if channel.merges_messages and channel.empty is not ABSENT:
+        return as_messages(value, outer.message_lists)
+    value = schemas.as_read(name, value)
+    if channel.reduce is None or channel.adds or channel.empty is ABSENT or value.keys:
+        return value
+    return channel.reduce(channel.empty, value)
 
 
 def _outputs(inner: Workflow) -> list[str]:

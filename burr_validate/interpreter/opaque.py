@@ -96,13 +96,18 @@ def call_unread(
             values.overwrite(m, value)
     if module and module not in _WORLDLY and function is not input:
         # Its result follows from its arguments, so it is only as free as they are.
-        if not any(each.flags == FREE or each.op == "live" for each in args):
+        if not any(each.flags == FREE or _is_worldly(each) for each in args):
             return unknown(shape, Origin.LOST, where)
     if callee is not None and not shape.choices and not is_class(function):
         result = algebra.opaque(Callee(callee, shape, where), args, shape.kind)
         if result.keys:
             return result
     return unknown(shape, Origin.OPAQUE, where)
+
+
+def _is_worldly(value: Term) -> bool:
+    """Whether it is a live object, such as a queue, that other code may change at any time."""
+    return value.op == "live" and type(value.held) is not Closure and not name_of(value.held)
 
 
 def _made_by(cls: type) -> Shape:

@@ -45,7 +45,7 @@ _COMPARISONS: dict[type, str] = {
     ast.Gt: "gt",
     ast.GtE: "ge",
 }
-_SAMENESS = (ast.Eq, ast.NotEq, ast.Is, ast.IsNot)
+_SAMENESS = (ast.Eq, ast.NotEq, ast.Is, ast.IsNot, ast.In, ast.NotIn)
 
 
 def _overloaded(m: Interpreter, name: str, left: Term, right: Term) -> Term | None:
@@ -90,7 +90,7 @@ def compare(m: Interpreter, op: type, left: Term, right: Term, at: ast.AST | Non
         name = _COMPARISONS.get(ast.Eq if op is ast.NotEq else op)
         if name and (result := descriptors.special(m, record, left, f"__{name}__", right)):
             return negate(test(m, result)) if op is ast.NotEq else test(m, result)
-    if left.op == "pure" and op in _SAMENESS and (is_of := compare_type(m, left, right)):
+    if left.op == "pure" and op in _SAMENESS and (is_of := compare_type(m, left, freeze(m, right))):
         answer = is_of
     elif op is ast.Eq or op is ast.NotEq:
         answer = algebra.equal(freeze(m, left), freeze(m, right))

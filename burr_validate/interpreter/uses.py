@@ -71,8 +71,9 @@ def _nones(value: Term) -> Iterable[tuple[str, Term]]:
 
 def needs_key(m: Interpreter, value: Term, name: str, at: ast.AST | None) -> None:
     """Notes a subscript that fails if the value, as it was written, has no such key."""
+    value = content(m, value)  # A copy has the keys of its original.
     if value.keys or value.flags & FREE or value.op == "object":
-        _needs(m, content(m, value), Need("key", name), at, KeyError)
+        _needs(m, value, Need("key", name), at, KeyError)
 
 
 def needs_attribute(m: Interpreter, value: Term, name: str, at: ast.AST | None) -> None:

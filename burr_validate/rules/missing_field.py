@@ -70,10 +70,11 @@ def check(facts: Facts) -> Iterator[Problem | Unproved]:
         if are_keys != (need.what == "key") and (near or need.name in names):
             name, near = near or need.name, None
             fix = f'write `{subject}["{name}"]`' if are_keys else f"write `{subject}.{name}`"
+        elif near:
+            fix = f"did you mean `{near}`?"
         else:
-            fix = (
-                f"did you mean `{near}`?" if near else f"write `{need.name}`, or test for it first"
-            )
+            fix = f"add `{need.name}` where the value is made, or test for it first"
+            fix = f"read {_all(names, 'or')} instead, {fix}" if names else fix
         reader = reporting.reader_text(site)
         severity, note = _severity(facts, site, found, culprit, _description(culprit.value))
         yield reporting.at_site(
@@ -104,7 +105,7 @@ def none_fields(facts: Facts, rule: str) -> Iterator[Problem | Unproved]:
             site,
             found,
             f"`{subject}` can be None when {reporting.reader_text(site)} {site.hazard.detail}",
-            "test it for None first, or make the field required",
+            "test it for None first, or give it a value where it is made",
             severity=severity,
             note=note if site.hazard.key else "its class declares it as optional",
             others=[culprit.writer] if culprit.writer else [],
@@ -190,9 +191,9 @@ def _description(value: Term | None) -> str:
     return f"{text}, which has {_all(names)}" if names else text
 
 
-def _all(names: list[str]) -> str:
+def _all(names: list[str], last: str = "and") -> str:
     quoted = [f"`{name}`" for name in names[:8]] + ["others"] * (len(names) > 8)
-    return f"{', '.join(quoted[:-1])} and {quoted[-1]}" if quoted[1:] else quoted[0]
+    return f"{', '.join(quoted[:-1])} {last} {quoted[-1]}" if quoted[1:] else quoted[0]
 
 
 def _severity(

@@ -11,7 +11,7 @@ from burr_validate.interpreter.records import Record, shadow
 from burr_validate.interpreter.values import as_mapping, content, freeze, record_of
 from burr_validate.terms import algebra
 from burr_validate.terms.functions import IsInstance
-from burr_validate.terms.logic import choose
+from burr_validate.terms.logic import all_of, choose, negate
 from burr_validate.terms.term import (
     ABSENT,
     FALSE,
@@ -138,7 +138,9 @@ def change_dict(m: Interpreter, receiver: Term, record: Record, name: str, call:
         return m.each_case(call.args[0], lambda key: _again(m, receiver, name, call, key))
     elif name in ("pop", "setdefault") and call.args and call.args[0].op == "const":
         key, default = call.args[0].tag, call.get(1, "default")
-        if name == "pop" and default is None:
+        if (behind := record.behind(key)) is not None and name == "pop" and default is None:
+            result = access.get_item(m, behind, call.args[0], call.node)
+        elif name == "pop" and default is None:
             result = values.lookup(m, record, key, call.node, own=True)
         else:
             result = shadow(values.peek(m, record, key), default or NONE)
@@ -201,7 +203,8 @@ def try_key(m: Interpreter, items: Term, call: Call) -> Term:
     if key is NONE:
         return NONE
     first = Call([iteration.first_of(items)], NO_KEYWORDS, call.node)
-    return m.branch(algebra.truthy(freeze(m, items)), lambda: m.invoke(key, first), lost)
+    is_used = all_of((algebra.truthy(freeze(m, items)), negate(algebra.identical(key, NONE))))
+    return m.branch(is_used, lambda: m.invoke(key, first), lost)
 
 
 def _forget_holder(m: Interpreter, call: Call) -> None:

@@ -23,6 +23,12 @@ def _joined(pieces: list[Term]) -> Term:
     return algebra.compute("format", tuple(each for each in pieces if each != const("")), str)
 
 
+def _named(m: Interpreter, fields: Record, name: str, at: ast.AST | None) -> Term:
+    if (behind := fields.behind(name)) is not None:
+        return access.get_item(m, behind, const(name), at)
+    return values.lookup(m, fields, name, at)
+
+
 def fill(m: Interpreter, template: str, name: str, call: Call) -> Term:
     """`str.format` or `str.format_map`."""
     named = as_mapping(m, call.args[0], call.node) if name == "format_map" else call.keywords
@@ -39,7 +45,7 @@ def fill(m: Interpreter, template: str, name: str, call: Call) -> Term:
             continue
         first = re.split(r"[.[]", field, maxsplit=1)[0]
         if first and not first.isdecimal():
-            value = values.lookup(m, named, first, call.node)
+            value = _named(m, named, first, call.node)
         else:
             position = int(first) if first else next(automatic)
             is_given = position < len(call.args) - (not call.complete)
@@ -80,7 +86,7 @@ def percent(m: Interpreter, template: str, given: Term, at: ast.AST | None) -> T
         if name is None:
             value = next(listed, None) or lost()
         elif record is not None:
-            value = values.lookup(m, record, name, at)
+            value = _named(m, record, name, at)
         else:
             value = access.get_item(m, given, const(name), at)
         if spec[-1] not in _CONVERSIONS:
@@ -101,6 +107,6 @@ def substitute(
     for match in template.pattern.finditer(template.template):
         name = match["named"] or match["braced"]
         pieces.append(const(template.template[end : match.start()]))
-        pieces.append(freeze(m, values.lookup(m, fields, name, at)) if name else const("$"))
+        pieces.append(freeze(m, _named(m, fields, name, at)) if name else const("$"))
         end = match.end()
     return _joined([*pieces, const(template.template[end:])])

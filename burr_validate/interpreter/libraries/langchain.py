@@ -39,6 +39,9 @@ def construct(m: Interpreter, cls: type, call: Call) -> Term | None:
     if any(name not in defaults for name in given):
         return None
     fields = {name: values.thaw(m, each) for name, each in defaults.items() if each is not ABSENT}
+    values.needs_value(
+        m, given.get(first, ABSENT), call.node, f"makes a `{cls.__name__}` of it", ValueError
+    )
     if "additional_kwargs" in given:  # It may hold the tool calls.
         fields.pop("tool_calls", None)
     fields.pop("id", None)  # Whoever stores it gives it one.

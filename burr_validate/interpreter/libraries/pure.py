@@ -16,7 +16,7 @@ from burr_validate.terms.concrete import NotConcrete, called, is_pure_method
 from burr_validate.terms.functions import Function
 from burr_validate.terms.immutables import is_immutable_class
 from burr_validate.terms.logic import spread
-from burr_validate.terms.term import FALSE, FREE, Term, is_ground, live, node, symbol
+from burr_validate.terms.term import FALSE, FREE, TRUE, Term, is_ground, live, node, symbol
 
 # Each module with the names that are pure. A `*` stands for all, and a `-` takes one out.
 _PURE = {
@@ -130,12 +130,16 @@ def call(m: Interpreter, function: Any, call: Call) -> Term | None:
     owner = function.__self__ if type(function) is BuiltinFunctionType else None
     if is_class(owner) and (is_immutable_class(owner) or owner in (str, bytes, int)):
         if is_pure_method(owner, name):  # A constructor such as `date.fromisoformat`.
+            for arg in call.args[:1]:
+                values.needs_value(m, arg, call.node, f"passes it to `{name}`")
             return apply(m, function, call, owner if owner is not str else None)
     if not (type(function) in (FunctionType, BuiltinFunctionType) or is_class(function)):
         return None
     if (module := _home(function, name)) is None:
         return None
     needed = _NEEDED.get(f"{module}:{name}", (0,))
+    if function is format and call.args[1:] and algebra.truthy(call.args[1]) is TRUE:
+        needed = (0,)
     for arg in (call.args[at] for at in needed if at < len(call.args)):
         values.needs_value(m, arg, call.node, f"passes it to `{name}`")
     result = apply(m, function, call, _kind(function, module, name))

@@ -15,7 +15,7 @@ from burr_validate.terms.functions import IsInstance, is_subclass
 from burr_validate.terms.logic import choose, negate, spread
 from burr_validate.terms.needs import HAS_ATTRIBUTE
 from burr_validate.terms.shapes import defines
-from burr_validate.terms.term import ABSENT, Term, const, live, lost, parts, symbol
+from burr_validate.terms.term import ABSENT, SEQUENCES, Term, const, live, lost, parts, symbol
 
 _OWN_CALLABLES = (objects.Closure, objects.Method, objects.Partial)
 
@@ -28,7 +28,7 @@ def _classes(wanted: Term) -> tuple[type, ...] | None:
     """What the second argument of `isinstance` names."""
     found: list[Any] = []
     for part in parts(wanted):
-        if part.op == "tuple":
+        if part.op in SEQUENCES:
             continue
         held = type(None) if part == const(None) else part.held
         for each in get_args(held) if type(held) is UnionType else (held,):
@@ -110,7 +110,7 @@ def _type(m: Interpreter, call: Call) -> Term:
 
 
 def compare_type(m: Interpreter, left: Term, right: Term) -> Term | None:
-    """`type(value) is cls`, which is taken for `isinstance`. None for any other comparison."""
+    """`type(value) is cls` or `in classes`, taken for `isinstance`. None for anything else."""
     return is_instance(m, left.args[0], right) if left.tag is _type_of else None
 
 

@@ -222,18 +222,23 @@ def samples(
 
     A list of unknown length gives its sample twice: once as its first item, once as a later one.
     """
-    items = content(m, items)
+    return _samples(m, content(m, items), conditions)
+
+
+def _samples(
+    m: Interpreter, items: Term, conditions: PathCondition
+) -> list[tuple[PathCondition, Term]]:
+    items = content(m, items) if items.op == "ref" else items
     op, args = items.op, items.args
     if op in SEQUENCES:
         return [(conditions, item) for item in args]
     if op == "ite":
-        return samples(m, args[1], (*conditions, args[0])) + samples(
-            m, args[2], (*conditions, negate(args[0]))
-        )
+        yes = _samples(m, args[1], (*conditions, args[0]))
+        return yes + _samples(m, args[2], (*conditions, negate(args[0])))
     if op == "append":
-        return [*samples(m, args[0], conditions), (conditions, args[1])]
+        return [*_samples(m, args[0], conditions), (conditions, args[1])]
     if op == "+":
-        return samples(m, args[0], conditions) + samples(m, args[1], conditions)
+        return _samples(m, args[0], conditions) + _samples(m, args[1], conditions)
     item = args[1] if op == "each" else first_of(items)
     more = algebra.less(ONE, algebra.length(items))
     return [((*conditions, freeze(m, test)), item) for test in (algebra.truthy(items), more)]

@@ -25,6 +25,7 @@ from burr_validate.terms.term import (
     LOCAL,
     LOST,
     NONE,
+    SEQUENCES,
     TRUE,
     Term,
     const,
@@ -81,15 +82,26 @@ def for_each(
         raise PathEnds
     listed = as_list(m, value, at)
     if items is None and listed.op == "list":
-        for_each(m, listed, body, None)
-    elif listed.op == "append":
-        for_each(m, listed.args[0], body, None)
+        return for_each(m, listed, body, None)
+    return _each_part(m, listed, run, gives_up)
+
+
+def _each_part(m: Interpreter, listed: Term, run: Callable[[Term], Term], gives_up: bool) -> Term:
+    """A key inside the list stands for its value before any change in place."""
+
+    def go_on(part: Term) -> Term:
+        if part.keys and part.op not in SEQUENCES:
+            return _each_part(m, part, run, False)
+        return for_each(m, part, run, None)
+
+    if listed.op == "append":
+        go_on(listed.args[0])
         run(listed.args[1])
     elif listed.op == "+" and listed.kind is list:
         for part in listed.args:
-            for_each(m, part, body, None)
+            go_on(part)
     elif listed.op == "ite" and (listed.size <= _SMALL_CHOICE or listed.flags & LOCAL):
-        m.each_case(listed, lambda each: for_each(m, each, body, None))
+        m.each_case(listed, go_on)
     else:
         free = is_from_outside(listed)
         more = symbol(bool) if free else algebra.less(ONE, algebra.length(listed))

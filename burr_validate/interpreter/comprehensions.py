@@ -116,6 +116,7 @@ def _generate(m: Interpreter, node: Any, level: int, source: Term, taker: object
     samples = [option.args[-1] for option in leaves(made) if option.args]
     if clause.ifs or not is_last:
         items = algebra.some_of(freeze(m, items))
+        samples = [algebra.likeness(each) for each in samples[:1]]
     return algebra.each(items, samples[0] if samples else lost())
 
 

@@ -141,7 +141,8 @@ def _widen(now: Term, before: Term) -> Term:
     unknown = symbol if now.flags & FREE and not now.flags & LOST else lost
     grown = [option for option in options if option.op == "append" or option.op == "list"]
     if samples := [option.args[-1] for option in grown if option.args and option != before]:
-        many = algebra.each(unknown(list), samples[0])
+        sample = samples[0] if len(options) == 1 else algebra.likeness(samples[0])
+        many = algebra.each(unknown(list), sample)
         return algebra.append(many, samples[0]) if len(options) == 1 else many
     if now.flags & LOCAL or all(each.kind in (bool, type(None)) for each in options):
         return now

@@ -181,9 +181,11 @@ class Search:
             )
         if answer is Answer.UNSAT:
             return NOT_FOUND
-        return Witness(
-            answer if state.exact else Answer.UNKNOWN, *state.path(), outer, state.doubt()
-        )
+        doubt = state.doubt()
+        if answer is Answer.UNKNOWN and not doubt and not (outer and outer.doubt):
+            unsure = tuple(old for old, new in zip(state.tests, tests) if new is not TRUE)
+            doubt = Doubt(state.superstep, None, unsure)
+        return Witness(answer if state.exact else Answer.UNKNOWN, *state.path(), outer, doubt)
 
     def _replay(self, starts: list[_State], found: Witness, limits: Limits) -> Witness:
         """The same path with every condition. An unproved path need only stay possible."""

@@ -23,7 +23,7 @@ class Precondition(NamedTuple):
 
 
 def _locals(term: Term) -> list[Term]:
-    return [each for each in unknowns(term) if each.flags]
+    return [each for each in theory.subjects(term) if each.flags]
 
 
 def _exposed(term: Term) -> bool:
@@ -112,7 +112,7 @@ class Solver(Satisfier):
             if (question := tuple(group)) not in self._judged:
                 trials = Trials()
                 found, left = _judge_group(group, self._strict, trials)
-                if any(map(self._is_far_fetched, group)):
+                if any(map(self._is_far_fetched, group)) or theory.are_entangled(group):
                     found = min(found, Answer.UNKNOWN)
                 self._judged[question] = found, left
                 self._spend(fuel, len(group) + trials.made // 10)

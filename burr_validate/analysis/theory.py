@@ -39,6 +39,29 @@ def identity(value: Term) -> object:
     return value.tag[0] if isinstance(value.tag, tuple) else value.tag
 
 
+def subjects(term: Term) -> list[Term]:
+    """The unknowns in a term, and those that unread code in it was asked about."""
+    found = unknowns(term)
+    return found + [arg for each in found for arg in _asked_about(each)]
+
+
+def _asked_about(value: Term) -> list[Term]:
+    is_call = value.op == "call" and isinstance(value.tag, tuple)
+    return [arg for arg in value.tag[1] if arg.op == "symbol"] if is_call else []
+
+
+def are_entangled(atoms: Sequence[Term]) -> bool:
+    """Whether unread code gives a verdict on an unknown that is also judged in another way."""
+    verdicts: dict[Term, set[Term]] = {}
+    for atom in atoms:
+        test = core(atom)
+        value = test.args[0] if test.op in ("truthy", "is") else test
+        for arg in _asked_about(value):
+            verdicts.setdefault(arg, set()).add(value)
+    pinned = (emptied(atom) or (atom.args[0] if atom.op == "==" else None) for atom in atoms)
+    return any(len(each) > 1 for each in verdicts.values()) or any(v in verdicts for v in pinned)
+
+
 def unknowns(term: Term) -> list[Term]:
     """The unknowns in a term. The result of unread code is one, whatever its arguments."""
     found, pending = [], [term]

@@ -18,8 +18,8 @@ class Doubt(NamedTuple):
     """The place at which a path depends on a value that cannot be worked out."""
 
     superstep: Superstep
-    edge: Edge | None  # None if the goal itself does.
-    wanted: PathCondition  # What must hold after the edge.
+    edge: Edge | None  # None if the goal itself does, or the initial state.
+    wanted: PathCondition  # What must hold after the edge, or as the run starts.
 
 
 class Witness(NamedTuple):

@@ -24,14 +24,13 @@ def doubt_in(found: Witness, place: Span | None) -> Gap:
         return Gap("the search for a path ran out of its budget", fix=fix)
     if found.doubt is None and found.outer and found.outer.doubt:
         return doubt_in(found.outer, None)
-    if found.doubt is not None:
+    if found.doubt and not found.doubt.edge and found.doubt.wanted:
+        names = _names(*found.doubt.wanted)
+        subject = f"`{names[0]}`" if names else "a setting"
+        reason = f"it is not known whether {subject} can start with a value that passes every test"
+        return Gap(f"{reason} on the way", fix=f"test {subject} once, and route on the answer")
+    if found.doubt:
         return _at(found.doubt, found, place)
-    tests = (*found.goal, *(test for edge in found.edges for test in edge.conditions))
-    if found.superstep and (names := _names(*tests)):
-        reason = f"that depends on the value that a run starts with in `{names[0]}`"
-        return Gap(reason, fix=f"give `{names[0]}` a plain initial value")
-    if found.superstep:
-        return Gap("that depends on a setting whose value is not known", fix=_PLAINER)
     return Gap("not every way to it is known", fix="give the entrypoint, and name every route")
 
 

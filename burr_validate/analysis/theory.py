@@ -12,7 +12,7 @@ from typing import Any
 from burr_validate.analysis.trials import LONGEST, OTHER
 from burr_validate.analysis.trials import Answer as Answer
 from burr_validate.analysis.trials import Trials, candidates, has_model, may_pass, passes
-from burr_validate.terms.term import LOST, Term, is_ground, parts
+from burr_validate.terms.term import LOST, Term, is_ground, leaves, parts
 
 _UNKNOWNS = ("key", "symbol", "lost", "call", "live")
 _PROJECTIONS = ("attr", "fails", "in", "item", "method", "pure", "touched")
@@ -47,7 +47,8 @@ def subjects(term: Term) -> list[Term]:
 
 def _asked_about(value: Term) -> list[Term]:
     is_call = value.op == "call" and isinstance(value.tag, tuple)
-    return [arg for arg in value.tag[1] if arg.op == "symbol"] if is_call else []
+    args = value.tag[1] if is_call else ()
+    return [each for arg in args for each in leaves(arg) if each.op == "symbol"]
 
 
 def are_entangled(atoms: Sequence[Term]) -> bool:

@@ -1,5 +1,6 @@
 """Reads that need a key which nothing provides. They stand unless no run gets to them."""
 
+import enum
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -11,29 +12,49 @@ from burr_validate.model.workflow import Cause, Fault, Step
 from burr_validate.terms.term import FALSE, LOST
 
 
+class Standing(enum.IntEnum):
+    """How sure it is that a run fails at a read. The surest comes first."""
+
+    FAILS = 0
+    MAY_BE_WRITTEN = 1  # On every path to it, a step writes keys that have no name.
+    MAY_NOT_RUN = 2
+    FAILS_EARLIER = 3  # No run gets this far until another error is mended.
+
+
 class UnsetRead(NamedTuple):
     site: Site
     found: Witness
-    unseen_writer: Step | None = None  # On every path to it, such a step may write the key.
+    standing: Standing = Standing.FAILS
 
 
 def unset_reads(facts: Facts) -> list[UnsetRead]:
     """Those at which a run is shown to fail first. For another key, the first that may be met."""
-    reads = [
-        UnsetRead(site, found)
-        for site, found in facts.failures
-        if found.answer is Answer.SAT and facts.is_unset(site)
-    ]
-    settled = {read.site.hazard.key for read in reads}
-    unsure: dict[str, UnsetRead] = {}
+    failing = [UnsetRead(site, found) for site, found in facts.failures if facts.is_unset(site)]
+    reads = [read for read in failing if read.found.answer is Answer.SAT]
+    unrefuted = {id(read.site) for read in failing}
+    proved = {read.site.hazard.key for read in reads}
+    best: dict[str, UnsetRead] = {}
     for site in sorted(_sites(facts), key=lambda site: _depth(facts, site.step)):
-        if (name := site.hazard.key) not in settled and (read := _judged(facts, site)):
-            if read.unseen_writer:
-                unsure.setdefault(name, read)
-            else:
-                settled.add(name)
-                reads.append(read)
-    return reads + [read for name, read in unsure.items() if name not in settled]
+        old = best.get(name := site.hazard.key)
+        if name in proved or (old and old.standing is Standing.FAILS):
+            continue
+        if (read := _judged(facts, site)) is not None:
+            if read.standing is Standing.FAILS and id(site) not in unrefuted and _fails(facts):
+                read = read._replace(standing=Standing.FAILS_EARLIER)
+            best[name] = old if old and old.standing <= read.standing else read
+    return [*reads, *best.values()]
+
+
+def _fails(facts: Facts) -> bool:
+    """Whether a run is shown to fail in a way that no caller can prevent."""
+    for site, found in facts.failures:
+        if found.answer is Answer.SAT:
+            is_callers = site.hazard.fault is not Fault.ABSENT_READ and not facts.writers(
+                site.hazard.key
+            )
+            if facts.is_unset(site) or not (is_callers or found.meets_unseen_caller):
+                return True
+    return facts.outer is not None and _fails(facts.outer.facts)
 
 
 def _sites(facts: Facts) -> Iterator[Site]:
@@ -51,9 +72,11 @@ def _judged(facts: Facts, site: Site) -> UnsetRead | None:
     found = facts.reach(site.step, site.goal, Limits(survive=False))
     if found.answer is not Answer.UNKNOWN:
         return UnsetRead(site, found) if found.answer else None
+    if site.hazard.cause is Cause.PERHAPS:
+        return UnsetRead(site, found, Standing.MAY_NOT_RUN)
     last = site.hazard.when[-1:]
     if (last and last[0].flags & LOST) or (site.choice and site.step.loose is not FALSE):
-        return UnsetRead(site, found, site.step)
+        return UnsetRead(site, found, Standing.MAY_BE_WRITTEN)
     if not (writers := unseen_writers(facts, site.step)):
         return UnsetRead(site, found)
     avoid = {superstep for step in writers for superstep in facts.supersteps_of(step)}
@@ -61,7 +84,7 @@ def _judged(facts: Facts, site: Site) -> UnsetRead | None:
         around = facts.reach(site.step, site.goal, Limits(survive=False, avoid=avoid))
         if around.answer is not Answer.UNSAT and not around.spent and around.superstep:
             return UnsetRead(site, around)
-    return UnsetRead(site, found, writers[0])
+    return UnsetRead(site, found, Standing.MAY_BE_WRITTEN)
 
 
 def idle_reads(facts: Facts) -> Iterator[tuple[Site, Witness]]:
@@ -69,13 +92,14 @@ def idle_reads(facts: Facts) -> Iterator[tuple[Site, Witness]]:
     workflow, seen = facts.workflow, set()
     passed = workflow.known_keys if workflow.input_keys is None else workflow.input_keys
     dropped = {site.hazard.key for site in facts.sites[Fault.DROPPED_WRITE]}  # That is the mistake.
+    failing = {site.hazard.key for site, _ in facts.failures if facts.is_unset(site)}
     for site in (*facts.sites[Fault.HIDDEN_OPTIONAL_READ], *facts.sites[Fault.OPTIONAL_READ]):
         step, name = site.step, site.hazard.key
         if (step, name) in seen or name in dropped or name.startswith("__"):
             continue
         if site.hazard.fault is Fault.OPTIONAL_READ:
             # Another caller may pass it. A declared key that is never set is a mistake of its own.
-            if facts.is_provided(name) or name in passed or name in step.reads:
+            if facts.is_provided(name) or name in passed or name in step.reads or name in failing:
                 continue
             if _varies(facts, step) or unseen_writers(facts, step):
                 continue

@@ -78,6 +78,7 @@ class Cause(enum.Enum):
     ENTRY = "the framework, which checks all such keys at once before it calls the user's code"
     TASK = "the user's code, in the state that a sub-graph ended with"
     CAUGHT = "the user's code, under a handler that catches every error"
+    PERHAPS = "the user's code, which may never be run"
     CALLER = "the code that runs the app, in the state that its call returns"
 
 

@@ -58,7 +58,8 @@ def _problem(facts: Facts, site: Site, found: Witness, may_be_given: bool = Fals
     key = shown(site.hazard.key)
     others = reporting.writers(facts, site.hazard.key)
     if others:
-        note = f"{reporting.named(others)} writes `{key}`, but has given it no value on this path"
+        has = "has" if len(others) == 1 else "have"
+        note = f"{reporting.write_by(others)} `{key}`, but {has} given it no value on this path"
         severity, note = reporting.across_halts(found, note)
     elif found.pauses and not found.meets_unseen_caller:
         severity, note = "error", f"no action writes `{key}`, and no caller does"

@@ -68,7 +68,7 @@ def _problem(facts: Facts, group: Sequence[Read], may_be_given: bool = False) ->
     fix = f"write {keys} on this path, or set {'it' if len(group) == 1 else 'them'} in the initial "
     fix += "state"
     others = reporting.writers(facts, site.hazard.key)
-    note = f"only {reporting.named(others)} writes `{name}`, and this path has not written it"
+    note = f"only {reporting.write_by(others)} `{name}`, and this path has not written it"
     if wiper := _wiper(site, found):
         message, others = f"{reader} reads `{name}` after it is deleted", [wiper]
         note = f"{reporting.named(others)} deletes `{name}`"

@@ -30,7 +30,7 @@ from burr_validate.analysis.facts import Facts
 from burr_validate.analysis.results import never_there
 from burr_validate.analysis.sites import Site
 from burr_validate.analysis.theory import Answer
-from burr_validate.analysis.unset import idle_reads, unset_reads, wrong_schemas
+from burr_validate.analysis.unset import Standing, idle_reads, unset_reads, wrong_schemas
 from burr_validate.analysis.witness import Witness
 from burr_validate.model.workflow import Cause, Fault
 from burr_validate.report import Problem, Severity
@@ -62,8 +62,11 @@ def check(facts: Facts) -> Iterator[Problem | Unproved]:
             yield _misread(facts, group)
         else:
             yield _undeclared(facts, near, group, "error", "it is not shown the key")
-    for site, found, unseen in unset_reads(facts) if facts.sites[Fault.UNDECLARED_READ] else ():
-        if facts.is_undeclared(site) and (not unseen or near.of(site)):
+    for site, found, standing in unset_reads(facts) if facts.sites[Fault.UNDECLARED_READ] else ():
+        fails = standing is Standing.FAILS or (
+            standing is Standing.MAY_BE_WRITTEN and near.of(site)
+        )
+        if fails and facts.is_undeclared(site):
             yield _undeclared(facts, near, [(site, found)], "error", _UNSET)
     for site in facts.sites[Fault.UNDECLARED_READ]:
         if facts.solver.possible(site.goal):

@@ -1,6 +1,7 @@
 """A key is read, but nothing writes it and the initial state lacks it.
 
-**Severity:** error; a warning where the key is only declared, and no run needs it.
+**Severity:** error; a warning where the key is only declared, or every run ends with another error
+first.
 
 **Why it matters:** the first run that reaches the read fails. It is often a misspelling.
 
@@ -28,7 +29,13 @@ from burr_validate.analysis.facts import Facts
 from burr_validate.analysis.results import never_there
 from burr_validate.analysis.sites import Site
 from burr_validate.analysis.theory import Answer
-from burr_validate.analysis.unset import is_of_model, unseen_writers, unset_reads, wrong_schemas
+from burr_validate.analysis.unset import (
+    Standing,
+    is_of_model,
+    unseen_writers,
+    unset_reads,
+    wrong_schemas,
+)
 from burr_validate.analysis.witness import Limits, Witness
 from burr_validate.model.workflow import Cause, Fault, Hazard, Step
 from burr_validate.report import Problem, Severity
@@ -53,15 +60,20 @@ TRAITS = Traits(Kind.READ, rank=40)
 def check(facts: Facts) -> Iterator[Problem | Unproved]:
     near = NearMisses(facts)
     needed: list[Read] = []
+    later: list[Read] = []
     reads = unset_reads(facts)
-    for site, found, unseen in reads:
+    for site, found, standing in reads:
         if facts.is_undeclared(site):
             continue
-        if unseen and not near.of(site):
+        if standing is Standing.FAILS or (standing is Standing.MAY_BE_WRITTEN and near.of(site)):
+            needed.append((site, found))
+        elif standing is Standing.FAILS_EARLIER:
+            later.append((site, found))
+        else:
             claim = f"it needs `{site.hazard.key}`, which nothing is seen to write"
             yield reporting.unproved(NAME, site.step, claim, found, site.hazard.location)
-        else:
-            needed.append((site, found))
+    for group in together(later):
+        yield _problem(facts, near, group, "warning", "every run fails before it gets this far")
     for group in together(_with_whole_models(facts, needed)):
         yield _problem(facts, near, group, "error", _given_by(facts))
     for site in never_there(facts):
@@ -96,7 +108,7 @@ def _declared(facts: Facts, near: NearMisses, step: Step, failing: set[str]) -> 
     for name in dict.fromkeys(unset):
         site = needing.get(name) or Site(step, Hazard(Fault.ABSENT_READ, name, (), None))
         is_needed = name in needing or step.unread
-        if (is_needed and name in failing) or _belongs_to_children(step, name):
+        if name in failing or _belongs_to_children(step, name):
             continue
         if unseen_writers(facts, step) and not near.of(site):
             continue

@@ -174,7 +174,8 @@ def mistakes(facts: Facts, *faults: Fault) -> Iterator[tuple[Site, Witness]]:
     for site in (site for fault in faults for site in facts.sites[fault]):
         if (mark := (site.step, site.hazard.key, site.hazard.fault)) not in seen:
             found = facts.reach(site.step, site.goal, Limits(survive=False))
-            if found.answer is not Answer.UNSAT:
+            is_run = found.answer is Answer.SAT or site.hazard.cause is not Cause.PERHAPS
+            if found.answer is not Answer.UNSAT and is_run:
                 seen.add(mark)
                 yield site, found
 
@@ -191,6 +192,11 @@ def named(parties: Sequence[Hop]) -> str:
     """`compose` (support.py:24), or just the names if there are several."""
     text = listing(party.action for party in parties)
     return text + line_of(parties[0].location) if len(parties) == 1 else text
+
+
+def write_by(parties: Sequence[Hop]) -> str:
+    """`compose` (support.py:24) writes, or `a` and `b` write."""
+    return f"{named(parties)} {'writes' if len(parties) == 1 else 'write'}"
 
 
 def reader_text(site: Site) -> str:

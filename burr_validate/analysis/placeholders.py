@@ -14,6 +14,7 @@ from burr_validate.terms.algebra import truthy
 from burr_validate.terms.logic import negate
 from burr_validate.terms.symbols import Origin
 from burr_validate.terms.term import ABSENT, FALSE, Term, key, leaves, origin_of, parts
+from burr_validate.terms.unknowns import is_unknown
 
 
 class Placeholders:
@@ -28,7 +29,7 @@ class Placeholders:
         found: dict[object, list[tuple[Step, str]]] = {}
         for step in self._workflow.steps.values():
             for write in step.writes:
-                if write.value.op in ("symbol", "call"):
+                if is_unknown(write.value):
                     found.setdefault(identity(write.value), []).append((step, write.key))
         return found
 

@@ -11,8 +11,8 @@ from burr_validate.analysis.trials import Trials
 from burr_validate.terms.algebra import truthy
 from burr_validate.terms.logic import all_of, any_of, choose, conjuncts, negate
 from burr_validate.terms.rewriting import assume
-from burr_validate.terms.term import FALSE, LOST, TRUE, Term, origin_of, parts
-from burr_validate.terms.unknowns import shape_of
+from burr_validate.terms.term import FALSE, LOST, TRUE, Term, parts
+from burr_validate.terms.unknowns import is_unknown, shape_of, supplier
 
 
 class Precondition(NamedTuple):
@@ -124,9 +124,9 @@ class Solver(Satisfier):
     def _is_far_fetched(self, atom: Term) -> bool:
         """Whether it needs unread code to give None or nothing, and nothing suggests it can."""
         value = theory.emptied(atom)
-        if value is None or value.op not in ("symbol", "call") or self._strict:
+        if value is None or not is_unknown(value) or self._strict:
             return False
-        if origin_of(value).is_chosen or shape_of(value).nullable:
+        if supplier(value).is_chosen or shape_of(value).nullable:
             return False
         return any(is_presumed(value) for is_presumed in self.presumptions)
 

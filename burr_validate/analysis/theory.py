@@ -34,6 +34,8 @@ def emptied(atom: Term) -> Term | None:
 
 def identity(value: Term) -> object:
     """What stays the same in the result of a call, as its arguments are worked out."""
+    if value.op in ("attr", "item", "method"):
+        return value.op, value.tag, identity(value.args[0]), *filter(is_ground, value.args[1:])
     if value.op != "call":
         return value
     return value.tag[0] if isinstance(value.tag, tuple) else value.tag

@@ -63,7 +63,8 @@ def _examine(
         fix = "move it before the transition that covers it, or remove it"
     elif name := never_written(facts, step, all_of(own)):
         others = reporting.writers(facts, name)
-        why = f"{reporting.named(others)} never write{'s' * (len(others) == 1)} such a value to `{name}`"
+        verb = "writes" if len(others) == 1 else "write"
+        why = f"{reporting.named(others)} never {verb} such a value to `{name}`"
         respelling = _respelling(facts, name, all_of(own))
         fix = did_you_mean(respelling) if respelling else "test for a value that is written"
     else:

@@ -105,6 +105,9 @@ def _is_lost(facts: Facts, step: Step, ending: Step) -> bool:
     if step in facts.downstream(ending):
         called = {chat.key for chat in ending.chats if chat.calls is not FALSE}
         return any(c.key in called and c.settles is TRUE and c.sends is FALSE for c in step.chats)
+    written = {write.key for write in ending.writes}
+    if written and written <= {write.key for write in step.writes}:
+        return False  # The one takes the place of the other.
     # A branch that forked off earlier runs anyway.
     return not any(
         ending in superstep.tasks and any(step in facts.downstream(t) for t in superstep.tasks)

@@ -34,7 +34,7 @@ from burr_validate.analysis.theory import Answer
 from burr_validate.model.workflow import Step, Write
 from burr_validate.report import Problem
 from burr_validate.rules.support import reporting
-from burr_validate.rules.support.filling import is_filled_before
+from burr_validate.rules.support.filling import fillers, is_given
 from burr_validate.rules.support.traits import Need, Traits
 from burr_validate.terms.algebra import is_absent, truthy
 from burr_validate.terms.functions import class_of
@@ -79,7 +79,9 @@ def _converses(step: Step, name: str) -> bool:
 
 def _loss(facts: Facts, step: Step, write: Write) -> Problem | None:
     name = write.key
-    if not (_converses(step, name) or is_filled_before(facts, step, name)):
+    # A list that only this node fills, and does not consult, is meant to be made anew.
+    is_shared = any(each.name != step.name for each in fillers(facts, step, name))
+    if not (is_shared or _converses(step, name) or is_given(facts, name)):
         return None
     found = facts.reach(step, (*write.when, negate(is_absent(key(name))), truthy(key(name))))
     if found.answer is not Answer.SAT:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, get_args
 
-from langchain_core.messages import BaseMessage
+from langchain_core.messages import AIMessage, BaseMessage
 
 from burr_validate.frameworks.langgraph import messages
 from burr_validate.frameworks.langgraph.schemas import Schemas
@@ -27,9 +27,16 @@ def conversations(schemas: Schemas, steps: Iterable[Step]) -> frozenset[str]:
         found.update(chat.key for chat in step.chats)
         for write in step.writes:
             items = write.value.args if write.value.op == "list" else ()
-            if any(each.kind is not str and messages.message_class(each) for each in items):
+            if any(map(_is_plainly_a_message, items)):
                 found.add(write.key)
     return frozenset(found & schemas.channels.keys())
+
+
+def _is_plainly_a_message(value: Term) -> bool:
+    """A pair or a dict with the role "user" may well be something else."""
+    if value.op == "dict":
+        return "content" in value.tag and messages.message_class(value) is not None
+    return messages.is_message(value) or messages.message_class(value) is AIMessage
 
 
 def _names_messages(annotation: Any) -> bool:

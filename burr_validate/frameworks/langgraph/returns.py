@@ -172,7 +172,7 @@ def _as_update(execution: Execution, value: Term, there: Term) -> Iterator[Recor
 def _partly_known(value: Term) -> Record:
     """A dict from outside, with the items that the node has set in it."""
     if is_message(value):  # LangGraph takes its fields for keys.
-        return Record("dict", {"content": attribute(value, "content")})
+        return Record("model", {"content": attribute(value, "content")}, cls=class_of(value))
     entries: dict[Any, Term] = {}
     while value.op == "put":
         entries.setdefault(value.tag, value.args[1])

@@ -115,7 +115,7 @@ def run(m: Interpreter, runnable: Any, given: Term, at: Any = None) -> Term:
         return given
     if (function := function_of(runnable)) is not None:
         return m.invoke(lift(function), call_of(runnable, given)._replace(node=at))
-    if type(runnable) is RunnablePassthrough and runnable.func is runnable.afunc is None:
+    if type(runnable) is RunnablePassthrough and runnable.func is None and runnable.afunc is None:
         return given
     if type(runnable) is RunnableParallel:
         return m.allocate(_side_by_side(m, runnable, given, at))

@@ -1,5 +1,7 @@
 """What LangGraph does with the updates that a node returns."""
 
+from langchain_core.messages import BaseMessage
+
 from burr_validate.frameworks.effects import Effects, differences
 from burr_validate.frameworks.langgraph import versions
 from burr_validate.frameworks.langgraph.overlay import is_a
@@ -7,7 +9,7 @@ from burr_validate.frameworks.langgraph.returns import NodeOutcome, handed_back
 from burr_validate.frameworks.langgraph.schemas import ROOT, Schemas
 from burr_validate.interpreter.api import Record, freeze, mutated, record_of, shadow
 from burr_validate.model.span import Span
-from burr_validate.model.workflow import Fault, Gap, Write
+from burr_validate.model.workflow import Fault, Gap, Hazard, Write
 from burr_validate.syntax.files import library_of
 from burr_validate.terms.algebra import is_absent, touched, truthy
 from burr_validate.terms.logic import cases, choose, negate, spread
@@ -40,6 +42,8 @@ class Updates:
         returned: dict[str, Term] = {}
         raw_entries: dict[str, Term] = {}
         for record in () if outcome.to_parent or schemas.is_opaque else outcome.updates:
+            if self._is_lost_message(record, outcome):
+                continue
             values = handed_back(execution, record)
             raw_entries.update(record.entries)
             for name, value in values.items():
@@ -72,6 +76,21 @@ class Updates:
         elif not schemas.is_root:
             self.note_assignments(outcome.conditions, returned, raw_entries)
         effects.end(outcome.conditions, changes, wipes, loose)
+
+    def _is_lost_message(self, record: Record, outcome: NodeOutcome) -> bool:
+        """LangGraph takes a bare message's fields for keys, which few states have."""
+        schemas = self._schemas
+        if schemas.is_root or "content" in schemas.channels:
+            return False
+        if not issubclass(record.cls or object, BaseMessage):
+            return False
+        name = min(schemas.message_lists, default="messages")
+        detail = "returns a message in place of an update, so the message is lost"
+        fix = f'return `{{"{name}": [message]}}`'
+        self._effects.execution.findings.hazards.append(
+            Hazard(Fault.INVALID_RETURN, "", outcome.conditions, outcome.place, detail, fix=fix)
+        )
+        return True
 
     def _own_state(self) -> Record | None:
         return record_of(self._effects.execution, self._state) if self._state else None

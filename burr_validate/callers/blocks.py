@@ -59,7 +59,6 @@ class Index:
         self.returns: list[ast.expr] = []
         self.calls: list[ast.Call] = []
         self.places: dict[ast.AST, Place] = {}  # Of each name and call.
-        self.children: list[Block] = []
 
 
 class Block:
@@ -76,6 +75,18 @@ class Block:
     @cached_property
     def index(self) -> Index:
         return _Reader(self).read()
+
+    @cached_property
+    def children(self) -> list["Block"]:
+        """The classes and functions that it defines. To find them, no expression is looked at."""
+        found, waiting = [], list(reversed(self.node.body))
+        while waiting:
+            statement = waiting.pop()
+            if isinstance(statement, (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)):
+                found.append(Block(statement, self.file, self))
+            else:
+                waiting += reversed([each for body in inner_lists(statement) for each in body])
+        return found
 
     @cached_property
     def text(self) -> str:
@@ -111,7 +122,7 @@ class Block:
         """It and the blocks inside it, less those whose text lacks the word."""
         if word in self.text:
             yield self
-            for child in self.index.children:
+            for child in self.children:
                 yield from child.mentioning(word)
 
     def changes(self, name: str) -> bool:
@@ -178,6 +189,7 @@ def own_nodes(statement: ast.stmt) -> Iterator[ast.AST]:
 class _Reader:
     def __init__(self, block: Block) -> None:
         self._block, self._index = block, Index()
+        self._children = {child.node: child for child in block.children}
         self._place: Place = ()
         self._bound: set[ast.AST] = set()
 
@@ -193,8 +205,7 @@ class _Reader:
         for number, statement in enumerate(body):
             place = self._place = (*around, Slot(owner, field, number))
             if isinstance(statement, (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)):
-                self._index.children.append(Block(statement, self._block.file, self._block))
-                self._bind(statement.name, self._index.children[-1])
+                self._bind(statement.name, self._children[statement])
                 continue
             self._statement(statement)
             for node in own_nodes(statement):

@@ -124,10 +124,11 @@ class Project:
         """Whether one of the files matches a pattern, which holds the word."""
         return any(word in text and re.search(pattern, text) for text in map(self.text, files))
 
-    def mentioning(self, word: str) -> Iterator[Block]:
-        """The blocks of the related files whose text has this word."""
+    def mentioning(self, word: str, then: str) -> Iterator[Block]:
+        """The blocks that have this word, in the related files where `then` follows it."""
+        pattern = rf"{re.escape(word)}(?::[^=\n]+)?\s*{re.escape(then)}(?!=)"
         for file in self.related:
-            if word in self.text(file) and (module := self.block(file)):
+            if self.has(word, pattern, [file]) and (module := self.block(file)):
                 yield from module.mentioning(word)
 
 

@@ -74,8 +74,11 @@ class CallReader:
     def __init__(self, resolver: Resolver, calls: Calls, sources: Sources) -> None:
         self.resolver, self.calls, self._sources = resolver, calls, sources
 
-    def read(self, site: ast.Call, context: Context, method: Method) -> Reading:
+    def read(
+        self, site: ast.Call, context: Context, method: Method, helpers: int = _MOST_HELPERS
+    ) -> Reading:
         overlay = _CallerOverlay(self, site, context, method)
+        overlay.helpers_left = helpers
         execution = Execution(self._sources, overlay)
         *_, root = context.stack()
         result: list[bool] = []
@@ -120,7 +123,7 @@ class _CallerOverlay(api.Overlay):
         self._ways = {each.caller: each for each in context.stack() if each.caller}
         self._contexts: list[Context] = []
         self._after: PathCondition = ()
-        self._helpers_left = _MOST_HELPERS
+        self.helpers_left = 0
         self.is_steered = False
         self.visits: list[Arguments] = []
 
@@ -248,7 +251,7 @@ class _CallerOverlay(api.Overlay):
         is_running = any(each.block is context.block for each in self._contexts)
         if is_running or self._is_too_deep() or not self._is_worth_reading(context, call):
             return _unread(m, call)
-        self._helpers_left -= 1
+        self.helpers_left -= 1
         before, fuel, result = m.checkpoint(), m.fuel, list[Term]()
         m.fuel = _HELPER_FUEL
         if api.attempt(lambda: result.append(self._run(m, context, _with_self(context, call)))):
@@ -259,7 +262,7 @@ class _CallerOverlay(api.Overlay):
     def _is_worth_reading(self, context: Context, call: Call) -> bool:
         """Whether the helper is handed a dict or list, or may make one, or gives a constant."""
         assert context.call is not None and context.caller is not None
-        if self._helpers_left <= 0:
+        if self.helpers_left <= 0:
             return False
         if any(value.flags & LOCAL for value in call.values()):
             return True

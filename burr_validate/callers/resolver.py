@@ -38,7 +38,7 @@ from burr_validate.callers.values import (
 _DEEPEST = 60  # Expressions that are being resolved, one for the sake of another.
 _DEEPEST_CALL = 8
 _MOST_VALUES = 24
-_WORK = 60_000
+_WORK = 20_000
 _ANYTHING: list[Value] = [Unknown.ANYTHING]
 _PROPERTIES = {"property", "cached_property"}
 # Functions that give back an argument, by its position.
@@ -88,7 +88,7 @@ class Resolver:
             sides = node.values if isinstance(node, ast.BoolOp) else [node.body, node.orelse]
             return [value for side in sides for value in self.values(side, context)]
         if isinstance(node, ast.Attribute):
-            found = self._part(node.value, node.attr, context)
+            found = self._part(node.value, node.attr, context, is_item=False)
             return _unless_changed(found, node.attr, context.block.module)
         if isinstance(node, ast.Subscript):
             number = getattr(node.slice, "value", None)
@@ -175,7 +175,9 @@ class Resolver:
         only = found[0] if len(found) == 1 else None
         return only.dotted if isinstance(only, Module) and only.file is None else None
 
-    def _part(self, base: ast.expr, key: str | int | None, context: Context) -> list[Value]:
+    def _part(
+        self, base: ast.expr, key: str | int | None, context: Context, is_item: bool = True
+    ) -> list[Value]:
         """An attribute or an item, with all that the project stores there under the same names."""
         owners = self.values(base, context)
         found = [value for owner in owners for value in self._member(owner, key)]
@@ -184,14 +186,27 @@ class Resolver:
         name = last_name(base)
         if is_plain or is_module or not name or isinstance(key, int):
             return found
-        # A plain variable is known by its name in its own file alone.
-        blocks = context.block.module.mentioning(name)
-        for block in blocks if isinstance(base, ast.Name) else self.project.mentioning(name):
+        words = [f"{name}.{key}", f'{name}["{key}"]', f"{name}['{key}']"] if key else []
+        blocks = [block for word in words for block in self._mentioning(word, base, context)]
+        if is_item:  # Any item may be stored under a key that is computed.
+            tables = [each.context.block.module for each in owners if isinstance(each, Written)]
+            for module in dict.fromkeys([context.block.module, *tables]):
+                for word in (f"{name}[", f"{name}.append(", f"{name}.setdefault("):
+                    blocks += module.mentioning(word)
+        for block in dict.fromkeys(blocks):
             for store in block.index.stores:
-                if last_name(store.base) == name and key in (store.key, None):
+                if last_name(store.base) == name and (
+                    store.key == key or is_item and not store.key
+                ):
                     if self._may_be_same(store.base, Context(block), owners):
                         found += self._bound(store.binding, Context(block))
         return found
+
+    def _mentioning(self, word: str, base: ast.expr, context: Context) -> Iterable[Block]:
+        """A plain variable is known by its name in its own file alone."""
+        if isinstance(base, ast.Name):
+            return context.block.module.mentioning(word)
+        return self.project.mentioning(word, then="=")
 
     def _may_be_same(self, base: ast.expr, context: Context, owners: list[Value]) -> bool:
         if not isinstance(base, ast.Name):

@@ -4,6 +4,7 @@ import ast
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from pathlib import Path
 from typing import NamedTuple
 
 from burr_validate.callers.blocks import Block, Function, last_name
@@ -18,7 +19,7 @@ from burr_validate.callers.values import (
     Value,
     Written,
 )
-from burr_validate.model.entry import Method
+from burr_validate.model.entry import Does, Method
 
 _FURTHEST = 4  # Callers, each of the one before.
 _MOST_CONTEXTS = 16  # For one call.
@@ -73,7 +74,7 @@ class SiteFinder:
                         yield from self._of_method(module, calls.METHODS[name])
 
     def _of_method(self, module: Block, method: Method) -> Iterator[CallSite]:
-        for block in module.mentioning(method.name):
+        for block in filter(self._may_be_handed, module.mentioning(f".{method.name}")):
             for call in block.index.calls:
                 self._left = _MOST_CONTEXTS
                 if isinstance(call.func, ast.Attribute) and call.func.attr == method.name:
@@ -81,6 +82,22 @@ class SiteFinder:
                 for handed in call.args:  # As to a thread, which calls it with the rest.
                     if isinstance(handed, ast.Attribute) and handed.attr == method.name:
                         yield from self._handed_on(call, handed, method, Context(block))
+
+    def _is_held(self, block: Block) -> bool:
+        return Path(block.file.path) in self._project.holders
+
+    def _may_be_handed(self, block: Block) -> bool:
+        """Whether code that can get hold of an app may call this, directly or through one more."""
+        if self._is_held(block):
+            return True
+        while block.parent and block.parent.parent:
+            block = block.parent
+        name = getattr(block.node, "name", None)
+        near = [each for each in block.module.children if name and f"{name}(" in each.text]
+        texts = [self._project.text(file) for file in self._project.holders]
+        return any(f"{getattr(each.node, 'name')}(" in text for each in near for text in texts) or (
+            name is not None and any(name in text for text in texts)
+        )
 
     def _handed_on(
         self, call: ast.Call, handed: ast.Attribute, method: Method, context: Context
@@ -112,8 +129,10 @@ class SiteFinder:
                 return
         if site:
             yield site
-        elif is_open and self._may_matter(call, method):
-            reading = self._reader.read(call, context, method)
+        elif is_open and self._is_held(chain.root) and self._may_matter(call, method):
+            # Only its halts could show that it is another app's.
+            has_halts = method.does is Does.RUN
+            reading = self._reader.read(call, context, method, helpers=0) if has_halts else UNREAD
             yield CallSite(call, context, method, [], False, reading)
 
     def _further(self, chain: _Chain) -> Iterator[_Chain]:
@@ -135,7 +154,9 @@ class SiteFinder:
             name = getattr(named.node, "name")
             is_local = code.parent is not None and isinstance(code.parent.node, Function)
             blocks = (
-                code.module.mentioning(name) if is_local else self._project.mentioning(f"{name}(")
+                code.module.mentioning(name)
+                if is_local
+                else self._project.mentioning(name, then="(")
             )
             self._callers[code] = [
                 (call, block)

@@ -1,63 +1,25 @@
 """Runs the code around a call on terms, to learn its arguments and what is read of its result."""
 
 import ast
-import copy
-import dataclasses
-import enum
-import inspect
-import sys
-import typing
-from collections.abc import Sequence
-from functools import cached_property
-from types import ModuleType
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from burr_validate.callers.blocks import Block, Function, inner_lists, last_name, own_nodes
+from burr_validate.callers.blocks import Block, inner_lists, own_nodes
+from burr_validate.callers.live import DataClasses
+from burr_validate.callers.overlay import CallerOverlay, Tools
 from burr_validate.callers.resolver import Resolver
-from burr_validate.callers.slicing import sliced
 from burr_validate.callers.values import (
-    App,
-    Code,
     Context,
-    Instance,
-    Module,
-    Value,
     Written,
     way_to,
 )
 from burr_validate.frameworks.hooks import Calls
 from burr_validate.frameworks.hooks.arguments import Arguments
 from burr_validate.interpreter import api
-from burr_validate.interpreter.api import NO_KEYWORDS, Call, Execution, Interpreter, Record, View
-from burr_validate.model.entry import Does, Method, ResultRead
-from burr_validate.model.workflow import Fault
+from burr_validate.interpreter.api import Execution
+from burr_validate.model.entry import Method, ResultRead
 from burr_validate.syntax.files import Sources
-from burr_validate.terms.algebra import truthy
-from burr_validate.terms.stand_in import StandIn
-from burr_validate.terms.term import (
-    ABSENT,
-    FALSE,
-    LOCAL,
-    TRUE,
-    PathCondition,
-    Term,
-    leaves,
-    lift,
-    live,
-    lost,
-    mapping,
-    parts,
-    symbol,
-)
 
-_HELPER_FUEL = 200
 _MOST_HELPERS = 16  # That are followed for one call.
-_DEEPEST = 4  # Helpers, one inside the other, beyond those that lead to the call.
-_CONTAINERS = (ast.Dict, ast.DictComp, ast.List, ast.ListComp, ast.Tuple, ast.Set, ast.BinOp)
-_SCALARS = ("str", "int", "float", "bool", "None")
-_MAKERS = ("dict", "list", "copy", "deepcopy", "Command", "RunnableConfig")
-_NO_PARAMETERS = ast.arguments([], [], None, [], [], None, [])
-_READS = {Fault.ABSENT_READ: True, Fault.OPTIONAL_READ: False}  # Whether it needs the key.
 
 
 class Reading(NamedTuple):
@@ -73,11 +35,12 @@ UNREAD = Reading([Arguments((), {}, complete=False)], [], False)
 class CallReader:
     def __init__(self, resolver: Resolver, calls: Calls, sources: Sources) -> None:
         self.resolver, self.calls, self._sources = resolver, calls, sources
+        self._tools = Tools(resolver, calls, DataClasses())
 
     def read(
         self, site: ast.Call, context: Context, method: Method, helpers: int = _MOST_HELPERS
     ) -> Reading:
-        overlay = _CallerOverlay(self, site, context, method)
+        overlay = CallerOverlay(self._tools, site, context, method)
         overlay.helpers_left = helpers
         execution = Execution(self._sources, overlay)
         *_, root = context.stack()
@@ -94,217 +57,6 @@ class CallReader:
         api.attempt(lambda: overlay.value_of(execution, Written(site, context)))
         return Reading(overlay.visits, [], False) if overlay.visits else UNREAD
 
-    @cached_property
-    def _modules(self) -> dict[object, ModuleType]:
-        found = (each for each in list(sys.modules.values()) if type(each) is ModuleType)
-        return {vars(module).get("__file__"): module for module in found}
-
-    def live_class(self, block: Block) -> Any:
-        """A class that only holds data, if its module has been imported."""
-        module = self._modules.get(block.file.path) if block.parent is block.module else None
-        cls = vars(module).get(getattr(block.node, "name")) if module else None
-        if not isinstance(cls, type):
-            return dict if "TypedDict" in map(last_name, getattr(block.node, "bases")) else None
-        is_data = typing.is_typeddict(cls) or issubclass(cls, (enum.Enum, tuple))
-        is_data = is_data or dataclasses.is_dataclass(cls) or "model_fields" in dir(cls)
-        return cls if is_data and not issubclass(cls, StandIn) else None
-
-
-class _CallerOverlay(api.Overlay):
-    """Finds names and functions through the resolver, since no caller has been imported."""
-
-    def __init__(
-        self, reader: CallReader, site: ast.Call, context: Context, method: Method
-    ) -> None:
-        self._reader, self._resolver = reader, reader.resolver
-        self._framework = reader.calls.overlay()
-        self._site, self._goal, self._method = site, context, method
-        # The call in each context that leads to the site, and the context that it enters.
-        self._ways = {each.caller: each for each in context.stack() if each.caller}
-        self._contexts: list[Context] = []
-        self._after: PathCondition = ()
-        self.helpers_left = 0
-        self.is_steered = False
-        self.visits: list[Arguments] = []
-
-    def call(self, m: Interpreter, callee: Any, call: Call) -> Term | None:
-        return self._framework.call(m, callee, call)
-
-    def method(self, m: Interpreter, record: Record, name: str, call: Call) -> Term | None:
-        return self._framework.method(m, record, name, call)
-
-    def attribute(self, m: Interpreter, record: Record, name: str) -> Term | None:
-        return self._framework.attribute(m, record, name)
-
-    def run_root(self, m: Execution, root: Context) -> bool:
-        block = root.block
-        if isinstance(block.node, Function):
-            given = {each.arg: symbol() for each in (*block.parameters, block.this) if each}
-            return api.carries_state(m, [self._run(m, root, Call([], Record("dict", given)))])
-        self._contexts.append(root)
-        m.run_statements(block.file, self._body(root))
-        return False
-
-    def _body(self, context: Context) -> list[ast.stmt]:
-        way = self._ways.get(context)
-        focus = self._site if context == self._goal else way.call if way else None
-        return sliced(context.block, focus, with_result=not self._method.yields)
-
-    def _run(self, m: Interpreter, context: Context, call: Call) -> Term:
-        definition: Any = copy.copy(context.block.node)
-        definition.body = self._body(context)
-        if context.call is None:
-            names = [ast.arg(name) for name in call.keywords.entries]
-            definition.args = ast.arguments([], names, None, [], [], None, [])
-        return self._inside(m, context, definition, call)
-
-    def _inside(self, m: Interpreter, context: Context, definition: Any, call: Call) -> Term:
-        assert isinstance(m, Execution)
-        self._contexts.append(context)
-        try:
-            return m.run_definition(context.block.file, definition, call)
-        finally:
-            self._contexts.pop()
-
-    def value_of(self, m: Interpreter, value: Value) -> Term:
-        if isinstance(value, Module) and value.file is None:
-            return _library_value(value.dotted)
-        if isinstance(value, Code) and isinstance(value.block.node, ast.ClassDef):
-            cls = self._reader.live_class(value.block)
-            return symbol() if cls is None else live(cls)
-        if not isinstance(value, Written) or value.is_opaque or self._is_too_deep():
-            return symbol()
-        alone = ast.copy_location(ast.Lambda(_NO_PARAMETERS, value.node), value.node)
-        return self._inside(m, value.context, alone, Call([], NO_KEYWORDS))
-
-    def _is_too_deep(self) -> bool:
-        return len(self._contexts) > len(self._ways) + _DEEPEST
-
-    def _only(self, m: Interpreter, found: Sequence[Value]) -> Term:
-        return self.value_of(m, found[0]) if len(found) == 1 else symbol()
-
-    def free_name(self, m: Interpreter, name: str) -> Term | None:
-        if not self._is_callers(m):
-            return None
-        return self._only(m, self._resolver.name(name, self._contexts[-1]))
-
-    def _is_callers(self, m: Interpreter) -> bool:
-        """False in a live function, such as the validator of a model."""
-        return m.frame.function is None
-
-    def attribute_at(self, m: Interpreter, node: ast.Attribute) -> Term | None:
-        if not self._is_callers(m):
-            return None
-        owners = self._resolver.values(node.value, self._contexts[-1])
-        if node.attr == self._reader.calls.STATE and any(type(each) is App for each in owners):
-            return self._state(m) if self._method.does is Does.WRITE_SAVED else symbol()
-        if owners and all(map(self._has_no_term, owners)):
-            return self._only(m, self._resolver.values(node, self._contexts[-1]))
-        return None
-
-    def _has_no_term(self, owner: Value) -> bool:
-        if isinstance(owner, Code) and isinstance(owner.block.node, ast.ClassDef):
-            return self._reader.live_class(owner.block) is None
-        if isinstance(owner, Instance):
-            return owner.call is None or self._reader.live_class(owner.cls) is None
-        return isinstance(owner, Module) and (owner.file is not None or not _is_imported(owner))
-
-    def _state(self, m: Interpreter) -> Term:
-        style: Any = "immutable" if self._reader.calls.STATE else "dict"
-        return m.allocate(Record(style, {}, View(), TRUE))
-
-    def call_at(self, m: Interpreter, node: ast.Call) -> Term | None:
-        if not self._is_callers(m):
-            return None
-        context, callee = self._contexts[-1], node.func
-        if node is self._site and context == self._goal:
-            return self._visit(m, api.arguments(m, node))
-        if (way := self._ways.get(context)) and way.call is node:
-            return self._run(m, way, _with_self(way, api.arguments(m, node)))
-        if isinstance(callee, ast.Attribute) and callee.attr in self._reader.calls.METHODS:
-            if any(type(each) is App for each in self._resolver.values(callee.value, context)):
-                return self._other_call(m, callee.attr, node)
-        found = self._resolver.values(callee, context)
-        if len(found) == 1 and isinstance(code := found[0], Code):
-            if isinstance(code.block.node, Function):
-                return self._helper(m, Context(code.block, node, context, code.this, code.outer))
-            if self._reader.live_class(code.block):
-                return None
-        elif found and all(isinstance(each, (Module, Written)) for each in found):
-            return None
-        elif isinstance(callee, ast.Attribute):
-            receiver = api.evaluate(m, callee.value)
-            if all(each.op not in ("symbol", "lost", "attr") for each in leaves(receiver)):
-                return api.call_method(m, receiver, callee.attr, api.arguments(m, node))
-        return _unread(m, api.arguments(m, node))
-
-    def _other_call(self, m: Interpreter, name: str, node: ast.Call) -> Term:
-        """The state that another call returns matters only as what a write starts from."""
-        if self._method.does is not Does.WRITE_SAVED:
-            return symbol()
-        calls = self._reader.calls
-        return calls.result_of(calls.METHODS[name], Arguments((), {}), self._state(m)) or symbol()
-
-    def _helper(self, m: Interpreter, context: Context) -> Term:
-        assert context.call is not None
-        call = api.arguments(m, context.call)
-        is_running = any(each.block is context.block for each in self._contexts)
-        if is_running or self._is_too_deep() or not self._is_worth_reading(context, call):
-            return _unread(m, call)
-        self.helpers_left -= 1
-        before, fuel, result = m.checkpoint(), m.fuel, list[Term]()
-        m.fuel = _HELPER_FUEL
-        if api.attempt(lambda: result.append(self._run(m, context, _with_self(context, call)))):
-            m.roll_back(before)
-        m.fuel = fuel
-        return result[0] if result else _unread(m, call)
-
-    def _is_worth_reading(self, context: Context, call: Call) -> bool:
-        """Whether the helper is handed a dict or list, or may make one, or gives a constant."""
-        assert context.call is not None and context.caller is not None
-        if self.helpers_left <= 0:
-            return False
-        if any(value.flags & LOCAL for value in call.values()):
-            return True
-        returns = context.block.index.returns
-        declared = getattr(context.block.node, "returns")
-        if not returns or declared and ast.unparse(declared).partition(" ")[0] in _SCALARS:
-            return len(returns) == 1 and isinstance(returns[0], (ast.Constant, ast.Name))
-        made = self._resolver.values(context.call, context.caller)
-        nodes = [each.node if isinstance(each, Written) else None for each in made]
-        return (
-            all(isinstance(node, ast.Constant) for node in nodes)
-            or any(isinstance(node, _CONTAINERS) for node in nodes)
-            or any(isinstance(node, ast.Call) and last_name(node.func) in _MAKERS for node in nodes)
-            or any(type(each) is Instance and self._reader.live_class(each.cls) for each in made)
-        )
-
-    def _visit(self, m: Interpreter, call: Call) -> Term:
-        named = {name: _plain(m, value) for name, value in call.keywords.entries.items()}
-        given = Arguments(
-            [_plain(m, value) for value in call.args[: None if call.complete else -1]],
-            {name: value for name, value in named.items() if value is not ABSENT},
-            call.complete and call.keywords.closed,
-        )
-        self.visits.append(given)
-        self.is_steered |= _is_steered(m.conditions, [*given.args, *named.values()])
-        if len(self.visits) > 1:
-            return symbol()
-        self._after = m.conditions
-        return self._reader.calls.result_of(self._method, given, self._state(m)) or symbol()
-
-    def reads(self, m: Execution) -> list[ResultRead]:
-        found: dict[str, ResultRead] = {}
-        for hazard in m.findings.hazards if self._method.does is not Does.WRITE_SAVED else ():
-            required, name = _READS.get(hazard.fault), hazard.key
-            if required is None or hazard.location is None or name.startswith("__"):
-                continue
-            tests = [test for test in hazard.when if test not in self._after]
-            if sum(name in test.keys for test in tests) < 2:  # Else it has looked for the key.
-                read = ResultRead(name, hazard.location, required, always=len(tests) < 2)
-                found[name] = max(found.get(name, read), read, key=lambda it: it[2:])
-        return list(found.values())
-
 
 def _is_put_off(way: tuple[Block, ast.Call]) -> bool:
     """Whether the call is in a lambda, a generator or a handler, which may not have been run."""
@@ -316,54 +68,3 @@ def _is_put_off(way: tuple[Block, ast.Call]) -> bool:
     statement = inner_lists(owner)[field][number]
     lazy = (each for each in own_nodes(statement) if type(each) in (ast.Lambda, ast.GeneratorExp))
     return any(call in ast.walk(each) for each in lazy)
-
-
-def _with_self(context: Context, call: Call) -> Call:
-    return call._replace(args=[symbol(), *call.args]) if context.block.this else call
-
-
-def _unread(m: Interpreter, call: Call) -> Term:
-    """Code of the project's that is not followed may fill any dict that it is given."""
-    for value in call.values():
-        record = api.record_of(m, value) if value.op == "ref" else None
-        if record is not None and record.style == "dict" and record.view is None:
-            api.call_method(m, value, "update", Call([lost()], NO_KEYWORDS))
-    return symbol()
-
-
-def _plain(m: Interpreter, value: Term) -> Term:
-    """An argument as it is now. A key that it has on some paths counts as there."""
-    record = api.record_of(m, value)
-    if record is not None and record.style == "immutable" and record.loose is FALSE:
-        return mapping({name: symbol() for name in record.entries})  # What it changes.
-    value = api.freeze(m, value)
-    if value.op != "dict":
-        return value
-    items = ((name, item) for name, item in zip(value.tag, value.args) if item is not ABSENT)
-    return mapping({name: symbol() if ABSENT in leaves(item) else item for name, item in items})
-
-
-def _is_steered(conditions: PathCondition, values: Sequence[Term]) -> bool:
-    given = {item for value in values if value.op == "dict" for item in value.args}
-    given = {item for item in given if item.op != "const"}
-    plain = set(map(truthy, given))  # That it is not empty says little.
-    return any(test not in plain and given.intersection(parts(test)) for test in conditions)
-
-
-def _is_imported(module: Module) -> bool:
-    return module.dotted.partition(".")[0] in sys.modules
-
-
-def _library_value(dotted: str) -> Term:
-    """Nothing is imported for the sake of reading."""
-    first, *names = dotted.split(".")
-    while names and f"{first}.{names[0]}" in sys.modules:
-        first += f".{names.pop(0)}"
-    found: Any = sys.modules.get(first)
-    for name in names:
-        if not isinstance(found, (ModuleType, type)) or issubclass(type(found), StandIn):
-            return symbol()
-        found = inspect.getattr_static(found, name, None)
-    is_fixed = callable(found) or isinstance(found, (ModuleType, str))
-    is_fixed |= type(found) in (list, tuple) and {type(each) for each in found} == {str}
-    return lift(found) if is_fixed and not issubclass(type(found), StandIn) else symbol()

@@ -18,8 +18,8 @@ from burr_validate.callers.blocks import (
     Place,
     constant_text,
     last_name,
-    order,
 )
+from burr_validate.callers.names import argument_for, bindings_of, unless_changed
 from burr_validate.callers.project import Project
 from burr_validate.callers.values import (
     App,
@@ -89,12 +89,12 @@ class Resolver:
             return [value for side in sides for value in self.values(side, context)]
         if isinstance(node, ast.Attribute):
             found = self._part(node.value, node.attr, context, is_item=False)
-            return _unless_changed(found, node.attr, context.block.module)
+            return unless_changed(found, node.attr, context.block.module)
         if isinstance(node, ast.Subscript):
             number = getattr(node.slice, "value", None)
             key = number if type(number) is int else constant_text(node.slice)
             found = self._part(node.value, key, context)
-            return _unless_changed(found, last_name(node), context.block.module)
+            return unless_changed(found, last_name(node), context.block.module)
         if isinstance(node, ast.Call):
             return self._call(node, context)
         return [Written(node, context)]
@@ -106,10 +106,10 @@ class Resolver:
             block = home.block
             is_hidden = home is not context and isinstance(block.node, ast.ClassDef)
             if not is_hidden and name not in block.index.shared:
-                bindings = _bindings(block, name, place if home is context else None)
+                bindings = bindings_of(block, name, place if home is context else None)
                 if bindings:
                     found = [value for each in bindings for value in self._bound(each, home)]
-                    return _unless_changed(found, name, block, context.block.module)
+                    return unless_changed(found, name, block, context.block.module)
             home = home.outer or (Context(block.parent) if block.parent else None)
         module = context.block.module
         for star in (star for cell in module.cells for star in cell.index.stars):
@@ -275,7 +275,7 @@ class Resolver:
         if this.call and this.caller and self.initialiser(this.cls) is None:
             for word in (word for word in this.call.keywords if word.arg == name):
                 return self.values(word.value, this.caller)  # A field of a dataclass or a model.
-        return _unless_changed(found, name, this.cls.module) or (
+        return unless_changed(found, name, this.cls.module) or (
             [Unknown.ARGUMENT] if this.call is None else _ANYTHING
         )
 
@@ -348,81 +348,6 @@ class Resolver:
         return [v for node in context.block.index.returns for v in self.values(node, context)]
 
 
-def _unless_changed(found: list[Value], name: str, *blocks: Block) -> list[Value]:
-    """The values, of which a list or dict is opaque if the code may change it under this name."""
-
-    def is_changed(node: ast.expr) -> bool:
-        if isinstance(node, ast.Constant):
-            return False
-        home = blocks[0]
-        if isinstance(node, (ast.Dict, ast.Call)) and isinstance(home.node, Function):
-            if sum(getattr(use, "id", None) == name for use in home.index.places) > 2:
-                return True  # A helper may be handed it, to fill it.
-        return any(block.changes(name) for block in blocks)
-
-    return [
-        (
-            replace(each, is_opaque=True)
-            if isinstance(each, Written) and not each.is_opaque and is_changed(each.node)
-            else each
-        )
-        for each in found
-    ]
-
-
 def _plain(value: Value) -> object:
     """A value, whichever call it was made for."""
     return value.node if isinstance(value, Written) else value
-
-
-def _bindings(block: Block, name: str, place: Place | None) -> list[Binding]:
-    found = block.index.bindings.get(name, [])
-    if place is not None:
-        found = [each for each in found if order(each.place, place).may_precede]
-        sure = [each for each in found if order(each.place, place).dominates]
-        # The last assignment that always runs hides those that cannot run after it.
-        last = sure[-1] if sure else None
-        if last:
-            found = [
-                each
-                for each in found
-                if each is last
-                or order(last.place, each.place).dominates
-                and each.place != place
-                or each.place == last.place
-            ]
-    if not found and len(block.cells) > 1:  # A cell sees the latest earlier one, or a function any.
-        at = block.cells.index(block)
-        others = [*reversed(block.cells[:at]), *(block.cells[at + 1 :] if place is None else ())]
-        cell = next((each for each in others if name in each.index.bindings), None)
-        found = cell.index.bindings[name][-1:] if cell else []
-    if found or block.parent is None:
-        inner = (each for each in block.mentioning(name) if each is not block)
-        is_shared = "global " in block.file.text or "nonlocal " in block.file.text
-        for each in inner if is_shared else ():
-            if name in each.index.shared:
-                found = [*found, *each.index.bindings.get(name, ())]
-    return found
-
-
-def argument_for(parameter: ast.arg, context: Context) -> tuple[ast.expr | None, ast.expr | None]:
-    """What the context's call passes for a parameter, or else its default, if that applies."""
-    block, call = context.block, context.call
-    assert isinstance(block.node, Function)
-    signature = block.node.args
-    positional = [*signature.posonlyargs, *signature.args]
-    defaults = dict(zip(reversed(positional), reversed(signature.defaults)))
-    defaults |= {p: d for p, d in zip(signature.kwonlyargs, signature.kw_defaults) if d}
-    if call is None:
-        return None, defaults.get(parameter)
-    positional = [each for each in positional if each is not block.this]
-    for word in call.keywords:
-        if word.arg == parameter.arg:
-            return word.value, None
-    for each, given in zip(positional, call.args):
-        if isinstance(given, ast.Starred):
-            return None, None
-        if each is parameter:
-            return given, None
-    is_open = any(word.arg is None for word in call.keywords)
-    return None, None if is_open else defaults.get(parameter)

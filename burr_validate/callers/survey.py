@@ -31,7 +31,7 @@ class Callers:
     ) -> None:
         """`files` are the project's. `cells` holds the file that was loaded, or its cells."""
         self._sources = Sources()
-        homes = [Path(file) for each in loaded for file, _, _ in each.call_ends]
+        homes = [Path(file) for each in loaded for file, _, _ in each.call_ends[:1]]
         homes += [Path(file) for each in loaded if (file := each.fingerprint.origin.file)]
         self._project = Project(files, [*cells, *homes], self._sources)
         if any(file_and_cell(str(each))[1] for each in cells):

@@ -1,0 +1,82 @@
+"""Which assignments and arguments can give a name its value."""
+
+import ast
+from dataclasses import replace
+
+from burr_validate.callers.blocks import Binding, Block, Function, Place, order
+from burr_validate.callers.values import Context, Value, Written
+
+
+def bindings_of(block: Block, name: str, place: Place | None) -> list[Binding]:
+    found = block.index.bindings.get(name, [])
+    if place is not None:
+        found = [each for each in found if order(each.place, place).may_precede]
+        sure = [each for each in found if order(each.place, place).dominates]
+        # The last assignment that always runs hides those that cannot run after it.
+        last = sure[-1] if sure else None
+        if last:
+            found = [
+                each
+                for each in found
+                if each is last
+                or order(last.place, each.place).dominates
+                and each.place != place
+                or each.place == last.place
+            ]
+    if not found and len(block.cells) > 1:  # A cell sees the latest earlier one, or a function any.
+        at = block.cells.index(block)
+        others = [*reversed(block.cells[:at]), *(block.cells[at + 1 :] if place is None else ())]
+        cell = next((each for each in others if name in each.index.bindings), None)
+        found = cell.index.bindings[name][-1:] if cell else []
+    if found or block.parent is None:
+        inner = (each for each in block.mentioning(name) if each is not block)
+        is_shared = "global " in block.file.text or "nonlocal " in block.file.text
+        for each in inner if is_shared else ():
+            if name in each.index.shared:
+                found = [*found, *each.index.bindings.get(name, ())]
+    return found
+
+
+def argument_for(parameter: ast.arg, context: Context) -> tuple[ast.expr | None, ast.expr | None]:
+    """What the context's call passes for a parameter, or else its default, if that applies."""
+    block, call = context.block, context.call
+    assert isinstance(block.node, Function)
+    signature = block.node.args
+    positional = [*signature.posonlyargs, *signature.args]
+    defaults = dict(zip(reversed(positional), reversed(signature.defaults)))
+    defaults |= {p: d for p, d in zip(signature.kwonlyargs, signature.kw_defaults) if d}
+    if call is None:
+        return None, defaults.get(parameter)
+    positional = [each for each in positional if each is not block.this]
+    for word in call.keywords:
+        if word.arg == parameter.arg:
+            return word.value, None
+    for each, given in zip(positional, call.args):
+        if isinstance(given, ast.Starred):
+            return None, None
+        if each is parameter:
+            return given, None
+    is_open = any(word.arg is None for word in call.keywords)
+    return None, None if is_open else defaults.get(parameter)
+
+
+def unless_changed(found: list[Value], name: str, *blocks: Block) -> list[Value]:
+    """The values, of which a list or dict is opaque if the code may change it under this name."""
+
+    def is_changed(node: ast.expr) -> bool:
+        if isinstance(node, ast.Constant):
+            return False
+        home = blocks[0]
+        if isinstance(node, (ast.Dict, ast.Call)) and isinstance(home.node, Function):
+            if sum(getattr(use, "id", None) == name for use in home.index.places) > 2:
+                return True  # A helper may be handed it, to fill it.
+        return any(block.changes(name) for block in blocks)
+
+    return [
+        (
+            replace(each, is_opaque=True)
+            if isinstance(each, Written) and not each.is_opaque and is_changed(each.node)
+            else each
+        )
+        for each in found
+    ]

@@ -34,7 +34,10 @@ def content(m: Interpreter, value: Term) -> Term:
         cell = m.heap[value.tag]
         return cell if isinstance(cell, Term) else value
     if op == "key":
-        return mutated(m).entries.get(value.tag, value)
+        value = mutated(m).entries.get(value.tag, value)
+        while value.op == "ite" and (test := m.decide(value.args[0])).op == "const":
+            value = value.args[1 if test.tag else 2]
+        return value
     if op == "ite":
         test = m.decide(value.args[0])
         if test.op == "const":

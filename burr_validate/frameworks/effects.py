@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from burr_validate.interpreter.api import Execution, Snapshot
+from burr_validate.interpreter.api import Execution, Heap, Snapshot
 from burr_validate.model.span import Span
 from burr_validate.model.workflow import Fault, Hazard, Step, Write
 from burr_validate.terms.logic import cases, negate
@@ -89,7 +89,7 @@ def _snapshot(
 ) -> Snapshot:
     alone = Step("", changes=changes, wipes=wipes, loose=loose)
     values = {name: alone.after(name) or key(name) for name in names}
-    return Snapshot(conditions, {**values, _WIPES: wipes, _LOOSE: loose}, {}, NONE)
+    return Snapshot(conditions, {**values, _WIPES: wipes, _LOOSE: loose}, Heap(), NONE)
 
 
 def assignments(

@@ -8,6 +8,7 @@ either is handed.
 from burr_validate.interpreter.execution import Execution, attempt, definition, given_up
 from burr_validate.interpreter.expressions import arguments, evaluate
 from burr_validate.interpreter.findings import Findings
+from burr_validate.interpreter.frames import Heap
 from burr_validate.interpreter.iteration import as_list, known_items, samples
 from burr_validate.interpreter.lazy import is_coroutine, is_generator
 from burr_validate.interpreter.machine import NO_KEYWORDS, Call, Interpreter, Overlay, Snapshot
@@ -38,6 +39,7 @@ __all__ = [
     "Call",
     "Execution",
     "Findings",
+    "Heap",
     "Interpreter",
     "NO_KEYWORDS",
     "Overlay",

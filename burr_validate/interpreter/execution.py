@@ -129,7 +129,7 @@ class Execution(Interpreter):
         pending, hazards = list(self.pending.values()), []
         self.fuel = _PENDING_FUEL
         for run, source in pending:
-            self.conditions, self.heap = conditions, {**self.allocated, **end.heap}
+            self.conditions, self.heap = conditions, end.heap.copy()
             with contextlib.suppress(PathEnds, TooComplex), self.doubting(source):
                 run()
             hazards += self.findings.hazards[before.findings.hazards :]

@@ -9,12 +9,33 @@ from burr_validate.interpreter.records import Record
 from burr_validate.model.span import Span
 from burr_validate.model.workflow import Hazard
 from burr_validate.syntax.files import SourceFile
-from burr_validate.terms.term import NONE, PathCondition, Term
+from burr_validate.terms.term import NONE, PathCondition, Term, lost
 
 Cell = Record | Term
-Heap = dict[int, Cell]
 NO_KEYWORDS = Record("dict")
 _NO_NAMES: frozenset[str] = frozenset()
+
+
+class Heap(dict[int, Cell]):
+    """The objects of one path, by number."""
+
+    __slots__ = ("allocated",)
+    allocated: dict[int, Cell]  # Each cell of any path, as it was first.
+
+    @staticmethod
+    def of(cells: dict[int, Cell], allocated: dict[int, Cell]) -> "Heap":
+        heap = Heap(cells)
+        heap.allocated = allocated
+        return heap
+
+    def copy(self) -> "Heap":
+        return Heap.of(self, self.allocated)
+
+    def __missing__(self, number: int) -> Cell:
+        """An object that another path made, and that a closure or a task still holds."""
+        cell = self.allocated[number]
+        self[number] = cell = cell.loosened() if isinstance(cell, Record) else lost(cell.kind)
+        return cell
 
 
 class PathEnds(Exception):

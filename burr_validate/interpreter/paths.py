@@ -37,16 +37,15 @@ _LARGEST_CHOICE = 2_000
 _LARGEST_LOCAL = 20_000
 MUTATED = 0  # The heap cell that says what has become of state values changed in place.
 SHARED = -1  # The heap cell of the variables that several frames assign.
-_FIRST_HEAP: Heap = {MUTATED: Record("dict", {}, View(), TRUE), SHARED: Record("dict")}
+_FIRST_CELLS: dict[int, Cell] = {MUTATED: Record("dict", {}, View(), TRUE), SHARED: Record("dict")}
 
 
 class Paths:
     def __init__(self) -> None:
         self.frame = Frame(None, None)
-        self.heap = _FIRST_HEAP.copy()
+        self.heap = Heap.of(_FIRST_CELLS, {})
         self.conditions: PathCondition = ()
         self.fuel = FUEL
-        self.allocated: Heap = {}  # Each cell of any path, as it was first.
         # Paths that have left the code being run, each with the list that will take it in.
         # One that raises out of the whole step has none.
         self.exits: list[tuple[PathCondition, object]] = []
@@ -57,8 +56,9 @@ class Paths:
             raise TooComplex
 
     def allocate(self, cell: Cell, heap: Heap | None = None) -> Term:
-        number = len(self.allocated) + 1
-        self.allocated[number] = (self.heap if heap is None else heap)[number] = cell
+        heap = self.heap if heap is None else heap
+        number = len(heap.allocated) + 1
+        heap.allocated[number] = heap[number] = cell
         return leaf("ref", number, None, LOCAL)
 
     def snapshot(self, value: Term = NONE, place: Span | None = None) -> Snapshot:
@@ -194,7 +194,8 @@ class Paths:
     def merge(
         self, first: Snapshot, second: Snapshot, either: Callable[[Term, Term], Term]
     ) -> Snapshot:
-        heap = {**second.heap, **first.heap}
+        heap = Heap.of(second.heap, self.heap.allocated)
+        heap.update(first.heap)
         self.fuel -= (len(heap) + len(first.variables)) // _JOINED_CELLS
 
         def pick(a: Term, b: Term) -> Term:

@@ -23,7 +23,7 @@ from burr_validate.interpreter.frames import (
 from burr_validate.interpreter.paths import FUEL, MUTATED, Paths
 from burr_validate.interpreter.records import Record
 from burr_validate.model.span import Span
-from burr_validate.model.workflow import Fault, Gap, Hazard
+from burr_validate.model.workflow import Cause, Fault, Gap, Hazard
 from burr_validate.syntax.files import Sources
 from burr_validate.terms.logic import negate
 from burr_validate.terms.symbols import Source
@@ -208,7 +208,8 @@ class Interpreter(Paths):
     def _as_met(self, faults: Sequence[Hazard]) -> Sequence[Hazard]:
         if self._doubt is None:
             return faults
-        return [each._replace(when=(*each.when, self._doubt)) for each in faults]
+        doubt, cause = self._doubt, Cause.PERHAPS
+        return [each._replace(when=(*each.when, doubt), cause=cause) for each in faults]
 
     @contextlib.contextmanager
     def doubting(self, source: Source | None) -> Iterator[Term]:

@@ -111,7 +111,8 @@ def _report(
 ) -> Iterator[Problem | Unproved]:
     first, last = steps[0], steps[-1]
     found = facts.reach(first, goal)
-    if found.answer is Answer.UNKNOWN:
+    answers = any(c.key == name and c.settles is not FALSE for s in steps[1:] for c in s.chats)
+    if found.answer is Answer.UNKNOWN and not answers:
         claim = f"it leads to `{asker.name}` while a tool call has no answer"
         yield reporting.unproved(NAME, last, claim, found)
     elif found.answer is Answer.SAT:

@@ -11,10 +11,10 @@ from burr_validate.frameworks.langgraph.bindings import bare
 from burr_validate.frameworks.langgraph.expectations import expectations
 from burr_validate.frameworks.langgraph.handlers import with_default_handler
 from burr_validate.frameworks.langgraph.nodes import Body, NodeReader
-from burr_validate.frameworks.langgraph.routing import Routes, Target, allowed
+from burr_validate.frameworks.langgraph.routing import Routes, Target, allowed, frozen
 from burr_validate.frameworks.langgraph.schemas import Payload, Schemas
 from burr_validate.frameworks.langgraph.wiring import Parent, Wiring
-from burr_validate.interpreter.api import Interpreter, Record, View, freeze, record_of
+from burr_validate.interpreter.api import Interpreter, Record, View, record_of
 from burr_validate.interpreter.libraries.constructors import field_defaults
 from burr_validate.model.span import Span
 from burr_validate.model.workflow import Child, Gap, Halt, Join, Step, Words, Workflow
@@ -173,9 +173,7 @@ class GraphReader:
     ) -> tuple[Term, bool]:
         """The result of a graph that a node runs itself, and whether that can call `interrupt`."""
         record = record_of(m, given)
-        if record is not None:
-            record = record._replace(entries={n: freeze(m, v) for n, v in record.entries.items()})
-        inner = self._inner(compiled, record)
+        inner = self._inner(compiled, record and frozen(m, record))
         if inner is None:
             m.gap("it invokes a graph that holds it, or one that is nested too deeply")
             return symbol(), False

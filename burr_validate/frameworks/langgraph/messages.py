@@ -39,6 +39,13 @@ def is_message(value: Term) -> bool:
     return issubclass(class_of(value) or object, BaseMessage)
 
 
+def is_stored(value: Term, lists: Collection[str]) -> bool:
+    """Whether it is one of the messages that these keys hold."""
+    if value.op != "item" or value.args[1].kind is not int:
+        return False
+    return value.args[0].op == "key" and value.args[0].tag in lists
+
+
 def message_class(value: Term) -> type | None:
     """The class of the message that LangChain makes of a value. None if that is not known."""
     if is_message(value):

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from burr_validate.frameworks.effects import Effects
 from burr_validate.frameworks.langgraph import chats, prebuilt, runnables
+from burr_validate.frameworks.langgraph.messages import is_stored
 from burr_validate.frameworks.langgraph.middleware import undecorated
 from burr_validate.frameworks.langgraph.overlay import Host, LangGraphOverlay, SubGraphCall
 from burr_validate.frameworks.langgraph.parameters import unfilled
@@ -30,7 +31,7 @@ from burr_validate.syntax.files import Sources, Unreadable
 from burr_validate.terms.algebra import touched
 from burr_validate.terms.logic import any_of, negate
 from burr_validate.terms.stand_in import StandIn
-from burr_validate.terms.term import FALSE, TRUE, PathCondition, Term, key, symbol
+from burr_validate.terms.term import FALSE, NONE, TRUE, PathCondition, Term, key, symbol
 
 
 class Leaving(NamedTuple):
@@ -163,6 +164,8 @@ class NodeReader:
             take(NodeOutcome(execution.conditions, None, [update], [], is_bare=True))
         else:
             for end in execution.at_each(_returns(execution, runnable, given)):
+                if is_stored(end.value, self._schemas.message_lists) and "content" not in keys:
+                    end = end._replace(value=NONE)  # None of its fields is a key.
                 for outcome in outcomes(execution, end, self._schemas.is_root):
                     take(outcome)
 

@@ -1,17 +1,18 @@
 """What LangGraph's own functions do when a node calls them."""
 
+import operator
 from collections.abc import Callable, Collection
 from types import FunctionType
 from typing import Any, NamedTuple
 
 from langchain_core.messages import RemoveMessage
-from langchain_core.runnables import Runnable
+from langchain_core.runnables import Runnable, RunnableLambda
 from langgraph.config import get_stream_writer
 from langgraph.errors import GraphInterrupt
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.types import Command, Send, interrupt
 
-from burr_validate.frameworks.langgraph import middleware, runnables
+from burr_validate.frameworks.langgraph import chains, middleware, runnables
 from burr_validate.frameworks.langgraph.bindings import bare
 from burr_validate.frameworks.langgraph.messages import histories
 from burr_validate.frameworks.langgraph.schemas import Payload
@@ -86,6 +87,10 @@ class LangGraphOverlay(Overlay):
             return symbol(None, Origin.DEMANDED)
         if callee is RemoveMessage:
             return lost()
+        if callee is RunnableLambda and (function := call.get(0, "func")):
+            return chains.of_function(m, function)
+        if callee is operator.or_ and len(call.args) == 2:
+            return chains.piped(m, *call.args)
         if callee is get_stream_writer:
             return live(runnables.pass_on)
         if callee is runnables.pass_on:
@@ -157,6 +162,9 @@ class LangGraphOverlay(Overlay):
         """Notes that a model is given these messages."""
         for conditions, name in histories(freeze(m, messages), m.conditions):
             self.sent.setdefault(name, []).append(all_of(conditions))
+
+    def method(self, m: Interpreter, record: Record, name: str, call: Call) -> Term | None:
+        return chains.method(m, record, name, call)
 
     def attribute(self, m: Interpreter, record: Record, name: str) -> Term | None:
         """A state that is a dict has keys, and no attributes of those names."""

@@ -5,7 +5,7 @@ user's. What they do is stated here, and only the user's functions that they cal
 """
 
 from collections.abc import Collection, Iterator, Mapping
-from types import FunctionType, MethodType
+from types import MethodType
 from typing import Any
 
 from langchain_core.messages import AIMessage
@@ -98,7 +98,7 @@ def node_update(
     elif callable(prompt) and not issubclass(type(prompt), StandIn):
         named = Record("dict", runnables.injected_into(prompt, ("config", "store")))
         execution.invoke(live(prompt), Call([given], named))
-    if type(innermost(model)) is FunctionType and not is_installed(model):
+    if held.get("is_dynamic_model") is True and not issubclass(type(model), StandIn):
         execution.invoke(live(model), Call([given, run_constant("runtime")], NO_KEYWORDS))
     update = wrapped_updates(execution, overlay, function, given, keys)
     entries = {MESSAGES: sequence("list", (unknown_of(AIMessage, Origin.REPLY),))}

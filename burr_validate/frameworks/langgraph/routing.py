@@ -10,6 +10,7 @@ from burr_validate.frameworks.langgraph.messages import plainer
 from burr_validate.frameworks.langgraph.overlay import is_a
 from burr_validate.interpreter.api import (
     Execution,
+    Interpreter,
     Record,
     content,
     freeze,
@@ -81,11 +82,12 @@ def _target(execution: Execution, item: Term) -> Target:
         return Target(freeze(execution, item))
     node, payload = item.args
     record = record_of(execution, payload)
-    if record is not None:
-        record = record._replace(
-            entries={n: freeze(execution, v) for n, v in record.entries.items()}
-        )
-    return Target(freeze(execution, node), True, record)
+    return Target(freeze(execution, node), True, record and frozen(execution, record))
+
+
+def frozen(m: Interpreter, record: Record) -> Record:
+    """The record as it is now, with no references left in it."""
+    return record._replace(entries={n: freeze(m, value) for n, value in record.entries.items()})
 
 
 class Routes(NamedTuple):

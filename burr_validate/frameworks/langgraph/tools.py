@@ -11,6 +11,7 @@ from burr_validate.frameworks.langgraph import prebuilt, versions
 from burr_validate.frameworks.langgraph.messages import may_answer
 from burr_validate.frameworks.langgraph.overlay import LangGraphOverlay, is_a
 from burr_validate.frameworks.langgraph.returns import NodeOutcome, outcomes
+from burr_validate.frameworks.langgraph.routing import frozen
 from burr_validate.interpreter.api import (
     Call,
     Execution,
@@ -118,9 +119,10 @@ class ToolReader:
             for end in execution.at_each(execution.returns(function, self._arguments(name))):
                 for when, value in cases(end.value, end.conditions):
                     if is_a(value, Command):
-                        found.extend(
-                            outcomes(execution, end._replace(conditions=when, value=value))
-                        )
+                        for each in outcomes(execution, end._replace(conditions=when, value=value)):
+                            # They are applied later, when this return's heap is gone.
+                            updates = [frozen(execution, record) for record in each.updates]
+                            found.append(each._replace(updates=updates))
                         self._note_unanswered(name, value, when, end.place)
                     else:
                         plain.append(value)

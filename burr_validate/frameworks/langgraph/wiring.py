@@ -72,14 +72,15 @@ class Wiring:
     def _seen(self, step: Step, spec: Any, body: Body, branch: Any) -> Record | None:
         """A router with no schema of its own sees its node's keys, and the update under them."""
         schemas = self._schemas
-        if branch.input_schema:
-            return schemas.state(branch.input_schema)
-        if spec is None:
-            return schemas.state(self._graph.state_schema, schemas.channels)
-        also = [*body.raw, *(name for child in step.children for name in child.outputs or ())]
-        also += () if step.loose is FALSE else schemas.channels
-        state = schemas.state(spec.input_schema, also)
         raw = {n: _any_like(values) for n, values in body.raw.items() if n not in schemas.channels}
+        if branch.input_schema:  # It misses a dropped key, but that mistake is the writer's.
+            state = schemas.state(branch.input_schema, raw)
+        elif spec is None:
+            state = schemas.state(self._graph.state_schema, schemas.channels)
+        else:
+            also = [*body.raw, *(name for child in step.children for name in child.outputs or ())]
+            also += () if step.loose is FALSE else schemas.channels
+            state = schemas.state(spec.input_schema, also)
         if not raw or schemas.is_root or not (state and state.view and state.style == "dict"):
             return state
         return state._replace(view=state.view._replace(special={**state.view.special, **raw}))

@@ -8,25 +8,32 @@ from importlib.util import decode_source
 from pathlib import Path
 
 from burr_validate.callers.blocks import Block
+from burr_validate.callers.budget import PER_PARSED_CHARACTER, PER_SEARCHED_FILE, Budget
 from burr_validate.syntax.files import Sources, Unreadable
 from burr_validate.syntax.scopes import FRAMEWORKS
 
 _IMPORT = re.compile(r"\n[ \t]*(?:from +(\.*)([\w.]*) +import +(\([^)]*\)|.*)|import +(.*))")
+_CALLED = re.compile(r"\b(\w+)\(")
+_DEFINED = re.compile(r"\n(?:async def|def|class) +(\w+)")
 _DOTTED = re.compile(r"[\w.]+")
+_HOLDER_HOPS = 5  # How many imports away from its home an app is looked for.
 _HELPER_HOPS = 2  # How many imports away a helper may be that is handed an app.
 
 
 class Project:
     def __init__(self, files: Iterable[Path], homes: Iterable[Path], sources: Sources) -> None:
         """`homes` are the files that build the apps."""
-        self._sources = sources
+        self._sources, self.budget = sources, Budget()
         self.homes = list(dict.fromkeys(homes))
         self.files = list(dict.fromkeys([*self.homes, *files]))
         self._by_name: dict[str, list[Path]] = {}
         for file in self.files:
             self._by_name.setdefault(_module_name(file), []).append(file)
+        self._packages = {file.parts[:-1] for file in self.files if file.name == "__init__.py"}
         self._texts: dict[Path, str] = {}
         self._imports: dict[Path, set[Path]] = {}
+        self._modules: dict[tuple[str, int, Path], Path | None] = {}
+        self._mentions: dict[str, list[Block]] = {}
         self._blocks: dict[Path, Block | None] = {}
 
     def add_notebook(self, cells: Iterable[Path]) -> None:
@@ -47,6 +54,9 @@ class Project:
 
     def block(self, file: Path) -> Block | None:
         if file not in self._blocks:
+            work = 0 if file in self.homes else len(self.text(file)) * PER_PARSED_CHARACTER
+            if work and not self.budget.allows(work):
+                return None
             try:
                 source = self._sources.file(str(file))
                 self._blocks[file] = Block(source.tree, source, None)
@@ -56,6 +66,12 @@ class Project:
 
     def module(self, dotted: str, level: int, importer: Path) -> Path | None:
         """The project's file that an import names. Of several, the one nearest to the importer."""
+        question = dotted, level, importer
+        if question not in self._modules:
+            self._modules[question] = self._find_module(*question)
+        return self._modules[question]
+
+    def _find_module(self, dotted: str, level: int, importer: Path) -> Path | None:
         parts = tuple(filter(None, dotted.split(".")))
         if level:
             folder = importer.parents[min(level, len(importer.parents)) - 1].joinpath(*parts)
@@ -64,11 +80,11 @@ class Project:
             return None
         ranked = []
         for file in self._by_name.get(parts[-1], ()):
-            path = _stem(file).parts
+            path = file.parts[:-1] if file.name == "__init__.py" else (*file.parts[:-1], parts[-1])
             if path[-len(parts) :] == parts:
                 root = path[: -len(parts)]
                 is_above = importer.parts[: len(root)] == root
-                is_package = Path(*root, "__init__.py") in self._by_name.get(root[-1], ())
+                is_package = root in self._packages
                 if parts[0] not in sys.stdlib_module_names and (is_above or not is_package):
                     shared = sum(1 for _ in _common(root, importer.parts))
                     ranked.append((file != importer, shared, is_above, file))
@@ -96,15 +112,14 @@ class Project:
         """The homes, and the files that import one, directly or not."""
         found, others = list(self.homes), [f for f in self.files if f not in self.homes]
         fresh = set(found)
-        while fresh:
+        for _ in range(_HOLDER_HOPS):
             names = {_module_name(file) for file in fresh}
-            packages = {file.parent for file in fresh if file.stem == "__init__"}
+            packages = {file.parts[:-1] for file in fresh if file.stem == "__init__"}
             fresh = {
                 file
                 for file in others
-                if file in self._imports
-                or any(map(self.text(file).__contains__, names))
-                or not packages.isdisjoint(file.parents)
+                if any(map(self.text(file).__contains__, names))
+                or not packages.isdisjoint((file.parts[:-1], file.parts[:-2]))
                 if not self._imported(file).isdisjoint(fresh)
             }
             found += [file for file in others if file in fresh]
@@ -118,18 +133,32 @@ class Project:
         for _ in range(_HELPER_HOPS):
             fresh = {file for importer in fresh for file in self._imported(importer)} - found
             found = found | fresh
-        return [*self.holders, *sorted(found.difference(self.holders))]
+        helpers = sorted(found.difference(self.holders))
+        return [*self.holders, *(file for file in helpers if self._is_called(file))]
+
+    @cached_property
+    def called(self) -> set[str]:
+        """The names that the holders call."""
+        return {name for file in self.holders for name in _CALLED.findall(self.text(file))}
+
+    def _is_called(self, file: Path) -> bool:
+        return not self.called.isdisjoint(_DEFINED.findall("\n" + self.text(file)))
 
     def has(self, word: str, pattern: str, files: Iterable[Path]) -> bool:
         """Whether one of the files matches a pattern, which holds the word."""
         return any(word in text and re.search(pattern, text) for text in map(self.text, files))
 
-    def mentioning(self, word: str, then: str) -> Iterator[Block]:
-        """The blocks that have this word, in the related files where `then` follows it."""
+    def mentioning(self, word: str, then: str) -> list[Block]:
+        """The blocks that have this word, in the holders where `then` follows it."""
         pattern = rf"{re.escape(word)}(?::[^=\n]+)?\s*{re.escape(then)}(?!=)"
-        for file in self.related:
-            if self.has(word, pattern, [file]) and (module := self.block(file)):
-                yield from module.mentioning(word)
+        if pattern not in self._mentions:
+            is_allowed = self.budget.allows(len(self.holders) * PER_SEARCHED_FILE)
+            files = (
+                file for file in self.holders if is_allowed and self.has(word, pattern, [file])
+            )
+            modules = filter(None, map(self.block, files))
+            self._mentions[pattern] = [each for it in modules for each in it.mentioning(word)]
+        return self._mentions[pattern]
 
 
 def _stem(file: Path) -> Path:

@@ -4,6 +4,7 @@ import ast
 from typing import NamedTuple
 
 from burr_validate.callers.blocks import Block, inner_lists, own_nodes
+from burr_validate.callers.budget import PER_READING
 from burr_validate.callers.live import DataClasses
 from burr_validate.callers.overlay import CallerOverlay, Tools
 from burr_validate.callers.resolver import Resolver
@@ -40,12 +41,16 @@ class CallReader:
     def read(
         self, site: ast.Call, context: Context, method: Method, helpers: int = _MOST_HELPERS
     ) -> Reading:
+        if not self.resolver.project.budget.allows(PER_READING):
+            return UNREAD
         overlay = CallerOverlay(self._tools, site, context, method)
         overlay.helpers_left = helpers
         execution = Execution(self._sources, overlay)
         *_, root = context.stack()
         result: list[bool] = []
         api.attempt(lambda: result.append(overlay.run_root(execution, root)))
+        if self.resolver.project.budget.is_spent:  # Some name may have been left unresolved.
+            return UNREAD
         if overlay.visits:
             return Reading(
                 overlay.visits, overlay.reads(execution), any(result), overlay.is_steered

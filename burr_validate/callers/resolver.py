@@ -19,6 +19,7 @@ from burr_validate.callers.blocks import (
     constant_text,
     last_name,
 )
+from burr_validate.callers.budget import PER_EXPRESSION
 from burr_validate.callers.names import argument_for, bindings_of, unless_changed
 from burr_validate.callers.project import Project
 from burr_validate.callers.values import (
@@ -38,7 +39,6 @@ from burr_validate.callers.values import (
 _DEEPEST = 60  # Expressions that are being resolved, one for the sake of another.
 _DEEPEST_CALL = 8
 _MOST_VALUES = 24
-_WORK = 20_000
 _ANYTHING: list[Value] = [Unknown.ANYTHING]
 _PROPERTIES = {"property", "cached_property"}
 # Functions that give back an argument, by its position.
@@ -65,15 +65,15 @@ class Resolver:
         self.project = project
         self._finishers, self._build_calls, self._birthplaces = finishers, build_calls, birthplaces
         self._known: dict[tuple[ast.expr, Context], list[Value]] = {}
-        self._depth, self._work = 0, _WORK
+        self._depth = 0
 
     def values(self, node: ast.expr, context: Context) -> list[Value]:
         if (found := self._known.get((node, context))) is not None:
             return found
-        if self._depth > _DEEPEST or self._work < 0:
+        if self._depth > _DEEPEST or not self.project.budget.allows(PER_EXPRESSION):
             return _ANYTHING
         self._known[node, context] = []  # A cycle adds nothing.
-        self._depth, self._work = self._depth + 1, self._work - 1
+        self._depth += 1
         found = list(dict.fromkeys(self._values(node, context)))
         self._depth -= 1
         found = self._known[node, context] = found if len(found) <= _MOST_VALUES else _ANYTHING
@@ -204,9 +204,8 @@ class Resolver:
 
     def _mentioning(self, word: str, base: ast.expr, context: Context) -> Iterable[Block]:
         """A plain variable is known by its name in its own file alone."""
-        if isinstance(base, ast.Name):
-            return context.block.module.mentioning(word)
-        return self.project.mentioning(word, then="=")
+        others = [] if isinstance(base, ast.Name) else self.project.mentioning(word, then="=")
+        return [*context.block.module.mentioning(word), *others]
 
     def _may_be_same(self, base: ast.expr, context: Context, owners: list[Value]) -> bool:
         if not isinstance(base, ast.Name):

@@ -4,7 +4,6 @@ import ast
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from pathlib import Path
 from typing import NamedTuple
 
 from burr_validate.callers.blocks import Block, Function, last_name
@@ -61,12 +60,15 @@ class SiteFinder:
         self._is_known, self._may_matter = is_known, may_matter
         self._callers: dict[Block, list[tuple[ast.Call, Block]]] = {}
         self._left = 0
+        self._holders = {str(file) for file in self._project.holders}
 
     def sites(self) -> Iterator[CallSite]:
         project, calls = self._project, self._reader.calls
         clues = re.compile(calls.CLUES)
         named = re.compile(rf"\.\s*({'|'.join(calls.METHODS)})\b")
         for file in project.related:
+            if project.budget.is_spent:
+                return
             text = project.text(file)
             if file in project.homes or clues.search(text):
                 for name in dict.fromkeys(named.findall(text)):
@@ -84,7 +86,7 @@ class SiteFinder:
                         yield from self._handed_on(call, handed, method, Context(block))
 
     def _is_held(self, block: Block) -> bool:
-        return Path(block.file.path) in self._project.holders
+        return block.file.path in self._holders
 
     def _may_be_handed(self, block: Block) -> bool:
         """Whether code that can get hold of an app may call this, directly or through one more."""
@@ -92,11 +94,12 @@ class SiteFinder:
             return True
         while block.parent and block.parent.parent:
             block = block.parent
-        name = getattr(block.node, "name", None)
-        near = [each for each in block.module.children if name and f"{name}(" in each.text]
-        texts = [self._project.text(file) for file in self._project.holders]
-        return any(f"{getattr(each.node, 'name')}(" in text for each in near for text in texts) or (
-            name is not None and any(name in text for text in texts)
+        name = getattr(block.node, "name", "")
+        return any(
+            getattr(each.node, "name") in self._project.called
+            and (each is block or name in each.text)
+            for each in block.module.children
+            if name
         )
 
     def _handed_on(
@@ -107,7 +110,7 @@ class SiteFinder:
             yield CallSite(call, context, method, apps, False, UNREAD)
 
     def _climb(self, call: ast.Call, method: Method, chain: _Chain) -> Iterator[CallSite]:
-        if (context := self._context(chain)) is None:
+        if self._project.budget.is_spent or (context := self._context(chain)) is None:
             return
         self._left -= 1
         found = self._resolver.values(getattr(call.func, "value"), context)
@@ -153,14 +156,11 @@ class SiteFinder:
             named = code.owner if code.owner and getattr(code.node, "name") == "__init__" else code
             name = getattr(named.node, "name")
             is_local = code.parent is not None and isinstance(code.parent.node, Function)
-            blocks = (
-                code.module.mentioning(name)
-                if is_local
-                else self._project.mentioning(name, then="(")
-            )
+            blocks = [*code.module.mentioning(f"{name}(")]
+            blocks += [] if is_local else self._project.mentioning(name, then="(")
             self._callers[code] = [
                 (call, block)
-                for block in blocks
+                for block in dict.fromkeys(blocks)
                 for call in block.index.calls
                 if last_name(call.func) == name and self._callee(call, Context(block), named)
             ]

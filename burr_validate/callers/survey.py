@@ -21,6 +21,7 @@ from burr_validate.output.plain import short_path
 from burr_validate.syntax.files import Sources
 from burr_validate.terms.term import NONE, symbol
 
+_TOO_MUCH = "There is too much code near this app to read it all, so some calls are not judged."
 _TAG = "@tag:"
 _SETS = r"(?<!\bself)\.{0}\s*=[^=]|setattr\([^)]*\b{0}\b"  # An attribute of another object.
 
@@ -103,6 +104,8 @@ class _FrameworkCallers:
                     unsure.append(SeenCall(entry, site))
         sure += [SeenCall(call, None) for call in _real_calls(twins, sure)]
         seen = _distinct([*sure, *(_doubt(call, sure) for call in unsure)])
+        if self._project.budget.is_spent:
+            seen.append(SeenCall(Entry(notes=[_TOO_MUCH]), None))
         if any(twin.served for twin in twins) or self._sets_store:
             seen.append(SeenCall(Entry(brings_store=True), None))
         takes_state = not self._hooks.has_state(app.target) and self._calls.STORE is not None

@@ -31,6 +31,7 @@ from burr_validate.model.workflow import Fault, Hazard
 from burr_validate.terms import algebra
 from burr_validate.terms.functions import class_of, is_subclass
 from burr_validate.terms.logic import all_of, any_of, choose, negate, one_of
+from burr_validate.terms.needs import could_have
 from burr_validate.terms.term import (
     ABSENT,
     FREE,
@@ -120,7 +121,7 @@ def _record_attribute(m: Interpreter, base: Term, record: Record, name: str, at:
         if found is ABSENT:
             fix = f'write `{_state_name(at)}["{name}"]`'
             _misread(m, name, AttributeError, at, "its state has keys but no such attribute", fix)
-        elif found is None and base.op == "ref" and not hasattr(dict, name):
+        elif found is None and base.op == "ref" and not could_have(dict, name):
             if values.is_complete(record) and record.style == "dict":
                 fault = values.missing_from(m, record, "attribute", name, TRUE, at)
                 m.throw(AttributeError, TRUE, [fault])

@@ -167,6 +167,8 @@ def member(m: Interpreter, value: Any, cls: type, receiver: Term, name: str) -> 
         return bound(value.__func__, live(cls))
     if issubclass(kind, (property, functools.cached_property)):
         getter = value.fget if issubclass(kind, property) else value.func
+        if receiver.op == "ref" and is_users(m, cls) and not users_function(getter):
+            return lost(None, Source(name))  # A library works it out from the object's fields.
         return m.invoke(live(getter), Call([receiver], NO_KEYWORDS))
     if getter := users_function(class_attribute(kind, "__get__")):
         return m.invoke(live(getter), Call([live(value), receiver, live(cls)], NO_KEYWORDS))

@@ -10,7 +10,7 @@ from burr_validate.interpreter.iteration import as_list
 from burr_validate.interpreter.libraries import descriptors, formats, langchain, sets
 from burr_validate.interpreter.libraries.reflection import compare_type
 from burr_validate.interpreter.libraries.typing_forms import is_form
-from burr_validate.interpreter.machine import Interpreter
+from burr_validate.interpreter.machine import NO_KEYWORDS, Call, Interpreter
 from burr_validate.interpreter.values import (
     as_mapping,
     content,
@@ -58,6 +58,9 @@ def _overloaded(m: Interpreter, name: str, left: Term, right: Term) -> Term | No
 
 
 def binary(m: Interpreter, op: ast.operator, left: Term, right: Term, at: Any) -> Term:
+    if isinstance(op, ast.BitOr):
+        if result := m.overlay.call(m, operator.or_, Call([left, right], NO_KEYWORDS, at)):
+            return result
     if (left.flags | right.flags) & LOCAL:
         if result := _overloaded(m, _METHODS[type(op)], left, right):
             return result

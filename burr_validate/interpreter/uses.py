@@ -48,6 +48,8 @@ def needs_value(
     if value.op == "ref":
         value = content(m, value)  # A copy of None is None.
     op = value.op
+    if m.conditions and value.keys and _was_vetted(m, value):
+        return
     if op == "key":
         found = [(value.tag, holds(value, NONE))]
     elif op == "ite" or (op in PROJECTIONS and value.keys):
@@ -58,6 +60,19 @@ def needs_value(
     for name, when in found:
         fault = Hazard(Fault.NONE_USE, name, m.conditions + (when,), m.place(at), use)
         m.throw(error, when, () if isinstance(name, RunConstant) else (fault,))
+
+
+def _was_vetted(m: Interpreter, value: Term) -> bool:
+    """Whether unread code has been asked about the value, as in `if is_valid(value):`.
+
+    Its answer is related to the value, so nothing shows that None gets past it.
+    """
+    for test in m.conditions:
+        while test.op == "not" or test.op == "truthy":
+            test = test.args[0]
+        if test.op == "call" and test.args[-1:] == (value,):
+            return True
+    return False
 
 
 def _nones(value: Term) -> Iterable[tuple[str, Term]]:

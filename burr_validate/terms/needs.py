@@ -1,5 +1,8 @@
 """What a read needs of the value that it looks into, and whether a value can fall short of it."""
 
+from collections import OrderedDict, deque
+from functools import cached_property
+from types import FunctionType
 from typing import Literal, NamedTuple
 
 from burr_validate.terms.functions import Function
@@ -23,6 +26,12 @@ from burr_validate.terms.unknowns import PROJECTIONS, shape_of
 
 _LONGEST_PATH = 16
 _LITERALS = ("const", "format", "list", "tuple", "dict")
+_SEQUENCES = (list, tuple, set, deque, range)
+_HELD_AS: dict[type, tuple[type, ...]] = {
+    list: _SEQUENCES,
+    tuple: _SEQUENCES,
+    dict: (OrderedDict, type({}.keys())),
+}
 
 
 class Need(NamedTuple):
@@ -115,12 +124,26 @@ def _lacks_attribute(term: Term, need: Need) -> bool:
     if name.startswith("_"):
         return False
     if term.op == "object":
-        return term.tag.closed and name not in term.tag.names and not defines(term.cls, name)
+        is_there = name in term.tag.names or defines(term.cls or object, name)
+        return term.tag.closed and not is_there and not _set_by_a_getter(term.cls, name)
     shape = shape_of(term)
     if shape.closed and shape.cls is not None and shape.cls is not dict:
         return name not in shape.attributes and not defines(shape.cls, name)
     is_data = _is_literal(term) or shape.closed
-    return is_data and not need.converted and not defines(term.kind or dict, name)
+    return is_data and not need.converted and not could_have(term.kind or dict, name)
+
+
+def could_have(kind: type, name: str) -> bool:
+    """Whether a value that is held as this kind of container may have the attribute."""
+    return any(defines(each, name) for each in _HELD_AS.get(kind, (kind,)))
+
+
+def _set_by_a_getter(cls: type, name: str) -> bool:
+    """Whether a property of the class names the attribute, and so may set it when it is read."""
+    members = [each for base in cls.__mro__ for each in vars(base).values()]
+    getters = [each.fget for each in members if type(each) is property]
+    getters += [each.func for each in members if type(each) is cached_property]
+    return any(type(each) is FunctionType and name in each.__code__.co_names for each in getters)
 
 
 class HasAttribute(Function):

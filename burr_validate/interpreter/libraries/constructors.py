@@ -3,6 +3,7 @@
 import dataclasses
 import enum
 import typing
+from collections.abc import Iterable
 from types import FunctionType, SimpleNamespace
 from typing import Any
 
@@ -27,7 +28,6 @@ from burr_validate.terms.term import (
     ABSENT,
     FALSE,
     FREE,
-    NONE,
     TRUE,
     Term,
     const,
@@ -92,7 +92,7 @@ def instantiate(m: Interpreter, cls: type, call: Call) -> Term | None:
     if defaults is not None and not users_function(constructor):
         if pydantic.is_model(cls) and constructor is not pydantic.stock("__init__"):
             return None  # As with settings, which fill themselves from the environment.
-        given = call.keywords.written(dict(zip(defaults, call.args)), None)
+        given = call.keywords.written(dict(zip(_positional(cls, defaults), call.args)), None)
         given = given if call.complete else given.loosened()
         return from_fields(m, cls, given, call, pydantic.is_model(cls) and is_reply(given.base))
     bases = [base for base in cls.__mro__[:-1] if base.__module__ not in ("abc", "typing")]
@@ -102,6 +102,12 @@ def instantiate(m: Interpreter, cls: type, call: Call) -> Term | None:
     if type(constructor) is FunctionType:
         m.invoke(live(constructor), call._replace(args=[instance, *call.args]))
     return instance
+
+
+def _positional(cls: type, fields: Iterable[str]) -> Iterable[str]:
+    """The names of the arguments that a class with fields takes by position."""
+    names = class_attribute(cls, "__match_args__")
+    return names if type(names) is tuple else fields
 
 
 def _is_plain_dict(m: Interpreter, cls: type) -> bool:
@@ -145,8 +151,11 @@ def from_fields(m: Interpreter, cls: Any, given: Record, call: Call, parsed: boo
     places = {name: place for name in fields if given.value(name) is not ABSENT}
     record = Record("model", fields, places=places, cls=cls, lent="*" in validated)
     instance = m.allocate(record)
-    for name, extra in (("__post_init__", []), ("model_post_init", [NONE])):
+    for name in ("__post_init__", "model_post_init"):
         if hook := users_function(class_attribute(cls, name)):
+            # A dataclass hands on the arguments that are no fields; pydantic, a context.
+            wanted = hook.__code__.co_varnames[1 : hook.__code__.co_argcount]
+            extra = [shadow(given.value(each), lost()) for each in wanted]
             m.invoke(live(hook), Call([instance, *extra], NO_KEYWORDS, call.node))
     if is_checked and m.attempts and any(each.flags & FREE for each in fields.values()):
         access.may_raise(m)

@@ -14,6 +14,7 @@ from burr_validate.interpreter.libraries.introspection import (
     is_installed,
     module_names,
     subclasses,
+    users_function,
 )
 from burr_validate.interpreter.libraries.pydantic import classes as pydantic
 from burr_validate.interpreter.machine import Interpreter
@@ -161,22 +162,28 @@ def _one_shape(annotation: Any, parsed: bool, depth: int) -> Shape:
         return Shape(cls, item=item, independent=parsed and item is not None)
     is_own = parsed or not is_installed(cls)
     exact = parsed or (is_own and next(subclasses(cls), None) is None)
-    is_plain = pydantic.is_model(cls) or not defines(cls, "__post_init__")
+    is_plain = not _is_finished_by_user(cls)
     return Shape(
         cls,
         exact=exact,
         attributes=_Shapes(cls, parsed),
-        closed=exact and is_plain and is_closed(cls),
+        closed=exact and (is_plain or pydantic.is_model(cls)) and is_closed(cls),
         independent=is_own and is_plain and "*" not in pydantic.validated_fields(cls),
     )
+
+
+def _is_finished_by_user(cls: type) -> bool:
+    hooks = ("__post_init__", "model_post_init")
+    return any(users_function(class_attribute(cls, name)) for name in hooks)
 
 
 def _field_shape(cls: type, name: str, annotation: Any, parsed: bool) -> Shape:
     if type(annotation) in (str, typing.ForwardRef):
         annotation = typing_forms.resolve(annotation, module_names(cls))
     field = (pydantic.model_fields(cls) or {}).get(name)
+    parsed = parsed and not _is_finished_by_user(cls)
     if field is None:
-        return shape_for(annotation, parsed and not defines(cls, "__post_init__"))
+        return shape_for(annotation, parsed)
     # What a validator of the user's makes of a value is no longer the model's choice.
     shape = shape_for(annotation, parsed and not pydantic.validated_fields(cls) & {name, "*"})
     changed: dict[str, Any] = {}

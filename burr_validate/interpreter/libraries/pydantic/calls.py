@@ -5,7 +5,6 @@ from burr_validate.interpreter.iteration import exact_items
 from burr_validate.interpreter.libraries import constructors, containers, hints
 from burr_validate.interpreter.libraries.pydantic.classes import (
     MODEL,
-    aliases,
     is_root_model,
     model_fields,
 )
@@ -56,6 +55,7 @@ def _dump(m: Interpreter, call: Call) -> Term | None:
     is_json = call.get(None, "mode") == const("json")
     entries = {name: _dumped(m, value, is_json, call) for name, value in model.entries.items()}
     record = model._replace(style="dict", cls=None, entries=entries)
+    infos = (model_fields(model.cls) or {}).values()
     for option, value in call.keywords.entries.items():
         names = [each.tag for each in exact_items(m, value) or () if each.op == "const"]
         if option == "exclude" and names and values.record_of(m, value) is None:
@@ -67,14 +67,15 @@ def _dump(m: Interpreter, call: Call) -> Term | None:
             entries = {n: choose(algebra.identical(v, NONE), ABSENT, v) for n, v in fields}
             record = record._replace(entries=entries)
         elif option != "mode" and value is not FALSE:
-            if option != "by_alias" or aliases(model.cls):
+            if option != "by_alias" or any(f.serialization_alias for f in infos):
                 return m.allocate(_UNNAMED)
     return m.allocate(record)
 
 
 def _dumps_its_own_way(cls: type) -> bool:
     decorators = getattr(cls, "__pydantic_decorators__")
-    return bool(decorators.model_serializers or decorators.computed_fields)
+    own = decorators.model_serializers, decorators.field_serializers, decorators.computed_fields
+    return any(own)
 
 
 def _dumped(m: Interpreter, value: Term, is_json: bool, call: Call) -> Term:

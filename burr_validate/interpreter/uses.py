@@ -19,11 +19,13 @@ from burr_validate.terms.term import (
     FREE,
     NONE,
     TRUE,
+    PathCondition,
     Term,
+    lost,
 )
 from burr_validate.terms.term import made as made
 from burr_validate.terms.term import mapping, node
-from burr_validate.terms.unknowns import PROJECTIONS, is_left_out
+from burr_validate.terms.unknowns import PROJECTIONS, is_left_out, source_of
 
 _LARGEST_SUBJECT = 200  # A larger choice is not looked into.
 
@@ -48,8 +50,6 @@ def needs_value(
     if value.op == "ref":
         value = content(m, value)  # A copy of None is None.
     op = value.op
-    if m.conditions and value.keys and _was_vetted(m, value):
-        return
     if op == "key":
         found = [(value.tag, holds(value, NONE))]
     elif op == "ite" or (op in PROJECTIONS and value.keys):
@@ -58,21 +58,21 @@ def needs_value(
     else:
         return
     for name, when in found:
-        fault = Hazard(Fault.NONE_USE, name, m.conditions + (when,), m.place(at), use)
+        fault = Hazard(Fault.NONE_USE, name, (*_path(m, value), when), m.place(at), use)
         m.throw(error, when, () if isinstance(name, RunConstant) else (fault,))
 
 
-def _was_vetted(m: Interpreter, value: Term) -> bool:
-    """Whether unread code has been asked about the value, as in `if is_valid(value):`.
+def _path(m: Interpreter, value: Term) -> PathCondition:
+    """The path so far. It proves nothing if it rests on what unread code said of this value.
 
-    Its answer is related to the value, so nothing shows that None gets past it.
+    After `if is_valid(value):`, the answer is related to the value in a way that is not known.
     """
     for test in m.conditions:
         while test.op == "not" or test.op == "truthy":
             test = test.args[0]
-        if test.op == "call" and test.args[-1:] == (value,):
-            return True
-    return False
+        if test.op == "call" and test.args and value.keys and test.args[-1].keys == value.keys:
+            return (*m.conditions, lost(bool, source_of(test)))
+    return m.conditions
 
 
 def _nones(value: Term) -> Iterable[tuple[str, Term]]:
@@ -134,7 +134,7 @@ def _needs(
             name = next(iter(test.keys), "")
             local = Need(*need[:3], _subject(at)) if not name else need
             probe = test if test.op == "lacks" else node("lacks", (option,), bool, local)
-            when = (*m.conditions, *conditions, test)
+            when = (*(_path(m, value) if need is A_VALUE else m.conditions), *conditions, test)
             m.findings.hazards.append(Hazard(fault, name, when, m.place(at), use, probe=probe))
 
 

@@ -25,6 +25,7 @@ from burr_validate.terms.term import (
     lost,
     node,
 )
+from burr_validate.terms.texts import pieces
 from burr_validate.terms.unknowns import shape_of
 
 LARGEST = 200  # A larger computation becomes lost.
@@ -245,6 +246,9 @@ def equal(term: Term, other: Term) -> Term:
             return FALSE
         if other.kind in NUMBERS and _within(term, other) is False:
             return FALSE
+        if other.kind is str and term.op in ("format", "+"):
+            if any(piece and piece not in other.tag for piece in pieces(term)):
+                return FALSE
         if other.tag == "" and shape_of(term).filled:
             return FALSE
     elif not other.args and term.kind is other.kind:
@@ -296,6 +300,9 @@ def contains(container: Term, member: Term) -> Term:
         return any_of((equal(member, const(container.tag)), contains(container.args[0], member)))
     if container.op == "append":
         return any_of((equal(member, container.args[1]), contains(container.args[0], member)))
+    if member.op == "const" and member.kind is str and container.op in ("format", "+"):
+        if any(piece and member.tag in piece for piece in pieces(container)):
+            return TRUE
     shape = shape_of(container)
     if shape.closed and shape.keys and member.op == "const" and member.tag not in shape.keys:
         return FALSE

@@ -25,6 +25,7 @@ from burr_validate.terms.term import (
     lost,
     symbol,
 )
+from burr_validate.terms.texts import ends_with
 from burr_validate.terms.unknowns import item_shape, part, shape_of
 
 
@@ -107,6 +108,12 @@ def method(name: str, args: tuple[Term, ...]) -> Term:
     receiver = args[0]
     if name == "get" and len(args) in (2, 3) and (found := _get(*args)) is not None:
         return found
+    if name in ("startswith", "endswith") and len(args) == 2:
+        if receiver.op == "ite":
+            return spread(receiver, lambda each: method(name, (each, args[1])))
+        if receiver.op in ("format", "+") and args[1].op == "const" and args[1].kind is str:
+            if (answer := ends_with(receiver, args[1].tag, name == "startswith")) is not None:
+                return const(answer)
     if is_ground(receiver) and is_pure_method(receiver.kind, name):
         return compute("method", args, PURE_METHODS.get(name), name)
     if name not in PURE_METHODS and not (receiver.keys or receiver.flags & FREE):

@@ -107,7 +107,7 @@ def instantiate(m: Interpreter, cls: type, call: Call) -> Term | None:
 def _positional(cls: type, fields: Iterable[str]) -> Iterable[str]:
     """The names of the arguments that a class with fields takes by position."""
     names = class_attribute(cls, "__match_args__")
-    return names if type(names) is tuple else fields
+    return names if type(names) is tuple and names else fields
 
 
 def _is_plain_dict(m: Interpreter, cls: type) -> bool:

@@ -25,6 +25,8 @@ def is_covered(facts: Facts, fork: Fork, position: int) -> bool:
     """Whether the routes before this one leave it nothing."""
     test = fork.routes[position].test
     earlier = [route.test for route in fork.routes[:position]]
+    if test is TRUE and len(earlier) == 1 and earlier[0].size <= 3 and earlier[0] is not TRUE:
+        return False  # A default after one plain test.
     if test.op == "==" and all(e.op == "==" and e.args[0] == test.args[0] for e in earlier):
         if all(each.args[1].op == "const" for each in (test, *earlier)):  # A dispatch table.
             return any(each.args[1].tag == test.args[1].tag for each in earlier)

@@ -1,5 +1,6 @@
 """Sound apps of the kinds that make a checker run away. Each is checked once, in a new process."""
 
+import compileall
 import multiprocessing
 import pkgutil
 import resource
@@ -12,6 +13,7 @@ from benchmarks import slow_apps
 from benchmarks.timing import Figure
 from benchmarks.verifying import require_report
 
+import burr_validate
 from burr_validate import check
 
 NAMES = [module.name for module in pkgutil.iter_modules(slow_apps.__path__)]
@@ -31,6 +33,7 @@ def measure(name: str) -> tuple[float, float]:
 
 def run() -> list[Figure]:
     figures = []
+    compileall.compile_dir(burr_validate.__path__[0], quiet=2)  # As an installer does.
     spawning = multiprocessing.get_context("spawn")
     with ProcessPoolExecutor(1, spawning, max_tasks_per_child=1) as pool:
         for name, (seconds, peak) in zip(NAMES, pool.map(measure, NAMES)):

@@ -10,7 +10,7 @@ from burr_validate.interpreter.expressions import arguments, evaluate
 from burr_validate.interpreter.findings import Findings
 from burr_validate.interpreter.frames import Heap
 from burr_validate.interpreter.iteration import as_list, known_items, samples
-from burr_validate.interpreter.lazy import is_coroutine, is_generator
+from burr_validate.interpreter.lazy import is_coroutine
 from burr_validate.interpreter.machine import NO_KEYWORDS, Call, Interpreter, Overlay, Snapshot
 from burr_validate.interpreter.methods import call_method, from_pairs
 from burr_validate.interpreter.objects import annotation_of, choices_of, found, unknown_of
@@ -72,7 +72,6 @@ __all__ = [
     "content",
     "freeze",
     "is_coroutine",
-    "is_generator",
     "known_items",
     "made",
     "needs_value",

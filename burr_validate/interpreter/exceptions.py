@@ -148,7 +148,7 @@ def _tests_its_error(node: ast.ExceptHandler) -> bool:
     return any(getattr(each, "id", None) == node.name for it in tests for each in ast.walk(it))
 
 
-def run_try(m: Interpreter, node: ast.Try) -> None:
+def run_try(m: Interpreter, node: ast.Try | ast.TryStar) -> None:
     def body() -> None:
         m.run_block(node.body)
 

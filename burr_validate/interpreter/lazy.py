@@ -14,6 +14,7 @@ from burr_validate.interpreter.machine import Interpreter, Modelled, Pending
 from burr_validate.interpreter.records import Record
 from burr_validate.terms import algebra
 from burr_validate.terms.logic import all_of, choose
+from burr_validate.terms.symbols import Source
 from burr_validate.terms.term import ABSENT, LOST, NONE, Term, leaves, live, lost, sequence
 
 YIELDS = "<yields>"  # The variable in which a generator collects what it yields.
@@ -68,8 +69,7 @@ class Suspended(Modelled):
         with contextlib.ExitStack() as after_first:
             items = self.run(m, note)
         if heaps:
-            goes_on, ends = lost(bool, self.source), [Snapshot((), {}, h) for h in (m.heap, *heaps)]
-            m.heap = m.merge(ends[0], ends[1], lambda a, b: choose(goes_on, a, b)).heap
+            may_stop_at(m, heaps[0], self.source)
         return items
 
     def leave(self, m: Interpreter, left: Term) -> None:
@@ -93,6 +93,12 @@ class Suspended(Modelled):
         m.perhaps(lambda: self.run(m, lambda item: lost()), self.source)
         self.leave(m, lost(list))
         return lost()
+
+
+def may_stop_at(m: Interpreter, earlier: Heap, source: Source | None) -> None:
+    """What has changed since this heap may never have happened."""
+    goes_on, now = lost(bool, source), Snapshot((), {}, m.heap)
+    m.heap = m.merge(now, now._replace(heap=earlier), lambda a, b: choose(goes_on, a, b)).heap
 
 
 def suspended(value: Term) -> Suspended | None:

@@ -9,7 +9,7 @@ from types import BuiltinFunctionType, FunctionType
 from typing import Any
 
 from burr_validate.interpreter import exceptions, lazy
-from burr_validate.interpreter.frames import NO_KEYWORDS, Call, Grouped, Handler
+from burr_validate.interpreter.frames import NO_KEYWORDS, Call, Grouped, Handler, Heap
 from burr_validate.interpreter.machine import Control, Interpreter, Modelled, Pending
 from burr_validate.interpreter.managers import Manager
 from burr_validate.interpreter.values import content
@@ -24,7 +24,11 @@ class Task(Modelled):
     def __init__(self, m: Interpreter, work: Callable[[], Term]) -> None:
         self._handler = Handler(_STATE_ERRORS, lambda error: None)
         self._handler.raises_again = True
+        before = m.heap.copy()
         self.value = exceptions.value_or(m, work, self._handler, lambda: symbol(Exception))
+        # The objects that it has changed, as they were.
+        changed = {n: cell for n, cell in before.items() if m.heap.get(n) is not cell}
+        self._before = Heap.of(changed, m.heap.allocated)
         m.has_lazy_values = True
         if self._handler.raised:  # Should we lose track of it, its result may still be asked for.
             m.pending[self] = Pending(lambda: self.result(m), None)
@@ -47,6 +51,8 @@ class Task(Modelled):
     def method(self, m: Interpreter, name: str, call: Call) -> Term | None:
         if name == "result":
             return self.result(m)
+        if name == "cancel":
+            lazy.may_stop_at(m, self._before, m.source(call.node))
         if name in ("cancel", "exception"):
             self.outcome(m)
             return symbol()

@@ -76,6 +76,8 @@ def untaken_values(facts: Facts, step: Step, fork: Fork) -> Iterator[UntakenValu
         earlier = [w for w in facts.writers(name) if w is not step] if name in after.keys else []
         for writer in (step, *earlier):
             for write in (write for write in writer.writes if write.key == name):
+                if write.value is TRUE and _is_stop_flag(facts, fork, name):
+                    continue
                 for when, value in _known_values(write):
                     if writer is step:
                         found = _own(facts, step, fork, name, value, when)
@@ -83,6 +85,11 @@ def untaken_values(facts: Facts, step: Step, fork: Fork) -> Iterator[UntakenValu
                         found = _inherited(facts, step, fork, writer, name, value)
                     if found:
                         yield UntakenValue(writer, write, value, found)
+
+
+def _is_stop_flag(facts: Facts, fork: Fork, name: str) -> bool:
+    """Whether the run goes on only while the key is False. Raising it is then the way to stop."""
+    return all(facts.may_pass(route.test, name, FALSE) for route in fork.routes)
 
 
 def _known_values(write: Write) -> Iterator[tuple[PathCondition, Term]]:

@@ -13,6 +13,7 @@ from burr_validate.terms.term import FALSE, Term
 
 # A site can fail only where one of these holds. With none, it may fail anywhere.
 Candidate = tuple[Site, list[Question]]
+_NOT_ASKED: list[Question] = []
 
 
 def candidates(workflow: Workflow, ranges: ValueRanges, sites: Iterable[Site]) -> list[Candidate]:
@@ -43,9 +44,10 @@ class _Values:
         """Questions of which one must hold for the test to. None if it can hold without any."""
         op = test.op
         if op == "holds" or op == "lacks":
-            if test not in self._needs:
-                self._needs[test] = self._holds(test) if op == "holds" else self._lacks(test)
-            return self._needs[test]
+            known = self._needs.get(test, _NOT_ASKED)
+            if known is _NOT_ASKED:
+                known = self._needs[test] = (self._holds if op == "holds" else self._lacks)(test)
+            return known
         if op == "and":
             each_needs = (self.needs(arg) for arg in test.args if arg.keys)
             return min((each for each in each_needs if each is not None), key=len, default=None)

@@ -9,7 +9,8 @@ lacks raises, and an unknown node ends the branch with only a log line.
 **How to fix:** add a transition for the value, or a default. If the stop is meant, make it a halt.
 
 **Stays silent when:** the value comes from outside, the action is a halt, or the caller chooses
-the next action itself.
+the next action itself. An action may also end the run by setting a flag to `True`, where every
+transition needs it to be `False`.
 
 **Example**, with the mend as a diff:
 

@@ -42,6 +42,7 @@ _FIXES = {
     Missing.VARIABLE: "set {}, in the environment or in `env` in [tool.burr-validate]",
     Missing.SETTING: "set the variable of {}, as with `env` in [tool.burr-validate]",
     Missing.RESULT: "supply the service or file that {} needs",
+    Missing.RUN: "build the graph without {}",
 }
 
 

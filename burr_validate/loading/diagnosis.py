@@ -1,6 +1,7 @@
 """Tells a lack of environment from a bug in the project, and says what to try for it."""
 
 import ast
+import os
 import re
 import subprocess
 import traceback
@@ -102,7 +103,8 @@ class Diagnosis:
         is_cycle = type(raised.error) is ImportError and raised.error.name in importing
         if not is_cycle or self._job.names or "." not in importing[0]:
             return []  # A script, or a module that a server is told to import, does come first.
-        return [Cure(Remedies(imported_first=frozenset([name]))) for name in importing[1:4]]
+        others = importing[importing.index(str(getattr(raised.error, "name"))) + 1 :]
+        return [Cure(Remedies(imported_first=frozenset([name]))) for name in others[:3]]
 
     def _past_empty_values(self, raised: _Raised) -> list[Cure]:
         """For a guard on a key that comes from a file of settings, where it is left empty."""
@@ -202,6 +204,8 @@ class Diagnosis:
             return not isinstance(spot.path[-2], ast.Expr)  # Else it only waits for a person.
         if isinstance(raised.error, SystemExit):
             return any(frame.f_globals.get("__name__") == "argparse" for frame in raised.below)
+        if raised.below and receiver_class(raised.below[0]) is type(os.environ):
+            return isinstance(raised.error, TypeError)  # A key that is left to be filled in.
         libraries = {library_name(frame, self._log) for frame in raised.below} - {""}
         objects = set(map(receiver_class, raised.below))
         if spot.is_guard and self._was_called_by_lister(raised):

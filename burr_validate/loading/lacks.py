@@ -16,6 +16,7 @@ class Missing(enum.Enum):
     VARIABLE = enum.auto()
     SETTING = enum.auto()  # A field of a settings class.
     RESULT = enum.auto()  # Of code that needs a service, a file or a person.
+    RUN = enum.auto()  # In a notebook, what a run would have left.
 
 
 class Lack(NamedTuple):

@@ -24,6 +24,7 @@ from burr_validate.syntax.notebooks import read_cells
 from burr_validate.syntax.versions import parse
 
 _DEFINITIONS = (ast.Import, ast.ImportFrom, ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+_OF_MISSING_DATA = (AttributeError, LookupError, TypeError, ValueError)
 
 
 class _Statement(NamedTuple):
@@ -51,7 +52,7 @@ class Notebook:
         for number, statement in enumerate(statements):
             # What follows a run mostly looks at its result, and there is none.
             if not has_run or number in needed:
-                has_run |= self._is_stopped(statement)
+                has_run |= self._is_stopped(statement, has_run)
         if broken:
             raise broken
 
@@ -75,21 +76,24 @@ class Notebook:
                 found.append(_Statement(file, written, runnable, builds))
         return found, None
 
-    def _is_stopped(self, statement: _Statement) -> bool:
+    def _is_stopped(self, statement: _Statement, has_run: bool) -> bool:
         recorder, names = self._recorder, vars(self.module)
         known = len(recorder.builds)
         try:
             self._execute(statement)
+            if recorder.stopped_at is None:
+                return False
         except BaseException as error:
-            if recorder.stopped_at is None or isinstance(error, OutOfTime):
+            # An app that has not run lacks the state and history that later cells may read.
+            is_plain = not statement.builds and not isinstance(statement.written, _DEFINITIONS)
+            is_excused = has_run and is_plain and isinstance(error, _OF_MISSING_DATA)
+            if isinstance(error, OutOfTime) or recorder.stopped_at is None and not is_excused:
                 raise
         finally:
             sys.settrace(None)  # A stop has set it.
             self.globals_at |= {build: dict(names) for build in recorder.builds[known:]}
-        if recorder.stopped_at is None:
-            return False
         recorder.stopped_at = recorder.stopped_for = None
-        source = Source(self._log, Lack(Missing.RESULT, "the result of a run", "is never made"))
+        source = self._log.source(Lack(Missing.RUN, "the result of a run", "is never made"))
         for name in _bound(statement.written):
             if isinstance(statement.written, ast.Assign) or name not in names:
                 names[name] = Stub(name, source)

@@ -43,8 +43,8 @@ def test_each_graph_is_checked_with_the_names_that_it_was_built_with(project):
         f"graph = {START}.compile()\ndisplay(Image(graph.get_graph().draw_png()))",
         "result = await graph.ainvoke({'item': 'tea'})",
         "assert result['total'] == 3\nPath('after-a-run').touch()",
-        "def update():\n    return {'total': 1}",
-        f"builder = {START}\ngraph = builder.compile()",
+        "def update():\n    return {'total': 1}\n\nname = [*graph.config['history']][-1]",
+        f"builder = {START}\ngraph = builder.compile(name=name)",
         "for event in graph.stream({'item': 'tea'}):\n    print(event)",
     ]
     project.write(

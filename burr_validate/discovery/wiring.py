@@ -108,7 +108,7 @@ def decides_shape(scope: ast.AST, statement: ast.stmt, at: tuple[int, int] | Non
         arguments = (a for call in _calls([statement], _SHAPING) for a in _shape_arguments(call))
         if wires(statement):
             return at is None or any(_holds(argument, at) for argument in arguments)
-        return bool(changed_by(statement) & shape_names(scope))
+        return is_shaped_by(scope, changed_by(statement))
     arms = [getattr(statement, name, []) for name in ("body", "orelse")]
     arms += [case.body for case in getattr(statement, "cases", ())]
     wired = [arm for arm in arms if _calls(arm, _SHAPING) or _returns_graph(arm)]

@@ -3,7 +3,6 @@
 import ast
 import os
 import re
-import subprocess
 import traceback
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -11,12 +10,13 @@ from types import FrameType
 from typing import Any, NamedTuple
 
 from burr_validate.discovery.survey import FINISHERS, last_name
-from burr_validate.discovery.wiring import header, names_in, shape_names, wires, within
+from burr_validate.discovery.wiring import header, names_in, shape_names, wires
 from burr_validate.loading.environment import Environment, library_name, receiver_class
 from burr_validate.loading.failures import describe, text_of
 from burr_validate.loading.involvement import empty_values, involved
 from burr_validate.loading.jobs import Job
 from burr_validate.loading.lacks import Lack, Missing, Place, StandInLog, place_of
+from burr_validate.loading.outside import is_outside, looks_outside
 from burr_validate.loading.remedies import Cure, Remedies, Weak
 from burr_validate.loading.rewriting import weak_point
 from burr_validate.loading.spots import Spot, spot_at
@@ -26,9 +26,6 @@ from burr_validate.syntax.layout import is_installed
 _CREDENTIAL = re.compile(r"KEY|TOKEN|SECRET|PASSWORD|CREDENTIAL", re.IGNORECASE)
 _SETTING = re.compile(rf"{_CREDENTIAL.pattern}|UR[LI]|ENDPOINT|HOST|DSN", re.IGNORECASE)
 _MOST_FAILURES = 2
-# By name, as PEP 249 gives each database driver classes of its own.
-_OUTSIDE = ("OperationalError", "InterfaceError", "PackageNotFoundError")
-_FILE_TESTS = ("exists", "isfile", "isdir", "is_file", "is_dir", "which", "glob", "listdir")
 
 
 class _Raised(NamedTuple):
@@ -52,7 +49,7 @@ class Diagnosis:
     def cures(self, error: BaseException | None) -> list[Cure]:
         """What to try, the likeliest first. With no error, the code gave up in silence."""
         if error is None:
-            return self._guesses(of_libraries=True)
+            return [*self._guesses(of_libraries=True), Cure(Remedies(sees_handled=True))]
         chain = list(self._chain(error))
         errors = [raised.error for raised in chain]
         if any(isinstance(each, SyntaxError) for each in errors):
@@ -191,7 +188,7 @@ class Diagnosis:
             return Lack(Missing.IMPORT, name) if by_library else None
         if lack := involved(self._log, error, frame, spot, raised.below):
             return lack
-        if any(map(_is_outside, behind)) or self._was_refused(raised) or _tests_files(spot):
+        if any(map(is_outside, behind)) or self._was_refused(raised) or looks_outside(spot, error):
             what = "the check" if spot.is_guard else f"`{_shown(spot.node)}`"
             why = f"failed with {describe(error, self._job.secrets, 120)}"
             return Lack(Missing.RESULT, f"{what} at {spot.where}", why)
@@ -205,7 +202,7 @@ class Diagnosis:
         if isinstance(raised.error, SystemExit):
             return any(frame.f_globals.get("__name__") == "argparse" for frame in raised.below)
         if raised.below and receiver_class(raised.below[0]) is type(os.environ):
-            return isinstance(raised.error, TypeError)  # A key that is left to be filled in.
+            return raised.below[-1].f_locals.get("value") is ...  # A key left to be filled in.
         libraries = {library_name(frame, self._log) for frame in raised.below} - {""}
         objects = set(map(receiver_class, raised.below))
         if spot.is_guard and self._was_called_by_lister(raised):
@@ -265,23 +262,11 @@ def _gives_up(raised: _Raised) -> bool:
 
 
 def _is_import_error(error: BaseException) -> bool:
-    return isinstance(error, ImportError) and not _is_outside(error)
-
-
-def _is_outside(error: BaseException) -> bool:
-    named = any(kind.__name__ in _OUTSIDE for kind in type(error).__mro__)
-    return named or isinstance(error, (OSError, subprocess.SubprocessError))
+    return isinstance(error, ImportError) and not is_outside(error)
 
 
 def _is_machinery(frame: FrameType) -> bool:
     return str(frame.f_globals.get("__name__")).startswith(("importlib", "burr_validate."))
-
-
-def _tests_files(spot: Spot) -> bool:
-    branches = [*spot.branches, spot.statement]
-    tests = (node for branch in branches for part in header(branch) for node in within(part))
-    gives_up = spot.is_guard or isinstance(spot.statement, ast.Assert)
-    return gives_up and any(isinstance(n, ast.Attribute) and n.attr in _FILE_TESTS for n in tests)
 
 
 def _is_building(node: ast.AST) -> bool:

@@ -1,5 +1,6 @@
 """Imports a file under the name, and with the import path, that its project would give it."""
 
+import ast
 import importlib.machinery
 import importlib.util
 import inspect
@@ -71,7 +72,7 @@ class Importer:
         sys.path[:0] = [
             root for root in first if root not in sys.path or not is_installed(root + "/")
         ]
-        sys.path += map(str, last)
+        sys.path += map(str, last if _is_script(self._job) else ())
         sys.argv[:] = [str(file)]
         importlib.invalidate_caches()
 
@@ -104,6 +105,14 @@ class Importer:
                 del sys.modules[name]
         is_built_in = top in sys.builtin_module_names
         return not is_built_in and find_module(self.name, [self._base]) == self._job.file
+
+
+def _is_script(job: Job) -> bool:
+    """Whether it imports a neighbour by its bare name, as only a script in a package can."""
+    imports = [node for scope in job.workspace.modules(job.file) for node in scope.imports]
+    names = [each.name for node in imports if isinstance(node, ast.Import) for each in node.names]
+    names += [n.module or "" for n in imports if isinstance(n, ast.ImportFrom) and not n.level]
+    return any(find_module(name, [job.file.parent]) for name in names)
 
 
 def _places(module: object) -> list[str]:
@@ -141,7 +150,7 @@ def _base(job: Job) -> Path:
         ]
     base = package_base(file)
     module = job.workspace.parsed(file)
-    imports = module.imports if module else []
+    imports = [n for n in module.imports if isinstance(n, ast.ImportFrom)] if module else []
     # A folder with no `__init__.py` is a package too, if the file imports its neighbours that way.
     absolute = (node.module or "" for node in imports if not node.level)
     if base == file.parent and file.stem == base.name:

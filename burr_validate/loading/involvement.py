@@ -35,8 +35,8 @@ def involved(
         return None
     values = [_value(each, frame) for operand in operands for each in _references(operand)]
     if spot.is_guard:  # What it tests may have been worked out from one.
-        sources = ["self", *_sources(spot, operands)]
-        values += [frame.f_locals.get(name, frame.f_globals.get(name)) for name in sources]
+        names = ["self", *sources(spot, operands)]
+        values += [frame.f_locals.get(name, frame.f_globals.get(name)) for name in names]
     values += [value for each in below for value in _arguments(each)]
     depth = _DEEPEST
     # What holds a stand-in is not to blame for a key or an attribute that it lacks.
@@ -111,7 +111,7 @@ def _parts(value: Any) -> Iterable[Any]:
     return list(object.__getattribute__(value, "__dict__").values())
 
 
-def _sources(spot: Spot, operands: list[ast.AST]) -> set[str]:
+def sources(spot: Spot, operands: list[ast.AST]) -> set[str]:
     """The variables in the operands, and those that they were worked out from."""
     names = names_in(operands)
     statements = [node for node in within(spot.scope.node) if isinstance(node, ast.Assign)]
@@ -123,7 +123,7 @@ def _sources(spot: Spot, operands: list[ast.AST]) -> set[str]:
 
 def _through_decision(log: StandInLog, spot: Spot, operands: list[ast.AST]) -> Lack | None:
     """A stand-in has no items and equals nothing, so what it decides is often empty or unset."""
-    scope, names = spot.scope, _sources(spot, operands)
+    scope, names = spot.scope, sources(spot, operands)
     for decision in reversed(log.decisions):
         is_here = decision.callers[0][0] == spot.place.file
         other = spot_at(decision.place, scope.workspace) if is_here else None

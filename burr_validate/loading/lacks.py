@@ -3,10 +3,12 @@
 import enum
 import itertools
 from collections.abc import Callable, Iterator
-from types import FrameType
+from types import CodeType, FrameType
 from typing import Any, NamedTuple
 
 from burr_validate.terms.stand_in import StandIn
+
+_MOST_REPEATS = 8  # Of one decision. Later ones come from a loop, and tell nothing new.
 
 
 class Missing(enum.Enum):
@@ -68,6 +70,7 @@ class StandInLog:
     def clear(self) -> None:
         self.used: list[Lack] = []
         self.decisions: dict[Decision, None] = {}
+        self._repeats: dict[tuple[Lack, CodeType, int, int], int] = {}
         self.unpacked = (
             0  # How often one was read as a mapping, which hides the keys it would have.
         )
@@ -79,7 +82,9 @@ class StandInLog:
         return Source(self, lack)
 
     def decide(self, lack: Lack, frame: FrameType) -> None:
-        if self.is_own(frame):
+        key = lack, frame.f_code, frame.f_lasti, self._builds()
+        if self._repeats.get(key, 0) < _MOST_REPEATS and self.is_own(frame):
+            self._repeats[key] = self._repeats.get(key, 0) + 1
             codes = (each.f_code for each in outward(frame) if self.is_own(each))
             callers = tuple((code.co_filename, code.co_qualname) for code in codes)
             self.decisions[Decision(lack, place_of(frame), callers, self._builds())] = None

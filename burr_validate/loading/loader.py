@@ -1,20 +1,18 @@
 """Finds the apps of one file by running as little of it as will do."""
 
-import contextlib
-from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from burr_validate.discovery.survey import AppSource
 from burr_validate.frameworks.registry import FRAMEWORKS, imported
 from burr_validate.loading import factories
-from burr_validate.loading.caveats import ShapeChoice, notes_on, remedy_for, shape_choices
+from burr_validate.loading.caveats import notes_on, remedy_for, shape_choices
 from burr_validate.loading.jobs import Job, Named
+from burr_validate.loading.loaded import Loaded as Loaded
 from burr_validate.loading.recorder import Build
 from burr_validate.loading.running import LoadAttempt, Runner
 from burr_validate.loading.stand_ins import Stub
-from burr_validate.loading.steps import Steps, Task, WorkStep
 from burr_validate.loading.stubs import can_stub, is_importable
 from burr_validate.model.span import file_and_cell
 from burr_validate.output.results import Failure
@@ -26,26 +24,6 @@ NO_APP_HINT = (
 )
 _WORKFLOW = "is an `@entrypoint` workflow, which has no graph to check."
 _RUNS_EARLY = 'move the run under `if __name__ == "__main__":`'
-
-
-class Loaded(NamedTuple):
-    apps: list[Build]
-    failures: list[Failure]
-    everything: list[Build]  # With those that were built on the way and not asked for.
-    refusals: list[tuple[Failure, frozenset[tuple[str, str]]]]  # See `Outcome`.
-    notes: list[str]  # Those that belong to no app.
-    skipped: list[Failure]  # See `Outcome`.
-    choices: list[ShapeChoice]
-    steps: Steps
-    names: dict[str, Any]  # The globals of the file.
-    names_at: dict[Build, dict[str, Any]]  # In a notebook, what those were at each build.
-
-    @contextlib.contextmanager
-    def checking(self, build: Build) -> Iterator[None]:
-        """Raises GivenUp if the app's analysis takes too long."""
-        self.names.update(self.names_at.get(build, {}))
-        with self.steps.doing(WorkStep(Task.ANALYSIS, build.label)):
-            yield
 
 
 def load_once(job: Job, runner: Runner) -> Loaded:

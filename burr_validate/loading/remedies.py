@@ -23,6 +23,7 @@ class Remedies(NamedTuple):
     lent: frozenset[str] = frozenset()  # Missing modules whose stubs a library is given too.
     imported_first: frozenset[str] = frozenset()  # The project's own way into a cycle of imports.
     fills_settings: bool = False
+    sees_handled: bool = False  # Watches for an error that the user's code swallows.
 
     def joined(self, other: "Remedies") -> "Remedies":
         return Remedies(
@@ -31,6 +32,7 @@ class Remedies(NamedTuple):
             self.lent | other.lent,
             self.imported_first | other.imported_first,
             self.fills_settings or other.fills_settings,
+            self.sees_handled or other.sees_handled,
         )
 
 

@@ -4,7 +4,8 @@ from types import ModuleType
 from typing import NamedTuple
 
 from burr_validate.loading.jobs import Job
-from burr_validate.loading.loader import Loaded, load_once
+from burr_validate.loading.loaded import Loaded
+from burr_validate.loading.loader import load_once
 from burr_validate.loading.remedies import Cure, Remedies, StartOver
 from burr_validate.loading.running import Runner
 from burr_validate.loading.steps import Steps

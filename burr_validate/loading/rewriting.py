@@ -5,16 +5,17 @@ All other code, and every position, stays as it was written.
 
 import ast
 import contextlib
+import gc
 import sys
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator
-from types import CodeType
+from types import CodeType, FunctionType
 from typing import Any
 
 from burr_validate.loading.lacks import Lack, Place, StandInLog
 from burr_validate.loading.remedies import Weak
 from burr_validate.loading.stand_ins import MOST_CALLS, Stub, left_in_place
 from burr_validate.syntax.files import STAND_IN_HOOK
-from burr_validate.syntax.versions import Version, parse
+from burr_validate.syntax.versions import Version, codes_in, parse
 
 
 def weak_point(file: str, node: Any, error: BaseException, lack: Lack) -> Weak:
@@ -32,11 +33,12 @@ class Rewriting:
         """`resume` is called when the user's code goes on after an error, or a stop."""
         self._log, self._resume = log, resume
         self._points: list[Weak] = []
-        self._calls: list[int] = []
+        self._calls: dict[Weak, int] = {}  # Of those in use.
 
     def use(self, points: Iterable[Weak]) -> None:
-        self._points = list(points)
-        self._calls = [0] * len(self._points)
+        """Each keeps its number for good, since code of an earlier try may still be running."""
+        self._calls = dict.fromkeys(points, 0)
+        self._points += [point for point in self._calls if point not in self._points]
 
     def changes(self, file: str) -> bool:
         return any(point.place.file == file for point in self._points)
@@ -51,12 +53,23 @@ class Rewriting:
     def code(self, version: Version) -> CodeType:
         return compile(self.tree(version), version.path, "exec", dont_inherit=True)
 
+    def renew(self, version: Version) -> None:
+        """Gives the live functions of a file their new code, with no new import."""
+        codes = codes_in(self.code(version))
+        for function in gc.get_objects():
+            if type(function) is FunctionType and function.__code__.co_filename == version.path:
+                old = function.__code__
+                found = codes.get((old.co_firstlineno, old.co_name), [])
+                if len(found) == 1 and found[0].co_freevars == old.co_freevars:
+                    function.__code__ = found[0] if old.co_name != "<lambda>" else old
+
     def stand_in(self, number: int) -> Stub:
         """Called while an exception is handled. Raises it again unless it is the known one."""
         point = self._points[number]
-        self._calls[number] += 1
-        if type(sys.exception()).__qualname__ != point.error or self._calls[number] > MOST_CALLS:
+        is_known = type(sys.exception()).__qualname__ == point.error
+        if not is_known or self._calls.get(point, MOST_CALLS) >= MOST_CALLS:
             raise
+        self._calls[point] += 1
         self._resume()
         return Stub(f"line_{point.place.line}", self._log.source(point.lack))
 

@@ -8,7 +8,7 @@ import sys
 import traceback
 from collections.abc import Callable, Mapping
 from functools import cached_property
-from types import FunctionType, ModuleType
+from types import FrameType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 
 from burr_validate.discovery.survey import is_main, survey_of
@@ -18,16 +18,18 @@ from burr_validate.loading.diagnosis import Diagnosis
 from burr_validate.loading.failures import failure
 from burr_validate.loading.importing import Importer
 from burr_validate.loading.jobs import Job
-from burr_validate.loading.lacks import Lack, StandInLog
+from burr_validate.loading.lacks import Lack, Missing, StandInLog
 from burr_validate.loading.notebooks import Notebook
 from burr_validate.loading.recorder import Build, Recorder
 from burr_validate.loading.remedies import Cure, Remedies
 from burr_validate.loading.replacements import Replacements
 from burr_validate.loading.rewriting import Rewriting
+from burr_validate.loading.spots import spot_at
 from burr_validate.loading.steps import GivenUp, Steps, Task, WorkStep
 from burr_validate.loading.stubs import Stubs
 from burr_validate.output.results import Failure
 from burr_validate.syntax.layout import is_installed, is_notebook
+from burr_validate.syntax.scopes import Function
 
 
 class LoadAttempt(NamedTuple):
@@ -52,6 +54,7 @@ class Runner:
         compiler = Compiler(job.workspace, self._rewriting)
         self._replaced = Replacements(self.log, self._stubs, compiler)
         self._diagnosis = Diagnosis(job, self.log, self._replaced.environment)
+        self._remedies: Remedies | None = None
         self._start()
         self._replaced.for_every_load(self._rewriting, self._asking)
         self.recorder.arm()
@@ -62,6 +65,8 @@ class Runner:
         self.lacks: dict[Build, list[Lack]] = {}  # What was stood in for on the way to each.
         self._known = 0  # How many builds there were before the present attempt.
         self._users_folder = self._folder
+        self._is_imported = False
+        self._handled: Exception | None = None
         self._stop: BaseException | None = None  # What ended the import at a run.
         self._on_import: list[Lack] = []
         self._errors: dict[Failure, BaseException | None] = {}
@@ -73,19 +78,45 @@ class Runner:
         self._replaced.for_stand_ins()
         if remedies.fills_settings:
             self._replaced.for_settings_classes()
-        self._importer.replace_modules({})
+        self._rewriting.use(remedies.weak)
+        kept, used = self._reusable(remedies), list(dict.fromkeys(self.log.used))
+        self._importer.replace_modules(kept)
+        self._remedies = remedies
         self.recorder.forget()
         self._start()
         self.log.clear()
+        self.log.used += [lack for lack in used if kept and lack.kind is not Missing.ARGUMENT]
         self._replaced.environment.made_up = remedies.variables
         self._replaced.environment.requests.clear()
-        self._rewriting.use(remedies.weak)
         self._stubs.start(remedies.lent)
         self._importer.first = sorted(remedies.imported_first)
 
+    def _reusable(self, remedies: Remedies) -> dict[str, ModuleType]:
+        """A large project is slow to import. Its other modules stay if only functions change."""
+        last, workspace = self._remedies, self._job.workspace
+        if last is None or not self._is_imported or remedies._replace(weak=last.weak) != last:
+            return {}
+        spots = [spot_at(point.place, workspace) for point in remedies.weak ^ last.weak]
+        if not all(spot and isinstance(spot.scope.node, Function) for spot in spots):
+            return {}
+        for file in {spot.module.file for spot in spots if spot}:
+            if version := workspace.version(file):
+                self._rewriting.renew(version)
+        again = (self._importer.name, "__main__")
+        return {name: it for name, it in self.own_modules().items() if name not in again}
+
+    def _see_handled(self, frame: FrameType, event: str, detail: Any) -> Any:
+        """A trace function, which keeps the last error that passed through the user's code."""
+        if event == "exception" and isinstance(detail[1], Exception):
+            if not isinstance(detail[1], (StopIteration, StopAsyncIteration)):
+                self._handled = detail[1]
+        frame.f_trace_lines = False
+        return self._see_handled if self.log.is_own(frame) else None
+
     def _resume(self) -> None:
-        sys.settrace(None)
-        self.recorder.stopped_at = self.recorder.stopped_for = None
+        if self.recorder.stopped_at:
+            sys.settrace(None)
+            self.recorder.stopped_at = self.recorder.stopped_for = None
 
     @property
     def is_retry(self) -> bool:
@@ -111,7 +142,7 @@ class Runner:
         if isinstance(error := self._errors[failed], GivenUp):  # It may have waited for a server.
             return failed, [Cure(Remedies())]
         try:
-            if error is None:
+            if (error := error or self._handled) is None:
                 past_run = self._diagnosis.past_run(self._stop) if self._stop else []
                 return failed, past_run or self._diagnosis.cures(None)
             return self._diagnosis.symptom(error), self._diagnosis.cures(error)
@@ -134,6 +165,7 @@ class Runner:
             sys.modules.update(self.recorder.interrupted)
             self.module = sys.modules.get(self._importer.name, self.module)
         self._on_import = list(self.log.used)
+        self._is_imported = not (failed or self._stop or self.recorder.builds)
         self.recorder.stops_at_build = True
         return failed
 
@@ -165,6 +197,8 @@ class Runner:
             try:
                 os.chdir(self._users_folder)
                 with self.steps.doing(WorkStep(task, label)):
+                    if self._remedies and self._remedies.sees_handled:
+                        sys.settrace(self._see_handled)
                     result = work(made_up)
             finally:
                 sys.settrace(None)  # A stop has set it.

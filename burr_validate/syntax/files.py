@@ -44,9 +44,8 @@ class SourceFile:
     def __init__(self, version: Version) -> None:
         self._version = version
         self.path, self.text = version.path, version.text
-        self.tree = self._tree = version.tree
+        self.tree = version.tree
         self.library = library_of(version.path)
-        self._codes = version.codes
         self._ascii = version.text.isascii()
         self._syntax: dict[int, tuple[CodeType, FunctionNode]] = {}
 
@@ -87,7 +86,10 @@ class SourceFile:
         place = (code.co_firstlineno, code.co_name)
         is_lambda = code.co_name == "<lambda>"
         node = self._lambda(code) if is_lambda else self._version.definitions.get(place)
-        twins = self._codes.get(place, ())
+        try:
+            twins = self._version.codes.get(place, [])
+        except NO_PYTHON:  # It parses, but the compiler refuses it.
+            twins = []
         rewritten = "@pytest_ar" in function.__globals__
         if node is None or not (code in twins or any(_alike(code, t, rewritten) for t in twins)):
             raise Unreadable("its source has changed since it was imported")

@@ -62,14 +62,14 @@ class Scope:
         self.calls: list[ast.Call] = []
         self.returns: list[ast.expr] = []
         self._globals: set[str] = set()
-        self._imports: list[ast.ImportFrom] = []
+        self._imports: list[ast.Import | ast.ImportFrom] = []
         if isinstance(node, Function):
             self._bind_parameters(node)
         self._read(node.body)
 
     @property
-    def imports(self) -> list[ast.ImportFrom]:
-        """Its own `from` imports, and those of the scopes inside it."""
+    def imports(self) -> list[ast.Import | ast.ImportFrom]:
+        """Its own imports, and those of the scopes inside it."""
         return [node for scope in self.everything() for node in scope._imports]
 
     def everything(self) -> Iterator["Scope"]:
@@ -132,7 +132,7 @@ class Scope:
             waiting += reversed(list(ast.iter_child_nodes(node)))
 
     def _import(self, node: ast.Import | ast.ImportFrom) -> None:
-        self._imports += [node] if isinstance(node, ast.ImportFrom) else []
+        self._imports.append(node)
         for alias in node.names:
             if isinstance(node, ast.Import):
                 module = alias.name if alias.asname else alias.name.partition(".")[0]

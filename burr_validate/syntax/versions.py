@@ -54,15 +54,7 @@ class Version:
 
     @cached_property
     def codes(self) -> dict[tuple[int, str], list[CodeType]]:
-        """Its compiled functions, by first line and name."""
-        found: dict[tuple[int, str], list[CodeType]] = {}
-        pending = [self.code]
-        while pending:
-            for inner in pending.pop().co_consts:
-                if type(inner) is CodeType:
-                    found.setdefault((inner.co_firstlineno, inner.co_name), []).append(inner)
-                    pending.append(inner)
-        return found
+        return codes_in(self.code)
 
     @cached_property
     def definitions(self) -> dict[tuple[int, str], FunctionNode]:
@@ -148,6 +140,18 @@ def parse(text: str, path: str) -> ast.Module:
             elif isinstance(node, ast.Constant) and isinstance(node.value, bytes):
                 node.value = node.value.replace(_MASK.encode(), b"\\")
     return tree
+
+
+def codes_in(module: CodeType) -> dict[tuple[int, str], list[CodeType]]:
+    """Its compiled functions, by first line and name."""
+    found: dict[tuple[int, str], list[CodeType]] = {}
+    pending = [module]
+    while pending:
+        for inner in pending.pop().co_consts:
+            if type(inner) is CodeType:
+                found.setdefault((inner.co_firstlineno, inner.co_name), []).append(inner)
+                pending.append(inner)
+    return found
 
 
 def _lines_with(text: str, lines: list[str]) -> list[int]:

@@ -47,6 +47,10 @@ LACKS = {
         "reader, writer = asyncio.run(start())",
         "`asyncio.open_connection(...)`",
     ),
+    "an empty reader": (
+        "import configparser\nini = configparser.ConfigParser()\nini.read('a.ini')\nini['a']['b']",
+        "`ini['a']`",
+    ),
     "a table": ("rows = sqlite3.connect('a.db').execute('select * from t')", "no such table"),
     "a command line": (
         "parser = argparse.ArgumentParser(); parser.add_argument('x'); given = parser.parse_args()",
@@ -68,6 +72,31 @@ def test_what_the_environment_lacks_is_stood_in_for_and_named(project, dead_port
     for kind, (_, named) in LACKS.items():
         assert named.replace("app.py", names[kind]) in notes[f"{names[kind]}:graph"]
     assert project.new_files() == set()
+
+
+def test_a_factory_gets_past_errors_in_other_modules_and_one_that_it_swallows(project):
+    helpers = """
+        import json
+        def rates(): return json.load(open("rates.json"))
+        def prompt(): return open("prompt.txt").read()
+    """
+    source = """
+        $NODES
+        from helpers import prompt, rates
+
+        def main():
+            try:
+                rates(), prompt()
+                $TYPO.compile()
+            except Exception as error:
+                print(error)
+    """
+    project.write({"helpers.py": helpers, "app.py": source})
+
+    run = project.check(".")
+
+    assert run.rules == {"app.py:main": DROPPED}
+    assert "rates.json" in run.notes and "prompt.txt" in run.notes
 
 
 BUGS = {
@@ -179,6 +208,7 @@ def test_a_stand_in_grounds_no_problem(project):
 WIRINGS = {
     "branch": "if MODE.lower() == 'fast':\n  builder.add_edge('price', 'extra')",
     "flag": "FAST = MODE in ('a', 'b')\nbuilder.add_edge('price', 'extra' if FAST else END)",
+    "number": "FULL = bool(int(MODE))\nif FULL:\n  builder.add_edge('price', 'extra')",
     "names": "for name in MODE.split(','):\n  builder.add_node(name, price)",
     "file": "for a, b in json.load(open('edges.json')):\n  builder.add_edge(a, b)",
 }

@@ -115,7 +115,9 @@ def test_the_project_is_imported_the_way_it_imports_itself(project):
             "shop/__init__.py": "",
             "shop/core/__init__.py": "from shop.agent import graph",
             "shop/core/names.py": "",
-            "shop/agent.py": "import shop.core.names" + graph,
+            "shop/agent.py": "import shop.core.names, shop.tools" + graph,
+            # A neighbour in a package does not hide a library, even a missing one.
+            "shop/tools.py": "try: import core\nexcept ImportError: core = None\nassert not core",
             # A package of another distribution in the repository.
             "libs/common/pyproject.toml": "",
             "libs/common/src/common/__init__.py": "",

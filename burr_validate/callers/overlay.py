@@ -229,9 +229,10 @@ class CallerOverlay(api.Overlay):
             {name: value for name, value in named.items() if value is not ABSENT},
             call.complete and call.keywords.closed,
         )
-        self.visits.append(given)
+        is_first = not self.visits
+        self.visits += _alternatives(given)
         self.is_steered |= _is_steered(m.conditions, [*given.args, *named.values()])
-        if len(self.visits) > 1:
+        if not is_first:
             return symbol()
         self._after = m.conditions
         return self._calls.result_of(self._method, given, self._state(m)) or symbol()
@@ -272,6 +273,18 @@ def _plain(m: Interpreter, value: Term) -> Term:
         return value
     items = ((name, item) for name, item in zip(value.tag, value.args) if item is not ABSENT)
     return mapping({name: symbol() if ABSENT in leaves(item) else item for name, item in items})
+
+
+def _alternatives(given: Arguments) -> list[Arguments]:
+    """A call that passes either a command or a state is two calls."""
+    for where, value in (*enumerate(given.args), *given.keywords.items()):
+        options = leaves(value)
+        if len(options) > 1 and any(each.op == "object" for each in options):
+            if isinstance(where, str):
+                return [given._replace(keywords={**given.keywords, where: it}) for it in options]
+            before, after = given.args[:where], given.args[where + 1 :]
+            return [given._replace(args=[*before, it, *after]) for it in options]
+    return [given]
 
 
 def _is_steered(conditions: PathCondition, values: Sequence[Term]) -> bool:

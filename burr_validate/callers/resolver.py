@@ -66,6 +66,7 @@ class Resolver:
         self._finishers, self._build_calls, self._birthplaces = finishers, build_calls, birthplaces
         self._known: dict[tuple[ast.expr, Context], list[Value]] = {}
         self._depth = 0
+        self.offered: set[Value] = set()  # What a table holds for a caller outside to choose from.
 
     def values(self, node: ast.expr, context: Context) -> list[Value]:
         if (found := self._known.get((node, context))) is not None:
@@ -91,9 +92,7 @@ class Resolver:
             found = self._part(node.value, node.attr, context, is_item=False)
             return unless_changed(found, node.attr, context.block.module)
         if isinstance(node, ast.Subscript):
-            number = getattr(node.slice, "value", None)
-            key = number if type(number) is int else constant_text(node.slice)
-            found = self._part(node.value, key, context)
+            found = self._look_up(node.value, node.slice, context)
             return unless_changed(found, last_name(node), context.block.module)
         if isinstance(node, ast.Call):
             return self._call(node, context)
@@ -174,6 +173,15 @@ class Resolver:
         found = self.values(node, context)
         only = found[0] if len(found) == 1 else None
         return only.dotted if isinstance(only, Module) and only.file is None else None
+
+    def _look_up(self, table: ast.expr, key: ast.expr, context: Context) -> list[Value]:
+        keys = self.values(key, context)
+        only = keys[0].node if len(keys) == 1 and isinstance(keys[0], Written) else None
+        name = only.value if isinstance(only, ast.Constant) else None
+        found = self._part(table, name if isinstance(name, (str, int)) else None, context)
+        if keys == [Unknown.ARGUMENT]:
+            self.offered.update(found)
+        return found
 
     def _part(
         self, base: ast.expr, key: str | int | None, context: Context, is_item: bool = True
@@ -320,7 +328,7 @@ class Resolver:
             return self.values(node.args[position], context)
         if isinstance(callee, ast.Attribute) and callee.attr in _LOOK_UPS and node.args:
             if not is_function:
-                found = self._part(callee.value, constant_text(node.args[0]), context)
+                found = self._look_up(callee.value, node.args[0], context)
                 defaults = (value for arg in node.args[1:] for value in self.values(arg, context))
                 return [Written(node, context, is_opaque=True), *found, *defaults]
         return [value for each in callees for value in self._result(each, node, context)]

@@ -101,7 +101,15 @@ class _FrameworkCallers:
                 if tie and site.is_sure and (is_own or _fits(entry, app)):
                     sure.append(SeenCall(self._tied(entry, site, tie), site))
                 elif _fits(entry, app):
-                    unsure.append(SeenCall(entry, site))
+                    is_for_variant = not (tie and tie.same_wiring)
+                    unsure.append(SeenCall(replace(entry, is_for_variant=is_for_variant), site))
+        shared = [call for call in unsure if call.site and call.site.apps]
+        tables = [found for call in shared if call.site for found in call.site.apps]
+        is_offered = self._reader.resolver.offered.issuperset(tables)
+        if is_offered and _pass_the_same_keys(shared):  # As a server does.
+            for entry, at in shared:
+                sure.append(SeenCall(replace(entry, brings_store=True, runs_others=True), at))
+            unsure = [call for call in unsure if not (call.site and call.site.apps)]
         sure += [SeenCall(call, None) for call in _real_calls(twins, sure)]
         seen = _distinct([*sure, *(_doubt(call, sure) for call in unsure)])
         if self._project.budget.is_spent:
@@ -161,6 +169,16 @@ def _fits(call: Entry, app: LoadedApp) -> bool:
     names = {name for name, _ in app.fingerprint.actions}
     halts = (*(call.halt_before or ()), *(call.halt_after or ()))
     return all(halt in names or halt.startswith(_TAG) or halt == "*" for halt in halts)
+
+
+def _pass_the_same_keys(calls: Sequence[SeenCall]) -> bool:
+    """Whether calls that may each run several graphs would start them all alike."""
+    states = [call.entry.state for call in calls if call.entry.state is not None]
+    if any(call.entry.is_open or (call.site and call.site.reading.is_steered) for call in calls):
+        return False
+    # A value is lost where the dict is one of several.
+    is_chosen = any(value.op == "lost" for state in states for value in state.values())
+    return len(set(map(frozenset, states))) == 1 and not is_chosen
 
 
 def _real_calls(twins: Sequence[LoadedApp], read: Sequence[SeenCall]) -> Iterator[Entry]:

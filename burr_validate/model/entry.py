@@ -63,6 +63,7 @@ class Entry:
     fixed_inputs: bool = False  # Some input is a constant, which may decide where the run goes.
     thread: Term | None = None  # The saved run that its config names. NONE if it names none.
     must_be_async: bool = False  # The app was built for async calls alone.
+    runs_others: bool = False  # It runs other graphs too, with the same arguments.
     is_for_variant: bool = False  # Its factory's arguments may wire the graph in another way.
     reads: Sequence[ResultRead] = ()
 

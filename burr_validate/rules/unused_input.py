@@ -61,7 +61,7 @@ def _problem(
 ) -> Iterator[Problem]:
     assert call.method is not None
     meant = Speller(set(taken).difference(call.state or call.inputs or ())).nearest(name)
-    if call.is_for_variant and not meant:  # The graph that it runs may have a use for it.
+    if (call.is_for_variant or call.runs_others) and not meant:  # Another graph may take it.
         return
     yield reporting.problem(
         facts,

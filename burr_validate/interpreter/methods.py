@@ -146,7 +146,7 @@ def _value_method(m: Interpreter, receiver: Term, name: str, call: Call) -> Term
     if shape is not None or _is_pure(subject, name, call):
         if call.keywords.entries or not call.keywords.closed:
             given = call._replace(args=[subject, *call.args])
-            return pure.apply(m, pure.Method(name), given, PURE_METHODS.get(name))
+            return pure.apply(m, pure.MethodCall(name), given, PURE_METHODS.get(name))
         result = algebra.method(name, (subject, *(freeze(m, value) for value in call.args)))
         if m.attempts and (name == "index" or result.op == "lost" and is_ground(subject)):
             return access.checked(m, result)

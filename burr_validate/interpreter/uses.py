@@ -12,7 +12,7 @@ from burr_validate.model.workflow import Fault, Hazard
 from burr_validate.terms.algebra import holds
 from burr_validate.terms.logic import all_of, cases
 from burr_validate.terms.names import RunConstant
-from burr_validate.terms.needs import A_VALUE, Need, lacks
+from burr_validate.terms.needs import A_VALUE, FieldNeed, lacks
 from burr_validate.terms.term import (
     ABSENT,
     FALSE,
@@ -88,14 +88,14 @@ def needs_key(m: Interpreter, value: Term, name: str, at: ast.AST | None) -> Non
     """Notes a subscript that fails if the value, as it was written, has no such key."""
     value = content(m, value)  # A copy has the keys of its original.
     if value.keys or value.flags & FREE or value.op == "object":
-        _needs(m, value, Need("key", name), at, KeyError)
+        _needs(m, value, FieldNeed("key", name), at, KeyError)
 
 
 def needs_attribute(m: Interpreter, value: Term, name: str, at: ast.AST | None) -> None:
     """The same for an attribute."""
     if value.keys or value.flags & FREE:
         converted = any(declared_type(m, each) is not None for each in value.keys)
-        _needs(m, content(m, value), Need("attribute", name, converted), at, AttributeError)
+        _needs(m, content(m, value), FieldNeed("attribute", name, converted), at, AttributeError)
 
 
 def missing_from(
@@ -107,12 +107,12 @@ def missing_from(
     at: ast.AST | None,
 ) -> Hazard:
     """The fault of reading a name that a record which the step has made does not have."""
-    probe = node("lacks", (_outline(record),), bool, Need(what, name, False, _subject(at)))
+    probe = node("lacks", (_outline(record),), bool, FieldNeed(what, name, False, _subject(at)))
     return Hazard(Fault.MISSING_FIELD, "", (*m.conditions, when), m.place(at), probe=probe)
 
 
 def _needs(
-    m: Interpreter, value: Term, need: Need, at: ast.AST | None, error: type, use: str = ""
+    m: Interpreter, value: Term, need: FieldNeed, at: ast.AST | None, error: type, use: str = ""
 ) -> None:
     if value.size > _LARGEST_SUBJECT or (m.attempts and m.handler_for(error)):
         return
@@ -132,7 +132,7 @@ def _needs(
             continue
         if test is not FALSE:
             name = next(iter(test.keys), "")
-            local = Need(*need[:3], _subject(at)) if not name else need
+            local = FieldNeed(*need[:3], _subject(at)) if not name else need
             probe = test if test.op == "lacks" else node("lacks", (option,), bool, local)
             when = (*(_path(m, value) if need is A_VALUE else m.conditions), *conditions, test)
             m.findings.hazards.append(Hazard(fault, name, when, m.place(at), use, probe=probe))

@@ -5,7 +5,7 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-from burr_validate.terms.functions import Function
+from burr_validate.terms.functions import PureFunction
 from burr_validate.terms.logic import choose, spread
 from burr_validate.terms.predicates import (
     LARGEST,
@@ -173,7 +173,7 @@ def pure(function: Callable[..., Any], args: tuple[Term, ...], kind: type | None
         base, offset = split_offset(args[0])
         if offset:  # So that a search through a counting loop meets the same test again.
             args = add(base, const(offset % args[1].tag)), args[1]
-    if isinstance(function, Function) and args:
+    if isinstance(function, PureFunction) and args:
         if args[0].op == "ite" and args[0].size <= LARGEST:
             return spread(args[0], lambda each: pure(function, (each, *args[1:]), kind))
         if (simpler := function.simplify(args)) is not None:

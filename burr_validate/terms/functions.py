@@ -8,7 +8,7 @@ from burr_validate.terms.term import Term, const
 from burr_validate.terms.unknowns import shape_of
 
 
-class Function:
+class PureFunction:
     """The tag of a `pure` term whose result may be plain before its arguments are all known."""
 
     def __call__(self, *values: Any) -> Any:
@@ -40,7 +40,7 @@ def _is_abstract(cls: type) -> bool:
 
 
 @dataclass(frozen=True)
-class IsInstance(Function):
+class IsInstance(PureFunction):
     classes: tuple[type, ...]
 
     def __call__(self, *values: Any) -> bool:

@@ -5,7 +5,7 @@ from functools import cached_property
 from types import FunctionType
 from typing import Literal, NamedTuple
 
-from burr_validate.terms.functions import Function
+from burr_validate.terms.functions import PureFunction
 from burr_validate.terms.logic import spread
 from burr_validate.terms.names import RunConstant, shown
 from burr_validate.terms.predicates import is_absent
@@ -34,7 +34,7 @@ _HELD_AS: dict[type, tuple[type, ...]] = {
 }
 
 
-class Need(NamedTuple):
+class FieldNeed(NamedTuple):
     """A key or an attribute of this name, or else any value but None."""
 
     what: Literal["key", "attribute", "value"]
@@ -43,7 +43,7 @@ class Need(NamedTuple):
     subject: str = ""  # How the body spells a value that is not in the state, for messages.
 
 
-A_VALUE = Need("value")
+A_VALUE = FieldNeed("value")
 
 
 def root_key(term: Term) -> str | None:
@@ -85,7 +85,7 @@ def names_in(term: Term | None) -> tuple[list[str], bool]:
     return names, term.kind is dict
 
 
-def lacks(term: Term, need: Need) -> Term:
+def lacks(term: Term, need: FieldNeed) -> Term:
     """Whether the value, as it was written, surely falls short. An unknown never does."""
     if term.op == "ite":
         return spread(term, lambda each: lacks(each, need))
@@ -102,7 +102,7 @@ def _is_literal(term: Term) -> bool:
     return term.op in _LITERALS and term.kind in (str, int, float, bool, list, tuple, dict)
 
 
-def _lacks_key(term: Term, need: Need) -> Term:
+def _lacks_key(term: Term, need: FieldNeed) -> Term:
     if term.op == "dict":
         return is_absent(term.fields[need.name]) if need.name in term.tag else TRUE
     if term.op == "put":
@@ -119,7 +119,7 @@ def _lacks_key(term: Term, need: Need) -> Term:
     return const(shape.exact and not defines(shape.cls, "__getitem__"))
 
 
-def _lacks_attribute(term: Term, need: Need) -> bool:
+def _lacks_attribute(term: Term, need: FieldNeed) -> bool:
     name = need.name
     if name.startswith("_"):
         return False
@@ -146,7 +146,7 @@ def _set_by_a_getter(cls: type, name: str) -> bool:
     return any(type(each) is FunctionType and name in each.__code__.co_names for each in getters)
 
 
-class HasAttribute(Function):
+class HasAttribute(PureFunction):
     """`hasattr`, with the name for its second argument."""
 
     def __call__(self, *values: object) -> bool:
@@ -161,7 +161,11 @@ class HasAttribute(Function):
         shape = shape_of(value)
         if not shape.nullable and name in shape.attributes:
             return TRUE
-        return FALSE if value is NONE or _lacks_attribute(value, Need("attribute", name)) else None
+        return (
+            FALSE
+            if value is NONE or _lacks_attribute(value, FieldNeed("attribute", name))
+            else None
+        )
 
 
 HAS_ATTRIBUTE = HasAttribute()

@@ -39,7 +39,7 @@ Op = Literal[
     "is",
     "in",
     "holds",  # The term that the value is compared with.
-    "lacks",  # A `Need`.
+    "lacks",  # A `FieldNeed`.
     "fails",
     "+",
     "len",

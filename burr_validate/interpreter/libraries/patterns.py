@@ -9,7 +9,7 @@ from burr_validate.interpreter.libraries import pure
 from burr_validate.interpreter.libraries.table import Model, Table
 from burr_validate.interpreter.machine import Call, Interpreter
 from burr_validate.terms import algebra
-from burr_validate.terms.functions import Function
+from burr_validate.terms.functions import PureFunction
 from burr_validate.terms.logic import choose
 from burr_validate.terms.term import NONE, Term, lost
 
@@ -17,7 +17,7 @@ _SEARCHES = (re.search, re.match, re.fullmatch)
 
 
 @dataclass(frozen=True)
-class Finds(Function):
+class Finds(PureFunction):
     """Whether a search has a match."""
 
     search: Any

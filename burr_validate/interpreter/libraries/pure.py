@@ -13,7 +13,7 @@ from burr_validate.interpreter.libraries.introspection import imported, is_class
 from burr_validate.interpreter.machine import Call, Interpreter
 from burr_validate.terms import algebra
 from burr_validate.terms.concrete import NotConcrete, called, is_pure_method
-from burr_validate.terms.functions import Function
+from burr_validate.terms.functions import PureFunction
 from burr_validate.terms.immutables import is_immutable_class
 from burr_validate.terms.logic import spread
 from burr_validate.terms.term import FALSE, FREE, TRUE, Term, is_ground, live, node, symbol
@@ -85,7 +85,7 @@ _NEEDED: dict[str, tuple[int, ...]] = {
 
 
 @dataclass(frozen=True)
-class WithKeywords(Function):
+class WithKeywords(PureFunction):
     """A function whose last arguments are passed under these names."""
 
     function: Any
@@ -99,7 +99,7 @@ class WithKeywords(Function):
 
 
 @dataclass(frozen=True)
-class Method(Function):
+class MethodCall(PureFunction):
     """The method of this name, of whichever known value comes first."""
 
     name: str
@@ -173,7 +173,7 @@ def apply(m: Interpreter, function: Any, call: Call, kind: type | None) -> Term:
 
         def fails(first: Term) -> Term:
             given = (first, *args[1:])
-            if isinstance(function, Function) and function.simplify(given) is not None:
+            if isinstance(function, PureFunction) and function.simplify(given) is not None:
                 return FALSE
             return algebra.fails(node("pure", given, kind, function))
 

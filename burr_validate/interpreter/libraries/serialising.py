@@ -8,14 +8,14 @@ from burr_validate.interpreter import values
 from burr_validate.interpreter.libraries import pure
 from burr_validate.interpreter.libraries.table import Table, taking
 from burr_validate.interpreter.machine import Call, Interpreter
-from burr_validate.terms.functions import Function
+from burr_validate.terms.functions import PureFunction
 from burr_validate.terms.logic import spread
 from burr_validate.terms.term import LOCAL, Term, lost, node, parts
 
 _DEEPEST = 6
 
 
-class _Loads(Function):
+class _Loads(PureFunction):
     """`json.loads`, which undoes `json.dumps`."""
 
     def __call__(self, *values: Any) -> Any:

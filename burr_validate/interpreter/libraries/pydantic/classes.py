@@ -14,7 +14,7 @@ MODEL = "pydantic.main:BaseModel"
 QUERIES = frozenset("dict json model_copy model_dump model_dump_json".split())
 
 
-class Limits(NamedTuple):
+class Constraints(NamedTuple):
     """What `Field(ge=1)` and its kin demand."""
 
     low: float | None = None
@@ -71,9 +71,9 @@ def aliases(cls: type) -> dict[str, str]:
     return {f.validation_alias: name for name, f in fields if type(f.validation_alias) is str}
 
 
-def limits(field: Any, is_whole: bool) -> Limits:
+def limits(field: Any, is_whole: bool) -> Constraints:
     """`is_whole` says that the field is a whole number, so that an open bound has a last value."""
-    found = Limits()
+    found = Constraints()
     for each in field.metadata:
         named = {n: getattr(each, n, None) for n in ("ge", "gt", "le", "lt", "min_length")}
         name, value = next(((n, v) for n, v in named.items() if v is not None), ("", None))

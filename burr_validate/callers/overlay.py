@@ -91,7 +91,8 @@ class CallerOverlay(api.Overlay):
     def _body(self, context: Context) -> list[ast.stmt]:
         way = self._ways.get(context)
         focus = self._site if context == self._goal else way.call if way else None
-        return sliced(context.block, focus, with_result=not self._method.yields)
+        has_result = self._method.does in (Does.RUN, Does.STEP) and not self._method.yields
+        return sliced(context.block, focus, has_result)
 
     def _run(self, m: Interpreter, context: Context, call: Call) -> Term:
         definition: Any = copy.copy(context.block.node)

@@ -189,6 +189,8 @@ class Resolver:
         """An attribute or an item, with all that the project stores there under the same names."""
         owners = self.values(base, context)
         found = [value for owner in owners for value in self._member(owner, key)]
+        if self.offered.issuperset(owners):
+            self.offered.update(found)
         is_plain = all(isinstance(each, (Instance, Code, App, Builder)) for each in owners)
         is_module = any(isinstance(each, Module) and each.file for each in owners)
         name = last_name(base)

@@ -121,7 +121,8 @@ class SiteFinder:
             # One builder may be finished in several ways, as with and without a store.
             is_sure = len({each.builder or each for each in apps}) == 1
             is_sure = is_sure and not any(map(_is_another, found))
-            reading = self._reader.read(call, context, method)
+            is_idle = not is_sure and method.does is Does.READ_SAVED  # No rule would use it.
+            reading = UNREAD if is_idle else self._reader.read(call, context, method)
             site = CallSite(call, context, method, apps, is_sure, reading, is_open)
         wants_more = not self._is_known(site) if site else Unknown.ARGUMENT in found
         further = list(self._further(chain)) if wants_more else []

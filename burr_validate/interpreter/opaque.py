@@ -2,6 +2,7 @@
 
 import ast
 import dataclasses
+import io
 import random
 import sys
 from typing import Any, NoReturn
@@ -123,7 +124,9 @@ def _standard_module(function: Any) -> str | None:
     """The module of the standard library that a function or a class belongs to."""
     if not name_of(function):
         return None
-    owner = getattr(function, "__objclass__", function)
+    if function is io.StringIO or function is io.BytesIO:
+        return "builtins"  # Unlike the rest of `io`, they hold only what they are given.
+    owner = function if is_class(function) else getattr(function, "__objclass__", function)
     module = owner.__module__ if type(owner.__module__) is str else ""
     root = module.partition(".")[0]
     is_own = is_standard(owner) if is_class(owner) else root in sys.stdlib_module_names

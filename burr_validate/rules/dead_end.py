@@ -26,6 +26,7 @@ from collections.abc import Iterator
 from burr_validate.analysis.facts import Facts
 from burr_validate.analysis.supersteps import Superstep
 from burr_validate.analysis.theory import Answer
+from burr_validate.analysis.witness import Limits
 from burr_validate.model.workflow import Step
 from burr_validate.report import Problem
 from burr_validate.rules.support import reporting
@@ -67,7 +68,7 @@ def _forgotten_edge(facts: Facts) -> Iterator[Problem]:
         [each for each in facts.supersteps_of(step) if _ends_at(each, step)], ()
     )
     skipped = next((each for each in endings if _is_lost(facts, step, each)), None)
-    if skipped and found.answer is Answer.SAT:
+    if skipped and found.answer is not Answer.UNSAT:
         yield reporting.problem(
             facts,
             NAME,
@@ -100,16 +101,15 @@ def _ends_at(superstep: Superstep, step: Step) -> bool:
 def _is_lost(facts: Facts, step: Step, ending: Step) -> bool:
     """Whether a run that stops at `step` misses this step, at which other runs end.
 
-    One that came before counts only if it called the tools whose answers `step` gives.
+    One that always comes before counts only if it called the tools whose answers `step` gives.
     """
-    if step in facts.downstream(ending):
+    around = Limits(avoid=facts.supersteps_of(ending))
+    if facts.reach(step, (), around).answer is not Answer.SAT:
         called = {chat.key for chat in ending.chats if chat.calls is not FALSE}
         return any(c.key in called and c.settles is TRUE and c.sends is FALSE for c in step.chats)
     written = {write.key for write in ending.writes}
     if written and written <= {write.key for write in step.writes}:
         return False  # The one takes the place of the other.
     # A branch that forked off earlier runs anyway.
-    return not any(
-        ending in superstep.tasks and any(step in facts.downstream(t) for t in superstep.tasks)
-        for superstep in facts.supersteps.all
-    )
+    beside = {task for each in facts.supersteps_of(ending) for task in each.tasks} - {ending}
+    return not any(step in facts.downstream(task) for task in beside)

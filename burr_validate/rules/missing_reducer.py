@@ -84,7 +84,7 @@ def _loss(facts: Facts, step: Step, write: Write) -> Problem | None:
     if not (is_shared or _converses(step, name) or is_given(facts, name)):
         return None
     found = facts.reach(step, (*write.when, negate(is_absent(key(name))), truthy(key(name))))
-    if found.answer is not Answer.SAT:
+    if found.answer is Answer.UNSAT or (found.answer is Answer.UNKNOWN and not is_shared):
         return None
     return reporting.problem(
         facts,

@@ -120,11 +120,12 @@ def _calls(step: Step, name: str) -> Term:
         if last.op == "lost" or last.op == "object":
             continue
         calls = messages.last_calls(held)
+        after = {**step.changes, name: held}
         for test, is_after in tests:
-            on_entry = messages.plainer(substitute(test, step.after)) if is_after else test
+            on_entry = messages.plainer(substitute(test, after.get)) if is_after else test
             if _is_one_reply(step, name) and calls in parts(on_entry):
                 found.append(all_of((*when, calls)))
-            elif calls in conjuncts([on_entry]):
+            elif {*conjuncts([calls])} <= {*conjuncts([on_entry])}:
                 found.append(all_of((*when, on_entry)))
     return any_of(found)
 

@@ -139,7 +139,9 @@ def _stored(message: Term) -> Term:
     """A text, a pair or a dict is converted, so only a message stays what it is."""
     if message.op == "ite":
         return spread(message, _stored)
-    if message.op == "object" and is_message(message) and not may_replace(message):
+    if message.op == "object" and is_message(message):
+        if message.fields.get("id", NONE).keys:  # It takes the place of an earlier one.
+            return symbol()
         # Its text is seldom tested, and would make a term grow with each round of a loop.
         return made(message.cls, {n: _small(value) for n, value in message.fields.items()})
     is_reply = message.op in ("symbol", "call") and (is_message(message) or not class_of(message))

@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Iterable, Iterator
 
-from burr_validate.discovery.survey import FINISHERS, MAKERS, last_name
+from burr_validate.discovery.trails import FINISHERS, MAKERS, last_name
 
 _EDGES = ("add_edge", "add_sequence", "set_entry_point", "set_finish_point")
 _WHOLLY = (*_EDGES, "with_transitions", "with_entrypoint", "with_graph", "with_graphs")

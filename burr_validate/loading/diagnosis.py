@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from types import FrameType
 from typing import Any, NamedTuple
 
-from burr_validate.discovery.survey import FINISHERS, last_name
+from burr_validate.discovery.trails import FINISHERS, last_name
 from burr_validate.discovery.wiring import header, names_in, shape_names, wires
 from burr_validate.loading.environment import Environment, library_name, receiver_class
 from burr_validate.loading.failures import describe, text_of

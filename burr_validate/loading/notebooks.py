@@ -12,7 +12,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple
 
-from burr_validate.discovery.survey import builds_in
+from burr_validate.discovery.trails import builds_in
 from burr_validate.discovery.wiring import changed_by, names_in, wires
 from burr_validate.loading.jobs import Job
 from burr_validate.loading.lacks import Lack, Missing, Source, StandInLog

@@ -4,7 +4,7 @@ import ast
 import subprocess
 from collections.abc import Sequence
 
-from burr_validate.discovery.survey import last_name
+from burr_validate.discovery.trails import last_name
 from burr_validate.discovery.wiring import changed_by, header, within
 from burr_validate.loading.involvement import sources
 from burr_validate.loading.spots import Spot

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from burr_validate.discovery.survey import last_name, leads_to_build
+from burr_validate.discovery.trails import last_name, leads_to_build
 from burr_validate.discovery.wiring import header, names_in, within
 from burr_validate.loading.lacks import Place
 from burr_validate.syntax.layout import shown

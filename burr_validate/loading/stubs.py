@@ -14,7 +14,7 @@ from pathlib import Path
 from types import FrameType, ModuleType, SimpleNamespace
 from typing import Any
 
-from burr_validate.discovery.survey import last_name
+from burr_validate.discovery.trails import last_name
 from burr_validate.loading.jobs import Job
 from burr_validate.loading.lacks import Lack, Missing, StandInLog
 from burr_validate.loading.stand_ins import Stub

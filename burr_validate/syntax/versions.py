@@ -130,7 +130,8 @@ def parse(text: str, path: str) -> ast.Module:
 
     Silencing the parser would take the warning filters, which all threads share.
     """
-    masked = text if _MASK in text else _ESCAPE.sub(lambda found: found[1] or _MASK, text)
+    is_plain = _MASK in text or "\\" not in text
+    masked = text if is_plain else _ESCAPE.sub(lambda found: found[1] or _MASK, text)
     tree = compile(masked, path, "exec", _FLAGS | ast.PyCF_ONLY_AST, dont_inherit=True)
     assert isinstance(tree, ast.Module)
     if masked != text:

@@ -116,7 +116,8 @@ def samples_of(whole: Entry) -> list[Entry]:
     starts = _starts(whole)
     resumes = [call for call in whole.calls if call.starts is False]
     # Where every run starts alike, that is the run which a resume goes on with.
-    is_only = len(starts) == 1 and not any(c.is_open or c.starts is None for c in whole.calls)
+    runs = filter(_runs, whole.calls)
+    is_only = len(starts) == 1 and not any(call.is_open or call.starts is None for call in runs)
     return [
         replace(whole, state=calls[0].state, calls=calls + resumes * is_only, is_sample=True)
         for calls in starts[:MOST_SAMPLES]

@@ -278,14 +278,19 @@ def _plain(m: Interpreter, value: Term) -> Term:
 
 def _alternatives(given: Arguments) -> list[Arguments]:
     """A call that passes either a command or a state is two calls."""
-    for where, value in (*enumerate(given.args), *given.keywords.items()):
-        options = leaves(value)
-        if len(options) > 1 and any(each.op == "object" for each in options):
-            if isinstance(where, str):
-                return [given._replace(keywords={**given.keywords, where: it}) for it in options]
-            before, after = given.args[:where], given.args[where + 1 :]
-            return [given._replace(args=[*before, it, *after]) for it in options]
+    for number, value in enumerate(given.args):
+        if options := _commands_or_states(value):
+            before, after = given.args[:number], given.args[number + 1 :]
+            return [given._replace(args=[*before, each, *after]) for each in options]
+    for name, value in given.keywords.items():
+        if options := _commands_or_states(value):
+            return [given._replace(keywords={**given.keywords, name: each}) for each in options]
     return [given]
+
+
+def _commands_or_states(value: Term) -> list[Term]:
+    options = leaves(value)
+    return options if options[1:] and any(each.op == "object" for each in options) else []
 
 
 def _is_steered(conditions: PathCondition, values: Sequence[Term]) -> bool:

@@ -1,10 +1,10 @@
-"""The fuzzer can tell a wrong check from a right one."""
+"""The fuzzer can tell a wrong check from a right one. scripts/fuzz.py runs it at length."""
 
 import pytest
 
 from burr_validate import check
 from tests.differential.comparison import imported
-from tests.fuzzing.judging import Outcome, compare, first_failure
+from tests.fuzzing.judging import FAULTS, Judge, Outcome, compare, first_failure
 from tests.fuzzing.programs import FRAMEWORKS, Hazard, Program, Unsound
 from tests.fuzzing.shrinking import shrink
 from tests.fuzzing.syntax import GRAMMAR, Tree
@@ -59,3 +59,14 @@ def test_shrinking_keeps_only_what_shows_the_fault():
     large = next(p for p in map(Program.of, range(9000)) if shows(p) and p.body().count("\n") > 4)
 
     assert shrink(large, shows).body() == 'with timed():\n    seen1 = state["late"]'
+
+
+def test_a_sample_has_no_false_error_and_no_silent_pass(tmp_path):
+    judge = Judge(tmp_path)
+    outcomes = [judge(Program.of(seed)).outcome for seed in range(150)]
+
+    assert {seed: outcome for seed, outcome in enumerate(outcomes) if outcome in FAULTS} == {}
+    # Leaving everything unchecked would have no fault either.
+    assert outcomes.count(Outcome.PASSED) > 2 * outcomes.count(Outcome.SOUND_UNCHECKED)
+    assert outcomes.count(Outcome.REPORTED) > outcomes.count(Outcome.FAILS_UNCHECKED)
+    assert outcomes.count(Outcome.DISCARDED) < 5

@@ -10,7 +10,7 @@ from burr_validate.interpreter.machine import Interpreter
 from burr_validate.interpreter.records import Record
 from burr_validate.model.workflow import Fault, Hazard
 from burr_validate.terms.algebra import holds
-from burr_validate.terms.logic import all_of, cases
+from burr_validate.terms.logic import all_of, cases, conjuncts
 from burr_validate.terms.names import RunConstant
 from burr_validate.terms.needs import A_VALUE, FieldNeed, lacks
 from burr_validate.terms.term import (
@@ -118,7 +118,7 @@ def _needs(
         return
     fault = Fault.NONE_FIELD if need is A_VALUE else Fault.MISSING_FIELD
     for conditions, option in cases(value):
-        if option is NONE and need is A_VALUE and is_left_out(conditions[-1]):
+        if option is NONE and need is A_VALUE and any(map(is_left_out, conjuncts(conditions[-1:]))):
             test = TRUE
         elif (
             option.op == "key"

@@ -12,14 +12,31 @@ from burr_validate.interpreter.libraries.table import Table, source
 from burr_validate.interpreter.machine import NO_KEYWORDS, Call, Interpreter
 from burr_validate.interpreter.records import Record
 from burr_validate.terms import algebra
-from burr_validate.terms.logic import choose, spread
+from burr_validate.terms.functions import PureFunction
+from burr_validate.terms.logic import all_of, choose, spread
 from burr_validate.terms.shapes import FILLED_TEXT, Shape, own_attributes
 from burr_validate.terms.symbols import Origin
-from burr_validate.terms.term import ABSENT, FALSE, NONE, TRUE, Term, const, lost, sequence
-from burr_validate.terms.unknowns import shape_of, unknown
+from burr_validate.terms.term import ABSENT, FALSE, LOST, NONE, TRUE, Term, const, lost, sequence
+from burr_validate.terms.unknowns import is_left_out, is_unknown, shape_of, unknown
 
 _DUMPED = Shape(dict, filled=True)
 _UNNAMED = Record("dict", loose=TRUE)
+
+
+class _FromOutside(PureFunction):
+    """Whether a value is one that a caller or unread code gave, and not a model's own dump."""
+
+    def __call__(self, *values: object) -> bool:
+        return False
+
+    def simplify(self, args: tuple[Term, ...]) -> Term | None:
+        value = args[0]
+        if value.keys and value.op != "call":
+            return None
+        return const(is_unknown(value) and value.flags != LOST and not shape_of(value).filled)
+
+
+_FROM_OUTSIDE = _FromOutside()
 
 
 def _validate(m: Interpreter, call: Call) -> Term | None:
@@ -32,8 +49,20 @@ def _validate(m: Interpreter, call: Call) -> Term | None:
         return data if given.cls is cls else constructors.from_fields(m, cls, given, call)
     values.needs_value(m, data, call.node, "validates it", ValueError)
     access.may_raise(m)
-    parsed = constructors.is_reply(values.freeze(m, data))
-    return constructors.from_fields(m, cls, _UNNAMED, call, parsed)
+    data = values.freeze(m, data)
+    is_reply = constructors.is_reply(data)
+    instance = constructors.from_fields(m, cls, _UNNAMED, call, is_reply or data.op == "key")
+    record = values.record_of(m, instance)
+    if record is not None and not is_reply and data.op == "key":
+        # What the state holds may leave a field out only if it came from outside.
+        outside = algebra.pure(_FROM_OUTSIDE, (data,), bool)
+        optional = {
+            name: choose(all_of((outside, value.args[0])), NONE, value.args[2])
+            for name, value in record.entries.items()
+            if value.op == "ite" and is_left_out(value.args[0])
+        }
+        m.heap[instance.tag] = record._replace(entries={**record.entries, **optional})
+    return instance
 
 
 def _adapt(m: Interpreter, call: Call) -> Term | None:

@@ -3,7 +3,7 @@
 import ast
 from dataclasses import replace
 
-from burr_validate.callers.blocks import Binding, Block, Function, Place, order
+from burr_validate.callers.blocks import Binding, Block, Function, Place, last_name, order
 from burr_validate.callers.values import Context, Value, Written
 
 
@@ -60,6 +60,19 @@ def argument_for(parameter: ast.arg, context: Context) -> tuple[ast.expr | None,
     return None, None if is_open else defaults.get(parameter)
 
 
+def _may_be_filled(name: str, module: Block) -> bool:
+    """Whether it is handed to a function that changes an argument, or to one that is imported."""
+    for call in (call for block in module.mentioning(name) for call in block.index.calls):
+        given = (*call.args, *(word.value for word in call.keywords))
+        if isinstance(call.func, ast.Name) and name in map(last_name, given):
+            for source, *_ in module.index.bindings.get(call.func.id, ()):
+                if not isinstance(source, Block):
+                    return True
+                if any(each.arg in source.index.changed for each in source.parameters):
+                    return True
+    return False
+
+
 def unless_changed(found: list[Value], name: str, *blocks: Block) -> list[Value]:
     """The values, of which a list or dict is opaque if the code may change it under this name."""
 
@@ -70,6 +83,8 @@ def unless_changed(found: list[Value], name: str, *blocks: Block) -> list[Value]
         if isinstance(node, (ast.Dict, ast.Call)) and isinstance(home.node, Function):
             if sum(getattr(use, "id", None) == name for use in home.index.places) > 2:
                 return True  # A helper may be handed it, to fill it.
+        elif isinstance(node, (ast.Dict, ast.Call)) and _may_be_filled(name, home.module):
+            return True
         return any(block.changes(name) for block in blocks)
 
     return [

@@ -206,7 +206,7 @@ class CallerOverlay(api.Overlay):
     def _is_worth_reading(self, context: Context, call: Call) -> bool:
         """Whether the helper is handed a dict or list, or may make one, or gives a constant."""
         assert context.call is not None and context.caller is not None
-        if self.helpers_left <= 0:
+        if self.helpers_left <= 0 or self._resolver.is_wrapped(context.block):
             return False
         if any(value.flags & LOCAL for value in call.values()):
             return True

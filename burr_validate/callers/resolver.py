@@ -293,6 +293,13 @@ class Resolver:
             return Context(method, this.call, this.caller, this)
         return Context(method, this=this)
 
+    def is_wrapped(self, function: Block) -> bool:
+        """Whether a decorator of the project's may change its arguments or its result."""
+        around = Context(function.parent or function)
+        found = getattr(function.node, "decorator_list", ())
+        named = (each.func if isinstance(each, ast.Call) else each for each in found)
+        return any(type(value) is Code for node in named for value in self.values(node, around))
+
     def initialiser(self, cls: Block) -> Block | None:
         for each in self.classes(cls):
             for binding in each.index.bindings.get("__init__", ()):

@@ -144,6 +144,8 @@ class SiteFinder:
         root = chain.root
         if chain.this or len(chain.links) >= _FURTHEST or not isinstance(root.node, Function):
             return
+        if self._resolver.is_wrapped(root):
+            return
         inside = {root, *(block for _, block in chain.links)}
         callers = [each for each in self._calls_of(root) if each[1] not in inside]
         for call, block in callers:

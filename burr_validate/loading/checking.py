@@ -8,7 +8,7 @@ from dataclasses import replace
 from burr_validate.callers.survey import Callers
 from burr_validate.loading.failures import describe
 from burr_validate.loading.jobs import Checked, Job, Outcome
-from burr_validate.loading.loader import Loaded
+from burr_validate.loading.loaded import Loaded
 from burr_validate.loading.recorder import Build
 from burr_validate.loading.steps import GivenUp
 from burr_validate.model.span import Span

@@ -63,7 +63,7 @@ def argument_for(parameter: ast.arg, context: Context) -> tuple[ast.expr | None,
 def _may_be_filled(name: str, module: Block) -> bool:
     """Whether it is handed to a function that changes an argument, or to one that is imported."""
     for call in (call for block in module.mentioning(name) for call in block.index.calls):
-        given = (*call.args, *(word.value for word in call.keywords))
+        given = (*call.args, *(word.value for word in call.keywords if word.arg))
         if isinstance(call.func, ast.Name) and name in map(last_name, given):
             for source, *_ in module.index.bindings.get(call.func.id, ()):
                 if not isinstance(source, Block):

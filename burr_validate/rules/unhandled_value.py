@@ -68,6 +68,10 @@ def _missing_route(facts: Facts, choice: BranchChoice) -> Iterator[Problem | Unp
     if found.answer is Answer.UNKNOWN and route.falls_off:
         yield reporting.unproved(NAME, step, "its router returns nothing", found, route.location)
         return
+    if found.answer is Answer.UNKNOWN and not route.refusal and _is_used_elsewhere(facts, label):
+        claim = f"its router returns `{label}`, which its path map lacks"
+        yield reporting.unproved(NAME, step, claim, found, route.location)
+        return
     known = [each.label for each in fork.routes if fork.drawn and each.unknown is None]
     right = Speller(known or map(shown, facts.workflow.steps)).nearest(label)
     respelling = Respelling(label, right) if right and not route.falls_off else None
@@ -90,34 +94,39 @@ def _missing_route(facts: Facts, choice: BranchChoice) -> Iterator[Problem | Unp
     )
 
 
+def _is_used_elsewhere(facts: Facts, label: str) -> bool:
+    """A router that several nodes share has labels for each, so such a one is no misspelling."""
+    routes = (route for step in facts.all_steps for fork in step.forks for route in fork.routes)
+    return any(route.label == label and route.unknown is None for route in routes)
+
+
 def _missing_transitions(facts: Facts, step: Step, fork: Fork) -> Iterator[Problem]:
     for writer, write, value, found in untaken_values(facts, step, fork):
         whose = "its transitions" if writer is step else f"the transitions from `{step.name}`"
         fix = f"add a transition for this value, or a default; or halt after `{step.name}`"
-        respelling = _respelling(facts, fork, write.key, value)
+        if tested := _tested_like(facts, fork, write.key, value):  # Either may be the misspelt one.
+            fix = f"did you mean `{tested}`? If not, let the transition test for {value.tag!r}"
         yield reporting.problem(
             facts,
             NAME,
             step,
             f"`{writer.name}` writes {value.tag!r} to `{write.key}`, and none of {whose} takes "
             "that, so the run stops there",
-            did_you_mean(respelling) if respelling else fix,
+            fix,
             key=write.key,
             found=found,
             severity="warning",
             location=write.location,
             others=[] if writer is step else [Hop(writer.name, "", write.location)],
-            respelling=respelling,
             subject=repr(value.tag),
         )
 
 
-def _respelling(facts: Facts, fork: Fork, name: str, value: Term) -> Respelling | None:
+def _tested_like(facts: Facts, fork: Fork, name: str, value: Term) -> str | None:
     """A text that a transition tests for, and that nothing writes."""
     written = facts.ranges.written(name)
     tested = (
         part for route in fork.routes if name in route.test.keys for part in parts(route.test)
     )
     texts = [p.tag for p in tested if p.op == "const" and p.kind is str and p not in written]
-    right = Speller(texts).nearest(value.tag) if value.kind is str else None
-    return Respelling(value.tag, right) if right else None
+    return Speller(texts).nearest(value.tag) if value.kind is str else None

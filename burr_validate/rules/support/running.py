@@ -89,8 +89,7 @@ def _unread(facts: Facts) -> Iterator[Unchecked]:
     for step in facts.all_steps:
         for gap in step.gaps:
             yield unchecked(step, gap.reason, gap.location, gap.fix)
-    for superstep in facts.supersteps.all:
-        if superstep.cut:
-            reason = f"its parallel branches combine in too many ways; {MOST_EDGES} are followed"
-            fix = "let the branches meet only at a join, and give each its own keys"
-            yield unchecked(superstep.tasks[0], reason, fix=fix)
+    if cut := next((each for each in facts.supersteps.all if each.cut), None):
+        reason = f"its parallel branches combine in too many ways; {MOST_EDGES} are followed"
+        fix = "let the branches meet only at a join, and give each its own keys"
+        yield unchecked(cut.tasks[0], reason, fix=fix)

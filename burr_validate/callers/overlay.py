@@ -68,6 +68,7 @@ class CallerOverlay(api.Overlay):
         self._after: PathCondition = ()
         self.helpers_left = 0
         self.is_steered = False
+        self._may_be_later = False  # It reads the app's own state, which other calls change.
         self.visits: list[Arguments] = []
 
     def call(self, m: Interpreter, callee: Any, call: Call) -> Term | None:
@@ -92,7 +93,8 @@ class CallerOverlay(api.Overlay):
         way = self._ways.get(context)
         focus = self._site if context == self._goal else way.call if way else None
         has_result = self._method.does in (Does.RUN, Does.STEP) and not self._method.yields
-        return sliced(context.block, focus, has_result)
+        state = self._calls.STATE if has_result and context == self._goal else None
+        return sliced(context.block, focus, has_result, state)
 
     def _run(self, m: Interpreter, context: Context, call: Call) -> Term:
         definition: Any = copy.copy(context.block.node)
@@ -141,7 +143,11 @@ class CallerOverlay(api.Overlay):
             return None
         owners = self._resolver.values(node.value, self._contexts[-1])
         if node.attr == self._calls.STATE and any(type(each) is App for each in owners):
-            return self._state(m) if self._method.does is Does.WRITE_SAVED else symbol()
+            if self._method.does is Does.WRITE_SAVED:
+                return self._state(m)
+            own = self._resolver.values(getattr(self._site.func, "value"), self._goal)
+            self._may_be_later |= owners == own
+            return self._state(m) if self.visits and owners == own else symbol()
         if owners and all(map(self._has_no_term, owners)):
             return self._only(m, self._resolver.values(node, self._contexts[-1]))
         return None
@@ -246,7 +252,8 @@ class CallerOverlay(api.Overlay):
                 continue
             tests = [test for test in hazard.when if test not in self._after]
             if sum(name in test.keys for test in tests) < 2:  # Else it has looked for the key.
-                read = ResultRead(name, hazard.location, required, always=len(tests) < 2)
+                is_always = len(tests) < 2 and not self._may_be_later
+                read = ResultRead(name, hazard.location, required, is_always)
                 found[name] = max(found.get(name, read), read, key=lambda it: it[2:])
         return list(found.values())
 

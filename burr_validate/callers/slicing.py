@@ -20,10 +20,13 @@ class _Use(NamedTuple):
     shares: set[str]  # Those whose value it may put in the ones that it sets.
 
 
-def sliced(block: Block, focus: ast.Call | None, with_result: bool = True) -> list[ast.stmt]:
+def sliced(
+    block: Block, focus: ast.Call | None, with_result: bool = True, state: str | None = None
+) -> list[ast.stmt]:
     """The statements that use what the call is given or gives. With no call, what is returned.
 
-    A name whose assignments are left out is free, and so is looked up when it is met.
+    A name whose assignments are left out is free, and so is looked up when it is met. Statements
+    that use the attribute `state` of anything are kept too, as an app may show its result there.
     """
     own = {name for name in block.index.bindings if not _is_out_of_hand(block, name)}
     own -= {block.this.arg} if block.this else set()
@@ -44,6 +47,9 @@ def sliced(block: Block, focus: ast.Call | None, with_result: bool = True) -> li
             kept.add(statement)
             given = _use(set(ast.walk(focus)) & nodes, own).names if focus else use.names
             needed |= use.names if with_result else given
+        elif any(isinstance(node, ast.Attribute) and node.attr == state for node in nodes):
+            kept.add(statement)
+            needed |= use.sets
     while True:
         kept |= {statement for statement, use in uses.items() if use.names & needed}
         more = [uses[each].names for each in kept if uses[each].sets & needed]

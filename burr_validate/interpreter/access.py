@@ -164,7 +164,7 @@ def get_item(m: Interpreter, base: Term, index: Term, at: ast.AST | None) -> Ter
         is_own = bool(base.flags & LOCAL)
         if index.op == "const":
             if (behind := record.behind(index.tag)) is not None:
-                return get_item(m, behind, index, at)
+                return item_behind(m, behind, index, at)
             return values.lookup(m, record, index.tag, at, is_own)
         result = with_name(m, index, record, at, lambda n: values.lookup(m, record, n, at), "reads")
         return result or _unknown_item(m, record, freeze(m, index))
@@ -200,6 +200,13 @@ def get_item(m: Interpreter, base: Term, index: Term, at: ast.AST | None) -> Ter
     if result.op == "lost" and items.flags & LOCAL:
         result = algebra.compute("item", (freeze(m, items), index))
     return checked(m, result) if result.op in ("item", "lost") else result
+
+
+def item_behind(m: Interpreter, original: Term, index: Term, at: ast.AST | None) -> Term:
+    """An item of the dict that was made of this value."""
+    if index.kind is str:
+        values.needs_key(m, original, index.tag, at, converted=True)
+    return checked(m, algebra.item(original, index))
 
 
 def _model_item(m: Interpreter, base: Term, record: Record, index: Term, at: Any) -> Term:

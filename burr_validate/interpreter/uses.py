@@ -84,11 +84,13 @@ def _nones(value: Term) -> Iterable[tuple[str, Term]]:
             yield conditions[-1].args[0].tag, all_of(conditions)
 
 
-def needs_key(m: Interpreter, value: Term, name: str, at: ast.AST | None) -> None:
+def needs_key(
+    m: Interpreter, value: Term, name: str, at: ast.AST | None, converted: bool = False
+) -> None:
     """Notes a subscript that fails if the value, as it was written, has no such key."""
     value = content(m, value)  # A copy has the keys of its original.
     if value.keys or value.flags & FREE or value.op == "object":
-        _needs(m, value, FieldNeed("key", name), at, KeyError)
+        _needs(m, value, FieldNeed("key", name, converted), at, KeyError)
 
 
 def needs_attribute(m: Interpreter, value: Term, name: str, at: ast.AST | None) -> None:

@@ -5,7 +5,7 @@ from functools import cached_property
 from types import FunctionType
 from typing import Literal, NamedTuple
 
-from burr_validate.terms.functions import PureFunction
+from burr_validate.terms.functions import PureFunction, class_of
 from burr_validate.terms.logic import spread
 from burr_validate.terms.names import RunConstant, shown
 from burr_validate.terms.predicates import is_absent
@@ -39,7 +39,7 @@ class FieldNeed(NamedTuple):
 
     what: Literal["key", "attribute", "value"]
     name: str = ""
-    converted: bool = False  # The framework turns plain data into a declared class first.
+    converted: bool = False  # The value is first made a dict, or a declared class.
     subject: str = ""  # How the body spells a value that is not in the state, for messages.
 
 
@@ -106,7 +106,10 @@ def _lacks_key(term: Term, need: FieldNeed) -> Term:
     if term.op == "dict":
         return is_absent(term.fields[need.name]) if need.name in term.tag else TRUE
     if term.op == "put":
-        return FALSE if term.tag == need.name else lacks(term.args[0], need)
+        is_set = term.tag == need.name
+        return FALSE if is_set else lacks(term.args[0], need._replace(converted=True))
+    if need.converted and class_of(term) is not dict:
+        return FALSE  # `dict()` takes a model or a list of pairs too.
     if term.op == "object":
         return const(term.cls is not None and not defines(term.cls, "__getitem__"))
     shape = shape_of(term)
@@ -129,6 +132,12 @@ def _lacks_attribute(term: Term, need: FieldNeed) -> bool:
     shape = shape_of(term)
     if shape.closed and shape.cls is not None and shape.cls is not dict:
         return name not in shape.attributes and not defines(shape.cls, name)
+    if origin_of(term) is Origin.REPLY and not shape.parsed and not shape.nullable:
+        if shape.cls is str:  # A message's text, taken for the message.
+            return not need.converted and not defines(str, name)
+        if shape.cls not in (None, object) and shape.attributes:  # And the other way round.
+            is_there = name in shape.attributes or defines(shape.cls or object, name)
+            return defines(str, name) and not is_there
     is_data = _is_literal(term) or shape.closed
     return is_data and not need.converted and not could_have(term.kind or dict, name)
 

@@ -139,7 +139,7 @@ def change_dict(m: Interpreter, receiver: Term, record: Record, name: str, call:
     elif name in ("pop", "setdefault") and call.args and call.args[0].op == "const":
         key, default = call.args[0].tag, call.get(1, "default")
         if (behind := record.behind(key)) is not None and name == "pop" and default is None:
-            result = access.get_item(m, behind, call.args[0], call.node)
+            result = access.item_behind(m, behind, call.args[0], call.node)
         elif name == "pop" and default is None:
             result = values.lookup(m, record, key, call.node, own=True)
         else:

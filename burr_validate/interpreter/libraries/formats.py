@@ -25,7 +25,7 @@ def _joined(pieces: list[Term]) -> Term:
 
 def _named(m: Interpreter, fields: Record, name: str, at: ast.AST | None) -> Term:
     if (behind := fields.behind(name)) is not None:
-        return access.get_item(m, behind, const(name), at)
+        return access.item_behind(m, behind, const(name), at)
     return values.lookup(m, fields, name, at)
 
 

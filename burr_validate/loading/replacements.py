@@ -4,6 +4,7 @@ The parent process is never patched, and neither is one that only calls `check`.
 """
 
 import builtins
+import contextlib
 import importlib
 import io
 import os
@@ -73,6 +74,10 @@ class Replacements:
         for name in filter(vars(os).__contains__, _STARTERS):
             _wrap(os, name, self.network.guarding_process)
         self._for_now(time, "sleep", self.network.hurrying)
+        # pydantic asks for the version of the library behind `EmailStr`, and a stub has none.
+        when_imported(
+            "pydantic.networks", lambda it: _wrap(it, "import_email_validator", _of_any_version)
+        )
 
     def for_settings_classes(self) -> None:
         if not self._fills_settings:
@@ -98,6 +103,16 @@ class Replacements:
     def _for_now(self, owner: Any, name: str, wrapper: Wrapper) -> None:
         self._temporary.append((owner, name, getattr(owner, name)))
         _wrap(owner, name, wrapper)
+
+
+def _of_any_version(stock: Callable[[], None]) -> Callable[[], None]:
+    from importlib.metadata import PackageNotFoundError
+
+    def load() -> None:
+        with contextlib.suppress(PackageNotFoundError):
+            stock()
+
+    return load
 
 
 def _wrap(owner: Any, name: str, wrapper: Wrapper) -> None:

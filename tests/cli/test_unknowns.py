@@ -88,6 +88,23 @@ def test_a_name_that_a_library_no_longer_has_is_stubbed_with_the_flag(project):
     assert "no longer: `pydantic.retired`" in project.check(".", STUB).notes
 
 
+def test_a_model_stays_real_when_pydantic_lacks_a_library_for_one_field(project):
+    source = """
+        $STEPS
+        from pydantic import BaseModel, EmailStr
+
+        class Customer(BaseModel):
+            address: EmailStr
+            start: str = "classify"
+
+        start = Customer.model_fields["start"].default
+        app = $BUILDER.with_transitions(*SKIPPING).with_entrypoint(start).build()
+    """
+    project.write({"app.py": source})
+
+    assert project.check(".", STUB).rules == {"app.py:app": ["read-before-write"]}
+
+
 def test_a_stubbed_value_is_unknown(project):
     source = """
         $STEPS

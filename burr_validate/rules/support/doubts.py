@@ -5,6 +5,7 @@ import os
 from burr_validate.analysis.witness import Doubt, Witness
 from burr_validate.model.span import Span
 from burr_validate.model.workflow import Gap, Step
+from burr_validate.terms.logic import conjuncts
 from burr_validate.terms.names import RunConstant, shown
 from burr_validate.terms.term import FALSE, LOST, Term, parts
 from burr_validate.terms.unknowns import source_of
@@ -50,7 +51,8 @@ def _at(doubt: Doubt, found: Witness, place: Span | None) -> Gap:
         step = choices[0].step if choices else tasks[0]
         where = line_of(next(unsure, step.location))
         return Gap(f"it is not known when `{step.name}`{where} goes this way", fix=_PLAINER)
-    subject = "".join(f" on `{name}`" for name in _names(*(t for t in found.goal if t.flags))[:1])
+    tested = _names(*(test for test in conjuncts(found.goal) if test.flags))
+    subject = f" on `{tested[0]}`" if tested else ""
     where = f"line {place.line}" if place else "it"
     return Gap(f"a test{subject} on the way to {where} cannot be worked out", fix=_PLAINER)
 

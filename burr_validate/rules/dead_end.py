@@ -101,12 +101,13 @@ def _ends_at(superstep: Superstep, step: Step) -> bool:
 def _is_lost(facts: Facts, step: Step, ending: Step) -> bool:
     """Whether a run that stops at `step` misses this step, at which other runs end.
 
-    One that always comes before counts only if it called the tools whose answers `step` gives.
+    One that always comes before counts only if it called the tools that `step` is there to run.
     """
     around = Limits(avoid=facts.supersteps_of(ending))
     if facts.reach(step, (), around).answer is not Answer.SAT:
         called = {chat.key for chat in ending.chats if chat.calls is not FALSE}
-        return any(c.key in called and c.settles is TRUE and c.sends is FALSE for c in step.chats)
+        is_prebuilt = step.location is None and not step.children
+        return is_prebuilt and any(c.key in called and c.settles is TRUE for c in step.chats)
     written = {write.key for write in ending.writes}
     if written and written <= {write.key for write in step.writes}:
         return False  # The one takes the place of the other.

@@ -7,7 +7,7 @@
 **How to fix:** declare the key as `Annotated[list, add_messages]`, or return the old messages too.
 
 **Stays silent when:** the list is still empty there. Where other nodes extend the list by hand,
-only a node that replaces it with a model's reply to it is reported.
+only a tool node, or a node that replaces it with a model's reply to it, is reported.
 
 **Example**, with the mend as a diff:
 
@@ -52,7 +52,9 @@ def check(facts: Facts) -> Iterator[Problem]:
         by_hand = any(_extends(write.value, name) for _, write in writes)
         writes.sort(key=lambda each: [s.depth for s in facts.supersteps_of(each[0])[:1]])
         for step, write in writes:
-            if _is_only_new(write) and (not by_hand or _converses(step, name)):
+            if _is_only_new(write) and (
+                not by_hand or _converses(step, name) or _is_prebuilt(step)
+            ):
                 if problem := _loss(facts, step, write):
                     yield problem
                     break
@@ -71,6 +73,11 @@ def _is_only_new(write: Write) -> bool:
         each.op == "lost" or (each.op == "item" and write.key in each.keys) for each in items
     )
     return bool(items) and not kept
+
+
+def _is_prebuilt(step: Step) -> bool:
+    """A tool node counts on a reducer, and cannot mean to start the list anew."""
+    return step.location is None and not step.children
 
 
 def _converses(step: Step, name: str) -> bool:

@@ -55,7 +55,7 @@ def default_error_handler(graph: Any) -> Any:
 
 
 def is_built(schema: Any, keys: list[str]) -> bool:
-    """Whether a node is given an instance of its schema. In 0.6, that holds for all but dicts."""
+    """Whether a node is given an instance of its schema. Before 1.1, that is all but dicts."""
     return _state._pick_mapper(keys, schema) is not None
 
 

@@ -1,7 +1,7 @@
 """Runs `burr-validate check . --stub-missing-imports` on each checkout in FOLDER, in a sandbox.
 
 docs/real-projects.md describes the method. Give a saved run in place of FOLDER to read it again.
-It exits with 1 if an error is false or has no verdict yet.
+It exits with 1 if an error is false or has no verdict yet, or if `--adopt` finds a fault.
 """
 
 import argparse
@@ -13,7 +13,7 @@ from pathlib import Path
 from ecosystem import planting, summary, verdicts
 from ecosystem.changes import changes, findings
 from ecosystem.mistakes import Kind
-from ecosystem.runs import Project, Run, check
+from ecosystem.runs import Project, Run, adopt, check
 from ecosystem.sandbox import Sandbox, SandboxError
 from pydantic import ValidationError
 
@@ -29,6 +29,11 @@ def parser() -> argparse.ArgumentParser:
     add("--save", type=Path, metavar="RUN", help="write the run to this file")
     add("--compare", type=Path, metavar="RUN", help="print what came or went since this run")
     add("--verdicts", type=Path, default=verdicts.TABLE, metavar="TABLE", help="another table")
+    add(
+        "--adopt",
+        action="store_true",
+        help="try --write-baseline and --fix where it finds problems",
+    )
     add("--plant", action="store_true", help="make mistakes one at a time, and count those found")
     add("--limit", type=int, default=8, help="of mistakes in each project (default: 8)")
     add("--seed", type=int, default=0, help="chooses the mistakes (default: 0)")
@@ -77,6 +82,10 @@ def survey(options: argparse.Namespace) -> Run:
         checkout = options.folder / name
         project = run.projects[name] = check(sandbox, checkout, options.flag)
         describe(name, project, options.show)
+        if options.adopt and any(project.problems()):
+            done = adopt(sandbox, checkout, options.flag)
+            project.adoption_failed = done.code != 0
+            say(f"    {line}" for line in (done.stdout + done.stderr).splitlines())
         if options.plant:
             mistakes = planting.sample(checkout, project, options.seed, options.kind or list(Kind))
             for mistake in islice(mistakes, max(options.limit, 0)):
@@ -103,7 +112,9 @@ def main() -> int:
     if before:
         changed = list(changes(before, run))
         say(["", f"Changes since {options.compare}: {len(changed)}", *changed])
-    return int(bool(judged.doubtful_errors()))
+    failed = [name for name, project in run.projects.items() if project.adoption_failed]
+    say(f"The baseline or the fixes failed on {name}." for name in failed)
+    return int(bool(judged.doubtful_errors() or failed))
 
 
 if __name__ == "__main__":

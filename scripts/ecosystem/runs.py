@@ -8,7 +8,7 @@ from typing import Literal
 from pydantic import BaseModel, ValidationError
 
 from .mistakes import Kind
-from .sandbox import Sandbox
+from .sandbox import Finished, Sandbox
 
 COMMAND = ("-I", "-m", "burr_validate", "check", ".", "--stub-missing-imports", "--format", "json")
 LIMIT_SECONDS = 1800
@@ -97,6 +97,7 @@ class Project(BaseModel):
     seconds: float = 0
     processor_seconds: float = 0
     planted: list[Planted] = []
+    adoption_failed: bool = False
 
     def problems(self) -> Iterator[tuple[App, Problem]]:
         return ((app, problem) for app in self.apps for problem in app.problems)
@@ -123,3 +124,9 @@ def check(
         project = Project(apps=[], failures=[Failure(target=".", cause=f"No report: {said}")])
     project.seconds, project.processor_seconds = done.seconds, done.processor_seconds
     return project
+
+
+def adopt(sandbox: Sandbox, checkout: Path, flags: Sequence[str]) -> Finished:
+    """Tries a baseline and the fixes on one checkout."""
+    program = Path(__file__).with_name("adoption.py").read_text("utf-8")
+    return sandbox.run(checkout, ["-I", "-c", program, *COMMAND, *flags], 4 * LIMIT_SECONDS)

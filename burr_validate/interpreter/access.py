@@ -15,7 +15,7 @@ from burr_validate.interpreter.libraries.introspection import (
     users_function,
 )
 from burr_validate.interpreter.machine import NO_KEYWORDS, Call, Interpreter
-from burr_validate.interpreter.objects import MISSING, Method
+from burr_validate.interpreter.objects import MISSING, BoundMethod
 from burr_validate.interpreter.records import Record
 from burr_validate.interpreter.stores import store
 from burr_validate.interpreter.values import (
@@ -104,7 +104,7 @@ def get_attribute(m: Interpreter, base: Term, name: str, at: ast.AST | None) -> 
     if (found := _defined_by_user(base, name)) is not None:
         return objects.member(m, found, class_of(base) or object, base, name)
     if base.op == "ref" or (base.op == "const" and callable(getattr(base.kind, name, None))):
-        return live(Method(base, name))
+        return live(BoundMethod(base, name))
     return algebra.attribute(freeze(m, base), name)
 
 
@@ -125,7 +125,7 @@ def _record_attribute(m: Interpreter, base: Term, record: Record, name: str, at:
             if values.is_complete(record) and record.style == "dict":
                 fault = values.missing_from(m, record, "attribute", name, TRUE, at)
                 m.throw(AttributeError, TRUE, [fault])
-        return values.present(found) if found else live(Method(base, name))
+        return values.present(found) if found else live(BoundMethod(base, name))
     if name == "__dict__":
         own = m.allocate(record)
         mirror = (own.tag, base.tag) if base.op == "ref" else None

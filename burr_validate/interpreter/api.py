@@ -7,7 +7,7 @@ either is handed.
 
 from burr_validate.interpreter.execution import Execution, attempt, definition, given_up
 from burr_validate.interpreter.expressions import arguments, evaluate
-from burr_validate.interpreter.findings import Findings
+from burr_validate.interpreter.findings import BodyFindings
 from burr_validate.interpreter.frames import Heap
 from burr_validate.interpreter.iteration import as_list, known_items, samples
 from burr_validate.interpreter.lazy import is_coroutine
@@ -39,6 +39,7 @@ __all__ = [
     "Call",
     "Execution",
     "Findings",
+    "BodyFindings",
     "Heap",
     "Interpreter",
     "NO_KEYWORDS",
@@ -83,3 +84,5 @@ __all__ = [
     "found",
     "unknown_of",
 ]
+
+Findings = BodyFindings

@@ -25,7 +25,7 @@ from burr_validate.interpreter.frames import NO_KEYWORDS, Call
 from burr_validate.interpreter.iteration import Retrying
 from burr_validate.interpreter.libraries import registry
 from burr_validate.interpreter.machine import Interpreter, Modelled
-from burr_validate.interpreter.objects import Closure, Method, Partial
+from burr_validate.interpreter.objects import BoundMethod, Closure, Partial
 from burr_validate.interpreter.records import Record
 from burr_validate.syntax.files import SourceFile, Unreadable, library_of
 from burr_validate.terms.stand_in import StandIn
@@ -58,7 +58,7 @@ def invoke(m: Interpreter, callee: Term, call: Call) -> Term:
             return invoke(m, inner, call)
     elif cls is Closure:
         return functions.call_closure(m, held, call)
-    elif cls is Method:
+    elif cls is BoundMethod:
         return methods.call_method(m, held.receiver, held.name, lazy.consume_arguments(m, call))
     elif issubclass(cls, Modelled):
         return held.call(m, call) or opaque.call_unread(m, None, call)

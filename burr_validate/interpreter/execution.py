@@ -176,6 +176,16 @@ class Execution(Interpreter):
             yield each
         self.conditions = conditions
 
+    @contextlib.contextmanager
+    def aside(self, conditions: PathCondition) -> Iterator[None]:
+        """Runs one of several alternatives under these conditions. Only its findings are kept."""
+        before = self.conditions, self.heap
+        self.conditions, self.heap = conditions, self.heap.copy()
+        try:
+            yield
+        finally:
+            self.conditions, self.heap = before
+
     @property
     def completes(self) -> Term:
         return all_of(self.conditions)

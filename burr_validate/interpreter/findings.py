@@ -29,7 +29,7 @@ class Extent(NamedTuple):
 
 
 @dataclass(slots=True)
-class Findings:
+class BodyFindings:
     hazards: list[Hazard] = field(default_factory=list)
     gaps: dict[Gap, None] = field(default_factory=dict)
     updates: list[Update] = field(default_factory=list)

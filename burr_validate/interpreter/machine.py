@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from types import CodeType
 from typing import Any, NamedTuple
 
-from burr_validate.interpreter.findings import Extent, Findings
+from burr_validate.interpreter.findings import BodyFindings, Extent
 from burr_validate.interpreter.frames import (
     NO_KEYWORDS,
     Call,
@@ -146,7 +146,7 @@ class Interpreter(Paths):
         super().__init__()
         self.sources = sources
         self.overlay = overlay
-        self.findings = Findings()
+        self.findings = BodyFindings()
         self.attempts: list[TryBlock] = []
         self.handling: list[Handler] = []  # Those whose block is being run.
         self.catchers: dict[Term, Handler] = {}  # By the error that each was given.

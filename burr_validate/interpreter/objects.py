@@ -60,7 +60,7 @@ class Partial(NamedTuple):
     call: Call
 
 
-class Method(NamedTuple):
+class BoundMethod(NamedTuple):
     """A method of a value that is no live object, taken but not yet called."""
 
     receiver: Term

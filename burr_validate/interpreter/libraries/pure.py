@@ -126,7 +126,9 @@ def call(m: Interpreter, function: Any, call: Call) -> Term | None:
     if type(function) is MethodDescriptorType:  # As in `map(str.strip, lines)`.
         if not call.args or function.__objclass__ not in (str, bytes, list, dict, set):
             return None
-        return m.invoke(live(objects.Method(call.args[0], name)), call._replace(args=call.args[1:]))
+        return m.invoke(
+            live(objects.BoundMethod(call.args[0], name)), call._replace(args=call.args[1:])
+        )
     owner = function.__self__ if type(function) is BuiltinFunctionType else None
     if is_class(owner) and (is_immutable_class(owner) or owner in (str, bytes, int)):
         if is_pure_method(owner, name):  # A constructor such as `date.fromisoformat`.

@@ -17,7 +17,7 @@ from burr_validate.terms.needs import HAS_ATTRIBUTE
 from burr_validate.terms.shapes import defines
 from burr_validate.terms.term import ABSENT, SEQUENCES, Term, const, live, lost, parts, symbol
 
-_OWN_CALLABLES = (objects.Closure, objects.Method, objects.Partial)
+_OWN_CALLABLES = (objects.Closure, objects.BoundMethod, objects.Partial)
 
 
 def _type_of(value: object) -> type:

@@ -1,10 +1,11 @@
 """Reads and writes the files that a user keeps: settings, a contract, a baseline, source."""
 
+import json
 import os
 import stat
 from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 MAX_BYTES = 1024 * 1024
 
@@ -42,6 +43,25 @@ def read_document(
     except ValueError as error:
         cause = str(error)
     raise UnreadableDocument(cause)
+
+
+def versioned_json(raw: bytes, version: int) -> dict[str, Any]:
+    """A JSON object of this version of its format, or a ValueError with the cause."""
+    try:
+        document = json.loads(raw)
+    except json.JSONDecodeError as error:
+        if not error.doc.strip():
+            raise ValueError("the file is empty") from None
+        if error.doc.startswith("<<<<<<<", error.pos):
+            raise ValueError(f"line {error.lineno} starts an unresolved merge conflict") from None
+        place = f"line {error.lineno}, column {error.colno}"
+        raise ValueError(f"JSON syntax error at {place}: {error.msg}") from None
+    if not isinstance(document, dict) or "version" not in document:
+        raise ValueError("it is not a JSON object with a `version`")
+    if type(document["version"]) is not int or document["version"] != version:
+        found = f"{document['version']!r:.40}"
+        raise ValueError(f"its version is {found}, and this release reads version {version}")
+    return document
 
 
 def write_atomically(path: Path, content: bytes) -> None:

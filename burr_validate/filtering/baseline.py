@@ -7,7 +7,12 @@ from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from burr_validate.documents import UnreadableDocument, read_document, write_atomically
+from burr_validate.documents import (
+    UnreadableDocument,
+    read_document,
+    versioned_json,
+    write_atomically,
+)
 from burr_validate.errors import UsageError
 from burr_validate.filtering.selection import keeping
 from burr_validate.output.fingerprints import fingerprints, project_path
@@ -48,20 +53,7 @@ def load_baseline(path: Path) -> Baseline:
 
 def _parse(raw: bytes) -> Baseline:
     try:
-        document = json.loads(raw)
-    except json.JSONDecodeError as error:
-        if not error.doc.strip():
-            raise ValueError("the file is empty") from None
-        if error.doc.startswith("<<<<<<<", error.pos):
-            raise ValueError(f"line {error.lineno} starts an unresolved merge conflict") from None
-        raise ValueError(f"it is not JSON: {error}") from None
-    if not isinstance(document, dict) or "version" not in document:
-        raise ValueError("it is not a JSON object with a `version`")
-    if type(document["version"]) is not int or document["version"] != VERSION:
-        version = f"{document['version']!r:.40}"
-        raise ValueError(f"its version is {version}, and this release reads version {VERSION}")
-    try:
-        return Baseline.model_validate(document)
+        return Baseline.model_validate(versioned_json(raw, VERSION))
     except ValidationError as error:
         first = error.errors()[0]
         raise ValueError(f"`{'.'.join(map(str, first['loc']))}`: {first['msg'].lower()}") from None

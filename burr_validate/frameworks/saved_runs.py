@@ -13,7 +13,7 @@ class Runs(NamedTuple):
     each: Iterator[SavedRun | CorruptRun]
 
 
-class Wiring(NamedTuple):
+class Triggers(NamedTuple):
     """What a store knows a graph's parts by."""
 
     joins: Mapping[str, Join] = {}
@@ -32,7 +32,7 @@ class SavedRuns(Protocol):
     def as_loaded(self, target: Any) -> "RunLoader":
         """What the app makes of each run that it loads."""
 
-    def wiring(self, graph: Any) -> Wiring: ...
+    def triggers(self, graph: Any) -> Triggers: ...
 
     def declared_types(self, graph: Any) -> Mapping[str, Any]:
         """The annotation of each key that has one."""

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from burr_validate.documents import UnreadableDocument, read_document
+from burr_validate.documents import UnreadableDocument, read_document, versioned_json
 from burr_validate.model.saved import Either, Instance, Unknown
 from burr_validate.output.plain import printable
 from burr_validate.terms.term import ABSENT
@@ -107,17 +107,7 @@ def load_snapshot(path: str | os.PathLike[str]) -> SnapshotDocument:
 
 def _parse(raw: bytes) -> SnapshotDocument:
     try:
-        document = json.loads(raw)
-    except json.JSONDecodeError as error:
-        cause = f"JSON syntax error at line {error.lineno}, column {error.colno}: {error.msg}"
-        raise ValueError(cause if error.doc.strip() else "the file is empty") from None
-    if not isinstance(document, dict) or "version" not in document:
-        raise ValueError("it is not a JSON object with a `version`")
-    if type(document["version"]) is not int or document["version"] != VERSION:
-        version = f"{document['version']!r:.40}"
-        raise ValueError(f"its version is {version}, and this release reads version {VERSION}")
-    try:
-        return SnapshotDocument.model_validate(document)
+        return SnapshotDocument.model_validate(versioned_json(raw, VERSION))
     except ValidationError as error:
         faults = error.errors()[:_MOST_CAUSES]
         causes = (f"`{'.'.join(map(str, each['loc']))}`: {each['msg'].lower()}" for each in faults)

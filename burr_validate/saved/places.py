@@ -6,7 +6,7 @@ from typing import Literal
 
 from burr_validate.analysis.facts import Facts
 from burr_validate.analysis.theory import Answer
-from burr_validate.frameworks.saved_runs import Wiring
+from burr_validate.frameworks.saved_runs import Triggers
 from burr_validate.model.saved import Arrival, SavedRun
 from burr_validate.model.workflow import Join, Step, Workflow
 from burr_validate.report import Severity
@@ -127,32 +127,32 @@ def waiting(run: SavedRun) -> list[Arrival]:
     return list(filter(_is_complete, run.place.arrivals))
 
 
-def released(run: SavedRun, wiring: Wiring) -> list[str]:
-    return [each.target for each in waiting(run) if each.join in wiring.joins]
+def released(run: SavedRun, triggers: Triggers) -> list[str]:
+    return [each.target for each in waiting(run) if each.join in triggers.joins]
 
 
-def arrived(run: SavedRun, wiring: Wiring) -> list[Join]:
+def arrived(run: SavedRun, triggers: Triggers) -> list[Join]:
     return [
-        wiring.joins[each.join]._replace(arrived=each.arrived)
+        triggers.joins[each.join]._replace(arrived=each.arrived)
         for each in run.place.arrivals
-        if each.join in wiring.joins and not _is_complete(each)
+        if each.join in triggers.joins and not _is_complete(each)
     ]
 
 
 def blocked(
-    layout: GraphLayout, facts: Facts, run: SavedRun, wiring: Wiring
+    layout: GraphLayout, facts: Facts, run: SavedRun, triggers: Triggers
 ) -> Iterator[Stranding]:
     ahead = {task.name for superstep in facts.supersteps.all for task in superstep.tasks}
-    yield from _lost_joins(layout, ahead, run, wiring)
-    yield from _endless_pauses(layout.workflow, ahead, run, wiring)
+    yield from _lost_joins(layout, ahead, run, triggers)
+    yield from _endless_pauses(layout.workflow, ahead, run, triggers)
     yield from _skipped_gates(layout, ahead, run)
 
 
 def _lost_joins(
-    layout: GraphLayout, ahead: set[str], run: SavedRun, wiring: Wiring
+    layout: GraphLayout, ahead: set[str], run: SavedRun, triggers: Triggers
 ) -> Iterator[Stranding]:
     steps, place = layout.workflow.steps, run.place
-    lost = [each for each in place.arrivals if each.join not in wiring.joins]
+    lost = [each for each in place.arrivals if each.join not in triggers.joins]
     # A new source that a plain edge would have started before the pause has missed its turn.
     passed = [layout.workflow.start, *(steps[name] for name in place.ran if name in steps)]
     routes = (route for step in passed if step for fork in step.forks for route in fork.routes)
@@ -161,7 +161,7 @@ def _lost_joins(
     targets = {each.target for each in lost if _is_complete(each)}
     targets.update(
         join.target
-        for join in wiring.joins.values()
+        for join in triggers.joins.values()
         if any(each.target == join.target or each.arrived & join.sources for each in lost)
         or (join.sources & missed and join.sources & ahead)
     )
@@ -174,10 +174,10 @@ def _lost_joins(
 
 
 def _endless_pauses(
-    workflow: Workflow, ahead: set[str], run: SavedRun, wiring: Wiring
+    workflow: Workflow, ahead: set[str], run: SavedRun, triggers: Triggers
 ) -> Iterator[Stranding]:
     """A resume marks as seen only the parts that the graph has. Any other stays new for ever."""
-    stale = sorted(run.place.unseen - wiring.tracked) if wiring.tracked is not None else []
+    stale = sorted(run.place.unseen - triggers.tracked) if triggers.tracked is not None else []
     pauses = [
         shown(name) for halt in workflow.halts if halt.static and halt.before for name in halt.steps
     ]

@@ -45,7 +45,7 @@ class Resumer:
     ) -> None:
         self.workflow, self._framework, self._sources = workflow, framework, sources
         self._first_run = first_run  # The actions and keys at which a first run has problems too.
-        self.wiring = framework.wiring(workflow.origin)
+        self.triggers = framework.triggers(workflow.origin)
         self._inner: dict[int, Resumer] = {}
 
     @cached_property
@@ -79,7 +79,7 @@ class Resumer:
         stop = places.stop(self.layout, facts, run, is_ours)
         if stop is True:
             return Judgement(Fate.FINISHED)
-        found = [*filter(None, [stop]), *places.blocked(self.layout, facts, run, self.wiring)]
+        found = [*filter(None, [stop]), *places.blocked(self.layout, facts, run, self.triggers)]
         found += questions.reordered(self.workflow, run, self._sources)
         found += fitting.misfits(facts, run.state, values, self._framework.loads_classes)
         unproved: list[Unproved] = []
@@ -110,7 +110,7 @@ class Resumer:
         initial = {**workflow.initial, **values} if workflow.may_stop else dict(values)
         initial.update({name: symbol() for name in run.unsaved if name in workflow.reducers})
         initial.update({name: symbol() for name in workflow.entry.caller_writes or ()})
-        steps, at = dict(workflow.steps), [*place.at, *places.released(run, self.wiring)]
+        steps, at = dict(workflow.steps), [*place.at, *places.released(run, self.triggers)]
         for name, payloads in _by_step(run).items():
             step_id = next((s for s in steps if isinstance(s, SentStep) and shown(s) == name), None)
             at.append(step_id or name)
@@ -129,7 +129,7 @@ class Resumer:
                 steps[name] = replace(steps[name], changes=writes, writes=(), children=())
         entry = SavedEntry(after=place.after, caller_writes=workflow.entry.caller_writes)
         resumed = replace(workflow, steps=steps, initial=initial, others="absent", entry=entry)
-        resumed.resume(at, place.after, places.arrived(run, self.wiring))
+        resumed.resume(at, place.after, places.arrived(run, self.triggers))
         return resumed, values
 
 

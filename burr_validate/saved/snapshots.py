@@ -128,7 +128,9 @@ class _Describer:
         )
 
     def _arrivals(self, ran: list[str]) -> Iterator[ArrivalRecord]:
-        for name, join in sorted(self._framework.wiring(self._facts.workflow.origin).joins.items()):
+        for name, join in sorted(
+            self._framework.triggers(self._facts.workflow.origin).joins.items()
+        ):
             arrived: set[str] = set()
             for step in ran:
                 arrived = set() if arrived == join.sources else arrived

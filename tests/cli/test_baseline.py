@@ -82,7 +82,7 @@ def test_a_baseline_as_windows_saves_it(recorded, encoding):
     [
         (None, "does not exist"),
         ("", "is empty"),
-        ("{", "not JSON"),
+        ("{", "JSON syntax error at line 1"),
         ("{\n<<<<<<< HEAD\n", "line 2 starts an unresolved merge conflict"),
         ("[]", "`version`"),
         ('{"version": 2, "problems": []}', "version is 2"),

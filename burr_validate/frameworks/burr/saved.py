@@ -13,7 +13,7 @@ from burr.core.state import FIELD_SERIALIZATION
 from burr_validate.frameworks.burr import setup
 from burr_validate.frameworks.burr.typed import typed_parts
 from burr_validate.frameworks.databases import Database, ForeignStore, database_behind, quoted
-from burr_validate.frameworks.saved_runs import RunLoader, Runs, Wiring
+from burr_validate.frameworks.saved_runs import RunLoader, Runs, Triggers
 from burr_validate.model.saved import CorruptRun, Instance, Place, SavedRun, Unknown
 
 loads_classes = True
@@ -135,8 +135,8 @@ def as_loaded(target: Any) -> RunLoader:
     return loaded
 
 
-def wiring(graph: Any) -> Wiring:
-    return Wiring()
+def triggers(graph: Any) -> Triggers:
+    return Triggers()
 
 
 def declared_types(graph: Any) -> Mapping[str, Any]:

@@ -15,7 +15,7 @@ from burr_validate.frameworks.langgraph.checkpoints import (
     decode,
     nested,
 )
-from burr_validate.frameworks.saved_runs import RunLoader, Runs, Wiring
+from burr_validate.frameworks.saved_runs import RunLoader, Runs, Triggers
 from burr_validate.model.saved import CorruptRun, SavedRun, Tracked
 from burr_validate.model.workflow import Join
 
@@ -161,7 +161,7 @@ def as_loaded(target: Any) -> RunLoader:
     return lambda run: run
 
 
-def wiring(graph: Any) -> Wiring:
+def triggers(graph: Any) -> Triggers:
     joins = {
         f"{'+'.join(sources)}:{target}": Join(frozenset(sources), target)
         for sources, target in graph.waiting_edges
@@ -171,7 +171,7 @@ def wiring(graph: Any) -> Wiring:
         *(Tracked("node", name) for name in graph.nodes),
         *(Tracked("join", name) for name in joins),
     ]
-    return Wiring(joins, frozenset(parts))
+    return Triggers(joins, frozenset(parts))
 
 
 def declared_types(graph: Any) -> Mapping[str, Any]:

@@ -131,7 +131,7 @@ def test_an_error_on_a_path_that_no_test_takes_fails_the_run_once(suite):
     assert "Checked 1 app: 1 error, 0 warnings." in run.summary
 
 
-def test_halts_and_inputs_are_united_across_builds_and_with_the_apps_own(suite):
+def test_halts_are_united_across_builds_and_with_the_apps_own(suite):
     run = suite(
         CHAT,
         """
@@ -141,7 +141,7 @@ def test_halts_and_inputs_are_united_across_builds_and_with_the_apps_own(suite):
             return builder.with_validation(halt_after=["close"])
         def test_sync():
             ours().build().step(inputs={"kind": "order"})
-            ours().build().run(halt_before=["compose"], inputs={"kind": "order"})
+            ours().build().run(halt_before=["compose"], inputs={"kind": "order", "reason": ""})
         def test_async():
             async def main():
                 app = await ours().abuild()

@@ -8,7 +8,7 @@ PER_EXPRESSION = 100
 PER_READING = 10_000
 
 
-class Budget:
+class ReadingBudget:
     def __init__(self) -> None:
         self._left = _WORK
 

@@ -13,8 +13,8 @@ from burr_validate.callers.values import (
     App,
     Code,
     Context,
-    Instance,
     Module,
+    ProjectObject,
     Value,
     Written,
 )
@@ -155,7 +155,7 @@ class CallerOverlay(api.Overlay):
     def _has_no_term(self, owner: Value) -> bool:
         if isinstance(owner, Code) and isinstance(owner.block.node, ast.ClassDef):
             return self._classes.live(owner.block) is None
-        if isinstance(owner, Instance):
+        if isinstance(owner, ProjectObject):
             return owner.call is None or self._classes.live(owner.cls) is None
         return isinstance(owner, Module) and (owner.file is not None or not is_imported(owner))
 
@@ -226,7 +226,7 @@ class CallerOverlay(api.Overlay):
             all(isinstance(node, ast.Constant) for node in nodes)
             or any(isinstance(node, _CONTAINERS) for node in nodes)
             or any(isinstance(node, ast.Call) and last_name(node.func) in _MAKERS for node in nodes)
-            or any(type(each) is Instance and self._classes.live(each.cls) for each in made)
+            or any(type(each) is ProjectObject and self._classes.live(each.cls) for each in made)
         )
 
     def _visit(self, m: Interpreter, call: Call) -> Term:

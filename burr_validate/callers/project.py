@@ -8,7 +8,7 @@ from importlib.util import decode_source
 from pathlib import Path
 
 from burr_validate.callers.blocks import Block
-from burr_validate.callers.budget import PER_PARSED_CHARACTER, PER_SEARCHED_FILE, Budget
+from burr_validate.callers.budget import PER_PARSED_CHARACTER, PER_SEARCHED_FILE, ReadingBudget
 from burr_validate.syntax.files import Sources, Unreadable
 from burr_validate.syntax.scopes import FRAMEWORKS
 
@@ -23,7 +23,7 @@ _HELPER_HOPS = 2  # How many imports away a helper may be that is handed an app.
 class Project:
     def __init__(self, files: Iterable[Path], homes: Iterable[Path], sources: Sources) -> None:
         """`homes` are the files that build the apps."""
-        self._sources, self.budget = sources, Budget()
+        self._sources, self.budget = sources, ReadingBudget()
         self.homes = list(dict.fromkeys(homes))
         self.files = list(dict.fromkeys([*self.homes, *files]))
         self._by_name: dict[str, list[Path]] = {}

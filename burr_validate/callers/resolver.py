@@ -28,9 +28,9 @@ from burr_validate.callers.values import (
     CallEnd,
     Code,
     Context,
-    Instance,
     Module,
-    Unknown,
+    ProjectObject,
+    Unresolved,
     Value,
     Written,
     call_end,
@@ -39,7 +39,7 @@ from burr_validate.callers.values import (
 _DEEPEST = 60  # Expressions that are being resolved, one for the sake of another.
 _DEEPEST_CALL = 8
 _MOST_VALUES = 24
-_ANYTHING: list[Value] = [Unknown.ANYTHING]
+_ANYTHING: list[Value] = [Unresolved.ANYTHING]
 _PROPERTIES = {"property", "cached_property"}
 # Functions that give back an argument, by its position.
 _PASS_ON = {
@@ -140,7 +140,7 @@ class Resolver:
     def _parameter(self, parameter: ast.arg, context: Context) -> list[Value]:
         block = context.block
         if parameter is block.this and block.owner:
-            return [context.this or Instance(block.owner)]
+            return [context.this or ProjectObject(block.owner)]
         given, default = argument_for(parameter, context)
         if given is not None and context.caller:
             return self.values(given, context.caller)
@@ -152,7 +152,7 @@ class Resolver:
                     providers = self.values(node.args[0], around)
                     return [v for each in providers for v in self._result(each, node, around)]
         if context.call is None:
-            return [Unknown.ARGUMENT]
+            return [Unresolved.ARGUMENT]
         return self.values(default, around) if default else _ANYTHING
 
     def _module(self, source: Import, importer: Block) -> Module:
@@ -179,7 +179,7 @@ class Resolver:
         only = keys[0].node if len(keys) == 1 and isinstance(keys[0], Written) else None
         name = only.value if isinstance(only, ast.Constant) else None
         found = self._part(table, name if isinstance(name, (str, int)) else None, context)
-        if keys == [Unknown.ARGUMENT]:
+        if keys == [Unresolved.ARGUMENT]:
             self.offered.update(found)
         return found
 
@@ -191,7 +191,7 @@ class Resolver:
         found = [value for owner in owners for value in self._member(owner, key)]
         if self.offered.issuperset(owners):
             self.offered.update(found)
-        is_plain = all(isinstance(each, (Instance, Code, App, Builder)) for each in owners)
+        is_plain = all(isinstance(each, (ProjectObject, Code, App, Builder)) for each in owners)
         is_module = any(isinstance(each, Module) and each.file for each in owners)
         name = last_name(base)
         if is_plain or is_module or not name or isinstance(key, int):
@@ -225,16 +225,16 @@ class Resolver:
         )
 
     def _member(self, owner: Value, key: str | int | None) -> list[Value]:
-        if isinstance(owner, Unknown):
+        if isinstance(owner, Unresolved):
             return [owner]
         if isinstance(owner, Written):
             return self._item(owner, key)
         if isinstance(owner, Module) and isinstance(key, str):
             return self._in_module(owner, key)
-        if isinstance(owner, Instance) and isinstance(key, str):
+        if isinstance(owner, ProjectObject) and isinstance(key, str):
             return self._field(owner, key)
         if isinstance(owner, Code) and isinstance(owner.block.node, ast.ClassDef):
-            return self._field(Instance(owner.block), key) if isinstance(key, str) else [owner]
+            return self._field(ProjectObject(owner.block), key) if isinstance(key, str) else [owner]
         return _ANYTHING
 
     def _item(self, owner: Written, key: str | int | None) -> list[Value]:
@@ -263,7 +263,7 @@ class Resolver:
                 if isinstance(value, Code):
                     yield from self.classes(value.block, depth + 1)
 
-    def _field(self, this: Instance, name: str) -> list[Value]:
+    def _field(self, this: ProjectObject, name: str) -> list[Value]:
         found: list[Value] = []
         is_defined = False
         for cls in self.classes(this.cls):
@@ -285,10 +285,10 @@ class Resolver:
             for word in (word for word in this.call.keywords if word.arg == name):
                 return self.values(word.value, this.caller)  # A field of a dataclass or a model.
         return unless_changed(found, name, this.cls.module) or (
-            [Unknown.ARGUMENT] if this.call is None else _ANYTHING
+            [Unresolved.ARGUMENT] if this.call is None else _ANYTHING
         )
 
-    def _method_context(self, method: Block, this: Instance) -> Context:
+    def _method_context(self, method: Block, this: ProjectObject) -> Context:
         if method is self.initialiser(this.cls):
             return Context(method, this.call, this.caller, this)
         return Context(method, this=this)
@@ -343,18 +343,18 @@ class Resolver:
         return [value for each in callees for value in self._result(each, node, context)]
 
     def _result(self, callee: Value, node: ast.Call, context: Context) -> list[Value]:
-        if isinstance(callee, Unknown):
+        if isinstance(callee, Unresolved):
             return [callee]
-        if isinstance(callee, Instance):
+        if isinstance(callee, ProjectObject):
             if "classmethod" in context.block.decorators:  # It is `cls`.
-                return [Instance(callee.cls, node, context)]
+                return [ProjectObject(callee.cls, node, context)]
             return _ANYTHING
         if isinstance(callee, Written) and isinstance(callee.node, ast.Lambda):
             return self.values(callee.node.body, callee.context)
         if not isinstance(callee, Code):
             return [Written(node, context)]
         if isinstance(callee.block.node, ast.ClassDef):
-            return [Instance(callee.block, node, context)]
+            return [ProjectObject(callee.block, node, context)]
         stack = [each.block for each in context.stack()]
         if callee.block in stack or len(stack) > _DEEPEST_CALL:
             return _ANYTHING

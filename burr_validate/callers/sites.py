@@ -12,9 +12,9 @@ from burr_validate.callers.values import (
     App,
     Code,
     Context,
-    Instance,
     Module,
-    Unknown,
+    ProjectObject,
+    Unresolved,
     Value,
     Written,
 )
@@ -41,7 +41,7 @@ class _Chain(NamedTuple):
 
     root: Block
     links: tuple[tuple[ast.Call, Block], ...] = ()
-    this: Instance | None = None
+    this: ProjectObject | None = None
 
 
 class SiteFinder:
@@ -115,7 +115,7 @@ class SiteFinder:
         self._left -= 1
         found = self._resolver.values(getattr(call.func, "value"), context)
         apps = [each for each in found if isinstance(each, App)]
-        is_open = any(isinstance(each, Unknown) for each in found)
+        is_open = any(isinstance(each, Unresolved) for each in found)
         site = None
         if apps:
             # One builder may be finished in several ways, as with and without a store.
@@ -124,7 +124,7 @@ class SiteFinder:
             is_idle = not is_sure and method.does is Does.READ_SAVED  # No rule would use it.
             reading = UNREAD if is_idle else self._reader.read(call, context, method)
             site = CallSite(call, context, method, apps, is_sure, reading, is_open)
-        wants_more = not self._is_known(site) if site else Unknown.ARGUMENT in found
+        wants_more = not self._is_known(site) if site else Unresolved.ARGUMENT in found
         further = list(self._further(chain)) if wants_more else []
         if further and len(further) <= self._left:
             sites = [each for outer in further for each in self._climb(call, method, outer)]
@@ -152,7 +152,7 @@ class SiteFinder:
             yield _Chain(block, ((call, root), *chain.links))
         if root.owner and root.this and not callers:
             for call, block in self._calls_of(root.owner):
-                yield chain._replace(this=Instance(root.owner, call, Context(block)))
+                yield chain._replace(this=ProjectObject(root.owner, call, Context(block)))
 
     def _calls_of(self, code: Block) -> list[tuple[ast.Call, Block]]:
         if code not in self._callers:
@@ -178,7 +178,7 @@ class SiteFinder:
         for call, block in chain.links:
             code = self._callee(call, context, block)
             if code is None and block.owner and self._callee(call, context, block.owner):
-                code = Code(block, Instance(block.owner, call, context))
+                code = Code(block, ProjectObject(block.owner, call, context))
             if code is None:
                 return None
             context = replace(Context(block, call, context), this=code.this, outer=code.outer)
@@ -189,7 +189,7 @@ def _is_another(value: Value) -> bool:
     """Whether it is something that may be run in place of the app, such as one of another file."""
     if isinstance(value, Written):
         return isinstance(value.node, ast.Call) and (not value.is_opaque or _finishes(value.node))
-    return not isinstance(value, (App, Unknown, Module))
+    return not isinstance(value, (App, Unresolved, Module))
 
 
 def _finishes(call: ast.Call) -> bool:

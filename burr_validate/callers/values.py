@@ -19,7 +19,7 @@ class Context:
     block: Block
     call: ast.Call | None = None
     caller: "Context | None" = None
-    this: "Instance | None" = None
+    this: "ProjectObject | None" = None
     outer: "Context | None" = None  # The function that defined it.
 
     def stack(self) -> Iterator["Context"]:
@@ -29,7 +29,7 @@ class Context:
             context = context.caller
 
 
-class Unknown(enum.Enum):
+class Unresolved(enum.Enum):
     ANYTHING = "a value that cannot be told"
     ARGUMENT = "a value that a caller passes, where no call is being followed"
 
@@ -39,12 +39,12 @@ class Code:
     """A function or a class of the project."""
 
     block: Block
-    this: "Instance | None" = None
+    this: "ProjectObject | None" = None
     outer: Context | None = None
 
 
 @dataclass(frozen=True)
-class Instance:
+class ProjectObject:
     cls: Block
     call: ast.Call | None = None  # That which made it, if it is known.
     caller: Context | None = None
@@ -86,7 +86,7 @@ class App:
     is_configured: bool = False  # A method has made a copy of it, with settings of its own.
 
 
-Value = Unknown | Code | Instance | Module | Written | Builder | App
+Value = Unresolved | Code | ProjectObject | Module | Written | Builder | App
 
 
 def call_end(call: ast.Call, context: Context) -> CallEnd:

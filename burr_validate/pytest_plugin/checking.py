@@ -9,7 +9,7 @@ from burr_validate.frameworks.registry import framework_of
 from burr_validate.model.entry import Does, Entry
 from burr_validate.options import Options, layered, normalised
 from burr_validate.output.results import AppResult, Failure, Results
-from burr_validate.pytest_plugin.registry import MOST_STARTS, App, Registry, Start
+from burr_validate.pytest_plugin.registry import MOST_STARTS, Registry, Start, SuiteApp
 from burr_validate.report import Problem, Report
 from burr_validate.terms.term import symbol
 
@@ -66,7 +66,7 @@ def _as_built(start: Start) -> Iterator[None]:
             cell.cell_contents = value
 
 
-def _calls(app: App, start: Start) -> list[Entry]:
+def _calls(app: SuiteApp, start: Start) -> list[Entry]:
     """The calls of the builds that were set up like this one, and what all the app's calls show.
 
     A test tries few values, so the app is also judged on any values for the keys that tests pass.
@@ -95,7 +95,7 @@ def _names(lists: Iterable[Iterable[str] | None]) -> list[str]:
     return sorted({name for names in lists for name in names or ()})
 
 
-def _joined(reports: Sequence[Report], app: App) -> Report:
+def _joined(reports: Sequence[Report], app: SuiteApp) -> Report:
     notes = [note for report in reports for note in report.notes]
     return replace(
         reports[0],

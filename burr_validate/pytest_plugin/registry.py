@@ -37,7 +37,7 @@ class Start(NamedTuple):
 
 
 @dataclass
-class App:
+class SuiteApp:
     home: Span | None
     fingerprint: Fingerprint
     starts: dict[Hashable, Start] = field(default_factory=dict)
@@ -55,9 +55,11 @@ class Registry:
     """The hooks' listener. Parallel actions build and run their apps on other threads."""
 
     def __init__(self) -> None:
-        self.apps: dict[Hashable, App] = {}
+        self.apps: dict[Hashable, SuiteApp] = {}
         self.failures: dict[Failure, None] = {}
-        self._built: dict[object, tuple[App, Hashable]] = {}  # By the hooks' key of a live app.
+        self._built: dict[object, tuple[SuiteApp, Hashable]] = (
+            {}
+        )  # By the hooks' key of a live app.
         self._lock = threading.RLock()
 
     def birthplace(self) -> Birthplace:
@@ -72,7 +74,7 @@ class Registry:
         detail = tuple(map(fine_print, [*makeup.settings, *makeup.code]))
         with self._lock:
             identity = fingerprint.shape, fingerprint.entrypoint
-            app = self.apps.setdefault(identity, App(users_place(currentframe()), fingerprint))
+            app = self.apps.setdefault(identity, SuiteApp(users_place(currentframe()), fingerprint))
             app.stands_alone |= makeup.stands_alone
             self._built[hooks.key(result)] = app, fingerprint.setup
             if (kind, detail) in app.starts:

@@ -37,7 +37,7 @@ def crashes(folder, monkeypatch):
     return False
 
 
-@pytest.mark.parametrize("section", sections())
+@pytest.mark.parametrize("section", list(sections()))
 def test_project(project, monkeypatch, section):  # noqa: F811
     claims = section.split("\n\n")[1]
     files = dict(FILE.findall(section))

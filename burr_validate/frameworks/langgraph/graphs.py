@@ -10,7 +10,7 @@ from burr_validate.frameworks.langgraph import chats, lifetimes, subgraphs, vers
 from burr_validate.frameworks.langgraph.bindings import bare
 from burr_validate.frameworks.langgraph.expectations import expectations
 from burr_validate.frameworks.langgraph.handlers import with_default_handler
-from burr_validate.frameworks.langgraph.nodes import Body, NodeReader
+from burr_validate.frameworks.langgraph.nodes import NodeBody, NodeReader
 from burr_validate.frameworks.langgraph.routing import Routes, Target, allowed, frozen
 from burr_validate.frameworks.langgraph.schemas import Payload, Schemas
 from burr_validate.frameworks.langgraph.wiring import Parent, Wiring
@@ -68,7 +68,7 @@ class GraphReader:
         self._reading = _Reading()
         self._steps: dict[str, Step] = {}
         self._index: tuple[int, dict[str, list[Term]], bool] = (0, {}, False)
-        self._unwired: list[tuple[Step, Body]] = []
+        self._unwired: list[tuple[Step, NodeBody]] = []
         self._variants: dict[tuple[str, Any], list[tuple[str, Payload]]] = {}
         self._payloads: list[tuple[dict[str, Term], Payload, Record]] = []
 
@@ -83,7 +83,7 @@ class GraphReader:
         has_start = graph.branches.get(START) or any(source == START for source, _ in graph.edges)
         start = Step("") if has_start else None
         if start:
-            self._wiring.wire(START, start, Body())
+            self._wiring.wire(START, start, NodeBody())
         for step, body in self._unwired:  # A `Send` adds to the list.
             self._wiring.wire(step.name, step, body)
         self._forget_unsent()
@@ -141,10 +141,10 @@ class GraphReader:
             step.gaps = [Gap(reason, fix="give the graph a schema with fields")]
         self._unwired.append((step, body))
 
-    def _read_body(self, step: Step, spec: Any, state: Record | None) -> Body:
+    def _read_body(self, step: Step, spec: Any, state: Record | None) -> NodeBody:
         around, reading = self._reading, _Reading(spec.ends or ())
         self._reading = reading
-        runnable, body = bare(spec.runnable), Body()
+        runnable, body = bare(spec.runnable), NodeBody()
         if isinstance(runnable, CompiledStateGraph) and (inner := self._inner(runnable, state)):
             subgraphs.as_node(step, inner, self.schemas)
         else:

@@ -41,7 +41,7 @@ class Leaving(NamedTuple):
     updates: dict[str, Term]
 
 
-class Body(NamedTuple):
+class NodeBody(NamedTuple):
     """What a node's body says beside its effect on the state."""
 
     gotos: Sequence[Choice] = ()
@@ -94,7 +94,7 @@ class NodeReader:
             runnable, place
         )
 
-    def node(self, step: Step, runnable: Any, state: Record | None) -> Body:
+    def node(self, step: Step, runnable: Any, state: Record | None) -> NodeBody:
         effects, overlay = self._start()
         execution, schemas = effects.execution, self._schemas
         options = runnables.alternatives(runnable)
@@ -138,10 +138,10 @@ class NodeReader:
         if gap := given_up(read):
             step.gaps = [*execution.findings.gaps, _unread(first, gap)][:1]
             step.unread, step.loose, step.hazards = True, TRUE, on_entry
-            return Body()
+            return NodeBody()
         step.chats = [*step.chats, *chats.sends(overlay.sent)]
         step.hazards = self._possible(step.hazards)
-        return Body(gotos, exits, updates.raw, any_of(overlay.pauses))
+        return NodeBody(gotos, exits, updates.raw, any_of(overlay.pauses))
 
     def _read(
         self,

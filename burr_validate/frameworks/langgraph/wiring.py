@@ -8,7 +8,7 @@ from langgraph.constants import END
 from burr_validate.frameworks.langgraph import prebuilt, runnables, versions
 from burr_validate.frameworks.langgraph.bindings import bare
 from burr_validate.frameworks.langgraph.handlers import DEFAULT_HANDLER, divert_failures
-from burr_validate.frameworks.langgraph.nodes import Body, Leaving, NodeReader
+from burr_validate.frameworks.langgraph.nodes import Leaving, NodeBody, NodeReader
 from burr_validate.frameworks.langgraph.routing import Choice, ForkMaker, Routes, Target
 from burr_validate.frameworks.langgraph.schemas import Schemas
 from burr_validate.frameworks.langgraph.subgraphs import is_graph
@@ -40,7 +40,7 @@ class Wiring:
             self._edges.setdefault(source, []).append(target)
         self._last = {name for names, to in graph.waiting_edges if to == END for name in names}
 
-    def wire(self, name: str, step: Step, body: Body) -> None:
+    def wire(self, name: str, step: Step, body: NodeBody) -> None:
         graph, spec, edges = self._graph, self._graph.nodes.get(name), self._edges.get(name, ())
         step.finishes = END in edges or name in self._last
         forks: list[Fork] = []
@@ -58,7 +58,7 @@ class Wiring:
             if (handler := versions.error_handler_of(spec) or DEFAULT_HANDLER) in graph.nodes:
                 divert_failures(step, handler)
 
-    def _branch(self, step: Step, spec: Any, body: Body, branch: Any) -> list[Fork]:
+    def _branch(self, step: Step, spec: Any, body: NodeBody, branch: Any) -> list[Fork]:
         router = bare(branch.path)
         # No node has written anything when the first router runs.
         routes = self._routes if spec else self._routes._replace(written=lambda name: [])
@@ -69,7 +69,7 @@ class Wiring:
         first, *others = self._forks(step, maker, found, True)
         return [first._replace(hazards=hazards), *others]
 
-    def _seen(self, step: Step, spec: Any, body: Body, branch: Any) -> Record | None:
+    def _seen(self, step: Step, spec: Any, body: NodeBody, branch: Any) -> Record | None:
         """A router with no schema of its own sees its node's keys, and the update under them."""
         schemas = self._schemas
         raw = {n: _any_like(values) for n, values in body.raw.items() if n not in schemas.channels}
@@ -96,7 +96,7 @@ class Wiring:
             step.gaps = [*step.gaps, Gap("where it leads is not known", place, fix)]
         return forks
 
-    def _commands(self, step: Step, body: Body, ends: dict[str, str]) -> list[Fork]:
+    def _commands(self, step: Step, body: NodeBody, ends: dict[str, str]) -> list[Fork]:
         gotos = body.gotos
         if ends and step.loose is not FALSE:  # What it returns is not known.
             gotos = [Choice((), [Target(symbol())], None)]

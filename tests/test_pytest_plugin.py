@@ -390,3 +390,61 @@ def test_a_baseline_of_the_commands_holds_for_the_plugin(suite, tmp_path, enviro
 
     assert (run.status, run.problems) == (0, [])
     assert "baseline" in run.summary
+
+
+def test_a_collection_frees_an_app_and_keeps_its_problems(suite):
+    run = suite(
+        CHAT,
+        NOTES,
+        """
+        import gc, pytest, weakref
+        class Client: ...
+        def test_burr():
+            client = Client()
+            freed = weakref.ref(client)
+            chat().with_state(client=client).build().step(inputs={"kind": "faq"})
+            del client
+            gc.collect()
+            assert freed() is None
+        def test_langgraph():
+            saver, client = InMemorySaver(), Client()
+            freed = [weakref.ref(saver), weakref.ref(client)]
+            notes().compile(saver)
+            notes().compile().invoke({"text": "", "author": client})
+            del saver, client
+            gc.collect()
+            assert [each() for each in freed] == [None, None]
+        def test_an_app_that_lives_on_is_still_watched():
+            graph = notes().compile(interrupt_after=["sign"], checkpointer=InMemorySaver())
+            gc.collect()
+            with pytest.raises(KeyError):
+                graph.invoke({"text": "a"}, {"configurable": {"thread_id": "1"}})
+        """,
+    )
+
+    assert run.problems == ["error[read-before-write]", "error[unset-key]"]
+
+
+def test_the_methods_of_a_local_class_see_their_variables_as_at_the_build(suite):
+    run = suite(
+        CHAT,
+        """
+        from burr.core.parallelism import MapStates
+        def test():
+            action = compose
+            class Drafts(MapStates):
+                reads, writes = [], ["drafts"]
+                def action(self, state, inputs):
+                    return action
+                def states(self, state, context, inputs):
+                    yield state
+                def reduce(self, state, states):
+                    return state.update(drafts=[each["draft"] for each in states])
+            builder = ApplicationBuilder().with_actions(all=Drafts(), close=close.bind(reason=""))
+            app = builder.with_transitions(("all", "close")).with_entrypoint("all").build()
+            action, _, state = app.run(halt_after=["close"])
+            assert state["drafts"] == ["Hello"]
+        """,
+    )
+
+    assert (run.status, run.problems) == (0, [])

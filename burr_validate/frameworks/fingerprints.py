@@ -11,6 +11,7 @@ from types import CellType, FunctionType, MethodType, ModuleType
 from typing import Any, NamedTuple
 
 from burr_validate.interpreter.wrappers import innermost
+from burr_validate.terms.shapes import own_attributes
 
 # The attribute of ours on a builder that says where it was made.
 BIRTHPLACE = "_burr_validate_birthplace"
@@ -108,10 +109,17 @@ def _parts(value: Any) -> list[Any]:
         return [value.__self__, value.__func__]
     if issubclass(kind, (type, ModuleType)):
         return []
-    try:
-        return list(object.__getattribute__(value, "__dict__").values())[:_BREADTH]
-    except AttributeError:
-        return []
+    return [*list(own_attributes(value).values())[:_BREADTH], *_closing_methods(kind)]
+
+
+def _closing_methods(cls: type) -> Iterator[FunctionType]:
+    """The methods of a class that a function has defined, which may use its variables."""
+    for base in cls.__mro__:
+        for member in vars(base).values() if "<locals>" in base.__qualname__ else ():
+            if type(member) in (property, staticmethod, classmethod):
+                member = member.fget if type(member) is property else member.__func__
+            if type(member) is FunctionType and member.__closure__:
+                yield member
 
 
 def _contents(cell: CellType) -> list[Any]:

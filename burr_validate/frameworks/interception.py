@@ -24,14 +24,14 @@ Hook = Callable[[HookedCall], Callable[[Any], None] | None]
 
 
 class Patches:
-    """Changes to classes, which can be undone. `on_error` hears of a hook that fails."""
+    """Changes to classes and modules, which can be undone. `on_error` hears of a failed hook."""
 
     def __init__(self, on_error: Callable[[Exception, FrameType], None]) -> None:
         self.open = True
         self._on_error = on_error
-        self._made: list[tuple[type, str, Any, Any]] = []
+        self._made: list[tuple[object, str, Any, Any]] = []
 
-    def replace(self, owner: type, name: str, new: Any) -> None:
+    def replace(self, owner: object, name: str, new: Any) -> None:
         self._made.append((owner, name, vars(owner).get(name), new))
         setattr(owner, name, new)
 

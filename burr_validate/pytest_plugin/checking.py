@@ -23,32 +23,37 @@ _LEFT_OUT = (
 
 def check_all(registry: Registry, settings: Options) -> Results:
     """A report for each app, on all of its starts."""
-    results = Results([], list(registry.failures))
-    if not registry.apps:
-        return results
-    from burr_validate.checker import check_app
+    check_new(registry, settings)
+    apps = [app for app in registry.apps.values() if app.reports and not _is_part(app, registry)]
+    reports = [AppResult(app.name, _joined(list(app.reports.values()), app)) for app in apps]
+    return Results(reports, list(registry.failures))
 
-    inner: set[Hashable] = set()
-    reports: dict[Hashable, list[Report]] = {identity: [] for identity in registry.apps}
+
+def check_new(registry: Registry, settings: Options) -> None:
+    """Checks the apps that have been built or called in a new way since their last check."""
     # Newest first: a LangGraph parent is compiled after its parts, which then need no check.
-    for identity, app in reversed(registry.apps.items()):
-        if app.fingerprint.shape in inner and not app.stands_alone:
+    for app in reversed(registry.apps.values()):
+        if app.is_checked or _is_part(app, registry):
             continue
-        for start in app.starts.values():
+        from burr_validate.checker import check_app
+
+        app.is_checked = True
+        for mark, start in app.starts.items():
             try:
                 options = layered(_LENIENT, normalised(settings), normalised(start.options))
                 with _as_built(start):
                     verdict = check_app(start.target, options, _calls(app, start), app.home)
-                reports[identity].append(verdict.report)
+                app.reports[mark] = verdict.report
                 hooks = framework_of(start.target).hooks
-                inner.update(hooks.fingerprint(graph).shape for graph in verdict.sub_graphs)
+                registry.inner.update(hooks.fingerprint(each).shape for each in verdict.sub_graphs)
             except Exception as error:
                 hint = "call `check` on this app in a test to see the whole error"
-                results.failures.append(Failure(app.name, f"{type(error).__name__}: {error}", hint))
-    for identity, app in registry.apps.items():
-        if reports[identity] and (app.stands_alone or app.fingerprint.shape not in inner):
-            results.apps.append(AppResult(app.name, _joined(reports[identity], app)))
-    return results
+                cause = f"{type(error).__name__}: {error}"
+                registry.failures[Failure(app.name, cause, hint)] = None
+
+
+def _is_part(app: SuiteApp, registry: Registry) -> bool:
+    return app.fingerprint.shape in registry.inner and not app.stands_alone
 
 
 @contextlib.contextmanager

@@ -1,9 +1,11 @@
 """The apps that a suite has built so far, each with the calls that ran it."""
 
+import contextlib
 import os
 import threading
-from collections.abc import Hashable, Mapping
-from dataclasses import dataclass, field
+import weakref
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from inspect import currentframe
 from types import CellType, FrameType
 from typing import Any, NamedTuple
@@ -21,10 +23,12 @@ from burr_validate.model.entry import Entry
 from burr_validate.model.span import Span
 from burr_validate.output.plain import short_path
 from burr_validate.output.results import Failure
-from burr_validate.terms.term import NONE
+from burr_validate.report import Report
+from burr_validate.terms.term import NONE, Term, lost, parts
 
 # A test that builds an app for each of many values would otherwise pay for a check of each.
 MOST_STARTS = 50
+_START = "_burr_validate_start"
 
 
 class Start(NamedTuple):
@@ -34,6 +38,7 @@ class Start(NamedTuple):
     setup: Hashable
     options: Mapping[str, Any]
     closures: list[tuple[CellType, Any]]  # What its functions closed over when it was built.
+    result: Callable[[], Any]  # The app that the test was given, for as long as that lives.
 
 
 @dataclass
@@ -41,6 +46,8 @@ class SuiteApp:
     home: Span | None
     fingerprint: Fingerprint
     starts: dict[Hashable, Start] = field(default_factory=dict)
+    reports: dict[Hashable, Report] = field(default_factory=dict)  # They outlive their starts.
+    is_checked: bool = False  # No start or call has been added since those reports.
     kinds_of_start: set[Hashable] = field(default_factory=set)
     starts_left_out: bool = False
     stands_alone: bool = False
@@ -57,10 +64,9 @@ class Registry:
     def __init__(self) -> None:
         self.apps: dict[Hashable, SuiteApp] = {}
         self.failures: dict[Failure, None] = {}
-        self._built: dict[object, tuple[SuiteApp, Hashable]] = (
-            {}
-        )  # By the hooks' key of a live app.
-        self._lock = threading.RLock()
+        self.inner: set[Hashable] = set()  # The shapes of the graphs checked inside others.
+        self._built: dict[object, tuple[SuiteApp, Hashable]] = {}  # By the hooks' key of an app.
+        self.lock = threading.RLock()
 
     def birthplace(self) -> Birthplace:
         return Birthplace()
@@ -72,18 +78,22 @@ class Registry:
             options["contract"] = os.path.abspath(options["contract"])
         kind = fingerprint.setup, tuple(map(coarse_print, makeup.settings)), repr(options)
         detail = tuple(map(fine_print, [*makeup.settings, *makeup.code]))
-        with self._lock:
+        with self.lock:
             identity = fingerprint.shape, fingerprint.entrypoint
             app = self.apps.setdefault(identity, SuiteApp(users_place(currentframe()), fingerprint))
             app.stands_alone |= makeup.stands_alone
             self._built[hooks.key(result)] = app, fingerprint.setup
-            if (kind, detail) in app.starts:
+            if same := app.starts.get((kind, detail)):
+                if same.result() is None:
+                    app.starts[kind, detail] = same._replace(result=weakref.ref(result))
                 return
-            if len(app.starts) >= MOST_STARTS and kind in app.kinds_of_start:
+            others = (app.starts.keys() | app.reports.keys()) - {(kind, detail)}
+            if len(others) >= MOST_STARTS and kind in app.kinds_of_start:
                 app.starts_left_out = True
                 return
             closures = list(closure_cells(makeup.code))
-            app.starts[kind, detail] = Start(target, fingerprint.setup, options, closures)
+            start = Start(target, fingerprint.setup, options, closures, weakref.ref(result))
+            app.starts[kind, detail], app.is_checked = start, False
             app.kinds_of_start.add(kind)
 
     def called(self, hooks: Hooks, app: Any, call: Entry) -> None:
@@ -92,13 +102,44 @@ class Registry:
             return
         known, setup = found
         nones = frozenset(name for name, value in (call.state or {}).items() if value is NONE)
-        with self._lock:
-            known.calls.setdefault(setup, {}).setdefault((call_print(call), nones), call)
+        with self.lock:
+            calls = known.calls.setdefault(setup, {})
+            if (mark := (call_print(call), nones)) not in calls:
+                calls[mark], known.is_checked = _without_objects(call), False
+
+    @contextlib.contextmanager
+    def letting_go(self) -> Iterator[None]:
+        """Meanwhile only its own app holds each start, which is lost if that app is collected."""
+        lent = [loan for app in self.apps.values() for loan in _lend(app)]
+        try:
+            yield
+        finally:
+            for app, mark, result in lent:
+                if (alive := result()) is not None:
+                    app.starts[mark] = vars(alive).pop(_START)
 
     def lost(self, error: Exception, caller: FrameType) -> None:
         cause = f"a build or a run could not be recorded: {type(error).__name__}: {error}"
         hint = "this is a fault in burr-validate; call `check` on this app in a test instead"
         self.failures[Failure(_name(users_place(caller)), cause, hint)] = None
+
+
+def _lend(app: SuiteApp) -> Iterator[tuple[SuiteApp, Hashable, Callable[[], Any]]]:
+    starts, app.starts = app.starts, {}
+    for mark, start in starts.items():
+        if (alive := start.result()) is not None and _START not in vars(alive):
+            vars(alive)[_START] = start
+            yield app, mark, start.result
+
+
+def _without_objects(call: Entry) -> Entry:
+    """The call, which keeps none of the test's objects alive."""
+
+    def plain(value: Term) -> Term:
+        return lost(value.kind) if any(each.op == "live" for each in parts(value)) else value
+
+    state = call.state and {name: plain(value) for name, value in call.state.items()}
+    return replace(call, state=state, thread=call.thread and plain(call.thread))
 
 
 def _name(place: Span | None) -> str:

@@ -1,9 +1,13 @@
 """pytest's hooks for a run with `--burr-validate`."""
 
+import gc
 import io
 import os
 import pickle
-from functools import partial
+import sys
+from collections.abc import Callable
+from functools import partial, wraps
+from threading import current_thread, main_thread
 from types import ModuleType
 from typing import Any
 
@@ -18,9 +22,10 @@ from burr_validate.frameworks.registry import FRAMEWORKS
 from burr_validate.output import terminal
 from burr_validate.output.plain import problem_text
 from burr_validate.output.results import Results
-from burr_validate.pytest_plugin.checking import check_all, once_each
+from burr_validate.pytest_plugin.checking import check_all, check_new, once_each
 from burr_validate.pytest_plugin.registry import Registry
 from burr_validate.pytest_plugin.selection import Selection
+from burr_validate.syntax.layout import library_of
 
 _FROM_WORKER = "burr_validate"
 _FINISHED = (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED, pytest.ExitCode.NO_TESTS_COLLECTED)
@@ -38,7 +43,24 @@ class Session:
         self._results: Results | None = None
         for framework in FRAMEWORKS:  # Each is watched from the moment that the suite imports it.
             when_imported(framework.module, partial(self._watch, framework))
+        self._patches.replace(gc, "collect", self._collector(gc.collect))
         config.add_cleanup(self._patches.close)
+
+    def _collector(self, collect: Callable[..., int]) -> Callable[..., int]:
+        """A test that collects garbage looks at what is freed, so no app is kept alive past it."""
+
+        @wraps(collect)
+        def collect_apps_too(*args: Any, **keywords: Any) -> int:
+            registry, caller = self._registry, sys._getframe(1).f_code.co_filename
+            is_tests = current_thread() is main_thread() and not library_of(caller)
+            if not (is_tests and self._patches.open):
+                return collect(*args, **keywords)
+            with registry.lock:
+                check_new(registry, self._selection.options)
+                with registry.letting_go():
+                    return collect(*args, **keywords)
+
+        return collect_apps_too
 
     def _watch(self, framework: Framework, _: ModuleType) -> None:
         if self._patches.open:  # The process may outlive the session.

@@ -135,6 +135,8 @@ class ActionReader:
             result = execution.result(_body(action), Call([shown], inputs))
             if streams:
                 result = last_yield(execution, result)
+            elif (outputs := _hamilton_outputs(action)) is not None:
+                result = execution.allocate(Record("dict", {name: symbol() for name in outputs}))
             else:
                 refuse_result(effects, result, execution.conditions, step.location)
             returns = execution.returns(action.update, Call([result, state], NO_KEYWORDS))
@@ -155,6 +157,12 @@ def _is_parallel(action: Any) -> bool:
         return False
     stock = module.TaskBasedParallelAction
     return isinstance(action, stock) and type(action).run_and_update is stock.run_and_update
+
+
+def _hamilton_outputs(action: Any) -> list[str] | None:
+    """Burr's `Hamilton` action asks its driver for these variables, and gets just those."""
+    module = sys.modules.get("burr.integrations.hamilton")
+    return list(action._outputs) if module and type(action).run is module.Hamilton.run else None
 
 
 def _body(action: Any) -> Any:

@@ -138,8 +138,9 @@ def _run_in_place(execution: Execution, function: Term, state: Term, when: PathC
     """An action that the body defines itself has no live object, so it is read as a helper."""
     findings, start = execution.findings, execution.checkpoint()
     hazards, updates = len(findings.hazards), len(findings.updates)
-    execution.conditions = when
-    if reason := attempt(lambda: execution.invoke(function, Call([state], NO_KEYWORDS))):
+    with execution.aside(when):
+        reason = attempt(lambda: execution.invoke(function, Call([state], NO_KEYWORDS)))
+    if reason:
         execution.gap(f"its task is not read in full: {reason}")
     execution.roll_back(start, keep_findings=True)
     findings.hazards[hazards:] = [h._replace(cause=Cause.TASK) for h in findings.hazards[hazards:]]

@@ -24,12 +24,12 @@ def of_function(m: Interpreter, function: Term) -> Term:
     return _chain(m, (sequence("tuple", (_CALLED, function)),))
 
 
-def piped(m: Interpreter, first: Term, last: Term) -> Term | None:
-    """`first | last`, if the state could be followed into it and it is no live chain."""
+def piped(m: Interpreter, first: Term, *rest: Term) -> Term | None:
+    """`first | ...`, if the state could be followed into it and it is no live chain."""
     is_followed = _is_runnable(first.held) and runnables.is_followed(first.held)
-    if not (_steps(m, first) or (is_followed and not _is_runnable(last.held))):
+    if not (_steps(m, first) or (is_followed and not _is_runnable(rest[-1].held))):
         return None
-    return _chain(m, (*_as_steps(m, first), *_as_steps(m, last)))
+    return _chain(m, tuple(step for each in (first, *rest) for step in _as_steps(m, each)))
 
 
 def method(m: Interpreter, record: Record, name: str, call: Call) -> Term | None:

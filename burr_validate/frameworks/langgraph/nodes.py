@@ -1,6 +1,7 @@
 """Reads one node, or one router, of a LangGraph graph."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
 from typing import Any, NamedTuple
 
 from burr_validate.frameworks.effects import Effects
@@ -117,21 +118,19 @@ class NodeReader:
             exits.extend(Leaving(choice, values) for choice in outcome.gotos)
 
         def read() -> None:
-            heap, findings = execution.heap, execution.findings
+            findings = execution.findings
             failed: PathCondition = ()
             for number, each in enumerate(options, 1):
                 fails = symbol(bool) if number < len(options) else FALSE
                 before, shown = findings.extent(), given
-                execution.conditions = failed if fails is FALSE else (*failed, negate(fails))
-                execution.heap = heap.copy()
-                if failed and state and (name := runnable.exception_key):
-                    shown = execution.allocate(state.written({name: symbol(Exception)}, None))
-                self._read(step, execution, overlay, each, state, shown, take)
+                when = failed if fails is FALSE else (*failed, negate(fails))
+                with execution.aside(when) if options[1:] else nullcontext():
+                    if failed and state and (name := runnable.exception_key):
+                        shown = execution.allocate(state.written({name: symbol(Exception)}, None))
+                    self._read(step, execution, overlay, each, state, shown, take)
                 if fails is not FALSE:  # Its failures lead to the next one.
                     forgive(findings, before)
                     failed += (fails,)
-            if failed:
-                execution.conditions = ()
             updates.note_discards()
             effects.finish(step)
 

@@ -6,7 +6,7 @@ from types import FunctionType
 from typing import Any, NamedTuple
 
 from langchain_core.messages import RemoveMessage
-from langchain_core.runnables import Runnable, RunnableLambda
+from langchain_core.runnables import Runnable, RunnableLambda, RunnableSequence
 from langgraph.config import get_stream_writer
 from langgraph.errors import GraphInterrupt
 from langgraph.graph.state import CompiledStateGraph
@@ -89,6 +89,8 @@ class LangGraphOverlay(Overlay):
             return lost()
         if callee is RunnableLambda and (function := call.get(0, "func")):
             return chains.of_function(m, function)
+        if callee is RunnableSequence and call.complete and len(call.args) > 1:
+            return chains.piped(m, *call.args)
         if callee is operator.or_ and len(call.args) == 2:
             return chains.piped(m, *call.args)
         if callee is get_stream_writer:

@@ -13,9 +13,9 @@ from burr_validate.frameworks.langgraph.overlay import LangGraphOverlay, is_a
 from burr_validate.frameworks.langgraph.returns import NodeOutcome, outcomes
 from burr_validate.frameworks.langgraph.routing import frozen
 from burr_validate.interpreter.api import (
+    BodyFindings,
     Call,
     Execution,
-    Findings,
     Interpreter,
     Record,
     attempt,
@@ -44,7 +44,7 @@ def is_tool_node(runnable: Any) -> bool:
     return "tools_by_name" in dir(type(runnable)) or "tools_by_name" in vars(runnable)
 
 
-def forgive(findings: Findings, since: Any) -> None:
+def forgive(findings: BodyFindings, since: Any) -> None:
     """Forgets the failures that were found since then, as something catches them."""
     met = findings.hazards[since.hazards :]
     findings.forget_hazards(since)
@@ -82,7 +82,7 @@ class ToolReader:
             self._node.tools_by_name,
             self._execution.findings,
         )
-        first = conditions = execution.conditions
+        conditions = execution.conditions
         raised = findings.raises
         wrapped = Record("dict")
         if self.settings.wrapper is not None:
@@ -91,17 +91,15 @@ class ToolReader:
             )
         only_commands = bool(tools)
         for number, (name, tool) in enumerate(tools.items(), 1):
-            called, heap = symbol(bool), execution.heap.copy()
-            execution.conditions = (*conditions, called)
-            found, has_others = self._commands(name, tool)
-            only_commands &= not has_others
-            for each in found:
-                # The node is there to run a tool, and no other is left.
-                is_certain = number == len(tools) and only_commands
-                take(_certain(each, called) if is_certain else each)
-            execution.heap = heap
+            called = symbol(bool)
+            with execution.aside((*conditions, called)):
+                found, has_others = self._commands(name, tool)
+                only_commands &= not has_others
+                for each in found:
+                    # The node is there to run a tool, and no other is left.
+                    is_certain = number == len(tools) and only_commands
+                    take(_certain(each, called) if is_certain else each)
             conditions += tuple(negate(all_of(e.conditions[len(conditions) :])) for e in found)
-        execution.conditions = first
         findings.raises = raised or (findings.raises and self.settings.errors_escape)
         if not only_commands:
             message = {self.settings.messages_key: sequence("list", (unknown_of(ToolMessage),))}

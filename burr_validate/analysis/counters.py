@@ -16,7 +16,7 @@ _LONGEST_LIST = 50
 _LARGEST_TEST = 400
 
 
-class Trial(NamedTuple):
+class CounterTrial(NamedTuple):
     """A counter, the values that it stands at, and one that it would get to if it moved."""
 
     key: str
@@ -59,7 +59,7 @@ class Counters:
         is_other = any(is_ground(each) and each is not ABSENT for each in first)
         return counts or ([] if is_other else [ABSENT])
 
-    def trials(self, test: Term, names: Sequence[str]) -> Iterator[Trial]:
+    def trials(self, test: Term, names: Sequence[str]) -> Iterator[CounterTrial]:
         """Counting up comes first, since a limit of 3 could be taken for a count down."""
         down = []
         for name in names:
@@ -83,9 +83,9 @@ class Counters:
             for end in sorted({_LONGEST_LIST if is_list else _FAR, *sizes}, reverse=True):
                 if lowest < end <= (_LONGEST_LIST if is_list else _FAR):
                     value = sequence("list", (ONE,) * end) if is_list else const(end)
-                    yield Trial(name, starts, value, limits)
+                    yield CounterTrial(name, starts, value, limits)
             if not is_list and not limits:
-                down += [Trial(name, starts, end, {}) for end in (ZERO, const(-1))]
+                down += [CounterTrial(name, starts, end, {}) for end in (ZERO, const(-1))]
         yield from (each for each in down if ZERO not in each.starts)
 
     def _value(self, name: str, test: Term, usual: Term) -> Term:

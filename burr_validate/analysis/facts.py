@@ -9,7 +9,7 @@ from burr_validate.analysis.budget import Budget
 from burr_validate.analysis.dominators import Dominators
 from burr_validate.analysis.failures import Failures
 from burr_validate.analysis.graph import StepGraph
-from burr_validate.analysis.paths import Paths
+from burr_validate.analysis.paths import Reachability
 from burr_validate.analysis.placeholders import Placeholders
 from burr_validate.analysis.presence import Presence, Question
 from burr_validate.analysis.providers import Providers
@@ -74,7 +74,7 @@ class Facts:
         self._budget: Budget = around._budget if around else Budget(self.solver)
         enter = self._enter if outer else None
         search = Search(workflow, self.ranges, presence, self.supersteps, self._budget, enter)
-        self._paths = Paths(self.graph, self.supersteps, self.ranges, self.solver, search)
+        self._paths = Reachability(self.graph, self.supersteps, self.ranges, self.solver, search)
         self._failures = Failures(self.suspects, self.supersteps, self._paths, self.is_unset)
         # 5. The same for each sub-graph, on the states that a run can give it.
         self._inner = [

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from burr_validate.analysis.paths import Paths
+from burr_validate.analysis.paths import Reachability
 from burr_validate.analysis.sites import Site
 from burr_validate.analysis.supersteps import Superstep, Supersteps
 from burr_validate.analysis.theory import Answer
@@ -19,7 +19,7 @@ class Failures:
         self,
         sites: Sequence[Site],
         supersteps: Supersteps,
-        paths: Paths,
+        paths: Reachability,
         is_unset: Callable[[Site], bool],
     ) -> None:
         self._paths = paths

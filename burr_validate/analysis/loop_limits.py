@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from burr_validate.analysis.counters import Counters, Trial, comparisons
+from burr_validate.analysis.counters import Counters, CounterTrial, comparisons
 from burr_validate.analysis.cycles import components
 from burr_validate.analysis.facts import Facts
 from burr_validate.analysis.supersteps import BranchChoice
@@ -52,7 +52,7 @@ class _Loop:
         lent = {name for step in steps for name in step.escapes}
         self._counters = Counters(facts.workflow, facts.ranges, self._moving, lent)
 
-    def candidates(self) -> Iterator[tuple[BranchChoice, Trial]]:
+    def candidates(self) -> Iterator[tuple[BranchChoice, CounterTrial]]:
         """Each route with a counter that stands still, and would close it if it moved."""
         for step in self._steps:
             names = [name for name in sorted(_tested_keys(step)) if self._counters.starts(name)]
@@ -66,7 +66,7 @@ class _Loop:
                         yield choice, trial
                         break
 
-    def examine(self, choice: BranchChoice, trial: Trial) -> StillCounter | None:
+    def examine(self, choice: BranchChoice, trial: CounterTrial) -> StillCounter | None:
         facts, step, route = self._facts, choice.step, choice.route
         assert route is not None
         if self._is_limited(choice) or not (cycle := self._way_back(step, route, self._is_open)):

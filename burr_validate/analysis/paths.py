@@ -15,7 +15,7 @@ from burr_validate.terms.logic import conjuncts
 from burr_validate.terms.term import PathCondition
 
 
-class Paths:
+class Reachability:
     def __init__(
         self,
         graph: StepGraph,

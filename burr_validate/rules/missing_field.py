@@ -38,7 +38,7 @@ from burr_validate.analysis.witness import Witness
 from burr_validate.model.workflow import Fault, Step
 from burr_validate.report import Hop, Problem, Respelling, Severity
 from burr_validate.rules.support import reporting
-from burr_validate.rules.support.traits import Kind, Traits, Unproved
+from burr_validate.rules.support.traits import Subject, Traits, Unproved
 from burr_validate.spelling import Speller
 from burr_validate.terms import needs
 from burr_validate.terms.functions import class_of
@@ -47,7 +47,7 @@ from burr_validate.terms.rewriting import substitute
 from burr_validate.terms.term import FALSE, Term, leaves, parts
 
 NAME = "missing-field"
-TRAITS = Traits(Kind.READ, rank=25)
+TRAITS = Traits(Subject.READ, rank=25)
 
 
 class Culprit(NamedTuple):

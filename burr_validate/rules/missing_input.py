@@ -41,7 +41,7 @@ NAME = "missing-input"
 TRAITS = Traits(needs=Need.PATHS)
 
 
-class Lack(NamedTuple):
+class MissingInput(NamedTuple):
     call: Entry
     step: Step
     name: str
@@ -74,7 +74,7 @@ def check(facts: Facts) -> Iterator[Problem | Unproved]:
         )
 
 
-def lacks(facts: Facts) -> Iterator[Lack]:
+def lacks(facts: Facts) -> Iterator[MissingInput]:
     """What each call lacks, if it lacks something wherever the run may stand when it is made."""
     calls = calls_of(facts)
     tried = {
@@ -98,14 +98,14 @@ def lacks(facts: Facts) -> Iterator[Lack]:
         yield from min(starts, key=lambda its: (not any(e.misspelt_as for e in its), len(its)))
 
 
-def _lacks(facts: Facts, call: Entry, stretch: Stretch) -> list[Lack]:
+def _lacks(facts: Facts, call: Entry, stretch: Stretch) -> list[MissingInput]:
     needing: dict[str, list[Step]] = {}
     for step in stretch.steps:
         for name in step.inputs:
             if name not in (call.inputs or ()):
                 needing.setdefault(name, []).append(step)
     found = [
-        Lack(call, step, name, stretch.reach(step, avoid=steps))
+        MissingInput(call, step, name, stretch.reach(step, avoid=steps))
         for name, steps in needing.items()
         for step in steps
     ]

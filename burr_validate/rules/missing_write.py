@@ -28,10 +28,10 @@ from burr_validate.analysis.facts import Facts
 from burr_validate.model.workflow import Fault
 from burr_validate.report import Problem
 from burr_validate.rules.support import reporting
-from burr_validate.rules.support.traits import Kind, Traits, Unproved
+from burr_validate.rules.support.traits import Subject, Traits, Unproved
 
 NAME = "missing-write"
-TRAITS = Traits(Kind.WRITE, rank=20)
+TRAITS = Traits(Subject.WRITE, rank=20)
 
 
 def check(facts: Facts) -> Iterator[Problem | Unproved]:

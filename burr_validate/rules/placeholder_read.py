@@ -35,11 +35,11 @@ from burr_validate.report import Problem
 from burr_validate.rules import missing_field
 from burr_validate.rules.support import reporting
 from burr_validate.rules.support.reads import UNSEEN_CALLER
-from burr_validate.rules.support.traits import Kind, Need, Traits, Unproved
+from burr_validate.rules.support.traits import Need, Subject, Traits, Unproved
 from burr_validate.terms.names import shown
 
 NAME = "placeholder-read"
-TRAITS = Traits(Kind.READ, rank=20, needs=Need.PATHS)
+TRAITS = Traits(Subject.READ, rank=20, needs=Need.PATHS)
 
 
 def check(facts: Facts) -> Iterator[Problem | Unproved]:

@@ -33,12 +33,12 @@ from burr_validate.model.workflow import Cause, Fault
 from burr_validate.report import Hop, Problem
 from burr_validate.rules.support import reporting
 from burr_validate.rules.support.reads import UNSEEN_CALLER, Read, keys_of, together, with_keys
-from burr_validate.rules.support.traits import Kind, Need, Traits, Unproved
+from burr_validate.rules.support.traits import Need, Subject, Traits, Unproved
 from burr_validate.terms.names import ScopedName
 from burr_validate.terms.term import ABSENT, leaves
 
 NAME = "read-before-write"
-TRAITS = Traits(Kind.READ, rank=10, needs=Need.PATHS)
+TRAITS = Traits(Subject.READ, rank=10, needs=Need.PATHS)
 
 
 def check(facts: Facts) -> Iterator[Problem | Unproved]:

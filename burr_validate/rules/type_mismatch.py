@@ -31,12 +31,12 @@ from burr_validate.analysis.theory import Answer
 from burr_validate.model.workflow import Expectation, Step, Write
 from burr_validate.report import Hop, Problem
 from burr_validate.rules.support import reporting
-from burr_validate.rules.support.traits import Kind, Traits, Unproved
+from burr_validate.rules.support.traits import Subject, Traits, Unproved
 from burr_validate.terms.algebra import holds
 from burr_validate.terms.term import key
 
 NAME = "type-mismatch"
-TRAITS = Traits(Kind.WRITE, rank=10)
+TRAITS = Traits(Subject.WRITE, rank=10)
 
 
 def check(facts: Facts) -> Iterator[Problem | Unproved]:

@@ -43,11 +43,11 @@ from burr_validate.rules.support.reads import (
     together,
     with_keys,
 )
-from burr_validate.rules.support.traits import Kind, Traits, Unproved
+from burr_validate.rules.support.traits import Subject, Traits, Unproved
 from burr_validate.terms.names import ScopedName, shown
 
 NAME = "undeclared-read"
-TRAITS = Traits(Kind.READ, rank=30)
+TRAITS = Traits(Subject.READ, rank=30)
 _ANY_PATH = Witness(Answer.UNKNOWN)
 _UNSET = "nothing writes the key, and the initial state lacks it"
 

@@ -62,6 +62,8 @@ def _missing_route(facts: Facts, choice: BranchChoice) -> Iterator[Problem | Unp
     step, fork, position = choice
     route, name = fork.routes[position], reporting.name_of(step)
     label = route.unknown or ""
+    if not facts.solver.possible([route.test]):
+        return  # Beside the tests of a large body, the search might not get to see that.
     found = facts.reach(step, choice.taken(), Limits(survive=False))
     if found.answer is Answer.UNSAT:
         return

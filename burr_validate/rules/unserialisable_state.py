@@ -29,7 +29,7 @@ from burr_validate.analysis.theory import Answer
 from burr_validate.analysis.witness import Limits
 from burr_validate.report import Problem
 from burr_validate.rules.support import reporting
-from burr_validate.rules.support.traits import Kind, Traits
+from burr_validate.rules.support.traits import Subject, Traits
 from burr_validate.terms.functions import class_of
 from burr_validate.terms.logic import cases
 from burr_validate.terms.stand_in import StandIn
@@ -37,7 +37,7 @@ from burr_validate.terms.term import ABSENT, PathCondition, Term
 from burr_validate.terms.unknowns import shape_of
 
 NAME = "unserialisable-state"
-TRAITS = Traits(Kind.WRITE, rank=15)
+TRAITS = Traits(Subject.WRITE, rank=15)
 
 
 def check(facts: Facts) -> Iterator[Problem]:

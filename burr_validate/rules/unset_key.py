@@ -8,7 +8,8 @@ first.
 **How to fix:** mend the name, seed the key, declare it where it is written, or drop the read.
 
 **Stays silent when:** the key starts with `__`, the initial state is not known, or a caller
-writes the key at a halt.
+writes the key at a halt. An action that declares three or more such keys, and needs none, is taken
+to serve other graphs too.
 
 **Example**, with the mend as a diff:
 
@@ -49,12 +50,13 @@ from burr_validate.rules.support.reads import (
     together,
     with_keys,
 )
-from burr_validate.rules.support.traits import Kind, Traits, Unproved
+from burr_validate.rules.support.traits import Subject, Traits, Unproved
 from burr_validate.terms.names import ScopedName
 from burr_validate.terms.term import ABSENT
 
 NAME = "unset-key"
-TRAITS = Traits(Kind.READ, rank=40)
+TRAITS = Traits(Subject.READ, rank=40)
+_MANY_SPARE = 3  # An action that can do without so many keys serves other graphs too.
 
 
 def check(facts: Facts) -> Iterator[Problem | Unproved]:
@@ -104,6 +106,7 @@ def _declared(facts: Facts, near: NearMisses, step: Step, failing: set[str]) -> 
         if site.step is step and facts.solver.possible(site.hazard.when)
     }
     found = facts.reach(step, (), Limits(survive=False))
+    spare = set(unset) - needing.keys()
     groups: dict[tuple[Severity, str], list[Read]] = {}
     for name in dict.fromkeys(unset):
         site = needing.get(name) or Site(step, Hazard(Fault.ABSENT_READ, name, (), None))
@@ -117,6 +120,8 @@ def _declared(facts: Facts, near: NearMisses, step: Step, failing: set[str]) -> 
             verdict = "error", "this goes by its declaration"
         elif is_needed:
             verdict = "warning", "no run gets this far"
+        elif len(spare) >= _MANY_SPARE and not near.of(site):
+            continue
         groups.setdefault(verdict, []).append((site, found))
     for (severity, note), group in groups.items():
         yield _problem(facts, near, group, severity, note)

@@ -57,7 +57,7 @@ def test_a_halt_may_be_a_tag(load):
         ({"entrypoint": "clasify"}, ValueError, "'clasify' is no action.*`classify`"),
         ({"contract": {}}, TypeError, "the path of a file, not dict"),
         ({"ignore": ["dead_end"]}, ValueError, "'dead_end' is no rule.*`dead-end`"),
-        ({"ignore": ["all"]}, ValueError, "'all' is no rule; the rules are concurrent-write"),
+        ({"ignore": ["all"]}, ValueError, "'all' is no rule; the rules are async-mismatch"),
     ],
 )
 def test_a_bad_option_is_refused_with_its_cause(builder, options, error, cause):

@@ -172,6 +172,8 @@ def mistakes(facts: Facts, *faults: Fault) -> Iterator[tuple[Site, Witness]]:
     """Sites that are wrong in themselves, whatever comes before, unless no run gets there."""
     seen = set()
     for site in (site for fault in faults for site in facts.sites[fault]):
+        if site.choice and not facts.solver.possible(site.hazard.when):
+            continue
         if (mark := (site.step, site.hazard.key, site.hazard.fault)) not in seen:
             found = facts.reach(site.step, site.goal, Limits(survive=False))
             is_run = found.answer is Answer.SAT or site.hazard.cause is not Cause.PERHAPS

@@ -9,7 +9,7 @@ from burr_validate.analysis.supersteps import MOST_EDGES
 from burr_validate.report import Problem, Unchecked
 from burr_validate.rules.catalog import NAMES, Rule, rule_named
 from burr_validate.rules.support.reporting import unchecked
-from burr_validate.rules.support.traits import Kind, Need, Unproved
+from burr_validate.rules.support.traits import Need, Subject, Unproved
 
 
 class Findings(NamedTuple):
@@ -35,7 +35,7 @@ def run_rules(graphs: Sequence[Facts]) -> Findings:
 
 def _check(rule: Rule, facts: Facts) -> Iterable[Problem | Unproved]:
     """One caller's values can show that a read fails. They show nothing about all runs."""
-    is_judged = rule.traits.kind is Kind.READ or not facts.root.workflow.entry.is_sample
+    is_judged = rule.traits.kind is Subject.READ or not facts.root.workflow.entry.is_sample
     can_run = rule.traits.takes_part or rule.traits.needs in _known(facts)
     return rule.check(facts) if is_judged and can_run else ()
 
@@ -64,10 +64,10 @@ def _notes(facts: Facts, rules: Sequence[Rule]) -> Iterator[str]:
 def _distinct(problems: Iterable[Problem]) -> Iterable[Problem]:
     """One problem for each action, key and kind of mistake: the first, or else the gravest."""
     kept: dict[int, Problem] = {}
-    about: dict[tuple[str, Kind | str, str], int] = {}  # Where in `kept` each mistake is.
+    about: dict[tuple[str, Subject | str, str], int] = {}  # Where in `kept` each mistake is.
     for index, problem in enumerate(problems):
         kind = rule_named(problem.rule).traits.kind
-        sort = problem.rule if kind is Kind.OTHER else kind
+        sort = problem.rule if kind is Subject.OTHER else kind
         marks = [(problem.action, sort, name) for name in problem.keys or [problem.message]]
         if any(mark not in about for mark in marks):
             place = index
@@ -80,7 +80,7 @@ def _distinct(problems: Iterable[Problem]) -> Iterable[Problem]:
         about.update(dict.fromkeys(marks, place))
     for problem in kept.values():
         # A key that is missing both when it is read and on return is missing for one reason.
-        read = about.get((problem.action, Kind.READ, problem.keys[0])) if problem.keys else None
+        read = about.get((problem.action, Subject.READ, problem.keys[0])) if problem.keys else None
         if problem.rule != "missing-write" or read is None or kept[read].severity != "error":
             yield problem
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from burr_validate.report import Unchecked
 
 
-class Kind(enum.IntEnum):
+class Subject(enum.IntEnum):
     """What a rule finds fault with. One read, or one write, gets at most one problem."""
 
     WRITE = 0
@@ -24,7 +24,7 @@ class Need(enum.Flag):
 
 
 class Traits(NamedTuple):
-    kind: Kind = Kind.OTHER
+    kind: Subject = Subject.OTHER
     rank: int = 0  # Of two rules of one kind, the lower rank names the cause, and is kept.
     needs: Need = Need.NOTHING
     takes_part: bool = False  # With its needs not met, it still judges the part that is known.

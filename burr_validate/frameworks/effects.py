@@ -1,14 +1,21 @@
 """Joins what each return of a function does into the effect of one step."""
 
+import inspect
 from collections.abc import Mapping
+from types import FunctionType, MethodType
+from typing import Any
 
-from burr_validate.interpreter.api import Execution, Heap, Snapshot
+from burr_validate.interpreter.api import Execution, Heap, Snapshot, is_coroutine
+from burr_validate.interpreter.lazy import is_generator
+from burr_validate.interpreter.objects import Closure
+from burr_validate.interpreter.wrappers import layers
 from burr_validate.model.span import Span
 from burr_validate.model.workflow import Fault, Hazard, Step, Write
 from burr_validate.terms.logic import cases, negate
 from burr_validate.terms.names import ScopedName
 from burr_validate.terms.term import ABSENT, FALSE, NONE, PathCondition, Term, key, leaves
 
+_GENERATOR = inspect.CO_GENERATOR | inspect.CO_ASYNC_GENERATOR
 _WIPES, _LOOSE = ScopedName("wipes"), ScopedName("loose")
 
 
@@ -116,3 +123,17 @@ def differences(value: Term, old: Term, conditions: PathCondition) -> list[PathC
     return differences(yes, old, (*conditions, test)) + differences(
         no, old, (*conditions, negate(test))
     )
+
+
+def yields(function: Any) -> bool:
+    first = next((each for each in layers(function) if type(each) is FunctionType), None)
+    return first is not None and bool(first.__code__.co_flags & _GENERATOR)
+
+
+def unrun_code(value: Term) -> str | None:
+    """What a returned value is, if it is code that would still have to be run."""
+    if is_coroutine(value):
+        return "a coroutine"
+    if is_generator(value):
+        return "a generator"
+    return "a function" if type(value.held) in (FunctionType, MethodType, Closure) else None

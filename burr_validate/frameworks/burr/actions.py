@@ -17,21 +17,27 @@ from burr.core.action import (
 )
 
 from burr_validate.frameworks.burr.overlay import BurrOverlay, Growth
-from burr_validate.frameworks.burr.parameters import INJECTED, arguments, misnamed_state, unfilled
-from burr_validate.frameworks.burr.returns import apply_states, last_yield, refuse_result
+from burr_validate.frameworks.burr.parameters import (
+    INJECTED,
+    arguments,
+    misnamed_state,
+    stray_argument,
+    unfilled,
+)
+from burr_validate.frameworks.burr.returns import apply_states, last_yield, refuse, refuse_result
 from burr_validate.frameworks.burr.typed import Typed, read_typed, typed_parts
-from burr_validate.frameworks.effects import Effects
+from burr_validate.frameworks.effects import Effects, yields
 from burr_validate.interpreter.api import (
     NO_KEYWORDS,
     Call,
     Execution,
     Record,
     View,
-    attempt,
     definition,
+    given_up,
 )
 from burr_validate.model.entry import Entry
-from burr_validate.model.workflow import Cause, Fault, Gap, Hazard, Step, Workflow, Write
+from burr_validate.model.workflow import Cause, Fault, Hazard, Step, Workflow, Write
 from burr_validate.syntax.files import Sources
 from burr_validate.terms.symbols import Origin
 from burr_validate.terms.term import TRUE, symbol
@@ -93,6 +99,10 @@ class ActionReader:
         if refusals and (name := misnamed_state(body, required)):
             required = set(required) - {name}
             step.inputs = [each for each in step.inputs if each != name]
+        named = bound if is_function else () if step.parallel else step.inputs
+        if not refusals and (stray := stray_argument(body, named, step.location)):
+            refusals, meant = [stray[0]], stray[1]
+            step.inputs = [each for each in step.inputs if each != meant]
         if self._inputs is not None:
             optional = [name for name in optional if name in self._inputs or name in INJECTED]
         effects = Effects(Execution(self._sources, self._overlay))
@@ -106,8 +116,8 @@ class ActionReader:
                 self._read_untyped(effects, step, action, inputs)
             effects.finish(step)
 
-        if reason := attempt(read_body):
-            gaps = [*effects.execution.findings.gaps, Gap(reason)]
+        if gap := given_up(read_body):
+            gaps = [*effects.execution.findings.gaps, gap]
             step.gaps, step.unread, step.hazards = [] if refusals else gaps[:1], True, refusals
             _trust_declarations(step, Origin.OPAQUE)
             return ReadAction(step, typed)
@@ -119,8 +129,13 @@ class ActionReader:
         execution = effects.execution
         state = execution.allocate(WHOLE_STATE)
         strict = False
+        if not (action.streaming or step.parallel) and yields(_body(action)):
+            fix = "return its result, or make it a streaming action"
+            return refuse(effects, "is a generator, but does not stream", fix, (), step.location)
         if isinstance(action, _FUNCTION_BASED):
-            returns = execution.returns(action._fn, Call([state], inputs))
+            # Burr awaits only an `async def`, and iterates only a streaming action.
+            is_lazy = action.streaming or action.is_async()
+            returns = execution.returns(action._fn, Call([state], inputs), awaited=is_lazy)
         elif step.parallel:
             from burr_validate.frameworks.burr.parallel import read_parallel
 
@@ -139,6 +154,12 @@ class ActionReader:
                 result = execution.allocate(Record("dict", {name: symbol() for name in outputs}))
             else:
                 refuse_result(effects, result, execution.conditions, step.location)
+            if _is_async(None, action.update):
+                detail, fix = (
+                    "has an async `update`, which Burr never awaits",
+                    "make it a plain `def`",
+                )
+                return refuse(effects, detail, fix, (), definition(self._sources, action.update))
             returns = execution.returns(action.update, Call([result, state], NO_KEYWORDS))
         apply_states(effects, step, returns, action.streaming and not strict, strict)
 

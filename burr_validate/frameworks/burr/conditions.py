@@ -16,9 +16,9 @@ from burr_validate.interpreter.api import (
     Call,
     Execution,
     Overlay,
-    attempt,
     compare,
     definition,
+    given_up,
 )
 from burr_validate.model.workflow import Cause, Fault, Gap, Hazard, Route
 from burr_validate.syntax.files import Sources, Unreadable
@@ -61,7 +61,7 @@ class ConditionReader:
         execution = Execution(self._sources, self._overlay)
         reads = sorted(set(condition.reads))
         tests: list[Term] = []
-        reason = attempt(lambda: tests.append(_test(execution, condition)))
+        gap = given_up(lambda: tests.append(_test(execution, condition)))
         label, place = _label(condition), None
         if not _is_burrs(resolver := condition.resolver):
             place = definition(self._sources, resolver)
@@ -77,9 +77,9 @@ class ConditionReader:
             )
             for name in reads
         ]
-        if reason:
+        if gap:
             test = algebra.opaque(Box(condition), tuple(map(key, reads)), bool)
-            hazards, reasons = demands, [Gap(reason, place)]
+            hazards, reasons = demands, [gap._replace(location=place)]
         else:
             test, reasons = tests[0], list(execution.findings.gaps)
             others = [

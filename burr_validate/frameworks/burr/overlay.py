@@ -96,7 +96,11 @@ class BurrOverlay(Overlay):
                 detail,
                 f"write `state.{name}(key=...)`, or unpack a dict with `**`",
             )
-            call = call._replace(keywords=as_mapping(m, call.args[0], call.node))
+            first, *rest = call.args
+            if rest and first.op == "const":  # A key and its value.
+                call = call._replace(keywords=Record("dict", {first.tag: rest[0]}))
+            else:
+                call = call._replace(keywords=as_mapping(m, first, call.node))
         if name == "update":
             return _new_state(m, record, call.keywords, call)
         if name in _STARTS:

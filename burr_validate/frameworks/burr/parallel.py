@@ -28,7 +28,16 @@ from burr_validate.interpreter.api import (
 from burr_validate.model.workflow import Cause, Child, Step, Workflow
 from burr_validate.terms import algebra
 from burr_validate.terms.logic import cases, choose
-from burr_validate.terms.term import FALSE, TRUE, PathCondition, Term, live, sequence, symbol
+from burr_validate.terms.term import (
+    FALSE,
+    NONE,
+    TRUE,
+    PathCondition,
+    Term,
+    live,
+    sequence,
+    symbol,
+)
 
 _MOST_CHILDREN = 16
 SubGraphReader = Callable[[RunnableGraph, Sequence[str] | None], Workflow | None]
@@ -159,8 +168,16 @@ def _final_state(execution: Execution, children: Sequence[Child]) -> Term:
         return symbol()
     names = [name for child in children for name in child.workflow.initial]
     names += [name for step in steps for name in (*step.declared_writes, *step.changes)]
-    entries = {name: symbol() for name in (*names, "__PRIOR_STEP")}
+    entries = {name: _outline(execution, name, steps) for name in (*names, "__PRIOR_STEP")}
     return execution.allocate(Record("immutable", entries, View(of_task=True), TRUE))
+
+
+def _outline(execution: Execution, name: str, steps: Sequence[Step]) -> Term:
+    """A task's value for a key. Its own keys are known if every last step makes the same dict."""
+    values = [step.changes.get(name, NONE) for step in steps if step.final or not step.forks]
+    if {value.op for value in values} != {"dict"} or len({value.tag for value in values}) > 1:
+        return symbol()
+    return execution.allocate(Record("dict", {each: symbol() for each in values[0].tag}))
 
 
 def _sub_graph(value: Term, inputs: Sequence[str] | None, read: SubGraphReader) -> Workflow | None:

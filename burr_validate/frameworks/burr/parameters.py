@@ -9,6 +9,7 @@ from burr_validate.interpreter.api import NO_KEYWORDS, Record, annotation_of, fo
 from burr_validate.interpreter.wrappers import innermost
 from burr_validate.model.span import Span
 from burr_validate.model.workflow import Fault, Hazard
+from burr_validate.spelling import Speller
 from burr_validate.syntax.files import Sources, Unreadable
 from burr_validate.terms.logic import choose
 from burr_validate.terms.symbols import Origin
@@ -92,3 +93,26 @@ def unfilled(body: Any, passed: Collection[str], place: Span | None) -> list[Haz
     else:
         return []
     return [Hazard(Fault.UNFILLED_PARAMETER, "", (), place, detail, fix=fix)]
+
+
+def stray_argument(
+    body: Any, named: Collection[str], place: Span | None
+) -> tuple[Hazard, str | None] | None:
+    """For an argument that is no parameter: its hazard, and the parameter that it may mean.
+
+    `named` holds what is bound to a function, or the inputs that a class demands.
+    """
+    is_method = type(body) is MethodType
+    function = body.__func__ if is_method else body
+    if type(function) is not FunctionType or "__wrapped__" in vars(function):
+        return None
+    code = function.__code__
+    names = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
+    stray = next((name for name in named if name not in names), None)
+    if stray is None or code.co_flags & inspect.CO_VARKEYWORDS:
+        return None
+    meant = Speller(set(names).difference(named)).nearest(stray)
+    how = "has the input" if is_method else "is bound with"
+    detail = f"{how} `{stray}`, but `{code.co_name}` has no such parameter"
+    fix = f"did you mean `{meant}`?" if meant else f"give `{code.co_name}` the parameter `{stray}`"
+    return Hazard(Fault.UNFILLED_PARAMETER, "", (), place, detail, fix=fix), meant

@@ -1,9 +1,10 @@
 """What Burr does with the state that an action returns."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from burr_validate.frameworks.effects import Effects
+from burr_validate.frameworks.effects import Effects, unrun_code
 from burr_validate.interpreter.api import (
     Execution,
     Record,
@@ -11,6 +12,7 @@ from burr_validate.interpreter.api import (
     View,
     content,
     freeze,
+    is_coroutine,
     known_items,
     mutated,
     record_of,
@@ -60,6 +62,8 @@ def _described(execution: Execution, value: Term) -> str | None:
     value = content(execution, value)
     if value is NONE:
         return "None"
+    if lazy := unrun_code(value):
+        return lazy
     return f"a {value.kind.__name__}" if value.kind and value.kind in _DATA else None
 
 
@@ -75,12 +79,12 @@ def refuse_result(
         text = "a state" if is_state else _described(effects.execution, option)
         if text and option.kind is not dict:
             fix = 'put it in a dict, as in `{"result": value}`'
-            _refuse(
+            refuse(
                 effects, f"gives {text} as its result, where Burr needs a dict", fix, when, place
             )
 
 
-def _refuse(
+def refuse(
     effects: Effects, detail: str, fix: str, when: PathCondition, place: Span | None
 ) -> None:
     if FALSE not in when:
@@ -112,15 +116,17 @@ def returned_states(execution: Execution, end: Snapshot, streaming: bool) -> Ite
             yield each._replace(result=each.result or result)
 
 
-def refuse_state(effects: Effects, step: Step, returned: Returned, end: Snapshot, fix: str) -> bool:
-    """Whether what stands in the place of the state is certainly none."""
+def refuse_state(
+    effects: Effects, returned: Returned, end: Snapshot, fix: str, writes: Sequence[str] = ()
+) -> bool:
+    """Whether what stands in the place of the state is certainly none. None skips the `writes`."""
     execution = effects.execution
     if (text := _described(execution, returned.state)) is None:
         return False
     for held in (end.value, *end.variables.values()):
         freeze(execution, held)  # The return is at fault, not the updates that it lacks.
-    if returned.state is NONE and step.declared_writes:
-        for name in step.declared_writes:
+    if returned.state is NONE and writes:
+        for name in writes:
             when = returned.conditions
             effects.hazard(Fault.SKIPPED_WRITE, name, when, end.place, "returns no state")
         return True
@@ -128,8 +134,32 @@ def refuse_state(effects: Effects, step: Step, returned: Returned, end: Snapshot
     detail = f"returns {text} where Burr needs the state"
     if first and first.style == "immutable":
         detail, fix = "returns the state before the result", "return `result, state`"
-    _refuse(effects, detail, fix, returned.conditions, end.place)
+    elif is_coroutine(returned.state):
+        fix = "make the action `async def`, and `await` the call"
+    refuse(effects, detail, fix, returned.conditions, end.place)
     return True
+
+
+def refuse_unyielded(effects: Effects, end: Snapshot) -> bool:
+    """Whether a streaming action returns its last pair, which Burr takes only from a `yield`."""
+    execution = effects.execution
+    if end.value.op == "tuple" and end.value.args:  # It is no generator.
+        is_refused = record_of(execution, end.value.args[-1]) is not None
+    else:
+        last = [each.state for each in returned_states(execution, end, streaming=True)]
+        is_refused = _returns_a_value(execution, end.place) and set(last) == {NONE}
+    if is_refused:
+        execution.findings.used_updates.update(range(len(execution.findings.updates)))
+        detail = "returns its last result and state, where Burr needs them yielded"
+        refuse(effects, detail, "write `yield` in place of `return`", end.conditions, end.place)
+    return is_refused
+
+
+def _returns_a_value(execution: Execution, place: Span | None) -> bool:
+    if place is None or not place.column:
+        return False
+    text = execution.sources.file(place.file).lines[place.line - 1][place.column - 1 :]
+    return re.match(r"return\b\s*(?!None\b)[^\s#;]", text) is not None
 
 
 def apply_states(
@@ -139,14 +169,18 @@ def apply_states(
     execution = effects.execution
     fix = "yield `result, state.update(...)` last" if streaming else "return `state.update(...)`"
     for end in execution.at_each(returns):
+        if streaming and refuse_unyielded(effects, end):
+            continue
         for returned in returned_states(execution, end, streaming):
             conditions, _, record, result = returned
             if record is None or record.style != "immutable":
-                if refuse_state(effects, step, returned, end, fix):
+                if refuse_state(effects, returned, end, fix, step.declared_writes):
                     continue
                 execution.findings.used_updates.update(range(len(execution.findings.updates)))
             if result is not None and strict:
-                _refuse(effects, "returns a pair from `update`", fix, conditions, end.place)
+                refuse(effects, "returns a pair from `update`", fix, conditions, end.place)
+            elif result is None and streaming and record:
+                refuse(effects, "yields a state with no result", fix, conditions, end.place)
             elif result is not None:
                 refuse_result(effects, result, conditions, end.place)
             _apply(effects, step, record or _UNKNOWN, conditions, end.place, strict)

@@ -3,7 +3,12 @@
 from types import FunctionType
 from typing import Any, NamedTuple
 
-from burr_validate.frameworks.burr.returns import note_discards, refuse_state, returned_states
+from burr_validate.frameworks.burr.returns import (
+    note_discards,
+    refuse_state,
+    refuse_unyielded,
+    returned_states,
+)
 from burr_validate.frameworks.effects import Effects, assignments, differences
 from burr_validate.interpreter.api import Call, Record, choices_of, freeze, mutated, unknown_of
 from burr_validate.interpreter.libraries.annotations import (
@@ -66,11 +71,13 @@ def read_typed(effects: Effects, step: Step, typed: Typed, inputs: Record, strea
     state = execution.allocate(Record("model", {}, model_view(typed.given), TRUE, cls=typed.given))
     returns = execution.returns(typed.function, Call([], inputs.written({"state": state}, None)))
     for end in execution.at_each(returns):
+        if streaming and refuse_unyielded(effects, end):
+            continue
         for returned in returned_states(execution, end, streaming):
             conditions, _, record, _ = returned
             if not (record and record.style == "model"):
                 fix = "yield `result, state` last" if streaming else "return the `state` model"
-                if refuse_state(effects, step, returned, end, fix):
+                if refuse_state(effects, returned, end, fix):
                     continue
             _apply(effects, step, typed, record, conditions, end.place)
             for each in (execution.heap[state.tag], record):

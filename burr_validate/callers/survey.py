@@ -79,7 +79,7 @@ class _FrameworkCallers:
             lacks_thread = call.thread in (None, NONE) and ties[0].same_store
             if call.is_open or call.caller_writes is None:
                 return False
-            if lacks_thread and self._calls.STORE and self._calls.remembers(app):
+            if lacks_thread and self._calls.STORES and self._calls.remembers(app):
                 return False
         return True
 
@@ -116,7 +116,7 @@ class _FrameworkCallers:
             seen.append(SeenCall(Entry(notes=[_TOO_MUCH]), None))
         if any(twin.served for twin in twins) or self._sets_store:
             seen.append(SeenCall(Entry(brings_store=True), None))
-        takes_state = not self._hooks.has_state(app.target) and self._calls.STORE is not None
+        takes_state = not self._hooks.has_state(app.target) and bool(self._calls.STORES)
         entries = in_order(seen, self._calls.remembers(app.target), takes_state)
         if self._hooks.has_state(app.target):
             entries += _seeded(entries)
@@ -150,10 +150,8 @@ class _FrameworkCallers:
 
     @cached_property
     def _sets_store(self) -> bool:
-        name = self._calls.STORE
-        return name is not None and self._project.has(
-            name, _SETS.format(name), self._project.related
-        )
+        project = self._project
+        return any(project.has(n, _SETS.format(n), project.related) for n in self._calls.STORES)
 
     @cached_property
     def _chooses_steps(self) -> bool:

@@ -52,7 +52,9 @@ class Calls(Protocol):
     FINISHERS: Sequence[str]  # The methods that make an app of a builder.
     CLUES: str  # A pattern. A file that lacks it calls no app that it does not build or import.
     CHOOSER: str | None  # The method that picks the next step, which a project may replace.
-    STORE: str | None  # The attribute that holds an app's store, which a project may set later.
+    STORES: Sequence[
+        str
+    ]  # The attributes that hold an app's stores, which a project may set later.
     STATE: str | None  # The attribute that holds an app's present state.
     WIRING: Sequence[str]  # The methods of a builder that decide its steps and their order.
     SEEDING: Sequence[str]  # Those that decide its starting state.

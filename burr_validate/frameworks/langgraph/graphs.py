@@ -10,6 +10,7 @@ from burr_validate.frameworks.langgraph import chats, lifetimes, subgraphs, vers
 from burr_validate.frameworks.langgraph.bindings import bare
 from burr_validate.frameworks.langgraph.expectations import expectations
 from burr_validate.frameworks.langgraph.handlers import with_default_handler
+from burr_validate.frameworks.langgraph.memory import uses_of_store
 from burr_validate.frameworks.langgraph.nodes import NodeBody, NodeReader
 from burr_validate.frameworks.langgraph.routing import Routes, Target, allowed, frozen
 from burr_validate.frameworks.langgraph.schemas import Payload, Schemas
@@ -117,6 +118,12 @@ class GraphReader:
             words=_WORDS,
             origin=self._lineage[-1],
         )
+
+    def note_missing_store(self) -> None:
+        """Adds to the steps that have been read what fails for want of a long-term store."""
+        for name, spec in self.graph.nodes.items():
+            step, state = self._steps[name], self.schemas.state(spec.input_schema)
+            step.hazards = [*step.hazards, *uses_of_store(self._sources, spec.runnable, state)]
 
     def _halts(self, names: Iterable[str], is_before: bool) -> Iterable[Halt]:
         for name in names:

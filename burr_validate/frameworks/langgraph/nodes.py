@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
 from typing import Any, NamedTuple
 
-from burr_validate.frameworks.effects import Effects
+from burr_validate.frameworks.effects import Effects, yields
 from burr_validate.frameworks.langgraph import chats, prebuilt, runnables
 from burr_validate.frameworks.langgraph.messages import is_stored
 from burr_validate.frameworks.langgraph.middleware import undecorated
@@ -28,7 +28,7 @@ from burr_validate.frameworks.langgraph.updates import Updates
 from burr_validate.interpreter.api import Execution, Record, Snapshot, definition, given_up, mutated
 from burr_validate.model.span import Span
 from burr_validate.model.workflow import Chat, Fault, Gap, Hazard, Step
-from burr_validate.syntax.files import Sources, Unreadable
+from burr_validate.syntax.files import Sources, Unreadable, library_of
 from burr_validate.terms.algebra import touched
 from burr_validate.terms.logic import any_of, negate
 from burr_validate.terms.stand_in import StandIn
@@ -61,7 +61,7 @@ def _returns(execution: Execution, runnable: Any, given: Term) -> list[Snapshot]
             raise Unreadable("it comes from a package or a value that was not available")
         # Only an `async def` is awaited. What a plain function returns is taken as it is.
         ends = execution.returns(function, runnables.call_of(runnable, given), awaited=False)
-        if not runnables.yields(function):
+        if not yields(function):
             return ends
         return [e._replace(value=last_yielded(execution, e.value)) for e in execution.at_each(ends)]
     if not runnables.is_followed(runnable):
@@ -167,6 +167,11 @@ class NodeReader:
                     end = end._replace(value=NONE)  # None of its fields is a key.
                 for outcome in outcomes(execution, end, self._schemas.is_root):
                     take(outcome)
+
+    def place(self, router: Any) -> Span | None:
+        """Where the user wrote a router."""
+        found = definition(self._sources, runnables.function_of(router))
+        return None if found is None or library_of(found.file) else found
 
     def router(
         self, step: Step, runnable: Any, state: Record | None

@@ -42,6 +42,9 @@ def _misfits(
     for name in required:
         if name not in named and name not in (function.__kwdefaults__ or ()):
             fix = f"give `{name}` a default, or bind it with `functools.partial`"
+            owner, _, method = function.__qualname__.rpartition("<locals>.")[2].rpartition(".")
+            if owner and count == 1 and name == names[1]:  # The state is taken for its `self`.
+                fix = f"if it is a method, take it from an instance, as in `{owner}().{method}`"
             if name in _ANNOTATIONS:
                 fix = f"annotate `{name}` as `{_ANNOTATIONS[name]}`"
             detail = f"has the parameter `{name}`, which LangGraph does not fill"

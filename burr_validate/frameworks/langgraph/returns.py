@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from langgraph.types import Command, Send
 from pydantic import BaseModel
 
+from burr_validate.frameworks.effects import unrun_code
 from burr_validate.frameworks.langgraph.messages import is_message
 from burr_validate.frameworks.langgraph.overlay import is_a
 from burr_validate.frameworks.langgraph.routing import Choice, choices
@@ -92,6 +93,8 @@ def _refusal(execution: Execution, value: Term, is_many: bool) -> tuple[str, str
     if is_coroutine(value):
         fix = "make the function `async def`, and `await` the call"
         return "returns a coroutine that nothing awaits", fix
+    if code := unrun_code(value):
+        return f"returns {code}, {refused}", _AS_A_DICT
     if (record := record_of(execution, value)) and _lacks_fields(record):
         return f"returns an object with no annotated fields, {refused}", _AS_A_DICT
     if value.op == "attr" and value.tag == "content" and is_message(value.args[0]):
@@ -145,7 +148,10 @@ def _may_be_command(execution: Execution, value: Term) -> bool:
 
 def last_yielded(execution: Execution, values: Term) -> Term:
     """Dicts cannot be added up, so of all that a generator yields the last is its update."""
-    items = known_items(execution, content(execution, values))
+    values = content(execution, values)
+    if values.op == "append":  # Whatever came before it.
+        return values.args[1]
+    items = known_items(execution, values)
     last = lost() if items is None else NONE
     for there, item in items or ():
         last = choose(there, item, last)

@@ -1,6 +1,5 @@
 """LangChain's runnables: the functions inside them, and what a chain does with the state."""
 
-import inspect
 from collections.abc import Collection, Iterable, Iterator
 from types import FunctionType
 from typing import Any
@@ -28,12 +27,11 @@ from burr_validate.interpreter.api import (
     peek,
     record_of,
 )
-from burr_validate.interpreter.wrappers import innermost, layers
+from burr_validate.interpreter.wrappers import innermost
 from burr_validate.terms.term import Term, lift, live, run_constant, symbol
 
 # What LangGraph passes by name. These two are the same all through a run.
 _STEADY = ("config", "runtime")
-_GENERATOR = inspect.CO_GENERATOR | inspect.CO_ASYNC_GENERATOR
 
 
 def pass_on(request: object) -> None:
@@ -59,11 +57,6 @@ def is_async(runnable: Any) -> bool:
     if type(runnable) is RunnableSequence:
         return any(is_async(bare(each)) for each in runnable.steps)
     return function_of(runnable) is not None and getattr(runnable, "func", None) is None
-
-
-def yields(function: Any) -> bool:
-    first = next((each for each in layers(function) if type(each) is FunctionType), None)
-    return first is not None and bool(first.__code__.co_flags & _GENERATOR)
 
 
 def injected_names(runnable: Any) -> Collection[str]:

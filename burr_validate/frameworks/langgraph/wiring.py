@@ -1,6 +1,7 @@
 """Gives each step its forks: its edges, its jumps, its routers and its error handler."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections import UserDict
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from langgraph.constants import END
@@ -24,6 +25,25 @@ class Parent(NamedTuple):
     keys: Collection[str]
     takes_any_key: bool
     landings: Callable[[Step, Target], list[tuple[Term, tuple[str, ...]]]]
+
+
+class _BareUpdate(UserDict[str, Term]):
+    """The keys in no schema that a node hands to its router. It notes which are asked for."""
+
+    def __init__(self, values: Mapping[str, Term]) -> None:
+        super().__init__(values)
+        self._asked: set[str] = set()
+
+    def __getitem__(self, name: str) -> Term:
+        self._asked.add(name)
+        return self.data[name]
+
+    def softened(self, hazard: Hazard) -> Hazard:
+        """A dropped key that the router has read did its work first."""
+        if hazard.fault is Fault.DROPPED_WRITE and hazard.key in self._asked & self.data.keys():
+            detail = "its router sees the key, and then LangGraph drops it"
+            return hazard._replace(fault=Fault.UNDECLARED_WRITE, detail=detail)
+        return hazard
 
 
 class Wiring:
@@ -65,8 +85,14 @@ class Wiring:
         maker = ForkMaker(routes, branch.ends, True)
         if branch.ends and prebuilt.is_prebuilt(function := runnables.function_of(router)):
             return maker.forks(prebuilt.choices_of_router(function, step, branch.ends), False)
-        found, hazards = self._nodes.router(step, router, self._seen(step, spec, body, branch))
+        seen = self._seen(step, spec, body, branch)
+        found, hazards = self._nodes.router(step, router, seen)
+        if seen and seen.view and isinstance(update := seen.view.special, _BareUpdate):
+            step.hazards = list(map(update.softened, step.hazards))
         first, *others = self._forks(step, maker, found, True)
+        if place := self._nodes.place(router):  # For the routes that it never returns.
+            routes_at = [each._replace(location=each.location or place) for each in first.routes]
+            first = first._replace(routes=routes_at)
         return [first._replace(hazards=hazards), *others]
 
     def _seen(self, step: Step, spec: Any, body: NodeBody, branch: Any) -> Record | None:
@@ -83,7 +109,9 @@ class Wiring:
             state = schemas.state(spec.input_schema, also)
         if not raw or schemas.is_root or not (state and state.view and state.style == "dict"):
             return state
-        return state._replace(view=state.view._replace(special={**state.view.special, **raw}))
+        both = {**state.view.special, **raw}
+        special = both if branch.input_schema else _BareUpdate(both)
+        return state._replace(view=state.view._replace(special=special))
 
     def _forks(
         self, step: Step, maker: ForkMaker, found: Sequence[Choice], after: bool

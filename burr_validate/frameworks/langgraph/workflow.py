@@ -31,7 +31,11 @@ def read(target: Any, entry: Entry, sources: Sources) -> Workflow:
     from burr_validate.frameworks.langgraph.graphs import GraphReader
 
     graph = target if isinstance(target, StateGraph) else bare(target)
-    workflow = GraphReader(graph, sources).read(entry.halt_before or (), entry.halt_after or ())
+    reader = GraphReader(graph, sources)
+    workflow = reader.read(entry.halt_before or (), entry.halt_after or ())
+    is_given_one = any(each.brings_store for each in (entry, *entry.calls))
+    if not isinstance(graph, StateGraph) and graph.store is None and not is_given_one:
+        reader.note_missing_store()
     if entry.entrypoint is not None:
         workflow.start_at(entry.entrypoint, "node")
     return enter(workflow, target, entry, sources)

@@ -3,7 +3,8 @@
 **Severity:** error.
 
 **Why it matters:** no run gets past it. Burr passes the state only to a parameter that is called
-`state`, and LangGraph fills `config` and its kin only where both name and type fit.
+`state`, and LangGraph fills `config` and its kin only where both name and type fit. A name that is
+bound must be a parameter, and a node's `store` is None unless the graph is compiled with one.
 
 **How to fix:** rename the parameter, bind it, or give it a default.
 

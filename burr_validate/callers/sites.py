@@ -147,14 +147,14 @@ class SiteFinder:
         if self._resolver.is_wrapped(root):
             return
         inside = {root, *(block for _, block in chain.links)}
-        callers = [each for each in self._calls_of(root) if each[1] not in inside]
+        callers = [each for each in self.calls_of(root) if each[1] not in inside]
         for call, block in callers:
             yield _Chain(block, ((call, root), *chain.links))
         if root.owner and root.this and not callers:
-            for call, block in self._calls_of(root.owner):
+            for call, block in self.calls_of(root.owner):
                 yield chain._replace(this=ProjectObject(root.owner, call, Context(block)))
 
-    def _calls_of(self, code: Block) -> list[tuple[ast.Call, Block]]:
+    def calls_of(self, code: Block) -> list[tuple[ast.Call, Block]]:
         if code not in self._callers:
             named = code.owner if code.owner and getattr(code.node, "name") == "__init__" else code
             name = getattr(named.node, "name")

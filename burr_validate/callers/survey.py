@@ -2,11 +2,12 @@
 
 import ast
 import re
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
+from burr_validate.callers.defaults import always_passed
 from burr_validate.callers.ordering import SeenCall, in_order
 from burr_validate.callers.project import Project
 from burr_validate.callers.reading import CallReader
@@ -57,11 +58,11 @@ class _FrameworkCallers:
         births = {each.fingerprint.origin[:2] for each in self._loaded}
         resolver = Resolver(project, self._calls.FINISHERS, finishes, births)
         self._reader = CallReader(resolver, self._calls, sources)
+        self._finder = SiteFinder(self._reader, self._is_known, self._may_matter)
 
     @cached_property
     def _sites(self) -> list[tuple[CallSite, list[Tie]]]:
-        found = SiteFinder(self._reader, self._is_known, self._may_matter).sites()
-        return [(site, self._ties(site)) for site in found]
+        return [(site, self._ties(site)) for site in self._finder.sites()]
 
     def _ties(self, site: CallSite) -> list[Tie]:
         return [tie for app in site.apps for tie in ties_of(app, self._loaded)]
@@ -119,7 +120,7 @@ class _FrameworkCallers:
         takes_state = not self._hooks.has_state(app.target) and bool(self._calls.STORES)
         entries = in_order(seen, self._calls.remembers(app.target), takes_state)
         if self._hooks.has_state(app.target):
-            entries += _seeded(entries)
+            entries += _seeded(entries, always_passed(app, self._project, self._finder))
         if self._chooses_steps:
             entries = [replace(entry, chooses_steps=True) for entry in entries or [Entry()]]
         return entries
@@ -228,11 +229,13 @@ def _distinct(calls: Sequence[SeenCall]) -> list[SeenCall]:
     return list(found.values())
 
 
-def _seeded(entries: Sequence[Entry]) -> list[Entry]:
+def _seeded(entries: Sequence[Entry], passed: Iterable[str]) -> list[Entry]:
     """What a caller may write before the first step is part of the starting state."""
     early = [e for e in entries if e.method and e.method.does is Does.WRITE_SAVED]
     names = [
         name for each in early if each.starts is not False for name in each.caller_writes or ()
     ]
-    state = {name: symbol() for name in names}
+    state = {name: symbol() for name in (*names, *passed)}
+    if not entries:
+        return [Entry(state=state)] if state else []
     return [Entry(state=state, halt_before=(), halt_after=(), caller_writes=())] if state else []

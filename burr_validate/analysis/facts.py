@@ -189,6 +189,10 @@ class Facts:
             for each in site.step.hazards
         )
 
+    def discarded_by(self, steps: Collection[Step]) -> set[str]:
+        """The keys that these steps, or their routers, mean to update and do not."""
+        return {site.hazard.key for site in self.sites[Fault.DISCARDED] if site.step in steps}
+
     def may_pass(self, test: Term, name: str, value: Term) -> bool:
         return self.solver.possible([substitute(test, {name: value}.get)])
 

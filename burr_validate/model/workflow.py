@@ -220,6 +220,7 @@ class Expectation(NamedTuple):
     reader: str | None = None  # Holds only where the value reaches this step.
     writer: str | None = None  # Holds only for what this step writes.
     enforced: bool = True
+    fix: Callable[[Term], str] | None = None  # For a rejected value, if a type is not the cure.
 
 
 class Unsaveable(NamedTuple):

@@ -37,13 +37,16 @@ TRAITS = Traits(Subject.WRITE, rank=0)
 def check(facts: Facts) -> Iterator[Problem]:
     for site, found in reporting.mistakes(facts, Fault.DISCARDED, Fault.DISCARDED_AND_REDONE):
         key, redone = site.hazard.key, site.hazard.fault is Fault.DISCARDED_AND_REDONE
+        fix = "remove this update" if redone else facts.workflow.words.keep_update
+        if site.choice:
+            fix = "a router cannot change the state, so make this update in a node and return it"
         yield reporting.at_site(
             facts,
             NAME,
             site,
             found,
             f"{reporting.reader_text(site)} updates `{key}`, and throws the update away",
-            "remove this update" if redone else facts.workflow.words.keep_update,
+            fix,
             severity="warning" if redone else "error",
             note=f"every later return writes `{key}` anyway" if redone else "",
         )

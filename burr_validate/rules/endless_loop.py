@@ -9,7 +9,7 @@ write. On Burr it needs the halts.
 
 **Stays silent when:** an exit tests a value from outside, or one that is mutated or passed to code
 that is not read; or an action in the cycle raises or interrupts. A limit from the run's config is
-not such a value.
+not such a value. A cycle that throws away the update which would end it is a `discarded-update`.
 
 **Example**, with the mend as a diff:
 
@@ -48,7 +48,8 @@ def check(facts: Facts) -> Iterator[Problem | Unproved]:
     if workflow.entry.chooses_steps:
         return
     for trap in traps(facts.supersteps.all, facts.failing_supersteps, facts.solver):
-        if not _is_fed(facts, trap.supersteps):
+        discarded = facts.discarded_by({task for each in trap.supersteps for task in each.tasks})
+        if not _is_fed(facts, trap.supersteps) or any(discarded & t.keys for t in trap.holds):
             continue
         found = facts.reach_any(trap.supersteps, trap.holds)
         step = _entered(facts, found.superstep or trap.supersteps[0])

@@ -71,12 +71,13 @@ def _problem(
     facts: Facts, step: Step, write: Write, expected: Expectation, text: str, found: Witness
 ) -> Problem:
     reader = facts.workflow.steps.get(expected.reader or "")
+    fix = f"write a value of that type, or change the declaration of `{write.key}`"
     return reporting.problem(
         facts,
         NAME,
         step,
         f"`{step.name}` writes {text} to `{write.key}`, where {expected.text}",
-        f"write a value of that type, or change the declaration of `{write.key}`",
+        expected.fix(write.value) if expected.fix else fix,
         key=write.key,
         found=found,
         severity="error" if expected.enforced else "warning",

@@ -8,7 +8,8 @@ meant to cap its cost never applies.
 **How to fix:** add to the counter in each round.
 
 **Stays silent when:** the loop has no limit at all, another limit in it works, it passes a halt, or
-the tested key holds a result rather than a count. A loop that nothing can end is an `endless-loop`.
+the tested key holds a result rather than a count. A loop that nothing can end is an `endless-loop`,
+and a count that is thrown away is a `discarded-update`.
 
 **Example**, with the mend as a diff:
 
@@ -45,7 +46,7 @@ def check(facts: Facts) -> Iterator[Problem]:
     endless = traps(facts.supersteps.all, (), facts.solver)
     trapped = {task for trap in endless for each in trap.supersteps for task in each.tasks}
     for step, route, name, cycle, found in counters:
-        if not trapped.issuperset(cycle):
+        if not trapped.issuperset(cycle) and name not in facts.discarded_by(cycle):
             key, names = shown(name), reporting.listing(each.name for each in cycle)
             yield reporting.problem(
                 facts,

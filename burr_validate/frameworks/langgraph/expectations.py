@@ -1,7 +1,7 @@
 """The types that a graph's schemas and reducers demand of what is written."""
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Set, ValuesView
 
 from burr_validate.frameworks.langgraph.schemas import ROOT, Schemas
 from burr_validate.interpreter.libraries.annotations import expectation, model_expectations
@@ -23,7 +23,7 @@ def expectations(schemas: Schemas) -> dict[str, list[Expectation]]:
             found.pop(name, None)
             if channel.operator and channel.empty.kind is list:
                 text = f"its reducer, `operator.{channel.operator.__name__}`, adds that to a list"
-                found[name] = [Expectation(text, _unaddable(channel.operator))]
+                found[name] = [Expectation(text, _unaddable(channel.operator), fix=_as_list)]
         elif name not in checked and name != ROOT:
             found[name] = [_hint(expectation(schemas.type_of(name), state.__name__))]
     return found
@@ -41,6 +41,14 @@ def _unaddable(adder: object) -> Callable[[Term], str | None]:
         return repr(value.tag)[:60] if value.op == "const" else f"one `{cls.__name__}`"
 
     return rejects
+
+
+def _as_list(value: Term) -> str:
+    if value is NONE:
+        return "write `[]`, or leave the key out, where there is nothing to add"
+    if issubclass(class_of(value) or object, (tuple, range, Set, Iterator, ValuesView)):
+        return "add its items with `list(value)`, or add it as one item with `[value]`"
+    return "wrap it in a list, as `[value]`"
 
 
 def _hint(strict: Expectation) -> Expectation:

@@ -38,7 +38,6 @@ __all__ = [
     # Running code.
     "Call",
     "Execution",
-    "Findings",
     "BodyFindings",
     "Heap",
     "Interpreter",
@@ -84,5 +83,3 @@ __all__ = [
     "found",
     "unknown_of",
 ]
-
-Findings = BodyFindings

@@ -16,7 +16,7 @@ from typing import Any
 from burr_validate.interpreter import objects, values, variables, wrappers
 from burr_validate.interpreter.frames import NO_KEYWORDS, UNKNOWN_ARGUMENTS, Call, Frame
 from burr_validate.interpreter.libraries.typing_forms import resolve
-from burr_validate.interpreter.machine import Control, Function, Interpreter, Modelled
+from burr_validate.interpreter.machine import Control, Interpreter, Modelled, ModelledFunction
 from burr_validate.interpreter.objects import Closure, Partial
 from burr_validate.syntax.files import FunctionNode, library_of
 from burr_validate.terms.term import ABSENT, Term, leaves, live, lost, symbol
@@ -161,7 +161,7 @@ def _member(name: str, value: Term) -> Any:
     held = value.tag.held if value.op == "live" else None
     if type(held) is Descriptor:
         return held.real
-    if type(held) in (Closure, Function):
+    if type(held) in (Closure, ModelledFunction):
         return _method(value, name)
     return held if type(held) in (FunctionType, type) else ABSENT
 
@@ -174,7 +174,7 @@ def _refuse(m: Interpreter, node: ast.ClassDef, members: list[Term]) -> Term:
         if type(held) is Descriptor:
             parts = [getattr(held.real, n, None) for n in ("fget", "fset", "func", "__func__")]
             methods += [local_function(each) for each in parts if each is not None]
-        elif type(held) in (Closure, Function):
+        elif type(held) in (Closure, ModelledFunction):
             methods.append(value)
         elif (record := values.record_of(m, value)) is not None and values.is_state(record):
             fix = "pass the state to the class's methods instead"
@@ -196,7 +196,7 @@ def _dataclass(m: Interpreter, function: Any, call: Call) -> Term:
             cls.__module__ = _MODULE
         return call.args[0]
 
-    return apply(m, call) if call.args else live(Function(apply))
+    return apply(m, call) if call.args else live(ModelledFunction(apply))
 
 
 def _super(m: Interpreter, function: Any, call: Call) -> Term | None:
@@ -217,7 +217,7 @@ def _super(m: Interpreter, function: Any, call: Call) -> Term | None:
 def _unchanged(m: Interpreter, function: Any, call: Call) -> Term:
     """A decorator, or what makes one, that leaves a function's behaviour as it is."""
     is_applied = function is not functools.wraps and call.args and call.args[0].op == "live"
-    return call.args[0] if is_applied else live(Function(lambda m, call: call.get(0, "")))
+    return call.args[0] if is_applied else live(ModelledFunction(lambda m, call: call.get(0, "")))
 
 
 MODELS: dict[Any, Control] = {

@@ -6,7 +6,7 @@ import sys
 from burr_validate.interpreter import functions, unimported, values, variables
 from burr_validate.interpreter.frames import Call
 from burr_validate.interpreter.machine import Interpreter
-from burr_validate.interpreter.unimported import Unresolved
+from burr_validate.interpreter.unimported import LateImport
 from burr_validate.terms.term import Term, live, lost, symbol
 
 _READING_A_MODULE = 50  # In fuel.
@@ -16,7 +16,7 @@ def run_import(m: Interpreter, node: ast.Import) -> None:
     for alias in node.names:
         _may_be_missing(m, alias.name)
         path = alias.name if alias.asname else alias.name.partition(".")[0]
-        variables.bind(m, alias.asname or path, variables.imported(m, Unresolved(path)))
+        variables.bind(m, alias.asname or path, variables.imported(m, LateImport(path)))
 
 
 def run_import_from(m: Interpreter, node: ast.ImportFrom) -> None:
@@ -24,7 +24,7 @@ def run_import_from(m: Interpreter, node: ast.ImportFrom) -> None:
     module = unimported.absolute(node, function and function.__globals__.get("__package__"))
     _may_be_missing(m, module)
     for alias in node.names:
-        value = variables.imported(m, Unresolved(module and f"{module}.{alias.name}"))
+        value = variables.imported(m, LateImport(module and f"{module}.{alias.name}"))
         variables.bind(m, alias.asname or alias.name, value)
 
 

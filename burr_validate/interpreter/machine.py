@@ -92,10 +92,10 @@ class Modelled:
         return lost(list)
 
     def attribute(self, m: "Interpreter", name: str) -> Term:
-        return live(Function(lambda m, call: self.method(m, name, call)))
+        return live(ModelledFunction(lambda m, call: self.method(m, name, call)))
 
 
-class Function(Modelled):
+class ModelledFunction(Modelled):
     """A callable that a model stands for."""
 
     def __init__(self, model: Callable[["Interpreter", Call], Term | None]) -> None:

@@ -12,7 +12,7 @@ from typing import Any, cast
 from burr_validate.interpreter import classes, exceptions, lazy, methods, objects, turns, wrappers
 from burr_validate.interpreter.exceptions import EVERYTHING, Errors
 from burr_validate.interpreter.frames import NO_KEYWORDS, Call, Handler
-from burr_validate.interpreter.machine import Control, Function, Interpreter, Modelled
+from burr_validate.interpreter.machine import Control, Interpreter, Modelled, ModelledFunction
 from burr_validate.interpreter.records import Record
 from burr_validate.interpreter.values import needs_value, record_of, test
 from burr_validate.model.span import Span
@@ -31,7 +31,7 @@ class Manager(Modelled):
         if len(call.args) != 1:
             return None
         function = call.args[0]
-        return live(Function(lambda m, call: _call_within(m, live(self), function, call)))
+        return live(ModelledFunction(lambda m, call: _call_within(m, live(self), function, call)))
 
 
 class Giving(Manager):
@@ -244,7 +244,7 @@ def _maker(m: Interpreter, function: Any, call: Call) -> Term | None:
     if len(call.args) != 1:
         return None
     generator = call.args[0]
-    return live(Function(lambda m, call: _from_generator(m, generator, call)))
+    return live(ModelledFunction(lambda m, call: _from_generator(m, generator, call)))
 
 
 def _giving(m: Interpreter, function: Any, call: Call) -> Term:

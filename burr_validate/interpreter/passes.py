@@ -40,7 +40,7 @@ _SMALL_CHOICE = 30
 _UNROLLING_FUEL = 250
 _UNROLLING_FUEL_FOR_TEXTS = 4_000
 
-Body = Callable[[Term], object]
+LoopBody = Callable[[Term], object]
 
 
 class Unrolling:
@@ -56,7 +56,7 @@ class Unrolling:
 
 
 def for_each(
-    m: Interpreter, value: Term, body: Body, at: ast.AST | None, gives_up: bool = False
+    m: Interpreter, value: Term, body: LoopBody, at: ast.AST | None, gives_up: bool = False
 ) -> Term:
     """A loop that `gives_up` raises on its last try, so that one stands for the later passes."""
 

@@ -20,7 +20,7 @@ from burr_validate.terms.term import LOST, NONE, TRUE, Term, leaves, live, lost,
 _STATE_ERRORS = (LookupError, AttributeError, TypeError)
 
 
-class Task(Modelled):
+class StartedTask(Modelled):
     def __init__(self, m: Interpreter, work: Callable[[], Term]) -> None:
         self._handler = Handler(_STATE_ERRORS, lambda error: None)
         self._handler.raises_again = True
@@ -59,8 +59,8 @@ class Task(Modelled):
         return None
 
 
-def _task(value: Term) -> Task | None:
-    return value.tag.held if value.op == "live" and type(value.tag.held) is Task else None
+def _task(value: Term) -> StartedTask | None:
+    return value.tag.held if value.op == "live" and type(value.tag.held) is StartedTask else None
 
 
 def wait_for(m: Interpreter, value: Term) -> Term:
@@ -74,7 +74,7 @@ def wait_for(m: Interpreter, value: Term) -> Term:
 
 def _started(m: Interpreter, value: Term) -> Term:
     if any(map(lazy.is_coroutine, leaves(value))):
-        return live(Task(m, lambda: lazy.awaited(m, value)))
+        return live(StartedTask(m, lambda: lazy.awaited(m, value)))
     return value
 
 
@@ -82,7 +82,7 @@ def _submitted(m: Interpreter, call: Call, skip: int = 0) -> Term | None:
     if len(call.args) <= skip:
         return None
     rest = call._replace(args=call.args[skip + 1 :])
-    return live(Task(m, lambda: m.invoke(call.args[skip], rest)))
+    return live(StartedTask(m, lambda: m.invoke(call.args[skip], rest)))
 
 
 class Loop(Modelled):

@@ -20,7 +20,7 @@ _MOST_HOPS = 10  # From a module to the one that it takes a name from.
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 
 
-class Unresolved(NamedTuple):
+class LateImport(NamedTuple):
     """A module or a name in one, by its dotted path. With no path, it is not known what it is."""
 
     path: str = ""
@@ -39,7 +39,7 @@ def function_at(sources: Sources, path: str) -> FunctionType | None:
     for _ in range(_MOST_HOPS):
         module, _dot, name = path.rpartition(".")
         found = _namespace(sources, module).get(name) if module else None
-        if type(found) is not Unresolved:
+        if type(found) is not LateImport:
             return found if type(found) is FunctionType else None
         path = found.path
     return None
@@ -77,7 +77,7 @@ def _namespace(sources: Sources, module: str) -> dict[str, Any]:
     for name, count in bound.items():
         may_be_filled = type(names.get(name)) in (list, dict, set) and mentioned[name] > 1
         if count > 1 or name not in names or may_be_filled:
-            names[name] = Unresolved()
+            names[name] = LateImport()
     return names
 
 
@@ -93,16 +93,16 @@ def _bindings(file: SourceFile, statement: ast.stmt, names: dict[str, Any]) -> d
     match statement:
         case ast.FunctionDef() | ast.AsyncFunctionDef():
             is_plain = not statement.decorator_list
-            return {statement.name: _function(file, statement, names) if is_plain else Unresolved()}
+            return {statement.name: _function(file, statement, names) if is_plain else LateImport()}
         case ast.Assign([ast.Name(name)], value) | ast.AnnAssign(ast.Name(name), _, value):
-            return {name: _literal(value, Unresolved())}
+            return {name: _literal(value, LateImport())}
         case ast.Import(aliases):
             paths = {a.asname: a.name for a in aliases if a.asname}
             paths.update((a.name.partition(".")[0],) * 2 for a in aliases if not a.asname)
-            return {name: Unresolved(path) for name, path in paths.items()}
+            return {name: LateImport(path) for name, path in paths.items()}
         case ast.ImportFrom(_, aliases):
             module = absolute(statement, names["__package__"])
-            return {a.asname or a.name: Unresolved(f"{module}.{a.name}") for a in aliases}
+            return {a.asname or a.name: LateImport(f"{module}.{a.name}") for a in aliases}
     return {}
 
 

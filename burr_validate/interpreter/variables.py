@@ -13,7 +13,7 @@ from burr_validate.interpreter.frames import Frame
 from burr_validate.interpreter.machine import Interpreter
 from burr_validate.interpreter.paths import SHARED
 from burr_validate.interpreter.records import Record
-from burr_validate.interpreter.unimported import Unresolved
+from burr_validate.interpreter.unimported import LateImport
 from burr_validate.terms.logic import spread
 from burr_validate.terms.shapes import own_attributes
 from burr_validate.terms.term import ABSENT, Box, Term, leaves, live, lost, symbol
@@ -57,10 +57,10 @@ def load(m: Interpreter, name: str) -> Term:
 
 def _global(m: Interpreter, name: str) -> Term:
     value = m.overlay.free_name(m, name) or objects.load_name(m, name)
-    return imported(m, value.held) if type(value.held) is Unresolved else value
+    return imported(m, value.held) if type(value.held) is LateImport else value
 
 
-def imported(m: Interpreter, name: Unresolved) -> Term:
+def imported(m: Interpreter, name: LateImport) -> Term:
     """What a dotted path gives. If its module is not imported, an unknown that keeps the path."""
     parent, _, last = name.path.rpartition(".")
     if (module := sys.modules.get(parent)) is not None and last in own_attributes(module):

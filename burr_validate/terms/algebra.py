@@ -5,16 +5,13 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
+from burr_validate.terms.folding import LARGEST, SIZED, SMALL, compute
 from burr_validate.terms.functions import PureFunction
 from burr_validate.terms.logic import choose, spread
 from burr_validate.terms.predicates import (
-    LARGEST,
     NUMBERS,
     ONE,
-    SIZED,
-    SMALL,
     ZERO,
-    compute,
     contains,
     equal,
     holds,

@@ -1,10 +1,10 @@
-"""Tests on terms, and the folding that every operation shares."""
+"""Tests on terms: truth, identity, equality, order and membership."""
 
 import enum
 import operator
 from typing import Any
 
-from burr_validate.terms.concrete import value_of
+from burr_validate.terms.folding import SIZED, compute
 from burr_validate.terms.logic import all_of, any_of, negate, spread
 from burr_validate.terms.names import RunConstant
 from burr_validate.terms.shapes import ANY, is_always_true
@@ -12,63 +12,23 @@ from burr_validate.terms.term import (
     ABSENT,
     FALSE,
     LOCAL,
-    LOST,
     NONE,
     SEQUENCES,
     TRUE,
-    Op,
     Term,
     const,
     is_ground,
     is_scalar,
-    lift,
     lost,
     node,
 )
 from burr_validate.terms.texts import pieces
 from burr_validate.terms.unknowns import shape_of
 
-LARGEST = 200  # A larger computation becomes lost.
-SMALL = 40  # A choice up to this size is worked out for each of its values.
-_LONGEST_TEXT = 100_000
 NUMBERS = (bool, int, float)
 _FAMILIES = (NUMBERS, (str,), (bytes,), (list,), (tuple,), (dict,), (frozenset,))
 _BUILT_IN = {type(None), *(cls for family in _FAMILIES for cls in family)}
-SIZED = (list, tuple, set, frozenset, dict, range)
 ZERO, ONE = const(0), const(1)
-
-
-def compute(op: Op, args: tuple[Term, ...], kind: type | None = None, tag: Any = None) -> Term:
-    """An operation with no algebra of its own."""
-    term = node(op, args, kind, tag)
-    if not (term.keys or term.flags):
-        return _folded(term)
-    if term.size > LARGEST and not term.flags & LOCAL:
-        return lost(kind)
-    if term.size <= SMALL:
-        choices = [index for index, arg in enumerate(args) if not is_ground(arg)]
-        if len(choices) == 1 and args[at := choices[0]].op == "ite":
-            return spread(
-                args[at], lambda a: compute(op, (*args[:at], a, *args[at + 1 :]), kind, tag)
-            )
-    return term
-
-
-def _folded(term: Term) -> Term:
-    """A result that is no plain data, such as a match, stays the call that gives it."""
-    try:
-        value = value_of(term, {})
-    except Exception:  # It fails at run time too, or is beyond us.
-        return lost(term.kind)
-    cls = type(value)
-    if (cls is str or cls is bytes) and len(value) > _LONGEST_TEXT:
-        return lost(cls)
-    if cls is int and value.bit_length() > _LONGEST_TEXT:
-        return lost(int)
-    result = lift(value)
-    if not result.flags & LOST:
-        return result
-    return term._replace(kind=cls) if cls not in SIZED and term.size <= LARGEST else lost(cls)
 
 
 def _is_solid(term: Term) -> bool:

@@ -3,10 +3,9 @@
 import enum
 
 from burr_validate.terms.concrete import PURE_METHODS, is_pure_method
+from burr_validate.terms.folding import SMALL, compute
 from burr_validate.terms.logic import choose, spread
 from burr_validate.terms.predicates import (
-    SMALL,
-    compute,
     contains,
     equal,
     identical,

@@ -104,6 +104,7 @@ def _deploy(
         mismatch = str(error)
         parts.append(Findings([], [], [], [f"Saved runs were not checked: {mismatch}."]))
     findings = Findings._make(sum(lists, []) for lists in zip(*parts))
+    findings = findings._replace(problems=list(filter(deploy.still_stands, findings.problems)))
     return _Deploy(examined._replace(findings=findings), mismatch)
 
 

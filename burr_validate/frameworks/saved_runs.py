@@ -37,6 +37,9 @@ class SavedRuns(Protocol):
     def declared_types(self, graph: Any) -> Mapping[str, Any]:
         """The annotation of each key that has one."""
 
+    def keeps_class(self, cls: type) -> bool:
+        """Whether a store saves such an object under the name of its class."""
+
     def default_fix(self, key: str) -> str:
         """How to give a key to the runs that lack it."""
 

@@ -19,6 +19,16 @@ class Instance(NamedTuple):
     module: str
     name: str
     fields: Mapping[str, Any] | None = None
+    argument: Any = Unknown()  # What its class was called with, if not with fields.
+
+
+class Packed:
+    """A stored object that is decoded only if something looks into it."""
+
+    __slots__ = ()
+
+    def opened(self) -> Any:
+        raise NotImplementedError
 
 
 class Either(NamedTuple):
@@ -50,6 +60,7 @@ class Place(NamedTuple):
     ran: frozenset[str] = frozenset()  # The steps that have run, as far as the store says.
     arrivals: tuple[Arrival, ...] = ()
     done: frozenset[str] | None = frozenset()  # Those of `at` that have finished. None: some have.
+    arriving: tuple[Arrival, ...] = ()  # The joins that those have reached.
     unseen: frozenset[Tracked] = frozenset()  # What has changed since the run was last resumed.
 
 

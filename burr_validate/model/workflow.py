@@ -148,6 +148,7 @@ class Fork(NamedTuple):
     drawn: bool = False  # The user listed these routes, so each is meant to be taken.
     # An edge is always followed. The step's own body chooses a jump.
     kind: Literal["transition", "edge", "jump", "failure"] = "transition"
+    unlisted: Term = FALSE  # When it takes a label from the state that none of its routes has.
 
 
 class Chat(NamedTuple):

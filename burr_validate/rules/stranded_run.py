@@ -46,8 +46,8 @@ TRAITS = Traits()
 _CAUSES = {
     Fault.ABSENT_READ: "{step} needs `{key}`, which the saved state lacks",
     Fault.NONE_USE: "{step} uses `{key}`, which is None in the saved state",
-    Fault.MISSING_FIELD: "{step} reads a field that the saved `{key}` lacks",
-    Fault.NONE_FIELD: "{step} uses a field that is None in the saved `{key}`",
+    Fault.MISSING_FIELD: "{step} reads {field}, which the saved `{key}` lacks",
+    Fault.NONE_FIELD: "{step} uses {field}, which is None in the saved `{key}`",
     Fault.SKIPPED_WRITE: "{step} may return without `{key}`, which the saved state lacks",
     Fault.REFUSED_WRITE: "{step} writes `{key}` undeclared, and the saved state lacks it",
 }
@@ -86,7 +86,9 @@ def _words(site: Site) -> tuple[str, str]:
     key, step = site.hazard.key, reporting.reader_text(site)
     if isinstance(key, PayloadKey):
         return f"{step} needs `{key}`, which its saved payload lacks", "read it with a default"
-    cause = _CAUSES[site.hazard.fault].format(step=step, key=key)
+    name = site.hazard.probe.tag.name if site.hazard.probe else ""
+    field = f"the field `{name}`" if name else "a field"
+    cause = _CAUSES[site.hazard.fault].format(step=step, key=key, field=field)
     if site.hazard.fault in (Fault.MISSING_FIELD, Fault.NONE_FIELD):
         return cause, "read that field with a default"
     return cause, ""

@@ -77,11 +77,12 @@ class Causes:
         self._found: dict[tuple[object, ...], tuple[Problem, Tally]] = {}
 
     def add(self, strandings: Sequence[Stranding], count: int, ids: Sequence[str]) -> None:
-        marked = {
-            (why, problem.keys or problem.action, problem.severity): problem
-            for why, problem in reversed(strandings)
-        }
-        for mark, problem in marked.items():
+        marked: dict[tuple[object, ...], Problem] = {}
+        for why, problem in sorted(strandings, key=lambda each: each.problem.severity != "error"):
+            subject = Why.FAILS if why is Why.TYPE else why  # A misfit is why the key fails later.
+            marked.setdefault((subject, problem.keys or problem.action), problem)
+        for about, problem in marked.items():
+            mark = *about, problem.severity, problem._evidence.subject
             self._found.setdefault(mark, (problem, Tally()))[1].add(count, ids)
 
     def of_store(self) -> list[Problem]:

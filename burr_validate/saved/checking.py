@@ -9,6 +9,7 @@ from burr_validate.frameworks.databases import ForeignStore
 from burr_validate.frameworks.protocol import Framework
 from burr_validate.model.saved import SavedEntry
 from burr_validate.report import Problem
+from burr_validate.rules import unreachable_action
 from burr_validate.rules.support.running import Findings
 from burr_validate.saved.resuming import Resumer
 from burr_validate.saved.stores import check_store
@@ -67,6 +68,10 @@ class DeployCheck:
             raise ForeignStore("the snapshot is of another graph: the two share no step")
         loaded = self._framework.saved_runs.as_loaded(self._target)
         return check_against(snapshot, loaded, self._resumer)
+
+    def still_stands(self, problem: Problem) -> bool:
+        """A step that no new run reaches may be kept for the saved ones."""
+        return problem.rule != unreachable_action.NAME or problem.action not in self._resumer.ahead
 
     def snapshot(self) -> str:
         from burr_validate.saved.document import snapshot_text

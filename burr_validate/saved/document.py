@@ -24,14 +24,27 @@ class _Part(BaseModel):
 class ValueRecord(_Part):
     """One thing that a key may hold."""
 
-    type: Literal["absent", "any", "null", "str", "int", "float", "bool", "list", "dict", "object"]
+    type: Literal[
+        "absent",
+        "any",
+        "null",
+        "str",
+        "int",
+        "float",
+        "bool",
+        "list",
+        "empty list",
+        "dict",
+        "object",
+    ]
     value: str | int | float | bool | None = Field(
-        default=None, description="Only one that the graph tests for."
+        default=None, description="Only one that the graph tests for or declares."
     )
     class_name: str | None = Field(default=None, description="Of an object, with its module.")
     fields: "dict[str, list[ValueRecord]] | None" = Field(
         default=None, description="All that it has."
     )
+    item: "ValueRecord | None" = Field(default=None, description="The objects that a list holds.")
 
 
 Keys = dict[str, list[ValueRecord]]
@@ -57,6 +70,7 @@ class PlaceRecord(_Part):
     done: list[str] = Field(default=[], description="Those of `at` that finish before the pause.")
     pending: Keys = Field(default={}, description="What those have written.")
     arrivals: list[ArrivalRecord] = []
+    arriving: list[ArrivalRecord] = Field(default=[], description="The joins that `done` reach.")
     payloads: dict[str, Keys] = Field(default={}, description="What each sent step is given.")
     questions: list[str] = Field(
         default=[], description="A digest of each question that the step asks."
@@ -122,10 +136,14 @@ def values_of(keys: Keys) -> dict[str, Any]:
 def _value(record: ValueRecord) -> Any:
     if record.type in ("absent", "null"):
         return ABSENT if record.type == "absent" else None
-    if record.value is not None:
-        return record.value
+    if record.type == "empty list":
+        return []
+    if record.item is not None:
+        return Either([Unknown(list), [_value(record.item)]])
     fields = None if record.fields is None else values_of(record.fields)
     if record.type == "object":
         module, _, name = (record.class_name or "").rpartition(".")
-        return Instance(module, name, fields)
+        return Instance(module, name, fields, Unknown() if record.value is None else record.value)
+    if record.value is not None:
+        return record.value
     return Unknown(KINDS.get(record.type)) if fields is None else fields

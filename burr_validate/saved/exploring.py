@@ -5,9 +5,11 @@ written with it. All else is merged, which keeps the number of states small.
 """
 
 from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple
+from enum import Enum
+from typing import NamedTuple
 
 from burr_validate.analysis.facts import Facts
+from burr_validate.analysis.inputs import inputs_of
 from burr_validate.analysis.supersteps import Edge, Superstep
 from burr_validate.terms.functions import class_of
 from burr_validate.terms.logic import cases, conjuncts, negate, one_of
@@ -20,11 +22,11 @@ from burr_validate.terms.term import (
     TRUE,
     PathCondition,
     Term,
-    const,
     key,
     leaves,
     mapping,
     parts,
+    sequence,
     symbol,
 )
 
@@ -44,6 +46,7 @@ class Rough(NamedTuple):
 
 Variant = Mapping[str, frozenset[Rough]]
 MISSING = frozenset({Rough(ABSENT)})
+EMPTY_LIST = sequence("list", ())
 
 
 def _term(options: frozenset[Rough]) -> Term:
@@ -67,6 +70,9 @@ class Explorer:
         self.along: dict[Edge, dict[object, Variant]] = {}
         if initial is None:
             initial = {name: self.options(value) for name, value in facts.workflow.initial.items()}
+            # With no caller in sight, a run starts without a key that the graph means to write.
+            for name in facts.doubtful_inputs.difference(inputs_of(facts).required):
+                initial[name] |= MISSING if facts.writers(name) else frozenset()
         pending = [(superstep, initial) for superstep in facts.supersteps.all[:1]]
         for superstep, variant in pending:  # It grows on the way.
             for edge in (edge for edge in superstep.edges if edge.target):
@@ -147,11 +153,11 @@ class Explorer:
 
     def _rough(self, value: Term, depth: int) -> Rough:
         if value.op == "const":
-            plain: Any = getattr(value.tag, "value", value.tag) if value is not ABSENT else None
-            if value in (ABSENT, NONE, TRUE, FALSE):
-                return Rough(value)
-            is_kept = type(plain) is str and (value in self._tested or const(plain) in self._tested)
-            return Rough(const(plain)) if is_kept else Rough(kind=type(plain))
+            is_label = isinstance(value.tag, Enum) or (value.kind is str and value in self._tested)
+            is_kept = is_label or value in (ABSENT, NONE, TRUE, FALSE)
+            return Rough(value) if is_kept else Rough(kind=type(value.tag))
+        if value == EMPTY_LIST:
+            return Rough(value)
         if value.op == "dict" and depth < _DEEPEST and all(type(name) is str for name in value.tag):
             fields = (
                 (name, self.options(each, (), depth + 1))

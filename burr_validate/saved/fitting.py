@@ -5,16 +5,18 @@ from dataclasses import replace
 from typing import Any
 
 from burr_validate.analysis.facts import Facts
+from burr_validate.analysis.supersteps import BranchChoice
 from burr_validate.analysis.theory import Answer
 from burr_validate.analysis.witness import Limits
 from burr_validate.model.saved import Instance
-from burr_validate.model.workflow import Expectation, Step
-from burr_validate.report import Severity
+from burr_validate.model.workflow import Expectation, Fork, Route, Step
+from burr_validate.report import Problem, Severity
 from burr_validate.rules.stranded_run import NAME
 from burr_validate.rules.support import reporting
-from burr_validate.saved import values
+from burr_validate.saved import objects, values
 from burr_validate.saved.causes import Stranding, Why, stranding
 from burr_validate.terms.algebra import holds
+from burr_validate.terms.logic import all_of, any_of
 from burr_validate.terms.term import ABSENT, Term, key, leaves
 
 
@@ -26,12 +28,8 @@ def misfits(
             for value in values.options_of(saved):
                 if value is not ABSENT and expected.rejects(values.term_of(value, typical=True)):
                     yield from _refusal(facts, name, value, terms[name], expected)
-        for stored in values.instances(saved):
-            yield from (
-                _unloadable(facts, name, stored)
-                if loads_classes
-                else _incomplete(facts, name, stored)
-            )
+        for stored in values.instances(saved) if loads_classes else ():
+            yield from _unloadable(facts, name, stored)
 
 
 def _refusal(
@@ -70,12 +68,8 @@ def _reads(step: Step, name: str) -> bool:
 
 
 def _unloadable(facts: Facts, name: str, stored: Instance) -> Iterator[Stranding]:
-    cls = f"{stored.module}.{stored.name}"
-    if values.class_of(stored) is None:
-        cause, fix = f"`{cls}` is gone", f"keep `{cls}` as another name for the class"
-    elif fields := values.lacking_fields(stored):
-        cause = f"`{stored.name}` now requires {reporting.listing(fields)}"
-        fix = f"give {reporting.listing(fields)} a default"
+    if change := objects.change_of(stored):
+        cause, fix, _ = change
     elif fields := values.refused_fields(stored):
         cause = f"`{stored.name}` now refuses its {reporting.listing(fields)}"
         fix = f"let {reporting.listing(fields)} take the old type too"
@@ -86,29 +80,24 @@ def _unloadable(facts: Facts, name: str, stored: Instance) -> Iterator[Stranding
         yield stranding(Why.TYPE, step.name, cause, fix, key=name, span=step.location)
 
 
-def _incomplete(facts: Facts, name: str, stored: Instance) -> Iterator[Stranding]:
-    """An object comes back without a new field, and as a dict if its class is gone."""
-    is_dict = values.class_of(stored) is None and stored.fields is not None
-    lacking = values.lacking_fields(stored)
-    for superstep in facts.supersteps.all[1:] if is_dict or lacking else ():
-        for step in superstep.tasks:
-            probes = (each.probe for each in step.hazards if each.probe)
-            needed = (each.tag for each in probes if each.args[0] == key(name))
-            used = [
-                n.name for n in needed if n.what == "attribute" and (is_dict or n.name in lacking)
-            ]
-            found = (
-                facts.reach(step, (holds(key(name), facts.workflow.initial[name]),))
-                if used
-                else None
-            )
-            if found and found.answer is Answer.SAT:
-                cause = (
-                    f"`{step.name}` reads `{name}.{used[0]}`, which the saved `{stored.name}` lacks"
-                )
-                fix = (
-                    f"keep the class `{stored.name}`" if is_dict else f"give `{used[0]}` a default"
-                )
+def explained(problem: Problem, state: Mapping[str, Any]) -> Problem:
+    """A failure on a stored object, with the change to its class that lies behind it."""
+    for stored in values.instances(state.get(problem.keys[0])):
+        if change := objects.change_of(stored):
+            message = f"{problem.message}, because {change.cause}"
+            return replace(problem, message=message, fix=change.fix)
+    return problem
+
+
+def unlisted_labels(facts: Facts, terms: Mapping[str, Term]) -> Iterator[Stranding]:
+    """A router that returns a saved value, which its path map no longer has."""
+    for step, fork in ((step, fork) for step in facts.reachable for fork in step.forks):
+        for name in sorted(fork.unlisted.keys & terms.keys()):
+            saved = (holds(key(name), each) for each in leaves(terms[name]) if each.op == "const")
+            route = Route((), all_of((fork.unlisted, any_of(saved))))
+            goal = BranchChoice(step, Fork([route], after=fork.after), 0).taken()
+            if (found := facts.reach(step, goal)).answer is Answer.SAT:
+                cause = f"its `{name}` leads to a label that the path map after `{step.name}` lacks"
+                fix = "keep the old label in the path map until these runs have ended"
                 problem = reporting.problem(facts, NAME, step, cause, fix, key=name, found=found)
-                yield Stranding(Why.TYPE, problem)
-                return
+                yield Stranding(Why.FAILS, problem)

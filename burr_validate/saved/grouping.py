@@ -4,15 +4,15 @@ Runs are alike if they rest at one place with the same keys and types, and their
 same answers to each test that the graph makes on them.
 """
 
-import ast
 from collections.abc import Callable, Hashable, Iterator
 from typing import Any
 
 from burr_validate.model.saved import Instance, SavedRun
 from burr_validate.model.workflow import Expectation, Step, Workflow
 from burr_validate.saved import questions
+from burr_validate.saved.objects import is_member
 from burr_validate.saved.resuming import Resumer
-from burr_validate.saved.values import term_of
+from burr_validate.saved.values import opened, term_of
 from burr_validate.syntax.files import Sources
 from burr_validate.terms.concrete import NotConcrete, value_of
 from burr_validate.terms.rewriting import substitute
@@ -62,11 +62,13 @@ def _answer(test: Term, given: dict[Term, Any]) -> bool | None:
 
 
 def _outline(value: Any, depth: int = 0) -> Hashable:
+    value = opened(value)
     cls: Any = type(value)
     if cls is dict and depth < 3 and len(value) <= 32:
         return tuple([(name, _outline(item, depth + 1)) for name, item in value.items()])
     if cls is Instance:
-        return value.module, value.name, _outline(value.fields, depth)
+        member = value.argument if value.fields is None and is_member(value) else None
+        return value.module, value.name, member, _outline(value.fields, depth)
     items = [_outline(value[0], depth + 1)] if cls is list and value and depth < 3 else []
     return cls, *items
 
@@ -95,7 +97,7 @@ class Grouper:
             tuple[object, ...], tuple[int, list[tuple[str, Callable[[Any], Hashable]]]]
         ] = {}
         self._probe_of: dict[tuple[str, type], Callable[[Any], Hashable] | None] = {}
-        self._asked: dict[Step, list[ast.expr]] = {}
+        self._asked: dict[Step, list[questions.Asking]] = {}
         self._inner: dict[Resumer, Grouper] = {}
 
     def likeness(self, run: SavedRun) -> Hashable:
@@ -152,10 +154,11 @@ class Grouper:
             if (step := self._resumer.workflow.steps.get(name)) and step.interrupt:
                 if step not in self._asked:
                     self._asked[step] = questions.asked_in(step, self._sources)
-                if len(nodes := self._asked[step]) > 1:
-                    yield tuple(
-                        (q.number, questions.matches(q, n)) for q in run.questions for n in nodes
-                    )
+                yield tuple(
+                    (asked.number, questions.matches(asked, call.text))
+                    for asked in run.questions
+                    for call in self._asked[step]
+                )
         for name, inner in run.inner.items():
             if resumer := self._resumer.inside(name, inner):
                 if resumer not in self._inner:

@@ -1,6 +1,6 @@
 """Whether the place where a run rests is still in the graph, and still leads on."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Literal
 
@@ -49,7 +49,10 @@ class GraphLayout:
         shared = len(named & self.names)
         if len(named) > 1 and not shared:
             return False
-        return 2 * shared > len(named) or 2 * known >= len(keys) and bool(shared or known)
+        if not shared:  # Any chat has its messages.
+            telling = self.keys.intersection(keys) - self.workflow.conversations
+            return bool(telling) and 2 * known >= len(keys)
+        return 2 * shared > len(named) or 2 * known >= len(keys)
 
     def is_unfinished(self, run: SavedRun) -> bool:
         """Whether the state lacks what each ending leaves, and has nothing of another ending's."""
@@ -139,6 +142,16 @@ def arrived(run: SavedRun, triggers: Triggers) -> list[Join]:
     ]
 
 
+def still_open(joins: Sequence[Join], run: SavedRun, triggers: Triggers) -> list[Join]:
+    """Without those that wait for a finished step, whose arrival was saved for another join."""
+    lost = [each for each in run.place.arriving if each.join not in triggers.joins]
+    return [
+        join
+        for join in joins
+        if not any(each.target == join.target and each.arrived & join.sources for each in lost)
+    ]
+
+
 def blocked(
     layout: GraphLayout, facts: Facts, run: SavedRun, triggers: Triggers
 ) -> Iterator[Stranding]:
@@ -152,7 +165,7 @@ def _lost_joins(
     layout: GraphLayout, ahead: set[str], run: SavedRun, triggers: Triggers
 ) -> Iterator[Stranding]:
     steps, place = layout.workflow.steps, run.place
-    lost = [each for each in place.arrivals if each.join not in triggers.joins]
+    lost = [each for each in (*place.arrivals, *place.arriving) if each.join not in triggers.joins]
     # A new source that a plain edge would have started before the pause has missed its turn.
     passed = [layout.workflow.start, *(steps[name] for name in place.ran if name in steps)]
     routes = (route for step in passed if step for fork in step.forks for route in fork.routes)
@@ -200,7 +213,9 @@ def _skipped_gates(layout: GraphLayout, ahead: set[str], run: SavedRun) -> Itera
         is_gate = step.interrupt or any(step.name in halt.steps for halt in layout.workflow.halts)
         if is_gate and step.name not in place.ran and step.name not in ahead:
             for name in place.at:
-                if layout.first_run.dominators.precedes(step.name, name):
+                first_run = layout.first_run
+                is_kept = first_run.workflow.steps[name] not in first_run.reachable
+                if not is_kept and first_run.dominators.precedes(step.name, name):
                     cause = f"it goes on at `{name}` without passing the new gate `{step.name}`"
                     fix = f"put the gate after `{name}`, or end these runs before the deploy"
                     yield stranding(

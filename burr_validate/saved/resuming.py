@@ -46,6 +46,7 @@ class Resumer:
         self.workflow, self._framework, self._sources = workflow, framework, sources
         self._first_run = first_run  # The actions and keys at which a first run has problems too.
         self.triggers = framework.triggers(workflow.origin)
+        self.ahead: set[str] = set()  # The steps that some run which was judged can still reach.
         self._inner: dict[int, Resumer] = {}
 
     @cached_property
@@ -82,13 +83,17 @@ class Resumer:
         found = [*filter(None, [stop]), *places.blocked(self.layout, facts, run, self.triggers)]
         found += questions.reordered(self.workflow, run, self._sources)
         found += fitting.misfits(facts, run.state, values, self._framework.loads_classes)
+        found += fitting.unlisted_labels(facts, values)
+        self.ahead.update(step.name for step in facts.reachable)
         unproved: list[Unproved] = []
         for each in (each for graph in facts.family() for each in stranded_run.check(graph)):
             if isinstance(each, Unproved):
                 unproved.append(each)
             else:
                 fix = each.fix or self._framework.default_fix(each.keys[0])
-                found.append(Stranding(Why.FAILS, replace(each, fix=fix)))
+                found.append(
+                    Stranding(Why.FAILS, fitting.explained(replace(each, fix=fix), run.state))
+                )
         found = [_from(place.after, each) for each in found if self._is_new(each.problem)]
         for name, inner in self._judge_inner(run):
             found += [_from(name, _within(name, each)) for each in inner.strandings]
@@ -129,6 +134,7 @@ class Resumer:
                 steps[name] = replace(steps[name], changes=writes, writes=(), children=())
         entry = SavedEntry(after=place.after, caller_writes=workflow.entry.caller_writes)
         resumed = replace(workflow, steps=steps, initial=initial, others="absent", entry=entry)
+        resumed.joins = places.still_open(workflow.joins, run, self.triggers)
         resumed.resume(at, place.after, places.arrived(run, self.triggers))
         return resumed, values
 

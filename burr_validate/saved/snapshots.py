@@ -1,9 +1,7 @@
 """Describes where a graph's runs can rest, and checks a later graph against that."""
 
-import typing
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from typing import Any
 
 from burr_validate.analysis.facts import Facts
 from burr_validate.analysis.sites import Site
@@ -20,66 +18,17 @@ from burr_validate.rules.support.traits import Unproved
 from burr_validate.saved import questions
 from burr_validate.saved.causes import Causes
 from burr_validate.saved.document import (
-    KINDS,
     ArrivalRecord,
     Keys,
     PlaceRecord,
     SnapshotDocument,
-    ValueRecord,
     values_of,
 )
-from burr_validate.saved.exploring import MISSING, Explorer, Rough, Variant
+from burr_validate.saved.exploring import MISSING, Explorer, Variant
+from burr_validate.saved.outlines import Outliner
 from burr_validate.saved.resuming import Resumer
 from burr_validate.syntax.files import Sources
 from burr_validate.terms.names import PayloadKey, ScopedName, SentStep, shown
-from burr_validate.terms.term import ABSENT, NONE
-
-
-def _records(options: frozenset[Rough], annotation: Any = None) -> list[ValueRecord]:
-    """What the code does not show of a value, its declared type may."""
-    records: list[ValueRecord] = []
-    for constant, kind, fields in options:
-        if constant in (ABSENT, NONE):
-            records.append(ValueRecord(type="absent" if constant is ABSENT else "null"))
-        elif constant is not None:
-            records.append(_constant(constant.tag))
-        elif fields is not None:
-            records.append(ValueRecord(type="dict", fields={n: _records(o) for n, o in fields}))
-        else:
-            declared = _declared(annotation)
-            is_plainer = kind is not None and (declared[0].type == "any" or len(declared) == 1)
-            records += _declared(kind) if is_plainer and declared[0].value is None else declared
-    unique = {record.model_dump_json(): record for record in records}
-    return [unique[text] for text in sorted(unique)]
-
-
-def _constant(value: Any) -> ValueRecord:
-    return ValueRecord.model_validate({"type": type(value).__name__, "value": value})
-
-
-def _declared(annotation: Any) -> list[ValueRecord]:
-    origin, arguments = typing.get_origin(annotation) or annotation, typing.get_args(annotation)
-    if origin in (typing.Annotated, typing.Required, typing.NotRequired):
-        return _declared(arguments[0])
-    if origin is typing.Literal and all(type(each) in (str, int, bool) for each in arguments):
-        return list(map(_constant, arguments))
-    if any(origin is kind for kind in KINDS.values()):
-        return [ValueRecord(type=origin.__name__)]
-    if isinstance(origin, type) and isinstance(
-        fields := vars(origin).get("__pydantic_fields__"), dict
-    ):
-        name = f"{origin.__module__}.{origin.__name__}"
-        known = {
-            field: _declared(typing.get_origin(it.annotation) or _plain(it.annotation))
-            for field, it in fields.items()
-        }
-        return [ValueRecord(type="object", class_name=name, fields=known)]
-    return [ValueRecord(type="any")]
-
-
-def _plain(annotation: Any) -> Any:
-    """A model's fields are described one level deep."""
-    return annotation if any(annotation is kind for kind in KINDS.values()) else None
 
 
 class _Describer:
@@ -88,6 +37,8 @@ class _Describer:
     ) -> None:
         self._facts, self._framework, self._sources = facts, framework, sources
         self._explorer = Explorer(facts, initial)
+        self._joins = sorted(framework.triggers(facts.workflow.origin).joins.items())
+        self._records = Outliner(framework.keeps_class).records
         self._types = framework.declared_types(facts.workflow.origin)
 
     def places(self) -> Iterator[PlaceRecord]:
@@ -104,14 +55,14 @@ class _Describer:
 
     def _keys(self, variant: Variant) -> Keys:
         own = (n for n in variant if not isinstance(n, ScopedName) and not n.startswith("__"))
-        return {name: _records(variant[name], self._types.get(name)) for name in sorted(own)}
+        return {name: self._records(variant[name], self._types.get(name)) for name in sorted(own)}
 
     def _before(self, superstep: Superstep, variant: Variant) -> PlaceRecord:
         steps = self._facts.workflow.steps
         sent = {name: step for name, step in steps.items() if isinstance(name, SentStep)}
         payloads = {
             step.name: {
-                shown(key): _records(options)
+                shown(key): self._records(options)
                 for key, options in variant.items()
                 if isinstance(key, PayloadKey) and key.scope == name
             }
@@ -128,9 +79,7 @@ class _Describer:
         )
 
     def _arrivals(self, ran: list[str]) -> Iterator[ArrivalRecord]:
-        for name, join in sorted(
-            self._framework.triggers(self._facts.workflow.origin).joins.items()
-        ):
+        for name, join in self._joins:
             arrived: set[str] = set()
             for step in ran:
                 arrived = set() if arrived == join.sources else arrived
@@ -149,11 +98,19 @@ class _Describer:
         }
         place = self._before(superstep, variant)
         place.done, place.pending = sorted(task.name for task in done), self._keys(written)
+        place.arriving = [
+            ArrivalRecord(join=name, target=join.target, arrived=[step])
+            for name, join in self._joins
+            for step in place.done
+            if step in join.sources
+        ]
         for task in pausing:
             inner = list(self._in_children(task, variant))
             yield from (place.model_copy(update={"inner": {task.name: each}}) for each in inner)
             if not inner:
-                asked = list(map(questions.digest, questions.asked_in(task, self._sources)))
+                asked = [
+                    questions.digest(each.text) for each in questions.asked_in(task, self._sources)
+                ]
                 yield place.model_copy(update={"questions": asked})
 
     def _in_children(self, step: Step, variant: Variant) -> Iterator[PlaceRecord]:
@@ -176,7 +133,10 @@ def _ran(superstep: Superstep) -> list[str]:
 
 
 def _run(record: PlaceRecord) -> SavedRun:
-    arrivals = tuple(Arrival(a.join, a.target, frozenset(a.arrived)) for a in record.arrivals)
+    arrivals, arriving = (
+        tuple(Arrival(each.join, each.target, frozenset(each.arrived)) for each in records)
+        for records in (record.arrivals, record.arriving)
+    )
     unseen = [
         *(Tracked("key", name) for name in record.state),
         *(Tracked("node", name) for name in record.ran),
@@ -187,6 +147,7 @@ def _run(record: PlaceRecord) -> SavedRun:
         frozenset(record.ran),
         arrivals,
         frozenset(record.done),
+        arriving,
         frozenset(unseen),
     )
     names = reporting.listing([*record.at, *record.payloads])

@@ -1,11 +1,11 @@
 """Saved values as terms. No text of a value ever goes into a message."""
 
-import sys
 from collections.abc import Iterator
 from typing import Any
 
 from burr_validate.interpreter.libraries.annotations import model_expectations
-from burr_validate.model.saved import Either, Instance, Unknown
+from burr_validate.model.saved import Either, Instance, Packed, Unknown
+from burr_validate.saved import objects
 from burr_validate.terms.logic import one_of
 from burr_validate.terms.symbols import Origin
 from burr_validate.terms.term import ABSENT, Term, const, is_scalar, mapping, sequence, symbol
@@ -17,8 +17,15 @@ _TYPICAL: dict[type | None, Any] = {str: "some text", float: 0.5}
 _NAMES: dict[Any, str] = {str: "text", int: "whole number", float: "number", bool: "flag"}
 
 
+def opened(value: Any) -> Any:
+    return value.opened() if isinstance(value, Packed) else value
+
+
 def term_of(value: Any, depth: int = 0, typical: bool = False) -> Term:
+    value = opened(value)
     cls = type(value)
+    if cls is Instance:
+        return objects.restored(value)
     if cls is Term:  # What a snapshot has for a key that may be absent.
         return ABSENT
     if is_scalar(value):
@@ -48,6 +55,7 @@ def options_of(value: Any) -> list[Any]:
 
 
 def described(value: Any) -> str:
+    value = opened(value)
     kind = value.kind if type(value) is Unknown else type(value)
     if type(value) is Instance:
         return f"a `{value.name}`"
@@ -56,6 +64,7 @@ def described(value: Any) -> str:
 
 def instances(value: Any, depth: int = 0) -> Iterator[Instance]:
     """The stored objects in a value. The first item of a list stands for all."""
+    value = opened(value)
     cls = type(value)
     if cls is Instance:
         yield value
@@ -65,32 +74,10 @@ def instances(value: Any, depth: int = 0) -> Iterator[Instance]:
             yield from instances(item, depth + 1)
 
 
-def class_of(stored: Instance) -> Any:
-    """The class, None if its module no longer has it, or `Unknown` if that is not imported."""
-    module = sys.modules.get(stored.module) if stored.module != "__main__" else None
-    if module is None or "__getattr__" in vars(module):
-        return Unknown
-    return vars(module).get(stored.name)
-
-
-def lacking_fields(stored: Instance) -> list[str]:
-    """The required fields of its class that it lacks, unless a validator may supply them."""
-    cls = class_of(stored)
-    if stored.fields is None or not (checked := model_expectations(cls)):
-        return []
-    fields = cls.model_fields
-    return [
-        name
-        for name in checked
-        if fields[name].is_required()
-        and stored.fields.keys().isdisjoint((name, fields[name].alias))
-    ]
-
-
 def refused_fields(stored: Instance) -> list[str]:
     fields = stored.fields or {}
     return [
         name
-        for name, expected in model_expectations(class_of(stored)).items()
+        for name, expected in model_expectations(objects.class_of(stored)).items()
         if name in fields and expected.rejects(term_of(fields[name], typical=True))
     ]

@@ -29,7 +29,7 @@ class Trial(NamedTuple):
 
 
 @contextlib.contextmanager
-def _imported(file, source):
+def imported(file, source):
     file.write_text(source)
     spec = importlib.util.spec_from_file_location(_MODULE, file)
     module = sys.modules[_MODULE] = importlib.util.module_from_spec(spec)
@@ -41,6 +41,10 @@ def _imported(file, source):
     finally:
         logging.disable(logging.NOTSET)
         del sys.modules[_MODULE]
+
+
+def snapshot_of(target, options):
+    return check_app(target, {**options, "against": Draft.WANTED}).report._view.snapshot
 
 
 def trial(framework, seed):
@@ -56,13 +60,11 @@ def trial(framework, seed):
             report = check(deploys.target(module, store), **module.OPTIONS, **option)
             return [each for each in report.problems if each.rule == "stranded-run"]
 
-        with _imported(folder / "old.py", old.source()) as module:
+        with imported(folder / "old.py", old.source()) as module:
             deploys.pause(module, store)
-            options = {**module.OPTIONS, "against": Draft.WANTED}
-            made = check_app(deploys.target(module, store), options).report
-            snapshot.write_text(made._view.snapshot)
+            snapshot.write_text(snapshot_of(deploys.target(module, store), module.OPTIONS))
             of_itself = stranded(module, saved=runs, against=snapshot)
-        with _imported(folder / "new.py", new.source()) as module:
+        with imported(folder / "new.py", new.source()) as module:
             saved = stranded(module, saved=runs)
             against = None if change.startswith("failed") else stranded(module, against=snapshot)
             is_broken = not deploys.resumes(module, store)

@@ -144,6 +144,10 @@ def declared_types(graph: Any) -> Mapping[str, Any]:
     return {name: f.annotation for each in typed for name, f in each.given.model_fields.items()}
 
 
+def keeps_class(cls: type) -> bool:
+    return "__pydantic_fields__" in vars(cls)
+
+
 def default_fix(key: str) -> str:
     return (
         f"read it with a default, as `state.get({key!r}, ...)` or a model's field does, or set it "

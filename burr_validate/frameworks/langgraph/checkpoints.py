@@ -6,7 +6,16 @@ from typing import Any, NamedTuple
 
 import ormsgpack
 
-from burr_validate.model.saved import Arrival, Instance, Place, Question, SavedRun, Tracked, Unknown
+from burr_validate.model.saved import (
+    Arrival,
+    Instance,
+    Packed,
+    Place,
+    Question,
+    SavedRun,
+    Tracked,
+    Unknown,
+)
 
 _NEXT, _JOIN, _SENDS = "branch:to:", "join:", "__pregel_tasks"
 _INTERRUPT, _RESUME, _ERROR = "__interrupt__", "__resume__", "__error__"
@@ -22,19 +31,20 @@ class PendingWrite(NamedTuple):
     path: str = ""
 
 
-class Packed:
-    """An object that is decoded only if something looks into it."""
-
+class _Extension(Packed):
     __slots__ = ("code", "data")
 
     def __init__(self, code: int, data: bytes) -> None:
         self.code, self.data = code, data
 
+    def opened(self) -> Any:
+        return _unpacked(self.code, self.data)
+
 
 def decode(kind: str | None, data: Any, lazily: bool = False) -> Any:
     """Raises a ValueError for bytes that are damaged. A pickled or encrypted value is unknown."""
     if kind == "msgpack":
-        hook = Packed if lazily else _unpacked
+        hook = _Extension if lazily else _unpacked
         return ormsgpack.unpackb(data, ext_hook=hook, option=ormsgpack.OPT_NON_STR_KEYS)
     if kind == "json":
         return json.loads(data)
@@ -47,12 +57,12 @@ def _unpacked(code: int, data: bytes) -> Any:
     module, name, given, *_ = decode("msgpack", data)
     if (module, name) == ("langgraph.types", "Send"):
         return given[0], given[1]
-    return Instance(module, name, given if isinstance(given, dict) else None)
+    return Instance(module, name, *((given,) if isinstance(given, dict) else (None, given)))
 
 
 def _opened(value: Any) -> Any:
     """Objects in a list stay packed: a chat's messages are most of a checkpoint."""
-    return _unpacked(value.code, value.data) if type(value) is Packed else value
+    return value.opened() if type(value) is _Extension else value
 
 
 def join_name(channel: str) -> tuple[str, str]:
@@ -129,7 +139,7 @@ def _arrivals(channels: Sequence[str], values: Mapping[str, Any]) -> Iterable[Ar
     for channel in channels:
         held = values[channel]
         held = held[0] if isinstance(held, (list, tuple)) else held  # A deferred join has a flag.
-        sources = decode("msgpack", held.data)[2] if type(held) is Packed else held
+        sources = decode("msgpack", held.data)[2] if type(held) is _Extension else held
         if sources:
             yield Arrival(*join_name(channel), frozenset(sources))
 
@@ -151,8 +161,13 @@ def _with_writes(run: SavedRun, writes: Sequence[PendingWrite]) -> SavedRun:
     if not finished:
         return run._replace(questions=questions)
     done = frozenset(each.path.removeprefix(_PULL) for each in finished)
+    arriving = tuple(
+        Arrival(*join_name(each.channel), frozenset([each.value]))
+        for each in finished
+        if each.channel.startswith(_JOIN)
+    )
     return run._replace(
-        place=run.place._replace(done=None if "" in done else done),
+        place=run.place._replace(done=None if "" in done else done, arriving=arriving),
         pending={each.channel: _opened(each.value) for each in finished if _is_key(each.channel)},
         questions=questions,
     )

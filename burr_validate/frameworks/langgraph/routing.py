@@ -106,6 +106,7 @@ class ForkMaker:
         self._enforced = enforced and bool(ends)  # A label that is not among them raises.
         self._used: set[Any] = set()
         self._sent: dict[tuple[int, str], tuple[str, dict[str, Term]]] = {}
+        self._unlisted: list[Term] = []
         self.is_open = False  # It may lead to nodes that are not known.
 
     def forks(self, found: Sequence[Choice], after: bool) -> list[Fork]:
@@ -125,7 +126,8 @@ class ForkMaker:
             for label, name in self._ends.items()
             if label not in self._used and (name in self._routes.nodes or name == END)
         ]
-        return [Fork([*main.values(), *unused], after=after, drawn=after), *forks]
+        routes, unlisted = [*main.values(), *unused], any_of(self._unlisted)
+        return [Fork(routes, after=after, drawn=after, unlisted=unlisted), *forks]
 
     def _node(self, name: str) -> tuple[str, ...]:
         return () if name == END else (name,)
@@ -164,6 +166,8 @@ class ForkMaker:
         declared = [const(each) for each in self._ends if is_scalar(each)]
         if len(declared) < len(self._ends):
             self.is_open = True
+        elif self._enforced and label.keys and not label.flags:
+            self._unlisted.append(all_of((path, *(negate(equal(label, e)) for e in declared))))
         strays = [each for each in written or () if each.tag not in self._ends]
         return [(equal(label, each), each) for each in declared] + [
             ((holds if label.op == "key" else equal)(label, each), each) for each in strays

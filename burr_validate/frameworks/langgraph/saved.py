@@ -178,6 +178,10 @@ def declared_types(graph: Any) -> Mapping[str, Any]:
     return {name: channel.ValueType for name, channel in graph.channels.items()}
 
 
+def keeps_class(cls: type) -> bool:
+    return True
+
+
 def default_fix(key: str) -> str:
     return (
         f"read it with a default, as `state.get({key!r}, ...)` or a model's field does, or resume "

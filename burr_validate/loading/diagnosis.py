@@ -15,7 +15,7 @@ from burr_validate.loading.environment import Environment, library_name, receive
 from burr_validate.loading.failures import describe, text_of
 from burr_validate.loading.involvement import empty_values, involved
 from burr_validate.loading.jobs import Job
-from burr_validate.loading.lacks import Lack, Missing, Place, StandInLog, place_of
+from burr_validate.loading.lacks import Lack, Missing, Position, StandInLog, place_of
 from burr_validate.loading.outside import is_outside, looks_outside
 from burr_validate.loading.remedies import Cure, Remedies, Weak
 from burr_validate.loading.rewriting import weak_point
@@ -39,7 +39,9 @@ class _Raised(NamedTuple):
 class Diagnosis:
     def __init__(self, job: Job, log: StandInLog, environment: Environment) -> None:
         self._job, self._log, self._environment = job, log, environment
-        self._failures_under: dict[Place, set[Place]] = defaultdict(set)  # By the user's call.
+        self._failures_under: dict[Position, set[Position]] = defaultdict(
+            set
+        )  # By the user's call.
 
     def symptom(self, error: BaseException) -> object:
         """Equal for the same error in another try."""
@@ -230,7 +232,7 @@ class Diagnosis:
         spent = [each for each in found if len(self._failures_under[each[0]]) > _MOST_FAILURES]
         return [points for _, points in (*spent[:1], *found)]
 
-    def _choices(self, raised: _Raised, lack: Lack) -> Iterator[tuple[Place, list[Weak]]]:
+    def _choices(self, raised: _Raised, lack: Lack) -> Iterator[tuple[Position, list[Weak]]]:
         for number, (_, spot) in enumerate(raised.frames):
             statement, is_last = spot.statement, number == len(raised.frames) - 1
             choices: list[Sequence[Any]] = []

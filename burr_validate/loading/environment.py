@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from types import FrameType
 from typing import Any, NamedTuple
 
-from burr_validate.loading.lacks import Lack, Missing, Place, StandInLog, outward, place_of
+from burr_validate.loading.lacks import Lack, Missing, Position, StandInLog, outward, place_of
 from burr_validate.loading.scalars import marked, scalar
 from burr_validate.syntax.scopes import FRAMEWORKS
 
@@ -19,7 +19,7 @@ class Request(NamedTuple):
     """A look for a variable that is not set, at all variables, or at the network."""
 
     variable: str  # "" if it was for none in particular.
-    place: Place  # The user's code that was running.
+    place: Position  # The user's code that was running.
     library: str  # The package that asked, or "" if the user's code did.
     objects: frozenset[type] = frozenset()  # The classes of the library objects at work.
 

@@ -9,7 +9,7 @@ import typing
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from burr_validate.loading.lacks import Lack, Missing, Source, StandInLog
+from burr_validate.loading.lacks import Lack, Missing, Provenance, StandInLog
 from burr_validate.loading.scalars import marked, scalar
 from burr_validate.loading.scratch import scratch_folder
 from burr_validate.loading.stand_ins import Stub
@@ -96,7 +96,7 @@ def _annotation(parameter: inspect.Parameter, factory: Callable[..., Any]) -> An
         return None
 
 
-def _made_up(source: Source, kind: Any) -> Any:
+def _made_up(source: Provenance, kind: Any) -> Any:
     name = source.lack.name
     origin, options = typing.get_origin(kind), typing.get_args(kind)
     if origin in (typing.Union, types.UnionType):

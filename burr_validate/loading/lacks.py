@@ -37,7 +37,7 @@ class Lack(NamedTuple):
         return self.name if self.why else f"{kind.get(self.kind, '')}`{self.name}`"
 
 
-class Place(NamedTuple):
+class Position(NamedTuple):
     """The source of one instruction. Columns count bytes from 0, as the parser's do."""
 
     file: str
@@ -47,17 +47,17 @@ class Place(NamedTuple):
     end_column: int
 
 
-def place_of(frame: FrameType, instruction: int | None = None) -> Place:
+def place_of(frame: FrameType, instruction: int | None = None) -> Position:
     index = max(frame.f_lasti if instruction is None else instruction, 0) // 2
     numbers = next(itertools.islice(frame.f_code.co_positions(), index, None))
-    return Place(frame.f_code.co_filename, *(number or 0 for number in numbers))
+    return Position(frame.f_code.co_filename, *(number or 0 for number in numbers))
 
 
 class Decision(NamedTuple):
     """The user's code tested, counted or went through a stand-in, and got a made-up answer."""
 
     lack: Lack
-    place: Place
+    place: Position
     callers: tuple[tuple[str, str], ...]  # The running functions, innermost first.
     builds: int  # How many builds came before it.
 
@@ -76,10 +76,10 @@ class StandInLog:
         )
         self.decorated: dict[int, tuple[object, Lack]] = {}  # What a stub left as it was, by id.
 
-    def source(self, lack: Lack) -> "Source":
+    def source(self, lack: Lack) -> "Provenance":
         """Records that a stand-in is about to be made."""
         self.used.append(lack)
-        return Source(self, lack)
+        return Provenance(self, lack)
 
     def decide(self, lack: Lack, frame: FrameType) -> None:
         key = lack, frame.f_code, frame.f_lasti, self._builds()
@@ -93,11 +93,11 @@ class StandInLog:
         """What this value stands in for, if it is a stand-in."""
         if issubclass(type(value), StandIn):
             source = getattr(value, "_stand_in_source", None)
-            return source.lack if type(source) is Source else None
+            return source.lack if type(source) is Provenance else None
         return self.decorated.get(id(value), (None, None))[1]
 
 
-class Source(NamedTuple):
+class Provenance(NamedTuple):
     """What each stand-in carries."""
 
     log: StandInLog
@@ -106,7 +106,7 @@ class Source(NamedTuple):
     def decide(self, frame: FrameType) -> None:
         self.log.decide(self.lack, frame)
 
-    def __deepcopy__(self, _: object) -> "Source":
+    def __deepcopy__(self, _: object) -> "Provenance":
         return self
 
 

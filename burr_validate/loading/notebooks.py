@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 from burr_validate.discovery.trails import builds_in
 from burr_validate.discovery.wiring import changed_by, names_in, wires
 from burr_validate.loading.jobs import Job
-from burr_validate.loading.lacks import Lack, Missing, Source, StandInLog
+from burr_validate.loading.lacks import Lack, Missing, Provenance, StandInLog
 from burr_validate.loading.recorder import Build, Recorder
 from burr_validate.loading.rewriting import Rewriting
 from burr_validate.loading.stand_ins import Stub
@@ -46,7 +46,7 @@ class Notebook:
         statements, broken = self._statements()
         sys.modules["__main__"] = self.module
         os.chdir(self._job.file.parent)
-        shell = Stub("IPython", Source(self._log, Lack(Missing.IMPORT, "IPython")))
+        shell = Stub("IPython", Provenance(self._log, Lack(Missing.IMPORT, "IPython")))
         vars(self.module).update(get_ipython=shell, display=shell)
         needed, has_run = _needed(statements), False
         for number, statement in enumerate(statements):

@@ -2,13 +2,13 @@
 
 from typing import NamedTuple
 
-from burr_validate.loading.lacks import Lack, Place
+from burr_validate.loading.lacks import Lack, Position
 
 
 class Weak(NamedTuple):
     """An expression or statement of the user's that has failed for want of something."""
 
-    place: Place
+    place: Position
     node: str  # Its class in `ast`. A statement and its expression can have one place.
     error: str  # The class of what it raised. Any other still gets through.
     lack: Lack

@@ -11,7 +11,7 @@ from collections.abc import AsyncIterator, Callable, Iterable, Iterator
 from types import CodeType, FunctionType
 from typing import Any
 
-from burr_validate.loading.lacks import Lack, Place, StandInLog
+from burr_validate.loading.lacks import Lack, Position, StandInLog
 from burr_validate.loading.remedies import Weak
 from burr_validate.loading.stand_ins import MOST_CALLS, Stub, left_in_place
 from burr_validate.syntax.files import STAND_IN_HOOK
@@ -22,8 +22,8 @@ def weak_point(file: str, node: Any, error: BaseException, lack: Lack) -> Weak:
     return Weak(_place(file, node), type(node).__name__, type(error).__qualname__, lack)
 
 
-def _place(file: str, node: Any) -> Place:
-    return Place(file, node.lineno, node.end_lineno, node.col_offset, node.end_col_offset)
+def _place(file: str, node: Any) -> Position:
+    return Position(file, node.lineno, node.end_lineno, node.col_offset, node.end_col_offset)
 
 
 class Rewriting:

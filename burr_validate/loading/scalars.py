@@ -6,7 +6,7 @@ from collections.abc import Callable
 from types import FrameType
 from typing import Any, Self
 
-from burr_validate.loading.lacks import Source
+from burr_validate.loading.lacks import Provenance
 from burr_validate.terms.stand_in import MARK, StandIn
 
 
@@ -16,7 +16,7 @@ def marked(name: str) -> str:
 
 
 class _Scalar(StandIn):
-    _stand_in_source: Source
+    _stand_in_source: Provenance
 
     def __format__(self, spec: str) -> str:
         text = super().__format__(spec)
@@ -40,7 +40,7 @@ class _Real(_Scalar, float):
     pass
 
 
-def scalar(source: Source, value: Any) -> Any:
+def scalar(source: Provenance, value: Any) -> Any:
     """A stand-in that works as this value does. What is worked out from it is a stand-in too."""
     if type(value) in (list, tuple):
         return type(value)(scalar(source, item) for item in value)
@@ -52,7 +52,7 @@ def scalar(source: Source, value: Any) -> Any:
     return made
 
 
-def answer(source: Source, value: Any, asker: FrameType) -> Any:
+def answer(source: Provenance, value: Any, asker: FrameType) -> Any:
     """The user's code is given a stand-in. A library may need the exact type."""
     return scalar(source, value) if source.log.is_own(asker) else value
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from burr_validate.discovery.trails import last_name, leads_to_build
 from burr_validate.discovery.wiring import header, names_in, within
-from burr_validate.loading.lacks import Place
+from burr_validate.loading.lacks import Position
 from burr_validate.syntax.layout import shown
 from burr_validate.syntax.scopes import Function, Scope, Workspace
 from burr_validate.syntax.versions import first_line
@@ -18,7 +18,7 @@ _NEED_THEIR_FRAME = ("super", "locals", "vars")
 
 
 class Spot(NamedTuple):
-    place: Place
+    place: Position
     module: Scope
     path: list[Any]  # From the module down to the smallest node that holds the place.
 
@@ -87,7 +87,7 @@ class Spot(NamedTuple):
         )
 
 
-def spot_at(place: Place, workspace: Workspace) -> Spot | None:
+def spot_at(place: Position, workspace: Workspace) -> Spot | None:
     module = workspace.parsed(Path(place.file))
     path: list[Any] = [module.node] if module else []
     while path and (inner := next((n for n in _parts(path[-1]) if _holds(n, place)), None)):
@@ -100,7 +100,7 @@ def _parts(node: ast.AST) -> Iterator[ast.AST]:
         yield from [child] if hasattr(child, "end_lineno") else _parts(child)
 
 
-def _holds(node: Any, place: Place) -> bool:
+def _holds(node: Any, place: Position) -> bool:
     start = first_line(node), node.col_offset
     end = node.end_lineno, node.end_col_offset
     return start <= (place.line, place.column) and (place.end_line, place.end_column) <= end

@@ -9,7 +9,7 @@ from collections.abc import AsyncIterator, Generator, Iterator
 from types import FrameType
 from typing import Any
 
-from burr_validate.loading.lacks import Source
+from burr_validate.loading.lacks import Provenance
 from burr_validate.loading.scalars import answer, marked
 from burr_validate.terms.stand_in import StandIn
 
@@ -23,7 +23,7 @@ _OURS = "_stand_in_source"
 _SIGNATURE = inspect.signature(lambda left=None, right=None: None)
 
 
-def _attribute(source: Source, owner: str, name: str) -> "Stub":
+def _attribute(source: Provenance, owner: str, name: str) -> "Stub":
     if name.startswith("__") or name in _PROBES:
         raise AttributeError(name)
     return (_Listing if name in ("keys", "items") else Stub)(f"{owner}.{name}", source)
@@ -39,7 +39,7 @@ class _StubClass(abc.ABCMeta):
 class _StubBase(StandIn, metaclass=_StubClass):
     """What a class inherits when its base is a stub. Most such bases are models of some kind."""
 
-    _stand_in_source: Source
+    _stand_in_source: Provenance
 
     def __init__(self, *_: Any, **values: Any) -> None:
         kind = type(self)
@@ -85,7 +85,7 @@ def _is_field(value: object) -> bool:
 class Stub(StandIn):
     """Serves as a module, class, function, decorator, annotation or value."""
 
-    def __init__(self, name: str, source: Source) -> None:
+    def __init__(self, name: str, source: Provenance) -> None:
         self.__name__ = self.__qualname__ = name
         self._stand_in_source, self._stand_in_calls = source, 0
         # LangGraph inspects what it is given. This signature suits a tool, a node and a reducer.
@@ -217,7 +217,7 @@ class _Listing(Stub):
         return ()
 
 
-def left_in_place(decorated: Any, source: Source) -> Any:
+def left_in_place(decorated: Any, source: Provenance) -> Any:
     """A decorator that is stood in for leaves the user's code as it is."""
     source.log.decorated[id(decorated)] = decorated, source.lack
     if inspect.isfunction(decorated):  # Most such decorators make tools, which are known by name.

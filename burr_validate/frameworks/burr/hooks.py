@@ -38,7 +38,7 @@ _HOOKS = cast(Hooks, sys.modules[__name__])
 
 
 def install(patches: Patches, listener: Listener, policy: Policy) -> None:
-    watch = _Watch(listener)
+    watch = _ApplicationWatch(listener)
     for name in calls.METHODS:
         if hasattr(Application, name):
             patches.hook(Application, name, watch.calling)
@@ -66,7 +66,7 @@ def install(patches: Patches, listener: Listener, policy: Policy) -> None:
     patches.replace(ApplicationBuilder, "abuild", abuild)
 
 
-class _Watch:
+class _ApplicationWatch:
     def __init__(self, listener: Listener) -> None:
         self._listener = listener
         self._last_runs: WeakKeyDictionary[Any, Entry] = WeakKeyDictionary()

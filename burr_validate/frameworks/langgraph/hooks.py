@@ -26,7 +26,7 @@ _HOOKS = cast(Hooks, sys.modules[__name__])
 
 
 def install(patches: Patches, listener: Listener, policy: Policy) -> None:
-    watch = _Watch(listener)
+    watch = _GraphWatch(listener)
     patches.hook(StateGraph, "compile", watch.compiling)
     if policy is Policy.STOP:
         patches.hook(StateGraph, "__init__", watch.starting)
@@ -36,7 +36,7 @@ def install(patches: Patches, listener: Listener, policy: Policy) -> None:
             patches.hook(Pregel, name, watch.calling)
 
 
-class _Watch:
+class _GraphWatch:
     def __init__(self, listener: Listener) -> None:
         self._listener = listener
         self._threads: WeakKeyDictionary[Any, set[str]] = WeakKeyDictionary()  # By checkpointer.

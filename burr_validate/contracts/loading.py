@@ -12,6 +12,7 @@ from itertools import islice
 from typing import Any
 
 from burr_validate.documents import UnreadableDocument, read_document
+from burr_validate.errors import UnusableSource
 from burr_validate.model.contract import Contract, Gate
 from burr_validate.output.plain import printable
 from burr_validate.spelling import Speller
@@ -67,13 +68,13 @@ def load_contract(path: str | os.PathLike[str]) -> Contract:
     return contract
 
 
-def _refusal(path: str | os.PathLike[str], causes: list[str]) -> ValueError:
+def _refusal(path: str | os.PathLike[str], causes: list[str]) -> UnusableSource:
     title = f"{printable(os.fspath(path))} is not a usable contract:"
     if len(causes) == 1:
-        return ValueError(f"{title} {causes[0]}")
+        return UnusableSource(f"{title} {causes[0]}")
     if len(causes) > MAX_CAUSES:
         causes = [*causes[:MAX_CAUSES], f"and more: only the first {MAX_CAUSES} causes are listed"]
-    return ValueError("\n  - ".join([title, *causes]))
+    return UnusableSource("\n  - ".join([title, *causes]))
 
 
 def _parse(raw: bytes) -> Any:

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote
 
+from burr_validate.errors import UnusableSource
 from burr_validate.syntax.layout import shown
 
 BATCH = 500  # Rows for each statement. A writer waits for one statement at the most.
@@ -67,10 +68,14 @@ class Database:
         self.is_postgres = is_url(text)
         self._connection: Any = None
 
-    def refusal(self, cause: str) -> ValueError:
+    def refusal(self, cause: str) -> UnusableSource:
         cause = " ".join(cause.split())
         cause = _masked(cause, self._source) if isinstance(self._source, str) else cause
-        return ValueError(f"the saved runs in {self.name} cannot be read: {cause}")
+        return UnusableSource(f"the saved runs in {self.name} cannot be read: {cause}")
+
+    def foreign(self, missing: str) -> ForeignStore:
+        advice = "; for another schema, add `?options=-csearch_path%3DNAME`"
+        return ForeignStore(f"{self.name} has no {missing}{advice if self.is_postgres else ''}")
 
     @contextlib.contextmanager
     def opened(self) -> Iterator[None]:
@@ -122,7 +127,9 @@ class Database:
         try:
             connection = psycopg.connect(psycopg.conninfo.make_conninfo(url, **patience))
         except psycopg.ProgrammingError:  # Its message quotes a part of the URL.
-            raise self.refusal("the URL is not valid; percent-encode its password") from None
+            raise self.refusal(
+                "the URL is not valid; check its parameters, and percent-encode its password"
+            ) from None
         except (psycopg.Error, UnicodeError) as error:
             raise self.refusal(str(error)) from None
         connection.read_only = True
@@ -148,8 +155,9 @@ class Database:
     def tables(self) -> dict[str, set[str]]:
         """The columns of each table."""
         query = (
-            "SELECT table_name, column_name FROM information_schema.columns "
-            "WHERE table_schema = ANY (current_schemas(false))"
+            # `information_schema` would hide a table that the user may not read.
+            "SELECT relname, attname FROM pg_class c JOIN pg_attribute ON attrelid = c.oid "
+            "WHERE relkind IN ('r', 'p', 'v') AND pg_table_is_visible(c.oid)"
             if self.is_postgres
             else "SELECT m.name, c.name FROM sqlite_master m, pragma_table_info(m.name) c "
             "WHERE m.type = 'table' AND m.sql NOT LIKE 'CREATE VIRTUAL%'"

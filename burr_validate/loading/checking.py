@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from burr_validate.callers.survey import Callers
+from burr_validate.errors import UnusableSource
 from burr_validate.loading.failures import describe
 from burr_validate.loading.jobs import Checked, Job, Outcome
 from burr_validate.loading.loaded import Loaded
@@ -51,7 +52,9 @@ def check_loaded(job: Job, loaded: Loaded) -> Outcome:
 def _refusal(label: str, error: Exception, job: Job) -> Failure:
     if isinstance(error, (ValueError, TypeError, OSError)):
         cause = job.secrets.in_error(" ".join(str(error).split()))
-        return Failure(label, cause, "mend the graph, or its options")
+        is_source = isinstance(error, UnusableSource)
+        fix = "mend that, or name another" if is_source else "mend the graph, or its options"
+        return Failure(label, cause, fix)
     cause = f"the check failed: {describe(error, job.secrets)}"
     return Failure(label, cause, "report this bug in burr-validate")
 

@@ -7,6 +7,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from burr_validate.documents import UnreadableDocument, read_document, versioned_json
+from burr_validate.errors import UnusableSource
 from burr_validate.model.saved import Either, Instance, Unknown
 from burr_validate.output.plain import printable
 from burr_validate.terms.term import ABSENT
@@ -114,7 +115,7 @@ def load_snapshot(path: str | os.PathLike[str]) -> SnapshotDocument:
     try:
         return read_document(path, _parse, MAX_BYTES)
     except UnreadableDocument as cause:
-        raise ValueError(
+        raise UnusableSource(
             f"{printable(os.fspath(path))} is not a usable snapshot: {cause}"
         ) from None
 

@@ -283,6 +283,55 @@ def test_postgres_with_langgraph(postgres, load, tmp_path):
         assert deploy.check(change={}, saved=postgres).problems == []
 
 
+@pytest.fixture
+def schema(postgres, request):
+    """The URL of an empty schema."""
+    import psycopg
+
+    with psycopg.connect(postgres) as connection:
+        connection.execute(f"CREATE SCHEMA {request.node.name}")
+    return f"{postgres}?options=-csearch_path%3D{request.node.name}"
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_a_saver_that_keeps_no_history(schema, load, tmp_path):
+    shallow = pytest.importorskip("langgraph.checkpoint.postgres.shallow")
+
+    deploy = Deploy("langgraph", load, tmp_path)
+    with shallow.ShallowPostgresSaver.from_conn_string(schema) as store:
+        store.setup()
+        deploy.pause(store)
+
+    assert deploy.check(saved=schema).problems[0].message.startswith("4 saved runs")
+    unchanged = deploy.check(change={}, saved=schema)
+    assert (unchanged.problems, unchanged.unchecked) == ([], [])
+
+
+@pytest.mark.slow
+def test_an_empty_schema_suggests_another(schema, burr):
+    with pytest.raises(ValueError, match="has no table .* for another schema"):
+        burr.check(saved=schema)
+
+
+@pytest.mark.slow
+def test_a_reader_without_the_right_is_told_so(schema, burr):
+    import psycopg2
+    from burr.integrations.persisters.b_psycopg2 import PostgreSQLPersister
+
+    with closing(psycopg2.connect(schema)) as connection:
+        store = PostgreSQLPersister(connection)
+        store.initialize()
+        connection.cursor().execute(
+            "CREATE ROLE guest LOGIN PASSWORD 's3cr3t-word'; "
+            "GRANT USAGE ON SCHEMA test_a_reader_without_the_right_is_told_so TO guest"
+        )
+        connection.commit()
+
+    with pytest.raises(ValueError, match="permission denied"):
+        burr.check(saved=schema.replace("runs:", "guest:"))
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("password", ["wr0ng-word", "wr0ng%zz", "wr0ng word"])
 def test_a_password_is_never_shown(postgres, burr, password):

@@ -46,7 +46,7 @@ def runs_in(database: Database) -> Runs:
         name for name in tables if database.only is None or name.lower() == database.only.lower()
     ]
     if not tables:
-        raise ForeignStore(f"{database.name} has no table that a Burr persister wrote")
+        raise database.foreign("table that a Burr persister wrote")
     parts = [_runs_in_table(database, quoted(table)) for table in sorted(tables)]
     return Runs(sum(part.total for part in parts), (run for part in parts for run in part.each))
 

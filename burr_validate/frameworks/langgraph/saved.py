@@ -22,22 +22,30 @@ from burr_validate.model.workflow import Join
 loads_classes = False
 _KEY = "thread_id, checkpoint_ns"
 _DAMAGE = (ValueError, TypeError, KeyError, AttributeError, IndexError, RecursionError)
-_POSTGRES = """
+_POSTGRES_ROWS = """
 SELECT thread_id, checkpoint_ns, checkpoint_id, checkpoint::text,
   (SELECT array_agg(array[convert_to(b.channel, 'UTF8'), convert_to(b.type, 'UTF8'), b.blob])
    FROM jsonb_each_text(CASE jsonb_typeof(checkpoint -> 'channel_versions')
      WHEN 'object' THEN checkpoint -> 'channel_versions' END) v
-   JOIN checkpoint_blobs b ON (b.thread_id, b.checkpoint_ns, b.channel, b.version)
-     = (c.thread_id, c.checkpoint_ns, v.key, v.value)
+   JOIN checkpoint_blobs b ON (b.thread_id, b.checkpoint_ns, b.channel)
+     = (c.thread_id, c.checkpoint_ns, v.key) AND {is_current}
    WHERE b.type <> 'empty'),
   (SELECT array_agg(array[convert_to(w.task_id, 'UTF8'), convert_to(w.channel, 'UTF8'),
      convert_to(w.type, 'UTF8'), w.blob, convert_to(w.task_path, 'UTF8')])
    FROM checkpoint_writes w WHERE (w.thread_id, w.checkpoint_ns, w.checkpoint_id)
      = (c.thread_id, c.checkpoint_ns, c.checkpoint_id))
-FROM (SELECT DISTINCT ON (thread_id, checkpoint_ns) * FROM checkpoints
-      ORDER BY thread_id DESC, checkpoint_ns DESC, checkpoint_id DESC) c
+FROM ({latest}) c
 ORDER BY thread_id DESC
 """
+_POSTGRES = _POSTGRES_ROWS.format(
+    is_current="b.version = v.value",
+    latest="SELECT DISTINCT ON (thread_id, checkpoint_ns) * FROM checkpoints "
+    "ORDER BY thread_id DESC, checkpoint_ns DESC, checkpoint_id DESC",
+)
+# `ShallowPostgresSaver` keeps one checkpoint for each thread, and one version of each value.
+_SHALLOW_POSTGRES = _POSTGRES_ROWS.format(
+    is_current="TRUE", latest="SELECT *, checkpoint ->> 'id' AS checkpoint_id FROM checkpoints"
+)
 
 
 class _Row(NamedTuple):
@@ -56,10 +64,12 @@ def runs_in(database: Database) -> Runs:
     tables = database.tables()
     writes = tables.get("checkpoint_writes" if database.is_postgres else "writes")
     if writes is None or "checkpoint_ns" not in tables.get("checkpoints", ()):
-        raise ForeignStore(f"{database.name} has no tables that a LangGraph checkpointer wrote")
+        raise database.foreign("tables that a LangGraph checkpointer wrote")
     if database.is_postgres:
         total = database.rows("SELECT COUNT(DISTINCT thread_id) FROM checkpoints")[0][0]
-        return Runs(total, _threads(_postgres_rows(database)))
+        is_shallow = "checkpoint_id" not in tables["checkpoints"]
+        rows = _postgres_rows(database, _SHALLOW_POSTGRES if is_shallow else _POSTGRES)
+        return Runs(total, _threads(rows))
     latest = f"SELECT rowid, MAX(checkpoint_id) FROM checkpoints GROUP BY {_KEY} ORDER BY {_KEY}"
     rowids = [row[0] for row in database.rows(latest)]
     return Runs(len(rowids), _threads(_sqlite_rows(database, rowids, "task_path" in writes)))
@@ -80,8 +90,8 @@ def _sqlite_rows(database: Database, rowids: Sequence[int], has_paths: bool) -> 
             yield tuple.__new__(_Row, (*row[:5], by_row.get(row[5], ()), ()))
 
 
-def _postgres_rows(database: Database) -> Iterator[_Row]:
-    for thread, namespace, checkpoint_id, text, blobs, writes in database.streamed(_POSTGRES):
+def _postgres_rows(database: Database, query: str) -> Iterator[_Row]:
+    for thread, namespace, checkpoint_id, text, blobs, writes in database.streamed(query):
         yield _Row(
             thread,
             namespace,
@@ -116,7 +126,7 @@ def _run(reader: CheckpointReader, row: _Row) -> SavedRun:
 
     checkpoint = value(row.kind, row.checkpoint)
     for channel, kind, data in row.blobs:
-        checkpoint["channel_values"][channel] = value(kind, data)
+        checkpoint.setdefault("channel_values", {})[channel] = value(kind, data)
     writes = [
         PendingWrite(task, name, value(kind, data), path)
         for task, name, kind, data, path in row.writes

@@ -11,7 +11,7 @@ import pytest
 from scripts.ecosystem import planting, summary, verdicts
 from scripts.ecosystem.changes import changes
 from scripts.ecosystem.mistakes import Kind, mistakes
-from scripts.ecosystem.runs import Project, Run, check
+from scripts.ecosystem.runs import Project, Run, adopt, check
 from scripts.ecosystem.sandbox import Sandbox, SandboxError
 
 SCRIPT = Path(__file__).parents[1] / "scripts" / "real_projects.py"
@@ -208,6 +208,15 @@ def test_a_command_that_gives_no_report_is_a_failure(sandbox, tmp_path):
     (failure,) = check(sandbox, tmp_path, ["--no-such-flag"]).failures
 
     assert "--no-such-flag" in failure.cause
+
+
+@pytest.mark.slow
+def test_the_baseline_and_the_fixes_are_tried_on_a_copy(sandbox, tmp_path):
+    text = DESK.replace('writes=["topic"]', "writes=[]")
+    done = adopt(sandbox, saved(tmp_path, app=text), [])
+
+    assert (done.code, done.stdout) == (0, "problems in the baseline: 1; files fixed: 1\n")
+    assert (tmp_path / "app.py").read_bytes() == text.encode()
 
 
 @pytest.mark.slow

@@ -115,7 +115,9 @@ def _is_plain_dict(m: Interpreter, cls: type) -> bool:
     own = cls.__mro__[:-2]
     if cls.__mro__[-2:] != (dict, object) or not all(objects.is_users(m, each) for each in own):
         return False
-    return not any(users_function(value) for each in own for value in vars(each).values())
+    # From Python 3.14, a class keeps its annotations in a function, which is no method.
+    members = (member for each in own for member in vars(each).items())
+    return not any(users_function(value) for name, value in members if name != "__annotate_func__")
 
 
 def is_reply(data: Term | None) -> bool:

@@ -60,9 +60,15 @@ _RAISED_BY: dict[str, tuple[type, ...]] = {"item": (LookupError,), "lost": (Exce
 
 
 def may_raise(
-    m: Interpreter, when: Term | None = None, raised: tuple[type, ...] = _BAD_VALUE
+    m: Interpreter,
+    when: Term | None = None,
+    raised: tuple[type, ...] = _BAD_VALUE,
+    is_settled: bool = False,
 ) -> None:
-    """Inside a `try`: this operation raises one of these errors when `when` holds, or just may."""
+    """Inside a `try`: this operation raises one of these errors when `when` holds, or just may.
+
+    It `is_settled` if it raises in every run or in none, so that a path is not free to choose.
+    """
     for attempt in reversed(m.attempts):
         for handler in attempt.handlers:
             errors = handler.errors
@@ -72,7 +78,7 @@ def may_raise(
                 ):
                     return m.divert(attempt, handler, when)
             elif not all(is_subclass(error, _MISTAKES) for error in errors):
-                m.divert(attempt, handler, symbol(bool))
+                m.divert(attempt, handler, lost(bool) if is_settled else symbol(bool))
         if when is None and any(handler.caught for handler in attempt.handlers):
             return
 

@@ -187,7 +187,8 @@ def _unknown_method(m: Interpreter, receiver: Term, subject: Term, name: str, ca
     elif subject.keys and name not in QUERIES:
         values.touch(m, receiver, surely=True)
     if subject.flags & LOST and opaque.is_self_contained(class_of(subject)):
-        opaque.lend(m, call)
+        given = [freeze(m, each) for each in call.values()]
+        opaque.lend(m, call, is_settled=opaque.are_settled(given))
         return lost(None, source(m, call))
     if subject.keys and _plain(call) and not _is_stand_in(subject):
         access.may_raise(m)

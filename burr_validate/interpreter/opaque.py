@@ -5,6 +5,8 @@ import dataclasses
 import io
 import random
 import sys
+from collections.abc import Iterable
+from types import BuiltinMethodType
 from typing import Any, NoReturn
 
 from burr_validate.interpreter import access, values
@@ -53,7 +55,7 @@ def _method_name(call: Call) -> str:
     return function.attr if type(function) is ast.Attribute else ""
 
 
-def lend(m: Interpreter, call: Call, why: str = "") -> None:
+def lend(m: Interpreter, call: Call, why: str = "", is_settled: bool = False) -> None:
     """What unread code may do with its arguments: keep the state, change a value, call or raise."""
     given = m.hand_over(call).values()
     if values.carries_state(m, given) or values.is_state(call.keywords):
@@ -68,7 +70,7 @@ def lend(m: Interpreter, call: Call, why: str = "") -> None:
             m.findings.escaped |= value.keys
     call_back(m, call)
     if m.attempts:
-        access.may_raise(m)
+        access.may_raise(m, is_settled=is_settled)
 
 
 def call_unread(
@@ -80,7 +82,13 @@ def call_unread(
     if method in _LOGGING:
         return unknown(hints.shape_for(returns), Origin.OPAQUE, where)
     args = tuple([values.freeze(m, value) for value in call.values()])
-    lend(m, call, why)
+    box = callee[0] if type(callee) is tuple and type(callee[-1]) is not str else callee
+    function = box.held if type(box) is Box else None
+    module = _standard_module(function)
+    # A result that follows from the arguments is only as free as they are.
+    is_lost = bool(module) and module not in _WORLDLY and function is not input
+    is_lost = is_lost and not any(each.flags == FREE or _is_worldly(each) for each in args)
+    lend(m, call, why, is_lost and are_settled(args))
     if returns is NoReturn:
         m.throw(Exception, TRUE)
         m.fail()
@@ -88,22 +96,22 @@ def call_unread(
         return NONE
     if (shape := replies.call_shape(method, call)) is not ANY:
         return values.thaw(m, unknown(shape, Origin.REPLY, where))
-    box = callee[0] if type(callee) is tuple and type(callee[-1]) is not str else callee
-    function = box.held if type(box) is Box else None
     shape = _made_by(function) if is_class(function) else hints.shape_for(returns)
-    module = _standard_module(function)
     if module in _REARRANGING or function is random.Random.shuffle:
         for value in call.args[:2] if module == "random" else call.args[:1]:
             values.overwrite(m, value)
-    if module and module not in _WORLDLY and function is not input:
-        # Its result follows from its arguments, so it is only as free as they are.
-        if not any(each.flags == FREE or _is_worldly(each) for each in args):
-            return unknown(shape, Origin.LOST, where)
+    if is_lost:
+        return unknown(shape, Origin.LOST, where)
     if callee is not None and not shape.choices and not is_class(function):
         result = algebra.opaque(Callee(callee, shape, where), args, shape.kind)
         if result.keys:
             return result
     return unknown(shape, Origin.OPAQUE, where)
+
+
+def are_settled(given: Iterable[Term]) -> bool:
+    """Whether the values depend neither on the state nor on anything chosen outside."""
+    return not any(each.keys or each.flags & FREE for each in given)
 
 
 def _is_worldly(value: Term) -> bool:
@@ -127,6 +135,8 @@ def _standard_module(function: Any) -> str | None:
     if function is io.StringIO or function is io.BytesIO:
         return "builtins"  # Unlike the rest of `io`, they hold only what they are given.
     owner = function if is_class(function) else getattr(function, "__objclass__", function)
+    if type(function) is BuiltinMethodType and is_class(function.__self__):
+        owner = function.__self__
     module = owner.__module__ if type(owner.__module__) is str else ""
     root = module.partition(".")[0]
     is_own = is_standard(owner) if is_class(owner) else root in sys.stdlib_module_names

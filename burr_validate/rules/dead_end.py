@@ -104,7 +104,7 @@ def _is_lost(facts: Facts, step: Step, ending: Step) -> bool:
     One that always comes before counts only if it called the tools that `step` is there to run.
     """
     around = Limits(avoid=facts.supersteps_of(ending))
-    if facts.reach(step, (), around).answer is not Answer.SAT:
+    if facts.reach(step, (), around).answer is Answer.UNSAT:
         called = {chat.key for chat in ending.chats if chat.calls is not FALSE}
         is_prebuilt = step.location is None and not step.children
         return is_prebuilt and any(c.key in called and c.settles is TRUE for c in step.chats)

@@ -10,6 +10,7 @@ from importlib import import_module
 from pathlib import Path
 from types import FrameType, ModuleType
 
+from burr_validate.frameworks import registry
 from burr_validate.loading.jobs import Job
 from burr_validate.syntax.layout import (
     find_module,
@@ -33,7 +34,7 @@ class Importer:
         self.first: list[str] = []  # The modules to import before the file.
         self._before = dict(sys.modules)
         self._path = list(sys.path)
-        sys.meta_path.append(_Members(job))
+        sys.meta_path[:] = [_Frameworks(self._path), *sys.meta_path, _Members(job)]
 
     def is_own(self, frame: FrameType) -> bool:
         """Whether the frame runs the user's code, and not a library's or ours."""
@@ -125,6 +126,19 @@ def _places(module: object) -> list[str]:
     if isinstance(file := names.get("__file__"), str):
         return [file] if has_py_suffix(file) or file.endswith(".pyw") else []
     return [f"{folder}/" for folder in getattr(names.get("__path__"), "_path", ())]
+
+
+class _Frameworks:
+    """Finds the installed frameworks, which a copy in the project must not hide."""
+
+    def __init__(self, installed: Sequence[str]) -> None:
+        self._installed = installed
+
+    def find_spec(
+        self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
+    ) -> importlib.machinery.ModuleSpec | None:
+        is_read = any(name == framework.name for framework in registry.FRAMEWORKS)
+        return importlib.machinery.PathFinder.find_spec(name, self._installed) if is_read else None
 
 
 class _Members:

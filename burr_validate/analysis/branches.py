@@ -9,7 +9,7 @@ from burr_validate.analysis.theory import Answer
 from burr_validate.analysis.witness import Witness
 from burr_validate.model.workflow import Fork, Step, Write
 from burr_validate.terms.algebra import holds, identical
-from burr_validate.terms.logic import cases, negate
+from burr_validate.terms.logic import all_of, cases, conjuncts, negate
 from burr_validate.terms.rewriting import substitute
 from burr_validate.terms.term import ABSENT, FALSE, NONE, TRUE, PathCondition, Term, key, leaves
 
@@ -37,14 +37,40 @@ def never_written(facts: Facts, step: Step, test: Term) -> str | None:
     """A key whose writers all write values that fail the test."""
     for name in sorted(test.keys):
         written = facts.ranges.written(name)
-        if not written or any(value.op != "const" for value in written) or name[:2] == "__":
+        if not written or name[:2] == "__":
             continue
         first = facts.workflow.initial_value(name)
-        values = [*written, NONE] if first is NONE else written
-        if not any(facts.may_pass(test, name, value) for value in values):
+        values = [value for value in written if value.op == "const"] + [NONE] * (first is NONE)
+        if any(facts.may_pass(test, name, value) for value in values):
+            continue
+        if _are_vetted(facts, name, test, {value for value in written if value.op != "const"}):
             if not _may_be_set_otherwise(facts, step, name, first not in (ABSENT, NONE)):
                 return name if facts.writers(name) else None
     return None
+
+
+def _are_vetted(facts: Facts, name: str, test: Term, values: set[Term]) -> bool:
+    """Whether the key gets these unknown values only after checks that rule out the test's label.
+
+    Any other test on an unknown value, such as one for None, is a precaution that is meant.
+    """
+    if not values or any(value.kind not in (None, str) for value in values):
+        return not values
+    own = all_of([each for each in conjuncts([test]) if _asks_for_label(each, name)])
+    is_given = not values.isdisjoint(facts.ranges.sent.get(name, ()))
+    if own is TRUE or is_given or facts.ranges.havocking:
+        return False
+    return not any(
+        facts.solver.possible((writer.completes, *when, substitute(own, {name: value}.get)))
+        for writer in facts.ranges.changers.get(name, ())
+        for when, value in cases(writer.after(name) or key(name))
+        if value in values
+    )
+
+
+def _asks_for_label(test: Term, name: str) -> bool:
+    is_label = any(each.op == "const" and each.kind is str for each in test.args)
+    return test.op == "==" and test.keys == {name} and is_label
 
 
 def _may_be_set_otherwise(facts: Facts, step: Step, name: str, is_setting: bool) -> bool:

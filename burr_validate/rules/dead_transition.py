@@ -7,9 +7,9 @@ write. That is usually a wrong order or a misspelt value.
 
 **How to fix:** move it before the transition that covers it, mend the value, or remove it.
 
-**Stays silent when:** a writer's value is not known, a caller may have set the key at a halt, or
-the initial value may still be there: that is a setting, which another run may set otherwise. It is
-also silent where the project chooses the next action itself.
+**Stays silent when:** a writer's value is not known and not checked against a list, a caller may
+have set the key at a halt, or the initial value may still be there: that is a setting, which
+another run may set otherwise. It is also silent where the project chooses the next action itself.
 
 **Example**, with the mend as a diff:
 
@@ -86,7 +86,13 @@ def _examine(
 
 
 def _respelling(facts: Facts, name: str, test: Term) -> Respelling | None:
-    speller = Speller(value.tag for value in facts.ranges.written(name) if value.kind is str)
+    values = (step.after(name) for step in facts.ranges.changers.get(name, ()))
+    named = [part for value in values if value for part in parts(value)]
+    speller = Speller(
+        each.tag
+        for each in (*facts.ranges.written(name), *named)
+        if each.op == "const" and each.kind is str
+    )
     for part in parts(test):
         if part.op == "const" and part.kind is str:
             if (right := speller.nearest(part.tag)) and right != part.tag:

@@ -89,7 +89,8 @@ def connected(terms: Iterable[Term], links: Any) -> list[list[Term]]:
                 if len(other) > len(group):
                     group, other = other, group
                 group += other
-                owners.update((each, group) for member in other for each in links(member))
+                moved = (member for member in other if member is not term)
+                owners.update((each, group) for member in moved for each in links(member))
         owners.update(dict.fromkeys(own, group))
         groups[id(group)] = group
     return list(groups.values())

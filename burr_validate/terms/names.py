@@ -20,8 +20,7 @@ class ScopedName(str):
     def __ne__(self, other: object) -> bool:
         return not self == other
 
-    def __hash__(self) -> int:
-        return hash((str.__hash__(self), self.scope))
+    __hash__ = str.__hash__  # Terms are hashed whole and often, so this must run no Python code.
 
 
 class RunConstant(ScopedName):

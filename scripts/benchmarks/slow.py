@@ -34,8 +34,9 @@ def measure(name: str) -> tuple[float, float]:
 def run() -> list[Figure]:
     figures = []
     compileall.compile_dir(burr_validate.__path__[0], quiet=2)  # As an installer does.
-    spawning = multiprocessing.get_context("spawn")
-    with ProcessPoolExecutor(1, spawning, max_tasks_per_child=1) as pool:
+    # On Linux, a process that is spawned from this one would start with this one's peak.
+    context = multiprocessing.get_context("forkserver")
+    with ProcessPoolExecutor(1, context, max_tasks_per_child=1) as pool:
         for name, (seconds, peak) in zip(NAMES, pool.map(measure, NAMES)):
             title = name.replace("_", " ")
             figures += [Figure(title, seconds, 0.5, "s"), Figure("  its peak", peak, 200, "MB")]

@@ -2,6 +2,7 @@
 
 import contextlib
 import inspect
+import operator
 import os
 import re
 import shutil
@@ -109,7 +110,7 @@ class Database:
             connection = sqlite3.Connection(f"{path.as_uri()}?{mode}", uri=True, timeout=10)
         except (OSError, sqlite3.Error) as error:
             raise self.refusal(getattr(error, "strerror", None) or str(error)) from None
-        connection.text_factory = lambda raw: raw.decode(errors="replace")
+        connection.text_factory = operator.methodcaller("decode", "utf-8", "replace")
         return connection
 
     def _postgres(self, _: contextlib.ExitStack) -> Any:

@@ -99,15 +99,14 @@ class CheckpointReader:
             raise ValueError("it is pickled, encrypted or not a checkpoint")
         if checkpoint["v"] < _FORMAT:
             raise ValueError("it has the format of a LangGraph older than 0.6")
-        values, versions, seen = (
-            checkpoint[k] for k in ("channel_values", "channel_versions", "versions_seen")
-        )
+        values, versions = checkpoint["channel_values"], checkpoint["channel_versions"]
+        seen = checkpoint["versions_seen"]
         resumed = seen.get(_INTERRUPT)
         changed = [c for c in versions if versions[c] != resumed.get(c)] if resumed else versions
         mark = tuple(values), tuple(versions), tuple(seen), tuple(changed) if resumed else None
         if (layout := self._layouts.get(mark)) is None:
             layout = self._layouts[mark] = _layout(values, versions, seen, changed)
-        place, payloads = layout.place, [_opened(send) for send in values.get(_SENDS) or ()]
+        place, payloads = layout.place, [*map(_opened, values.get(_SENDS) or ())]
         if layout.joins:
             place = place._replace(arrivals=tuple(_arrivals(layout.joins, values)))
         if not (place.at or place.arrivals or payloads):

@@ -3,6 +3,7 @@
 import copy
 import itertools
 import json
+import operator
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -86,7 +87,7 @@ def _sqlite_rows(database: Database, rowids: Sequence[int], has_paths: bool) -> 
         by_row: dict[int, list[Any]] = {}
         for write in writes:
             by_row.setdefault(write[0], []).append(write[1:])
-        for row in sorted(rows, key=lambda row: row[0]):
+        for row in sorted(rows, key=operator.itemgetter(0)):
             yield tuple.__new__(_Row, (*row[:5], by_row.get(row[5], ()), ()))
 
 
@@ -108,9 +109,11 @@ def _postgres_rows(database: Database, query: str) -> Iterator[_Row]:
 
 def _threads(rows: Iterable[_Row]) -> Iterator[SavedRun | CorruptRun]:
     reader = CheckpointReader()
-    for thread, own in itertools.groupby(rows, key=lambda row: row.thread):
+    for thread, own in itertools.groupby(rows, key=operator.attrgetter("thread")):
         try:
-            runs = {row.namespace: (row.checkpoint_id, _run(reader, row)) for row in own}
+            runs = {}
+            for row in own:
+                runs[row.namespace] = row.checkpoint_id, _run(reader, row)
             run = runs[""][1] if len(runs) == 1 else nested(runs)
         except _DAMAGE:  # The error's own text may quote saved values.
             yield CorruptRun(
@@ -120,17 +123,17 @@ def _threads(rows: Iterable[_Row]) -> Iterator[SavedRun | CorruptRun]:
             yield run
 
 
-def _run(reader: CheckpointReader, row: _Row) -> SavedRun:
-    def value(kind: str | None, data: Any) -> Any:
-        return data if kind is None else decode(kind, data, lazily=True)
+def _value(kind: str | None, data: Any) -> Any:
+    return data if kind is None else decode(kind, data, lazily=True)
 
-    checkpoint = value(row.kind, row.checkpoint)
+
+def _run(reader: CheckpointReader, row: _Row) -> SavedRun:
+    checkpoint = _value(row.kind, row.checkpoint)
     for channel, kind, data in row.blobs:
-        checkpoint.setdefault("channel_values", {})[channel] = value(kind, data)
-    writes = [
-        PendingWrite(task, name, value(kind, data), path)
-        for task, name, kind, data, path in row.writes
-    ]
+        checkpoint.setdefault("channel_values", {})[channel] = _value(kind, data)
+    writes = []
+    for task, name, kind, data, path in row.writes:
+        writes.append(PendingWrite(task, name, _value(kind, data), path))
     return reader.run(str(row.thread), checkpoint, writes)
 
 

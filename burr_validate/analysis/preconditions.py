@@ -3,14 +3,16 @@
 from collections.abc import Callable, Collection, Iterable, Iterator
 
 from burr_validate.analysis.ranges import ValueRanges
+from burr_validate.analysis.satisfier import SIZE_OF_A_UNIT
 from burr_validate.analysis.solver import Precondition, Solver
 from burr_validate.analysis.supersteps import Superstep
 from burr_validate.analysis.theory import core
 from burr_validate.terms.logic import conjuncts
 from burr_validate.terms.rewriting import substitute
-from burr_validate.terms.term import ABSENT, FALSE, TRUE, Term
+from burr_validate.terms.term import ABSENT, FALSE, TRUE, Term, parts
 
 _MOST_SPLITS = 32
+_SMALL_VALUE = 60
 
 Tests = dict[Term, None]  # Conditions that all hold, in a fixed order.
 
@@ -42,6 +44,7 @@ class WeakestPreconditions:
             values = {name: after(name) for name in test.keys}
             if any(values.values()):
                 self._solver.charge(test)
+                self._charge_choices(test, values)
                 new = self._solver.compact(substitute(test, values.get))
                 if new is FALSE:
                     self.blame((test,))
@@ -52,6 +55,13 @@ class WeakestPreconditions:
                 if new is not TRUE:
                     moved.append(new)
         return kept, moved
+
+    def _charge_choices(self, test: Term, values: dict[str, Term | None]) -> None:
+        """Each use of a key is worked out anew for every option of the value that it is given."""
+        sizes = {name: v.size for name, v in values.items() if v and v.size > _SMALL_VALUE}
+        for part in parts(test) if sizes else ():
+            if part.op == "key":
+                self._solver.count(sizes.get(part.tag, 0) // SIZE_OF_A_UNIT)
 
     def narrow(
         self,

@@ -1,4 +1,4 @@
-"""Tasks and futures of `asyncio` and `concurrent.futures`.
+"""Tasks and futures of `asyncio`, `concurrent.futures` and LangGraph's `@task`.
 
 A task is run where it is made. The errors that it ends in wait until its result is asked for.
 """
@@ -13,6 +13,7 @@ from burr_validate.interpreter.frames import NO_KEYWORDS, Call, Grouped, Handler
 from burr_validate.interpreter.machine import Control, Interpreter, Modelled, Pending
 from burr_validate.interpreter.managers import Manager
 from burr_validate.interpreter.values import content
+from burr_validate.interpreter.wrappers import class_function, wrapped_by
 from burr_validate.terms import algebra
 from burr_validate.terms.logic import all_of
 from burr_validate.terms.term import LOST, NONE, TRUE, Term, leaves, live, lost, sequence, symbol
@@ -175,6 +176,12 @@ def _in_thread(m: Interpreter, function: Any, call: Call) -> Term | None:
     return m.invoke(call.args[0], call._replace(args=call.args[1:])) if call.args else None
 
 
+def _as_task(m: Interpreter, wrapper: Any, call: Call) -> Term:
+    """A decorated function whose call gives a future."""
+    function = live(wrapped_by(wrapper))
+    return live(StartedTask(m, lambda: lazy.awaited(m, m.invoke(function, call))))
+
+
 def _is_awaitable(m: Interpreter, function: Any, call: Call) -> Term | None:
     def answer(value: Term) -> Term:
         if lazy.is_coroutine(value):
@@ -214,12 +221,15 @@ _MODELS: dict[str, dict[str, Control]] = {
         "ThreadPoolExecutor.submit": _on_pool,
     },
     "inspect": {"isawaitable": _is_awaitable, "iscoroutine": _is_awaitable},
+    "langgraph.func": {"_TaskFunction.__call__": _as_task},
 }
 _NAMES = frozenset(name for table in _MODELS.values() for name in table)
 
 
 def model_of(function: Any) -> Control | None:
     if type(function) not in (FunctionType, BuiltinFunctionType, type):
+        function = class_function(type(function), "__call__")
+    if function is None:
         return None
     if (name := function.__qualname__) not in _NAMES:
         return None

@@ -95,7 +95,8 @@ def _opened_together(
         if not call.halts_known:
             reason = f"could not tell whether one call opens {both}: its halts are not known"
             advice = "write out the call's `halt_before` and `halt_after`"
-            yield Unproved(NAME, reporting.unchecked(gate.step, reason, call.location, advice))
+            entry = reporting.unchecked(gate.step, reason, call.location, advice)
+            yield Unproved(NAME, entry, reason)
             continue
         place = dataclasses.replace(gate.step, location=call.location or gate.step.location)
         problem = along(NAME, place, path, claim_of(found, message), fix)

@@ -141,7 +141,7 @@ def unproved(
 ) -> Unproved:
     doubt = doubt_in(found, place)
     reason = f"could not prove or rule out that {claim}: {doubt.reason}"
-    return Unproved(rule, unchecked(step, reason, place, doubt.fix))
+    return Unproved(rule, unchecked(step, reason, place, doubt.fix), claim)
 
 
 def failures(

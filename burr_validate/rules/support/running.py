@@ -25,9 +25,13 @@ def run_rules(graphs: Sequence[Facts]) -> Findings:
     found = [each for facts in graphs for rule in rules for each in _check(rule, facts)]
     whole = [facts for facts in graphs if not facts.root.workflow.entry.is_sample]
     notes = [note for facts in whole if not facts.outer for note in _notes(facts, rules)]
+    doubts: dict[tuple[str, str, str], Unproved] = {}
+    for each in found:
+        if isinstance(each, Unproved):
+            doubts.setdefault((each.rule, each.entry.action, each.claim), each)
     return Findings(
         list(_distinct(each for each in found if isinstance(each, Problem))),
-        [each for each in found if isinstance(each, Unproved)],
+        list(doubts.values()),
         [gap for facts in whole for gap in _unread(facts)],
         list(dict.fromkeys(notes)),
     )

@@ -35,3 +35,4 @@ class Unproved(NamedTuple):
 
     rule: str
     entry: Unchecked
+    claim: str  # One action's doubts about the same claim are listed once.

@@ -113,8 +113,8 @@ class GraphReader:
             conversations=conversations,
             expectations=expectations(schemas),
             known_keys=list(schemas.channels),
-            input_keys=None if schemas.is_root else schemas.keys_of(graph.input_schema),
-            output_keys=None if schemas.is_root else schemas.keys_of(graph.output_schema),
+            input_keys=None if schemas.takes_any_key else schemas.keys_of(graph.input_schema),
+            output_keys=None if schemas.takes_any_key else schemas.keys_of(graph.output_schema),
             words=_WORDS,
             origin=self._lineage[-1],
         )

@@ -13,6 +13,7 @@ from burr_validate.model.workflow import Hazard
 from burr_validate.syntax.files import Sources
 from burr_validate.terms.logic import spread
 from burr_validate.terms.names import PayloadKey
+from burr_validate.terms.stand_in import StandIn
 from burr_validate.terms.symbols import Origin
 from burr_validate.terms.term import ABSENT, TRUE, Term, const, key, symbol
 
@@ -35,6 +36,14 @@ class Payload(Mapping[str, Term]):
 
     def __len__(self) -> int:
         return len(self.asked)
+
+
+def _is_made_up(schema: Any) -> bool:
+    if not isinstance(schema, type):
+        return issubclass(type(schema), StandIn)
+    # Beside a model or a TypedDict, a stub is among the bases only as they were written.
+    bases = (*schema.__bases__, *vars(schema).get("__orig_bases__", ()))
+    return schema is StandIn or any(map(_is_made_up, bases))
 
 
 class Schemas:
@@ -66,7 +75,12 @@ class Schemas:
         )
         # Beside the keys of a node's own schema, no node's update reaches a plain dict.
         is_mixed = self.is_root and len(self.channels) > 1
-        self.is_opaque = self.is_keyless or ROOT in self.reducers or is_mixed
+        # A schema that is a stand-in, or extends one, has keys and reducers that are not known.
+        self.is_partial = any(map(_is_made_up, graph.schemas))
+        is_one_value = self.is_keyless or ROOT in self.reducers or is_mixed
+        self.is_opaque = is_one_value and not self.is_partial
+        self.is_root = self.is_root and not self.is_partial
+        self.takes_any_key = self.is_root or self.is_partial
 
     def type_of(self, name: str) -> Any:
         return getattr(self.graph.channels.get(name), "typ", None)
@@ -86,7 +100,7 @@ class Schemas:
         return record
 
     def _state(self, schema: Any) -> Record | None:
-        if self.is_root:
+        if self.takes_any_key:
             return Record("dict", {}, View(), TRUE)
         names = self.graph.schemas[schema]
         managed = {name: symbol() for name in names if name in self.graph.managed}

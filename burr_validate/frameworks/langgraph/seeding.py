@@ -13,13 +13,20 @@ _UNKNOWN_KEYS = (
     "The initial keys are not known, so any key of the input schema may have been passed in, and "
     "the rules on absent keys stay silent for those. Give initial_state_keys to switch them on."
 )
+_STUBBED_SCHEMA = (
+    "A schema of the graph comes from a stub, so any key may be there from the start, and the "
+    "rules on absent keys stay silent."
+)
 
 
 def seeded(workflow: Workflow, schemas: Schemas, entry: Entry) -> Workflow:
     """A copy of the workflow that starts as the entry says."""
     given, accepted = entry.state, workflow.input_keys
     initial, notes = schemas.defaults(), []
-    if given is None:
+    if schemas.is_partial:
+        given, initial = None, {}
+        notes.append(_STUBBED_SCHEMA)
+    elif given is None:
         initial.update({n: schemas.unknown(n, Origin.PERHAPS_GIVEN) for n in accepted or ()})
         if all(call.state is None for call in entry.calls):
             notes.append(_UNKNOWN_KEYS)
@@ -33,7 +40,7 @@ def seeded(workflow: Workflow, schemas: Schemas, entry: Entry) -> Workflow:
                 f"The input schema lacks {dropped}, so LangGraph drops them on the way in."
             )
     workflow = dataclasses.replace(workflow, initial=initial, notes=notes, entry=entry)
-    workflow.others = "unknown" if given is None and schemas.is_root else "absent"
+    workflow.others = "unknown" if given is None and schemas.takes_any_key else "absent"
     return workflow
 
 

@@ -12,6 +12,9 @@ from burr_validate.terms.term import ABSENT, FALSE, TRUE, Term, lost, symbol
 
 def hand_in(inner: Workflow, schemas: Schemas, outer: Schemas, state: Record | None) -> None:
     """Only the keys of its input schema reach a sub-graph. One with no schema takes them all."""
+    if schemas.is_partial:
+        inner.initial, inner.others = {}, "unknown"
+        return
     if not schemas.is_root:
         names = schemas.keys_of(schemas.graph.input_schema)
     elif state is None or state.loose is not FALSE:
@@ -60,7 +63,8 @@ def as_node(step: Step, inner: Workflow, outer: Schemas) -> None:
     """Makes a step of a whole graph. What that hands back replaces a state with no schema."""
     outputs = [name for name in _outputs(inner) if outer.is_root or name in outer.channels]
     step.children = [Child(inner, (), outputs)]
-    if inner.output_keys is None and (_is_open(inner) or inner.others == "unknown"):
+    has_more = inner.output_keys is None and (_is_open(inner) or inner.others == "unknown")
+    if has_more or outer.is_partial:
         step.loose = TRUE
     if outer.is_root:
         wipes = {each.wipes for each in inner.steps.values()}

@@ -60,6 +60,8 @@ class Updates:
                 if name in schemas.channels or schemas.is_root:
                     old = changes.get(name) or key(name)
                     changes[name] = self._write(name, old, value, outcome.conditions, place)
+                elif schemas.is_partial:
+                    changes[name] = self._write_inherited(name, place)
                 elif is_own and name in record.entries and _is_named(record, name):
                     for when in differences(value, ABSENT, outcome.conditions):
                         effects.hazard(Fault.DROPPED_WRITE, name, when, place, "LangGraph drops it")
@@ -120,6 +122,12 @@ class Updates:
             return reduce(old, option) if reduce else option
 
         return spread(value, stored)
+
+    def _write_inherited(self, name: str, place: Span | None) -> Term:
+        reason = f"it writes `{name}`, which only a stubbed part of its schema could declare"
+        fix = "install the library that the schema comes from"
+        self._effects.execution.findings.gaps[Gap(reason, place, fix)] = None
+        return lost()
 
     def note_assignments(self, conditions: PathCondition, *returned: dict[str, Term]) -> None:
         """`returned` holds the node's update, as values or as references to them."""

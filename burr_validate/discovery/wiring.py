@@ -111,7 +111,7 @@ def decides_shape(scope: ast.AST, statement: ast.stmt, at: tuple[int, int] | Non
         return is_shaped_by(scope, changed_by(statement))
     arms = [getattr(statement, name, []) for name in ("body", "orelse")]
     arms += [case.body for case in getattr(statement, "cases", ())]
-    wired = [arm for arm in arms if _calls(arm, _SHAPING) or _returns_graph(arm)]
+    wired = [a for a in arms if _calls(a, _SHAPING) or _returns_graph(a) or _lends(a, scope)]
     if len(wired) == 1 and isinstance(statement, ast.If) and _is_whole(wired[0], scope):
         return False  # It decides whether there is a graph, not which.
     if wired or any(changed_by(each) & shape_names(scope) for arm in arms for each in arm):
@@ -119,6 +119,15 @@ def decides_shape(scope: ast.AST, statement: ast.stmt, at: tuple[int, int] | Non
     skips = any(isinstance(node, (ast.Continue, ast.Break)) for node in within(statement))
     loops = (node for node in within(scope) if isinstance(node, (ast.For, ast.While)))
     return skips and any(wires(loop) and statement in within(loop) for loop in loops)
+
+
+def _lends(arm: list[ast.stmt], scope: ast.AST) -> bool:
+    """Whether it hands a builder to a helper, and then goes on to add to that builder."""
+    later = (call for call in _calls([scope], _SHAPING + tuple(FINISHERS)) if arm)
+    builders = {_root(call.func) for call in later if call.lineno > arm[-1].lineno} - {""}
+    calls = (node for each in arm for node in within(each) if isinstance(node, ast.Call))
+    given = (a for call in calls for a in (*call.args, *(word.value for word in call.keywords)))
+    return any(ast.unparse(each) in builders for each in given)
 
 
 def _returns_graph(arm: list[ast.stmt]) -> bool:

@@ -10,7 +10,7 @@ from types import FrameType
 from typing import Any, NamedTuple
 
 from burr_validate.discovery.trails import FINISHERS, last_name
-from burr_validate.discovery.wiring import header, names_in, shape_names, wires
+from burr_validate.discovery.wiring import decides_shape, header, names_in, shape_names, wires
 from burr_validate.loading.environment import Environment, library_name, receiver_class
 from burr_validate.loading.failures import describe, text_of
 from burr_validate.loading.involvement import empty_values, involved
@@ -26,6 +26,7 @@ from burr_validate.syntax.layout import is_installed
 _CREDENTIAL = re.compile(r"KEY|TOKEN|SECRET|PASSWORD|CREDENTIAL", re.IGNORECASE)
 _SETTING = re.compile(rf"{_CREDENTIAL.pattern}|UR[LI]|ENDPOINT|HOST|DSN", re.IGNORECASE)
 _MOST_FAILURES = 2
+_MOST_OPTIONAL = 4  # Imports that are tried one at a time.
 
 
 class _Raised(NamedTuple):
@@ -51,7 +52,8 @@ class Diagnosis:
     def cures(self, error: BaseException | None) -> list[Cure]:
         """What to try, the likeliest first. With no error, the code gave up in silence."""
         if error is None:
-            return [*self._guesses(of_libraries=True), Cure(Remedies(sees_handled=True))]
+            guesses = self._guesses(of_libraries=True)
+            return [*guesses, Cure(Remedies(sees_handled=True)), *self._optional_imports([])]
         chain = list(self._chain(error))
         errors = [raised.error for raised in chain]
         if any(isinstance(each, SyntaxError) for each in errors):
@@ -69,9 +71,13 @@ class Diagnosis:
             if raised.frames and (lack := self._lack(raised, errors))
             for points in self._weak_points(raised, lack)
         ]
-        if lacks_import or not any(self._may_lack_variable(raised, text) for raised in chain):
+        if not any(self._may_lack_variable(raised, text) for raised in chain):
             return cures + weak
+        optional = self._optional_imports(errors)
+        if lacks_import:
+            return cures + weak + optional
         guesses = self._guesses(of_libraries=not weak) + self._past_empty_values(chain[0])
+        guesses += optional
         # Code that asks a person for a key does so only because its variable is not set.
         return cures + (guesses[:1] + weak if isinstance(error, EOFError) else weak + guesses)
 
@@ -180,6 +186,13 @@ class Diagnosis:
         names = [missing_module(raised.error) for raised in chain if not raised.frames]
         return [Cure(Remedies(lent=frozenset([name]))) for name in names if name][-1:]
 
+    def _optional_imports(self, errors: Sequence[BaseException]) -> list[Cure]:
+        """Code that carries on without a library may still refuse, later, to work without it."""
+        names = self._log.done_without.keys()
+        named = names & set(map(missing_module, errors))
+        alone = [{name} for name in reversed(names)][:_MOST_OPTIONAL]
+        return [Cure(Remedies(lent=frozenset(each))) for each in (named, *alone, names) if each]
+
     def _lack(self, raised: _Raised, errors: Sequence[BaseException]) -> Lack | None:
         """What was missing where the error arose. None if that is the project's own bug."""
         (frame, spot), error = raised.frames[0], raised.error
@@ -238,7 +251,11 @@ class Diagnosis:
             choices: list[Sequence[Any]] = []
             if number == 0 and _gives_up(raised):
                 tested = names_in(p for b in (*spot.branches, statement) for p in header(b))
-                if (is_last or spot.is_needed_whole) and not tested & shape_names(spot.scope.node):
+                scope = spot.scope.node
+                shapes = any(decides_shape(scope, branch) for branch in spot.branches)
+                if (is_last or spot.is_needed_whole) and not (
+                    shapes or tested & shape_names(scope)
+                ):
                     choices = [[statement]]
             elif _is_building(spot.node):
                 return

@@ -158,7 +158,10 @@ class Stubs:
         if not missing or not (self._job.stub_missing_imports or missing == "IPython"):
             return None
         if missing not in self._lent:
-            if not self._log.is_own(caller) or _has_fallback(caller, self._job.workspace):
+            if not self._log.is_own(caller):
+                return None
+            if _has_fallback(caller, self._job.workspace):
+                self._log.done_without[missing] = None
                 return None
         if missing not in self._verdicts:
             self._verdicts[missing] = can_stub(missing, self._job.file)

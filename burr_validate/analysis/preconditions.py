@@ -12,7 +12,7 @@ from burr_validate.terms.rewriting import substitute
 from burr_validate.terms.term import ABSENT, FALSE, TRUE, Term, parts
 
 _MOST_SPLITS = 32
-_SMALL_VALUE = 60
+_SMALL_VALUE = 1_000  # The work on a smaller one is within the charge for the test.
 
 Tests = dict[Term, None]  # Conditions that all hold, in a fixed order.
 

@@ -59,7 +59,8 @@ def _annotated(m: Interpreter, node: ast.AnnAssign) -> None:
         value = evaluate(m, node.value)
         if value.flags & FREE and m.frame.function is not None:
             declared = typing_forms.resolve(node.annotation, m.frame.function.__globals__)
-            value = hints.declared(m, value, declared)
+            # Nothing enforces it, and code that subscripts the variable knows better.
+            value = hints.declared(m, value, declared, loosely=True)
         assign(m, node.target, value)
 
 

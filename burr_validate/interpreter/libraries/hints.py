@@ -206,13 +206,14 @@ def unknown_of(
     return unknown(shape_for(annotation), origin, source)
 
 
-def declared(m: Interpreter, value: Term, annotation: Any) -> Term:
-    """The value, where the code says of what type it is."""
+def declared(m: Interpreter, value: Term, annotation: Any, loosely: bool = False) -> Term:
+    """The value, where the code says of what type it is. If `loosely`, it may be subscripted."""
     if not value.flags & (FREE | LOST) and value.op != "call":
         return value
     shape = shape_for(annotation)
     if shape is ANY:
         return value
+    shape = dataclasses.replace(shape, exact=False) if loosely else shape
     result = spread(value, lambda each: _typed(m, each, shape))
     for when, option in () if shape.nullable else cases(result):
         if option.op in ("symbol", "call") and (is_none := identical(option, NONE)) is not FALSE:

@@ -15,7 +15,7 @@ from burr_validate.terms.logic import spread
 from burr_validate.terms.names import PayloadKey
 from burr_validate.terms.stand_in import StandIn
 from burr_validate.terms.symbols import Origin
-from burr_validate.terms.term import ABSENT, TRUE, Term, const, key, symbol
+from burr_validate.terms.term import ABSENT, TRUE, Term, const, key, lost, symbol
 
 ROOT = "__root__"  # The one channel of a graph whose state has no fields.
 _KEYLESS = (list, tuple, set, str, int, float, bool)
@@ -36,6 +36,24 @@ class Payload(Mapping[str, Term]):
 
     def __len__(self) -> int:
         return len(self.asked)
+
+
+class _Inherited(Mapping[str, Term]):
+    """The keys that only a stubbed schema could declare. LangGraph itself may change them."""
+
+    def __init__(self, declared: Collection[str]) -> None:
+        self._declared = declared
+
+    def __getitem__(self, name: str) -> Term:
+        if name in self._declared:
+            raise KeyError(name)
+        return lost()
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(())
+
+    def __len__(self) -> int:
+        return 0
 
 
 def _is_made_up(schema: Any) -> bool:
@@ -101,7 +119,8 @@ class Schemas:
 
     def _state(self, schema: Any) -> Record | None:
         if self.takes_any_key:
-            return Record("dict", {}, View(), TRUE)
+            inherited = _Inherited(self.channels) if self.is_partial else {}
+            return Record("dict", {}, View(None, inherited), TRUE)
         names = self.graph.schemas[schema]
         managed = {name: symbol() for name in names if name in self.graph.managed}
         if not versions.is_built(schema, list(names)):

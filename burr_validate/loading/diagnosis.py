@@ -24,7 +24,7 @@ from burr_validate.loading.stubs import missing_module
 from burr_validate.syntax.layout import is_installed
 
 _CREDENTIAL = re.compile(r"KEY|TOKEN|SECRET|PASSWORD|CREDENTIAL", re.IGNORECASE)
-_SETTING = re.compile(rf"{_CREDENTIAL.pattern}|UR[LI]|ENDPOINT|HOST|DSN", re.IGNORECASE)
+_SETTING = re.compile(rf"{_CREDENTIAL.pattern}|UR[LI]|ENDPOINT|HOST|DSN|MODEL", re.IGNORECASE)
 _MOST_FAILURES = 2
 _MOST_OPTIONAL = 4  # Imports that are tried one at a time.
 
@@ -71,9 +71,9 @@ class Diagnosis:
             if raised.frames and (lack := self._lack(raised, errors))
             for points in self._weak_points(raised, lack)
         ]
-        if not any(self._may_lack_variable(raised, text) for raised in chain):
-            return cures + weak
         optional = self._optional_imports(errors)
+        if not any(self._may_lack_variable(raised, text) for raised in chain):
+            return cures + weak + optional * isinstance(error, NameError)
         if lacks_import:
             return cures + weak + optional
         guesses = self._guesses(of_libraries=not weak) + self._past_empty_values(chain[0])
@@ -253,9 +253,8 @@ class Diagnosis:
                 tested = names_in(p for b in (*spot.branches, statement) for p in header(b))
                 scope = spot.scope.node
                 shapes = any(decides_shape(scope, branch) for branch in spot.branches)
-                if (is_last or spot.is_needed_whole) and not (
-                    shapes or tested & shape_names(scope)
-                ):
+                must_go_on = is_last or spot.is_needed_whole
+                if must_go_on and not (shapes or tested & shape_names(scope)):
                     choices = [[statement]]
             elif _is_building(spot.node):
                 return

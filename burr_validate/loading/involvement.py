@@ -1,6 +1,7 @@
 """Whether an error came from a stand-in that the code could not use."""
 
 import ast
+import dis
 import inspect
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
@@ -23,6 +24,8 @@ def involved(
     """What the stand-in was for. `below` has the frames of the libraries that `frame` called."""
     if not log.used:
         return None
+    if log.cut_short and _is_not_set_up(error):
+        return log.cut_short
     node = spot.node
     operands: list[ast.AST] = [node]
     if spot.is_guard:
@@ -44,6 +47,15 @@ def involved(
         depth = 0
     found = _search(log, values, depth) or _through_decision(log, spot, operands)
     return found or (log.used[-1] if _speaks_of_stand_in(error) else None)
+
+
+def _is_not_set_up(error: BaseException) -> bool:
+    """Whether an object lacks an attribute that one of its methods sets, had that run."""
+    if not isinstance(error, AttributeError):
+        return False
+    members = (each for cls in type(error.obj).__mro__ for each in vars(cls).values())
+    steps = (step for each in members if inspect.isfunction(each) for step in dis.Bytecode(each))
+    return any(step.opname == "STORE_ATTR" and step.argval == error.name for step in steps)
 
 
 def empty_values(frame: FrameType, spot: Spot) -> list[ast.expr]:

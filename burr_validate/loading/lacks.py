@@ -74,6 +74,7 @@ class StandInLog:
         self.unpacked = (
             0  # How often one was read as a mapping, which hides the keys it would have.
         )
+        self.cut_short: Lack | None = None  # Why code was last given up for a stand-in.
         self.done_without: dict[str, None] = {}  # Missing modules whose `except` carried on.
         self.decorated: dict[int, tuple[object, Lack]] = {}  # What a stub left as it was, by id.
 

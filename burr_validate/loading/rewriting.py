@@ -70,6 +70,7 @@ class Rewriting:
         if not is_known or self._calls.get(point, MOST_CALLS) >= MOST_CALLS:
             raise
         self._calls[point] += 1
+        self._log.cut_short = point.lack
         self._resume()
         return Stub(f"line_{point.place.line}", self._log.source(point.lack))
 

@@ -35,6 +35,7 @@ from burr_validate.terms.term import PathCondition, Term, live
 # Tests switch this on, so that a fault of ours fails them instead of becoming a gap.
 STRICT = False
 _PENDING_FUEL = 2_000
+_SHORTEN = "move its long parts into helpers that are given values, not the state"
 _READS = (Fault.ABSENT_READ, Fault.HIDDEN_READ, Fault.MISREAD, Fault.NONE_USE)
 
 
@@ -75,6 +76,9 @@ class Execution(Interpreter):
             found = self._run(functions.body_of(self, function), call, awaited)
         if self.pending and found:
             self._run_pending(conditions, found[0])
+        if self.is_rough:
+            reason = "it is so long that some of its values and tests are not followed"
+            self.findings.gaps[Gap(reason, fix=_SHORTEN)] = None
         return found
 
     def _run(self, body: Body, call: Call, awaited: bool) -> list[Snapshot]:
@@ -205,8 +209,7 @@ def given_up(read: Callable[[], object]) -> Gap | None:
         return Gap("it raises on every path", fix="let it return on some path")
     except (TooComplex, RecursionError):
         why = f"it is too complex: it nests too deeply, or is more work than {FUEL:,} statements"
-        fix = "move its long parts into helpers that are given values, not the state"
-        return Gap(why, fix=fix)
+        return Gap(why, fix=_SHORTEN)
     except Exception as error:
         if STRICT:
             raise

@@ -12,6 +12,7 @@ from burr_validate.model.span import Span
 from burr_validate.terms.logic import all_of, any_of, choose, negate, one_of
 from burr_validate.terms.rewriting import compact
 from burr_validate.terms.term import (
+    ABSENT,
     FALSE,
     LOCAL,
     LOST,
@@ -25,7 +26,8 @@ from burr_validate.terms.term import (
 )
 
 # The work that one execution may do. A statement costs one, and so does each of these.
-FUEL = 20_000
+FUEL = 30_000
+EXACT_FUEL = 20_000  # After so much, it lets go of large values and conditions, to get to the end.
 _JOINED_CELLS = 80  # Variables and cells of two paths that are joined.
 _JOINED_SIZE = 40  # Parts of the terms that a join makes.
 _COMPACTED_SIZE = 10  # Parts of those that it puts in order.
@@ -46,12 +48,15 @@ class Paths:
         self.heap = Heap.of(_FIRST_CELLS, {})
         self.conditions: PathCondition = ()
         self.fuel = FUEL
+        self._spent = 0
+        self.is_rough = False  # Whether it has let go of any.
         # Paths that have left the code being run, each with the list that will take it in.
         # One that raises out of the whole step has none.
         self.exits: list[tuple[PathCondition, object]] = []
 
     def spend(self, work: int) -> None:
         self.fuel -= work
+        self._spent += work
         if self.fuel < 0:
             raise TooComplex
 
@@ -149,6 +154,8 @@ class Paths:
             stayed: set[int] = set()
             for path, taker in exits[mark:]:
                 tests = [test for test in path[_shared(path, start) :] if not _in(test, stayed)]
+                if self._lets_go(sum(test.size for test in tests)):
+                    tests = [lost(bool)]
                 left = all_of(tests)
                 self.spend(sum(test.size for test in tests) // _TESTED_SIZE)
                 size += len(path)
@@ -225,8 +232,17 @@ class Paths:
             first.conditions, variables, heap, pick(first.value, second.value), first.place
         )
 
+    def _lets_go(self, size: int) -> bool:
+        self.is_rough |= (is_too_large := size > _SMALL and self._spent > EXACT_FUEL)
+        return is_too_large
+
     def _tidy(self, value: Term) -> Term:
         """Keeps a choice small. At worst we keep its values, and lose what decides among them."""
+        if self._lets_go(value.size):
+            options = dict.fromkeys(leaves(value))
+            kept = [each for each in options if each is ABSENT or each.flags & LOCAL]
+            others = [lost(value.kind)] * (len(kept) < len(options))
+            return one_of([*kept, *others], lambda: lost(bool))
         self.spend(value.size // _JOINED_SIZE)
         if value.size <= _WORTH_COMPACTING and (value.keys or not value.flags & LOST):
             self.spend(value.size // _COMPACTED_SIZE)

@@ -92,7 +92,7 @@ def test_a_spent_budget_turns_a_problem_into_an_unchecked_entry(load, monkeypatc
 @pytest.mark.parametrize(
     "body",
     [
-        "n = 0\n    " * 20_001,
+        "n = 0\n    " * 30_001,
         "n = " + " + ".join(["len(state)"] * 900) + "\n    ",
     ],
     ids=["long", "deep"],
@@ -104,6 +104,29 @@ def test_a_body_that_is_too_complex_is_unchecked_and_the_others_are_read(load, b
 
     assert found(report) == EARLY_READ
     assert ["too complex" in reason for reason in reasons(report).values()] == [True]
+
+
+def test_a_very_long_body_is_still_read_for_its_plain_mistakes(load):
+    long_start = "    n = 0\n" * 20_000
+    choices = "".join(
+        f"    if word.startswith('{n}'):\n        total = total * {n + 2} + len(word)\n"
+        for n in range(20)
+    )
+    source = (
+        "from burr.core import ApplicationBuilder, action\n"
+        "@action(['word'], ['total'])\n"
+        "def score(state):\n"
+        "    word = state['word']\n"
+        "    total = len(word)\n"
+        f"{long_start}{choices}"
+        "    return state.update(total=total, extra=1)\n"
+        "builder = ApplicationBuilder().with_actions(score).with_entrypoint('score')\n"
+    )
+
+    report = check(load(source).builder.with_state(word="7 owls"))
+
+    assert [(p.rule, p.keys) for p in report.problems] == [("undeclared-write", ("extra",))]
+    assert "so long" in reasons(report)["score"]
 
 
 def test_a_read_after_a_write_that_cannot_be_seen_is_unchecked(load):

@@ -15,6 +15,7 @@ from burr_validate.syntax.files import library_of
 from burr_validate.terms import algebra
 from burr_validate.terms.algebra import ONE, ZERO, is_absent
 from burr_validate.terms.logic import all_of, choose, negate
+from burr_validate.terms.shapes import is_always_true
 from burr_validate.terms.term import (
     FALSE,
     FREE,
@@ -33,7 +34,7 @@ from burr_validate.terms.term import (
     sequence,
     symbol,
 )
-from burr_validate.terms.unknowns import any_item
+from burr_validate.terms.unknowns import any_item, shape_of
 
 MOST_UNROLLED = 64
 _ITEMS_A_STATEMENT = 20  # Listing so many costs as much as a statement.
@@ -145,6 +146,9 @@ def as_list(m: Interpreter, value: Term, at: ast.AST | None) -> Term:
         value = content(m, value)
         if value.op == "live":
             return _live_items(m, value.tag.held)
+        cls = shape_of(value).cls if value.op in ("symbol", "call", "lost") else None
+        if cls is not None and is_always_true(cls):  # An iterator is true even when it is empty.
+            return lost(list) if value.flags & LOST else symbol(list)
         return lost(list) if value.op == "ref" else value
     return listed_if(items)
 

@@ -37,8 +37,7 @@ _WORLDLY = frozenset(
     """asyncio concurrent configparser csv ctypes datetime dbm ftplib genericpath getpass glob gzip
     http imaplib importlib io json multiprocessing nt os pathlib pickle platform posix posixpath
     random secrets select shelve shutil smtplib socket sqlite3 ssl subprocess sys tarfile tempfile
-    time tomllib unittest urllib uuid webbrowser xml xmlrpc zipfile zoneinfo contextvars
-    traceback""".split()
+    time tomllib unittest urllib uuid webbrowser xml xmlrpc zipfile zoneinfo traceback""".split()
 )
 # Those whose functions change the container that they are given first.
 _REARRANGING = frozenset({"bisect", "heapq", "operator"})

@@ -85,6 +85,8 @@ def _deque(m: Interpreter, call: Call) -> Term:
 def _default_dict(m: Interpreter, call: Call) -> Term:
     """It has whichever key is asked for, so no read of it fails."""
     opaque.call_back(m, call)
+    if values.carries_state(m, call.values()):
+        m.gap("it copies its state into a `defaultdict`", call.node, opaque.PASS_VALUES)
     return m.allocate(lost(None, source(m, call)))
 
 

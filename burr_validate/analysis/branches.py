@@ -58,11 +58,11 @@ def _are_vetted(facts: Facts, name: str, test: Term, values: set[Term]) -> bool:
         return not values
     own = all_of([each for each in conjuncts([test]) if _asks_for_label(each, name)])
     is_given = not values.isdisjoint(facts.ranges.sent.get(name, ()))
-    if own is TRUE or is_given or facts.ranges.havocking:
+    if own is TRUE or is_given:
         return False
     return not any(
         facts.solver.possible((writer.completes, *when, substitute(own, {name: value}.get)))
-        for writer in facts.ranges.changers.get(name, ())
+        for writer in (*facts.ranges.changers.get(name, ()), *facts.ranges.havocking)
         for when, value in cases(writer.after(name) or key(name))
         if value in values
     )

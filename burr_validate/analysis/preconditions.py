@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Iterable, Iterator
 
 from burr_validate.analysis.ranges import ValueRanges
-from burr_validate.analysis.satisfier import SIZE_OF_A_UNIT
+from burr_validate.analysis.satisfier import LARGE
 from burr_validate.analysis.solver import Precondition, Solver
 from burr_validate.analysis.supersteps import Superstep
 from burr_validate.analysis.theory import core
@@ -12,7 +12,6 @@ from burr_validate.terms.rewriting import substitute
 from burr_validate.terms.term import ABSENT, FALSE, TRUE, Term, parts
 
 _MOST_SPLITS = 32
-_SMALL_VALUE = 1_000  # The work on a smaller one is within the charge for the test.
 
 Tests = dict[Term, None]  # Conditions that all hold, in a fixed order.
 
@@ -58,10 +57,10 @@ class WeakestPreconditions:
 
     def _charge_choices(self, test: Term, values: dict[str, Term | None]) -> None:
         """Each use of a key is worked out anew for every option of the value that it is given."""
-        sizes = {name: v.size for name, v in values.items() if v and v.size > _SMALL_VALUE}
+        sizes = {name: v.size for name, v in values.items() if v and v.size > LARGE}
         for part in parts(test) if sizes else ():
             if part.op == "key":
-                self._solver.count(sizes.get(part.tag, 0) // SIZE_OF_A_UNIT)
+                self._solver.charge_if_large(sizes.get(part.tag, 0))
 
     def narrow(
         self,

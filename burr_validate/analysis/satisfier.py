@@ -11,6 +11,7 @@ from burr_validate.terms.term import FALSE, Term, parts
 
 MOST_BRANCHES = 600  # For one group of conditions. One on large terms counts as several.
 SIZE_OF_A_UNIT = 12  # Rewriting this many nodes is one unit of work.
+LARGE = 1_000
 _MOST_WAYS = 24
 _SMALL, _LARGEST_COMPACTED = 60, 600
 
@@ -64,6 +65,11 @@ class Satisfier:
     def charge(self, term: Term) -> None:
         """Counts one pass over the term."""
         self.count(term.size // SIZE_OF_A_UNIT)
+
+    def charge_if_large(self, size: int) -> None:
+        """Counts a pass that, on terms of an ordinary size, is a part of other work."""
+        if size > LARGE:
+            self.count(size // SIZE_OF_A_UNIT)
 
     def compact(self, term: Term) -> Term:
         """A smaller form of the term, where looking for one is not too costly."""

@@ -74,6 +74,7 @@ class Solver(Satisfier):
             (local if test.flags else kept).append(test)
         if not local:
             return [Precondition(tuple(kept), True)]
+        self.charge_if_large(sum([test.size for test in local]))
         exact, loose = list(kept), list(kept)
         for group in connected(local, _locals) if len(local) > 1 else [local]:
             sure, possible = self._eliminate(group)

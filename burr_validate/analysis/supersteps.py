@@ -60,6 +60,9 @@ class BranchChoice(NamedTuple):
         return tuple([compact(test) if test.size < _LARGEST_COMPACTED else test for test in moved])
 
 
+_Taken = dict[tuple[Step, int, int], PathCondition]  # Shared by the supersteps of a graph.
+
+
 class Superstep:
     __slots__ = (
         "tasks",
@@ -71,10 +74,12 @@ class Superstep:
         "cut",
         "aside",
         "_after",
+        "_taken",
     )
 
-    def __init__(self, tasks: Sequence[Step], depth: int) -> None:
+    def __init__(self, tasks: Sequence[Step], depth: int, taken: _Taken) -> None:
         self.tasks = tasks
+        self._taken = taken
         self.edges: list[Edge] = []
         self.incoming: list[Edge] = []
         self.depth = depth  # The least number of supersteps before it.
@@ -82,6 +87,12 @@ class Superstep:
         self.cut = False  # Some of its edges were left out, for their number.
         self.aside: Collection[str] = ()  # Steps that are due, and wait for their turn.
         self._after: dict[str, Term | None] | None = None
+
+    def taken(self, choice: BranchChoice) -> PathCondition:
+        """As `choice.taken()`. One choice is a part of many edges of a parallel graph."""
+        if (mark := (choice.step, id(choice.fork), choice.position)) not in self._taken:
+            self._taken[mark] = choice.taken()
+        return self._taken[mark]
 
     def after(self, name: str) -> Term | None:
         """The key's value after all the tasks, or None if they leave it alone."""
@@ -118,8 +129,9 @@ class Edge:
         """When this edge is taken, as conditions on the state that its source was given."""
         if self._conditions is None:
             conditions = tuple([t.completes for t in self.source.tasks if t.completes is not TRUE])
+            given = self.given if self.source.halts_after else None
             for choice in self.choices:
-                conditions += choice.taken(self.given if self.source.halts_after else None)
+                conditions += choice.taken(given) if given else self.source.taken(choice)
             self._conditions = conditions
         return self._conditions
 
@@ -139,6 +151,7 @@ class _Place(NamedTuple):
 class Supersteps:
     def __init__(self, workflow: Workflow) -> None:
         self._workflow = workflow
+        self._taken: _Taken = {}
         self.all: list[Superstep] = []  # In order of depth.
         self.of: dict[Step, list[Superstep]] = {}
         if workflow.start is None:
@@ -153,7 +166,7 @@ class Supersteps:
         self._places = [_Place((), frozenset(arrived))]
         self._turns: dict[tuple[str, ...], Turns | None] = {}
         self._edges_left = 8 * len(workflow.steps) + SPARE_EDGES
-        self.all.append(Superstep((workflow.start,), 0))
+        self.all.append(Superstep((workflow.start,), 0, self._taken))
         self.of[workflow.start] = self.all[:1]
         for superstep, place in zip(self.all, self._places):  # Both grow on the way.
             self._expand(superstep, place)
@@ -228,7 +241,7 @@ class Supersteps:
         superstep = self._known.get(place)
         if superstep is None and len(self.all) < 4 * len(self._rank) + SPARE_SUPERSTEPS:
             tasks = [self._workflow.steps[name] for name in place.tasks]
-            superstep = self._known[place] = Superstep(tasks, depth)
+            superstep = self._known[place] = Superstep(tasks, depth, self._taken)
             if place.turns:
                 superstep.aside = {*map(shown, (*place.turns.later, *place.turns.met))}
             self.all.append(superstep)

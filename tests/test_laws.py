@@ -206,7 +206,7 @@ def graph_of(edges):
 @seeded
 @given(EDGES, st.lists(st.sampled_from(NODES), unique=True, min_size=4))
 def test_components_are_those_of_networkx_that_hold_a_cycle(edges, inside):
-    supersteps = {name: Superstep([name], 0) for name in NODES}
+    supersteps = {name: Superstep([name], 0, {}) for name in NODES}
     for source, target in edges:
         supersteps[source].edges.append(Edge(supersteps[source], supersteps[target], ()))
     graph = graph_of(edges).subgraph(inside)

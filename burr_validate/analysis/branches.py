@@ -54,15 +54,17 @@ def _are_vetted(facts: Facts, name: str, test: Term, values: set[Term]) -> bool:
 
     Any other test on an unknown value, such as one for None, is a precaution that is meant.
     """
-    if not values or any(value.kind not in (None, str) for value in values):
-        return not values
+    if not values:
+        return True
+    if any(value.kind not in (None, str) for value in values):
+        return False
     own = all_of([each for each in conjuncts([test]) if _asks_for_label(each, name)])
     is_given = not values.isdisjoint(facts.ranges.sent.get(name, ()))
     if own is TRUE or is_given:
         return False
     return not any(
         facts.solver.possible((writer.completes, *when, substitute(own, {name: value}.get)))
-        for writer in (*facts.ranges.changers.get(name, ()), *facts.ranges.havocking)
+        for writer in facts.ranges.changing(name)
         for when, value in cases(writer.after(name) or key(name))
         if value in values
     )

@@ -91,13 +91,16 @@ class ValueRanges:
                     found.setdefault(name, []).append(value)
         return found
 
+    def changing(self, name: str) -> list[Step]:
+        """The steps that may change the key, whether or not they name it."""
+        return [*self.changers.get(name, ()), *self.havocking]
+
     def written(self, name: str) -> list[Term]:
         """Each value that some step gives the key."""
         found = self._written.get(name)
         if found is None:
-            steps = [*self.changers.get(name, ()), *self.havocking]
             given = name in (self._workflow.entry.caller_writes or ())
-            values = [value for step in steps if (value := step.after(name))]
+            values = [value for step in self.changing(name) if (value := step.after(name))]
             values += self.sent.get(name, ()) if isinstance(name, ScopedName) or given else ()
             options = (each for value in values for each in leaves(value))
             new = (each for each in options if each.op != "key" or each.tag != name)

@@ -123,8 +123,10 @@ def decides_shape(scope: ast.AST, statement: ast.stmt, at: tuple[int, int] | Non
 
 def _lends(arm: list[ast.stmt], scope: ast.AST) -> bool:
     """Whether it hands a builder to a helper, and then goes on to add to that builder."""
-    later = (call for call in _calls([scope], _SHAPING + tuple(FINISHERS)) if arm)
-    builders = {_root(call.func) for call in later if call.lineno > arm[-1].lineno} - {""}
+    if not arm:
+        return False
+    uses = _calls([scope], _SHAPING + FINISHERS)
+    builders = {_root(call.func) for call in uses if call.lineno > arm[-1].lineno} - {""}
     calls = (node for each in arm for node in within(each) if isinstance(node, ast.Call))
     given = (a for call in calls for a in (*call.args, *(word.value for word in call.keywords)))
     return any(ast.unparse(each) in builders for each in given)

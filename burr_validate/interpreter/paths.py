@@ -154,10 +154,11 @@ class Paths:
             stayed: set[int] = set()
             for path, taker in exits[mark:]:
                 tests = [test for test in path[_shared(path, start) :] if not _in(test, stayed)]
-                if self._lets_go(sum(test.size for test in tests)):
-                    tests = [lost(bool)]
+                tested = sum(test.size for test in tests)
+                if self._lets_go(tested):
+                    tests, tested = [lost(bool)], 0
                 left = all_of(tests)
-                self.spend(sum(test.size for test in tests) // _TESTED_SIZE)
+                self.spend(tested // _TESTED_SIZE)
                 size += len(path)
                 if left is TRUE:  # Only a handler for an error that we do not foresee gets here.
                     conditions += (lost(bool),)

@@ -13,7 +13,7 @@ from burr_validate.model.workflow import Hazard
 from burr_validate.syntax.files import Sources
 from burr_validate.terms.logic import spread
 from burr_validate.terms.names import PayloadKey
-from burr_validate.terms.stand_in import StandIn
+from burr_validate.terms.stand_in import StandIn, is_stand_in
 from burr_validate.terms.symbols import Origin
 from burr_validate.terms.term import ABSENT, TRUE, Term, const, key, lost, symbol
 
@@ -58,7 +58,7 @@ class _Inherited(Mapping[str, Term]):
 
 def _is_made_up(schema: Any) -> bool:
     if not isinstance(schema, type):
-        return issubclass(type(schema), StandIn)
+        return is_stand_in(schema)
     # Beside a model or a TypedDict, a stub is among the bases only as they were written.
     bases = (*schema.__bases__, *vars(schema).get("__orig_bases__", ()))
     return schema is StandIn or any(map(_is_made_up, bases))
@@ -84,7 +84,10 @@ class Schemas:
             if each.merges_messages and each.empty.kind is list
         )
         root = self.channels.get(ROOT)
-        self.is_root = root is not None
+        # A schema that is a stand-in, or extends one, has keys and reducers that are not known.
+        self.is_partial = any(map(_is_made_up, graph.schemas))
+        self.is_root = root is not None and not self.is_partial
+        self.takes_any_key = self.is_root or self.is_partial
         # The state is one value, such as a list of messages, that has no keys to miss.
         self.is_keyless = root is not None and (
             root.merges_messages
@@ -93,12 +96,7 @@ class Schemas:
         )
         # Beside the keys of a node's own schema, no node's update reaches a plain dict.
         is_mixed = self.is_root and len(self.channels) > 1
-        # A schema that is a stand-in, or extends one, has keys and reducers that are not known.
-        self.is_partial = any(map(_is_made_up, graph.schemas))
-        is_one_value = self.is_keyless or ROOT in self.reducers or is_mixed
-        self.is_opaque = is_one_value and not self.is_partial
-        self.is_root = self.is_root and not self.is_partial
-        self.takes_any_key = self.is_root or self.is_partial
+        self.is_opaque = self.is_root and (self.is_keyless or ROOT in self.reducers or is_mixed)
 
     def type_of(self, name: str) -> Any:
         return getattr(self.graph.channels.get(name), "typ", None)

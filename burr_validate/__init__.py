@@ -8,11 +8,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from burr_validate.builder import ApplicationBuilder, Graph, GraphBuilder, install
-    from burr_validate.checker import check
+    from burr_validate.api.builder import ApplicationBuilder, Graph, GraphBuilder, install
+    from burr_validate.api.checking import check
+    from burr_validate.diagnostics.report import GraphValidationError, Problem, Report
     from burr_validate.guarding.entry import guard
     from burr_validate.guarding.violation import StateViolation
-    from burr_validate.report import GraphValidationError, Problem, Report
 
 __all__ = [
     "ApplicationBuilder",
@@ -28,16 +28,16 @@ __all__ = [
 ]
 
 _HOMES = {
-    "ApplicationBuilder": "builder",
-    "Graph": "builder",
-    "GraphBuilder": "builder",
-    "GraphValidationError": "report",
-    "Problem": "report",
-    "Report": "report",
+    "ApplicationBuilder": "api.builder",
+    "Graph": "api.builder",
+    "GraphBuilder": "api.builder",
+    "GraphValidationError": "diagnostics.report",
+    "Problem": "diagnostics.report",
+    "Report": "diagnostics.report",
     "StateViolation": "guarding.violation",
-    "check": "checker",
+    "check": "api.checking",
     "guard": "guarding.entry",
-    "install": "builder",
+    "install": "api.builder",
 }
 
 if not TYPE_CHECKING:  # Hidden from type checkers, which would otherwise accept any name.

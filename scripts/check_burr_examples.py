@@ -19,10 +19,10 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from burr_validate.diagnostics.results import Failure
 from burr_validate.loading.jobs import Job, Named
 from burr_validate.loading.retrying import load
 from burr_validate.loading.steps import Steps
-from burr_validate.output.results import Failure
 
 APPS = (
     "deep-researcher",

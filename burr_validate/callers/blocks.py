@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
-from burr_validate.syntax.files import SourceFile
-from burr_validate.syntax.mutations import MUTATORS
+from burr_validate.project.files import SourceFile
+from burr_validate.project.mutations import MUTATORS
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 Path = tuple[int | None, ...]  # The items to take, one inside the other. None takes any.

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from burr_validate.callers.blocks import Order, order
 from burr_validate.callers.sites import CallSite
 from burr_validate.callers.values import App, way_to
-from burr_validate.entries import state_print
+from burr_validate.engine.entries import state_print
 from burr_validate.model.entry import Does, Entry
 
 _UNORDERED = Order(may_precede=True, dominates=False)

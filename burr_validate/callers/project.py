@@ -9,8 +9,8 @@ from pathlib import Path
 
 from burr_validate.callers.blocks import Block
 from burr_validate.callers.budget import PER_PARSED_CHARACTER, PER_SEARCHED_FILE, ReadingBudget
-from burr_validate.syntax.files import Sources, Unreadable
-from burr_validate.syntax.scopes import FRAMEWORKS
+from burr_validate.project.files import Sources, Unreadable
+from burr_validate.project.scopes import FRAMEWORKS
 
 _IMPORT = re.compile(r"\n[ \t]*(?:from +(\.*)([\w.]*) +import +(\([^)]*\)|.*)|import +(.*))")
 _CALLED = re.compile(r"\b(\w+)\(")

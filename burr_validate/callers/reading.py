@@ -18,7 +18,7 @@ from burr_validate.frameworks.hooks.arguments import Arguments
 from burr_validate.interpreter import api
 from burr_validate.interpreter.api import Execution
 from burr_validate.model.entry import Method, ResultRead
-from burr_validate.syntax.files import Sources
+from burr_validate.project.files import Sources
 
 _MOST_HELPERS = 16  # That are followed for one call.
 

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from burr_validate.callers.blocks import Block, inner_lists, last_name, own_nodes
-from burr_validate.syntax.mutations import MUTATORS
+from burr_validate.project.mutations import MUTATORS
 
 _JUMPS = (ast.Return, ast.Raise, ast.Break, ast.Continue)
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Import, ast.ImportFrom)

@@ -14,12 +14,12 @@ from burr_validate.callers.reading import CallReader
 from burr_validate.callers.resolver import Resolver
 from burr_validate.callers.sites import CallSite, SiteFinder
 from burr_validate.callers.ties import LoadedApp, Tie, ties_of
-from burr_validate.entries import call_print, state_print
+from burr_validate.diagnostics.plain import short_path
+from burr_validate.diagnostics.span import Span, file_and_cell
+from burr_validate.engine.entries import call_print, state_print
 from burr_validate.frameworks.hooks import Hooks
 from burr_validate.model.entry import Does, Entry, Method
-from burr_validate.model.span import Span, file_and_cell
-from burr_validate.output.plain import short_path
-from burr_validate.syntax.files import Sources
+from burr_validate.project.files import Sources
 from burr_validate.terms.term import NONE, symbol
 
 _TOO_MUCH = "There is too much code near this app to read it all, so some calls are not judged."

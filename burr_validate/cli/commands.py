@@ -9,12 +9,12 @@ from importlib import import_module
 from pathlib import Path
 
 from burr_validate.cli.running import flags_of, one_app, results_of
-from burr_validate.errors import UsageError
-from burr_validate.filtering.selection import baseline_file, without_ignored_files
-from burr_validate.options import Draft
-from burr_validate.output.plain import counted, printable
-from burr_validate.output.results import Results
-from burr_validate.settings import FAIL_ON, Settings, load_settings, rule_faults
+from burr_validate.config.options import Draft
+from burr_validate.config.settings import FAIL_ON, Settings, load_settings, rule_faults
+from burr_validate.diagnostics.plain import counted, printable
+from burr_validate.diagnostics.results import Results
+from burr_validate.support.errors import UsageError
+from burr_validate.workspace.selection import baseline_file, without_ignored_files
 
 _FORMATS = {"text": "terminal", "json": "json_format", "github": "github", "sarif": "sarif"}
 
@@ -51,7 +51,7 @@ def _baseline_step(
     path = Path(arguments.write_baseline) if is_new else baseline_file(settings, arguments.baseline)
     if path is None:
         return lambda results: results
-    from burr_validate.filtering import baseline
+    from burr_validate.workspace import baseline
 
     if not is_new:
         return partial(baseline.without_baseline, baseline=baseline.load_baseline(path), path=path)
@@ -102,7 +102,9 @@ def draw(arguments: argparse.Namespace) -> int:
 def snapshot(arguments: argparse.Namespace) -> int:
     # The configured snapshot may be the very file that this is about to write.
     flags = {**flags_of(arguments), "saved": "", "against": Draft.WANTED}
-    results = results_of(arguments, load_settings(Path.cwd()), flags, "burr_validate.output.plain")
+    results = results_of(
+        arguments, load_settings(Path.cwd()), flags, "burr_validate.diagnostics.plain"
+    )
     print(one_app(results).report._view.snapshot)
     return 0
 

@@ -6,12 +6,12 @@ import sys
 from pathlib import Path
 
 from burr_validate.cli.running import flags_of, one_app, results_of
-from burr_validate.errors import UsageError
+from burr_validate.config.options import Draft
+from burr_validate.config.settings import load_settings
+from burr_validate.diagnostics.plain import printable
 from burr_validate.frameworks.registry import FRAMEWORKS
-from burr_validate.options import Draft
-from burr_validate.output.plain import printable
-from burr_validate.settings import load_settings
-from burr_validate.syntax.layout import has_py_suffix
+from burr_validate.project.layout import has_py_suffix
+from burr_validate.support.errors import UsageError
 
 
 def contract(arguments: argparse.Namespace) -> int:

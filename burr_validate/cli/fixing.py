@@ -5,11 +5,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from burr_validate.diagnostics.plain import counted, printable
+from burr_validate.diagnostics.report import Problem
+from burr_validate.diagnostics.results import Results
 from burr_validate.fixes.applying import NotFixed, Rewrite, by_file, rewrite_of
-from burr_validate.output.plain import counted, printable
-from burr_validate.output.results import Results
-from burr_validate.report import Problem
-from burr_validate.syntax.layout import project_root, shown
+from burr_validate.project.layout import project_root, shown
 
 _MOST_PASSES = 5  # One repair may wait for another, or bring another problem to light.
 

@@ -11,8 +11,8 @@ from collections.abc import Iterable, Sequence
 from importlib import import_module
 from typing import Any
 
+from burr_validate.config.options import OPTIONS, BuildOptions, Takes
 from burr_validate.frameworks.registry import FRAMEWORKS
-from burr_validate.options import OPTIONS, BuildOptions, Takes
 
 _OF_OUTPUT = (errno.EPIPE, errno.ENOSPC, errno.EBADF, errno.EIO, errno.EFBIG, errno.EDQUOT)
 _TARGET = "`file.py:name`, `module:name`, a file, a notebook or a folder"
@@ -27,7 +27,7 @@ class _Version(argparse.Action):
 
 
 def _seconds(text: str) -> float:
-    from burr_validate.settings import MAX_SECONDS, is_seconds
+    from burr_validate.config.settings import MAX_SECONDS, is_seconds
 
     try:
         if is_seconds(float(text)):
@@ -173,7 +173,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _run(arguments: argparse.Namespace) -> int:
-    from burr_validate.errors import UsageError
+    from burr_validate.support.errors import UsageError
 
     if sys.stdout is None:
         return _refuse("the report cannot be written: standard output is closed")
@@ -198,7 +198,7 @@ def _run(arguments: argparse.Namespace) -> int:
 
 
 def _refuse(*messages: str) -> int:
-    from burr_validate.output.plain import printable
+    from burr_validate.diagnostics.plain import printable
 
     for line in (line for message in messages for line in message.split("\n")):
         print(f"burr-validate: error: {printable(line)}", file=sys.stderr)

@@ -7,15 +7,15 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from burr_validate.discovery.targets import Plan
-from burr_validate.errors import UsageError
-from burr_validate.loading.merge import merge
-from burr_validate.loading.pool import check_files
-from burr_validate.options import OPTIONS, anchored
-from burr_validate.output.progress import left_to_children, progress
-from burr_validate.output.results import AppResult, Failure, Results
-from burr_validate.settings import Settings, rule_faults
-from burr_validate.syntax.layout import shown
+from burr_validate.config.options import OPTIONS, anchored
+from burr_validate.config.settings import Settings, rule_faults
+from burr_validate.diagnostics.results import AppResult, Failure, Results
+from burr_validate.project.layout import shown
+from burr_validate.support.errors import UsageError
+from burr_validate.support.progress import left_to_children, progress
+from burr_validate.workspace.merge import merge
+from burr_validate.workspace.pool import check_files
+from burr_validate.workspace.targets import Plan
 
 
 def flags_of(arguments: argparse.Namespace) -> dict[str, Any]:

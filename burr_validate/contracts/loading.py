@@ -11,11 +11,11 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any
 
-from burr_validate.documents import UnreadableDocument, read_document
-from burr_validate.errors import UnusableSource
+from burr_validate.diagnostics.plain import printable
 from burr_validate.model.contract import Contract, Gate
-from burr_validate.output.plain import printable
-from burr_validate.spelling import Speller
+from burr_validate.support.documents import UnreadableDocument, read_document
+from burr_validate.support.errors import UnusableSource
+from burr_validate.support.spelling import Speller
 
 VERSION = 2
 MAX_STEPS = 10_000

@@ -7,10 +7,10 @@ from collections.abc import Collection, Iterable, Sequence
 from itertools import zip_longest
 
 from burr_validate.analysis.facts import Facts
+from burr_validate.diagnostics.plain import printable
 from burr_validate.frameworks.scaffolding import EmptyAction, Scaffolder
 from burr_validate.model.contract import Contract
 from burr_validate.model.workflow import Fork, Route, Step, Workflow
-from burr_validate.output.plain import printable
 from burr_validate.rules import contract_mismatch, gate_bypass
 from burr_validate.terms.algebra import truthy
 from burr_validate.terms.term import key, symbol

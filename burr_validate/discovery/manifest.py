@@ -7,8 +7,8 @@ import re
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from burr_validate.errors import UsageError
-from burr_validate.settings import read_document
+from burr_validate.config.settings import read_document
+from burr_validate.support.errors import UsageError
 
 NAME = "langgraph.json"
 

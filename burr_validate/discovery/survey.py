@@ -4,6 +4,7 @@ import ast
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from burr_validate.diagnostics.span import file_and_cell
 from burr_validate.discovery.trails import (
     CHAINED,
     FINISHERS,
@@ -18,8 +19,7 @@ from burr_validate.discovery.trails import (
     makes_builder,
     trail,
 )
-from burr_validate.model.span import file_and_cell
-from burr_validate.syntax.scopes import Function, Scope, Value, bases, meanings
+from burr_validate.project.scopes import Function, Scope, Value, bases, meanings
 
 # A file that has none of these words builds no app, so it need not be parsed.
 CLUES = (

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 from weakref import WeakKeyDictionary
 
-from burr_validate.syntax.scopes import Function, Scope, Value, bases, meanings
+from burr_validate.project.scopes import Function, Scope, Value, bases, meanings
 
 MAKERS = {
     "burr": ("ApplicationBuilder", "GraphBuilder"),

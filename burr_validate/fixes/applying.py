@@ -10,10 +10,10 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from burr_validate.documents import write_atomically
-from burr_validate.model.span import Edit
-from burr_validate.report import Problem, Repair
-from burr_validate.syntax.layout import is_installed, shown
+from burr_validate.diagnostics.report import Problem, Repair
+from burr_validate.diagnostics.span import Edit
+from burr_validate.project.layout import is_installed, shown
+from burr_validate.support.documents import write_atomically
 
 _LINE_END = re.compile(r"\r\n|\r|\n")
 

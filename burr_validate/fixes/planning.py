@@ -7,13 +7,13 @@ from functools import cached_property
 from typing import NamedTuple
 
 from burr_validate.analysis.facts import Facts
+from burr_validate.diagnostics.report import Problem, Repair
+from burr_validate.diagnostics.span import Edit, Span, file_and_cell
 from burr_validate.fixes import safety, syntax
 from burr_validate.fixes.applying import digest
-from burr_validate.model.span import Edit, Span, file_and_cell
 from burr_validate.model.workflow import Fault, Step
-from burr_validate.report import Problem, Repair
-from burr_validate.spelling import Speller
-from burr_validate.syntax.files import SourceFile, Sources, Unreadable
+from burr_validate.project.files import SourceFile, Sources, Unreadable
+from burr_validate.support.spelling import Speller
 from burr_validate.terms.term import ABSENT
 
 _DECLARED: dict[str, syntax.Declared] = {"undeclared-write": "writes", "undeclared-read": "reads"}

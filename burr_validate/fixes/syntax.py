@@ -4,8 +4,8 @@ import ast
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
-from burr_validate.model.span import Edit, Span
-from burr_validate.syntax.files import SourceFile
+from burr_validate.diagnostics.span import Edit, Span
+from burr_validate.project.files import SourceFile
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 Declared = Literal["reads", "writes"]

@@ -13,8 +13,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote
 
-from burr_validate.errors import UnusableSource
-from burr_validate.syntax.layout import shown
+from burr_validate.project.layout import shown
+from burr_validate.support.errors import UnusableSource
 
 BATCH = 500  # Rows for each statement. A writer waits for one statement at the most.
 _URL = re.compile(r"([a-z][a-z0-9]*)(?:\+\w+)?://", re.IGNORECASE)

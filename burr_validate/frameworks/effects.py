@@ -5,11 +5,11 @@ from collections.abc import Mapping
 from types import FunctionType, MethodType
 from typing import Any
 
+from burr_validate.diagnostics.span import Span
 from burr_validate.interpreter.api import Execution, Heap, Snapshot, is_coroutine
 from burr_validate.interpreter.lazy import is_generator
 from burr_validate.interpreter.objects import Closure
 from burr_validate.interpreter.wrappers import layers
-from burr_validate.model.span import Span
 from burr_validate.model.workflow import Fault, Hazard, Step, Write
 from burr_validate.terms.logic import cases, negate
 from burr_validate.terms.names import ScopedName

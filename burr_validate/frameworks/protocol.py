@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from burr_validate.frameworks.scaffolding import Scaffolder
     from burr_validate.model.entry import Entry
     from burr_validate.model.workflow import Workflow
-    from burr_validate.syntax.files import Sources
+    from burr_validate.project.files import Sources
 
 
 class Reader(Protocol):

@@ -3,13 +3,13 @@
 from collections.abc import Collection, Iterable
 from typing import Any, Literal, TypeVar
 
+from burr_validate.config.options import names
 from burr_validate.frameworks.guard_protocol import Guarder
 from burr_validate.frameworks.registry import imported
 from burr_validate.guarding.policy import FieldPolicy
 from burr_validate.guarding.schema import fields_in, is_schema
 from burr_validate.guarding.strict import Parsing
-from burr_validate.options import names
-from burr_validate.spelling import Speller
+from burr_validate.support.spelling import Speller
 
 Target = TypeVar("Target")
 

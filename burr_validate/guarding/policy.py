@@ -7,7 +7,7 @@ from burr_validate.guarding.schema import Field, fields_in
 from burr_validate.guarding.snapshots import Histories
 from burr_validate.guarding.strict import Parsing
 from burr_validate.guarding.watch import ActionWatch
-from burr_validate.spelling import Speller
+from burr_validate.support.spelling import Speller
 
 
 class FieldPolicy:

@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterator, Mapping
 from operator import is_
 from typing import TYPE_CHECKING, Any, NoReturn
 
+from burr_validate.diagnostics.plain import printable
 from burr_validate.frameworks.guard_protocol import Reduction, Trial
 from burr_validate.guarding.schema import Complaint
 from burr_validate.guarding.snapshots import KeySnapshot, ValueSnapshot
 from burr_validate.guarding.values import ATOMS, detached, same
 from burr_validate.guarding.violation import StateViolation, clipped, shortened
-from burr_validate.output.plain import printable
 
 if TYPE_CHECKING:
     from burr_validate.guarding.policy import FieldPolicy

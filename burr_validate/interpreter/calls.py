@@ -27,7 +27,7 @@ from burr_validate.interpreter.libraries import registry
 from burr_validate.interpreter.machine import Interpreter, Modelled
 from burr_validate.interpreter.objects import BoundMethod, Closure, Partial
 from burr_validate.interpreter.records import Record
-from burr_validate.syntax.files import SourceFile, Unreadable, library_of
+from burr_validate.project.files import SourceFile, Unreadable, library_of
 from burr_validate.terms.stand_in import StandIn
 from burr_validate.terms.term import Box, Term, lift, live, symbol
 

@@ -18,7 +18,7 @@ from burr_validate.interpreter.frames import NO_KEYWORDS, UNKNOWN_ARGUMENTS, Cal
 from burr_validate.interpreter.libraries.typing_forms import resolve
 from burr_validate.interpreter.machine import Control, Interpreter, Modelled, ModelledFunction
 from burr_validate.interpreter.objects import Closure, Partial
-from burr_validate.syntax.files import FunctionNode, library_of
+from burr_validate.project.files import FunctionNode, library_of
 from burr_validate.terms.term import ABSENT, Term, leaves, live, lost, symbol
 
 _POINTER = "stands_for"  # The attribute of an empty method that holds its closure.

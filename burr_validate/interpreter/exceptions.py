@@ -4,11 +4,11 @@ import ast
 import contextlib
 from collections.abc import Callable
 
+from burr_validate.diagnostics.span import Span
 from burr_validate.interpreter import variables
 from burr_validate.interpreter.frames import Handler, Heap, PathEnds, Raised, Snapshot, TryBlock
 from burr_validate.interpreter.machine import Interpreter
 from burr_validate.interpreter.values import content, record_of, test
-from burr_validate.model.span import Span
 from burr_validate.model.workflow import Cause, Fault
 from burr_validate.terms.logic import all_of, any_of, choose
 from burr_validate.terms.symbols import Source

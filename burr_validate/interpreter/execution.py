@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from types import FunctionType
 from typing import Any
 
+from burr_validate.diagnostics.span import Span
 from burr_validate.interpreter import (
     calls,
     expressions,
@@ -26,9 +27,8 @@ from burr_validate.interpreter.machine import (
     TooComplex,
 )
 from burr_validate.interpreter.wrappers import innermost
-from burr_validate.model.span import Span
 from burr_validate.model.workflow import Fault, Gap
-from burr_validate.syntax.files import FunctionNode, SourceFile, Sources, Unreadable, library_of
+from burr_validate.project.files import FunctionNode, SourceFile, Sources, Unreadable, library_of
 from burr_validate.terms.logic import all_of
 from burr_validate.terms.term import PathCondition, Term, live
 

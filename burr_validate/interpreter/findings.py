@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from burr_validate.model.span import Span
+from burr_validate.diagnostics.span import Span
 from burr_validate.model.workflow import Gap, Hazard
 from burr_validate.terms.term import PathCondition
 

@@ -5,10 +5,10 @@ from collections.abc import Callable, Sequence
 from types import FunctionType
 from typing import NamedTuple
 
+from burr_validate.diagnostics.span import Span
 from burr_validate.interpreter.records import Record
-from burr_validate.model.span import Span
 from burr_validate.model.workflow import Hazard
-from burr_validate.syntax.files import SourceFile
+from burr_validate.project.files import SourceFile
 from burr_validate.terms.term import NONE, PathCondition, Term, lost
 
 Cell = Record | Term

@@ -6,14 +6,14 @@ from collections.abc import Callable
 from types import FunctionType
 from typing import NamedTuple
 
+from burr_validate.diagnostics.span import Span
 from burr_validate.interpreter import access, objects, values, variables
 from burr_validate.interpreter.frames import UNKNOWN_ARGUMENTS, Call, Frame, Snapshot
 from burr_validate.interpreter.lazy import NO_ITEMS, YIELDS, Consumer, Kind, Suspended
 from burr_validate.interpreter.machine import Interpreter, Pending
 from burr_validate.interpreter.objects import Closure
 from burr_validate.interpreter.records import shadow
-from burr_validate.model.span import Span
-from burr_validate.syntax.files import FunctionNode
+from burr_validate.project.files import FunctionNode
 from burr_validate.terms.term import Term, live, lost, sequence, symbol
 
 _GENERATOR = inspect.CO_GENERATOR | inspect.CO_ASYNC_GENERATOR

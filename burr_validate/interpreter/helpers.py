@@ -9,7 +9,7 @@ from burr_validate.interpreter.functions import Body
 from burr_validate.interpreter.lazy import Consumer
 from burr_validate.interpreter.libraries import hints
 from burr_validate.interpreter.machine import Interpreter, Remembered
-from burr_validate.syntax.files import Unreadable, library_of
+from burr_validate.project.files import Unreadable, library_of
 from burr_validate.terms.names import RunConstant
 from burr_validate.terms.term import LOCAL, Box, Term, live, lost
 

@@ -11,7 +11,7 @@ from burr_validate.interpreter.objects import choices_of
 from burr_validate.interpreter.records import Record
 from burr_validate.interpreter.values import content, freeze, needs_value, record_of
 from burr_validate.interpreter.wrappers import class_function
-from burr_validate.syntax.files import library_of
+from burr_validate.project.files import library_of
 from burr_validate.terms import algebra
 from burr_validate.terms.algebra import ONE, ZERO, is_absent
 from burr_validate.terms.logic import all_of, choose, negate

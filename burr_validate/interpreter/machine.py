@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from types import CodeType
 from typing import Any, NamedTuple
 
+from burr_validate.diagnostics.span import Span
 from burr_validate.interpreter.findings import BodyFindings, Extent
 from burr_validate.interpreter.frames import (
     NO_KEYWORDS,
@@ -22,9 +23,8 @@ from burr_validate.interpreter.frames import (
 )
 from burr_validate.interpreter.paths import FUEL, MUTATED, Paths
 from burr_validate.interpreter.records import Record
-from burr_validate.model.span import Span
 from burr_validate.model.workflow import Cause, Fault, Gap, Hazard
-from burr_validate.syntax.files import Sources
+from burr_validate.project.files import Sources
 from burr_validate.terms.logic import negate
 from burr_validate.terms.symbols import Source
 from burr_validate.terms.term import FALSE, TRUE, PathCondition, Term, live, lost

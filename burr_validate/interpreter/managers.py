@@ -9,14 +9,14 @@ from collections.abc import Callable
 from types import FunctionType
 from typing import Any, cast
 
+from burr_validate.diagnostics.span import Span
 from burr_validate.interpreter import classes, exceptions, lazy, methods, objects, turns, wrappers
 from burr_validate.interpreter.exceptions import EVERYTHING, Errors
 from burr_validate.interpreter.frames import NO_KEYWORDS, Call, Handler
 from burr_validate.interpreter.machine import Control, Interpreter, Modelled, ModelledFunction
 from burr_validate.interpreter.records import Record
 from burr_validate.interpreter.values import needs_value, record_of, test
-from burr_validate.model.span import Span
-from burr_validate.syntax.files import Unreadable, library_of
+from burr_validate.project.files import Unreadable, library_of
 from burr_validate.terms.term import NONE, Term, lift, live, lost, sequence, symbol
 
 Block = Callable[[Term], object]  # It is given what `as` binds.

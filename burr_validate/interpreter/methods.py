@@ -13,7 +13,7 @@ from burr_validate.interpreter.libraries.table import source
 from burr_validate.interpreter.machine import Call, Interpreter
 from burr_validate.interpreter.records import Record
 from burr_validate.interpreter.values import content, freeze, needs_value, record_of
-from burr_validate.syntax.mutations import MUTATORS
+from burr_validate.project.mutations import MUTATORS
 from burr_validate.terms import algebra
 from burr_validate.terms.concrete import PURE_METHODS, is_pure_method
 from burr_validate.terms.functions import class_of

@@ -32,7 +32,7 @@ from burr_validate.interpreter.libraries.introspection import (
 from burr_validate.interpreter.libraries.typing_forms import annotation_of, choices_of
 from burr_validate.interpreter.machine import NO_KEYWORDS, Call, Frame, Interpreter, Modelled
 from burr_validate.interpreter.wrappers import wrapped_by
-from burr_validate.syntax.files import SourceFile, Unreadable, library_of
+from burr_validate.project.files import SourceFile, Unreadable, library_of
 from burr_validate.terms.shapes import ANY, Shape, defines, own_attributes
 from burr_validate.terms.stand_in import StandIn
 from burr_validate.terms.symbols import Origin, Source

@@ -6,9 +6,9 @@ the length of a body, not with its number of paths.
 
 from collections.abc import Callable, Sequence
 
+from burr_validate.diagnostics.span import Span
 from burr_validate.interpreter.frames import Cell, Frame, Heap, PathEnds, Snapshot, TooComplex
 from burr_validate.interpreter.records import Record, View, blend
-from burr_validate.model.span import Span
 from burr_validate.terms.logic import all_of, any_of, choose, negate, one_of
 from burr_validate.terms.rewriting import compact
 from burr_validate.terms.term import (

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Mapping
 from typing import Any, Literal, NamedTuple
 
-from burr_validate.model.span import Span
+from burr_validate.diagnostics.span import Span
 from burr_validate.terms.algebra import is_absent
 from burr_validate.terms.logic import choose
 from burr_validate.terms.term import ABSENT, FALSE, TRUE, Term, key, lost

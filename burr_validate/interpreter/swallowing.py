@@ -3,10 +3,10 @@
 import ast
 from typing import NamedTuple
 
+from burr_validate.diagnostics.span import Span
 from burr_validate.interpreter.exceptions import run_handler
 from burr_validate.interpreter.frames import Handler, Raised, TryBlock
 from burr_validate.interpreter.machine import Interpreter
-from burr_validate.model.span import Span
 from burr_validate.model.workflow import Fault, Hazard
 from burr_validate.terms.logic import all_of, any_of, negate
 from burr_validate.terms.term import FALSE, TRUE, PathCondition, Term, lost, symbol

@@ -12,7 +12,7 @@ from importlib.util import resolve_name
 from types import CodeType, FunctionType
 from typing import Any, NamedTuple
 
-from burr_validate.syntax.files import SourceFile, Sources, Unreadable, library_of
+from burr_validate.project.files import SourceFile, Sources, Unreadable, library_of
 from burr_validate.terms.shapes import own_attributes
 from burr_validate.terms.stand_in import StandIn
 

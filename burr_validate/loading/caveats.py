@@ -5,17 +5,17 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from burr_validate.diagnostics.report import Problem, Report, Unchecked
+from burr_validate.diagnostics.results import Failure
+from burr_validate.diagnostics.span import Location
 from burr_validate.discovery.wiring import decides_shape, is_shaped_by
 from burr_validate.loading.jobs import Checked, Outcome
 from burr_validate.loading.lacks import Lack, Missing, StandInLog
 from burr_validate.loading.recorder import Build
 from burr_validate.loading.scalars import marked
 from burr_validate.loading.spots import spot_at
-from burr_validate.model.span import Location
-from burr_validate.output.results import Failure
-from burr_validate.report import Problem, Report, Unchecked
-from burr_validate.syntax.layout import shown
-from burr_validate.syntax.scopes import Workspace
+from burr_validate.project.layout import shown
+from burr_validate.project.scopes import Workspace
 from burr_validate.terms.stand_in import MARK
 
 # These rules judge one action alone, so what they find holds in any shape of graph.

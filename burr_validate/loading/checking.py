@@ -6,16 +6,16 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from burr_validate.callers.survey import Callers
-from burr_validate.errors import UnusableSource
+from burr_validate.config.options import OPTIONS, Options, layered, normalised
+from burr_validate.diagnostics.report import Report
+from burr_validate.diagnostics.results import Failure
+from burr_validate.diagnostics.span import Span
 from burr_validate.loading.failures import describe
 from burr_validate.loading.jobs import Checked, Job, Outcome
 from burr_validate.loading.loaded import Loaded
 from burr_validate.loading.recorder import Build
 from burr_validate.loading.steps import GivenUp
-from burr_validate.model.span import Span
-from burr_validate.options import OPTIONS, Options, layered, normalised
-from burr_validate.output.results import Failure
-from burr_validate.report import Report
+from burr_validate.support.errors import UnusableSource
 from burr_validate.terms.stand_in import MARK
 
 _OPEN_STATE = "A stand-in may hide keys of the initial state, so each key read counts as seeded."
@@ -96,7 +96,7 @@ def _unknown_keys(build: Build) -> list[str]:
 
 
 def _check(build: Build, twins: Sequence[Build], callers: Callers, job: Job) -> Checked:
-    from burr_validate.checker import check_app
+    from burr_validate.engine.checking import check_app
 
     began = time.process_time()
     calls = callers.entries(twins)

@@ -7,8 +7,8 @@ from types import CodeType
 from typing import Any
 
 from burr_validate.loading.rewriting import Rewriting
-from burr_validate.syntax.layout import is_installed
-from burr_validate.syntax.scopes import Workspace
+from burr_validate.project.layout import is_installed
+from burr_validate.project.scopes import Workspace
 
 
 class Compiler:

@@ -21,7 +21,7 @@ from burr_validate.loading.remedies import Cure, Remedies, Weak
 from burr_validate.loading.rewriting import weak_point
 from burr_validate.loading.spots import Spot, spot_at
 from burr_validate.loading.stubs import missing_module
-from burr_validate.syntax.layout import is_installed
+from burr_validate.project.layout import is_installed
 
 _CREDENTIAL = re.compile(r"KEY|TOKEN|SECRET|PASSWORD|CREDENTIAL", re.IGNORECASE)
 _SETTING = re.compile(rf"{_CREDENTIAL.pattern}|UR[LI]|ENDPOINT|HOST|DSN|MODEL", re.IGNORECASE)

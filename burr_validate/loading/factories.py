@@ -13,7 +13,7 @@ from burr_validate.loading.lacks import Lack, Missing, Provenance, StandInLog
 from burr_validate.loading.scalars import marked, scalar
 from burr_validate.loading.scratch import scratch_folder
 from burr_validate.loading.stand_ins import Stub
-from burr_validate.syntax.layout import is_installed
+from burr_validate.project.layout import is_installed
 from burr_validate.terms.stand_in import StandIn
 
 _SCALARS: dict[Any, int | float] = {int: 1, bool: 1, float: 1.0}

@@ -4,15 +4,15 @@ import sys
 import traceback
 from collections.abc import Sequence
 
+from burr_validate.diagnostics.results import Failure
 from burr_validate.loading.factories import BadArguments
 from burr_validate.loading.jobs import Job
 from burr_validate.loading.lacks import Missing, StandInLog
 from burr_validate.loading.newer_python import needed_version
 from burr_validate.loading.secrets import Secrets
 from burr_validate.loading.stubs import can_stub, missing_module
-from burr_validate.output.results import Failure
-from burr_validate.syntax.layout import is_installed, shown
-from burr_validate.syntax.notebooks import BrokenNotebook
+from burr_validate.project.layout import is_installed, shown
+from burr_validate.project.notebooks import BrokenNotebook
 
 _GUARD = 'move that code under `if __name__ == "__main__":`'
 _EXCLUDE = "`exclude` in [tool.burr-validate] leaves a file out of a folder"

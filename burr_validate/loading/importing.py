@@ -12,7 +12,7 @@ from types import FrameType, ModuleType
 
 from burr_validate.frameworks import registry
 from burr_validate.loading.jobs import Job
-from burr_validate.syntax.layout import (
+from burr_validate.project.layout import (
     find_module,
     has_py_suffix,
     import_roots,
@@ -20,7 +20,7 @@ from burr_validate.syntax.layout import (
     package_base,
     project_root,
 )
-from burr_validate.syntax.scopes import FRAMEWORKS
+from burr_validate.project.scopes import FRAMEWORKS
 
 
 class Importer:

@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from burr_validate.diagnostics.report import Report
+from burr_validate.diagnostics.results import Failure
 from burr_validate.frameworks.fingerprints import Fingerprint
 from burr_validate.loading.remedies import Remedies
 from burr_validate.loading.secrets import Secrets
-from burr_validate.output.results import Failure
-from burr_validate.report import Report
-from burr_validate.syntax.scopes import Workspace
+from burr_validate.project.scopes import Workspace
 
 
 class Named(NamedTuple):

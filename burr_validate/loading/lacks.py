@@ -114,6 +114,6 @@ class Provenance(NamedTuple):
 
 def outward(frame: FrameType | None) -> Iterator[FrameType]:
     """The frame and its callers, as far as the start of the child process."""
-    while frame and frame.f_globals.get("__name__") != "burr_validate.loading.pool":
+    while frame and frame.f_globals.get("__name__") != "burr_validate.workspace.pool":
         yield frame
         frame = frame.f_back

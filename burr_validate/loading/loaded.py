@@ -4,10 +4,10 @@ import contextlib
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from burr_validate.diagnostics.results import Failure
 from burr_validate.loading.caveats import ShapeChoice
 from burr_validate.loading.recorder import Build
 from burr_validate.loading.steps import Steps, Task, WorkStep
-from burr_validate.output.results import Failure
 
 
 class Loaded(NamedTuple):

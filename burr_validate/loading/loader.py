@@ -4,6 +4,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from burr_validate.diagnostics.results import Failure
+from burr_validate.diagnostics.span import file_and_cell
 from burr_validate.discovery.survey import AppSource
 from burr_validate.frameworks.registry import FRAMEWORKS, imported
 from burr_validate.loading import factories
@@ -14,10 +16,8 @@ from burr_validate.loading.recorder import Build
 from burr_validate.loading.running import LoadAttempt, Runner
 from burr_validate.loading.stand_ins import Stub
 from burr_validate.loading.stubs import can_stub, is_importable
-from burr_validate.model.span import file_and_cell
-from burr_validate.output.results import Failure
-from burr_validate.spelling import Speller
-from burr_validate.syntax.layout import is_installed, shown
+from burr_validate.project.layout import is_installed, shown
+from burr_validate.support.spelling import Speller
 
 NO_APP_HINT = (
     "name a Burr or LangGraph builder, graph, application or factory, as in `file.py:name`"

@@ -6,9 +6,9 @@ import sys
 import tomllib
 from pathlib import Path
 
-from burr_validate.errors import UsageError
-from burr_validate.settings import read_document
-from burr_validate.syntax.layout import project_root
+from burr_validate.config.settings import read_document
+from burr_validate.project.layout import project_root
+from burr_validate.support.errors import UsageError
 
 # A line of syntax, and the minor version of Python 3 that brought it.
 _SYNTAX = {

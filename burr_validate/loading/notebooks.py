@@ -20,8 +20,8 @@ from burr_validate.loading.recorder import Build, Recorder
 from burr_validate.loading.rewriting import Rewriting
 from burr_validate.loading.stand_ins import Stub
 from burr_validate.loading.steps import OutOfTime
-from burr_validate.syntax.notebooks import read_cells
-from burr_validate.syntax.versions import parse
+from burr_validate.project.notebooks import read_cells
+from burr_validate.project.versions import parse
 
 _DEFINITIONS = (ast.Import, ast.ImportFrom, ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _OF_MISSING_DATA = (AttributeError, LookupError, TypeError, ValueError)

@@ -76,7 +76,7 @@ class Recorder:
             when_imported(framework.module, partial(self._watch, framework))
         # `build(validate=...)` would refuse a broken app before it could be recorded.
         when_imported(
-            "burr_validate.builder", lambda it: setattr(it, "_before_build", lambda *_: None)
+            "burr_validate.api.builder", lambda it: setattr(it, "_before_build", lambda *_: None)
         )
 
     def _watch(self, framework: Framework, _: ModuleType) -> None:
@@ -96,7 +96,7 @@ class Recorder:
     def frames(self, start: FrameType | None = None) -> Iterator[FrameType]:
         """The user's frames, innermost first."""
         frame = start or inspect.currentframe()
-        while frame and frame.f_globals.get("__name__") != "burr_validate.loading.pool":
+        while frame and frame.f_globals.get("__name__") != "burr_validate.workspace.pool":
             if self._is_own(frame):
                 yield frame
             frame = frame.f_back

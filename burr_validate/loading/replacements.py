@@ -24,7 +24,7 @@ from burr_validate.loading.lacks import StandInLog
 from burr_validate.loading.network import Network
 from burr_validate.loading.rewriting import Rewriting
 from burr_validate.loading.stubs import Stubs
-from burr_validate.syntax.files import STAND_IN_HOOK
+from burr_validate.project.files import STAND_IN_HOOK
 
 Wrapper = Callable[[Any], Any]  # Is given what is there, and gives what takes its place.
 

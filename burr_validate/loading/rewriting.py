@@ -14,8 +14,8 @@ from typing import Any
 from burr_validate.loading.lacks import Lack, Position, StandInLog
 from burr_validate.loading.remedies import Weak
 from burr_validate.loading.stand_ins import MOST_CALLS, Stub, left_in_place
-from burr_validate.syntax.files import STAND_IN_HOOK
-from burr_validate.syntax.versions import Version, codes_in, parse
+from burr_validate.project.files import STAND_IN_HOOK
+from burr_validate.project.versions import Version, codes_in, parse
 
 
 def weak_point(file: str, node: Any, error: BaseException, lack: Lack) -> Weak:

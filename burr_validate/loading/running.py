@@ -11,6 +11,7 @@ from functools import cached_property
 from types import FrameType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 
+from burr_validate.diagnostics.results import Failure
 from burr_validate.discovery.survey import is_main, survey_of
 from burr_validate.loading import factories
 from burr_validate.loading.compiling import Compiler
@@ -27,9 +28,8 @@ from burr_validate.loading.rewriting import Rewriting
 from burr_validate.loading.spots import spot_at
 from burr_validate.loading.steps import GivenUp, Steps, Task, WorkStep
 from burr_validate.loading.stubs import Stubs
-from burr_validate.output.results import Failure
-from burr_validate.syntax.layout import is_installed, is_notebook
-from burr_validate.syntax.scopes import Function
+from burr_validate.project.layout import is_installed, is_notebook
+from burr_validate.project.scopes import Function
 
 
 class LoadAttempt(NamedTuple):

@@ -7,7 +7,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from burr_validate.syntax.layout import is_installed
+from burr_validate.project.layout import is_installed
 from burr_validate.terms.stand_in import StandIn
 
 # The parent names each child's scratch folder here, and removes it when the child has ended.

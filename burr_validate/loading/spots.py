@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 from burr_validate.discovery.trails import last_name, leads_to_build
 from burr_validate.discovery.wiring import header, names_in, within
 from burr_validate.loading.lacks import Position
-from burr_validate.syntax.layout import shown
-from burr_validate.syntax.scopes import Function, Scope, Workspace
-from burr_validate.syntax.versions import first_line
+from burr_validate.project.layout import shown
+from burr_validate.project.scopes import Function, Scope, Workspace
+from burr_validate.project.versions import first_line
 
 _EXITS = ("exit", "_exit", "quit", "abort")
 _NOT_IN_LAMBDAS = (ast.Await, ast.Yield, ast.YieldFrom, ast.NamedExpr)

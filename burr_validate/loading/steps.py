@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterator, Mapping
 from types import FrameType
 from typing import NamedTuple
 
+from burr_validate.diagnostics.results import Failure
 from burr_validate.loading.lacks import outward
-from burr_validate.output.results import Failure
-from burr_validate.syntax.layout import is_installed, shown
+from burr_validate.project.layout import is_installed, shown
 
 _AGAIN = 0.1  # Seconds. The user's code may swallow the first interruption.
 

@@ -18,16 +18,16 @@ from burr_validate.discovery.trails import last_name
 from burr_validate.loading.jobs import Job
 from burr_validate.loading.lacks import Lack, Missing, StandInLog
 from burr_validate.loading.stand_ins import Stub
-from burr_validate.spelling import Speller
-from burr_validate.syntax.layout import (
+from burr_validate.project.layout import (
     find_module,
     is_installed,
     is_notebook,
     project_root,
     walk,
 )
-from burr_validate.syntax.scopes import Workspace
-from burr_validate.syntax.versions import nodes_on
+from burr_validate.project.scopes import Workspace
+from burr_validate.project.versions import nodes_on
+from burr_validate.support.spelling import Speller
 
 _NEEDED = ("burr", "burr_validate", "pydantic", "langgraph")
 _CATCHERS = ("ImportError", "ModuleNotFoundError")

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from burr_validate.model.span import Span
+from burr_validate.diagnostics.span import Span
 from burr_validate.terms.term import Term
 
 

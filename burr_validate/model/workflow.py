@@ -8,9 +8,9 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from burr_validate.diagnostics.span import Span
 from burr_validate.model.entry import Entry
-from burr_validate.model.span import Span
-from burr_validate.spelling import Speller
+from burr_validate.support.spelling import Speller
 from burr_validate.terms.logic import choose
 from burr_validate.terms.names import RunConstant, ScopedName
 from burr_validate.terms.term import (

@@ -11,9 +11,9 @@ import os
 from collections.abc import Iterable
 from pathlib import Path, PurePath
 
-from burr_validate.model.span import file_and_cell
-from burr_validate.report import Problem
-from burr_validate.syntax.layout import project_root
+from burr_validate.diagnostics.report import Problem
+from burr_validate.diagnostics.span import file_and_cell
+from burr_validate.project.layout import project_root
 
 
 def project_path(file: str) -> str:

@@ -1,9 +1,9 @@
 """`--format github`: workflow commands, which GitHub Actions shows as annotations."""
 
-from burr_validate.model.span import Location, Span
+from burr_validate.diagnostics.plain import details, printable, remarks, summary_text
+from burr_validate.diagnostics.results import Results
+from burr_validate.diagnostics.span import Location, Span
 from burr_validate.output.places import cell_details, on_disk, portable_path, span_of, target_place
-from burr_validate.output.plain import details, printable, remarks, summary_text
-from burr_validate.output.results import Results
 
 _IN_MESSAGE = str.maketrans({"%": "%25", "\n": "%0A"})
 _IN_PROPERTY = str.maketrans({"%": "%25", ":": "%3A", ",": "%2C"})

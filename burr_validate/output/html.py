@@ -5,8 +5,8 @@ from html import escape
 
 import graphviz
 
-from burr_validate.output.plain import details, place_text, printable, remarks, tally_text
-from burr_validate.report import Problem, Report
+from burr_validate.diagnostics.plain import details, place_text, printable, remarks, tally_text
+from burr_validate.diagnostics.report import Problem, Report
 
 _COLOURS = {"error": "#d1242f", "warning": "#b07800"}
 _CELL = 'style="text-align: left; vertical-align: top"'

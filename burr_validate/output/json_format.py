@@ -5,11 +5,11 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
-from burr_validate.model.span import Location, Span, file_and_cell
+from burr_validate.diagnostics.report import Problem, Repair
+from burr_validate.diagnostics.results import AppResult, Results
+from burr_validate.diagnostics.span import Location, Span, file_and_cell
 from burr_validate.output.fingerprints import fingerprints
 from burr_validate.output.places import portable_path, span_of
-from burr_validate.output.results import AppResult, Results
-from burr_validate.report import Problem, Repair
 
 # Times would make each report differ from the last, so only measuring scripts ask for them.
 _TIMINGS = "BURR_VALIDATE_TIMINGS"

@@ -13,8 +13,8 @@ from pathlib import Path
 
 import graphviz
 
-from burr_validate.output.plain import hops_of, printable
-from burr_validate.report import Arrow, Problem, Report
+from burr_validate.diagnostics.plain import hops_of, printable
+from burr_validate.diagnostics.report import Arrow, Problem, Report
 
 _FORMATS = ("svg", "png", "dot")
 _NO_DOT = (

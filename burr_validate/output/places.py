@@ -3,9 +3,9 @@
 import os
 from pathlib import PurePath
 
-from burr_validate.model.span import Location, Span, file_and_cell
-from burr_validate.output.plain import short_path
-from burr_validate.report import Problem
+from burr_validate.diagnostics.plain import short_path
+from burr_validate.diagnostics.report import Problem
+from burr_validate.diagnostics.span import Location, Span, file_and_cell
 
 
 def portable_path(file: str) -> str:

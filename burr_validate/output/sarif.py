@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from burr_validate.model.span import Location, Span
+from burr_validate.diagnostics.plain import details, hops_of, remarks, short_path
+from burr_validate.diagnostics.report import Hop, Problem, Repair
+from burr_validate.diagnostics.results import Results
+from burr_validate.diagnostics.span import Location, Span
 from burr_validate.output.fingerprints import fingerprints
 from burr_validate.output.places import cell_details, on_disk, span_of, target_place
-from burr_validate.output.plain import details, hops_of, remarks, short_path
-from burr_validate.output.results import Results
-from burr_validate.report import Hop, Problem, Repair
 from burr_validate.rules.catalog import rule_named
 
 _SCHEMA = (

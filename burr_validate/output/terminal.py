@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from typing import TextIO
 from unicodedata import combining, east_asian_width
 
-from burr_validate.model.span import Span
+from burr_validate.diagnostics.plain import details, place_text, printable, remarks, summary_text
+from burr_validate.diagnostics.report import Problem
+from burr_validate.diagnostics.results import AppResult, Failure, Results
+from burr_validate.diagnostics.span import Span
 from burr_validate.output.places import span_of
-from burr_validate.output.plain import details, place_text, printable, remarks, summary_text
-from burr_validate.output.results import AppResult, Failure, Results
-from burr_validate.report import Problem
 
 Line = list[tuple[str, str]]  # Pieces of text, each with its style as rich spells it.
 

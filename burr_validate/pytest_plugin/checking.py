@@ -5,12 +5,12 @@ from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
+from burr_validate.config.options import Options, layered, normalised
+from burr_validate.diagnostics.report import Problem, Report
+from burr_validate.diagnostics.results import AppResult, Failure, Results
 from burr_validate.frameworks.registry import framework_of
 from burr_validate.model.entry import Does, Entry
-from burr_validate.options import Options, layered, normalised
-from burr_validate.output.results import AppResult, Failure, Results
 from burr_validate.pytest_plugin.registry import MOST_STARTS, Registry, Start, SuiteApp
-from burr_validate.report import Problem, Report
 from burr_validate.terms.term import symbol
 
 # A test may stop early on purpose: before an input is needed, or in the middle of a loop.
@@ -35,7 +35,7 @@ def check_new(registry: Registry, settings: Options) -> None:
     for app in reversed(registry.apps.values()):
         if app.is_checked or _is_part(app, registry):
             continue
-        from burr_validate.checker import check_app
+        from burr_validate.engine.checking import check_app
 
         app.is_checked = True
         for mark, start in app.starts.items():

@@ -10,7 +10,11 @@ from inspect import currentframe
 from types import CellType, FrameType
 from typing import Any, NamedTuple
 
-from burr_validate.entries import call_print
+from burr_validate.diagnostics.plain import short_path
+from burr_validate.diagnostics.report import Report
+from burr_validate.diagnostics.results import Failure
+from burr_validate.diagnostics.span import Span
+from burr_validate.engine.entries import call_print
 from burr_validate.frameworks.fingerprints import (
     Birthplace,
     Fingerprint,
@@ -20,10 +24,6 @@ from burr_validate.frameworks.fingerprints import (
 )
 from burr_validate.frameworks.hooks import Hooks, users_place
 from burr_validate.model.entry import Entry
-from burr_validate.model.span import Span
-from burr_validate.output.plain import short_path
-from burr_validate.output.results import Failure
-from burr_validate.report import Report
 from burr_validate.terms.term import NONE, Term, lost, parts
 
 # A test that builds an app for each of many values would otherwise pay for a check of each.

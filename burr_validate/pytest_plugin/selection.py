@@ -2,10 +2,10 @@
 
 import pytest
 
-from burr_validate.filtering.selection import baseline_file, without_ignored_files
-from burr_validate.options import Options
-from burr_validate.output.results import Results
-from burr_validate.settings import load_settings
+from burr_validate.config.options import Options
+from burr_validate.config.settings import load_settings
+from burr_validate.diagnostics.results import Results
+from burr_validate.workspace.selection import baseline_file, without_ignored_files
 
 
 class Selection:
@@ -16,7 +16,7 @@ class Selection:
         flag = config.known_args_namespace.burr_validate_baseline
         self._file = baseline_file(self._settings, flag)
         if self._file:
-            from burr_validate.filtering.baseline import load_baseline
+            from burr_validate.workspace.baseline import load_baseline
 
             self._baseline = load_baseline(self._file)
 
@@ -24,6 +24,6 @@ class Selection:
         results = without_ignored_files(results, self._settings)
         if self._file is None:
             return results
-        from burr_validate.filtering.baseline import without_baseline
+        from burr_validate.workspace.baseline import without_baseline
 
         return without_baseline(results, self._baseline, self._file)

@@ -14,18 +14,18 @@ from typing import Any
 import pytest
 from pytest import TestReport
 
-from burr_validate.errors import UsageError
+from burr_validate.diagnostics.plain import problem_text
+from burr_validate.diagnostics.results import Results
 from burr_validate.frameworks.hooks import Policy
 from burr_validate.frameworks.interception import Patches, when_imported
 from burr_validate.frameworks.protocol import Framework
 from burr_validate.frameworks.registry import FRAMEWORKS
 from burr_validate.output import terminal
-from burr_validate.output.plain import problem_text
-from burr_validate.output.results import Results
+from burr_validate.project.layout import library_of
 from burr_validate.pytest_plugin.checking import check_all, check_new, once_each
 from burr_validate.pytest_plugin.registry import Registry
 from burr_validate.pytest_plugin.selection import Selection
-from burr_validate.syntax.layout import library_of
+from burr_validate.support.errors import UsageError
 
 _FROM_WORKER = "burr_validate"
 _FINISHED = (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED, pytest.ExitCode.NO_TESTS_COLLECTED)

@@ -37,9 +37,9 @@ from burr_validate.analysis.facts import Facts
 from burr_validate.analysis.stretches import Stretch, calls_of, stretches_of
 from burr_validate.analysis.theory import Answer
 from burr_validate.analysis.witness import Witness
+from burr_validate.diagnostics.report import Problem
 from burr_validate.model.entry import Entry
 from burr_validate.model.workflow import Step, Workflow
-from burr_validate.report import Problem
 from burr_validate.rules.support import reporting
 from burr_validate.rules.support.traits import Need, Traits
 from burr_validate.terms.term import is_ground

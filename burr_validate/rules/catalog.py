@@ -6,11 +6,11 @@ from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING, NamedTuple
 
-from burr_validate.spelling import Speller
+from burr_validate.support.spelling import Speller
 
 if TYPE_CHECKING:
     from burr_validate.analysis.facts import Facts
-    from burr_validate.report import Problem
+    from burr_validate.diagnostics.report import Problem
     from burr_validate.rules.support.traits import Traits, Unproved
 
 NAMES = tuple(

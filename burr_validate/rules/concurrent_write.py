@@ -25,8 +25,8 @@
 from collections.abc import Iterator
 
 from burr_validate.analysis.facts import Facts
+from burr_validate.diagnostics.report import Hop, Problem
 from burr_validate.model.workflow import Fault
-from burr_validate.report import Hop, Problem
 from burr_validate.rules.support import reporting
 from burr_validate.rules.support.traits import Traits, Unproved
 

@@ -28,13 +28,13 @@ from itertools import pairwise
 from burr_validate.analysis.detours import detour
 from burr_validate.analysis.facts import Facts
 from burr_validate.analysis.monitors import Breach, Monitor, breach, clears, holds, sets
+from burr_validate.diagnostics.report import Hop, Problem
 from burr_validate.model.contract import Contract
 from burr_validate.model.workflow import Step, Workflow
-from burr_validate.report import Hop, Problem
 from burr_validate.rules.support import reporting
 from burr_validate.rules.support.gates import along, claim_of, hops_of, path_of, steps_named
 from burr_validate.rules.support.traits import Traits
-from burr_validate.spelling import Speller
+from burr_validate.support.spelling import Speller
 
 NAME = "contract-mismatch"
 TRAITS = Traits()

@@ -27,8 +27,8 @@ from burr_validate.analysis.facts import Facts
 from burr_validate.analysis.supersteps import Superstep
 from burr_validate.analysis.theory import Answer
 from burr_validate.analysis.witness import Limits
+from burr_validate.diagnostics.report import Problem
 from burr_validate.model.workflow import Step
-from burr_validate.report import Problem
 from burr_validate.rules.support import reporting
 from burr_validate.rules.support.traits import Need, Traits
 from burr_validate.terms.term import FALSE, TRUE

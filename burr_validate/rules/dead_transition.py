@@ -25,12 +25,12 @@ from collections.abc import Iterator
 
 from burr_validate.analysis.branches import is_covered, never_written
 from burr_validate.analysis.facts import Facts
+from burr_validate.diagnostics.report import Hop, Problem, Respelling
 from burr_validate.model.workflow import Fork, Route, Step
-from burr_validate.report import Hop, Problem, Respelling
 from burr_validate.rules.support import reporting
 from burr_validate.rules.support.reads import did_you_mean
 from burr_validate.rules.support.traits import Traits
-from burr_validate.spelling import Speller
+from burr_validate.support.spelling import Speller
 from burr_validate.terms.logic import all_of, conjuncts
 from burr_validate.terms.term import FALSE, TRUE, Term, parts
 

@@ -27,8 +27,8 @@ same with every key that it shares.
 from collections.abc import Iterator
 
 from burr_validate.analysis.facts import Facts
+from burr_validate.diagnostics.report import Problem
 from burr_validate.model.workflow import Fault
-from burr_validate.report import Problem
 from burr_validate.rules.support import reporting
 from burr_validate.rules.support.filling import is_filled_before, is_written
 from burr_validate.rules.support.traits import Traits

@@ -35,9 +35,9 @@ from burr_validate.analysis.facts import Facts
 from burr_validate.analysis.monitors import Monitor, breach, sets
 from burr_validate.analysis.solver import Solver
 from burr_validate.analysis.theory import Answer, unknowns
+from burr_validate.diagnostics.report import Problem
 from burr_validate.model.entry import Does, Entry
 from burr_validate.model.workflow import Step
-from burr_validate.report import Problem
 from burr_validate.rules.support import reporting
 from burr_validate.rules.support.gates import GateStep, along, claim_of, decision_of, gates, path_of
 from burr_validate.rules.support.traits import Traits, Unproved

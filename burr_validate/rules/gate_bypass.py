@@ -32,8 +32,8 @@ from burr_validate.analysis.solver import Solver
 from burr_validate.analysis.supersteps import Edge
 from burr_validate.analysis.theory import Answer
 from burr_validate.analysis.witness import Witness
+from burr_validate.diagnostics.report import Hop, Problem
 from burr_validate.model.workflow import Step
-from burr_validate.report import Hop, Problem
 from burr_validate.rules.support import reporting
 from burr_validate.rules.support.gates import (
     GateStep,

@@ -24,7 +24,7 @@ compiled graph.
 from collections.abc import Iterator
 
 from burr_validate.analysis.facts import Facts
-from burr_validate.report import Problem
+from burr_validate.diagnostics.report import Problem
 from burr_validate.rules.support import reporting
 from burr_validate.rules.support.gates import gates
 from burr_validate.rules.support.traits import Traits

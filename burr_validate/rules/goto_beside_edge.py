@@ -34,8 +34,8 @@ from burr_validate.analysis.facts import Facts
 from burr_validate.analysis.search import Limits
 from burr_validate.analysis.supersteps import BranchChoice
 from burr_validate.analysis.theory import Answer
+from burr_validate.diagnostics.report import Problem
 from burr_validate.model.workflow import Fork, Route, Step
-from burr_validate.report import Problem
 from burr_validate.rules.support import reporting
 from burr_validate.rules.support.traits import Traits
 from burr_validate.terms.term import FALSE

@@ -33,8 +33,8 @@ from collections.abc import Iterator
 from burr_validate.analysis.facts import Facts
 from burr_validate.analysis.search import Limits
 from burr_validate.analysis.theory import Answer
+from burr_validate.diagnostics.report import Hop, Problem
 from burr_validate.model.workflow import Step, Write
-from burr_validate.report import Hop, Problem
 from burr_validate.rules.support import reporting
 from burr_validate.rules.support.filling import fillers
 from burr_validate.rules.support.traits import Need, Traits

@@ -26,8 +26,8 @@ listed in `langgraph.json`, whose server brings one.
 from collections.abc import Iterator
 
 from burr_validate.analysis.facts import Facts
+from burr_validate.diagnostics.report import Problem
 from burr_validate.model.entry import Does
-from burr_validate.report import Problem
 from burr_validate.rules.support import reporting
 from burr_validate.rules.support.traits import Traits
 

@@ -35,11 +35,11 @@ from burr_validate.analysis.facts import Facts
 from burr_validate.analysis.sites import Site
 from burr_validate.analysis.theory import Answer
 from burr_validate.analysis.witness import Witness
+from burr_validate.diagnostics.report import Hop, Problem, Respelling, Severity
 from burr_validate.model.workflow import Fault, Step
-from burr_validate.report import Hop, Problem, Respelling, Severity
 from burr_validate.rules.support import reporting
 from burr_validate.rules.support.traits import Subject, Traits, Unproved
-from burr_validate.spelling import Speller
+from burr_validate.support.spelling import Speller
 from burr_validate.terms import needs
 from burr_validate.terms.functions import class_of
 from burr_validate.terms.names import shown

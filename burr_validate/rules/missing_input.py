@@ -30,12 +30,12 @@ from burr_validate.analysis.facts import Facts
 from burr_validate.analysis.stretches import Stretch, calls_of, stretches_of
 from burr_validate.analysis.theory import Answer
 from burr_validate.analysis.witness import Witness
+from burr_validate.diagnostics.report import Problem, Respelling
 from burr_validate.model.entry import Entry
 from burr_validate.model.workflow import Step
-from burr_validate.report import Problem, Respelling
 from burr_validate.rules.support import reporting
 from burr_validate.rules.support.traits import Need, Traits, Unproved
-from burr_validate.spelling import Speller
+from burr_validate.support.spelling import Speller
 
 NAME = "missing-input"
 TRAITS = Traits(needs=Need.PATHS)

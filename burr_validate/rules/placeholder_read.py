@@ -30,8 +30,8 @@ from burr_validate.analysis.facts import Facts
 from burr_validate.analysis.inputs import inputs_of
 from burr_validate.analysis.sites import Site
 from burr_validate.analysis.witness import Witness
+from burr_validate.diagnostics.report import Problem
 from burr_validate.model.workflow import Fault
-from burr_validate.report import Problem
 from burr_validate.rules import missing_field
 from burr_validate.rules.support import reporting
 from burr_validate.rules.support.reads import UNSEEN_CALLER

@@ -29,8 +29,8 @@ from burr_validate.analysis.results import not_yet_there
 from burr_validate.analysis.sites import Site
 from burr_validate.analysis.unset import is_of_model, wrong_schemas
 from burr_validate.analysis.witness import Witness
+from burr_validate.diagnostics.report import Hop, Problem
 from burr_validate.model.workflow import Cause, Fault
-from burr_validate.report import Hop, Problem
 from burr_validate.rules.support import reporting
 from burr_validate.rules.support.reads import UNSEEN_CALLER, Read, keys_of, together, with_keys
 from burr_validate.rules.support.traits import Need, Subject, Traits, Unproved

@@ -33,9 +33,9 @@ from dataclasses import replace
 from burr_validate.analysis.facts import Facts
 from burr_validate.analysis.sites import Site
 from burr_validate.analysis.theory import Answer
+from burr_validate.diagnostics.report import Problem
 from burr_validate.model.saved import SavedEntry
 from burr_validate.model.workflow import Fault
-from burr_validate.report import Problem
 from burr_validate.rules.support import reporting
 from burr_validate.rules.support.traits import Traits, Unproved
 from burr_validate.terms.names import PayloadKey

@@ -28,8 +28,8 @@ from collections.abc import Iterator
 from burr_validate.analysis.facts import Facts
 from burr_validate.analysis.search import Limits, Witness
 from burr_validate.analysis.theory import Answer
+from burr_validate.diagnostics.report import Hop, Problem
 from burr_validate.model.workflow import Expectation, Step, Write
-from burr_validate.report import Hop, Problem
 from burr_validate.rules.support import reporting
 from burr_validate.rules.support.traits import Subject, Traits, Unproved
 from burr_validate.terms.algebra import holds

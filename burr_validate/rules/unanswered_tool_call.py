@@ -37,8 +37,8 @@ from typing import NamedTuple
 from burr_validate.analysis.facts import Facts
 from burr_validate.analysis.supersteps import BranchChoice
 from burr_validate.analysis.theory import Answer
+from burr_validate.diagnostics.report import Hop, Problem
 from burr_validate.model.workflow import Chat, Fault, Route, Step
-from burr_validate.report import Hop, Problem
 from burr_validate.rules.support import reporting
 from burr_validate.rules.support.traits import Traits, Unproved
 from burr_validate.terms.logic import negate

@@ -32,8 +32,8 @@ from burr_validate.analysis.sites import Site
 from burr_validate.analysis.theory import Answer
 from burr_validate.analysis.unset import Standing, idle_reads, unset_reads, wrong_schemas
 from burr_validate.analysis.witness import Witness
+from burr_validate.diagnostics.report import Problem, Severity
 from burr_validate.model.workflow import Cause, Fault
-from burr_validate.report import Problem, Severity
 from burr_validate.rules.support import reporting
 from burr_validate.rules.support.reads import (
     NearMisses,

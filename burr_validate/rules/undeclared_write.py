@@ -26,11 +26,11 @@ from functools import cache
 
 from burr_validate.analysis.facts import Facts
 from burr_validate.analysis.theory import Answer
+from burr_validate.diagnostics.report import Problem, Respelling
 from burr_validate.model.workflow import Fault
-from burr_validate.report import Problem, Respelling
 from burr_validate.rules.support import reporting
 from burr_validate.rules.support.traits import Traits
-from burr_validate.spelling import Speller
+from burr_validate.support.spelling import Speller
 
 NAME = "undeclared-write"
 TRAITS = Traits()

@@ -26,8 +26,8 @@ bound must be a parameter, and a node's `store` is None unless the graph is comp
 from collections.abc import Iterator
 
 from burr_validate.analysis.facts import Facts
+from burr_validate.diagnostics.report import Problem
 from burr_validate.model.workflow import Fault
-from burr_validate.report import Problem
 from burr_validate.rules.support.refusals import refusals
 from burr_validate.rules.support.traits import Traits, Unproved
 

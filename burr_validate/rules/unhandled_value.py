@@ -33,12 +33,12 @@ from burr_validate.analysis.facts import Facts
 from burr_validate.analysis.supersteps import BranchChoice
 from burr_validate.analysis.theory import Answer
 from burr_validate.analysis.witness import Limits
+from burr_validate.diagnostics.report import Hop, Problem, Respelling
 from burr_validate.model.workflow import Fork, Step
-from burr_validate.report import Hop, Problem, Respelling
 from burr_validate.rules.support import reporting
 from burr_validate.rules.support.reads import did_you_mean
 from burr_validate.rules.support.traits import Need, Traits, Unproved
-from burr_validate.spelling import Speller
+from burr_validate.support.spelling import Speller
 from burr_validate.terms.names import shown
 from burr_validate.terms.term import TRUE, Term, parts
 

@@ -21,7 +21,7 @@ chooses the next action itself.
 from collections.abc import Iterator
 
 from burr_validate.analysis.facts import Facts
-from burr_validate.report import Problem
+from burr_validate.diagnostics.report import Problem
 from burr_validate.rules.support import reporting
 from burr_validate.rules.support.traits import Need, Traits
 

@@ -21,12 +21,12 @@ unreachable one. A review that should stop the run is then skipped.
 from collections.abc import Iterator
 
 from burr_validate.analysis.facts import Facts
+from burr_validate.diagnostics.report import Evidence, Problem, Respelling
 from burr_validate.model.workflow import Halt
-from burr_validate.report import Evidence, Problem, Respelling
 from burr_validate.rules.support import reporting
 from burr_validate.rules.support.reads import did_you_mean
 from burr_validate.rules.support.traits import Need, Traits
-from burr_validate.spelling import Speller
+from burr_validate.support.spelling import Speller
 
 NAME = "unreachable-halt"
 TRAITS = Traits(needs=Need.HALTS, takes_part=True)

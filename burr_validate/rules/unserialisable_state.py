@@ -27,7 +27,7 @@ from collections.abc import Iterator
 from burr_validate.analysis.facts import Facts
 from burr_validate.analysis.theory import Answer
 from burr_validate.analysis.witness import Limits
-from burr_validate.report import Problem
+from burr_validate.diagnostics.report import Problem
 from burr_validate.rules.support import reporting
 from burr_validate.rules.support.traits import Subject, Traits
 from burr_validate.terms.functions import class_of

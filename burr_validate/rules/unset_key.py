@@ -38,8 +38,8 @@ from burr_validate.analysis.unset import (
     wrong_schemas,
 )
 from burr_validate.analysis.witness import Limits, Witness
+from burr_validate.diagnostics.report import Problem, Severity
 from burr_validate.model.workflow import Cause, Fault, Hazard, Step
-from burr_validate.report import Problem, Severity
 from burr_validate.rules.support import reporting
 from burr_validate.rules.support.doubts import line_of
 from burr_validate.rules.support.reads import (

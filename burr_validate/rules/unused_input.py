@@ -25,12 +25,12 @@ without the value.
 from collections.abc import Collection, Iterator
 
 from burr_validate.analysis.facts import Facts
+from burr_validate.diagnostics.report import Problem, Respelling
 from burr_validate.model.entry import Entry
-from burr_validate.report import Problem, Respelling
 from burr_validate.rules import missing_input
 from burr_validate.rules.support import reporting
 from burr_validate.rules.support.traits import Need, Traits
-from burr_validate.spelling import Speller
+from burr_validate.support.spelling import Speller
 
 NAME = "unused-input"
 TRAITS = Traits(needs=Need.PATHS)

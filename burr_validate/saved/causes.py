@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from burr_validate.model.span import Span
-from burr_validate.output.plain import counted
-from burr_validate.report import Evidence, Hop, Problem, Severity
+from burr_validate.diagnostics.plain import counted
+from burr_validate.diagnostics.report import Evidence, Hop, Problem, Severity
+from burr_validate.diagnostics.span import Span
 from burr_validate.rules.stranded_run import NAME
 
 _MOST_IDS = 3

@@ -5,15 +5,15 @@ from collections.abc import Iterable
 from typing import Any
 
 from burr_validate.analysis.facts import Facts
+from burr_validate.diagnostics.report import Problem
 from burr_validate.frameworks.databases import ForeignStore
 from burr_validate.frameworks.protocol import Framework
 from burr_validate.model.saved import SavedEntry
-from burr_validate.report import Problem
+from burr_validate.project.files import Sources
 from burr_validate.rules import unreachable_action
 from burr_validate.rules.support.running import Findings
 from burr_validate.saved.resuming import Resumer
 from burr_validate.saved.stores import check_store
-from burr_validate.syntax.files import Sources
 
 # Where a first run has one of these, the mistake is the graph's own, and is told once.
 _OF_VALUES = frozenset(

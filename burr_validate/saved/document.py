@@ -6,10 +6,10 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from burr_validate.documents import UnreadableDocument, read_document, versioned_json
-from burr_validate.errors import UnusableSource
+from burr_validate.diagnostics.plain import printable
 from burr_validate.model.saved import Either, Instance, Unknown
-from burr_validate.output.plain import printable
+from burr_validate.support.documents import UnreadableDocument, read_document, versioned_json
+from burr_validate.support.errors import UnusableSource
 from burr_validate.terms.term import ABSENT
 
 VERSION = 1

@@ -8,9 +8,9 @@ from burr_validate.analysis.facts import Facts
 from burr_validate.analysis.supersteps import BranchChoice
 from burr_validate.analysis.theory import Answer
 from burr_validate.analysis.witness import Limits
+from burr_validate.diagnostics.report import Problem, Severity
 from burr_validate.model.saved import Instance
 from burr_validate.model.workflow import Expectation, Fork, Route, Step
-from burr_validate.report import Problem, Severity
 from burr_validate.rules.stranded_run import NAME
 from burr_validate.rules.support import reporting
 from burr_validate.saved import objects, values

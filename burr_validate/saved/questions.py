@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 from burr_validate.model.saved import Question, SavedRun
 from burr_validate.model.workflow import Step, Workflow
+from burr_validate.project.files import Sources, Unreadable
 from burr_validate.saved.causes import Stranding, Why, stranding
-from burr_validate.syntax.files import Sources, Unreadable
 
 _Blocks = tuple[tuple[ast.AST, str], ...]  # Around a call, those that may not run just once.
 _Function = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda

@@ -7,16 +7,16 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from burr_validate.analysis.facts import Facts
+from burr_validate.diagnostics.report import Hop, Problem
 from burr_validate.frameworks.saved_runs import SavedRuns
 from burr_validate.model.saved import SavedEntry, SavedRun
 from burr_validate.model.workflow import Step, Workflow
-from burr_validate.report import Hop, Problem
+from burr_validate.project.files import Sources
 from burr_validate.rules import stranded_run
 from burr_validate.rules.support.traits import Unproved
 from burr_validate.saved import fitting, places, questions
 from burr_validate.saved.causes import Stranding, Why
 from burr_validate.saved.values import term_of
-from burr_validate.syntax.files import Sources
 from burr_validate.terms.names import PayloadKey, SentStep, shown
 from burr_validate.terms.term import TRUE, Term, is_ground, symbol
 

@@ -8,10 +8,11 @@ from burr_validate.analysis.sites import Site
 from burr_validate.analysis.supersteps import Superstep
 from burr_validate.analysis.theory import Answer
 from burr_validate.analysis.witness import Limits
+from burr_validate.diagnostics.report import Problem
 from burr_validate.frameworks.saved_runs import RunLoader, SavedRuns
 from burr_validate.model.saved import Arrival, Place, Question, SavedRun, Tracked
 from burr_validate.model.workflow import Fault, Step
-from burr_validate.report import Problem
+from burr_validate.project.files import Sources
 from burr_validate.rules.support import reporting
 from burr_validate.rules.support.running import Findings
 from burr_validate.rules.support.traits import Unproved
@@ -27,7 +28,6 @@ from burr_validate.saved.document import (
 from burr_validate.saved.exploring import MISSING, Explorer, Variant
 from burr_validate.saved.outlines import Outliner
 from burr_validate.saved.resuming import Resumer
-from burr_validate.syntax.files import Sources
 from burr_validate.terms.names import PayloadKey, ScopedName, SentStep, shown
 
 

@@ -7,18 +7,18 @@ from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from burr_validate.diagnostics.plain import counted
+from burr_validate.diagnostics.report import Unchecked
 from burr_validate.frameworks.databases import Database
 from burr_validate.frameworks.saved_runs import Runs, SavedRuns
 from burr_validate.model.saved import CorruptRun
-from burr_validate.output.plain import counted
-from burr_validate.output.progress import progress
-from burr_validate.report import Unchecked
+from burr_validate.project.files import Sources
 from burr_validate.rules.support.running import Findings
 from burr_validate.rules.support.traits import Unproved
 from burr_validate.saved.causes import Causes, Tally
 from burr_validate.saved.grouping import Grouper
 from burr_validate.saved.resuming import Fate, Judgement, Resumer
-from burr_validate.syntax.files import Sources
+from burr_validate.support.progress import progress
 
 MOST_KINDS = 2_000  # Of run that are searched.
 _ROWS_FOR_A_BAR = 2_000

@@ -9,11 +9,11 @@ from langgraph.graph import END, START, StateGraph
 
 from burr_validate import check
 from burr_validate.analysis.facts import Facts
+from burr_validate.diagnostics.span import Span
 from burr_validate.frameworks.registry import framework_of
 from burr_validate.model.entry import Entry, ResultRead
-from burr_validate.model.span import Span
+from burr_validate.project.files import Sources
 from burr_validate.rules.support.running import run_rules
-from burr_validate.syntax.files import Sources
 from burr_validate.terms.term import const
 
 CALL = Span("server.py", 7)

@@ -15,8 +15,8 @@ from pathlib import Path
 import pytest
 
 from burr_validate import check
-from burr_validate.syntax import versions
-from burr_validate.syntax.files import LARGEST_FILE
+from burr_validate.project import versions
+from burr_validate.project.files import LARGEST_FILE
 from tests.checking.apps import EARLY_READ, READ, SUPPORT, found, place_of, reasons
 
 ACTIONS = {"classify", "log", "compose", "reply"}

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import pytest
 
 from burr_validate.cli.main import main
-from burr_validate.loading.pool import preload
+from burr_validate.workspace.pool import preload
 
 # `reply` reads `draft`, which only `compose` writes. An action that runs leaves a file behind.
 STEPS = """

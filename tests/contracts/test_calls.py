@@ -3,9 +3,9 @@
 import pytest
 from burr.core import State, action
 
-from burr_validate.checker import check_app
+from burr_validate.diagnostics.span import Span
+from burr_validate.engine.checking import check_app
 from burr_validate.model.entry import Does, Entry, Method
-from burr_validate.model.span import Span
 from tests.contracts.workflows import GATE, WIRING, If, saved
 
 TWO = {**WIRING, "build": "gate_2", "gate_2": If("approved", "ship", "cancelled")}

@@ -12,8 +12,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from burr_validate.contracts.loading import MAX_CAUSES, MAX_CLAUSES, MAX_STEPS, load_contract
-from burr_validate.documents import MAX_BYTES
 from burr_validate.model.contract import Contract, Gate
+from burr_validate.support.documents import MAX_BYTES
 
 ROOT = Path(__file__).parents[2]
 SCHEMA = json.loads((ROOT / "docs" / "contract.schema.json").read_text())

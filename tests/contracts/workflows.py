@@ -12,7 +12,7 @@ from langgraph.graph import END, START, StateGraph
 from langgraph.types import interrupt
 
 from burr_validate import check
-from burr_validate.options import Draft
+from burr_validate.config.options import Draft
 
 
 class If(NamedTuple):

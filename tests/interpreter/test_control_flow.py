@@ -10,7 +10,7 @@ from burr.core import State
 from burr_validate.frameworks.burr import workflow
 from burr_validate.model.entry import Entry
 from burr_validate.model.workflow import FATAL
-from burr_validate.syntax.files import Sources
+from burr_validate.project.files import Sources
 from burr_validate.terms.concrete import NotConcrete, value_of
 from burr_validate.terms.term import ABSENT, key
 from tests.apps.burr_kit import chain

@@ -9,7 +9,7 @@ from burr_validate import check
 from burr_validate.interpreter import wrappers
 from burr_validate.interpreter.api import NO_KEYWORDS, Call, Execution, Overlay
 from burr_validate.interpreter.paths import FUEL
-from burr_validate.syntax.files import Sources
+from burr_validate.project.files import Sources
 
 SPY = """
 import contextlib

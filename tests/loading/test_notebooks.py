@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from burr_validate.syntax.notebooks import read_cells
+from burr_validate.project.notebooks import read_cells
 from tests.cli.conftest import NODES
 
 DROPPED = ["undeclared-write"]

@@ -6,10 +6,10 @@ import time
 
 import pytest
 
-from burr_validate import checker
+from burr_validate.engine import checking as checker
 from burr_validate.loading import messages
 from burr_validate.loading.newer_python import needed_version
-from burr_validate.syntax import versions
+from burr_validate.project import versions
 
 pytestmark = pytest.mark.slow
 

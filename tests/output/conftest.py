@@ -2,9 +2,17 @@
 
 import pytest
 
-from burr_validate.model.span import Location
-from burr_validate.output.results import AppResult, Failure, Results
-from burr_validate.report import Arrow, Evidence, GraphView, Hop, Problem, Report, Unchecked
+from burr_validate.diagnostics.report import (
+    Arrow,
+    Evidence,
+    GraphView,
+    Hop,
+    Problem,
+    Report,
+    Unchecked,
+)
+from burr_validate.diagnostics.results import AppResult, Failure, Results
+from burr_validate.diagnostics.span import Location
 
 SOURCE = """\
 def classify(state, question):

@@ -5,11 +5,11 @@ import sys
 
 import pytest
 
-from burr_validate.model.span import Location
+from burr_validate.diagnostics.plain import path_text
+from burr_validate.diagnostics.report import Hop, Problem, Report
+from burr_validate.diagnostics.results import AppResult, Results
+from burr_validate.diagnostics.span import Location
 from burr_validate.output import github, json_format, terminal
-from burr_validate.output.plain import path_text
-from burr_validate.output.results import AppResult, Results
-from burr_validate.report import Hop, Problem, Report
 from tests.output.reading import Terminal, annotations, shown, valid_sarif, without_colour
 
 

@@ -6,9 +6,9 @@ import pytest
 from burr.core import ApplicationBuilder, State, action, when
 
 from burr_validate import check
+from burr_validate.diagnostics.plain import printable
+from burr_validate.diagnostics.results import AppResult, Failure, Results
 from burr_validate.output import github, json_format
-from burr_validate.output.plain import printable
-from burr_validate.output.results import AppResult, Failure, Results
 from tests.output.reading import (
     Terminal,
     annotations,

@@ -7,8 +7,8 @@ import graphviz
 import pytest
 
 from burr_validate import check
+from burr_validate.diagnostics.report import Arrow, GraphView, Report
 from burr_validate.output.picture import save
-from burr_validate.report import Arrow, GraphView, Report
 from tests.apps.pages import apps_with_builder
 from tests.output.reading import drawn, needs_dot
 

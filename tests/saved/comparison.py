@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from burr_validate import check
-from burr_validate.checker import check_app
-from burr_validate.options import Draft
+from burr_validate.config.options import Draft
+from burr_validate.engine.checking import check_app
 from tests.saved import burr_deploys, langgraph_deploys
 
 DEPLOYS = {"burr": burr_deploys, "langgraph": langgraph_deploys}

@@ -38,7 +38,7 @@ from burr_validate.interpreter.api import (
 )
 from burr_validate.model.entry import Entry
 from burr_validate.model.workflow import Cause, Fault, Hazard, Step, Workflow, Write
-from burr_validate.syntax.files import Sources
+from burr_validate.project.files import Sources
 from burr_validate.terms.symbols import Origin
 from burr_validate.terms.term import TRUE, symbol
 

@@ -21,7 +21,7 @@ from burr_validate.interpreter.api import (
     given_up,
 )
 from burr_validate.model.workflow import Cause, Fault, Gap, Hazard, Route
-from burr_validate.syntax.files import Sources, Unreadable
+from burr_validate.project.files import Sources, Unreadable
 from burr_validate.terms import algebra
 from burr_validate.terms.logic import choose, negate
 from burr_validate.terms.term import FALSE, TRUE, Box, Term, key, lift, live, lost

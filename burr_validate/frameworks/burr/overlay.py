@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 from burr.core import State
 
+from burr_validate.diagnostics.span import Span
 from burr_validate.frameworks.burr.assembly import Assembler, is_task_class
 from burr_validate.interpreter.api import (
     NO_KEYWORDS,
@@ -23,7 +24,6 @@ from burr_validate.interpreter.api import (
     record_of,
 )
 from burr_validate.interpreter.libraries.models import entry_hazards, model_view
-from burr_validate.model.span import Span
 from burr_validate.model.workflow import Expectation, Fault, Hazard
 from burr_validate.terms import algebra
 from burr_validate.terms.logic import all_of, cases, choose, spread

@@ -5,12 +5,12 @@ from collections.abc import Collection, Mapping
 from types import FunctionType, MethodType
 from typing import Any
 
+from burr_validate.diagnostics.span import Span
 from burr_validate.interpreter.api import NO_KEYWORDS, Record, annotation_of, found, unknown_of
 from burr_validate.interpreter.wrappers import innermost
-from burr_validate.model.span import Span
 from burr_validate.model.workflow import Fault, Hazard
-from burr_validate.spelling import Speller
-from burr_validate.syntax.files import Sources, Unreadable
+from burr_validate.project.files import Sources, Unreadable
+from burr_validate.support.spelling import Speller
 from burr_validate.terms.logic import choose
 from burr_validate.terms.symbols import Origin
 from burr_validate.terms.term import ABSENT, Term, symbol

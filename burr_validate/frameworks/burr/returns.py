@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from burr_validate.diagnostics.span import Span
 from burr_validate.frameworks.effects import Effects, unrun_code
 from burr_validate.interpreter.api import (
     Execution,
@@ -17,7 +18,6 @@ from burr_validate.interpreter.api import (
     mutated,
     record_of,
 )
-from burr_validate.model.span import Span
 from burr_validate.model.workflow import Fault, Hazard, Step
 from burr_validate.terms import algebra
 from burr_validate.terms.logic import cases, choose, negate, spread

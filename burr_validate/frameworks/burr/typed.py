@@ -3,6 +3,7 @@
 from types import FunctionType
 from typing import Any, NamedTuple
 
+from burr_validate.diagnostics.span import Span
 from burr_validate.frameworks.burr.returns import (
     note_discards,
     refuse_state,
@@ -19,7 +20,6 @@ from burr_validate.interpreter.libraries.annotations import (
 )
 from burr_validate.interpreter.libraries.hints import shape_for
 from burr_validate.interpreter.libraries.models import entry_hazards, model_view
-from burr_validate.model.span import Span
 from burr_validate.model.workflow import Expectation, Fault, Step
 from burr_validate.terms.algebra import equal, holds, identical
 from burr_validate.terms.logic import choose, spread

@@ -6,6 +6,7 @@ from typing import Any
 from burr.core.graph import Graph
 from burr.core.persistence import AsyncBaseStateSaver, BaseStateSaver
 
+from burr_validate.diagnostics.span import Span
 from burr_validate.frameworks.burr import setup, typed
 from burr_validate.frameworks.burr.actions import ActionReader
 from burr_validate.frameworks.burr.conditions import ConditionReader
@@ -15,7 +16,6 @@ from burr_validate.frameworks.stores import store_of
 from burr_validate.interpreter.libraries.annotations import model_expectations
 from burr_validate.model.entry import Entry
 from burr_validate.model.saved import SavedEntry
-from burr_validate.model.span import Span
 from burr_validate.model.workflow import (
     Cause,
     Expectation,
@@ -26,7 +26,7 @@ from burr_validate.model.workflow import (
     Step,
     Workflow,
 )
-from burr_validate.syntax.files import Sources
+from burr_validate.project.files import Sources
 from burr_validate.terms.algebra import ONE, ZERO, add, holds
 from burr_validate.terms.term import NONE, Term, const, key, leaves, lift
 

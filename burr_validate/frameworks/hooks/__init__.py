@@ -5,11 +5,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from types import FrameType
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
+from burr_validate.diagnostics.span import Span
 from burr_validate.frameworks.fingerprints import Birthplace, Fingerprint
 from burr_validate.frameworks.hooks.arguments import Arguments
 from burr_validate.frameworks.interception import Patches
 from burr_validate.model.entry import Entry, Method
-from burr_validate.model.span import Span
 from burr_validate.terms.term import Term
 
 if TYPE_CHECKING:

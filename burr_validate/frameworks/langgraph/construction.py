@@ -24,7 +24,7 @@ from burr_validate.interpreter.libraries.constructors import field_defaults
 from burr_validate.interpreter.libraries.models import model_view
 from burr_validate.interpreter.wrappers import class_function, innermost
 from burr_validate.model.workflow import Cause, Fault, Hazard
-from burr_validate.syntax.files import Sources, Unreadable, library_of
+from burr_validate.project.files import Sources, Unreadable, library_of
 from burr_validate.terms.algebra import is_absent
 from burr_validate.terms.logic import choose, negate
 from burr_validate.terms.term import ABSENT, FALSE, TRUE, Term, key, live, lost, symbol

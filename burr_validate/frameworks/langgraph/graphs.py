@@ -6,6 +6,7 @@ from typing import Any
 from langgraph.constants import END, START
 from langgraph.graph.state import CompiledStateGraph
 
+from burr_validate.diagnostics.span import Span
 from burr_validate.frameworks.langgraph import chats, lifetimes, subgraphs, versions
 from burr_validate.frameworks.langgraph.bindings import bare
 from burr_validate.frameworks.langgraph.expectations import expectations
@@ -17,9 +18,8 @@ from burr_validate.frameworks.langgraph.schemas import Payload, Schemas
 from burr_validate.frameworks.langgraph.wiring import Parent, Wiring
 from burr_validate.interpreter.api import Interpreter, Record, View, record_of
 from burr_validate.interpreter.libraries.constructors import field_defaults
-from burr_validate.model.span import Span
 from burr_validate.model.workflow import Child, Gap, Halt, Join, Step, Words, Workflow
-from burr_validate.syntax.files import Sources
+from burr_validate.project.files import Sources
 from burr_validate.terms.algebra import equal
 from burr_validate.terms.logic import all_of
 from burr_validate.terms.names import SentStep, shown

@@ -11,7 +11,7 @@ from burr_validate.frameworks.langgraph.bindings import bare
 from burr_validate.interpreter.api import Call, Execution, Interpreter, Overlay, Record, attempt
 from burr_validate.interpreter.wrappers import innermost
 from burr_validate.model.workflow import Cause, Fault, Hazard
-from burr_validate.syntax.files import Sources
+from burr_validate.project.files import Sources
 from burr_validate.terms.names import ScopedName
 from burr_validate.terms.rewriting import substitute
 from burr_validate.terms.term import FALSE, NONE, TRUE, Term, key, symbol

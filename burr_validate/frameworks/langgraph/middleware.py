@@ -8,7 +8,7 @@ from langgraph.types import interrupt
 
 from burr_validate.interpreter.api import Interpreter, Record, definition
 from burr_validate.interpreter.wrappers import innermost, layers
-from burr_validate.syntax.files import library_of
+from burr_validate.project.files import library_of
 from burr_validate.terms.logic import choose
 from burr_validate.terms.term import ABSENT, sequence, symbol
 

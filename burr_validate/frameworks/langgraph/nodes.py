@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
 from typing import Any, NamedTuple
 
+from burr_validate.diagnostics.span import Span
 from burr_validate.frameworks.effects import Effects, yields
 from burr_validate.frameworks.langgraph import chats, prebuilt, runnables
 from burr_validate.frameworks.langgraph.messages import is_stored
@@ -26,9 +27,8 @@ from burr_validate.frameworks.langgraph.tools import (
 )
 from burr_validate.frameworks.langgraph.updates import Updates
 from burr_validate.interpreter.api import Execution, Record, Snapshot, definition, given_up, mutated
-from burr_validate.model.span import Span
 from burr_validate.model.workflow import Chat, Fault, Gap, Hazard, Step
-from burr_validate.syntax.files import Sources, Unreadable, library_of
+from burr_validate.project.files import Sources, Unreadable, library_of
 from burr_validate.terms.algebra import touched
 from burr_validate.terms.logic import any_of, negate
 from burr_validate.terms.stand_in import StandIn

@@ -12,6 +12,7 @@ from langgraph.errors import GraphInterrupt
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.types import Command, Send, interrupt
 
+from burr_validate.diagnostics.span import Span
 from burr_validate.frameworks.langgraph import chains, middleware, runnables
 from burr_validate.frameworks.langgraph.bindings import bare
 from burr_validate.frameworks.langgraph.messages import histories
@@ -30,7 +31,6 @@ from burr_validate.interpreter.api import (
     samples,
     swallowers,
 )
-from burr_validate.model.span import Span
 from burr_validate.model.workflow import Fault, Hazard
 from burr_validate.terms.logic import all_of, choose
 from burr_validate.terms.symbols import Origin

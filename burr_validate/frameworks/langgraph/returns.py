@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from langgraph.types import Command, Send
 from pydantic import BaseModel
 
+from burr_validate.diagnostics.span import Span
 from burr_validate.frameworks.effects import unrun_code
 from burr_validate.frameworks.langgraph.messages import is_message
 from burr_validate.frameworks.langgraph.overlay import is_a
@@ -24,7 +25,6 @@ from burr_validate.interpreter.api import (
 )
 from burr_validate.interpreter.libraries.constructors import field_defaults
 from burr_validate.interpreter.libraries.typing_forms import class_annotations
-from burr_validate.model.span import Span
 from burr_validate.model.workflow import Fault, Hazard
 from burr_validate.terms.algebra import attribute
 from burr_validate.terms.functions import class_of

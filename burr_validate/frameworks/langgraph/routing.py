@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from langgraph.constants import END
 from langgraph.types import Command, Send
 
+from burr_validate.diagnostics.span import Span
 from burr_validate.frameworks.langgraph.messages import plainer
 from burr_validate.frameworks.langgraph.overlay import is_a
 from burr_validate.interpreter.api import (
@@ -18,9 +19,8 @@ from burr_validate.interpreter.api import (
     record_of,
     samples,
 )
-from burr_validate.model.span import Span
 from burr_validate.model.workflow import Fork, Route
-from burr_validate.syntax.files import library_of
+from burr_validate.project.files import library_of
 from burr_validate.terms.algebra import equal, holds
 from burr_validate.terms.logic import all_of, any_of, cases, negate
 from burr_validate.terms.rewriting import assume, substitute

@@ -10,7 +10,7 @@ from burr_validate.frameworks.langgraph.conversion import converted
 from burr_validate.interpreter.api import Record, View, choices_of, unknown_of
 from burr_validate.interpreter.libraries.constructors import field_defaults
 from burr_validate.model.workflow import Hazard
-from burr_validate.syntax.files import Sources
+from burr_validate.project.files import Sources
 from burr_validate.terms.logic import spread
 from burr_validate.terms.names import PayloadKey
 from burr_validate.terms.stand_in import StandIn, is_stand_in

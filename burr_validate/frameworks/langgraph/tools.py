@@ -26,7 +26,7 @@ from burr_validate.interpreter.api import (
 )
 from burr_validate.interpreter.wrappers import innermost
 from burr_validate.model.workflow import FATAL_EARLY, Fault, Hazard
-from burr_validate.syntax.files import library_of
+from burr_validate.project.files import library_of
 from burr_validate.terms.logic import all_of, cases, negate
 from burr_validate.terms.term import (
     ABSENT,

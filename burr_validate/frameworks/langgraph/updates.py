@@ -2,15 +2,15 @@
 
 from langchain_core.messages import BaseMessage
 
+from burr_validate.diagnostics.span import Span
 from burr_validate.frameworks.effects import Effects, differences
 from burr_validate.frameworks.langgraph import versions
 from burr_validate.frameworks.langgraph.overlay import is_a
 from burr_validate.frameworks.langgraph.returns import NodeOutcome, handed_back
 from burr_validate.frameworks.langgraph.schemas import ROOT, Schemas
 from burr_validate.interpreter.api import Record, freeze, mutated, record_of, shadow
-from burr_validate.model.span import Span
 from burr_validate.model.workflow import Fault, Gap, Hazard, Write
-from burr_validate.syntax.files import library_of
+from burr_validate.project.files import library_of
 from burr_validate.terms.algebra import is_absent, touched, truthy
 from burr_validate.terms.logic import cases, choose, negate, spread
 from burr_validate.terms.term import ABSENT, FALSE, TRUE, PathCondition, Term, key, lost

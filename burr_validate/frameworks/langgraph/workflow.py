@@ -13,7 +13,7 @@ from burr_validate.frameworks.langgraph.checkpointers import lacks
 from burr_validate.frameworks.stores import store_of
 from burr_validate.model.entry import Entry
 from burr_validate.model.workflow import Workflow
-from burr_validate.syntax.files import Sources
+from burr_validate.project.files import Sources
 
 
 def recognises(target: object) -> bool:

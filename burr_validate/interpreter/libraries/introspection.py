@@ -12,7 +12,7 @@ from types import (
 )
 from typing import Any, TypeGuard
 
-from burr_validate.syntax.files import library_of
+from burr_validate.project.files import library_of
 from burr_validate.terms.shapes import own_attributes
 
 MISSING: Any = object()

@@ -2,10 +2,10 @@
 
 from typing import Any
 
+from burr_validate.diagnostics.span import Span
 from burr_validate.interpreter.libraries.annotations import model_expectations
 from burr_validate.interpreter.libraries.constructors import field_defaults
 from burr_validate.interpreter.records import View
-from burr_validate.model.span import Span
 from burr_validate.model.workflow import Cause, Fault, Hazard
 from burr_validate.terms.algebra import holds, is_absent
 from burr_validate.terms.logic import choose

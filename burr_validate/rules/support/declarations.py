@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 
+from burr_validate.diagnostics.report import Problem
 from burr_validate.model.declaration import Declaration
-from burr_validate.report import Problem
-from burr_validate.spelling import Speller
+from burr_validate.support.spelling import Speller
 
 
 def unset_keys(declarations: Sequence[Declaration], initial_keys: Iterable[str]) -> list[Problem]:

@@ -3,7 +3,7 @@
 import os
 
 from burr_validate.analysis.witness import Doubt, Witness
-from burr_validate.model.span import Span
+from burr_validate.diagnostics.span import Span
 from burr_validate.model.workflow import Gap, Step
 from burr_validate.terms.logic import conjuncts
 from burr_validate.terms.names import RunConstant, shown

@@ -8,9 +8,9 @@ from burr_validate.analysis.facts import Facts
 from burr_validate.analysis.monitors import Breach, holds
 from burr_validate.analysis.theory import Answer
 from burr_validate.analysis.witness import Witness
+from burr_validate.diagnostics.report import Evidence, Hop, Problem
 from burr_validate.model.contract import Gate
 from burr_validate.model.workflow import Step
-from burr_validate.report import Evidence, Hop, Problem
 from burr_validate.rules.support import reporting
 from burr_validate.terms.logic import choose
 from burr_validate.terms.rewriting import substitute

@@ -7,9 +7,9 @@ from functools import cached_property
 from burr_validate.analysis.facts import Facts
 from burr_validate.analysis.sites import Site
 from burr_validate.analysis.witness import Witness
+from burr_validate.diagnostics.report import Problem, Respelling
 from burr_validate.model.workflow import Cause
-from burr_validate.report import Problem, Respelling
-from burr_validate.spelling import Speller
+from burr_validate.support.spelling import Speller
 from burr_validate.terms.names import ScopedName, shown
 
 Read = tuple[Site, Witness]

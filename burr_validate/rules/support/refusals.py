@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from burr_validate.analysis.facts import Facts
 from burr_validate.analysis.theory import Answer
+from burr_validate.diagnostics.report import Problem
 from burr_validate.model.workflow import Fault, Hazard
-from burr_validate.report import Problem
 from burr_validate.rules.support import reporting
 from burr_validate.rules.support.traits import Unproved
 

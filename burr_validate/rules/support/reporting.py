@@ -7,9 +7,9 @@ from burr_validate.analysis.sites import Site
 from burr_validate.analysis.supersteps import Edge
 from burr_validate.analysis.theory import Answer
 from burr_validate.analysis.witness import Limits, Witness
-from burr_validate.model.span import Span
+from burr_validate.diagnostics.report import Evidence, Hop, Problem, Respelling, Severity, Unchecked
+from burr_validate.diagnostics.span import Span
 from burr_validate.model.workflow import Cause, Fault, Step
-from burr_validate.report import Evidence, Hop, Problem, Respelling, Severity, Unchecked
 from burr_validate.rules.support.doubts import doubt_in, line_of
 from burr_validate.rules.support.traits import Unproved
 from burr_validate.terms.names import shown

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from burr_validate.analysis.facts import Facts
 from burr_validate.analysis.inputs import inputs_of
 from burr_validate.analysis.supersteps import MOST_EDGES
-from burr_validate.report import Problem, Unchecked
+from burr_validate.diagnostics.report import Problem, Unchecked
 from burr_validate.rules.catalog import NAMES, Rule, rule_named
 from burr_validate.rules.support.reporting import unchecked
 from burr_validate.rules.support.traits import Need, Subject, Unproved

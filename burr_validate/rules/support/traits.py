@@ -3,7 +3,7 @@
 import enum
 from typing import NamedTuple
 
-from burr_validate.report import Unchecked
+from burr_validate.diagnostics.report import Unchecked
 
 
 class Subject(enum.IntEnum):

@@ -13,8 +13,8 @@ from functools import cached_property
 from types import CodeType
 from typing import Any
 
-from burr_validate.syntax.bytecode import cached_code
-from burr_validate.syntax.mutations import Volatility, scan
+from burr_validate.project.bytecode import cached_code
+from burr_validate.project.mutations import Volatility, scan
 
 FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 

@@ -17,12 +17,12 @@ from multiprocessing.connection import Connection, wait
 from pathlib import Path
 from typing import Any
 
+from burr_validate.diagnostics.results import Failure
 from burr_validate.frameworks.registry import FRAMEWORKS
 from burr_validate.loading import messages, scratch
 from burr_validate.loading.jobs import Job, Outcome, with_skipped
 from burr_validate.loading.remedies import Remedies, StartOver
 from burr_validate.loading.steps import Steps, Task, WorkStep
-from burr_validate.output.results import Failure
 
 # A child says itself where it hung. One that cannot is killed this many seconds later.
 _GRACE = 1.0
@@ -149,7 +149,7 @@ def preload(frameworks: Sequence[str]) -> None:
     """Imports the loader, the engine, and these frameworks with their readers."""
     from burr_validate.rules.catalog import NAMES, rule_named
 
-    for module in ("loading.worker", "checker"):
+    for module in ("loading.worker", "engine.checking"):
         import_module(f"burr_validate.{module}")
     with contextlib.suppress(ImportError):  # The child that needs it will say so.
         _ = [framework.reader for framework in FRAMEWORKS if framework.name in frameworks]

@@ -7,18 +7,18 @@ from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from burr_validate.documents import (
+from burr_validate.diagnostics.plain import counted
+from burr_validate.diagnostics.results import Results
+from burr_validate.output.fingerprints import fingerprints, project_path
+from burr_validate.project.layout import project_root, shown
+from burr_validate.support.documents import (
     UnreadableDocument,
     read_document,
     versioned_json,
     write_atomically,
 )
-from burr_validate.errors import UsageError
-from burr_validate.filtering.selection import keeping
-from burr_validate.output.fingerprints import fingerprints, project_path
-from burr_validate.output.plain import counted
-from burr_validate.output.results import Results
-from burr_validate.syntax.layout import project_root, shown
+from burr_validate.support.errors import UsageError
+from burr_validate.workspace.selection import keeping
 
 VERSION = 1
 MAX_BYTES = 32 * 1024 * 1024

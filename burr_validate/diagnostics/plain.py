@@ -4,9 +4,9 @@ import os
 import sys
 from collections.abc import Sequence
 
-from burr_validate.model.span import Location
-from burr_validate.output.results import Results
-from burr_validate.report import Hop, Problem, Report, Unchecked
+from burr_validate.diagnostics.report import Hop, Problem, Report, Unchecked
+from burr_validate.diagnostics.results import Results
+from burr_validate.diagnostics.span import Location
 
 # A longer path is shown by its two ends.
 _LONGEST_PATH = 24

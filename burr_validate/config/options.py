@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, Literal, NamedTuple, TypedDict, cast, get_args
 
-from burr_validate.spelling import Speller
+from burr_validate.support.spelling import Speller
 
 
 class Takes(enum.Enum):

@@ -4,8 +4,8 @@ import os
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
+from burr_validate.config.options import Options, names_of
 from burr_validate.model.entry import Does, Entry
-from burr_validate.options import Options, names_of
 from burr_validate.terms.term import NONE, Term, is_ground, symbol
 
 MOST_SAMPLES = 12  # Starting states that are judged one by one.

@@ -6,16 +6,16 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from burr_validate.model.span import file_and_cell
-from burr_validate.syntax.layout import (
+from burr_validate.diagnostics.span import file_and_cell
+from burr_validate.project.layout import (
     find_module,
     import_roots,
     is_notebook,
     member_packages,
     project_root,
 )
-from burr_validate.syntax.notebooks import BrokenNotebook, read_cells
-from burr_validate.syntax.versions import NO_PYTHON, RECENT, Unreadable, Version, read_text
+from burr_validate.project.notebooks import BrokenNotebook, read_cells
+from burr_validate.project.versions import NO_PYTHON, RECENT, Unreadable, Version, read_text
 
 FRAMEWORKS = ("burr", "burr_validate", "langgraph", "langchain", "pydantic")
 

@@ -6,8 +6,8 @@ import textwrap
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from burr_validate.model.span import cell_file
-from burr_validate.syntax.versions import NO_PYTHON, RECENT
+from burr_validate.diagnostics.span import cell_file
+from burr_validate.project.versions import NO_PYTHON, RECENT
 
 LARGEST_NOTEBOOK = 200_000_000  # Bytes. Pictures among its outputs make a notebook large.
 

@@ -6,9 +6,9 @@ import re
 import tokenize
 from collections.abc import Iterable
 
-from burr_validate.report import Problem
+from burr_validate.diagnostics.report import Problem
+from burr_validate.project.files import SourceFile, first_line
 from burr_validate.rules.catalog import rule_named
-from burr_validate.syntax.files import SourceFile, first_line
 
 _COMMENT = re.compile(r"#\s*burr-validate\s*:\s*ignore\b\s*(?:\[([^\]]*)\])?")
 _NO_RULE = ""  # Stands for the rule of a comment that names none.

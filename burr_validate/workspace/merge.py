@@ -3,10 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
+from burr_validate.diagnostics.report import Report
+from burr_validate.diagnostics.results import AppResult, Failure, Results
 from burr_validate.frameworks.fingerprints import Fingerprint
 from burr_validate.loading.jobs import Checked, Outcome
-from burr_validate.output.results import AppResult, Failure, Results
-from burr_validate.report import Report
 
 
 def merge(outcomes: Sequence[Outcome], failures: Iterable[Failure]) -> Results:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
-from burr_validate.model.span import Edit, Location, Span
+from burr_validate.diagnostics.span import Edit, Location, Span
 
 if TYPE_CHECKING:
     import graphviz
@@ -94,7 +94,7 @@ class Problem:
     _evidence: Evidence = field(default=Evidence(), repr=False, compare=False)
 
     def __str__(self) -> str:
-        from burr_validate.output.plain import problem_text
+        from burr_validate.diagnostics.plain import problem_text
 
         return problem_text(self)
 
@@ -137,7 +137,7 @@ class Report:
         return picture(self)
 
     def __str__(self) -> str:
-        from burr_validate.output.plain import report_text
+        from burr_validate.diagnostics.plain import report_text
 
         return report_text(self)
 
@@ -151,7 +151,7 @@ class GraphValidationError(ValueError):
     """A graph was refused. `problems` says why."""
 
     def __init__(self, problems: Iterable[Problem]) -> None:
-        from burr_validate.output.plain import refusal_text
+        from burr_validate.diagnostics.plain import refusal_text
 
         self.problems = list(problems)
         super().__init__(refusal_text(self.problems))

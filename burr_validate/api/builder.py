@@ -21,9 +21,9 @@ from burr.core.action import Action
 from burr.core.application import Application
 from burr.core.typing import TypingSystem
 
+from burr_validate.config.options import BuildOptions, names, normalised
+from burr_validate.diagnostics.report import GraphValidationError, GraphView, Problem, Unchecked
 from burr_validate.frameworks.burr import setup
-from burr_validate.options import BuildOptions, names, normalised
-from burr_validate.report import GraphValidationError, GraphView, Problem, Unchecked
 from burr_validate.rules.support.declarations import unset_keys
 
 logger = logging.getLogger("burr_validate")
@@ -124,7 +124,7 @@ def _before_build(builder: Any, validate: object) -> None:
         if problems := unset_keys(declared, setup.initial_state(builder)):
             raise GraphValidationError(problems)
     elif isinstance(validate, str) and validate == "deep":
-        from burr_validate.checker import check
+        from burr_validate.api.checking import check
 
         setup.finished_graph(builder)
         report = check(builder)

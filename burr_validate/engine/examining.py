@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from burr_validate.analysis.facts import Facts
-from burr_validate.entries import samples_of, united
+from burr_validate.engine.entries import samples_of, united
 from burr_validate.frameworks.protocol import Reader
 from burr_validate.model.contract import Contract
 from burr_validate.model.entry import Entry
+from burr_validate.project.files import Sources
 from burr_validate.rules.support.running import Findings, run_rules
-from burr_validate.syntax.files import Sources
 
 
 class Examination(NamedTuple):

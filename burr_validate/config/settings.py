@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from burr_validate import documents
-from burr_validate.errors import UsageError
-from burr_validate.options import OPTIONS, Takes, anchored, normalised
-from burr_validate.spelling import Speller
-from burr_validate.syntax.layout import shown
+from burr_validate.config.options import OPTIONS, Takes, anchored, normalised
+from burr_validate.project.layout import shown
+from burr_validate.support import documents
+from burr_validate.support.errors import UsageError
+from burr_validate.support.spelling import Speller
 
 MAX_SECONDS = 86_400
 FAIL_ON = ("error", "warning", "unchecked")  # Each is stricter than the one before.

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from burr_validate.report import Problem, Report
+from burr_validate.diagnostics.report import Problem, Report
 
 
 @dataclass(frozen=True)

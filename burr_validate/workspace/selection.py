@@ -6,10 +6,10 @@ from dataclasses import replace
 from fnmatch import fnmatch
 from pathlib import Path, PurePath
 
-from burr_validate.model.span import file_and_cell
-from burr_validate.output.results import Results
-from burr_validate.report import Problem
-from burr_validate.settings import Settings
+from burr_validate.config.settings import Settings
+from burr_validate.diagnostics.report import Problem
+from burr_validate.diagnostics.results import Results
+from burr_validate.diagnostics.span import file_and_cell
 
 
 def keeping(results: Results, is_kept: Callable[[Problem], bool]) -> Results:

@@ -1,25 +1,25 @@
-"""`check`: examines a live graph, and gathers the report."""
+"""Examines a live graph, and gathers the report."""
 
 import contextlib
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import NamedTuple, Unpack
+from typing import NamedTuple
 
-from burr_validate.engine import Examination, examine
-from burr_validate.entries import entries_of
+from burr_validate.config.options import Draft, File, Options, layered, normalised
+from burr_validate.diagnostics.report import Coverage, Hop, Report
+from burr_validate.diagnostics.span import Span
+from burr_validate.engine.entries import entries_of
+from burr_validate.engine.examining import Examination, examine
+from burr_validate.engine.graph_view import graph_view
+from burr_validate.engine.locating import Locator, users_frame
+from burr_validate.engine.suppression import Suppressions
 from burr_validate.fixes.planning import with_repairs
 from burr_validate.frameworks.protocol import Framework
 from burr_validate.frameworks.registry import framework_of
-from burr_validate.graph_view import graph_view
-from burr_validate.locating import Locator, users_frame
 from burr_validate.model.entry import Does, Entry
-from burr_validate.model.span import Span
-from burr_validate.options import Draft, File, Options, layered, normalised
-from burr_validate.report import Coverage, Hop, Report
+from burr_validate.project.files import Sources
 from burr_validate.rules.support.running import Findings
-from burr_validate.suppression import Suppressions
-from burr_validate.syntax.files import Sources
 
 
 class Verdict(NamedTuple):
@@ -27,22 +27,10 @@ class Verdict(NamedTuple):
     sub_graphs: list[object]  # The live graphs that were checked as part of the app.
 
 
-def check(target: object, **options: Unpack[Options]) -> Report:
-    """Checks a Burr builder, graph or application, or a LangGraph graph, without running it.
-
-    None means "not known", which is not the same as empty. An option that is given here replaces
-    the same option of `with_validation`, except that `ignore` and `severity` add up.
-    """
-    report = check_app(target, options).report
-    if report._coverage.mismatch:
-        raise ValueError(report._coverage.mismatch)
-    return report
-
-
 def check_app(
     target: object, given: Options, calls: Sequence[Entry] = (), home: Span | None = None
 ) -> Verdict:
-    """As `check`, for the calls that were seen to run the app. `home` is where it was built."""
+    """Checks the app for the calls that were seen to run it. `home` is where it was built."""
     began = time.process_time()
     given = normalised(given)
     framework = framework_of(target)

@@ -7,10 +7,10 @@ from functools import partial
 from types import CodeType, FunctionType
 from typing import Any
 
-from burr_validate.model.span import Span
-from burr_validate.syntax.layout import library_of
-from burr_validate.syntax.mutations import Volatility
-from burr_validate.syntax.versions import (
+from burr_validate.diagnostics.span import Span
+from burr_validate.project.layout import library_of
+from burr_validate.project.mutations import Volatility
+from burr_validate.project.versions import (
     LARGEST_FILE,
     NO_PYTHON,
     RECENT,

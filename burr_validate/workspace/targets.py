@@ -8,14 +8,13 @@ from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from burr_validate.config.settings import Settings
+from burr_validate.diagnostics.results import Failure
 from burr_validate.discovery.manifest import NAME, Manifest, manifests_above, read_manifest
 from burr_validate.discovery.survey import CLUES, needy_factories, supplies, survey_of
-from burr_validate.errors import UsageError
 from burr_validate.frameworks.registry import FRAMEWORKS
 from burr_validate.loading.jobs import AppSettings, Job, Named
-from burr_validate.output.results import Failure
-from burr_validate.settings import Settings
-from burr_validate.syntax.layout import (
+from burr_validate.project.layout import (
     find_installed,
     find_module,
     has_py_suffix,
@@ -25,8 +24,9 @@ from burr_validate.syntax.layout import (
     shown,
     walk,
 )
-from burr_validate.syntax.notebooks import BrokenNotebook, read_cells
-from burr_validate.syntax.scopes import Workspace
+from burr_validate.project.notebooks import BrokenNotebook, read_cells
+from burr_validate.project.scopes import Workspace
+from burr_validate.support.errors import UsageError
 
 _MANIFEST = 'its "graphs" must map each name to a "./file.py:name" or a "module:name" that exists'
 _FORMS = "a target is `file.py:name`, `module:name`, a file, a notebook or a folder"

@@ -13,10 +13,10 @@ from functools import cached_property
 from types import FrameType
 
 from burr_validate.analysis.facts import Facts
-from burr_validate.model.span import Span
-from burr_validate.report import Problem, Unchecked
-from burr_validate.syntax.files import SourceFile, Sources, Unreadable
-from burr_validate.syntax.layout import is_installed
+from burr_validate.diagnostics.report import Problem, Unchecked
+from burr_validate.diagnostics.span import Span
+from burr_validate.project.files import SourceFile, Sources, Unreadable
+from burr_validate.project.layout import is_installed
 
 _OURS = os.path.join(os.path.dirname(__file__), "")
 

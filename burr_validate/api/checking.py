@@ -1,0 +1,19 @@
+"""`check`: the report on a live graph."""
+
+from typing import Unpack
+
+from burr_validate.config.options import Options
+from burr_validate.diagnostics.report import Report
+from burr_validate.engine.checking import check_app
+
+
+def check(target: object, **options: Unpack[Options]) -> Report:
+    """Checks a Burr builder, graph or application, or a LangGraph graph, without running it.
+
+    None means "not known", which is not the same as empty. An option that is given here replaces
+    the same option of `with_validation`, except that `ignore` and `severity` add up.
+    """
+    report = check_app(target, options).report
+    if report._coverage.mismatch:
+        raise ValueError(report._coverage.mismatch)
+    return report

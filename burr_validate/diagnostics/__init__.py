@@ -1,0 +1,1 @@
+"""What a check tells the user, as plain data and as plain text."""

@@ -1,0 +1,1 @@
+"""Turns one live app into its summary."""

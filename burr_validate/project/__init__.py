@@ -1,0 +1,1 @@
+"""The project's files: their text, syntax, imports and bindings."""

@@ -1,1 +1,0 @@
-"""Finds and parses source, once for each version of a file."""

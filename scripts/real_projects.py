@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from itertools import islice
 from pathlib import Path
 
-from ecosystem import planting, summary, verdicts
+from ecosystem import bugs, planting, summary, verdicts
 from ecosystem.changes import changes, findings
 from ecosystem.mistakes import Kind
 from ecosystem.runs import Project, Run, adopt, check
@@ -34,6 +34,7 @@ def parser() -> argparse.ArgumentParser:
         action="store_true",
         help="try --write-baseline and --fix where it finds problems",
     )
+    add("--bugs", type=Path, metavar="TABLE", help="score these fixed bugs, from the histories")
     add("--plant", action="store_true", help="make mistakes one at a time, and count those found")
     add("--limit", type=int, default=8, help="of mistakes in each project (default: 8)")
     add("--seed", type=int, default=0, help="chooses the mistakes (default: 0)")
@@ -97,9 +98,22 @@ def survey(options: argparse.Namespace) -> Run:
     return run
 
 
+def score_bugs(options: argparse.Namespace) -> None:
+    table = bugs.read(options.bugs)
+    wanted = chosen(map(str, table), options.only)
+    sandbox, scores = Sandbox(options.python), []
+    for bug in (bug for bug in table if str(bug) in wanted):
+        scores.append(bugs.score(sandbox, options.folder / bug.checkout, bug, options.flag))
+        say(scores[-1].lines())
+    say(["", *bugs.totals(scores)])
+
+
 def main() -> int:
     options = parser().parse_args()
     try:
+        if options.bugs:
+            score_bugs(options)
+            return 0
         before = load(options.compare) if options.compare else None
         table = verdicts.read(options.verdicts)
         run = survey(options)

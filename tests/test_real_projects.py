@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from scripts.ecosystem import planting, summary, verdicts
+from scripts.ecosystem import bugs, planting, summary, verdicts
 from scripts.ecosystem.changes import changes
 from scripts.ecosystem.mistakes import Kind, mistakes
 from scripts.ecosystem.runs import Project, Run, adopt, check
@@ -231,3 +231,51 @@ def test_the_script_checks_plants_and_saves(sandbox, tmp_path):
     assert [(each.target, each.problems) for each in project.apps] == [("app.py:build", [])]
     assert "toppic" in project.planted[0].said[0]
     assert app.read_bytes() == DESK.encode()
+
+
+def history(folder, *versions):
+    """A repository with one commit for each version of app.py. Gives the last commit."""
+    git = ["git", "-C", str(folder), "-c", "user.name=test", "-c", "user.email=test@example.com"]
+    folder.mkdir()
+    subprocess.run([*git, "init", "-q"], check=True)
+    for text in versions:
+        saved(folder, app=text)
+        subprocess.run([*git, "add", "."], check=True)
+        subprocess.run([*git, "commit", "-qm", "A version"], check=True)
+    return subprocess.check_output([*git, "rev-parse", "HEAD"], text=True).strip()
+
+
+MISSPELT = DESK.replace('state["topic"]', 'state["toppic"]')
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "before, after, words, said",
+    [
+        (MISSPELT, DESK, "other,toppic", "found: "),
+        (MISSPELT, "\n\n" + MISSPELT, "toppic", "not gone at the fix: "),
+        (MISSPELT, DESK, "top", "loaded: app.py:build"),
+        (DESK + "\nbuild(", DESK, "toppic", "no app loaded"),
+    ],
+)
+def test_a_bug_is_found_if_it_is_named_before_its_fix_only(
+    sandbox, tmp_path, before, after, words, said
+):
+    fix = history(tmp_path / "our+desk", before, after)
+    row = dict(repository="our/desk", target="app.py", kind="misspelt read", intent="no")
+    bug = bugs.Bug(fix=fix, words=words, **row)
+
+    score = bugs.score(sandbox, tmp_path / bug.checkout, bug, [])
+
+    assert said in "\n".join(score.lines())
+    assert bool(score.found) == (said == "found: ")
+    assert (tmp_path / "our+desk" / "app.py").read_text() == after
+
+
+def test_a_bad_row_of_bugs_is_refused_with_its_line(tmp_path):
+    table = tmp_path / "bugs.tsv"
+    rows = ["repository fix target kind intent words", "our/desk abcdef12 . typo maybe topic"]
+    table.write_text("\ufeff" + "\r\n".join(rows).replace(" ", "\t"), encoding="utf-8")
+
+    with pytest.raises(OSError, match="bugs.tsv:2: `intent`"):
+        bugs.read(table)

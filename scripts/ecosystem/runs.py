@@ -10,7 +10,7 @@ from pydantic import BaseModel, ValidationError
 from .mistakes import Kind
 from .sandbox import Finished, Sandbox
 
-COMMAND = ("-I", "-m", "burr_validate", "check", ".", "--stub-missing-imports", "--format", "json")
+COMMAND = ("-I", "-m", "burr_validate", "check", "--stub-missing-imports", "--format", "json")
 LIMIT_SECONDS = 1800
 
 
@@ -114,9 +114,10 @@ def check(
     checkout: Path,
     flags: Sequence[str] = (),
     edits: Mapping[str, bytes] | None = None,
+    targets: Sequence[str] = (".",),
 ) -> Project:
     """Runs the command on one checkout. If it gives no report, that is the project's failure."""
-    done = sandbox.run(checkout, [*COMMAND, *flags], LIMIT_SECONDS, edits)
+    done = sandbox.run(checkout, [*COMMAND, *targets, *flags], LIMIT_SECONDS, edits)
     try:
         project = Project.model_validate_json(done.stdout)
     except ValidationError as error:
@@ -129,4 +130,4 @@ def check(
 def adopt(sandbox: Sandbox, checkout: Path, flags: Sequence[str]) -> Finished:
     """Tries a baseline and the fixes on one checkout."""
     program = Path(__file__).with_name("adoption.py").read_text("utf-8")
-    return sandbox.run(checkout, ["-I", "-c", program, *COMMAND, *flags], 4 * LIMIT_SECONDS)
+    return sandbox.run(checkout, ["-I", "-c", program, *COMMAND, ".", *flags], 4 * LIMIT_SECONDS)

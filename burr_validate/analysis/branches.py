@@ -37,7 +37,7 @@ def never_written(facts: Facts, step: Step, test: Term) -> str | None:
     """A key whose writers all write values that fail the test."""
     for name in sorted(test.keys):
         written = facts.ranges.written(name)
-        if not written or name[:2] == "__":
+        if not written or facts.reserves(name):
             continue
         first = facts.workflow.initial_value(name)
         values = [value for value in written if value.op == "const"] + [NONE] * (first is NONE)

@@ -98,11 +98,15 @@ class Facts:
         facts, step, child = self.outer
         return facts.reach(step, (*child.when, *tests), Limits(limits.survive, limits.pause))
 
-    def family(self) -> Iterator["Facts"]:
+    def reserves(self, name: str) -> bool:
+        """Whether the framework sets the key for itself."""
+        return self.workflow.semantics.reserves(name)
+
+    def graph_tree(self) -> Iterator["Facts"]:
         """These facts, then those of each sub-graph."""
         yield self
         for facts in self._inner:
-            yield from facts.family()
+            yield from facts.graph_tree()
 
     @cached_property
     def doubtful_inputs(self) -> set[str]:
@@ -121,7 +125,9 @@ class Facts:
     def without_inputs(self) -> "Facts | None":
         """The facts if each of those may be absent as well. None if that makes no difference."""
         faults = Fault.ABSENT_READ, Fault.NONE_USE
-        sites = (site for each in self.family() for fault in faults for site in each.sites[fault])
+        sites = (
+            site for each in self.graph_tree() for fault in faults for site in each.sites[fault]
+        )
         doubtful = self.doubtful_inputs if self.has_paths else ()
         if not doubtful or not (names := {site.hazard.key for site in sites} & set(doubtful)):
             return None

@@ -29,7 +29,7 @@ def inputs_of(facts: Facts) -> Inputs:
     if facts.outer or facts.without_inputs is None:
         return Inputs([], [])
     failing: dict[str, list[SkippedWriter]] = {}
-    for each in facts.without_inputs.family():
+    for each in facts.without_inputs.graph_tree():
         for site, found in each.failures:
             if site.hazard.fault in (Fault.ABSENT_READ, Fault.NONE_USE):
                 if site.hazard.key in facts.doubtful_inputs:

@@ -94,7 +94,7 @@ def _spare_ways(step: Step) -> int:
 
 def _is_plain(step: Step) -> bool:
     """Whether it leads to one step at a time, and names all that it changes."""
-    if step.may_reach or step.wipes is not FALSE or step.loose is not FALSE:
+    if step.may_reach or step.clears is not FALSE or step.open is not FALSE:
         return False
     leading = [fork for fork in step.forks if any(route.targets for route in fork.routes)]
     routes = [route for fork in step.forks for route in fork.routes]

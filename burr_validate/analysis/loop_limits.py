@@ -28,7 +28,7 @@ def still_counters(facts: Facts) -> Iterator[StillCounter]:
     followed = 0
     for part in components(facts.supersteps.all):
         steps = list(dict.fromkeys(task for superstep in part for task in superstep.tasks))
-        if any(step.loose is not FALSE or step.may_reach for step in steps):
+        if any(step.open is not FALSE or step.may_reach for step in steps):
             continue
         loop = _Loop(facts, steps)
         for choice, trial in loop.candidates():

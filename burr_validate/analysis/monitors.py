@@ -64,14 +64,14 @@ def breach(workflow: Workflow, monitor: Monitor) -> Breach | None:
     initial = TRUE if monitor.initial else FALSE
     copy = _monitored(_with_open_settings(workflow), monitor, initial, monitor.signs)
     root = Facts(copy, strict=monitor.strict)
-    family = list(root.family())
+    graph_tree = list(root.graph_tree())
     if monitor.needed_at is None:
         found = [Breach(root, *each) for each in _unflagged_ends(root, lambda edge: TRUE)]
-        watched = family[:1]
+        watched = graph_tree[:1]
     else:
         places = [
             (facts, step)
-            for facts in family
+            for facts in graph_tree
             for step in facts.workflow.steps.values()
             if step.name == monitor.needed_at and not _is_inside(facts, step.name)
         ]

@@ -30,7 +30,7 @@ def without_empty_echoes(
     for step in steps:
         for write in step.writes:
             (echoing if is_echo(write) else writers).setdefault(write.key, []).append(step)
-    is_open = any(step.loose is not FALSE for step in steps)
+    is_open = any(step.open is not FALSE for step in steps)
 
     def provided(name: str) -> bool:
         first = leaves(workflow.initial_value(name))

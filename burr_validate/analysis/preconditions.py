@@ -35,7 +35,7 @@ class WeakestPreconditions:
     ) -> tuple[Tests | None, list[Term]]:
         """The tests that a superstep leaves alone, and the others in terms of its old state."""
         task, kept, moved = superstep.tasks[0], tests, []
-        simple = len(superstep.tasks) == 1 and task.wipes is task.loose is FALSE and not payload
+        simple = len(superstep.tasks) == 1 and task.clears is task.open is FALSE and not payload
         changed = task.changes
         for test in tests:
             if simple and test.keys.isdisjoint(changed):

@@ -80,7 +80,7 @@ class Presence:
             bits = self._survived(task, bits)
         given = bits
         for task in superstep.tasks:
-            for name in task.changes if task.wipes is FALSE else self._bits:
+            for name in task.changes if task.clears is FALSE else self._bits:
                 asked = self._bits.get(name)
                 if asked is not None and (change := task.after(name)) is not None:
                     for value, bit in asked.items():

@@ -77,7 +77,7 @@ class ValueRanges:
         for step in workflow.steps.values():
             for name in step.changes:
                 self.changers.setdefault(name, []).append(step)
-            if step.wipes is not FALSE or step.loose is not FALSE:
+            if step.clears is not FALSE or step.open is not FALSE:
                 self.havocking.append(step)
 
     @cached_property

@@ -29,7 +29,7 @@ def never_there(facts: Facts) -> Iterator[Site]:
         ends = [edge.source.tasks[-1] for edge in _returns(facts, call)]
         step = next((each for each in ends if each.name), facts.graph.first)
         is_hidden = outputs is not None and read.key not in outputs
-        if step and (is_hidden or not any(s.loose is not FALSE for s in facts.ranges.havocking)):
+        if step and (is_hidden or not any(s.open is not FALSE for s in facts.ranges.havocking)):
             yield Site(step, Hazard(fault, read.key, (), read.location, cause=Cause.CALLER))
 
 
@@ -57,7 +57,7 @@ def not_yet_there(facts: Facts) -> Iterator[tuple[Site, Witness]]:
 
 def _reads(facts: Facts) -> Iterator[tuple[Entry, ResultRead]]:
     for call in () if facts.outer else facts.workflow.entry.calls:
-        yield from ((call, read) for read in call.reads if not read.key.startswith("__"))
+        yield from ((call, read) for read in call.reads if not facts.reserves(read.key))
 
 
 def _returns(facts: Facts, call: Entry) -> list[Edge]:
@@ -70,7 +70,7 @@ def _returns(facts: Facts, call: Entry) -> list[Edge]:
             for name in halt.steps:
                 for superstep in facts.supersteps_of(workflow.steps[name]):
                     found += superstep.incoming if halt.before else superstep.edges
-    if workflow.may_stop or (call.halts_known and not any(own)):
+    if workflow.semantics.ends_without_halt or (call.halts_known and not any(own)):
         found += [e for each in facts.supersteps.all for e in each.edges if e.target is None]
     return found
 

@@ -180,7 +180,7 @@ def _exact_ends(child: Child, supersteps: Supersteps) -> list[_End]:
             names = [
                 *(name for task in superstep.tasks for name in task.changes),
                 *(edge.payload or ()),
-                *(inner.known_keys if any(t.loose is not FALSE for t in superstep.tasks) else ()),
+                *(inner.known_keys if any(t.open is not FALSE for t in superstep.tasks) else ()),
             ]
             after = {**state, **{name: now(edge.after(name) or key(name)) for name in names}}
             if edge.target is not None:

@@ -97,7 +97,7 @@ class Superstep:
     def after(self, name: str) -> Term | None:
         """The key's value after all the tasks, or None if they leave it alone."""
         first = self.tasks[0]
-        if len(self.tasks) == 1 and first.loose is FALSE:
+        if len(self.tasks) == 1 and first.open is FALSE:
             return first.after(name)
         if self._after is None:
             self._after = {}

@@ -21,7 +21,7 @@ def candidates(workflow: Workflow, ranges: ValueRanges, sites: Iterable[Site]) -
     values = _Values(workflow, ranges)
     found: list[Candidate] = []
     for site in sites:
-        if site.hazard.key.startswith("__") and not site.supersteps:
+        if workflow.semantics.reserves(site.hazard.key) and not site.supersteps:
             continue  # The framework sets it.
         last = site.hazard.when[-1:]
         if site.choice is not None:

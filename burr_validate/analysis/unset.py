@@ -12,7 +12,7 @@ from burr_validate.model.workflow import Cause, Fault, Step
 from burr_validate.terms.term import FALSE, LOST
 
 
-class Standing(enum.IntEnum):
+class Confidence(enum.IntEnum):
     """How sure it is that a run fails at a read. The surest comes first."""
 
     FAILS = 0
@@ -24,7 +24,7 @@ class Standing(enum.IntEnum):
 class UnsetRead(NamedTuple):
     site: Site
     found: Witness
-    standing: Standing = Standing.FAILS
+    confidence: Confidence = Confidence.FAILS
 
 
 def unset_reads(facts: Facts) -> list[UnsetRead]:
@@ -36,12 +36,12 @@ def unset_reads(facts: Facts) -> list[UnsetRead]:
     best: dict[str, UnsetRead] = {}
     for site in sorted(_sites(facts), key=lambda site: _depth(facts, site.step)):
         old = best.get(name := site.hazard.key)
-        if name in proved or (old and old.standing is Standing.FAILS):
+        if name in proved or (old and old.confidence is Confidence.FAILS):
             continue
         if (read := _judged(facts, site)) is not None:
-            if read.standing is Standing.FAILS and id(site) not in unrefuted and _fails(facts):
-                read = read._replace(standing=Standing.FAILS_EARLIER)
-            best[name] = old if old and old.standing <= read.standing else read
+            if read.confidence is Confidence.FAILS and id(site) not in unrefuted and _fails(facts):
+                read = read._replace(confidence=Confidence.FAILS_EARLIER)
+            best[name] = old if old and old.confidence <= read.confidence else read
     return [*reads, *best.values()]
 
 
@@ -60,7 +60,7 @@ def _fails(facts: Facts) -> bool:
 def _sites(facts: Facts) -> Iterator[Site]:
     sites = facts.sites[Fault.ABSENT_READ]
     names = {site.hazard.key for site in sites}
-    unset = {name for name in names if not facts.is_provided(name) and name[:2] != "__"}
+    unset = {name for name in names if not facts.is_provided(name) and not facts.reserves(name)}
     return (site for site in sites if site.hazard.key in unset) if unset else iter(())
 
 
@@ -73,10 +73,10 @@ def _judged(facts: Facts, site: Site) -> UnsetRead | None:
     if found.answer is not Answer.UNKNOWN:
         return UnsetRead(site, found) if found.answer else None
     if site.hazard.cause is Cause.PERHAPS:
-        return UnsetRead(site, found, Standing.MAY_NOT_RUN)
+        return UnsetRead(site, found, Confidence.MAY_NOT_RUN)
     last = site.hazard.when[-1:]
-    if (last and last[0].flags & LOST) or (site.choice and site.step.loose is not FALSE):
-        return UnsetRead(site, found, Standing.MAY_BE_WRITTEN)
+    if (last and last[0].flags & LOST) or (site.choice and site.step.open is not FALSE):
+        return UnsetRead(site, found, Confidence.MAY_BE_WRITTEN)
     if not (writers := unseen_writers(facts, site.step)):
         return UnsetRead(site, found)
     avoid = {superstep for step in writers for superstep in facts.supersteps_of(step)}
@@ -84,7 +84,7 @@ def _judged(facts: Facts, site: Site) -> UnsetRead | None:
         around = facts.reach(site.step, site.goal, Limits(survive=False, avoid=avoid))
         if around.answer is not Answer.UNSAT and not around.spent and around.superstep:
             return UnsetRead(site, around)
-    return UnsetRead(site, found, Standing.MAY_BE_WRITTEN)
+    return UnsetRead(site, found, Confidence.MAY_BE_WRITTEN)
 
 
 def idle_reads(facts: Facts) -> Iterator[tuple[Site, Witness]]:
@@ -95,7 +95,7 @@ def idle_reads(facts: Facts) -> Iterator[tuple[Site, Witness]]:
     failing = {site.hazard.key for site, _ in facts.failures if facts.is_unset(site)}
     for site in (*facts.sites[Fault.HIDDEN_OPTIONAL_READ], *facts.sites[Fault.OPTIONAL_READ]):
         step, name = site.step, site.hazard.key
-        if (step, name) in seen or name in dropped or name.startswith("__"):
+        if (step, name) in seen or name in dropped or facts.reserves(name):
             continue
         if site.hazard.fault is Fault.OPTIONAL_READ:
             # Another caller may pass it. A declared key that is never set is a mistake of its own.
@@ -118,8 +118,8 @@ def _varies(facts: Facts, step: Step) -> bool:
 
 def unseen_writers(facts: Facts, step: Step) -> list[Step]:
     """The steps before this one, in its graph or around it, that write keys which have no name."""
-    loose = [each for each in facts.ranges.havocking if each.loose is not FALSE]
-    found = [each for each in loose if not facts.has_paths or step in facts.downstream(each)]
+    unnamed = [each for each in facts.ranges.havocking if each.open is not FALSE]
+    found = [each for each in unnamed if not facts.has_paths or step in facts.downstream(each)]
     return found + (unseen_writers(facts.outer.facts, facts.outer.step) if facts.outer else [])
 
 

@@ -26,7 +26,7 @@ def _factories(app: LoadedApp, project: Project) -> Iterator[Block]:
     """The functions around the place at which the app's builder is made."""
     file, line = app.fingerprint.origin[:2]
     module = project.block(Path(file)) if file else None
-    for method in app.hooks.calls.SEEDING:
+    for method in app.hooks.calls.VOCABULARY.seeding:
         for block in module.mentioning(method) if module else ():
             node = block.node
             if isinstance(node, Function) and node.lineno <= line <= (node.end_lineno or line):
@@ -36,7 +36,9 @@ def _factories(app: LoadedApp, project: Project) -> Iterator[Block]:
 def _seeds(factory: Block, app: LoadedApp) -> Iterator[tuple[str, ast.arg]]:
     """Each key that is seeded with a parameter, as it was passed."""
     for call in factory.index.calls:
-        for word in call.keywords if last_name(call.func) in app.hooks.calls.SEEDING else ():
+        for word in (
+            call.keywords if last_name(call.func) in app.hooks.calls.VOCABULARY.seeding else ()
+        ):
             inner = word.value.keywords if isinstance(word.value, ast.Call) else [word]
             for name, value in ((each.arg, each.value) for each in inner):
                 bindings = factory.index.bindings.get(getattr(value, "id", ""), [])

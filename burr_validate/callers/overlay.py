@@ -248,7 +248,7 @@ class CallerOverlay(api.Overlay):
         found: dict[str, ResultRead] = {}
         for hazard in m.findings.hazards if self._method.does is not Does.WRITE_SAVED else ():
             required, name = _READS.get(hazard.fault), hazard.key
-            if required is None or hazard.location is None or name.startswith("__"):
+            if required is None or hazard.location is None:
                 continue
             tests = [test for test in hazard.when if test not in self._after]
             if sum(name in test.keys for test in tests) < 2:  # Else it has looked for the key.
@@ -274,7 +274,7 @@ def _unread(m: Interpreter, call: Call) -> Term:
 def _plain(m: Interpreter, value: Term) -> Term:
     """An argument as it is now. A key that it has on some paths counts as there."""
     record = api.record_of(m, value)
-    if record is not None and record.style == "immutable" and record.loose is FALSE:
+    if record is not None and record.style == "immutable" and record.open is FALSE:
         return mapping({name: symbol() for name in record.entries})  # What it changes.
     value = api.freeze(m, value)
     if value.op != "dict":

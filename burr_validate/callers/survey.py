@@ -56,7 +56,7 @@ class _FrameworkCallers:
         self._loaded = [each for each in loaded if each.hooks is hooks]
         finishes = {each.call_ends[0] for each in self._loaded if each.call_ends}
         births = {each.fingerprint.origin[:2] for each in self._loaded}
-        resolver = Resolver(project, self._calls.FINISHERS, finishes, births)
+        resolver = Resolver(project, self._calls.VOCABULARY.finishers, finishes, births)
         self._reader = CallReader(resolver, self._calls, sources)
         self._finder = SiteFinder(self._reader, self._is_known, self._may_matter)
 

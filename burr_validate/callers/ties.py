@@ -60,8 +60,9 @@ def ties_of(app: App, loaded: Sequence[LoadedApp]) -> list[Tie]:
         ties.append(
             Tie(
                 each,
-                same_wiring=is_exact or not _varies(blocks, calls.WIRING),
-                same_state=not each.open_state and (is_exact or not _varies(blocks, calls.SEEDING)),
+                same_wiring=is_exact or not _varies(blocks, calls.VOCABULARY.wiring),
+                same_state=not each.open_state
+                and (is_exact or not _varies(blocks, calls.VOCABULARY.seeding)),
                 same_store=bool(finished) and (is_exact or _has_fixed_arguments(app)),
             )
         )

@@ -26,9 +26,9 @@ _MOST_SEARCHES = 200  # For `protects`, shared among the gates.
 
 def draft(facts: Facts) -> str:
     """The contract as JSON. It is of version 1 if that can say it, and its name is left empty."""
-    family = list(facts.family())
+    graph_tree = list(facts.graph_tree())
     order = list(dict.fromkeys(_in_order(facts)))
-    seen = {gate.step.name: gate for gate in _gates(family)} if facts.has_paths else {}
+    seen = {gate.step.name: gate for gate in _gates(graph_tree)} if facts.has_paths else {}
     gates = {name: seen[name].gate for name in order if name in seen}
     rejections = {gate.on_reject for gate in gates.values()}
     own = [name for name in order if name in facts.workflow.steps and name not in rejections]
@@ -59,23 +59,23 @@ def _in_order(facts: Facts) -> Iterator[str]:
     """
     start, steps = facts.workflow.start, facts.workflow.steps
     reached = reverse_postorder(start, lambda s: facts.successors(s)[::-1])[1:] if start else []
-    inner = [each for each in facts.family() if each.outer and each.outer.facts is facts]
+    inner = [each for each in facts.graph_tree() if each.outer and each.outer.facts is facts]
     for step in (step for step in (*reached, *steps.values()) if step.name and not step.internal):
         yield step.name
         for child in (each for each in inner if each.outer and each.outer.step is step):
             yield from _in_order(child)
 
 
-def _gates(family: list[Facts]) -> Iterator[GateStep]:
+def _gates(graph_tree: list[Facts]) -> Iterator[GateStep]:
     """A gate writes a yes or a no from outside, by which some route is chosen."""
-    root = family[0]
-    for facts in family:
+    root = graph_tree[0]
+    for facts in graph_tree:
         for step in facts.workflow.steps.values():
             if step.children or not (step.inputs or step.interrupt):
                 continue
             for name in _written(step):
                 namesakes = (each for _, each in steps_named(root, step.name))
-                if _steers(family, step, name) and not any(
+                if _steers(graph_tree, step, name) and not any(
                     gate_auto_pass.fault(each, name) for each in namesakes
                 ):
                     gate = Gate(name, durable=root.workflow.store == "durable")
@@ -88,14 +88,14 @@ def _written(step: Step) -> list[str]:
     return list(dict.fromkeys([*step.changes, *(name for each in exits for name in each.updates)]))
 
 
-def _steers(family: list[Facts], gate: Step, name: str) -> bool:
-    value, possible = decision_of(gate, name), family[0].solver.possible
+def _steers(graph_tree: list[Facts], gate: Step, name: str) -> bool:
+    value, possible = decision_of(gate, name), graph_tree[0].solver.possible
     if not any(origin_of(each) is Origin.DEMANDED for each in unknowns(value)):
         return False
     answers = [equal(value, TRUE), equal(value, FALSE)]
     tests = (
         substitute(route.test, {name: value}.get)
-        for facts in family
+        for facts in graph_tree
         for step in facts.workflow.steps.values()
         for fork in step.forks
         for route in fork.routes

@@ -51,8 +51,10 @@ def check_app(
         if path is Draft.WANTED:
             from burr_validate.contracts.drafting import draft
 
-            report = replace(report, _view=report._view._replace(draft=draft(examined.family[0])))
-    steps = (step for facts in examined.family for step in facts.workflow.steps.values())
+            report = replace(
+                report, _view=report._view._replace(draft=draft(examined.graph_tree[0]))
+            )
+    steps = (step for facts in examined.graph_tree for step in facts.workflow.steps.values())
     coverage = Coverage(
         framework.name,
         tuple({step.name: Hop(step.name, "", step.location) for step in steps}.values()),
@@ -60,7 +62,7 @@ def check_app(
         time.process_time() - began,
         mismatch=deploy.mismatch,
     )
-    sub_graphs = [facts.workflow.origin for facts in examined.family[1:]]
+    sub_graphs = [facts.workflow.origin for facts in examined.graph_tree[1:]]
     return Verdict(replace(report, _coverage=coverage), sub_graphs)
 
 
@@ -81,7 +83,9 @@ def _deploy(
     from burr_validate.frameworks.databases import ForeignStore
     from burr_validate.saved.checking import DeployCheck
 
-    deploy = DeployCheck(framework, target, examined.family[0], examined.findings.problems, sources)
+    deploy = DeployCheck(
+        framework, target, examined.graph_tree[0], examined.findings.problems, sources
+    )
     if against is Draft.WANTED:
         return _Deploy(examined, snapshot=deploy.snapshot())
     parts, mismatch = [examined.findings], ""
@@ -100,7 +104,7 @@ def _report(examined: Examination, sources: Sources, options: Options, home: Spa
     problems, unproved, unread, notes = examined.findings
     levels = {**(options.get("severity") or {})}
     levels.update(dict.fromkeys(options.get("ignore") or (), "off"))
-    locator = Locator(examined.family, sources, home)
+    locator = Locator(examined.graph_tree, sources, home)
     problems = [locator.placed(problem) for problem in problems]
     suppressions = Suppressions(sources.loaded())
     shown = [
@@ -109,10 +113,10 @@ def _report(examined: Examination, sources: Sources, options: Options, home: Spa
         if not suppressions.covers(problem)
         and (level := levels.get(problem.rule, problem.severity)) != "off"
     ]
-    view = graph_view(examined.family)
+    view = graph_view(examined.graph_tree)
     order = {name: index for index, name in enumerate(view.actions)}
     shown.sort(key=lambda problem: order.get(problem.action, -1))
-    shown = with_repairs(shown, examined.family, sources)
+    shown = with_repairs(shown, examined.graph_tree, sources)
     gaps = [*unread, *(each.entry for each in unproved if levels.get(each.rule) != "off")]
     gaps = list(dict.fromkeys(map(locator.placed_gap, gaps)))
     return Report(shown, gaps, [*notes, *suppressions.unused()], view)

@@ -13,7 +13,7 @@ from burr_validate.rules.support.running import Findings, run_rules
 
 
 class Examination(NamedTuple):
-    family: list[Facts]  # Of all entries united: the graph, then its sub-graphs.
+    graph_tree: list[Facts]  # Of all entries united: the graph, then its sub-graphs.
     findings: Findings
 
 
@@ -26,7 +26,7 @@ def examine(
 ) -> Examination:
     whole = united(entries)
     workflow = reader.read(target, whole, sources)
-    family = list(Facts(workflow, contract).family())
+    graph_tree = list(Facts(workflow, contract).graph_tree())
     samples = [reader.enter(workflow, target, each, sources) for each in samples_of(whole)]
-    others = [facts for each in samples for facts in Facts(each).family()]
-    return Examination(family, run_rules([*family, *others]))
+    others = [facts for each in samples for facts in Facts(each).graph_tree()]
+    return Examination(graph_tree, run_rules([*graph_tree, *others]))

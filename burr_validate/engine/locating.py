@@ -34,8 +34,8 @@ def _is_library(file: str) -> bool:
 
 
 class Locator:
-    def __init__(self, family: Sequence[Facts], sources: Sources, home: Span | None) -> None:
-        self._family, self._sources, self._home = family, sources, home
+    def __init__(self, graph_tree: Sequence[Facts], sources: Sources, home: Span | None) -> None:
+        self._graph_tree, self._sources, self._home = graph_tree, sources, home
 
     def placed(self, problem: Problem) -> Problem:
         evidence = problem._evidence
@@ -70,7 +70,7 @@ class Locator:
     @cached_property
     def _mentions(self) -> dict[str, list[Span]]:
         """Each name that is given to a call or listed in a tuple."""
-        steps = (step for facts in self._family for step in facts.workflow.steps.values())
+        steps = (step for facts in self._graph_tree for step in facts.workflow.steps.values())
         spans = [self._home, *(step.location for step in steps)]
         paths = dict.fromkeys(span.file for span in spans if span and self._is_users(span))
         found: dict[str, list[Span]] = {}

@@ -30,9 +30,9 @@ class _Addition(NamedTuple):
 
 
 def with_repairs(
-    problems: list[Problem], family: Sequence[Facts], sources: Sources
+    problems: list[Problem], graph_tree: Sequence[Facts], sources: Sources
 ) -> list[Problem]:
-    planner = _Planner(family, sources)
+    planner = _Planner(graph_tree, sources)
     repairs = planner.declarations(problems)
     return [
         (
@@ -45,14 +45,14 @@ def with_repairs(
 
 
 class _Planner:
-    def __init__(self, family: Sequence[Facts], sources: Sources) -> None:
-        self._family, self._sources = family, sources
+    def __init__(self, graph_tree: Sequence[Facts], sources: Sources) -> None:
+        self._graph_tree, self._sources = graph_tree, sources
         self._declared: set[str] = set()  # The writes that safe repairs declare.
 
     @cached_property
     def _steps(self) -> dict[str, list[Step]]:
         found: dict[str, list[Step]] = {}
-        for facts in self._family:
+        for facts in self._graph_tree:
             for step in facts.workflow.steps.values():
                 found.setdefault(step.name, []).append(step)
         return found
@@ -68,7 +68,7 @@ class _Planner:
     @cached_property
     def _provided(self) -> set[str]:
         """The keys that `validate=True` lets an action declare as reads."""
-        initial = self._family[0].workflow.initial
+        initial = self._graph_tree[0].workflow.initial
         writes = (step.declared_writes for steps in self._steps.values() for step in steps)
         return {name for name, value in initial.items() if value is not ABSENT}.union(*writes)
 
@@ -160,8 +160,8 @@ class _Planner:
             functions = [each for each in owners if isinstance(each, syntax.Function)]
             scope = functions[-1] if functions and not problem._evidence.subject else owners[-1]
             edits = syntax.respellings(file, scope, span, *respelling)
-        elif self._family[0].workflow.may_stop:  # There an update in place gives no new state.
-            return None
+        elif self._graph_tree[0].workflow.semantics.returns_updates:
+            return None  # There an update in place gives no new state.
         else:
             edits = syntax.assignment(file, owners[-1])
         return _repair(file, edits, is_safe=False) if edits else None

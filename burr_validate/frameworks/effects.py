@@ -16,7 +16,7 @@ from burr_validate.terms.names import ScopedName
 from burr_validate.terms.term import ABSENT, FALSE, NONE, PathCondition, Term, key, leaves
 
 _GENERATOR = inspect.CO_GENERATOR | inspect.CO_ASYNC_GENERATOR
-_WIPES, _LOOSE = ScopedName("wipes"), ScopedName("loose")
+_CLEARS, _OPEN = ScopedName("clears"), ScopedName("open")
 
 
 class Effects:
@@ -49,11 +49,11 @@ class Effects:
         self,
         conditions: PathCondition,
         changes: Mapping[str, Term],
-        wipes: Term = FALSE,
-        loose: Term = FALSE,
+        clears: Term = FALSE,
+        opens: Term = FALSE,
     ) -> None:
         """One way for the step to end."""
-        self._ends.append((conditions, changes, wipes, loose))
+        self._ends.append((conditions, changes, clears, opens))
 
     def always_writes(self, name: str, conditions: PathCondition) -> bool:
         """Whether every end that can follow this place gives the key a new value."""
@@ -67,11 +67,11 @@ class Effects:
     def finish(self, step: Step) -> None:
         execution = self.execution
         if len(self._ends) == 1:
-            _, step.changes, step.wipes, step.loose = self._ends[0]
+            _, step.changes, step.clears, step.open = self._ends[0]
         elif self._ends:
             names = {name: None for _, changes, _, _ in self._ends for name in changes}
             joined = execution.join([_snapshot(names, *end) for end in self._ends]).variables
-            step.wipes, step.loose = joined.pop(_WIPES), joined.pop(_LOOSE)
+            step.clears, step.open = joined.pop(_CLEARS), joined.pop(_OPEN)
             step.changes = joined
         step.completes = execution.completes if self._ends else FALSE
         step.hazards = execution.findings.hazards
@@ -91,12 +91,12 @@ def _snapshot(
     names: Mapping[str, None],
     conditions: PathCondition,
     changes: Mapping[str, Term],
-    wipes: Term,
-    loose: Term,
+    clears: Term,
+    opens: Term,
 ) -> Snapshot:
-    alone = Step("", changes=changes, wipes=wipes, loose=loose)
+    alone = Step("", changes=changes, clears=clears, open=opens)
     values = {name: alone.after(name) or key(name) for name in names}
-    return Snapshot(conditions, {**values, _WIPES: wipes, _LOOSE: loose}, Heap(), NONE)
+    return Snapshot(conditions, {**values, _CLEARS: clears, _OPEN: opens}, Heap(), NONE)
 
 
 def assignments(

@@ -106,7 +106,7 @@ def overwrite(m: Interpreter, value: Term) -> None:
     for option in leaves(value):
         if option.op == "ref":
             cell = m.heap[option.tag]
-            m.heap[option.tag] = cell.loosened() if isinstance(cell, Record) else lost(cell.kind)
+            m.heap[option.tag] = cell.opened() if isinstance(cell, Record) else lost(cell.kind)
 
 
 def touch(m: Interpreter, value: Term, depth: int = 0, surely: bool = False) -> None:
@@ -135,6 +135,6 @@ def _touch_cell(m: Interpreter, number: int, depth: int, surely: bool) -> None:
         if depth or is_state(cell) or (cell.cls is not None and hints.has_fields(cell.cls)):
             return
         is_to_fill = cell.style == "dict" and cell.closed and not cell.entries
-        m.heap[number] = cell.loosened() if is_to_fill else cell._replace(lent=True)
+        m.heap[number] = cell.opened() if is_to_fill else cell._replace(lent=True)
     elif cell.op == "list" and not cell.args and not depth:
         m.heap[number] = symbol(list)  # An empty one is passed to be filled.

@@ -34,7 +34,7 @@ class Heap(dict[int, Cell]):
     def __missing__(self, number: int) -> Cell:
         """An object that another path made, and that a closure or a task still holds."""
         cell = self.allocated[number]
-        self[number] = cell = cell.loosened() if isinstance(cell, Record) else lost(cell.kind)
+        self[number] = cell = cell.opened() if isinstance(cell, Record) else lost(cell.kind)
         return cell
 
 

@@ -101,7 +101,7 @@ def _may_be_listed(value: Term) -> bool:
 
 def _visible_keys(record: Record) -> list[tuple[Term, Term]] | None:
     """The keys of a state that is a plain dict, if its schema lists them."""
-    if record.style != "dict" or record.loose is not FALSE:
+    if record.style != "dict" or record.open is not FALSE:
         return None
     if record.view is None or record.view.visible is None:
         return None

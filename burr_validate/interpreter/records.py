@@ -36,14 +36,14 @@ class Record(NamedTuple):
     entries: Mapping[Any, Term] = {}
     view: View | None = None
     shared: Term = FALSE  # When keys without an entry show the view.
-    loose: Term = FALSE  # When keys without an entry may hold anything.
+    open: Term = FALSE  # When keys without an entry may hold anything.
     places: Mapping[Any, Span | None] = {}  # Where each entry was written.
     lineage: frozenset[int] = frozenset()  # The updates that it carries, by number.
     cls: type | None = None
     lent: bool = False  # Unread code has had it, and may have added to it.
     # For an object's `__dict__`: the heap cells of this dict and of that object.
     mirror: tuple[int, int] | None = None
-    base: Term | None = None  # Of a loose one: the unknown dict that all its other keys come from.
+    base: Term | None = None  # Of an open one: the unknown dict that all its other keys come from.
 
     def value(self, name: Any) -> Term:
         found = self.entries.get(name)
@@ -52,34 +52,34 @@ class Record(NamedTuple):
         found = ABSENT if self.view is None else self.view.value(name)
         if self.shared is not TRUE:
             found = choose(self.shared, found, ABSENT)
-        if self.loose is not FALSE:
-            found = choose(self.loose, choose(lost(bool), lost(), found), found)
+        if self.open is not FALSE:
+            found = choose(self.open, choose(lost(bool), lost(), found), found)
         return found
 
     def behind(self, name: Any) -> Term | None:
         """The unknown dict in which a key is to be looked for, if it is not among the entries."""
-        is_plain = self.loose is TRUE and not self.lent and name not in self.entries
+        is_plain = self.open is TRUE and not self.lent and name not in self.entries
         return self.base if is_plain else None
 
     @property
     def closed(self) -> bool:
         """Whether its entries are all that it has."""
-        return self.shared is FALSE and self.loose is FALSE
+        return self.shared is FALSE and self.open is FALSE
 
     def written(self, entries: Mapping[Any, Term], place: Span | None) -> "Record":
-        style, old, view, shared, loose, places, *rest = self
+        style, old, view, shared, opens, places, *rest = self
         places = {**places, **dict.fromkeys(entries, place)}
         entries = {**old, **entries}
-        return tuple.__new__(Record, (style, entries, view, shared, loose, places, *rest))
+        return tuple.__new__(Record, (style, entries, view, shared, opens, places, *rest))
 
-    def loosened(self) -> "Record":
+    def opened(self) -> "Record":
         """After a write of keys that cannot be named."""
         entries = {name: choose(lost(bool), lost(), old) for name, old in self.entries.items()}
-        return self._replace(entries=entries, loose=TRUE, base=None)
+        return self._replace(entries=entries, open=TRUE, base=None)
 
     def updated(self, other: "Record", place: Span | None) -> "Record":
         """As `dict.update`."""
-        result = self if other.loose is FALSE else self.loosened()
+        result = self if other.open is FALSE else self.opened()
         names = list(other.entries)
         if other.shared is not FALSE:
             names += [name for name in self.entries if name not in other.entries]
@@ -117,7 +117,7 @@ def blend(first: Record, second: Record, pick: Callable[[Term, Term], Term]) -> 
         entries,
         first.view or second.view,
         pick(first.shared, second.shared),
-        pick(first.loose, second.loose),
+        pick(first.open, second.open),
         {**second.places, **first.places},
         first.lineage | second.lineage,
         first.cls,

@@ -14,7 +14,7 @@ def _locals(m: Interpreter, function: Any, call: Call) -> Term | None:
         return None
     names = {name: value for name, value in m.frame.variables.items() if name.isidentifier()}
     record = Record("dict", names)
-    return m.allocate(record.loosened() if m.frame.parent or m.frame.shared else record)
+    return m.allocate(record.opened() if m.frame.parent or m.frame.shared else record)
 
 
 def _run_text(m: Interpreter, function: Any, call: Call) -> Term:
@@ -31,7 +31,7 @@ def _run_text(m: Interpreter, function: Any, call: Call) -> Term:
     for value in reached:
         if value.op == "ref" and isinstance(cell := m.heap[value.tag], Record):
             if cell.style == "dict" and not values.is_state(cell):
-                m.heap[value.tag] = cell.loosened()
+                m.heap[value.tag] = cell.opened()
     return lost() if is_written_here else symbol()
 
 

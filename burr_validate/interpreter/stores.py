@@ -106,4 +106,4 @@ def _store_entry(
         return NONE
 
     if with_name(m, name, record, at, write, "writes") is None:
-        values.write_record(m, base, record.loosened())
+        values.write_record(m, base, record.opened())

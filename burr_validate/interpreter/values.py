@@ -162,7 +162,7 @@ def as_mapping(m: Interpreter, value: Term, at: ast.AST | None) -> Record:
         value = value.args[0]
     if value.op == "symbol" and shape_of(value).closed and shape_of(value).keys:
         return as_mapping(m, thaw(m, value), at).written(entries, None)
-    return Record("dict", entries, loose=TRUE, base=None if value.flags & (LOCAL | LOST) else value)
+    return Record("dict", entries, open=TRUE, base=None if value.flags & (LOCAL | LOST) else value)
 
 
 def test(m: Interpreter, value: Term) -> Term:

@@ -17,6 +17,7 @@ from burr_validate.frameworks.hooks import Hooks, Policy
 from burr_validate.frameworks.interception import Patches, when_imported
 from burr_validate.frameworks.protocol import Framework
 from burr_validate.frameworks.registry import FRAMEWORKS
+from burr_validate.frameworks.vocabulary import ANY
 from burr_validate.model.entry import Does, Entry
 from burr_validate.terms.stand_in import StandIn
 
@@ -164,9 +165,8 @@ def _raise(error: Exception, _: FrameType) -> None:
 
 
 def _is_builder(value: object) -> bool:
-    makers = ("ApplicationBuilder", "GraphBuilder", "StateGraph")
     return any(
-        base.__name__ in makers and base.__module__.startswith(("burr.", "langgraph."))
+        base.__name__ in ANY.builders and base.__module__.startswith(("burr.", "langgraph."))
         for base in type(value).__mro__
     )
 

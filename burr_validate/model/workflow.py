@@ -1,7 +1,4 @@
-"""A workflow: its steps, what each does to the state, and where a run goes next.
-
-A framework states its semantics here as data, so that no rule asks which it serves.
-"""
+"""A workflow: its steps, what each does to the state, and where a run goes next."""
 
 import enum
 from collections.abc import Callable, Mapping, Sequence
@@ -10,6 +7,7 @@ from typing import Literal, NamedTuple
 
 from burr_validate.diagnostics.span import Span
 from burr_validate.model.entry import Entry
+from burr_validate.model.semantics import Semantics
 from burr_validate.support.spelling import Speller
 from burr_validate.terms.logic import choose
 from burr_validate.terms.names import RunConstant, ScopedName
@@ -182,8 +180,9 @@ class Step:
     hazards: Sequence[Hazard] = ()
     writes: Sequence[Write] = ()
     changes: Mapping[str, Term] = field(default_factory=dict)
-    wipes: Term = FALSE  # When keys that are not in `changes` are deleted.
-    loose: Term = FALSE  # When keys that are not in `changes` may be written.
+    clears: Term = FALSE  # When keys that are not in `changes` are deleted.
+    open: Term = FALSE  # When keys that are not in `changes` may be written.
+    spares: tuple[str, ...] = ()  # How the keys start that neither of those two touches.
     completes: Term = TRUE  # When the body does not raise.
     forks: Sequence[Fork] = ()
     may_reach: Sequence[str] = ()  # Steps that it may lead to, in ways that no fork shows.
@@ -205,12 +204,12 @@ class Step:
     def after(self, name: str) -> Term | None:
         """The key's value after this step, or None if the step leaves it alone."""
         change = self.changes.get(name)
-        if change is not None or (self.wipes is FALSE and self.loose is FALSE):
+        if change is not None or (self.clears is FALSE and self.open is FALSE):
             return change
-        if isinstance(name, ScopedName) or name.startswith("__"):
+        if isinstance(name, ScopedName) or name.startswith(self.spares):
             return None
-        kept = choose(self.wipes, ABSENT, key(name))
-        return choose(self.loose, choose(lost(bool), lost(), kept), kept)
+        kept = choose(self.clears, ABSENT, key(name))
+        return choose(self.open, choose(lost(bool), lost(), kept), kept)
 
 
 class Expectation(NamedTuple):
@@ -246,16 +245,6 @@ class Join(NamedTuple):
     arrived: frozenset[str] = frozenset()  # The sources that have run before the run starts.
 
 
-class Words(NamedTuple):
-    """How a framework's users say things, for messages."""
-
-    reads: str = "its `reads`"
-    writes: str = "its `writes`"
-    keep_update: str = "assign the result, as in `state = state.update(...)`, and return it"
-    demand: str = "a required input"
-    store: str = "persister"
-
-
 Store = Literal["none", "memory", "durable", "unknown"]
 
 
@@ -268,7 +257,6 @@ class Workflow:
     halts: Sequence[Halt] = ()
     tags: Sequence[str] = ()  # What else a halt could have named.
     halts_known: bool = False
-    may_stop: bool = False  # A step with no way on is an ordinary end, halt or not.
     inputs: Sequence[str] | None = None
     joins: Sequence[Join] = ()
     reducers: Mapping[str, Callable[[Term, Term], Term]] = field(default_factory=dict)
@@ -284,7 +272,7 @@ class Workflow:
     async_only_store: str = ""
     unsaveable: Callable[[str, type], Unsaveable | None] | None = None  # For a key and a class.
     resumes_need_store: bool = False
-    words: Words = Words()
+    semantics: Semantics = Semantics(reserved_prefixes=("__",))
     notes: Sequence[str] = ()
     entry: Entry = Entry()  # How its run starts.
     origin: object = None  # The live graph.

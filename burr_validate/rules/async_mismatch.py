@@ -34,7 +34,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from burr_validate.analysis.facts import Facts
-from burr_validate.analysis.stretches import Stretch, calls_of, stretches_of
+from burr_validate.analysis.segments import Segment, calls_of, segments_of
 from burr_validate.analysis.theory import Answer
 from burr_validate.analysis.witness import Witness
 from burr_validate.diagnostics.report import Problem
@@ -55,7 +55,7 @@ def check(facts: Facts) -> Iterator[Problem]:
         return
     for call in calls_of(facts):
         if call.method and not call.method.is_async:
-            found = [_first_async(each) for each in _stretches(facts, call)]
+            found = [_first_async(each) for each in _segments(facts, call)]
             if found and (met := found[0]) and all(found):
                 yield _in_call(facts, call, *met)
                 return
@@ -71,16 +71,16 @@ def _first_in(workflow: Workflow) -> Step | None:
     return next(filter(None, map(_async_step, workflow.steps.values())), None)
 
 
-def _stretches(facts: Facts, call: Entry) -> list[Stretch]:
-    if not facts.workflow.may_stop:
-        return stretches_of(facts, call)
+def _segments(facts: Facts, call: Entry) -> list[Segment]:
+    if not facts.workflow.semantics.calls_take_state:
+        return segments_of(facts, call)
     # A call that is given a state starts at the top, and needs no halts.
-    return [] if call.starts is False else [Stretch(facts, replace(call, starts=True), None)]
+    return [] if call.starts is False else [Segment(facts, replace(call, starts=True), None)]
 
 
-def _first_async(stretch: Stretch) -> tuple[Step, Witness] | None:
-    for step in filter(_async_step, stretch.steps):
-        if (found := stretch.reach(step)).answer is Answer.SAT:
+def _first_async(segment: Segment) -> tuple[Step, Witness] | None:
+    for step in filter(_async_step, segment.steps):
+        if (found := segment.reach(step)).answer is Answer.SAT:
             return step, found
     return None
 
@@ -127,6 +127,7 @@ def _stores(facts: Facts) -> Iterator[Problem]:
     for call in workflow.entry.calls:
         method = call.method
         # Only where the store is part of the graph do its other calls use it.
+        word = workflow.semantics.words.store
         uses_store = workflow.resumes_need_store or call in calls_of(facts)
         if method is None or call.brings_store or not uses_store:
             continue
@@ -148,8 +149,8 @@ def _stores(facts: Facts) -> Iterator[Problem]:
                 facts,
                 NAME,
                 reporting.first_step(facts),
-                f"`{method.name}` is {kind}, which the {workflow.words.store} `{store}` refuses",
-                f"use `{other}`, or a {workflow.words.store} that serves {kind} calls",
+                f"`{method.name}` is {kind}, which the {word} `{store}` refuses",
+                f"use `{other}`, or a {word} that serves {kind} calls",
                 location=call.location,
             )
             return

@@ -41,7 +41,7 @@ def check(facts: Facts) -> Iterator[Problem]:
     workflow = facts.workflow
     if facts.lost_halts:
         return
-    if workflow.may_stop:
+    if workflow.semantics.ends_without_halt:
         yield from _forgotten_edge(facts)
         return
     for step in workflow.steps.values():
@@ -84,7 +84,7 @@ def _forgotten_edge(facts: Facts) -> Iterator[Problem]:
 
 def _is_stuck(facts: Facts, step: Step) -> bool:
     has_way = facts.successors(step) or _names_the_end(step)
-    is_known = step.loose is FALSE and not step.internal and step.completes is not FALSE
+    is_known = step.open is FALSE and not step.internal and step.completes is not FALSE
     return is_known and not has_way and all(fork.kind == "failure" for fork in step.forks)
 
 

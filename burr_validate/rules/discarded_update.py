@@ -37,7 +37,7 @@ TRAITS = Traits(Subject.WRITE, rank=0)
 def check(facts: Facts) -> Iterator[Problem]:
     for site, found in reporting.mistakes(facts, Fault.DISCARDED, Fault.DISCARDED_AND_REDONE):
         key, redone = site.hazard.key, site.hazard.fault is Fault.DISCARDED_AND_REDONE
-        fix = "remove this update" if redone else facts.workflow.words.keep_update
+        fix = "remove this update" if redone else facts.workflow.semantics.words.keep_update
         if site.choice:
             fix = "a router cannot change the state, so make this update in a node and return it"
         yield reporting.at_site(

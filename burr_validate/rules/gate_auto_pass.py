@@ -62,7 +62,7 @@ def check(facts: Facts) -> Iterator[Problem | Unproved]:
                 NAME,
                 step,
                 f"the decision `{decision}` of the gate `{step.name}` {why}",
-                f"write `{decision}` from {facts.workflow.words.demand}, on every path",
+                f"write `{decision}` from {facts.workflow.semantics.words.demand}, on every path",
                 key=decision,
                 location=next(iter(places), None),
             )

@@ -39,7 +39,7 @@ _WHY = {
 
 
 def check(facts: Facts) -> Iterator[Problem]:
-    store, word = facts.workflow.store, facts.workflow.words.store
+    store, word = facts.workflow.store, facts.workflow.semantics.words.store
     for gate in (each for each in gates(facts) if each.gate.durable) if store in _WHY else ():
         message = f"a run that waits at the gate `{gate.step.name}` {_WHY[store].format(word)}"
         fix = f"use a {word} that writes to a database or a file"

@@ -27,7 +27,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from burr_validate.analysis.facts import Facts
-from burr_validate.analysis.stretches import Stretch, calls_of, stretches_of
+from burr_validate.analysis.segments import Segment, calls_of, segments_of
 from burr_validate.analysis.theory import Answer
 from burr_validate.analysis.witness import Witness
 from burr_validate.diagnostics.report import Problem, Respelling
@@ -78,7 +78,7 @@ def lacks(facts: Facts) -> Iterator[MissingInput]:
     """What each call lacks, if it lacks something wherever the run may stand when it is made."""
     calls = calls_of(facts)
     tried = {
-        call: {stretch.pause: _lacks(facts, call, stretch) for stretch in stretches_of(facts, call)}
+        call: {segment.pause: _lacks(facts, call, segment) for segment in segments_of(facts, call)}
         for call in calls
         if call.inputs is not None
     }
@@ -98,14 +98,14 @@ def lacks(facts: Facts) -> Iterator[MissingInput]:
         yield from min(starts, key=lambda its: (not any(e.misspelt_as for e in its), len(its)))
 
 
-def _lacks(facts: Facts, call: Entry, stretch: Stretch) -> list[MissingInput]:
+def _lacks(facts: Facts, call: Entry, segment: Segment) -> list[MissingInput]:
     needing: dict[str, list[Step]] = {}
-    for step in stretch.steps:
+    for step in segment.steps:
         for name in step.inputs:
             if name not in (call.inputs or ()):
                 needing.setdefault(name, []).append(step)
     found = [
-        MissingInput(call, step, name, stretch.reach(step, avoid=steps))
+        MissingInput(call, step, name, segment.reach(step, avoid=steps))
         for name, steps in needing.items()
         for step in steps
     ]

@@ -30,7 +30,7 @@ from burr_validate.analysis.facts import Facts
 from burr_validate.analysis.results import never_there
 from burr_validate.analysis.sites import Site
 from burr_validate.analysis.theory import Answer
-from burr_validate.analysis.unset import Standing, idle_reads, unset_reads, wrong_schemas
+from burr_validate.analysis.unset import Confidence, idle_reads, unset_reads, wrong_schemas
 from burr_validate.analysis.witness import Witness
 from burr_validate.diagnostics.report import Problem, Severity
 from burr_validate.model.workflow import Cause, Fault
@@ -62,9 +62,9 @@ def check(facts: Facts) -> Iterator[Problem | Unproved]:
             yield _misread(facts, group)
         else:
             yield _undeclared(facts, near, group, "error", "it is not shown the key")
-    for site, found, standing in unset_reads(facts) if facts.sites[Fault.UNDECLARED_READ] else ():
-        fails = standing is Standing.FAILS or (
-            standing is Standing.MAY_BE_WRITTEN and near.of(site)
+    for site, found, confidence in unset_reads(facts) if facts.sites[Fault.UNDECLARED_READ] else ():
+        fails = confidence is Confidence.FAILS or (
+            confidence is Confidence.MAY_BE_WRITTEN and near.of(site)
         )
         if fails and facts.is_undeclared(site):
             yield _undeclared(facts, near, [(site, found)], "error", _UNSET)
@@ -94,7 +94,7 @@ def _undeclared(
 ) -> Problem:
     site, found = group[0]
     keys, respelling = reporting.listing(keys_of(group)), near.of(site)
-    fix = f"add {keys} to {facts.workflow.words.reads}"
+    fix = f"add {keys} to {facts.workflow.semantics.words.reads}"
     if not facts.is_provided(site.hazard.key):
         fix += ", and write it earlier"
     problem = reporting.at_site(
@@ -116,8 +116,8 @@ def _idle(facts: Facts, near: NearMisses, site: Site, found: Witness) -> Problem
     key, respelling = shown(site.hazard.key), near.of(site)
     note, fix = _UNSET, f"write `{key}` earlier, or drop the read"
     if site.hazard.fault is Fault.HIDDEN_OPTIONAL_READ:
-        note = site.hazard.detail or f"the key is not in {facts.workflow.words.reads}"
-        fix = f"add `{key}` to {facts.workflow.words.reads}"
+        note = site.hazard.detail or f"the key is not in {facts.workflow.semantics.words.reads}"
+        fix = f"add `{key}` to {facts.workflow.semantics.words.reads}"
     elif isinstance(site.hazard.key, ScopedName):
         note, fix = "no payload that it is sent has the key", f"add `{key}` to the payload"
     outcome = (

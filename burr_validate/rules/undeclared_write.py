@@ -45,7 +45,9 @@ def check(facts: Facts) -> Iterator[Problem]:
                 continue  # It raises only if the key is new, and that is not shown.
         key, step = site.hazard.key, site.step
         speller = Speller(step.declared_writes) if step.declared_writes else schema()
-        message = f"`{step.name}` writes `{key}`, which is not in {facts.workflow.words.writes}"
+        message = (
+            f"`{step.name}` writes `{key}`, which is not in {facts.workflow.semantics.words.writes}"
+        )
         fix, respelling = f"declare `{key}`, or do not write it", None
         # A declared key that the step writes too cannot be the one that was meant.
         near = speller.nearest(key)

@@ -42,7 +42,7 @@ TRAITS = Traits(Subject.WRITE, rank=15)
 
 def check(facts: Facts) -> Iterator[Problem]:
     workflow, unsaveable = facts.workflow, facts.root.workflow.unsaveable
-    if unsaveable is None or (facts.outer and not workflow.may_stop):
+    if unsaveable is None or (facts.outer and not workflow.semantics.saves_sub_graphs):
         return
     for step in workflow.steps.values():
         for write in step.writes:
@@ -59,7 +59,7 @@ def check(facts: Facts) -> Iterator[Problem]:
                         NAME,
                         step,
                         f"`{step.name}` stores a `{name}` in `{write.key}`, which the "
-                        f"{workflow.words.store} {limit.text}",
+                        f"{workflow.semantics.words.store} {limit.text}",
                         limit.fix,
                         key=write.key,
                         found=found,

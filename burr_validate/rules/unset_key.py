@@ -31,7 +31,7 @@ from burr_validate.analysis.results import never_there
 from burr_validate.analysis.sites import Site
 from burr_validate.analysis.theory import Answer
 from burr_validate.analysis.unset import (
-    Standing,
+    Confidence,
     is_of_model,
     unseen_writers,
     unset_reads,
@@ -64,12 +64,14 @@ def check(facts: Facts) -> Iterator[Problem | Unproved]:
     needed: list[Read] = []
     later: list[Read] = []
     reads = unset_reads(facts)
-    for site, found, standing in reads:
+    for site, found, confidence in reads:
         if facts.is_undeclared(site):
             continue
-        if standing is Standing.FAILS or (standing is Standing.MAY_BE_WRITTEN and near.of(site)):
+        if confidence is Confidence.FAILS or (
+            confidence is Confidence.MAY_BE_WRITTEN and near.of(site)
+        ):
             needed.append((site, found))
-        elif standing is Standing.FAILS_EARLIER:
+        elif confidence is Confidence.FAILS_EARLIER:
             later.append((site, found))
         else:
             claim = f"it needs `{site.hazard.key}`, which nothing is seen to write"
@@ -97,7 +99,7 @@ def _with_whole_models(facts: Facts, needed: list[Read]) -> list[Read]:
 def _declared(facts: Facts, near: NearMisses, step: Step, failing: set[str]) -> Iterator[Problem]:
     """Keys that are declared and never set, apart from those at which a run fails."""
     declared = [*step.reads, *(n for f in step.forks for route in f.routes for n in route.reads)]
-    unset = [name for name in declared if not facts.is_provided(name) and name[:2] != "__"]
+    unset = [name for name in declared if not facts.is_provided(name) and not facts.reserves(name)]
     if not unset or (facts.workflow.resumed and step not in facts.reachable):
         return
     needing = {

@@ -107,7 +107,7 @@ class Explorer:
         conditions = tuple(conjuncts(map(now, edge.conditions)))
         tasks = edge.source.tasks
         names = [*terms, *(name for task in tasks for name in task.changes), *(edge.payload or ())]
-        if any(task.wipes is not FALSE or task.loose is not FALSE for task in tasks):
+        if any(task.clears is not FALSE or task.open is not FALSE for task in tasks):
             names += [*variant, *self._facts.workflow.known_keys]
         values = {name: now(edge.after(name) or key(name)) for name in names}
         for when, split in self._splits(conditions, values, _MOST_SPLITS):

@@ -44,7 +44,7 @@ def _refusal(
         steps = [step for step in steps if step.name == expected.reader]
     elif name in workflow.reducers:  # The old value is the reducer's left operand.
         steps = [step for step in steps if any(write.key == name for write in step.writes)]
-    elif not (expected.enforced and workflow.may_stop):
+    elif not (expected.enforced and workflow.semantics.validates_on_entry):
         severity, steps = "warning", [step for step in steps if _reads(step, name)]
     for step in dict.fromkeys(steps):
         for option in leaves(term):

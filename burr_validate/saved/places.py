@@ -39,9 +39,9 @@ class GraphLayout:
         """A store names no graph, so a run is this one's if its steps are, or else its keys."""
         place = run.place
         here = {*place.at, *(name for name, _ in run.payloads), *filter(None, [place.after])}
-        keys = [name for name in run.state if not name.startswith("__")]
+        keys = [name for name in run.state if not self.workflow.semantics.reserves(name)]
         known = sum(name in self.keys for name in keys)
-        if here and here <= self._of_tasks and not self.workflow.may_stop:
+        if here and here <= self._of_tasks and not self.workflow.semantics.saves_sub_graphs:
             return False
         if here and here <= self.names and (known or len(keys) < 2) and not place.ran - self.names:
             return True
@@ -56,7 +56,10 @@ class GraphLayout:
 
     def is_unfinished(self, run: SavedRun) -> bool:
         """Whether the state lacks what each ending leaves, and has nothing of another ending's."""
-        if any(name not in self.keys and not name.startswith("__") for name in run.state):
+        if any(
+            name not in self.keys and not self.workflow.semantics.reserves(name)
+            for name in run.state
+        ):
             return False
         facts = self.first_run
         steps = facts.workflow.steps.values()

@@ -86,7 +86,7 @@ class Resumer:
         found += fitting.unlisted_labels(facts, values)
         self.ahead.update(step.name for step in facts.reachable)
         unproved: list[Unproved] = []
-        for each in (each for graph in facts.family() for each in stranded_run.check(graph)):
+        for each in (each for graph in facts.graph_tree() for each in stranded_run.check(graph)):
             if isinstance(each, Unproved):
                 unproved.append(each)
             else:
@@ -112,7 +112,9 @@ class Resumer:
     def _resumed(self, run: SavedRun) -> tuple[Workflow, dict[str, Term]]:
         workflow, place = self.workflow, run.place
         values = {name: term_of(value) for name, value in run.state.items()}
-        initial = {**workflow.initial, **values} if workflow.may_stop else dict(values)
+        initial = (
+            {**workflow.initial, **values} if workflow.semantics.fills_saved_state else dict(values)
+        )
         initial.update({name: symbol() for name in run.unsaved if name in workflow.reducers})
         initial.update({name: symbol() for name in workflow.entry.caller_writes or ()})
         steps, at = dict(workflow.steps), [*place.at, *places.released(run, self.triggers)]

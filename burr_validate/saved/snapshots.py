@@ -43,18 +43,20 @@ class _Describer:
 
     def places(self) -> Iterator[PlaceRecord]:
         workflow = self._facts.workflow
+        saves_next = workflow.semantics.saves_next_steps
         for edge, variants in self._explorer.along.items():
             for variant in variants.values() if edge.target and edge.source.depth else ():
-                if not workflow.may_stop and (edge.pauses or not workflow.halts_known):
+                if not saves_next and (edge.pauses or not workflow.halts_known):
                     yield PlaceRecord(after=edge.source.tasks[0].name, state=self._keys(variant))
-        for superstep, variants in self._explorer.entering.items() if workflow.may_stop else ():
+        for superstep, variants in self._explorer.entering.items() if saves_next else ():
             for variant in variants.values():
                 if any(edge.pauses for edge in superstep.incoming):
                     yield self._before(superstep, variant)
                 yield from self._inside(superstep, variant)
 
     def _keys(self, variant: Variant) -> Keys:
-        own = (n for n in variant if not isinstance(n, ScopedName) and not n.startswith("__"))
+        reserves = self._facts.workflow.semantics.reserves
+        own = (name for name in variant if not isinstance(name, ScopedName) and not reserves(name))
         return {name: self._records(variant[name], self._types.get(name)) for name in sorted(own)}
 
     def _before(self, superstep: Superstep, variant: Variant) -> PlaceRecord:
@@ -114,7 +116,7 @@ class _Describer:
                 yield place.model_copy(update={"questions": asked})
 
     def _in_children(self, step: Step, variant: Variant) -> Iterator[PlaceRecord]:
-        for facts in self._facts.family():
+        for facts in self._facts.graph_tree():
             if facts.outer and facts.outer.facts is self._facts and facts.outer.step is step:
                 given = {
                     n: self._explorer.over(variant, v) for n, v in facts.workflow.initial.items()
@@ -169,7 +171,7 @@ def _needs(facts: Facts) -> Mapping[str, tuple[Step, Site | None]]:
     for step in facts.workflow.steps.values():
         if step.inputs and facts.reach(step, (), limits).answer is Answer.SAT:
             found = {**dict.fromkeys(step.inputs, (step, None)), **found}
-    for site in facts.sites[Fault.ABSENT_READ] if facts.workflow.may_stop else ():
+    for site in facts.sites[Fault.ABSENT_READ] if facts.workflow.semantics.calls_take_state else ():
         if site.hazard.key in facts.workflow.known_keys and site.hazard.key not in found:
             if facts.reach(site.step, site.goal, Limits(survive=False)).answer is Answer.SAT:
                 found[site.hazard.key] = site.step, site

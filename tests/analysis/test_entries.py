@@ -28,7 +28,7 @@ def read(target, entry=Entry()):
 
 
 def problems_of(workflow):
-    return run_rules(list(Facts(workflow).family())).problems
+    return run_rules(list(Facts(workflow).graph_tree())).problems
 
 
 @action(reads=[], writes=["urgent"])

@@ -25,6 +25,7 @@ from burr_validate.frameworks.burr.parameters import (
     unfilled,
 )
 from burr_validate.frameworks.burr.returns import apply_states, last_yield, refuse, refuse_result
+from burr_validate.frameworks.burr.semantics import SEMANTICS
 from burr_validate.frameworks.burr.typed import Typed, read_typed, typed_parts
 from burr_validate.frameworks.effects import Effects, yields
 from burr_validate.interpreter.api import (
@@ -71,7 +72,7 @@ class ActionReader:
         self._may_stream = not methods or not methods.isdisjoint(_STREAMING)
 
     def read(self, action: Any) -> ReadAction:
-        step = Step(action.name)
+        step = Step(action.name, spares=SEMANTICS.reserved_prefixes)
         while "_unguarded" in action.__dict__:
             action = action._unguarded
         step.reads, step.declared_writes = action.reads, action.writes
@@ -139,7 +140,7 @@ class ActionReader:
         elif step.parallel:
             from burr_validate.frameworks.burr.parallel import read_parallel
 
-            given = execution.allocate(inputs._replace(loose=TRUE))
+            given = execution.allocate(inputs._replace(open=TRUE))
             return read_parallel(effects, step, action, state, given, self._sub_graphs)
         elif isinstance(action, (SingleStepAction, SingleStepStreamingAction)):
             returns = execution.returns(_body(action), Call([state], inputs))
@@ -212,5 +213,5 @@ def _undeclared_reads(step: Step) -> list[Hazard]:
         and hazard.cause is Cause.BODY
         and hazard.key not in step.reads
         and hazard.key not in step.declared_writes
-        and not hazard.key.startswith("__")
+        and not SEMANTICS.reserves(hazard.key)
     ]

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 from burr.core import Application
 
-from burr_validate.frameworks.burr.runs import RUN_METHODS
 from burr_validate.frameworks.hooks.arguments import Arguments, keys_in, names_in
+from burr_validate.frameworks.vocabulary import BURR
 from burr_validate.model.entry import Does, Entry, Method
 from burr_validate.terms.term import NONE, Term, is_ground, sequence, symbol
 
@@ -21,17 +21,15 @@ METHODS: Mapping[str, Method] = {
             is_async=name.startswith("a"),
             yields=name.endswith("iterate"),
         )
-        for name in RUN_METHODS
+        for name in BURR.runs
     },
     "update_state": Method("update_state", Does.WRITE_SAVED),
 }
-FINISHERS: Sequence[str] = ("build", "abuild")
+VOCABULARY = BURR
 CLUES = r"halt_(?:after|before)|\.\s*(?:a?(?:step|iterate|stream_\w+)|arun|update_state)\b"
 CHOOSER: str | None = "get_next_action"
 STORES: Sequence[str] = ()
 STATE: str | None = "state"
-WIRING: Sequence[str] = ("with_actions", "with_graph", "with_transitions", "with_entrypoint")
-SEEDING: Sequence[str] = ("with_state", "initialize_from")
 
 
 def entry_of(app: Any, method: Method, arguments: Arguments) -> Entry:

@@ -9,6 +9,7 @@ from typing import Any, Self
 from burr.core import Action, State
 from burr.core.state import AppendFields, ExtendFields
 
+from burr_validate.frameworks.burr.semantics import SEMANTICS
 from burr_validate.frameworks.guard_protocol import Watch
 
 _ABSENTS = repeat(object())
@@ -63,10 +64,10 @@ class GuardedStep:
             written = {}
             others += compress(after, map(is_not, after.values(), map(before.get, after, _ABSENTS)))
         for key in declared:
-            if key in after and key[:2] != "__":
+            if key in after and not SEMANTICS.reserves(key):
                 watch.check(key, after[key], after, None, key in written and written[key])
         for key in others:
-            if key not in declared and key in after and str(key)[:2] != "__":
+            if key not in declared and key in after and not SEMANTICS.reserves(str(key)):
                 watch.check(key, after[key], after, before)
         return State(after, state._typing_system) if type(state) is WatchedState else state
 

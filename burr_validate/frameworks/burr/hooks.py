@@ -43,7 +43,7 @@ def install(patches: Patches, listener: Listener, policy: Policy) -> None:
         if hasattr(Application, name):
             patches.hook(Application, name, watch.calling)
     if policy is Policy.OBSERVE:
-        for name in calls.FINISHERS:
+        for name in calls.VOCABULARY.finishers:
             patches.hook(ApplicationBuilder, name, watch.building)
         return
     for builder in (GraphBuilder, ApplicationBuilder):

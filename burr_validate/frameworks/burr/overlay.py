@@ -160,7 +160,7 @@ class BurrOverlay(Overlay):
                 name: call.get(at, name) for at, name in enumerate(("graph", "inputs", "state"))
             }
             fields = {name: value or lost() for name, value in parts.items()}
-            return m.allocate(Record("model", fields, loose=TRUE, cls=callee))
+            return m.allocate(Record("model", fields, open=TRUE, cls=callee))
         return self._assembler.call(m, callee, call)
 
 
@@ -221,7 +221,7 @@ def _wipe(m: Interpreter, record: Record, call: Call) -> Term:
     if delete is NONE:
         new = _keep(m, record, keep, call)
     elif names is None:
-        new = record.loosened()
+        new = record.opened()
     else:
         gone = {name: choose(there, ABSENT, record.value(name)) for there, name in names}
         new = record.written(gone, m.place(call.node))
@@ -232,6 +232,6 @@ def _wipe(m: Interpreter, record: Record, call: Call) -> Term:
 def _keep(m: Interpreter, record: Record, keep: Term, call: Call) -> Record:
     names = _named(m, keep, call)
     if names is None:
-        return record.loosened()
+        return record.opened()
     entries = {name: choose(there, record.value(name), ABSENT) for there, name in names}
-    return record._replace(entries=entries, shared=FALSE, loose=FALSE)
+    return record._replace(entries=entries, shared=FALSE, open=FALSE)

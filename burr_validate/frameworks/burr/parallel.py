@@ -163,7 +163,7 @@ def _final_state(execution: Execution, children: Sequence[Child]) -> Term:
     if (
         execution.findings.gaps
         or others != {"inherited"}
-        or any(s.gaps or s.loose is not FALSE for s in steps)
+        or any(s.gaps or s.open is not FALSE for s in steps)
     ):
         return symbol()
     names = [name for child in children for name in child.workflow.initial]
@@ -193,7 +193,7 @@ def _sub_graph(value: Term, inputs: Sequence[str] | None, read: SubGraphReader) 
 
 
 def _start_from(execution: Execution, workflow: Workflow, record: Record | None) -> None:
-    if record is None or record.loose is not FALSE or record.shared.op != "const":
+    if record is None or record.open is not FALSE or record.shared.op != "const":
         workflow.others = "unknown"
     else:
         workflow.others = "inherited" if record.shared is TRUE else "absent"

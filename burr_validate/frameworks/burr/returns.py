@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from burr_validate.diagnostics.span import Span
+from burr_validate.frameworks.burr.semantics import SEMANTICS
 from burr_validate.frameworks.effects import Effects, unrun_code
 from burr_validate.interpreter.api import (
     Execution,
@@ -199,7 +200,7 @@ def _apply(
     execution.findings.used_updates |= record.lineage
     changes: dict[str, Term] = {}
     for name, raw in record.entries.items():
-        if not isinstance(name, str) or name.startswith("__"):
+        if not isinstance(name, str) or SEMANTICS.reserves(name):
             continue
         name = name if type(name) is str else str.__str__(name)
         changes[name] = value = freeze(execution, raw)
@@ -215,17 +216,17 @@ def _apply(
     for name in mutated(execution).entries:
         if name not in changes:
             changes[name] = freeze(execution, record.value(name))
-    if record.loose is not FALSE:
+    if record.open is not FALSE:
         if not execution.findings.gaps:
             execution.gap("it writes keys that cannot be named; its declared writes are trusted")
         for name in declared:
-            changes[name] = choose(record.loose, symbol(), changes.get(name) or record.value(name))
-    wipes = FALSE if record.shared is TRUE else negate(record.shared)
+            changes[name] = choose(record.open, symbol(), changes.get(name) or record.value(name))
+    clears = FALSE if record.shared is TRUE else negate(record.shared)
     for name in declared:
-        after = changes.get(name) or choose(wipes, ABSENT, key(name))
-        if (missing := _lacks(after, name)) is not FALSE and not name.startswith("__"):
+        after = changes.get(name) or choose(clears, ABSENT, key(name))
+        if (missing := _lacks(after, name)) is not FALSE and not SEMANTICS.reserves(name):
             effects.hazard(Fault.SKIPPED_WRITE, name, (*conditions, missing), place)
-    effects.end(conditions, changes, wipes, record.loose)
+    effects.end(conditions, changes, clears, record.open)
 
 
 def _lacks(value: Term, name: str) -> Term:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from pydantic import BaseModel
 
+from burr_validate.frameworks.burr.semantics import SEMANTICS
 from burr_validate.frameworks.scaffolding import EmptyAction, lines, literal
 
 _MODULE = '''\
@@ -90,7 +91,9 @@ TAKEN = frozenset(
 def refusals(stubs: Sequence[EmptyAction]) -> list[str]:
     keys = dict.fromkeys(stub.decision for stub in stubs if stub.decision)
     return [
-        f"Burr drops the key `{key}`, which starts with `__`" for key in keys if key[:2] == "__"
+        f"Burr drops the key `{key}`, which starts with `__`"
+        for key in keys
+        if SEMANTICS.reserves(key)
     ]
 
 

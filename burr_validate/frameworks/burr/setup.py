@@ -7,6 +7,7 @@ from burr.core import Application, ApplicationBuilder, Condition
 from burr.core.application import PRIOR_STEP, _validate_start
 from burr.core.graph import Graph, GraphBuilder
 
+from burr_validate.frameworks.burr.semantics import SEMANTICS
 from burr_validate.model.declaration import Declaration
 
 if not hasattr(Condition, "_parse_kwarg"):  # Asking for the version would slow each start.
@@ -78,12 +79,16 @@ def finished_graph(builder: Any) -> Graph:
     return graph
 
 
+def _users(keys: list[str]) -> list[str]:
+    return [name for name in keys if not SEMANTICS.reserves(name)]
+
+
 def declarations(graph: Graph) -> list[Declaration]:
-    found = [Declaration(action.name, action.reads, action.writes) for action in graph.actions]
+    found = [Declaration(each.name, _users(each.reads), each.writes) for each in graph.actions]
     found += [
         Declaration(transition.from_.name, reads, (), transition.to.name)
         for transition in graph.transitions
-        if (reads := transition.condition.reads)
+        if (reads := _users(transition.condition.reads))
     ]
     return found
 

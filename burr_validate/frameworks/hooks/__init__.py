@@ -9,6 +9,7 @@ from burr_validate.diagnostics.span import Span
 from burr_validate.frameworks.fingerprints import Birthplace, Fingerprint
 from burr_validate.frameworks.hooks.arguments import Arguments
 from burr_validate.frameworks.interception import Patches
+from burr_validate.frameworks.vocabulary import Vocabulary
 from burr_validate.model.entry import Entry, Method
 from burr_validate.terms.term import Term
 
@@ -49,15 +50,13 @@ class Calls(Protocol):
     """What the calls of a framework's apps mean, be they real or read from the source."""
 
     METHODS: Mapping[str, Method]
-    FINISHERS: Sequence[str]  # The methods that make an app of a builder.
+    VOCABULARY: Vocabulary
     CLUES: str  # A pattern. A file that lacks it calls no app that it does not build or import.
     CHOOSER: str | None  # The method that picks the next step, which a project may replace.
     STORES: Sequence[
         str
     ]  # The attributes that hold an app's stores, which a project may set later.
     STATE: str | None  # The attribute that holds an app's present state.
-    WIRING: Sequence[str]  # The methods of a builder that decide its steps and their order.
-    SEEDING: Sequence[str]  # Those that decide its starting state.
 
     def entry_of(self, app: Any, method: Method, arguments: Arguments) -> Entry: ...
 

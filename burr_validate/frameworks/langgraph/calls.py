@@ -13,7 +13,7 @@ from burr_validate.frameworks.hooks.arguments import (
     names_in,
     object_in,
 )
-from burr_validate.frameworks.langgraph.runs import RUN_METHODS
+from burr_validate.frameworks.vocabulary import LANGGRAPH
 from burr_validate.model.entry import Does, Entry, Method
 from burr_validate.terms.term import NONE, Term, const, leaves, lift, lost
 
@@ -31,18 +31,16 @@ METHODS: Mapping[str, Method] = {
         name: Method(
             name, Does.RUN, name.startswith("a"), yields="stream" in name, takes_state=True
         )
-        for name in RUN_METHODS
+        for name in LANGGRAPH.runs
     },
     **{name: Method(name, does) for name, does in _SAVED.items()},
     **{f"a{name}": Method(f"a{name}", does, is_async=True) for name, does in _SAVED.items()},
 }
-FINISHERS: Sequence[str] = ("compile",)
+VOCABULARY = LANGGRAPH
 CLUES = rf"\.\s*(?:{'|'.join(METHODS)})\b"
 CHOOSER: str | None = None
 STORES: Sequence[str] = ("checkpointer", "store")
 STATE: str | None = None
-WIRING: Sequence[str] = ("add_node", "add_sequence", "add_edge", "set_entry_point")
-SEEDING: Sequence[str] = ()
 _OTHER_RESULTS = ("stream_mode", "output_keys", "version")  # With these, `invoke` gives no state.
 _OWN = ("checkpoint", "__pregel")  # How the keys start that LangGraph puts in a config.
 

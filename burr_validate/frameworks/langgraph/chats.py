@@ -82,7 +82,7 @@ def _sent_inside(step: Step, name: str) -> Term:
 
 def _settles(step: Step, name: str, schemas: Schemas) -> Term:
     channel = schemas.channels[name]
-    if step.gaps or step.loose is not FALSE or any(c.outputs is not None for c in step.children):
+    if step.gaps or step.open is not FALSE or any(c.outputs is not None for c in step.children):
         return TRUE
     if any(part.op in ("touched", "lost") for part in leaves(step.changes.get(name) or key(name))):
         return TRUE

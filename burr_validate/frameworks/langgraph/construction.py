@@ -99,7 +99,7 @@ class _Hooks:
             if each.info.mode == "before":
                 given = self._call(each.func, given)
         data = record_of(m, given)
-        if data is None or data.loose is not FALSE:
+        if data is None or data.open is not FALSE:
             raise Unreadable("a validator gives keys that cannot be named")
         fields = {}
         for name, default in defaults.items():

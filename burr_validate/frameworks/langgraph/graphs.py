@@ -15,23 +15,17 @@ from burr_validate.frameworks.langgraph.memory import uses_of_store
 from burr_validate.frameworks.langgraph.nodes import NodeBody, NodeReader
 from burr_validate.frameworks.langgraph.routing import Routes, Target, allowed, frozen
 from burr_validate.frameworks.langgraph.schemas import Payload, Schemas
+from burr_validate.frameworks.langgraph.semantics import SEMANTICS
 from burr_validate.frameworks.langgraph.wiring import Parent, Wiring
 from burr_validate.interpreter.api import Interpreter, Record, View, record_of
 from burr_validate.interpreter.libraries.constructors import field_defaults
-from burr_validate.model.workflow import Child, Gap, Halt, Join, Step, Words, Workflow
+from burr_validate.model.workflow import Child, Gap, Halt, Join, Step, Workflow
 from burr_validate.project.files import Sources
 from burr_validate.terms.algebra import equal
 from burr_validate.terms.logic import all_of
 from burr_validate.terms.names import SentStep, shown
 from burr_validate.terms.term import FALSE, TRUE, Term, const, key, lost, symbol
 
-_WORDS = Words(
-    reads="the schema of its state parameter",
-    writes="any schema of the graph",
-    keep_update="return the new value in the node's update",
-    demand="the result of `interrupt()`",
-    store="checkpointer",
-)
 _MOST_VARIANTS = 8  # Of one node, each for a different `Send`. Further ones share the last.
 _DEEPEST = 12
 
@@ -103,7 +97,6 @@ class GraphReader:
             schemas.defaults(),
             halts=[*self._halts(self._before, True), *self._halts(self._after, False)],
             halts_known=True,
-            may_stop=True,
             joins=[
                 Join(frozenset(s), to) for s, to in sorted(graph.waiting_edges) if to in graph.nodes
             ],
@@ -115,7 +108,7 @@ class GraphReader:
             known_keys=list(schemas.channels),
             input_keys=None if schemas.takes_any_key else schemas.keys_of(graph.input_schema),
             output_keys=None if schemas.takes_any_key else schemas.keys_of(graph.output_schema),
-            words=_WORDS,
+            semantics=SEMANTICS,
             origin=self._lineage[-1],
         )
 
@@ -233,7 +226,7 @@ class GraphReader:
                     is_free = write.value.flags and write.when and write.value.kind is not list
                     values = allowed(write.value, all_of(write.when)) if is_free else None
                     by_key.setdefault(write.key, []).extend(values or [write.value])
-            is_open = any(step.loose is not FALSE or subgraphs.is_graph(step) for step in steps)
+            is_open = any(step.open is not FALSE or subgraphs.is_graph(step) for step in steps)
             self._index = len(steps), by_key, is_open
         return [*by_key.get(name, ()), *([lost()] if is_open else [])]
 

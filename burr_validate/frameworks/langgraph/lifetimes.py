@@ -34,7 +34,7 @@ def _leads_to_one(step: Step) -> bool:
 
 def clear(step: Step, name: str, when: Term) -> None:
     """Takes the key away, where the step does not write it."""
-    if step.loose is FALSE:
+    if step.open is FALSE:
         writes = any_of(all_of(write.when) for write in step.writes if write.key == name)
         change = step.changes.get(name) or key(name)
         step.changes = {**step.changes, name: choose(writes, change, choose(when, ABSENT, change))}

@@ -40,7 +40,7 @@ def uses_of_store(sources: Sources, runnable: Any, state: Record | None) -> Iter
         return
     execution = Execution(sources, _NoStore())
     call = runnables.call_of(runnable, execution.allocate(state) if state else symbol())
-    runtime = execution.allocate(Record("model", {"store": key(_NAME)}, loose=TRUE))
+    runtime = execution.allocate(Record("model", {"store": key(_NAME)}, open=TRUE))
     given = {n: it for n, it in (("store", key(_NAME)), ("runtime", runtime)) if n in injected}
     call = call._replace(keywords=call.keywords.written(given, None))
     attempt(lambda: execution.returns(function, call))

@@ -136,7 +136,7 @@ class NodeReader:
 
         if gap := given_up(read):
             step.gaps = [*execution.findings.gaps, _unread(first, gap)][:1]
-            step.unread, step.loose, step.hazards = True, TRUE, on_entry
+            step.unread, step.open, step.hazards = True, TRUE, on_entry
             return NodeBody()
         step.chats = [*step.chats, *chats.sends(overlay.sent)]
         step.hazards = self._possible(step.hazards)

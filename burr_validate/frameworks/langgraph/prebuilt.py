@@ -140,7 +140,7 @@ def wrapped_updates(
     for command in overlay.commands[known:]:
         update = command.args[1]
         if update.op != "dict" and update is not NONE:
-            return Record("dict", loose=lost(bool))
+            return Record("dict", open=lost(bool))
         entries.update({name: symbol() for name in update.tag or () if update.op == "dict"})
     return Record("dict", {n: v for n, v in entries.items() if n not in (MESSAGES, JUMP)})
 

@@ -170,8 +170,8 @@ def _as_update(execution: Execution, value: Term, there: Term) -> Iterator[Recor
             )
             if when is not TRUE:
                 entries = {name: choose(when, v, ABSENT) for name, v in record.entries.items()}
-                shared, loose = all_of((when, record.shared)), all_of((when, record.loose))
-                record = record._replace(entries=entries, shared=shared, loose=loose)
+                shared, opens = all_of((when, record.shared)), all_of((when, record.open))
+                record = record._replace(entries=entries, shared=shared, open=opens)
             yield record
 
 
@@ -183,7 +183,7 @@ def _partly_known(value: Term) -> Record:
     while value.op == "put":
         entries.setdefault(value.tag, value.args[1])
         value = value.args[0]
-    return Record("dict", entries, loose=TRUE)
+    return Record("dict", entries, open=TRUE)
 
 
 def handed_back(execution: Execution, record: Record) -> dict[str, Term]:
@@ -191,7 +191,7 @@ def handed_back(execution: Execution, record: Record) -> dict[str, Term]:
     names = list(record.entries)
     if record.shared is not FALSE and record.view is not None:
         names += sorted(set(record.view.visible or record.view.special) - set(names))
-    values = {name: freeze(execution, record._replace(loose=FALSE).value(name)) for name in names}
+    values = {name: freeze(execution, record._replace(open=FALSE).value(name)) for name in names}
     if record.style == "model" and _is_pydantic(record.cls):
         defaults = field_defaults(record.cls) or {}
         for name, value in values.items():  # A None that is only the field's default is left out.

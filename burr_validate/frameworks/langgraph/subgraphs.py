@@ -17,7 +17,7 @@ def hand_in(inner: Workflow, schemas: Schemas, outer: Schemas, state: Record | N
         return
     if not schemas.is_root:
         names = schemas.keys_of(schemas.graph.input_schema)
-    elif state is None or state.loose is not FALSE:
+    elif state is None or state.open is not FALSE:
         inner.others = "unknown"
         return
     else:
@@ -56,7 +56,7 @@ def _outputs(inner: Workflow) -> list[str]:
 
 
 def _is_open(inner: Workflow) -> bool:
-    return any(step.loose is not FALSE for step in inner.steps.values())
+    return any(step.open is not FALSE for step in inner.steps.values())
 
 
 def as_node(step: Step, inner: Workflow, outer: Schemas) -> None:
@@ -65,13 +65,13 @@ def as_node(step: Step, inner: Workflow, outer: Schemas) -> None:
     step.children = [Child(inner, (), outputs)]
     has_more = inner.output_keys is None and (_is_open(inner) or inner.others == "unknown")
     if has_more or outer.is_partial:
-        step.loose = TRUE
+        step.open = TRUE
     if outer.is_root:
-        wipes = {each.wipes for each in inner.steps.values()}
-        if inner.output_keys is not None or wipes == {TRUE}:
-            step.wipes = TRUE
-        elif wipes - {FALSE}:
-            step.wipes = lost(bool)
+        clears = {each.clears for each in inner.steps.values()}
+        if inner.output_keys is not None or clears == {TRUE}:
+            step.clears = TRUE
+        elif clears - {FALSE}:
+            step.clears = lost(bool)
 
 
 def result_of(inner: Workflow) -> Record:
@@ -84,8 +84,8 @@ def result_of(inner: Workflow) -> Record:
         for name in _outputs(inner)
     }
     has_more = inner.output_keys is None and (is_open or inner.others != "absent")
-    loose = TRUE if has_more else FALSE
-    return Record("dict", values, loose=loose, places=dict.fromkeys(values, HANDED_ON))
+    opens = TRUE if has_more else FALSE
+    return Record("dict", values, open=opens, places=dict.fromkeys(values, HANDED_ON))
 
 
 def is_graph(step: Step) -> bool:

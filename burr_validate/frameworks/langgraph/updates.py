@@ -38,7 +38,7 @@ class Updates:
             name: touched(key(name)) if own and own.style == "model" else value
             for name, value in mutated(execution).entries.items()
         }
-        wipes = loose = FALSE
+        clears = opens = FALSE
         returned: dict[str, Term] = {}
         raw_entries: dict[str, Term] = {}
         for record in () if outcome.to_parent or schemas.is_opaque else outcome.updates:
@@ -65,11 +65,11 @@ class Updates:
                 elif is_own and name in record.entries and _is_named(record, name):
                     for when in differences(value, ABSENT, outcome.conditions):
                         effects.hazard(Fault.DROPPED_WRITE, name, when, place, "LangGraph drops it")
-            loose = choose(record.loose, TRUE, loose)
+            opens = choose(record.open, TRUE, opens)
             if schemas.is_root:
-                wipes = negate(record.shared)
+                clears = negate(record.shared)
                 effects.writes.append(Write(ROOT, lost(), outcome.conditions, outcome.place))
-        if loose is not FALSE and not execution.findings.gaps:
+        if opens is not FALSE and not execution.findings.gaps:
             fix = "name each key in the dict that it returns"
             reason = "it returns keys that cannot be named"
             execution.findings.gaps[Gap(reason, outcome.place, fix)] = None
@@ -77,7 +77,7 @@ class Updates:
             changes.update(handed_back(execution, own))  # The one dict is the state itself.
         elif not schemas.is_root:
             self.note_assignments(outcome.conditions, returned, raw_entries)
-        effects.end(outcome.conditions, changes, wipes, loose)
+        effects.end(outcome.conditions, changes, clears, opens)
 
     def _is_lost_message(self, record: Record, outcome: NodeOutcome) -> bool:
         """LangGraph takes a bare message's fields for keys, which few states have."""

@@ -105,7 +105,7 @@ class Wiring:
             state = schemas.state(self._graph.state_schema, schemas.channels)
         else:
             also = [*body.raw, *(name for child in step.children for name in child.outputs or ())]
-            also += () if step.loose is FALSE else schemas.channels
+            also += () if step.open is FALSE else schemas.channels
             state = schemas.state(spec.input_schema, also)
         if not raw or schemas.is_root or not (state and state.view and state.style == "dict"):
             return state
@@ -126,7 +126,7 @@ class Wiring:
 
     def _commands(self, step: Step, body: NodeBody, ends: dict[str, str]) -> list[Fork]:
         gotos = body.gotos
-        if ends and step.loose is not FALSE:  # What it returns is not known.
+        if ends and step.open is not FALSE:  # What it returns is not known.
             gotos = [Choice((), [Target(symbol())], None)]
         if is_graph(step):
             declared = (Route((name,), FALSE) for name in ends if name in self._graph.nodes)

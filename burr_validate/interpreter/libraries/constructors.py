@@ -93,7 +93,7 @@ def instantiate(m: Interpreter, cls: type, call: Call) -> Term | None:
         if pydantic.is_model(cls) and constructor is not pydantic.stock("__init__"):
             return None  # As with settings, which fill themselves from the environment.
         given = call.keywords.written(dict(zip(_positional(cls, defaults), call.args)), None)
-        given = given if call.complete else given.loosened()
+        given = given if call.complete else given.opened()
         return from_fields(m, cls, given, call, pydantic.is_model(cls) and is_reply(given.base))
     bases = [base for base in cls.__mro__[:-1] if base.__module__ not in ("abc", "typing")]
     if any(not objects.is_users(m, base) for base in bases):
@@ -134,7 +134,7 @@ def from_fields(m: Interpreter, cls: Any, given: Record, call: Call, parsed: boo
     whole, fields = None, {}
     for name, default in (field_defaults(cls) or {}).items():
         value = shadow(given.value(name), default)
-        is_unnamed = given.loose is TRUE and name not in given.entries
+        is_unnamed = given.open is TRUE and name not in given.entries
         if is_unnamed or value is ABSENT or validated & {name, "*"}:
             origin = Origin.OPAQUE if is_unnamed or value.flags & FREE else Origin.LOST
             if origin is Origin.LOST:

@@ -85,11 +85,11 @@ def from_pairs(m: Interpreter, pairs: Term, at: ast.AST | None) -> Record:
     if listed.op == "lost" and (whole := m.same_answer((listed,), listed)) is not listed:
         return as_mapping(m, whole, at)._replace(style="dict")
     items = iteration.known_items(m, pairs)
-    record = NO_KEYWORDS if items is not None else NO_KEYWORDS.loosened()
+    record = NO_KEYWORDS if items is not None else NO_KEYWORDS.opened()
     for there, pair in items or ():
         both = exact_items(m, pair)
         if both is None or len(both) != 2 or both[0].op != "const":
-            record = record.loosened()
+            record = record.opened()
         else:
             value = choose(there, both[1], record.value(both[0].tag))
             record = record.written({both[0].tag: value}, m.place(at))
@@ -133,7 +133,7 @@ def change_dict(m: Interpreter, receiver: Term, record: Record, name: str, call:
     if name == "update":
         record = merged_arguments(m, record, call)
     elif name == "clear":
-        record = record._replace(entries={}, shared=FALSE, loose=FALSE)
+        record = record._replace(entries={}, shared=FALSE, open=FALSE)
     elif name in ("pop", "setdefault") and call.args and call.args[0].op == "ite":
         return m.each_case(call.args[0], lambda key: _again(m, receiver, name, call, key))
     elif name in ("pop", "setdefault") and call.args and call.args[0].op == "const":
@@ -146,7 +146,7 @@ def change_dict(m: Interpreter, receiver: Term, record: Record, name: str, call:
             result = shadow(values.peek(m, record, key), default or NONE)
         record = record.written({key: ABSENT if name == "pop" else result}, m.place(call.node))
     else:
-        record, result = record.loosened(), lost()
+        record, result = record.opened(), lost()
     values.write_record(m, receiver, record)
     return result
 

@@ -18,7 +18,7 @@ def unset_keys(declarations: Sequence[Declaration], initial_keys: Iterable[str])
     speller = Speller(known)
     problems = []
     for suspect in suspects:
-        keys = sorted({key for key in suspect.reads if key not in known and key[:2] != "__"})
+        keys = sorted({key for key in suspect.reads if key not in known})
         if keys:
             problems.append(_problem(suspect, keys, speller))
     return problems

@@ -60,7 +60,7 @@ def _at(doubt: Doubt, found: Witness, place: Span | None) -> Gap:
 def _of_write(step: Step, name: str) -> Gap:
     places = [write.location for write in step.writes if write.key == name]
     writer = f"`{step.name}`{line_of(next(iter(places), step.location))}"
-    if name not in step.changes or (not places and step.loose is not FALSE):
+    if name not in step.changes or (not places and step.open is not FALSE):
         reason = f"{writer} writes keys that cannot be named, and `{name}` may be one"
         return Gap(reason, fix=f"let `{step.name}` name each key that it writes")
     source = _source(step.changes[name])

@@ -29,7 +29,7 @@ def steps_named(facts: Facts, name: str) -> Iterator[tuple[Facts, Step]]:
     if name in steps:
         yield facts, steps[name]
     if any(step.children and step.name != name and holds(step, name) for step in steps.values()):
-        for inner in facts.family():
+        for inner in facts.graph_tree():
             if inner.outer and inner.outer.facts is facts and inner.outer.step.name != name:
                 yield from steps_named(inner, name)
 

@@ -48,7 +48,7 @@ class NearMisses:
     def _speller(self) -> Speller:
         facts = self._facts
         known = (*facts.providers.provided, *facts.workflow.known_keys)
-        return Speller(name for name in known if not name.startswith("__"))
+        return Speller(name for name in known if not facts.reserves(name))
 
     def of(self, site: Site) -> Respelling | None:
         """None for a key that a schema names, since that is spelt as it was meant."""

@@ -20,7 +20,7 @@ from burr_validate.terms.term import ABSENT, FALSE, LOST, NONE, TRUE, Term, cons
 from burr_validate.terms.unknowns import is_left_out, is_unknown, shape_of, unknown
 
 _DUMPED = Shape(dict, filled=True)
-_UNNAMED = Record("dict", loose=TRUE)
+_UNNAMED = Record("dict", open=TRUE)
 
 
 class _FromOutside(PureFunction):

@@ -1,4 +1,4 @@
-"""Stretches: the steps that one call can run, from where the run stands to the call's halts."""
+"""Segments: the steps that one call can run, from where the run stands to the call's halts."""
 
 from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
@@ -24,7 +24,7 @@ def calls_of(facts: Facts) -> list[Entry]:
     return runs or [Entry(inputs=workflow.inputs, starts=True)]
 
 
-def stretches_of(facts: Facts, call: Entry) -> list["Stretch"]:
+def segments_of(facts: Facts, call: Entry) -> list["Segment"]:
     """One for each place at which the run may stand. Empty if those are not all known."""
     if call.is_for_variant:
         return []
@@ -35,8 +35,8 @@ def stretches_of(facts: Facts, call: Entry) -> list["Stretch"]:
         pauses += _pauses(facts, earlier)
     if call.method and call.method.does is Does.RUN and not call.halts_known:
         return []
-    stretches = [Stretch(facts, call, pause) for pause in dict.fromkeys(pauses)]
-    return [stretch for stretch in stretches if stretch.steps]
+    segments = [Segment(facts, call, pause) for pause in dict.fromkeys(pauses)]
+    return [segment for segment in segments if segment.steps]
 
 
 def _pauses(facts: Facts, call: Entry) -> list[Pause]:
@@ -51,7 +51,7 @@ def _pauses(facts: Facts, call: Entry) -> list[Pause]:
     ]
 
 
-class Stretch:
+class Segment:
     def __init__(self, facts: Facts, call: Entry, pause: Pause | None) -> None:
         """With no `pause` it is the start of a run."""
         self._facts, self._call, self.pause = facts, call, pause

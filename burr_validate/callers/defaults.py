@@ -4,16 +4,16 @@ import ast
 from collections.abc import Iterator
 from pathlib import Path
 
-from burr_validate.callers.blocks import Block, Function, last_name
-from burr_validate.callers.names import argument_for
-from burr_validate.callers.project import Project
 from burr_validate.callers.sites import SiteFinder
 from burr_validate.callers.ties import LoadedApp
-from burr_validate.callers.values import Context
+from burr_validate.project.bindings import argument_for
+from burr_validate.project.imports import ImportGraph
+from burr_validate.project.index import Function, Scope, last_name
+from burr_validate.project.values import Context
 
 
-def always_passed(app: LoadedApp, project: Project, finder: SiteFinder) -> Iterator[str]:
-    for factory in _factories(app, project):
+def always_passed(app: LoadedApp, imports: ImportGraph, finder: SiteFinder) -> Iterator[str]:
+    for factory in _factories(app, imports):
         for name, parameter in _seeds(factory, app):
             if _is_none(argument_for(parameter, Context(factory))[1]):
                 contexts = [Context(factory, call) for call, _ in finder.calls_of(factory)]
@@ -22,18 +22,18 @@ def always_passed(app: LoadedApp, project: Project, finder: SiteFinder) -> Itera
                     yield name
 
 
-def _factories(app: LoadedApp, project: Project) -> Iterator[Block]:
+def _factories(app: LoadedApp, imports: ImportGraph) -> Iterator[Scope]:
     """The functions around the place at which the app's builder is made."""
     file, line = app.fingerprint.origin[:2]
-    module = project.block(Path(file)) if file else None
+    module = imports.scope(Path(file)) if file else None
     for method in app.hooks.calls.VOCABULARY.seeding:
-        for block in module.mentioning(method) if module else ():
-            node = block.node
+        for scope in module.mentioning(method) if module else ():
+            node = scope.node
             if isinstance(node, Function) and node.lineno <= line <= (node.end_lineno or line):
-                yield block
+                yield scope
 
 
-def _seeds(factory: Block, app: LoadedApp) -> Iterator[tuple[str, ast.arg]]:
+def _seeds(factory: Scope, app: LoadedApp) -> Iterator[tuple[str, ast.arg]]:
     """Each key that is seeded with a parameter, as it was passed."""
     for call in factory.index.calls:
         for word in (

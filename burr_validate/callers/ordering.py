@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from burr_validate.callers.blocks import Order, order
 from burr_validate.callers.sites import CallSite
-from burr_validate.callers.values import App, way_to
 from burr_validate.engine.entries import state_print
 from burr_validate.model.entry import Does, Entry
+from burr_validate.project.index import Order, order
+from burr_validate.project.values import App, way_to
 
 _UNORDERED = Order(may_precede=True, dominates=False)
 
@@ -82,7 +82,7 @@ def _making(app: App) -> list[ast.Call]:
     """The calls that make an app. A decorator, such as a cache, may give all callers the same."""
     calls = [app.finisher]
     for context in app.context.stack():
-        if context.call is None or context.block.decorators:
+        if context.call is None or context.scope.decorators:
             break
         calls.append(context.call)
     return calls
@@ -92,13 +92,13 @@ def _order(first: SeenCall, second: SeenCall) -> Order:
     if not (first.site and second.site):
         return _UNORDERED
     ways = (way_to(each.node, each.context) for each in (first.site, second.site))
-    for (block, one), (same, other) in zip(*ways):
-        if block is not same:
-            if same in block.cells:
-                return Order(block.cells.index(block) < block.cells.index(same), False)
+    for (scope, one), (same, other) in zip(*ways):
+        if scope is not same:
+            if same in scope.cells:
+                return Order(scope.cells.index(scope) < scope.cells.index(same), False)
             break
         if one is not other:
-            places = block.index.places
+            places = scope.index.places
             if places[one] == places[other]:
                 break
             found = order(places[one], places[other])

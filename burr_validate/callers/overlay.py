@@ -5,25 +5,25 @@ import copy
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from burr_validate.callers.blocks import Function, last_name
 from burr_validate.callers.live import DataClasses, is_imported, library_value
-from burr_validate.callers.resolver import Resolver
 from burr_validate.callers.slicing import sliced
-from burr_validate.callers.values import (
-    App,
-    Code,
-    Context,
-    Module,
-    ProjectObject,
-    Value,
-    Written,
-)
 from burr_validate.frameworks.hooks import Calls
 from burr_validate.frameworks.hooks.arguments import Arguments
 from burr_validate.interpreter import api
 from burr_validate.interpreter.api import NO_KEYWORDS, Call, Execution, Interpreter, Record, View
 from burr_validate.model.entry import Does, Method, ResultRead
 from burr_validate.model.workflow import Fault
+from burr_validate.project.index import Function, last_name
+from burr_validate.project.resolver import Resolver
+from burr_validate.project.values import (
+    App,
+    Code,
+    Context,
+    Definition,
+    Module,
+    ProjectObject,
+    Value,
+)
 from burr_validate.terms.algebra import truthy
 from burr_validate.terms.term import (
     ABSENT,
@@ -81,12 +81,12 @@ class CallerOverlay(api.Overlay):
         return self._framework.attribute(m, record, name)
 
     def run_root(self, m: Execution, root: Context) -> bool:
-        block = root.block
-        if isinstance(block.node, Function):
-            given = {each.arg: symbol() for each in (*block.parameters, block.this) if each}
+        scope = root.scope
+        if isinstance(scope.node, Function):
+            given = {each.arg: symbol() for each in (*scope.parameters, scope.this) if each}
             return api.carries_state(m, [self._run(m, root, Call([], Record("dict", given)))])
         self._contexts.append(root)
-        m.run_statements(block.file, self._body(root))
+        m.run_statements(scope.file, self._body(root))
         return False
 
     def _body(self, context: Context) -> list[ast.stmt]:
@@ -94,10 +94,10 @@ class CallerOverlay(api.Overlay):
         focus = self._site if context == self._goal else way.call if way else None
         has_result = self._method.does in (Does.RUN, Does.STEP) and not self._method.yields
         state = self._calls.STATE if has_result and context == self._goal else None
-        return sliced(context.block, focus, has_result, state)
+        return sliced(context.scope, focus, has_result, state)
 
     def _run(self, m: Interpreter, context: Context, call: Call) -> Term:
-        definition: Any = copy.copy(context.block.node)
+        definition: Any = copy.copy(context.scope.node)
         definition.body = self._body(context)
         if context.call is None:
             names = [ast.arg(name) for name in call.keywords.entries]
@@ -108,17 +108,17 @@ class CallerOverlay(api.Overlay):
         assert isinstance(m, Execution)
         self._contexts.append(context)
         try:
-            return m.run_definition(context.block.file, definition, call)
+            return m.run_definition(context.scope.file, definition, call)
         finally:
             self._contexts.pop()
 
     def value_of(self, m: Interpreter, value: Value) -> Term:
         if isinstance(value, Module) and value.file is None:
             return library_value(value.dotted)
-        if isinstance(value, Code) and isinstance(value.block.node, ast.ClassDef):
-            cls = self._classes.live(value.block)
+        if isinstance(value, Code) and isinstance(value.scope.node, ast.ClassDef):
+            cls = self._classes.live(value.scope)
             return symbol() if cls is None else live(cls)
-        if not isinstance(value, Written) or value.is_opaque or self._is_too_deep():
+        if not isinstance(value, Definition) or value.is_opaque or self._is_too_deep():
             return symbol()
         alone = ast.copy_location(ast.Lambda(_NO_PARAMETERS, value.node), value.node)
         return self._inside(m, value.context, alone, Call([], NO_KEYWORDS))
@@ -153,8 +153,8 @@ class CallerOverlay(api.Overlay):
         return None
 
     def _has_no_term(self, owner: Value) -> bool:
-        if isinstance(owner, Code) and isinstance(owner.block.node, ast.ClassDef):
-            return self._classes.live(owner.block) is None
+        if isinstance(owner, Code) and isinstance(owner.scope.node, ast.ClassDef):
+            return self._classes.live(owner.scope) is None
         if isinstance(owner, ProjectObject):
             return owner.call is None or self._classes.live(owner.cls) is None
         return isinstance(owner, Module) and (owner.file is not None or not is_imported(owner))
@@ -176,11 +176,11 @@ class CallerOverlay(api.Overlay):
                 return self._other_call(m, callee.attr, node)
         found = self._resolver.values(callee, context)
         if len(found) == 1 and isinstance(code := found[0], Code):
-            if isinstance(code.block.node, Function):
-                return self._helper(m, Context(code.block, node, context, code.this, code.outer))
-            if self._classes.live(code.block):
+            if isinstance(code.scope.node, Function):
+                return self._helper(m, Context(code.scope, node, context, code.this, code.outer))
+            if self._classes.live(code.scope):
                 return None
-        elif found and all(isinstance(each, (Module, Written)) for each in found):
+        elif found and all(isinstance(each, (Module, Definition)) for each in found):
             return None
         elif isinstance(callee, ast.Attribute):
             receiver = api.evaluate(m, callee.value)
@@ -198,7 +198,7 @@ class CallerOverlay(api.Overlay):
     def _helper(self, m: Interpreter, context: Context) -> Term:
         assert context.call is not None
         call = api.arguments(m, context.call)
-        is_running = any(each.block is context.block for each in self._contexts)
+        is_running = any(each.scope is context.scope for each in self._contexts)
         if is_running or self._is_too_deep() or not self._is_worth_reading(context, call):
             return _unread(m, call)
         self.helpers_left -= 1
@@ -212,16 +212,16 @@ class CallerOverlay(api.Overlay):
     def _is_worth_reading(self, context: Context, call: Call) -> bool:
         """Whether the helper is handed a dict or list, or may make one, or gives a constant."""
         assert context.call is not None and context.caller is not None
-        if self.helpers_left <= 0 or self._resolver.is_wrapped(context.block):
+        if self.helpers_left <= 0 or self._resolver.is_wrapped(context.scope):
             return False
         if any(value.flags & LOCAL for value in call.values()):
             return True
-        returns = context.block.index.returns
-        declared = getattr(context.block.node, "returns")
+        returns = context.scope.index.returns
+        declared = getattr(context.scope.node, "returns")
         if not returns or declared and ast.unparse(declared).partition(" ")[0] in _SCALARS:
             return len(returns) == 1 and isinstance(returns[0], (ast.Constant, ast.Name))
         made = self._resolver.values(context.call, context.caller)
-        nodes = [each.node if isinstance(each, Written) else None for each in made]
+        nodes = [each.node if isinstance(each, Definition) else None for each in made]
         return (
             all(isinstance(node, ast.Constant) for node in nodes)
             or any(isinstance(node, _CONTAINERS) for node in nodes)
@@ -259,7 +259,7 @@ class CallerOverlay(api.Overlay):
 
 
 def _with_self(context: Context, call: Call) -> Call:
-    return call._replace(args=[symbol(), *call.args]) if context.block.this else call
+    return call._replace(args=[symbol(), *call.args]) if context.scope.this else call
 
 
 def _unread(m: Interpreter, call: Call) -> Term:

@@ -3,22 +3,22 @@
 import ast
 from typing import NamedTuple
 
-from burr_validate.callers.blocks import Block, inner_lists, own_nodes
-from burr_validate.callers.budget import PER_READING
 from burr_validate.callers.live import DataClasses
 from burr_validate.callers.overlay import CallerOverlay, Tools
-from burr_validate.callers.resolver import Resolver
-from burr_validate.callers.values import (
-    Context,
-    Written,
-    way_to,
-)
 from burr_validate.frameworks.hooks import Calls
 from burr_validate.frameworks.hooks.arguments import Arguments
 from burr_validate.interpreter import api
 from burr_validate.interpreter.api import Execution
 from burr_validate.model.entry import Method, ResultRead
+from burr_validate.project.budget import PER_READING
 from burr_validate.project.files import Sources
+from burr_validate.project.index import Scope, inner_lists, own_nodes
+from burr_validate.project.resolver import Resolver
+from burr_validate.project.values import (
+    Context,
+    Definition,
+    way_to,
+)
 
 _MOST_HELPERS = 16  # That are followed for one call.
 
@@ -41,7 +41,7 @@ class CallReader:
     def read(
         self, site: ast.Call, context: Context, method: Method, helpers: int = _MOST_HELPERS
     ) -> Reading:
-        if not self.resolver.project.budget.allows(PER_READING):
+        if not self.resolver.imports.budget.allows(PER_READING):
             return UNREAD
         overlay = CallerOverlay(self._tools, site, context, method)
         overlay.helpers_left = helpers
@@ -49,7 +49,7 @@ class CallReader:
         *_, root = context.stack()
         result: list[bool] = []
         api.attempt(lambda: result.append(overlay.run_root(execution, root)))
-        if self.resolver.project.budget.is_spent:  # Some name may have been left unresolved.
+        if self.resolver.imports.budget.is_spent:  # Some name may have been left unresolved.
             return UNREAD
         if overlay.visits:
             return Reading(
@@ -59,14 +59,14 @@ class CallReader:
             return Reading([], [], False)  # These callers never get to it.
         # It is in a lambda, or past what could be run. Its arguments may still stand alone.
         execution = Execution(self._sources, overlay)
-        api.attempt(lambda: overlay.value_of(execution, Written(site, context)))
+        api.attempt(lambda: overlay.value_of(execution, Definition(site, context)))
         return Reading(overlay.visits, [], False) if overlay.visits else UNREAD
 
 
-def _is_put_off(way: tuple[Block, ast.Call]) -> bool:
+def _is_put_off(way: tuple[Scope, ast.Call]) -> bool:
     """Whether the call is in a lambda, a generator or a handler, which may not have been run."""
-    block, call = way
-    place = block.index.places[call]
+    scope, call = way
+    place = scope.index.places[call]
     if any(isinstance(slot.owner, ast.Try) and slot.field for slot in place):
         return True
     owner, field, number = place[-1]

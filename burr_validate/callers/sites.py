@@ -6,19 +6,19 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from burr_validate.callers.blocks import Block, Function, last_name
 from burr_validate.callers.reading import UNREAD, CallReader, Reading
-from burr_validate.callers.values import (
+from burr_validate.model.entry import Does, Method
+from burr_validate.project.index import Function, Scope, last_name
+from burr_validate.project.values import (
     App,
     Code,
     Context,
+    Definition,
     Module,
     ProjectObject,
     Unresolved,
     Value,
-    Written,
 )
-from burr_validate.model.entry import Does, Method
 
 _FURTHEST = 4  # Callers, each of the one before.
 _MOST_CONTEXTS = 16  # For one call.
@@ -37,10 +37,10 @@ class CallSite(NamedTuple):
 
 
 class _Chain(NamedTuple):
-    """A block, and the calls that lead from it to a site, each with the function that it enters."""
+    """A scope, and the calls that lead from it to a site, each with the function that it enters."""
 
-    root: Block
-    links: tuple[tuple[ast.Call, Block], ...] = ()
+    root: Scope
+    links: tuple[tuple[ast.Call, Scope], ...] = ()
     this: ProjectObject | None = None
 
 
@@ -52,53 +52,53 @@ class SiteFinder:
         may_matter: Callable[[ast.Call, Method], bool],
     ) -> None:
         """A call that cannot be tied to an app is read only if it `may_matter` all the same."""
-        self._reader, self._resolver, self._project = (
+        self._reader, self._resolver, self._imports = (
             reader,
             reader.resolver,
-            reader.resolver.project,
+            reader.resolver.imports,
         )
         self._is_known, self._may_matter = is_known, may_matter
-        self._callers: dict[Block, list[tuple[ast.Call, Block]]] = {}
+        self._callers: dict[Scope, list[tuple[ast.Call, Scope]]] = {}
         self._left = 0
-        self._holders = {str(file) for file in self._project.holders}
+        self._holders = {str(file) for file in self._imports.holders}
 
     def sites(self) -> Iterator[CallSite]:
-        project, calls = self._project, self._reader.calls
+        imports, calls = self._imports, self._reader.calls
         clues = re.compile(calls.CLUES)
         named = re.compile(rf"\.\s*({'|'.join(calls.METHODS)})\b")
-        for file in project.related:
-            if project.budget.is_spent:
+        for file in imports.related:
+            if imports.budget.is_spent:
                 return
-            text = project.text(file)
-            if file in project.homes or clues.search(text):
+            text = imports.text(file)
+            if file in imports.homes or clues.search(text):
                 for name in dict.fromkeys(named.findall(text)):
-                    if module := project.block(file):
+                    if module := imports.scope(file):
                         yield from self._of_method(module, calls.METHODS[name])
 
-    def _of_method(self, module: Block, method: Method) -> Iterator[CallSite]:
-        for block in filter(self._may_be_handed, module.mentioning(f".{method.name}")):
-            for call in block.index.calls:
+    def _of_method(self, module: Scope, method: Method) -> Iterator[CallSite]:
+        for scope in filter(self._may_be_handed, module.mentioning(f".{method.name}")):
+            for call in scope.index.calls:
                 self._left = _MOST_CONTEXTS
                 if isinstance(call.func, ast.Attribute) and call.func.attr == method.name:
-                    yield from self._climb(call, method, _Chain(block))
+                    yield from self._climb(call, method, _Chain(scope))
                 for handed in call.args:  # As to a thread, which calls it with the rest.
                     if isinstance(handed, ast.Attribute) and handed.attr == method.name:
-                        yield from self._handed_on(call, handed, method, Context(block))
+                        yield from self._handed_on(call, handed, method, Context(scope))
 
-    def _is_held(self, block: Block) -> bool:
-        return block.file.path in self._holders
+    def _is_held(self, scope: Scope) -> bool:
+        return scope.file.path in self._holders
 
-    def _may_be_handed(self, block: Block) -> bool:
+    def _may_be_handed(self, scope: Scope) -> bool:
         """Whether code that can get hold of an app may call this, directly or through one more."""
-        if self._is_held(block):
+        if self._is_held(scope):
             return True
-        while block.parent and block.parent.parent:
-            block = block.parent
-        name = getattr(block.node, "name", "")
+        while scope.parent and scope.parent.parent:
+            scope = scope.parent
+        name = getattr(scope.node, "name", "")
         return any(
-            getattr(each.node, "name") in self._project.called
-            and (each is block or name in each.text)
-            for each in block.module.children
+            getattr(each.node, "name") in self._imports.called
+            and (each is scope or name in each.text)
+            for each in scope.module.children
             if name
         )
 
@@ -110,7 +110,7 @@ class SiteFinder:
             yield CallSite(call, context, method, apps, False, UNREAD)
 
     def _climb(self, call: ast.Call, method: Method, chain: _Chain) -> Iterator[CallSite]:
-        if self._project.budget.is_spent or (context := self._context(chain)) is None:
+        if self._imports.budget.is_spent or (context := self._context(chain)) is None:
             return
         self._left -= 1
         found = self._resolver.values(getattr(call.func, "value"), context)
@@ -146,48 +146,48 @@ class SiteFinder:
             return
         if self._resolver.is_wrapped(root):
             return
-        inside = {root, *(block for _, block in chain.links)}
+        inside = {root, *(scope for _, scope in chain.links)}
         callers = [each for each in self.calls_of(root) if each[1] not in inside]
-        for call, block in callers:
-            yield _Chain(block, ((call, root), *chain.links))
+        for call, scope in callers:
+            yield _Chain(scope, ((call, root), *chain.links))
         if root.owner and root.this and not callers:
-            for call, block in self.calls_of(root.owner):
-                yield chain._replace(this=ProjectObject(root.owner, call, Context(block)))
+            for call, scope in self.calls_of(root.owner):
+                yield chain._replace(this=ProjectObject(root.owner, call, Context(scope)))
 
-    def calls_of(self, code: Block) -> list[tuple[ast.Call, Block]]:
+    def calls_of(self, code: Scope) -> list[tuple[ast.Call, Scope]]:
         if code not in self._callers:
             named = code.owner if code.owner and getattr(code.node, "name") == "__init__" else code
             name = getattr(named.node, "name")
             is_local = code.parent is not None and isinstance(code.parent.node, Function)
-            blocks = [*code.module.mentioning(f"{name}(")]
-            blocks += [] if is_local else self._project.mentioning(name, then="(")
+            scopes = [*code.module.mentioning(f"{name}(")]
+            scopes += [] if is_local else self._imports.mentioning(name, then="(")
             self._callers[code] = [
-                (call, block)
-                for block in dict.fromkeys(blocks)
-                for call in block.index.calls
-                if last_name(call.func) == name and self._callee(call, Context(block), named)
+                (call, scope)
+                for scope in dict.fromkeys(scopes)
+                for call in scope.index.calls
+                if last_name(call.func) == name and self._callee(call, Context(scope), named)
             ]
         return self._callers[code]
 
-    def _callee(self, call: ast.Call, context: Context, block: Block) -> Code | None:
+    def _callee(self, call: ast.Call, context: Context, scope: Scope) -> Code | None:
         found = self._resolver.values(call.func, context)
-        return next((each for each in found if type(each) is Code and each.block is block), None)
+        return next((each for each in found if type(each) is Code and each.scope is scope), None)
 
     def _context(self, chain: _Chain) -> Context | None:
         context = Context(chain.root, this=chain.this)
-        for call, block in chain.links:
-            code = self._callee(call, context, block)
-            if code is None and block.owner and self._callee(call, context, block.owner):
-                code = Code(block, ProjectObject(block.owner, call, context))
+        for call, scope in chain.links:
+            code = self._callee(call, context, scope)
+            if code is None and scope.owner and self._callee(call, context, scope.owner):
+                code = Code(scope, ProjectObject(scope.owner, call, context))
             if code is None:
                 return None
-            context = replace(Context(block, call, context), this=code.this, outer=code.outer)
+            context = replace(Context(scope, call, context), this=code.this, outer=code.outer)
         return context
 
 
 def _is_another(value: Value) -> bool:
     """Whether it is something that may be run in place of the app, such as one of another file."""
-    if isinstance(value, Written):
+    if isinstance(value, Definition):
         return isinstance(value.node, ast.Call) and (not value.is_opaque or _finishes(value.node))
     return not isinstance(value, (App, Unresolved, Module))
 

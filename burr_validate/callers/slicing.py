@@ -5,7 +5,7 @@ import copy
 from collections.abc import Collection
 from typing import NamedTuple
 
-from burr_validate.callers.blocks import Block, inner_lists, last_name, own_nodes
+from burr_validate.project.index import Scope, inner_lists, last_name, own_nodes
 from burr_validate.project.mutations import MUTATORS
 
 _JUMPS = (ast.Return, ast.Raise, ast.Break, ast.Continue)
@@ -13,7 +13,7 @@ _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Import,
 
 
 class _Use(NamedTuple):
-    """What a statement does with the block's variables."""
+    """What a statement does with the scope's variables."""
 
     names: set[str]
     sets: set[str]  # Those that it assigns, or changes in place.
@@ -21,19 +21,19 @@ class _Use(NamedTuple):
 
 
 def sliced(
-    block: Block, focus: ast.Call | None, with_result: bool = True, state: str | None = None
+    scope: Scope, focus: ast.Call | None, with_result: bool = True, state: str | None = None
 ) -> list[ast.stmt]:
     """The statements that use what the call is given or gives. With no call, what is returned.
 
     A name whose assignments are left out is free, and so is looked up when it is met. Statements
     that use the attribute `state` of anything are kept too, as an app may show its result there.
     """
-    own = {name for name in block.index.bindings if not _is_out_of_hand(block, name)}
-    own -= {block.this.arg} if block.this else set()
+    own = {name for name in scope.index.bindings if not _is_out_of_hand(scope, name)}
+    own -= {scope.this.arg} if scope.this else set()
     uses: dict[ast.stmt, _Use] = {}
     kept: set[ast.stmt] = set()
-    needed = set() if focus else {each.arg for each in block.parameters} & own
-    waiting = list(block.node.body)
+    needed = set() if focus else {each.arg for each in scope.parameters} & own
+    waiting = list(scope.node.body)
     while waiting:
         statement = waiting.pop()
         if isinstance(statement, _DEFINITIONS):
@@ -55,7 +55,7 @@ def sliced(
         more = [uses[each].names for each in kept if uses[each].sets & needed]
         more += [uses[each].sets for each in kept if uses[each].shares & needed]
         if needed.issuperset(name for names in more for name in names):
-            return _rebuilt(block.node.body, kept, block.index.bindings.keys() - needed)
+            return _rebuilt(scope.node.body, kept, scope.index.bindings.keys() - needed)
         needed.update(*more)
 
 
@@ -84,12 +84,12 @@ def _root(node: ast.expr) -> str:
     return getattr(node, "id", "")
 
 
-def _is_out_of_hand(block: Block, name: str) -> bool:
+def _is_out_of_hand(scope: Scope, name: str) -> bool:
     """Whether other code may change the variable between two statements, or it is a definition."""
-    if not all(isinstance(b.source, ast.AST | None) for b in block.index.bindings[name]):
+    if not all(isinstance(b.source, ast.AST | None) for b in scope.index.bindings[name]):
         return True
-    inner = (each.index for each in block.mentioning(name) if each is not block)
-    return name in block.index.shared or any(
+    inner = (each.index for each in scope.mentioning(name) if each is not scope)
+    return name in scope.index.shared or any(
         name in index.shared or name in index.changed and name not in index.bindings
         for index in inner
     )

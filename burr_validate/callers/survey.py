@@ -9,9 +9,7 @@ from pathlib import Path
 
 from burr_validate.callers.defaults import always_passed
 from burr_validate.callers.ordering import SeenCall, in_order
-from burr_validate.callers.project import Project
 from burr_validate.callers.reading import CallReader
-from burr_validate.callers.resolver import Resolver
 from burr_validate.callers.sites import CallSite, SiteFinder
 from burr_validate.callers.ties import LoadedApp, Tie, ties_of
 from burr_validate.diagnostics.plain import short_path
@@ -20,6 +18,8 @@ from burr_validate.engine.entries import call_print, state_print
 from burr_validate.frameworks.hooks import Hooks
 from burr_validate.model.entry import Does, Entry, Method
 from burr_validate.project.files import Sources
+from burr_validate.project.imports import ImportGraph
+from burr_validate.project.resolver import Resolver
 from burr_validate.terms.term import NONE, symbol
 
 _TOO_MUCH = "There is too much code near this app to read it all, so some calls are not judged."
@@ -35,11 +35,11 @@ class Callers:
         self._sources = Sources()
         homes = [Path(file) for each in loaded for file, _, _ in each.call_ends[:1]]
         homes += [Path(file) for each in loaded if (file := each.fingerprint.origin.file)]
-        self._project = Project(files, [*cells, *homes], self._sources)
+        self._imports = ImportGraph(files, [*cells, *homes], self._sources)
         if any(file_and_cell(str(each))[1] for each in cells):
-            self._project.add_notebook(cells)
+            self._imports.add_notebook(cells)
         self._frameworks = {
-            hooks: _FrameworkCallers(self._project, self._sources, hooks, loaded)
+            hooks: _FrameworkCallers(self._imports, self._sources, hooks, loaded)
             for hooks in {each.hooks for each in loaded}
         }
 
@@ -50,13 +50,13 @@ class Callers:
 
 class _FrameworkCallers:
     def __init__(
-        self, project: Project, sources: Sources, hooks: Hooks, loaded: Sequence[LoadedApp]
+        self, imports: ImportGraph, sources: Sources, hooks: Hooks, loaded: Sequence[LoadedApp]
     ) -> None:
-        self._project, self._hooks, self._calls = project, hooks, hooks.calls
+        self._imports, self._hooks, self._calls = imports, hooks, hooks.calls
         self._loaded = [each for each in loaded if each.hooks is hooks]
         finishes = {each.call_ends[0] for each in self._loaded if each.call_ends}
         births = {each.fingerprint.origin[:2] for each in self._loaded}
-        resolver = Resolver(project, self._calls.VOCABULARY.finishers, finishes, births)
+        resolver = Resolver(imports, self._calls.VOCABULARY.finishers, finishes, births)
         self._reader = CallReader(resolver, self._calls, sources)
         self._finder = SiteFinder(self._reader, self._is_known, self._may_matter)
 
@@ -97,7 +97,7 @@ class _FrameworkCallers:
             tie = next((tie for tie in ties if tie.loaded in twins), None)
             for arguments in site.reading.visits if tie or not site.apps else ():
                 entry = self._calls.entry_of(app.target, site.method, arguments)
-                entry = replace(entry, location=site.context.block.file.locate(site.node))
+                entry = replace(entry, location=site.context.scope.file.locate(site.node))
                 is_own = tie and tie.same_wiring and not site.is_open
                 if tie and site.is_sure and (is_own or _fits(entry, app)):
                     sure.append(SeenCall(self._tied(entry, site, tie), site))
@@ -113,14 +113,14 @@ class _FrameworkCallers:
             unsure = [call for call in unsure if not (call.site and call.site.apps)]
         sure += [SeenCall(call, None) for call in _real_calls(twins, sure)]
         seen = _distinct([*sure, *(_doubt(call, sure) for call in unsure)])
-        if self._project.budget.is_spent:
+        if self._imports.budget.is_spent:
             seen.append(SeenCall(Entry(notes=[_TOO_MUCH]), None))
         if any(twin.served for twin in twins) or self._sets_store:
             seen.append(SeenCall(Entry(brings_store=True), None))
         takes_state = not self._hooks.has_state(app.target) and bool(self._calls.STORES)
         entries = in_order(seen, self._calls.remembers(app.target), takes_state)
         if self._hooks.has_state(app.target):
-            entries += _seeded(entries, always_passed(app, self._project, self._finder))
+            entries += _seeded(entries, always_passed(app, self._imports, self._finder))
         if self._chooses_steps:
             entries = [replace(entry, chooses_steps=True) for entry in entries or [Entry()]]
         return entries
@@ -141,26 +141,26 @@ class _FrameworkCallers:
     def _is_in_a_step(self, site: CallSite) -> bool:
         """There a call inherits the config of the run around it."""
         steps = {place for each in self._loaded for _, place in each.fingerprint.actions}
-        for block in (context.block for context in site.context.stack()):
-            first = [*getattr(block.node, "decorator_list", ()), block.node][0]
-            if f"{block.file.path}:{getattr(first, 'lineno', 0)}" in steps:
+        for scope in (context.scope for context in site.context.stack()):
+            first = [*getattr(scope.node, "decorator_list", ()), scope.node][0]
+            if f"{scope.file.path}:{getattr(first, 'lineno', 0)}" in steps:
                 return True
-            if "tool" in block.decorators:
+            if "tool" in scope.decorators:
                 return True
         return False
 
     @cached_property
     def _sets_store(self) -> bool:
-        project = self._project
-        return any(project.has(n, _SETS.format(n), project.related) for n in self._calls.STORES)
+        imports = self._imports
+        return any(imports.has(n, _SETS.format(n), imports.related) for n in self._calls.STORES)
 
     @cached_property
     def _chooses_steps(self) -> bool:
         """A project that does so mostly does it for any app that it is handed, as a server does."""
-        name, project = self._calls.CHOOSER, self._project
+        name, imports = self._calls.CHOOSER, self._imports
         return name is not None and (
-            project.has(name, _SETS.format(name), project.files)
-            or project.has(name, rf"def {name}\b", project.holders)
+            imports.has(name, _SETS.format(name), imports.files)
+            or imports.has(name, rf"def {name}\b", imports.holders)
         )
 
 

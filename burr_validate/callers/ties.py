@@ -4,11 +4,11 @@ import ast
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any, NamedTuple, Protocol, TypeGuard
 
-from burr_validate.callers.blocks import Block, Function, last_name
-from burr_validate.callers.values import App, CallEnd, Context, call_end
 from burr_validate.frameworks.fingerprints import Fingerprint
 from burr_validate.frameworks.hooks import Hooks
 from burr_validate.model.entry import Entry
+from burr_validate.project.index import Function, Scope, last_name
+from burr_validate.project.values import App, CallEnd, Context, call_end
 
 _DEEPEST = 4
 _FORKS = (ast.If, ast.For, ast.AsyncFor, ast.While, ast.Match)
@@ -52,7 +52,7 @@ def ties_of(app: App, loaded: Sequence[LoadedApp]) -> list[Tie]:
     # Where the loader made this very call, only the outermost function's arguments are open.
     open_ones = [each for each in contexts if not (made_here and each.call)]
     is_given = any(map(_is_given_arguments, open_ones))
-    blocks = {each.block for each in contexts if isinstance(each.block.node, Function)}
+    scopes = {each.scope for each in contexts if isinstance(each.scope.node, Function)}
     ties = []
     for each in found:
         calls = each.hooks.calls
@@ -60,9 +60,9 @@ def ties_of(app: App, loaded: Sequence[LoadedApp]) -> list[Tie]:
         ties.append(
             Tie(
                 each,
-                same_wiring=is_exact or not _varies(blocks, calls.VOCABULARY.wiring),
+                same_wiring=is_exact or not _varies(scopes, calls.VOCABULARY.wiring),
                 same_state=not each.open_state
-                and (is_exact or not _varies(blocks, calls.VOCABULARY.seeding)),
+                and (is_exact or not _varies(scopes, calls.VOCABULARY.seeding)),
                 same_store=bool(finished) and (is_exact or _has_fixed_arguments(app)),
             )
         )
@@ -73,7 +73,7 @@ def _is_given_arguments(context: Context) -> bool:
     if context.this and (context.this.call is None or _has_arguments(context.this.call)):
         return True
     if context.call is None:
-        return bool(context.block.parameters or context.block.this and not context.this)
+        return bool(context.scope.parameters or context.scope.this and not context.this)
     return _has_arguments(context.call)
 
 
@@ -81,14 +81,14 @@ def _has_arguments(call: ast.Call) -> bool:
     return bool(call.args or call.keywords)
 
 
-def _varies(blocks: Collection[Block], methods: Collection[str]) -> bool:
+def _varies(scopes: Collection[Scope], methods: Collection[str]) -> bool:
     """Whether the arguments of these functions may decide what these methods of a builder get."""
-    for block in blocks:
-        for call in (call for call in block.index.calls if last_name(call.func) in methods):
-            if any(isinstance(slot.owner, _FORKS) for slot in block.index.places[call]):
+    for scope in scopes:
+        for call in (call for call in scope.index.calls if last_name(call.func) in methods):
+            if any(isinstance(slot.owner, _FORKS) for slot in scope.index.places[call]):
                 return True
             spread = [ast.Starred(word.value) for word in call.keywords if word.arg is None]
-            if any(_is_variable(node, block) for node in _leaves([*call.args, *spread])):
+            if any(_is_variable(node, scope) for node in _leaves([*call.args, *spread])):
                 return True
     return False
 
@@ -113,23 +113,23 @@ def _is_setting(node: ast.expr) -> TypeGuard[ast.Attribute]:
     return isinstance(node, ast.Attribute) and last_name(node.value) != "self"
 
 
-def _is_variable(node: ast.expr, block: Block, depth: int = 0) -> bool:
+def _is_variable(node: ast.expr, scope: Scope, depth: int = 0) -> bool:
     """Whether it comes from an argument of the function, or is set in several ways."""
-    if not isinstance(node, ast.Name) or not (bindings := block.index.bindings.get(node.id)):
+    if not isinstance(node, ast.Name) or not (bindings := scope.index.bindings.get(node.id)):
         return False
     source = bindings[0].source
-    if len(bindings) > 1 or node.id in block.index.changed or depth > _DEEPEST:
+    if len(bindings) > 1 or node.id in scope.index.changed or depth > _DEEPEST:
         return True
     if isinstance(source, ast.expr):
-        return any(_is_variable(leaf, block, depth + 1) for leaf in _leaves([source]))
+        return any(_is_variable(leaf, scope, depth + 1) for leaf in _leaves([source]))
     return isinstance(source, ast.arg | None)
 
 
 def _has_fixed_arguments(app: App) -> bool:
     """Whether the call of `build` or `compile` is given the same kind of things every time."""
-    block, call = app.context.block, app.finisher
+    scope, call = app.context.scope, app.finisher
     given = [*call.args, *(word.value for word in call.keywords)]
     return not any(
-        isinstance(node, (ast.Attribute, ast.BoolOp, ast.IfExp)) or _is_variable(node, block)
+        isinstance(node, (ast.Attribute, ast.BoolOp, ast.IfExp)) or _is_variable(node, scope)
         for node in given
     )

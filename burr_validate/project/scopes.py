@@ -35,7 +35,7 @@ class _Import(NamedTuple):
     name: str | None
 
 
-class Scope:
+class FlatScope:
     """A module, cell, class or function. A class stands for its instances too."""
 
     def __init__(
@@ -143,6 +143,8 @@ class Scope:
                 source = _Import(node.module or "", node.level, alias.name)
                 self._bind(alias.asname or alias.name, source)
 
+
+Scope = FlatScope
 
 # A definition in the project, a folder of modules, an expression, the dotted name of something
 # outside the project, or None for what cannot be told.

@@ -1,4 +1,4 @@
-"""Blocks: what one module, class or function binds, stores and calls, statement by statement."""
+"""The semantic index: what one module, class or function binds, stores and calls, in order."""
 
 import ast
 from collections.abc import Iterator
@@ -31,13 +31,13 @@ class Import(NamedTuple):
     name: str | None
 
 
-Source: TypeAlias = "ast.expr | ast.arg | Import | Block | None"  # None cannot be told.
+Source: TypeAlias = "ast.expr | ast.arg | Import | Scope | None"  # None cannot be told.
 
 
 class Binding(NamedTuple):
     source: Source
     path: Path
-    block: "Block"
+    scope: "Scope"
     place: Place
 
 
@@ -61,15 +61,15 @@ class Index:
         self.places: dict[ast.AST, Place] = {}  # Of each name and call.
 
 
-class Block:
+class Scope:
     """A module, a cell, a class or a function. Its body is read when it is first asked about."""
 
     def __init__(
-        self, node: ast.Module | ast.ClassDef | Function, file: SourceFile, parent: "Block | None"
+        self, node: ast.Module | ast.ClassDef | Function, file: SourceFile, parent: "Scope | None"
     ) -> None:
         self.node, self.file, self.parent = node, file, parent
-        self.module: Block = parent.module if parent else self
-        self.cells: list[Block] = [self]  # Of a notebook, all that share their names.
+        self.module: Scope = parent.module if parent else self
+        self.cells: list[Scope] = [self]  # Of a notebook, all that share their names.
         self._changes: dict[str, bool] = {}
 
     @cached_property
@@ -77,13 +77,13 @@ class Block:
         return _Reader(self).read()
 
     @cached_property
-    def children(self) -> list["Block"]:
+    def children(self) -> list["Scope"]:
         """The classes and functions that it defines. To find them, no expression is looked at."""
         found, waiting = [], list(reversed(self.node.body))
         while waiting:
             statement = waiting.pop()
             if isinstance(statement, (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)):
-                found.append(Block(statement, self.file, self))
+                found.append(Scope(statement, self.file, self))
             else:
                 waiting += reversed([each for body in inner_lists(statement) for each in body])
         return found
@@ -94,7 +94,7 @@ class Block:
         return "\n".join(self.file.lines[first - 1 : last]) if self.parent else self.file.text
 
     @property
-    def owner(self) -> "Block | None":
+    def owner(self) -> "Scope | None":
         """The class of a method."""
         return self.parent if self.parent and isinstance(self.parent.node, ast.ClassDef) else None
 
@@ -118,8 +118,8 @@ class Block:
         first = [*self.node.args.posonlyargs, *self.node.args.args][:1]
         return first[0] if first and "staticmethod" not in self.decorators else None
 
-    def mentioning(self, word: str) -> Iterator["Block"]:
-        """It and the blocks inside it, less those whose text lacks the word."""
+    def mentioning(self, word: str) -> Iterator["Scope"]:
+        """It and the scopes inside it, less those whose text lacks the word."""
         if word in self.text:
             yield self
             for child in self.children:
@@ -128,8 +128,8 @@ class Block:
     def changes(self, name: str) -> bool:
         """Whether any code in it changes in place what goes by this name."""
         if name not in self._changes:
-            blocks = (block for cell in self.cells for block in cell.mentioning(name))
-            self._changes[name] = any(name in block.index.changed for block in blocks)
+            scopes = (scope for cell in self.cells for scope in cell.mentioning(name))
+            self._changes[name] = any(name in scope.index.changed for scope in scopes)
         return self._changes[name]
 
 
@@ -144,7 +144,7 @@ def constant_text(node: ast.expr) -> str | None:
 
 
 class Order(NamedTuple):
-    """How one statement stands to another in their block."""
+    """How one statement stands to another in their scope."""
 
     may_precede: bool
     dominates: bool  # It has always run when the other does.
@@ -187,14 +187,14 @@ def own_nodes(statement: ast.stmt) -> Iterator[ast.AST]:
 
 
 class _Reader:
-    def __init__(self, block: Block) -> None:
-        self._block, self._index = block, Index()
-        self._children = {child.node: child for child in block.children}
+    def __init__(self, scope: Scope) -> None:
+        self._scope, self._index = scope, Index()
+        self._children = {child.node: child for child in scope.children}
         self._place: Place = ()
         self._bound: set[ast.AST] = set()
 
     def read(self) -> Index:
-        node = self._block.node
+        node = self._scope.node
         for each in ast.iter_child_nodes(node.args) if isinstance(node, Function) else ():
             if isinstance(each, ast.arg):
                 self._bind(each.arg, each)
@@ -285,7 +285,7 @@ class _Reader:
                 self._bind(alias.asname or alias.name, source)
 
     def _binding(self, source: Source, path: Path = ()) -> Binding:
-        return Binding(source, path, self._block, self._place)
+        return Binding(source, path, self._scope, self._place)
 
     def _bind(self, name: str, source: Source, path: Path = ()) -> None:
         self._index.bindings.setdefault(name, []).append(self._binding(source, path))

@@ -3,12 +3,12 @@
 import ast
 from dataclasses import replace
 
-from burr_validate.callers.blocks import Binding, Block, Function, Place, last_name, order
-from burr_validate.callers.values import Context, Value, Written
+from burr_validate.project.index import Binding, Function, Place, Scope, last_name, order
+from burr_validate.project.values import Context, Definition, Value
 
 
-def bindings_of(block: Block, name: str, place: Place | None) -> list[Binding]:
-    found = block.index.bindings.get(name, [])
+def bindings_of(scope: Scope, name: str, place: Place | None) -> list[Binding]:
+    found = scope.index.bindings.get(name, [])
     if place is not None:
         found = [each for each in found if order(each.place, place).may_precede]
         sure = [each for each in found if order(each.place, place).dominates]
@@ -23,14 +23,14 @@ def bindings_of(block: Block, name: str, place: Place | None) -> list[Binding]:
                 and each.place != place
                 or each.place == last.place
             ]
-    if not found and len(block.cells) > 1:  # A cell sees the latest earlier one, or a function any.
-        at = block.cells.index(block)
-        others = [*reversed(block.cells[:at]), *(block.cells[at + 1 :] if place is None else ())]
+    if not found and len(scope.cells) > 1:  # A cell sees the latest earlier one, or a function any.
+        at = scope.cells.index(scope)
+        others = [*reversed(scope.cells[:at]), *(scope.cells[at + 1 :] if place is None else ())]
         cell = next((each for each in others if name in each.index.bindings), None)
         found = cell.index.bindings[name][-1:] if cell else []
-    if found or block.parent is None:
-        inner = (each for each in block.mentioning(name) if each is not block)
-        is_shared = "global " in block.file.text or "nonlocal " in block.file.text
+    if found or scope.parent is None:
+        inner = (each for each in scope.mentioning(name) if each is not scope)
+        is_shared = "global " in scope.file.text or "nonlocal " in scope.file.text
         for each in inner if is_shared else ():
             if name in each.index.shared:
                 found = [*found, *each.index.bindings.get(name, ())]
@@ -39,15 +39,15 @@ def bindings_of(block: Block, name: str, place: Place | None) -> list[Binding]:
 
 def argument_for(parameter: ast.arg, context: Context) -> tuple[ast.expr | None, ast.expr | None]:
     """What the context's call passes for a parameter, or else its default, if that applies."""
-    block, call = context.block, context.call
-    assert isinstance(block.node, Function)
-    signature = block.node.args
+    scope, call = context.scope, context.call
+    assert isinstance(scope.node, Function)
+    signature = scope.node.args
     positional = [*signature.posonlyargs, *signature.args]
     defaults = dict(zip(reversed(positional), reversed(signature.defaults)))
     defaults |= {p: d for p, d in zip(signature.kwonlyargs, signature.kw_defaults) if d}
     if call is None:
         return None, defaults.get(parameter)
-    positional = [each for each in positional if each is not block.this]
+    positional = [each for each in positional if each is not scope.this]
     for word in call.keywords:
         if word.arg == parameter.arg:
             return word.value, None
@@ -60,37 +60,37 @@ def argument_for(parameter: ast.arg, context: Context) -> tuple[ast.expr | None,
     return None, None if is_open else defaults.get(parameter)
 
 
-def _may_be_filled(name: str, module: Block) -> bool:
+def _may_be_filled(name: str, module: Scope) -> bool:
     """Whether it is handed to a function that changes an argument, or to one that is imported."""
-    for call in (call for block in module.mentioning(name) for call in block.index.calls):
+    for call in (call for scope in module.mentioning(name) for call in scope.index.calls):
         given = (*call.args, *(word.value for word in call.keywords if word.arg))
         if isinstance(call.func, ast.Name) and name in map(last_name, given):
             for source, *_ in module.index.bindings.get(call.func.id, ()):
-                if not isinstance(source, Block):
+                if not isinstance(source, Scope):
                     return True
                 if any(each.arg in source.index.changed for each in source.parameters):
                     return True
     return False
 
 
-def unless_changed(found: list[Value], name: str, *blocks: Block) -> list[Value]:
+def unless_changed(found: list[Value], name: str, *scopes: Scope) -> list[Value]:
     """The values, of which a list or dict is opaque if the code may change it under this name."""
 
     def is_changed(node: ast.expr) -> bool:
         if isinstance(node, ast.Constant):
             return False
-        home = blocks[0]
+        home = scopes[0]
         if isinstance(node, (ast.Dict, ast.Call)) and isinstance(home.node, Function):
             if sum(getattr(use, "id", None) == name for use in home.index.places) > 2:
                 return True  # A helper may be handed it, to fill it.
         elif isinstance(node, (ast.Dict, ast.Call)) and _may_be_filled(name, home.module):
             return True
-        return any(block.changes(name) for block in blocks)
+        return any(scope.changes(name) for scope in scopes)
 
     return [
         (
             replace(each, is_opaque=True)
-            if isinstance(each, Written) and not each.is_opaque and is_changed(each.node)
+            if isinstance(each, Definition) and not each.is_opaque and is_changed(each.node)
             else each
         )
         for each in found

@@ -10,29 +10,29 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from burr_validate.callers.blocks import (
+from burr_validate.project.bindings import argument_for, bindings_of, unless_changed
+from burr_validate.project.budget import PER_EXPRESSION
+from burr_validate.project.imports import ImportGraph
+from burr_validate.project.index import (
     Binding,
-    Block,
     Function,
     Import,
     Place,
+    Scope,
     constant_text,
     last_name,
 )
-from burr_validate.callers.budget import PER_EXPRESSION
-from burr_validate.callers.names import argument_for, bindings_of, unless_changed
-from burr_validate.callers.project import Project
-from burr_validate.callers.values import (
+from burr_validate.project.values import (
     App,
     Builder,
     CallEnd,
     Code,
     Context,
+    Definition,
     Module,
     ProjectObject,
     Unresolved,
     Value,
-    Written,
     call_end,
 )
 
@@ -56,13 +56,13 @@ _LOOK_UPS = ("get", "pop", "setdefault")
 class Resolver:
     def __init__(
         self,
-        project: Project,
+        imports: ImportGraph,
         finishers: Collection[str],
         build_calls: Collection[CallEnd],
         birthplaces: Collection[tuple[str, int]],
     ) -> None:
         """The loader saw apps come from the `build_calls`, and builders from the `birthplaces`."""
-        self.project = project
+        self.imports = imports
         self._finishers, self._build_calls, self._birthplaces = finishers, build_calls, birthplaces
         self._known: dict[tuple[ast.expr, Context], list[Value]] = {}
         self._depth = 0
@@ -71,7 +71,7 @@ class Resolver:
     def values(self, node: ast.expr, context: Context) -> list[Value]:
         if (found := self._known.get((node, context))) is not None:
             return found
-        if self._depth > _DEEPEST or not self.project.budget.allows(PER_EXPRESSION):
+        if self._depth > _DEEPEST or not self.imports.budget.allows(PER_EXPRESSION):
             return _ANYTHING
         self._known[node, context] = []  # A cycle adds nothing.
         self._depth += 1
@@ -82,7 +82,7 @@ class Resolver:
 
     def _values(self, node: ast.expr, context: Context) -> Iterable[Value]:
         if isinstance(node, ast.Name):
-            return self.name(node.id, context, context.block.index.places.get(node))
+            return self.name(node.id, context, context.scope.index.places.get(node))
         if isinstance(node, (ast.Await, ast.NamedExpr)):
             return self.values(node.value, context)
         if isinstance(node, (ast.IfExp, ast.BoolOp)):
@@ -90,30 +90,30 @@ class Resolver:
             return [value for side in sides for value in self.values(side, context)]
         if isinstance(node, ast.Attribute):
             found = self._part(node.value, node.attr, context, is_item=False)
-            return unless_changed(found, node.attr, context.block.module)
+            return unless_changed(found, node.attr, context.scope.module)
         if isinstance(node, ast.Subscript):
             found = self._look_up(node.value, node.slice, context)
-            return unless_changed(found, last_name(node), context.block.module)
+            return unless_changed(found, last_name(node), context.scope.module)
         if isinstance(node, ast.Call):
             return self._call(node, context)
-        return [Written(node, context)]
+        return [Definition(node, context)]
 
     def name(self, name: str, context: Context, place: Place | None = None) -> list[Value]:
         """With the `place` of its use, only the assignments that can reach it count."""
         home: Context | None = context
         while home:
-            block = home.block
-            is_hidden = home is not context and isinstance(block.node, ast.ClassDef)
-            if not is_hidden and name not in block.index.shared:
-                bindings = bindings_of(block, name, place if home is context else None)
+            scope = home.scope
+            is_hidden = home is not context and isinstance(scope.node, ast.ClassDef)
+            if not is_hidden and name not in scope.index.shared:
+                bindings = bindings_of(scope, name, place if home is context else None)
                 if bindings:
                     found = [value for each in bindings for value in self._bound(each, home)]
-                    return unless_changed(found, name, block, context.block.module)
-            home = home.outer or (Context(block.parent) if block.parent else None)
-        module = context.block.module
+                    return unless_changed(found, name, scope, context.scope.module)
+            home = home.outer or (Context(scope.parent) if scope.parent else None)
+        module = context.scope.module
         for star in (star for cell in module.cells for star in cell.index.stars):
             source = self._module(star, module)
-            if source.file and (other := self.project.block(source.file)) and other is not module:
+            if source.file and (other := self.imports.scope(source.file)) and other is not module:
                 if name in other.index.bindings:
                     return self.name(name, Context(other))
         if hasattr(builtins, name) and not name.startswith("__"):
@@ -121,14 +121,14 @@ class Resolver:
         return _ANYTHING
 
     def _bound(self, binding: Binding, home: Context) -> list[Value]:
-        source, block = binding.source, binding.block
-        context = home if home.block is block else Context(block)
+        source, scope = binding.source, binding.scope
+        context = home if home.scope is scope else Context(scope)
         found: list[Value] = _ANYTHING
-        if isinstance(source, Block):
-            found = [Code(source, outer=context if isinstance(block.node, Function) else None)]
+        if isinstance(source, Scope):
+            found = [Code(source, outer=context if isinstance(scope.node, Function) else None)]
         elif isinstance(source, Import):
-            module = self._module(source, block)
-            found = self._in_module(module, source.name, block) if source.name else [module]
+            module = self._module(source, scope)
+            found = self._in_module(module, source.name, scope) if source.name else [module]
         elif isinstance(source, ast.arg):
             found = self._parameter(source, context)
         elif source is not None:
@@ -138,13 +138,13 @@ class Resolver:
         return found
 
     def _parameter(self, parameter: ast.arg, context: Context) -> list[Value]:
-        block = context.block
-        if parameter is block.this and block.owner:
-            return [context.this or ProjectObject(block.owner)]
+        scope = context.scope
+        if parameter is scope.this and scope.owner:
+            return [context.this or ProjectObject(scope.owner)]
         given, default = argument_for(parameter, context)
         if given is not None and context.caller:
             return self.values(given, context.caller)
-        around = Context(block.parent or block)
+        around = Context(scope.parent or scope)
         hints = ast.walk(parameter.annotation) if parameter.annotation else ()
         for node in (default, *hints):
             if isinstance(node, ast.Call) and node.args:
@@ -155,18 +155,18 @@ class Resolver:
             return [Unresolved.ARGUMENT]
         return self.values(default, around) if default else _ANYTHING
 
-    def _module(self, source: Import, importer: Block) -> Module:
+    def _module(self, source: Import, importer: Scope) -> Module:
         file = Path(importer.file.path)
-        return Module(self.project.module(*source[:2], file), *source[:2], file)
+        return Module(self.imports.module(*source[:2], file), *source[:2], file)
 
-    def _in_module(self, module: Module, name: str, asker: Block | None = None) -> list[Value]:
-        block = self.project.block(module.file) if module.file else None
-        if block and block is not asker and (name in block.index.bindings or block.index.stars):
-            if (found := self.name(name, Context(block))) != _ANYTHING:
+    def _in_module(self, module: Module, name: str, asker: Scope | None = None) -> list[Value]:
+        scope = self.imports.scope(module.file) if module.file else None
+        if scope and scope is not asker and (name in scope.index.bindings or scope.index.stars):
+            if (found := self.name(name, Context(scope))) != _ANYTHING:
                 return found
         dotted = f"{module.dotted}.{name}".removeprefix(".")
-        file = self.project.module(dotted, module.level, module.importer)
-        return _ANYTHING if block and not file else [replace(module, file=file, dotted=dotted)]
+        file = self.imports.module(dotted, module.level, module.importer)
+        return _ANYTHING if scope and not file else [replace(module, file=file, dotted=dotted)]
 
     def _library(self, node: ast.expr, context: Context) -> str | None:
         """The dotted name of what lies outside the project."""
@@ -176,7 +176,7 @@ class Resolver:
 
     def _look_up(self, table: ast.expr, key: ast.expr, context: Context) -> list[Value]:
         keys = self.values(key, context)
-        only = keys[0].node if len(keys) == 1 and isinstance(keys[0], Written) else None
+        only = keys[0].node if len(keys) == 1 and isinstance(keys[0], Definition) else None
         name = only.value if isinstance(only, ast.Constant) else None
         found = self._part(table, name if isinstance(name, (str, int)) else None, context)
         if keys == [Unresolved.ARGUMENT]:
@@ -197,25 +197,25 @@ class Resolver:
         if is_plain or is_module or not name or isinstance(key, int):
             return found
         words = [f"{name}.{key}", f'{name}["{key}"]', f"{name}['{key}']"] if key else []
-        blocks = [block for word in words for block in self._mentioning(word, base, context)]
+        scopes = [scope for word in words for scope in self._mentioning(word, base, context)]
         if is_item:  # Any item may be stored under a key that is computed.
-            tables = [each.context.block.module for each in owners if isinstance(each, Written)]
-            for module in dict.fromkeys([context.block.module, *tables]):
+            tables = [each.context.scope.module for each in owners if isinstance(each, Definition)]
+            for module in dict.fromkeys([context.scope.module, *tables]):
                 for word in (f"{name}[", f"{name}.append(", f"{name}.setdefault("):
-                    blocks += module.mentioning(word)
-        for block in dict.fromkeys(blocks):
-            for store in block.index.stores:
+                    scopes += module.mentioning(word)
+        for scope in dict.fromkeys(scopes):
+            for store in scope.index.stores:
                 if last_name(store.base) == name and (
                     store.key == key or is_item and not store.key
                 ):
-                    if self._may_be_same(store.base, Context(block), owners):
-                        found += self._bound(store.binding, Context(block))
+                    if self._may_be_same(store.base, Context(scope), owners):
+                        found += self._bound(store.binding, Context(scope))
         return found
 
-    def _mentioning(self, word: str, base: ast.expr, context: Context) -> Iterable[Block]:
+    def _mentioning(self, word: str, base: ast.expr, context: Context) -> Iterable[Scope]:
         """A plain variable is known by its name in its own file alone."""
-        others = [] if isinstance(base, ast.Name) else self.project.mentioning(word, then="=")
-        return [*context.block.module.mentioning(word), *others]
+        others = [] if isinstance(base, ast.Name) else self.imports.mentioning(word, then="=")
+        return [*context.scope.module.mentioning(word), *others]
 
     def _may_be_same(self, base: ast.expr, context: Context, owners: list[Value]) -> bool:
         if not isinstance(base, ast.Name):
@@ -227,17 +227,17 @@ class Resolver:
     def _member(self, owner: Value, key: str | int | None) -> list[Value]:
         if isinstance(owner, Unresolved):
             return [owner]
-        if isinstance(owner, Written):
+        if isinstance(owner, Definition):
             return self._item(owner, key)
         if isinstance(owner, Module) and isinstance(key, str):
             return self._in_module(owner, key)
         if isinstance(owner, ProjectObject) and isinstance(key, str):
             return self._field(owner, key)
-        if isinstance(owner, Code) and isinstance(owner.block.node, ast.ClassDef):
-            return self._field(ProjectObject(owner.block), key) if isinstance(key, str) else [owner]
+        if isinstance(owner, Code) and isinstance(owner.scope.node, ast.ClassDef):
+            return self._field(ProjectObject(owner.scope), key) if isinstance(key, str) else [owner]
         return _ANYTHING
 
-    def _item(self, owner: Written, key: str | int | None) -> list[Value]:
+    def _item(self, owner: Definition, key: str | int | None) -> list[Value]:
         node = owner.node
         parts: list[ast.expr]
         if isinstance(node, (ast.Tuple, ast.List)):
@@ -255,13 +255,13 @@ class Resolver:
         found = [value for part in parts for value in self.values(part, owner.context)]
         return [*found, *([owner] if owner.is_opaque else [])]
 
-    def classes(self, cls: Block, depth: int = 0) -> Iterator[Block]:
+    def classes(self, cls: Scope, depth: int = 0) -> Iterator[Scope]:
         """A class, and then its bases in the project."""
         yield cls
         for base in getattr(cls.node, "bases", ()) if depth < _DEEPEST_CALL else ():
             for value in self.values(base, Context(cls.parent or cls)):
                 if isinstance(value, Code):
-                    yield from self.classes(value.block, depth + 1)
+                    yield from self.classes(value.scope, depth + 1)
 
     def _field(self, this: ProjectObject, name: str) -> list[Value]:
         found: list[Value] = []
@@ -269,7 +269,7 @@ class Resolver:
         for cls in self.classes(this.cls):
             for binding in () if is_defined else cls.index.bindings.get(name, ()):
                 is_defined = True
-                if not isinstance(method := binding.source, Block):
+                if not isinstance(method := binding.source, Scope):
                     found += self._bound(binding, Context(cls))
                     # In a dataclass or a model it is only a default.
                     found += _ANYTHING * bool(cls.decorators or getattr(cls.node, "bases"))
@@ -288,22 +288,22 @@ class Resolver:
             [Unresolved.ARGUMENT] if this.call is None else _ANYTHING
         )
 
-    def _method_context(self, method: Block, this: ProjectObject) -> Context:
+    def _method_context(self, method: Scope, this: ProjectObject) -> Context:
         if method is self.initialiser(this.cls):
             return Context(method, this.call, this.caller, this)
         return Context(method, this=this)
 
-    def is_wrapped(self, function: Block) -> bool:
+    def is_wrapped(self, function: Scope) -> bool:
         """Whether a decorator of the project's may change its arguments or its result."""
         around = Context(function.parent or function)
         found = getattr(function.node, "decorator_list", ())
         named = (each.func if isinstance(each, ast.Call) else each for each in found)
         return any(type(value) is Code for node in named for value in self.values(node, around))
 
-    def initialiser(self, cls: Block) -> Block | None:
+    def initialiser(self, cls: Scope) -> Scope | None:
         for each in self.classes(cls):
             for binding in each.index.bindings.get("__init__", ()):
-                if isinstance(binding.source, Block):
+                if isinstance(binding.source, Scope):
                     return binding.source
         return None
 
@@ -322,16 +322,16 @@ class Resolver:
         if call_end(node, context) in self._build_calls:
             return [App(node, context)]
         callees = self.values(callee, context)
-        place = context.block.file.path, callee.end_lineno or node.lineno
+        place = context.scope.file.path, callee.end_lineno or node.lineno
         is_function = any(
-            isinstance(v, Code) and isinstance(v.block.node, Function) for v in callees
+            isinstance(v, Code) and isinstance(v.scope.node, Function) for v in callees
         )
         if place in self._birthplaces and not is_function:
             return [Builder(*place, context)]
         library = self._library(callee, context)
         if library == "importlib.import_module" and node.args:
             if dotted := constant_text(node.args[0]):
-                return [self._module(Import(dotted, 0, None), context.block)]
+                return [self._module(Import(dotted, 0, None), context.scope)]
         position = _PASS_ON.get(library or "")
         if position is not None and position < len(node.args):
             return self.values(node.args[position], context)
@@ -339,31 +339,31 @@ class Resolver:
             if not is_function:
                 found = self._look_up(callee.value, node.args[0], context)
                 defaults = (value for arg in node.args[1:] for value in self.values(arg, context))
-                return [Written(node, context, is_opaque=True), *found, *defaults]
+                return [Definition(node, context, is_opaque=True), *found, *defaults]
         return [value for each in callees for value in self._result(each, node, context)]
 
     def _result(self, callee: Value, node: ast.Call, context: Context) -> list[Value]:
         if isinstance(callee, Unresolved):
             return [callee]
         if isinstance(callee, ProjectObject):
-            if "classmethod" in context.block.decorators:  # It is `cls`.
+            if "classmethod" in context.scope.decorators:  # It is `cls`.
                 return [ProjectObject(callee.cls, node, context)]
             return _ANYTHING
-        if isinstance(callee, Written) and isinstance(callee.node, ast.Lambda):
+        if isinstance(callee, Definition) and isinstance(callee.node, ast.Lambda):
             return self.values(callee.node.body, callee.context)
         if not isinstance(callee, Code):
-            return [Written(node, context)]
-        if isinstance(callee.block.node, ast.ClassDef):
-            return [ProjectObject(callee.block, node, context)]
-        stack = [each.block for each in context.stack()]
-        if callee.block in stack or len(stack) > _DEEPEST_CALL:
+            return [Definition(node, context)]
+        if isinstance(callee.scope.node, ast.ClassDef):
+            return [ProjectObject(callee.scope, node, context)]
+        stack = [each.scope for each in context.stack()]
+        if callee.scope in stack or len(stack) > _DEEPEST_CALL:
             return _ANYTHING
-        return self._returned(Context(callee.block, node, context, callee.this, callee.outer))
+        return self._returned(Context(callee.scope, node, context, callee.this, callee.outer))
 
     def _returned(self, context: Context) -> list[Value]:
-        return [v for node in context.block.index.returns for v in self.values(node, context)]
+        return [v for node in context.scope.index.returns for v in self.values(node, context)]
 
 
 def _plain(value: Value) -> object:
     """A value, whichever call it was made for."""
-    return value.node if isinstance(value, Written) else value
+    return value.node if isinstance(value, Definition) else value

@@ -7,9 +7,9 @@ from functools import cached_property
 from importlib.util import decode_source
 from pathlib import Path
 
-from burr_validate.callers.blocks import Block
-from burr_validate.callers.budget import PER_PARSED_CHARACTER, PER_SEARCHED_FILE, ReadingBudget
+from burr_validate.project.budget import PER_PARSED_CHARACTER, PER_SEARCHED_FILE, ReadingBudget
 from burr_validate.project.files import Sources, Unreadable
+from burr_validate.project.index import Scope
 from burr_validate.project.scopes import FRAMEWORKS
 
 _IMPORT = re.compile(r"\n[ \t]*(?:from +(\.*)([\w.]*) +import +(\([^)]*\)|.*)|import +(.*))")
@@ -20,7 +20,7 @@ _HOLDER_HOPS = 5  # How many imports away from its home an app is looked for.
 _HELPER_HOPS = 2  # How many imports away a helper may be that is handed an app.
 
 
-class Project:
+class ImportGraph:
     def __init__(self, files: Iterable[Path], homes: Iterable[Path], sources: Sources) -> None:
         """`homes` are the files that build the apps."""
         self._sources, self.budget = sources, ReadingBudget()
@@ -31,16 +31,16 @@ class Project:
             self._by_name.setdefault(_module_name(file), []).append(file)
         self._packages = {file.parts[:-1] for file in self.files if file.name == "__init__.py"}
         self._texts: dict[Path, str] = {}
-        self._imports: dict[Path, set[Path]] = {}
+        self._edges: dict[Path, set[Path]] = {}
         self._modules: dict[tuple[str, int, Path], Path | None] = {}
-        self._mentions: dict[str, list[Block]] = {}
-        self._blocks: dict[Path, Block | None] = {}
+        self._mentions: dict[str, list[Scope]] = {}
+        self._scopes: dict[Path, Scope | None] = {}
 
     def add_notebook(self, cells: Iterable[Path]) -> None:
-        blocks = [block for cell in cells if (block := self.block(cell))]
-        for block in blocks:
-            block.cells, file = blocks, Path(block.file.path)
-            self._texts[file] = block.file.text
+        scopes = [scope for cell in cells if (scope := self.scope(cell))]
+        for scope in scopes:
+            scope.cells, file = scopes, Path(scope.file.path)
+            self._texts[file] = scope.file.text
             if file not in self.homes:
                 self.homes.append(file)
 
@@ -52,17 +52,17 @@ class Project:
                 self._texts[file] = ""
         return self._texts[file]
 
-    def block(self, file: Path) -> Block | None:
-        if file not in self._blocks:
+    def scope(self, file: Path) -> Scope | None:
+        if file not in self._scopes:
             work = 0 if file in self.homes else len(self.text(file)) * PER_PARSED_CHARACTER
             if work and not self.budget.allows(work):
                 return None
             try:
                 source = self._sources.file(str(file))
-                self._blocks[file] = Block(source.tree, source, None)
+                self._scopes[file] = Scope(source.tree, source, None)
             except Unreadable:
-                self._blocks[file] = None
-        return self._blocks[file]
+                self._scopes[file] = None
+        return self._scopes[file]
 
     def module(self, dotted: str, level: int, importer: Path) -> Path | None:
         """The project's file that an import names. Of several, the one nearest to the importer."""
@@ -93,7 +93,7 @@ class Project:
         return ranked[0][3] if is_clear else None
 
     def _imported(self, file: Path) -> set[Path]:
-        if file not in self._imports:
+        if file not in self._edges:
             named: list[tuple[str, int]] = []
             for dots, module, names, plain in _IMPORT.findall("\n" + self.text(file)):
                 named += [(name, 0) for name in _DOTTED.findall(plain)]
@@ -104,8 +104,8 @@ class Project:
                 for name, level in named
                 if level or name.rpartition(".")[2] in self._by_name
             )
-            self._imports[file] = set(filter(None, found))
-        return self._imports[file]
+            self._edges[file] = set(filter(None, found))
+        return self._edges[file]
 
     @cached_property
     def holders(self) -> list[Path]:
@@ -148,15 +148,15 @@ class Project:
         """Whether one of the files matches a pattern, which holds the word."""
         return any(word in text and re.search(pattern, text) for text in map(self.text, files))
 
-    def mentioning(self, word: str, then: str) -> list[Block]:
-        """The blocks that have this word, in the holders where `then` follows it."""
+    def mentioning(self, word: str, then: str) -> list[Scope]:
+        """The scopes that have this word, in the holders where `then` follows it."""
         pattern = rf"{re.escape(word)}(?::[^=\n]+)?\s*{re.escape(then)}(?!=)"
         if pattern not in self._mentions:
             is_allowed = self.budget.allows(len(self.holders) * PER_SEARCHED_FILE)
             files = (
                 file for file in self.holders if is_allowed and self.has(word, pattern, [file])
             )
-            modules = filter(None, map(self.block, files))
+            modules = filter(None, map(self.scope, files))
             self._mentions[pattern] = [each for it in modules for each in it.mentioning(word)]
         return self._mentions[pattern]
 

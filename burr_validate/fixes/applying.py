@@ -13,7 +13,7 @@ from typing import NamedTuple
 from burr_validate.diagnostics.report import Problem, Repair
 from burr_validate.diagnostics.span import Edit
 from burr_validate.project.layout import is_installed, shown
-from burr_validate.support.documents import write_atomically
+from burr_validate.support.documents import write_safely
 
 _LINE_END = re.compile(r"\r\n|\r|\n")
 
@@ -36,7 +36,7 @@ class Rewrite(NamedTuple):
         try:
             if self.path.read_bytes() != self.old:
                 raise NotFixed("it has changed since it was checked")
-            write_atomically(self.path, self.new)
+            write_safely(self.path, self.new)
         except OSError as error:
             raise NotFixed(f"it cannot be written: {error.strerror}") from None
 

@@ -1,9 +1,12 @@
 """Reads and writes the files that a user keeps: settings, a contract, a baseline, source."""
 
+import contextlib
 import json
 import os
+import shutil
+import signal
 import stat
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -64,17 +67,52 @@ def versioned_json(raw: bytes, version: int) -> dict[str, Any]:
     return document
 
 
-def write_atomically(path: Path, content: bytes) -> None:
-    """A reader sees the old file or the new one. Its mode stays, and a link stays a link."""
+@contextlib.contextmanager
+def uninterrupted() -> Iterator[None]:
+    """Holds back Ctrl-C and a request to end, until the block is over."""
+    if not hasattr(signal, "pthread_sigmask"):
+        yield
+        return
+    held = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT, signal.SIGTERM, signal.SIGHUP})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, held)
+
+
+def write_safely(path: Path, content: bytes) -> None:
+    """Replaces a file's content, and keeps its owner, its mode and each link to it.
+
+    The content goes to a draft first, so a full disk loses nothing. The draft then takes the
+    file's place in one step. Where it cannot stand for the file, the file is written over.
+    """
     path = path.resolve()
     draft = path.with_name(f".{os.urandom(8).hex()}.tmp")
-    try:
-        with open(draft, "xb") as file:
-            if path.exists():
-                os.chmod(draft, stat.S_IMODE(path.stat().st_mode))
+    with uninterrupted():
+        try:
+            with open(draft, "xb") as file:
+                can_replace = not path.exists() or _made_like(path, draft)
+                file.write(content)
+                file.flush()
+                os.fsync(file.fileno())
+            if can_replace:
+                os.replace(draft, path)
+                return
+        finally:
+            draft.unlink(missing_ok=True)
+        with open(path, "r+b") as file:
             file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        os.replace(draft, path)
-    finally:
-        draft.unlink(missing_ok=True)
+            file.truncate()
+
+
+def _made_like(path: Path, draft: Path) -> bool:
+    """Gives the draft the file's owner and attributes, and says whether it can take its place."""
+    old, new = path.stat(), draft.stat()
+    shutil.copystat(path, draft)
+    if (old.st_uid, old.st_gid) != (new.st_uid, new.st_gid):
+        try:
+            os.chown(draft, old.st_uid, old.st_gid)
+        except OSError:
+            return False
+        shutil.copymode(path, draft)  # A change of owner clears some bits.
+    return old.st_nlink == 1

@@ -98,6 +98,45 @@ def test_it_leaves_alone(fixed, line):
     assert fixed(body) == source(body)
 
 
+@pytest.mark.parametrize("wrong", ["tpi", "TOTAL", "Total", "orderId"])
+def test_a_likely_misspelling_is_not_declared(project, wrong):
+    body = f"""
+        @action(reads=[], writes=[])
+        def act(state):
+            return state.update({wrong}=1)
+    """
+    text = source(body).replace("n=0", "tip=0, total=0, order_id=0")
+    project.write({"app.py": text})
+
+    run = project.check("--fix")
+
+    assert run.rules == {"app.py:app": ["undeclared-write"]}
+    assert Path("app.py").read_text() == text
+
+
+def test_a_hard_link_is_kept(project):
+    project.write({"app.py": source(UNDECLARED)})
+    os.link("app.py", "../linked.txt")
+
+    project.check("--fix")
+
+    assert Path("app.py").samefile("../linked.txt")
+    assert Path("../linked.txt").read_text() == source(DECLARED)
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a file away")
+def test_the_owner_is_kept(project):
+    project.write({"app.py": source(UNDECLARED)})
+    os.chown("app.py", 4321, 4322)
+    os.chmod("app.py", 0o664)
+
+    project.check("--fix")
+
+    status = os.stat("app.py")
+    assert Path("app.py").read_text() == source(DECLARED)
+    assert (status.st_uid, status.st_gid, stat.S_IMODE(status.st_mode)) == (4321, 4322, 0o664)
+
+
 def test_a_write_on_both_branches_is_declared(fixed):
     body = """
         @action([], [{}])

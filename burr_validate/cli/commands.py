@@ -53,15 +53,17 @@ def _baseline_step(
         return lambda results: results
     from burr_validate.workspace import baseline
 
+    reach = baseline.Reach.of(arguments.targets, settings.folder)
     if not is_new:
-        return partial(baseline.without_baseline, baseline=baseline.load_baseline(path), path=path)
-    baseline.require_writable(path)
+        known = baseline.load_baseline(path)
+        return partial(baseline.without_baseline, baseline=known, path=path, reach=reach)
+    old = baseline.replaceable(path)
 
     def write(results: Results) -> Results:
         if results.failures and not results.apps and path.exists():
             return replace(results, notes=["No app was checked, so the baseline stays as it was."])
-        baseline.save_baseline(new := baseline.baseline_of(results), path)
-        return baseline.without_baseline(results, new, path)
+        baseline.save_baseline(new := baseline.renewed(old, results, reach), path)
+        return baseline.without_baseline(results, new, path, reach)
 
     return write
 

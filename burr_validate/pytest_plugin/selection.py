@@ -24,6 +24,6 @@ class Selection:
         results = without_ignored_files(results, self._settings)
         if self._file is None:
             return results
-        from burr_validate.workspace.baseline import without_baseline
+        from burr_validate.workspace.baseline import Reach, without_baseline
 
-        return without_baseline(results, self._baseline, self._file)
+        return without_baseline(results, self._baseline, self._file, Reach.APPS)

@@ -35,8 +35,52 @@ def test_it_holds_the_fingerprints_of_the_report(recorded):
     (problem,) = recorded.check().data["apps"][0]["problems"]
     stored = json.loads(Path("known.json").read_text())
 
+    assert stored["problems"][0].pop("apps") == ["app.py:app"]
     assert stored == json.loads((RELEASED / "baseline-1.json").read_text())
     assert stored["problems"][0]["fingerprint"] == problem["fingerprint"]
+
+
+@pytest.mark.parametrize("names_apps", [True, False], ids=["with apps", "as released"])
+@pytest.mark.parametrize("target", ["shop.py", "shop.py:app", "."])
+def test_a_new_one_keeps_the_entries_of_an_app_that_was_not_checked(project, target, names_apps):
+    """The problem lies in an action that both apps use, and only the studio still has it."""
+    broken = "from steps import *\napp = $BAD.with_state(%s=1)"
+    project.write({"steps.py": "$STEPS", "shop.py": broken % "till", "studio.py": broken % "kiln"})
+    project.check("--write-baseline", "known.json")
+    if not names_apps:
+        stored = json.loads(Path("known.json").read_text())
+        assert stored["problems"][0].pop("apps") == ["shop.py:app", "studio.py:app"]
+        Path("known.json").write_text(json.dumps(stored))
+    failing = "print(no_such_name)\n" * (target == ".") + broken % "kiln"
+    project.write({"shop.py": "from steps import *\napp = $GOOD", "studio.py": failing})
+
+    assert "mended" not in project.check(target, "--write-baseline", "known.json").out
+    project.write({"studio.py": broken % "kiln"})
+
+    assert project.check("--baseline", "known.json").code == 0
+
+
+@pytest.mark.parametrize(
+    "text, target",
+    [("$STEPS\napp = $GOOD", "app.py"), ("$STEPS\nrenamed = $GOOD", "app.py"), (None, ".")],
+    ids=["mended", "mended and renamed", "deleted"],
+)
+def test_a_new_one_drops_what_is_gone(recorded, text, target):
+    recorded.write({"app.py": text or "", "other.py": "$STEPS\napp = $GOOD"})
+    if text is None:
+        Path("app.py").unlink()
+
+    recorded.check(target, "--write-baseline", "known.json")
+
+    assert json.loads(Path("known.json").read_text())["problems"] == []
+
+
+def test_a_new_one_keeps_the_entries_of_another_app_in_the_file(recorded):
+    recorded.write({"app.py": BROKEN + "\nother = $GOOD"})
+
+    recorded.check("app.py:other", "--write-baseline", "known.json")
+
+    assert recorded.check("--baseline", "known.json").code == 0
 
 
 def test_a_new_problem_is_reported(recorded):

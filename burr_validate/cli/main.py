@@ -15,6 +15,7 @@ from burr_validate.config.options import OPTIONS, BuildOptions, Takes
 from burr_validate.frameworks.registry import FRAMEWORKS
 
 _OF_OUTPUT = (errno.EPIPE, errno.ENOSPC, errno.EBADF, errno.EIO, errno.EFBIG, errno.EDQUOT)
+_LIFTABLE = ("saved", "against")
 _TARGET = "`file.py:name`, `module:name`, a file, a notebook or a folder"
 
 
@@ -35,6 +36,15 @@ def _seconds(text: str) -> float:
     except ValueError:
         pass
     raise argparse.ArgumentTypeError(f"{text!r} is not above 0 and at most {MAX_SECONDS} seconds")
+
+
+def _not_empty(text: str) -> str:
+    if not text.strip():
+        raise argparse.ArgumentTypeError(
+            "it is empty, as when a variable is not set; give it a value, or leave the flag out"
+            " (--no-saved and --no-against lift those settings)"
+        )
+    return text
 
 
 def _add_loading(parser: argparse.ArgumentParser) -> None:
@@ -58,9 +68,19 @@ def _add_options(parser: argparse.ArgumentParser, names: Iterable[str] = OPTIONS
     for name in names:
         option = OPTIONS[name]
         action = "append" if option.takes in (Takes.NAMES, Takes.LEVELS) else "store"
-        group.add_argument(
-            option.flag, dest=name, action=action, metavar=option.metavar, help=option.help
+        is_source = option.takes in (Takes.FILE, Takes.STORE)
+        flags = group.add_mutually_exclusive_group() if name in _LIFTABLE else group
+        flags.add_argument(
+            option.flag,
+            dest=name,
+            action=action,
+            type=_not_empty if is_source else str,
+            metavar=option.metavar,
+            help=option.help,
         )
+        if name in _LIFTABLE:
+            text = f"leave out the `{name}` of the settings"
+            flags.add_argument(f"--no-{name}", dest=name, action="store_const", const="", help=text)
 
 
 def _add_adopting(parser: argparse.ArgumentParser) -> None:

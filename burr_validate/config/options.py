@@ -158,7 +158,7 @@ def anchored(option: str, value: Any, folder: os.PathLike[str]) -> Any:
     """A path made absolute, since the user's code may change the working folder."""
     if OPTIONS[option].takes not in (Takes.FILE, Takes.STORE) or "://" in value:
         return value
-    return os.path.join(folder, value) if value else ""  # An empty flag lifts the setting.
+    return os.path.join(folder, value) if value else ""  # As from `--no-saved`.
 
 
 def layered(*layers: Options) -> Options:

@@ -2,17 +2,15 @@
 
 import contextlib
 import inspect
-import operator
 import os
 import re
-import shutil
 import sqlite3
-import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote
 
+from burr_validate.frameworks.sqlite_file import SqliteFile
 from burr_validate.project.layout import shown
 from burr_validate.support.errors import UnusableSource
 
@@ -36,22 +34,6 @@ def _masked(text: str, source: str) -> str:
         for piece in sorted(filter(None, pieces), key=len, reverse=True):
             text = re.sub(rf"(?<!\w){re.escape(piece)}(?!\w)", "***", text)
     return text
-
-
-def _is_wal(path: Path) -> bool:
-    """Only such a file cannot be read without locks.
-
-    Reading its header would be simpler, but closing a file drops every lock that the process holds
-    on it, those of the user's own connection too.
-    """
-    with contextlib.closing(
-        sqlite3.Connection(f"{path.as_uri()}?mode=ro&nolock=1", uri=True)
-    ) as probe:
-        try:
-            probe.execute("PRAGMA schema_version")
-        except sqlite3.Error as error:
-            return error.sqlite_errorcode == sqlite3.SQLITE_CANTOPEN
-    return False
 
 
 def quoted(name: str) -> str:
@@ -85,35 +67,22 @@ class Database:
                 self._connection = self._source
             else:
                 connect = self._postgres if self.is_postgres else self._sqlite
-                self._connection = stack.enter_context(contextlib.closing(connect(stack)))
+                self._connection = stack.enter_context(contextlib.closing(connect()))
             try:
                 yield
             except self._connection.Error as error:
                 raise self.refusal(str(error)) from None
 
-    def _sqlite(self, stack: contextlib.ExitStack) -> sqlite3.Connection:
+    def _sqlite(self) -> SqliteFile:
         path = Path(self._source).resolve()
         if not path.is_file():
             raise self.refusal("it is not a file" if path.exists() else "the file does not exist")
         try:
-            mode = "mode=ro"
-            # To read a database in WAL mode, SQLite would make or change two files beside it.
-            if os.path.exists(f"{path}-wal") and os.path.exists(f"{path}-shm"):
-                mode += "&readonly_shm=1"
-            elif os.path.exists(f"{path}-wal"):  # No process has it open.
-                folder = stack.enter_context(tempfile.TemporaryDirectory())
-                shutil.copyfile(f"{path}-wal", Path(folder, "runs-wal"))
-                path = shutil.copyfile(path, Path(folder, "runs"))
-            elif _is_wal(path):
-                mode = "immutable=1"
-            # The class itself, since the loader diverts `sqlite3.connect`.
-            connection = sqlite3.Connection(f"{path.as_uri()}?{mode}", uri=True, timeout=10)
+            return SqliteFile(path)
         except (OSError, sqlite3.Error) as error:
             raise self.refusal(getattr(error, "strerror", None) or str(error)) from None
-        connection.text_factory = operator.methodcaller("decode", "utf-8", "replace")
-        return connection
 
-    def _postgres(self, _: contextlib.ExitStack) -> Any:
+    def _postgres(self) -> Any:
         scheme = _URL.match(self._source)
         if not scheme or scheme[1].lower() not in ("postgres", "postgresql"):
             raise self.refusal("give the path of a SQLite file, or a postgresql:// URL")
@@ -137,6 +106,8 @@ class Database:
         return connection
 
     def rows(self, query: str, parameters: Sequence[Any] = ()) -> list[Any]:
+        if isinstance(self._connection, SqliteFile):
+            return self._connection.rows(query, parameters)
         with contextlib.closing(self._connection.cursor()) as cursor:
             cursor.execute(query, *([parameters] if parameters else []))
             return list(cursor.fetchall())

@@ -9,7 +9,7 @@ from typing import Any
 
 from burr_validate.diagnostics.plain import counted
 from burr_validate.diagnostics.report import Unchecked
-from burr_validate.frameworks.databases import Database
+from burr_validate.frameworks.databases import Database, ForeignStore
 from burr_validate.frameworks.saved_runs import Runs, SavedRuns
 from burr_validate.model.saved import CorruptRun
 from burr_validate.project.files import Sources
@@ -70,6 +70,14 @@ def check_store(
     return _findings(list(groups.values()), too_many, corrupt)
 
 
+def _with_none_of_ours(foreign: int, corrupt: list[CorruptRun]) -> Findings:
+    if not (foreign or corrupt):
+        return Findings([], [], [], ["The store has no saved runs yet."])
+    parts = [f"{foreign} of another graph"] if foreign else []
+    parts += [f"{len(corrupt)} that cannot be read ({each.cause})" for each in corrupt[:1]]
+    raise ForeignStore(f"none of the store's runs could be checked: it has {' and '.join(parts)}")
+
+
 def _findings(groups: list[_Group], too_many: _Group, corrupt: list[CorruptRun]) -> Findings:
     causes, fates = Causes(), Counter[Fate]()
     unproved: list[Unproved] = []
@@ -88,6 +96,8 @@ def _findings(groups: list[_Group], too_many: _Group, corrupt: list[CorruptRun])
     if too_many.count:
         tally = Tally(too_many.count, too_many.ids)
         unread.append(Unchecked(_STORE, f"{tally} are of more than {MOST_KINDS:,} kinds"))
+    if not (fates[Fate.GOES_ON] or fates[Fate.FINISHED]):
+        return _with_none_of_ours(fates[Fate.FOREIGN] + too_many.count, corrupt)
     note = (
         f"Checked {counted(fates[Fate.GOES_ON], 'saved run')}. Left out: "
         f"{fates[Fate.FINISHED]} finished, and {fates[Fate.FOREIGN]} of other graphs."

@@ -35,7 +35,9 @@ class Speller:
     def _slips(self, name: str) -> list[str]:
         """The names that differ in case, or by two swapped letters. difflib rates both low."""
         bare = _bare(name)
-        swaps = (bare[:at] + bare[at + 1] + bare[at] + bare[at + 2 :] for at in range(len(bare) - 1))
+        swaps = (
+            bare[:at] + bare[at + 1] + bare[at] + bare[at + 2 :] for at in range(len(bare) - 1)
+        )
         near = [bare, *(swaps if 2 < len(bare) < 8 else ())]
         found = [self._by_letters[each] for each in near if each in self._by_letters]
         return [name] if name in self._known else found

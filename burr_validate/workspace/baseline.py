@@ -158,7 +158,9 @@ def without_baseline(results: Results, baseline: Baseline, path: Path, reach: Re
     marks = fingerprints(results.problems)
     known = {each.fingerprint for each in baseline.problems}
     found = known.intersection(marks.values())
-    mended = len(known - found - {each.fingerprint for each in _unsettled(baseline, results, reach)})
+    mended = len(
+        known - found - {each.fingerprint for each in _unsettled(baseline, results, reach)}
+    )
     note = f"The baseline {shown(path)} leaves out {counted(len(found), 'known problem')}."
     if mended:
         have = "has" if mended == 1 else "have"

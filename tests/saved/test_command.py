@@ -29,7 +29,21 @@ def test_the_flag_and_the_setting(paused):
     assert SECRET not in run.out
 
     paused.write({"pyproject.toml": '[tool.burr-validate]\nsaved = "runs.db"'})
-    assert (paused.check().code, paused.check("--saved", "").code) == (1, 0)
+    assert (paused.check().code, paused.check("--no-saved").code) == (1, 0)
+
+
+@pytest.mark.parametrize("flag", ["--saved", "--against", "--contract"])
+@pytest.mark.parametrize("value", ["", " "])
+def test_an_empty_flag_is_no_pass(paused, flag, value):
+    run = paused.check(flag, value)
+
+    assert run.code == 2 and f"{flag}: it is empty" in run.err
+
+
+def test_no_against_lifts_the_setting(paused):
+    paused.write({"pyproject.toml": '[tool.burr-validate]\nagainst = "gone.json"'})
+
+    assert (paused.check().code, paused.check("--no-against").code) == (2, 0)
 
 
 def test_a_store_need_fit_only_one_app(paused):

@@ -1,4 +1,5 @@
 import asyncio
+import itertools
 import json
 import pickle
 import sqlite3
@@ -14,6 +15,7 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.checkpoint.sqlite import SqliteSaver
 
 from burr_validate import ApplicationBuilder, check
+from burr_validate.frameworks.sqlite_file import SqliteFile
 from burr_validate.saved.resuming import Resumer
 from tests.saved.apps import (
     BURR,
@@ -204,6 +206,63 @@ def test_runs_of_another_graph_are_only_counted(burr):
     report = burr.check(change={})
 
     assert report.problems == [] and "and 1 of other graphs" in report.notes[-1]
+
+
+def test_a_store_with_runs_of_another_graph_alone_is_refused(burr):
+    with burr.connection:
+        burr.connection.execute("DELETE FROM burr_state")
+    burr.store.save("", "other", 0, "fetch", State({"url": "", "page": ""}), "completed")
+
+    with pytest.raises(ValueError, match="1 of another graph"):
+        burr.check()
+
+
+def test_a_store_with_no_readable_run_is_refused(deploy):
+    spoil = "burr_state SET state" if deploy.template is BURR else "checkpoints SET checkpoint"
+    with deploy.connection:
+        deploy.connection.execute(f"UPDATE {spoil} = 'scrambled'")
+
+    with pytest.raises(ValueError, match="5 that cannot be read"):
+        deploy.check()
+
+
+def test_a_store_with_no_runs_yet_passes_and_says_so(deploy):
+    with deploy.connection:
+        deploy.connection.execute(
+            f"DELETE FROM {'burr_state' if deploy.template is BURR else 'checkpoints'}"
+        )
+
+    for report in (deploy.check(), deploy.check(saved=deploy.in_memory())):
+        assert report.ok and "no saved runs yet" in report.notes[-1]
+
+
+def test_a_tracker_is_not_taken_for_an_empty_store(burr, tmp_path):
+    client = pytest.importorskip("burr.tracking.client", exc_type=ImportError)
+
+    with pytest.raises(ValueError, match="is a tracker"):
+        burr.check(saved=client.LocalTrackingClient("desk", storage_dir=str(tmp_path)))
+
+
+def test_a_store_at_rest_is_read_whole_when_a_writer_comes_meanwhile(burr, monkeypatch):
+    """As in a web service with a connection for each request, which leaves no log between them."""
+    burr.connection.execute("PRAGMA journal_mode=WAL")
+    burr.connection.close()
+    rows, copies = SqliteFile.rows, itertools.count()
+
+    def rows_after_a_write(self, query, parameters):
+        with closing(sqlite3.connect(burr.path)) as connection, connection:
+            for number in itertools.islice(copies, 300):
+                connection.execute(
+                    "INSERT INTO burr_state SELECT partition_key, ?, sequence_id, position, status,"
+                    " state, created_at FROM burr_state WHERE app_id = 'done'",
+                    [f"copy {number}"],
+                )
+        return rows(self, query, parameters)
+
+    monkeypatch.setattr(SqliteFile, "rows", rows_after_a_write)
+
+    (problem,) = burr.check().problems
+    assert "4 saved runs" in problem.message
 
 
 def test_a_run_that_may_have_finished_is_a_warning(burr):

@@ -9,6 +9,7 @@ from burr.core import serde
 from burr.core.application import PRIOR_STEP
 from burr.core.persistence import AsyncBaseStateLoader, BaseStateLoader
 from burr.core.state import FIELD_SERIALIZATION
+from burr.lifecycle import PreRunStepHook, PreRunStepHookAsync
 
 from burr_validate.frameworks.burr import setup
 from burr_validate.frameworks.burr.typed import typed_parts
@@ -86,6 +87,11 @@ def _runs_in_table(database: Database, table: str) -> Runs:
 
 
 def runs_of(store: Any, target: Any) -> Runs | Database:
+    if isinstance(store, (PreRunStepHook, PreRunStepHookAsync)):
+        raise ValueError(
+            f"a {type(store).__name__} is a tracker, which does not list its runs:"
+            " give the persister that the app saves them with"
+        )
     if not isinstance(store, (BaseStateLoader, AsyncBaseStateLoader)):
         raise ForeignStore(
             f"saved takes a path, a URL or a Burr persister, not a {type(store).__name__}"

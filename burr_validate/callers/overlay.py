@@ -71,8 +71,8 @@ class CallerOverlay(api.Overlay):
         self._may_be_later = False  # It reads the app's own state, which other calls change.
         self.visits: list[Arguments] = []
 
-    def call(self, m: Interpreter, callee: Any, call: Call) -> Term | None:
-        return self._framework.call(m, callee, call)
+    def models(self) -> api.Rows:
+        return self._framework.models()
 
     def method(self, m: Interpreter, record: Record, name: str, call: Call) -> Term | None:
         return self._framework.method(m, record, name, call)

@@ -13,11 +13,21 @@ from burr_validate.interpreter.iteration import as_list, known_items, samples
 from burr_validate.interpreter.lazy import is_coroutine
 from burr_validate.interpreter.machine import NO_KEYWORDS, Call, Interpreter, Overlay, Snapshot
 from burr_validate.interpreter.methods import call_method, from_pairs
+from burr_validate.interpreter.models import (
+    InstanceOf,
+    Lazy,
+    MethodOf,
+    Model,
+    Rows,
+    SubclassOf,
+    methods,
+)
 from burr_validate.interpreter.objects import annotation_of, choices_of, found, unknown_of
 from burr_validate.interpreter.opaque import call_unread
 from burr_validate.interpreter.operators import compare
 from burr_validate.interpreter.records import Record, View, shadow
 from burr_validate.interpreter.swallowing import Swallow, swallowers
+from burr_validate.interpreter.tasks import submitted
 from burr_validate.interpreter.values import (
     as_mapping,
     carries_state,
@@ -54,6 +64,15 @@ __all__ = [
     "evaluate",
     "given_up",
     "swallowers",
+    # Rows of the model table.
+    "InstanceOf",
+    "Lazy",
+    "MethodOf",
+    "Model",
+    "Rows",
+    "SubclassOf",
+    "methods",
+    "submitted",
     # States, dicts and models.
     "Record",
     "View",

@@ -10,21 +10,20 @@ from burr_validate.interpreter import (
     functions,
     helpers,
     imports,
-    iterators,
     lazy,
     managers,
     methods,
     objects,
     opaque,
-    reflection,
-    tasks,
     values,
     wrappers,
 )
 from burr_validate.interpreter.frames import NO_KEYWORDS, Call
-from burr_validate.interpreter.iteration import Retrying
-from burr_validate.interpreter.libraries import registry
+from burr_validate.interpreter.libraries import constructors
+from burr_validate.interpreter.libraries.introspection import is_class
+from burr_validate.interpreter.libraries.tenacity import has_fallback
 from burr_validate.interpreter.machine import Interpreter, Modelled
+from burr_validate.interpreter.models import Lazy
 from burr_validate.interpreter.objects import BoundMethod, Closure, Partial
 from burr_validate.interpreter.records import Record
 from burr_validate.project.files import SourceFile, Unreadable, library_of
@@ -33,12 +32,6 @@ from burr_validate.terms.term import Box, Term, lift, live, symbol
 
 _PLAIN_CALLABLES = (FunctionType, BuiltinFunctionType)
 _ASYNC = inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
-# The functions that run other code later, or elsewhere, by the identity of each.
-_CONTROL = {
-    id(function): model
-    for table in (iterators.MODELS, managers.MODELS, classes.MODELS, reflection.MODELS)
-    for function, model in table.items()
-}
 
 
 def invoke(m: Interpreter, callee: Term, call: Call) -> Term:
@@ -64,37 +57,36 @@ def invoke(m: Interpreter, callee: Term, call: Call) -> Term:
         return held.call(m, call) or opaque.call_unread(m, None, call)
     elif issubclass(cls, StandIn):
         return opaque.call_unread(m, None, call)
-    if (model := _CONTROL.get(id(held)) or tasks.model_of(held)) is not None:
-        if result := model(m, held, call):
+    for model in m.models.find(held, call):
+        if type(model) is not Lazy:
+            call = lazy.consume_arguments(m, call)
+        if result := model(m, call._replace(callee=held)):
             return result
     if (simpler := unwrap(m, held, call)) is not None:
         return invoke(m, *simpler)
-    return _call_live(m, held, call)
+    return _call_function(m, held, call) if cls is FunctionType else _call_object(m, held, call)
 
 
-def _call_live(m: Interpreter, held: Any, call: Call) -> Term:
-    cls = type(held)
-    is_class = issubclass(cls, type)
-    if cls is FunctionType:
-        home = library_of(held.__code__.co_filename)
-        if home is None:
-            return m.overlay.call(m, held, call) or helpers.call_function(m, held, call)
-        if result := managers.call_wrapped(m, held, call):
-            return result
-    if is_class and Retrying.stands_for(held):
-        return live(Retrying())
-    if not (is_class and objects.is_users(m, held)) and not _is_wrapper(m, held):
+def _call_function(m: Interpreter, function: FunctionType, call: Call) -> Term:
+    if library_of(function.__code__.co_filename) is None:
+        return helpers.call_function(m, function, call)
+    if result := managers.call_wrapped(m, function, call):
+        return result
+    if _is_wrapper(m, function):
+        return _through(m, function, call)
+    return helpers.call_function(m, function, lazy.consume_arguments(m, call))
+
+
+def _call_object(m: Interpreter, held: Any, call: Call) -> Term:
+    if not (is_class(held) and objects.is_users(m, held)):
         call = lazy.consume_arguments(m, call)
-    result = m.overlay.call(m, held, call) or registry.call(m, held, call)
-    if result is None and cls is FunctionType:
-        use = _through if _is_wrapper(m, held) else helpers.call_function
-        return use(m, held, call)
-    return result or opaque.call_unread(m, Box(held), call)
+    made = constructors.instantiate(m, held, call) if is_class(held) else None
+    return made or opaque.call_unread(m, Box(held), call)
 
 
-def _is_wrapper(m: Interpreter, function: Any) -> bool:
+def _is_wrapper(m: Interpreter, function: FunctionType) -> bool:
     """Whether it is a library's function that stands for one other, as a decorator makes."""
-    if type(function) is not FunctionType or "__wrapped__" not in function.__dict__:
+    if "__wrapped__" not in function.__dict__:
         return False
     is_dispatcher = len(function.__dict__.get("registry", ())) > 1  # As `singledispatch` makes.
     return not is_dispatcher and helpers.is_foreign(m, library_of(function.__code__.co_filename))
@@ -109,14 +101,6 @@ def _through(m: Interpreter, wrapper: FunctionType, call: Call) -> Term:
         return result if wrapper.__code__.co_flags & _ASYNC else lazy.awaited(m, result)
 
     return managers.forgiving(m, run, symbol) if has_fallback(wrapper) else run()
-
-
-def has_fallback(wrapper: FunctionType) -> bool:
-    """Whether a retrying wrapper is set to give a value when its last try has failed."""
-    policy = wrapper.__dict__.get("retry")
-    if Retrying.stands_for(type(policy)):
-        return vars(policy).get("retry_error_callback") is not None
-    return wrappers.closed_over(wrapper, "raise_on_giveup") is False  # As in `backoff`.
 
 
 def unwrap(m: Interpreter, held: Any, call: Call) -> tuple[Term, Call] | None:

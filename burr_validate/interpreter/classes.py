@@ -16,7 +16,8 @@ from typing import Any
 from burr_validate.interpreter import objects, values, variables, wrappers
 from burr_validate.interpreter.frames import NO_KEYWORDS, UNKNOWN_ARGUMENTS, Call, Frame
 from burr_validate.interpreter.libraries.typing_forms import resolve
-from burr_validate.interpreter.machine import Control, Interpreter, Modelled, ModelledFunction
+from burr_validate.interpreter.machine import Interpreter, Modelled, ModelledFunction
+from burr_validate.interpreter.models import lazily
 from burr_validate.interpreter.objects import Closure, Partial
 from burr_validate.project.files import FunctionNode, library_of
 from burr_validate.terms.term import ABSENT, Term, leaves, live, lost, symbol
@@ -59,11 +60,11 @@ class Descriptor(Modelled):
         return None
 
 
-def _descriptor(m: Interpreter, cls: Any, call: Call) -> Term | None:
+def _descriptor(m: Interpreter, call: Call) -> Term | None:
     if not m.frame.is_class_body or not call.complete or "doc" in call.keywords.entries:
         return None
     named = {name: _method(value) for name, value in call.keywords.entries.items()}
-    return live(Descriptor(cls(*map(_method, call.args), **named)))
+    return live(Descriptor(call.callee(*map(_method, call.args), **named)))
 
 
 def _is_transparent(decorator: Term) -> bool:
@@ -184,7 +185,7 @@ def _refuse(m: Interpreter, node: ast.ClassDef, members: list[Term]) -> Term:
     return lost(None, m.source(node)) if methods else symbol()
 
 
-def _dataclass(m: Interpreter, function: Any, call: Call) -> Term:
+def _dataclass(m: Interpreter, call: Call) -> Term:
     def apply(m: Interpreter, call: Call) -> Term:
         cls = call.args[0].tag.held if call.args and call.args[0].op == "live" else None
         if type(cls) is not type or cls.__module__ != _MODULE:
@@ -199,7 +200,7 @@ def _dataclass(m: Interpreter, function: Any, call: Call) -> Term:
     return apply(m, call) if call.args else live(ModelledFunction(apply))
 
 
-def _super(m: Interpreter, function: Any, call: Call) -> Term | None:
+def _super(m: Interpreter, call: Call) -> Term | None:
     """`super()` in a method of a class that a body defines."""
     frame = m.frame
     owner = frame.parent and frame.parent.variables.get("__class__")
@@ -214,16 +215,20 @@ def _super(m: Interpreter, function: Any, call: Call) -> Term | None:
     return live(objects.Super(receiver, order[order.index(owner.tag.held) + 1 :]))
 
 
-def _unchanged(m: Interpreter, function: Any, call: Call) -> Term:
+def _unchanged(m: Interpreter, call: Call) -> Term:
     """A decorator, or what makes one, that leaves a function's behaviour as it is."""
-    is_applied = function is not functools.wraps and call.args and call.args[0].op == "live"
+    is_applied = call.callee is not functools.wraps and call.args and call.args[0].op == "live"
     return call.args[0] if is_applied else live(ModelledFunction(lambda m, call: call.get(0, "")))
 
 
-MODELS: dict[Any, Control] = {
-    super: _super,
-    dataclasses.dataclass: _dataclass,
-    **dict.fromkeys(_DESCRIPTORS, _descriptor),
-    **dict.fromkeys((functools.wraps, functools.update_wrapper, abc.abstractmethod), _unchanged),
-    **dict.fromkeys((functools.cache, functools.lru_cache), _unchanged),
-}
+MODELS = lazily(
+    {
+        super: _super,
+        dataclasses.dataclass: _dataclass,
+        **dict.fromkeys(_DESCRIPTORS, _descriptor),
+        **dict.fromkeys(
+            (functools.wraps, functools.update_wrapper, abc.abstractmethod), _unchanged
+        ),
+        **dict.fromkeys((functools.cache, functools.lru_cache), _unchanged),
+    }
+)

@@ -17,6 +17,8 @@ from burr_validate.interpreter import (
     tasks,
 )
 from burr_validate.interpreter.functions import Body
+from burr_validate.interpreter.libraries.registry import LIBRARIES
+from burr_validate.interpreter.libraries.tenacity import has_fallback
 from burr_validate.interpreter.machine import (
     FUEL,
     Call,
@@ -40,6 +42,8 @@ _READS = (Fault.ABSENT_READ, Fault.HIDDEN_READ, Fault.MISREAD, Fault.NONE_USE)
 
 
 class Execution(Interpreter):
+    libraries = LIBRARIES
+
     def run_body(self, node: Any) -> None:
         statements.run_function(self, node)
 
@@ -109,7 +113,7 @@ class Execution(Interpreter):
         One that names a parameter knows what it wraps, and is read if that is quick and complete.
         """
         place = definition(self.sources, wrapped)
-        if calls.has_fallback(wrapper) or managers.own_decorator(self, wrapper):
+        if has_fallback(wrapper) or managers.own_decorator(self, wrapper):
             return [self.snapshot(tasks.wait_for(self, self.invoke(live(wrapper), call)), place)]
         if wrapper.__code__.co_argcount:
             before, fuel = self.checkpoint(), self.fuel

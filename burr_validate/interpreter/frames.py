@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Callable, Sequence
 from types import FunctionType
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from burr_validate.diagnostics.span import Span
 from burr_validate.interpreter.records import Record
@@ -148,6 +148,7 @@ class Call(NamedTuple):
     keywords: Record
     node: ast.AST | None = None
     complete: bool = True  # False after a `*` whose length is unknown.
+    callee: Any = None  # In a call that a model is given, the callable that it was found for.
 
     def get(self, position: int | None, name: str) -> Term | None:
         if position is not None and position < len(self.args):

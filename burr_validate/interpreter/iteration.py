@@ -2,7 +2,6 @@
 
 import ast
 import enum
-import sys
 from typing import Any, cast
 
 from burr_validate.interpreter import lazy
@@ -48,23 +47,6 @@ class Endless(Modelled):
 
     def iterate(self, m: Interpreter) -> Term:
         return _starting_with(self.first)
-
-
-class Retrying(Modelled):
-    """tenacity's `Retrying()`. It raises in the end, or its last try is one that works."""
-
-    @staticmethod
-    def stands_for(cls: type) -> bool:
-        module = sys.modules.get("tenacity")
-        return module is not None and any(
-            b is vars(module).get("BaseRetrying") for b in cls.__mro__
-        )
-
-    def iterate(self, m: Interpreter) -> Term:
-        return sequence("list", (symbol(),))
-
-    def call(self, m: Interpreter, call: Call) -> Term | None:
-        return m.invoke(call.args[0], call._replace(args=call.args[1:])) if call.args else None
 
 
 def nothing() -> Term:
@@ -160,8 +142,10 @@ def _iterator_of(m: Interpreter, value: Term, at: ast.AST | None) -> Term:
     if not cls or issubclass(cls, Modelled):
         return value
     method = class_function(cls, "__iter__") or class_function(cls, "__aiter__")
-    if method is None or library_of(method.__code__.co_filename):
+    if method is None:
         return value
+    if library_of(method.__code__.co_filename):
+        return m.models.call(m, method, Call([value], NO_KEYWORDS, at)) or value
     iterator = m.invoke(live(method), Call([value], NO_KEYWORDS, at))
     if iterator != value:
         return iterator
@@ -173,8 +157,6 @@ def _iterator_of(m: Interpreter, value: Term, at: ast.AST | None) -> Term:
 def _live_items(m: Interpreter, held: Any) -> Term:
     """The items of a live object. One of Python's own that is too long to lift is not unknown."""
     cls = type(held)
-    if Retrying.stands_for(cls):
-        held, cls = Retrying(), Retrying
     if issubclass(cls, Modelled):
         return cast(Modelled, held).iterate(m)
     if cls is range or cls is list or cls is tuple:

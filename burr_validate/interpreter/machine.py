@@ -1,4 +1,4 @@
-"""The interpreter, which runs a function on terms, and the two ways to teach it a library."""
+"""The interpreter, which runs a function on terms, and the overlay that teaches it a framework."""
 
 import ast
 import contextlib
@@ -21,6 +21,7 @@ from burr_validate.interpreter.frames import (
     TooComplex,
     TryBlock,
 )
+from burr_validate.interpreter.models import Model, ModelTable, Rows
 from burr_validate.interpreter.paths import FUEL, MUTATED, Paths
 from burr_validate.interpreter.records import Record
 from burr_validate.model.workflow import Cause, Fault, Gap, Hazard
@@ -34,7 +35,6 @@ __all__ = [
     "MUTATED",
     "NO_KEYWORDS",
     "Call",
-    "Control",
     "Frame",
     "Interpreter",
     "Modelled",
@@ -48,15 +48,12 @@ __all__ = [
 _MOST_GUESSES = 12
 
 
-# A model of a function that runs other code, later or elsewhere. It is given that function too.
-Control = Callable[["Interpreter", Any, Call], Term | None]
-
-
 class Overlay:
     """What a framework's own functions do. Each hook returns None for a call that is not its."""
 
-    def call(self, m: "Interpreter", callee: Any, call: Call) -> Term | None:
-        return None
+    def models(self) -> Rows:
+        """The rows that it adds to the model table. They come before those of the libraries."""
+        return {}
 
     def method(self, m: "Interpreter", record: Record, name: str, call: Call) -> Term | None:
         return None
@@ -98,7 +95,7 @@ class Modelled:
 class ModelledFunction(Modelled):
     """A callable that a model stands for."""
 
-    def __init__(self, model: Callable[["Interpreter", Call], Term | None]) -> None:
+    def __init__(self, model: Model) -> None:
         self._model = model
 
     def call(self, m: "Interpreter", call: Call) -> Term | None:
@@ -142,10 +139,13 @@ class Helpers:
 
 
 class Interpreter(Paths):
+    libraries = ModelTable()  # `execution` fills it in.
+
     def __init__(self, sources: Sources, overlay: Overlay) -> None:
         super().__init__()
         self.sources = sources
         self.overlay = overlay
+        self.models = ModelTable(overlay.models(), parent=self.libraries)
         self.findings = BodyFindings()
         self.attempts: list[TryBlock] = []
         self.handling: list[Handler] = []  # Those whose block is being run.

@@ -13,7 +13,8 @@ from burr_validate.diagnostics.span import Span
 from burr_validate.interpreter import classes, exceptions, lazy, methods, objects, turns, wrappers
 from burr_validate.interpreter.exceptions import EVERYTHING, Errors
 from burr_validate.interpreter.frames import NO_KEYWORDS, Call, Handler
-from burr_validate.interpreter.machine import Control, Interpreter, Modelled, ModelledFunction
+from burr_validate.interpreter.machine import Interpreter, Modelled, ModelledFunction
+from burr_validate.interpreter.models import lazily
 from burr_validate.interpreter.records import Record
 from burr_validate.interpreter.values import needs_value, record_of, test
 from burr_validate.project.files import Unreadable, library_of
@@ -235,27 +236,29 @@ def own_decorator(m: Interpreter, wrapper: FunctionType) -> Term | None:
     return _from_generator(m, live(function), Call([lift(each) for each in args or ()], named))
 
 
-def _suppress(m: Interpreter, function: Any, call: Call) -> Term:
+def _suppress(m: Interpreter, call: Call) -> Term:
     errors = exceptions.error_classes(m, sequence("tuple", tuple(call.args)))
     return live(Suppressing(errors, m.place(call.node)))
 
 
-def _maker(m: Interpreter, function: Any, call: Call) -> Term | None:
+def _maker(m: Interpreter, call: Call) -> Term | None:
     if len(call.args) != 1:
         return None
     generator = call.args[0]
     return live(ModelledFunction(lambda m, call: _from_generator(m, generator, call)))
 
 
-def _giving(m: Interpreter, function: Any, call: Call) -> Term:
+def _giving(m: Interpreter, call: Call) -> Term:
     return live(Giving((call.values() or [NONE])[0]))
 
 
-MODELS: dict[Any, Control] = {
-    contextlib.suppress: _suppress,
-    **dict.fromkeys(_MAKERS, _maker),
-    **dict.fromkeys((contextlib.nullcontext, contextlib.closing, contextlib.aclosing), _giving),
-    **dict.fromkeys(
-        (contextlib.ExitStack, contextlib.AsyncExitStack), lambda m, function, call: live(Stack())
-    ),
-}
+MODELS = lazily(
+    {
+        contextlib.suppress: _suppress,
+        **dict.fromkeys(_MAKERS, _maker),
+        **dict.fromkeys((contextlib.nullcontext, contextlib.closing, contextlib.aclosing), _giving),
+        **dict.fromkeys(
+            (contextlib.ExitStack, contextlib.AsyncExitStack), lambda m, call: live(Stack())
+        ),
+    }
+)

@@ -5,9 +5,9 @@ import re
 from types import FunctionType
 
 from burr_validate.interpreter import access, iteration, objects, opaque, values
-from burr_validate.interpreter.libraries import containers, formats, hints, pure, replies, sets
+from burr_validate.interpreter.libraries import containers, formats, hints, pure, sets
 from burr_validate.interpreter.libraries.containers import from_pairs, merged_arguments
-from burr_validate.interpreter.libraries.introspection import class_attribute, inherits, subclasses
+from burr_validate.interpreter.libraries.introspection import class_attribute, subclasses
 from burr_validate.interpreter.libraries.pydantic.classes import QUERIES
 from burr_validate.interpreter.libraries.table import source
 from burr_validate.interpreter.machine import Call, Interpreter
@@ -20,7 +20,6 @@ from burr_validate.terms.functions import class_of
 from burr_validate.terms.logic import choose
 from burr_validate.terms.names import CallName, StandInName
 from burr_validate.terms.shapes import ANY, PLAIN_CLASSES
-from burr_validate.terms.symbols import Origin
 from burr_validate.terms.term import FREE, LOST, Term, const, is_ground, leaves, lost, origin_of
 from burr_validate.terms.unknowns import shape_of, unknown
 
@@ -79,10 +78,6 @@ def _record_method(
 
 
 def _live_method(m: Interpreter, receiver: Term, name: str, call: Call) -> Term:
-    if inherits(type(receiver.held), replies.AGENT):
-        if (shape := replies.agent_shape(receiver.held).results.get(name)) is not None:
-            opaque.lend(m, call)
-            return unknown(shape, Origin.REPLY, source(m, call))
     function = objects.live_attribute(m, receiver, name)
     if function.op == "symbol":
         return opaque.call_unread(m, (receiver.tag, name), call)

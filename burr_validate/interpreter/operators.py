@@ -7,7 +7,7 @@ from typing import Any
 
 from burr_validate.interpreter import access
 from burr_validate.interpreter.iteration import as_list
-from burr_validate.interpreter.libraries import descriptors, formats, langchain, sets
+from burr_validate.interpreter.libraries import descriptors, formats, sets
 from burr_validate.interpreter.libraries.reflection import compare_type
 from burr_validate.interpreter.libraries.typing_forms import is_form
 from burr_validate.interpreter.machine import NO_KEYWORDS, Call, Interpreter
@@ -59,7 +59,7 @@ def _overloaded(m: Interpreter, name: str, left: Term, right: Term) -> Term | No
 
 def binary(m: Interpreter, op: ast.operator, left: Term, right: Term, at: Any) -> Term:
     if isinstance(op, ast.BitOr):
-        if result := m.overlay.call(m, operator.or_, Call([left, right], NO_KEYWORDS, at)):
+        if result := m.models.call(m, operator.or_, Call([left, right], NO_KEYWORDS, at)):
             return result
     if (left.flags | right.flags) & LOCAL:
         if result := _overloaded(m, _METHODS[type(op)], left, right):
@@ -70,8 +70,6 @@ def binary(m: Interpreter, op: ast.operator, left: Term, right: Term, at: Any) -
             return m.allocate(both)
         if all(each is NONE or each.op == "tuple" or is_form(each.held) for each in (left, right)):
             return sequence("tuple", (left, right))  # A union of types, as `isinstance` takes it.
-        if chain := langchain.pipe(left, right):
-            return chain
     if isinstance(op, (ast.Sub, ast.BitAnd)):
         if kept := sets.select(m, left, right, isinstance(op, ast.BitAnd), at):
             return kept

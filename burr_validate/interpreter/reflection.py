@@ -1,15 +1,14 @@
 """The built-in functions that reach variables by their names, or run text as code."""
 
-from typing import Any
-
 from burr_validate.interpreter import functions, values
 from burr_validate.interpreter.frames import Call
-from burr_validate.interpreter.machine import Control, Interpreter
+from burr_validate.interpreter.machine import Interpreter
+from burr_validate.interpreter.models import lazily
 from burr_validate.interpreter.records import Record
 from burr_validate.terms.term import Term, lost, symbol
 
 
-def _locals(m: Interpreter, function: Any, call: Call) -> Term | None:
+def _locals(m: Interpreter, call: Call) -> Term | None:
     if call.args:
         return None
     names = {name: value for name, value in m.frame.variables.items() if name.isidentifier()}
@@ -17,7 +16,7 @@ def _locals(m: Interpreter, function: Any, call: Call) -> Term | None:
     return m.allocate(record.opened() if m.frame.parent or m.frame.shared else record)
 
 
-def _run_text(m: Interpreter, function: Any, call: Call) -> Term:
+def _run_text(m: Interpreter, call: Call) -> Term:
     """Without a namespace of its own, the text can use every variable."""
     reached = call.values()[1:] or list(m.frame.variables.values())
     text = values.freeze(m, call.args[0]) if call.args else lost()
@@ -27,7 +26,7 @@ def _run_text(m: Interpreter, function: Any, call: Call) -> Term:
         return symbol()
     if functions.reaches_state(m, reached):
         fix = "write the code out, or give it only the values that it needs"
-        m.gap(f"it lets `{function.__name__}` reach its state", call.node, fix)
+        m.gap(f"it lets `{call.callee.__name__}` reach its state", call.node, fix)
     for value in reached:
         if value.op == "ref" and isinstance(cell := m.heap[value.tag], Record):
             if cell.style == "dict" and not values.is_state(cell):
@@ -35,10 +34,12 @@ def _run_text(m: Interpreter, function: Any, call: Call) -> Term:
     return lost() if is_written_here else symbol()
 
 
-MODELS: dict[Any, Control] = {
-    locals: _locals,
-    vars: _locals,
-    globals: lambda m, function, call: lost(dict),
-    eval: _run_text,
-    exec: _run_text,
-}
+MODELS = lazily(
+    {
+        locals: _locals,
+        vars: _locals,
+        globals: lambda m, call: lost(dict),
+        eval: _run_text,
+        exec: _run_text,
+    }
+)

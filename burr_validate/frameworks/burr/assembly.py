@@ -1,43 +1,35 @@
 """Calls that only put a graph together. With known arguments, they are carried out."""
 
-import sys
-from abc import ABCMeta
-from types import FunctionType
 from typing import Any
 
 from burr.core import Condition
 from burr.core.graph import GraphBuilder
 
-from burr_validate.interpreter.api import Call, Interpreter, freeze
+from burr_validate.interpreter.api import Call, Interpreter, Rows, freeze
 from burr_validate.terms.concrete import NotConcrete
 from burr_validate.terms.stand_in import StandIn
 from burr_validate.terms.term import PathCondition, Term, live
 
-_NAMES = frozenset(
-    "Action.with_name Condition.expr Condition.safe_expr Condition.when GraphBuilder "
-    "GraphBuilder.build GraphBuilder.with_actions GraphBuilder.with_graph Input Result "
-    "GraphBuilder.with_transitions RunnableGraph RunnableGraph.create bind create_action".split()
-)
-
-
-def is_task_class(callee: object) -> bool:
-    # That module is slow to import, and the user's code cannot call into it unless it is imported.
-    return callee is getattr(
-        sys.modules.get("burr.core.parallelism"), "SubGraphTask", is_task_class
-    )
+_CALLABLES = {
+    "burr.core.action": "Action.with_name Condition.expr Condition.safe_expr Condition.when Input "
+    "Result bind create_action",
+    "burr.core.graph": "GraphBuilder GraphBuilder.build GraphBuilder.with_actions "
+    "GraphBuilder.with_graph GraphBuilder.with_transitions",
+    "burr_validate.api.builder": "GraphBuilder GraphBuilder.build",
+    "burr.core.parallelism": "RunnableGraph RunnableGraph.create",
+}
 
 
 class Assembler:
     def __init__(self) -> None:
         self._made: dict[Term, PathCondition] = {}  # Each object, with the path that made it.
 
-    def call(self, m: Interpreter, function: Any, call: Call) -> Term | None:
-        if type(function) not in (FunctionType, type, ABCMeta):
-            return None
-        if function.__qualname__ not in _NAMES:
-            return None
-        if not function.__module__.startswith(("burr.core.", "burr_validate.")):
-            return None
+    def models(self) -> Rows:
+        paths = (f"{home}:{name}" for home, names in _CALLABLES.items() for name in names.split())
+        return dict.fromkeys(paths, self._call)
+
+    def _call(self, m: Interpreter, call: Call) -> Term | None:
+        function = call.callee
         if function is Condition.expr and call.args and freeze(m, call.args[0]).op != "const":
             unknown: Any = StandIn()  # The graph's actions can be read all the same.
             return live(Condition([], unknown, name="a text made at run time"))

@@ -1,17 +1,18 @@
 """What Burr's own functions do when an action calls them."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from burr.core import State
 
 from burr_validate.diagnostics.span import Span
-from burr_validate.frameworks.burr.assembly import Assembler, is_task_class
+from burr_validate.frameworks.burr.assembly import Assembler
 from burr_validate.interpreter.api import (
     NO_KEYWORDS,
     Call,
     Interpreter,
     Overlay,
     Record,
+    Rows,
     as_list,
     as_mapping,
     call_method,
@@ -44,6 +45,7 @@ from burr_validate.terms.term import (
 _EMPTY = sequence("list", ())
 _STARTS = {"append": _EMPTY, "extend": _EMPTY, "increment": const(0)}
 
+_TASK = "burr.core.parallelism:SubGraphTask"
 _NEEDS = {"append": "a list", "extend": "a list", "increment": "a whole number"}
 _DATA = (bool, int, float, str, bytes, list, tuple, frozenset, dict)
 
@@ -150,18 +152,20 @@ class BurrOverlay(Overlay):
         view = model_view(self._schema)
         return m.allocate(record._replace(style="model", view=view, cls=self._schema))
 
-    def call(self, m: Interpreter, callee: Any, call: Call) -> Term | None:
-        if callee is State:
-            given = call.get(0, "initial_values")
-            record = as_mapping(m, given, call.node) if given else NO_KEYWORDS
-            return m.allocate(record._replace(style="immutable"))
-        if is_task_class(callee):
-            parts = {
-                name: call.get(at, name) for at, name in enumerate(("graph", "inputs", "state"))
-            }
-            fields = {name: value or lost() for name, value in parts.items()}
-            return m.allocate(Record("model", fields, open=TRUE, cls=callee))
-        return self._assembler.call(m, callee, call)
+    def models(self) -> Rows:
+        return {State: _state, _TASK: _task, **self._assembler.models()}
+
+
+def _state(m: Interpreter, call: Call) -> Term:
+    given = call.get(0, "initial_values")
+    record = as_mapping(m, given, call.node) if given else NO_KEYWORDS
+    return m.allocate(record._replace(style="immutable"))
+
+
+def _task(m: Interpreter, call: Call) -> Term:
+    names = enumerate(("graph", "inputs", "state"))
+    fields = {name: call.get(at, name) or lost() for at, name in names}
+    return m.allocate(Record("model", fields, open=TRUE, cls=call.callee))
 
 
 def _refuse(m: Interpreter, error: type, call: Call, detail: str, fix: str) -> None:

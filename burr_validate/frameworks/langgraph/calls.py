@@ -114,12 +114,14 @@ def remembers(app: Any) -> bool:
 
 
 def overlay() -> "Overlay":
-    from burr_validate.interpreter.api import Call, Interpreter, Overlay
+    from burr_validate.interpreter.api import Call, Interpreter, Overlay, Rows
+
+    def command(m: Interpreter, call: Call) -> Term | None:
+        fields = call.keywords
+        return m.allocate(fields._replace(style="model", cls=Command)) if fields.closed else None
 
     class Commands(Overlay):
-        def call(self, m: Interpreter, callee: Any, call: Call) -> Term | None:
-            if callee is not Command or not call.keywords.closed:
-                return None
-            return m.allocate(call.keywords._replace(style="model", cls=Command))
+        def models(self) -> Rows:
+            return {Command: command}
 
     return Commands()

@@ -20,12 +20,16 @@ _SAME_STEPS = ("with_config", "with_retry", "with_types")
 _CALLED, _INVOKED = const("called"), const("invoked")
 
 
-def of_function(m: Interpreter, function: Term) -> Term:
-    return _chain(m, (sequence("tuple", (_CALLED, function)),))
+def of_function(m: Interpreter, call: Call) -> Term | None:
+    function = call.get(0, "func")
+    return function and _chain(m, (sequence("tuple", (_CALLED, function)),))
 
 
-def piped(m: Interpreter, first: Term, *rest: Term) -> Term | None:
+def piped(m: Interpreter, call: Call) -> Term | None:
     """`first | ...`, if the state could be followed into it and it is no live chain."""
+    if not call.complete or len(call.args) < 2:
+        return None
+    first, *rest = call.args
     is_followed = _is_runnable(first.held) and runnables.is_followed(first.held)
     if not (_steps(m, first) or (is_followed and not _is_runnable(rest[-1].held))):
         return None

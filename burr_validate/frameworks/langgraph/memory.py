@@ -8,7 +8,7 @@ from langgraph.config import get_store
 
 from burr_validate.frameworks.langgraph import runnables
 from burr_validate.frameworks.langgraph.bindings import bare
-from burr_validate.interpreter.api import Call, Execution, Interpreter, Overlay, Record, attempt
+from burr_validate.interpreter.api import Execution, Overlay, Record, Rows, attempt
 from burr_validate.interpreter.wrappers import innermost
 from burr_validate.model.workflow import Cause, Fault, Hazard
 from burr_validate.project.files import Sources
@@ -24,8 +24,8 @@ _FIX = "pass one to `compile`, as in `compile(store=InMemoryStore())`"
 
 
 class _NoStore(Overlay):
-    def call(self, m: Interpreter, callee: Any, call: Call) -> Term | None:
-        return key(_NAME) if callee is get_store else None
+    def models(self) -> Rows:
+        return {get_store: lambda m, call: key(_NAME)}
 
 
 def uses_of_store(sources: Sources, runnable: Any, state: Record | None) -> Iterator[Hazard]:

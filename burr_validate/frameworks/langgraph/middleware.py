@@ -14,6 +14,12 @@ from burr_validate.terms.term import ABSENT, sequence, symbol
 
 MESSAGES, JUMP = "messages", "jump_to"
 _MIDDLEWARE = "langchain.agents.middleware.types"
+BASE = f"{_MIDDLEWARE}:AgentMiddleware"
+HOOKS = " ".join(
+    f"{name} a{name}"
+    for name in "before_agent before_model after_model after_agent wrap_model_call "
+    "wrap_tool_call".split()
+)
 
 
 def module_of(function: Any) -> str | None:

@@ -2,7 +2,6 @@
 
 import operator
 from collections.abc import Callable, Collection
-from types import FunctionType
 from typing import Any, NamedTuple
 
 from langchain_core.messages import RemoveMessage
@@ -20,17 +19,23 @@ from burr_validate.frameworks.langgraph.schemas import Payload
 from burr_validate.frameworks.langgraph.versions import Overwrite
 from burr_validate.interpreter.api import (
     Call,
+    InstanceOf,
     Interpreter,
+    Lazy,
     Overlay,
     Record,
+    Rows,
     carries_state,
     content,
     freeze,
     made,
+    methods,
     record_of,
     samples,
+    submitted,
     swallowers,
 )
+from burr_validate.interpreter.wrappers import wrapped_by
 from burr_validate.model.workflow import Fault, Hazard
 from burr_validate.terms.logic import all_of, choose
 from burr_validate.terms.symbols import Origin
@@ -47,6 +52,21 @@ SubGraphCall = Callable[[Interpreter, Any, Term, Span | None], tuple[Term, bool]
 
 def is_a(value: Term, cls: type) -> bool:
     return value.op == "object" and value.cls is cls
+
+
+def _send(m: Interpreter, call: Call) -> Term:
+    node, payload = call.get(0, "node") or lost(), call.get(1, "arg") or lost()
+    record = record_of(m, payload)
+    return made(Send, {"node": node, "arg": m.allocate(record) if record else payload})
+
+
+def _overwrite(m: Interpreter, call: Call) -> Term:
+    return made(Overwrite, {"value": call.get(0, "value") or lost()})
+
+
+def _task(m: Interpreter, call: Call) -> Term:
+    """A call of a function that `@task` has decorated gives a future."""
+    return submitted(m, live(wrapped_by(call.callee)), call)
 
 
 class Host(NamedTuple):
@@ -67,51 +87,44 @@ class LangGraphOverlay(Overlay):
         self.commands: list[Term] = []  # Each one that is made, returned or not.
         self.sent: dict[str, list[Term]] = {}  # When each key's messages are given to a model.
 
-    def call(self, m: Interpreter, callee: Any, call: Call) -> Term | None:
-        if callee is Command:
-            if not call.keywords.closed:
-                return lost()
-            fields = {"graph": NONE, "update": NONE, "goto": _NOWHERE}
-            command = made(Command, {n: call.get(None, n) or value for n, value in fields.items()})
-            self.commands.append(freeze(m, command))
-            return command
-        if callee is Send:
-            node, payload = call.get(0, "node") or lost(), call.get(1, "arg") or lost()
-            record = record_of(m, payload)
-            return made(Send, {"node": node, "arg": m.allocate(record) if record else payload})
-        if callee is Overwrite:
-            return made(Overwrite, {"value": call.get(0, "value") or lost()})
-        if callee is interrupt:
-            m.findings.interrupt = m.findings.interrupt or m.place(call.node)
-            self._pause(m, "`interrupt()`")
-            return symbol(None, Origin.DEMANDED)
-        if callee is RemoveMessage:
-            return lost()
-        if callee is RunnableLambda and (function := call.get(0, "func")):
-            return chains.of_function(m, function)
-        if callee is RunnableSequence and call.complete and len(call.args) > 1:
-            return chains.piped(m, *call.args)
-        if callee is operator.or_ and len(call.args) == 2:
-            return chains.piped(m, *call.args)
-        if callee is get_stream_writer:
-            return live(runnables.pass_on)
-        if callee is runnables.pass_on:
-            return symbol()
-        if type(callee) is FunctionType and call.args and call.args[0].op == "live":
-            if callee.__name__ in ("invoke", "ainvoke", *_STREAMS, *_BATCHES):
-                return self._run(m, callee.__name__, call)
-            if middleware.is_middleware(call.args[0].held) and middleware.is_installed(callee):
-                return self._inherited_hook(m, callee, call)
-        return None
+    def models(self) -> Rows:
+        return {
+            Command: self._command,
+            Send: _send,
+            Overwrite: _overwrite,
+            interrupt: self._interrupt,
+            RemoveMessage: lambda m, call: lost(),
+            RunnableLambda: chains.of_function,
+            RunnableSequence: chains.piped,
+            operator.or_: chains.piped,
+            get_stream_writer: lambda m, call: live(runnables.pass_on),
+            runnables.pass_on: lambda m, call: symbol(),
+            InstanceOf("langgraph.func:_TaskFunction"): Lazy(_task),
+            **methods(Runnable, "invoke ainvoke stream astream batch abatch", self._run),
+            **methods(middleware.BASE, middleware.HOOKS, self._inherited_hook),
+        }
 
-    def _inherited_hook(self, m: Interpreter, hook: FunctionType, call: Call) -> Term | None:
+    def _command(self, m: Interpreter, call: Call) -> Term:
+        if not call.keywords.closed:
+            return lost()
+        fields = {"graph": NONE, "update": NONE, "goto": _NOWHERE}
+        command = made(Command, {n: call.get(None, n) or value for n, value in fields.items()})
+        self.commands.append(freeze(m, command))
+        return command
+
+    def _interrupt(self, m: Interpreter, call: Call) -> Term:
+        m.findings.interrupt = m.findings.interrupt or m.place(call.node)
+        self._pause(m, "`interrupt()`")
+        return symbol(None, Origin.DEMANDED)
+
+    def _inherited_hook(self, m: Interpreter, call: Call) -> Term | None:
         """The user's middleware calls the method of a library's that it extends."""
         if not carries_state(m, call.values()):
             return None
         state = record_of(m, call.get(1, "state") or NONE)
         if state is None or state.view is None:  # It is given a request.
             return symbol()
-        update = m.allocate(middleware.named_keys(m, hook, self._host.keys))
+        update = m.allocate(middleware.named_keys(m, call.callee, self._host.keys))
         return choose(symbol(bool), update, NONE)
 
     def _pause(self, m: Interpreter, cause: str) -> None:
@@ -122,11 +135,10 @@ class LangGraphOverlay(Overlay):
                 Hazard(Fault.SWALLOWED_INTERRUPT, "", when, place, detail, fix=_LET_IT_PASS)
             )
 
-    def _run(self, m: Interpreter, method: str, call: Call) -> Term | None:
-        runnable, given = call.args[0].tag.held, call.get(
-            1, "inputs" if method in _BATCHES else "input"
-        )
-        if given is None or not issubclass(type(runnable), Runnable):
+    def _run(self, m: Interpreter, call: Call) -> Term | None:
+        runnable, method = call.args[0].held, call.callee.__name__
+        given = call.get(1, "inputs" if method in _BATCHES else "input")
+        if given is None:
             return None
         if isinstance(graph := bare(runnable), CompiledStateGraph):
             return self._run_graph(m, graph, method, given, call)

@@ -5,8 +5,9 @@ from burr_validate.interpreter.iteration import as_list, exact_items
 from burr_validate.interpreter.libraries import containers, descriptors, pure
 from burr_validate.interpreter.libraries.clock import MOST_CHOICES
 from burr_validate.interpreter.libraries.reflection import is_instance
-from burr_validate.interpreter.libraries.table import Model, Table, gives, taking
+from burr_validate.interpreter.libraries.table import gives, taking
 from burr_validate.interpreter.machine import NO_KEYWORDS, Call, Interpreter
+from burr_validate.interpreter.models import Model, Rows
 from burr_validate.interpreter.values import content, freeze, needs_value, record_of
 from burr_validate.terms import algebra
 from burr_validate.terms.logic import all_of, any_of, choose, negate, one_of
@@ -206,7 +207,7 @@ def _print(m: Interpreter, call: Call) -> Term:
     return NONE
 
 
-MODELS: Table = {
+MODELS: Rows = {
     all: taking(1, _quantifier(True)),
     any: taking(1, _quantifier(False)),
     bool: lambda m, call: values.test(m, call.args[0]) if call.args else FALSE,

@@ -6,8 +6,9 @@ import time
 import uuid
 
 from burr_validate.interpreter.iteration import exact_items
-from burr_validate.interpreter.libraries.table import Table, gives, gives_none, taking
+from burr_validate.interpreter.libraries.table import gives, gives_none, taking
 from burr_validate.interpreter.machine import Call, Interpreter
+from burr_validate.interpreter.models import Rows
 from burr_validate.interpreter.values import freeze, needs_value
 from burr_validate.terms.logic import one_of
 from burr_validate.terms.shapes import FILLED_TEXT, Shape
@@ -40,7 +41,7 @@ def _randint(m: Interpreter, call: Call) -> Term | None:
     return unknown(Shape(int, bounds=(low.tag, high.tag)))
 
 
-MODELS: Table = {
+MODELS: Rows = {
     **dict.fromkeys((time.monotonic, time.perf_counter, time.time), gives(_SECONDS)),
     **dict.fromkeys((datetime.datetime.now, datetime.datetime.utcnow), gives(_MOMENT)),
     datetime.date.today: gives(Shape(datetime.date, exact=True, results=_AS_TEXT)),

@@ -1,5 +1,6 @@
 """LangChain's messages, chat models and structured output."""
 
+import operator
 from typing import Any
 
 from burr_validate.interpreter import opaque, values
@@ -10,8 +11,9 @@ from burr_validate.interpreter.libraries.introspection import (
     is_class,
     is_installed,
 )
-from burr_validate.interpreter.libraries.table import Table, source, taking
+from burr_validate.interpreter.libraries.table import source, taking
 from burr_validate.interpreter.machine import Call, Interpreter
+from burr_validate.interpreter.models import Rows, SubclassOf, methods
 from burr_validate.interpreter.records import Record
 from burr_validate.terms.shapes import ANY, Shape, own_attributes
 from burr_validate.terms.symbols import Origin
@@ -29,10 +31,11 @@ _DATA = {
 _DEEPEST = 8
 
 
-def construct(m: Interpreter, cls: type, call: Call) -> Term | None:
-    """A message or a document, with the fields that it is given. None for any other class."""
-    first = next((field for path, field in _DATA.items() if inherits(cls, path)), None)
-    if first is None or not (call.complete and call.keywords.closed):
+def _construct(m: Interpreter, call: Call) -> Term | None:
+    """A message or a document, with the fields that it is given."""
+    cls = call.callee
+    first = next(field for path, field in _DATA.items() if inherits(cls, path))
+    if not (call.complete and call.keywords.closed):
         return None
     given = call.keywords.written(dict(zip((first,), call.args)), None).entries
     defaults = constructors.field_defaults(cls) or {}
@@ -80,8 +83,9 @@ def output_shape(runnable: Any) -> Shape:
     return hints.shape_for(str) if schema is str else replies.parsed_shape(schema)
 
 
-def pipe(first: Term, last: Term) -> Term | None:
+def _pipe(m: Interpreter, call: Call) -> Term | None:
     """`first | last`, where the last is a runnable. None if it is not."""
+    first, last = call.args[:2]
     if shape_of(last).results:
         return last
     if not inherits(type(last.held), f"{_RUNNABLES}:Runnable"):
@@ -95,22 +99,15 @@ def pipe(first: Term, last: Term) -> Term | None:
 
 
 def _invoke(m: Interpreter, call: Call) -> Term | None:
-    shape = output_shape(call.args[0].held) if call.args[0].op == "live" else ANY
+    shape = output_shape(call.args[0].held)
     if shape is ANY:
         return None
     opaque.lend(m, call)
     return values.thaw(m, unknown(shape, Origin.REPLY, source(m, call)))
 
 
-MODELS: Table = {
-    f"{owner}.{name}": taking(1, _invoke)
-    for owner in (
-        _CHAT,
-        f"{_RUNNABLES}:RunnableSequence",
-        f"{_RUNNABLES}:RunnableBindingBase",
-        "langchain_core.runnables.fallbacks:RunnableWithFallbacks",
-        "langchain_core.runnables.retry:RunnableRetry",
-        f"{_PARSERS}.base:BaseOutputParser",
-    )
-    for name in ("invoke", "ainvoke")
+MODELS: Rows = {
+    **{SubclassOf(path): _construct for path in _DATA},
+    **methods(f"{_RUNNABLES}:Runnable", "invoke ainvoke", _invoke),
+    operator.or_: taking(2, _pipe),
 }

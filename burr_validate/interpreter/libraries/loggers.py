@@ -2,7 +2,8 @@
 
 import logging
 
-from burr_validate.interpreter.libraries.table import Table, gives, gives_none
+from burr_validate.interpreter.libraries.table import gives, gives_none
+from burr_validate.interpreter.models import Rows
 from burr_validate.terms.shapes import Shape
 
 _LEVELS = "critical debug error exception info log warn warning".split()
@@ -11,7 +12,7 @@ _PRINTERS = """loguru._logger:Logger.success loguru._logger:Logger.trace pprint:
 rich.console:Console.log rich.console:Console.print rich.pretty:pprint rich:print
 traceback:print_exc _warnings:warn""".split()
 
-MODELS: Table = {
+MODELS: Rows = {
     **{f"{owner}{level}": gives_none for owner in _LOGGERS for level in _LEVELS},
     **dict.fromkeys(_PRINTERS, gives_none),
     "logging:getLogger": gives(Shape(logging.Logger)),

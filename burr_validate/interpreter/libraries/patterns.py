@@ -6,8 +6,8 @@ from typing import Any
 
 from burr_validate.interpreter import values
 from burr_validate.interpreter.libraries import pure
-from burr_validate.interpreter.libraries.table import Model, Table
 from burr_validate.interpreter.machine import Call, Interpreter
+from burr_validate.interpreter.models import Model, Rows
 from burr_validate.terms import algebra
 from burr_validate.terms.functions import PureFunction
 from burr_validate.terms.logic import choose
@@ -46,7 +46,7 @@ def _of_pattern(function: Any, text_at: int) -> Model:
 
     def model(m: Interpreter, call: Call) -> Term:
         if function not in _SEARCHES and len(call.args) == text_at + 1:
-            return pure.call(m, function, call) or lost()
+            return m.models.call(m, function, call) or lost()
         if len(call.args) == 2:
             return _searching(function)(m, call) or lost()
         return pure.apply(m, getattr(re.Pattern, function.__name__), call, None)
@@ -54,7 +54,7 @@ def _of_pattern(function: Any, text_at: int) -> Model:
     return model
 
 
-MODELS: Table = {
+MODELS: Rows = {
     **{search: _searching(search) for search in _SEARCHES},
     **{
         getattr(re.Pattern, each.__name__): _of_pattern(each, 2 if each in (re.sub, re.subn) else 1)

@@ -4,13 +4,18 @@ One mechanism serves them all: the call becomes a term, which is worked out by t
 as soon as its arguments are known.
 """
 
+import functools
+import hashlib
+import math
 from dataclasses import dataclass
-from types import BuiltinFunctionType, FunctionType, MethodDescriptorType
+from types import BuiltinFunctionType, MethodDescriptorType
 from typing import Any
 
 from burr_validate.interpreter import access, objects, opaque, values
-from burr_validate.interpreter.libraries.introspection import imported, is_class
+from burr_validate.interpreter.libraries.introspection import is_class
+from burr_validate.interpreter.libraries.table import taking
 from burr_validate.interpreter.machine import Call, Interpreter
+from burr_validate.interpreter.models import InstanceOf, Rows
 from burr_validate.terms import algebra
 from burr_validate.terms.concrete import NotConcrete, called, is_pure_method
 from burr_validate.terms.functions import PureFunction
@@ -18,11 +23,12 @@ from burr_validate.terms.immutables import is_immutable_class
 from burr_validate.terms.logic import spread
 from burr_validate.terms.term import FALSE, FREE, TRUE, Term, is_ground, live, node, symbol
 
-# Each module with the names that are pure. A `*` stands for all, and a `-` takes one out.
+# Each module with the names that are pure.
 _PURE = {
     "ast": "literal_eval",
-    "base64": "* -decode -encode -main",
-    "binascii": "*",
+    "base64": "b16decode b16encode b32decode b32encode b64decode b64encode standard_b64decode "
+    "standard_b64encode urlsafe_b64decode urlsafe_b64encode",
+    "binascii": "a2b_base64 a2b_hex b2a_base64 b2a_hex crc32 hexlify unhexlify",
     "bisect": "bisect_left bisect_right",
     "builtins": "abs ascii bin bytes chr complex divmod float format hex int max min oct ord pow "
     "range repr round sorted str sum",
@@ -33,34 +39,34 @@ _PURE = {
     "difflib": "SequenceMatcher get_close_matches ndiff unified_diff",
     "fnmatch": "filter fnmatch fnmatchcase",
     "fractions": "Fraction",
-    "hashlib": "blake2b md5 sha1 sha256 sha512",
     "heapq": "merge nlargest nsmallest",
     "html": "escape unescape",
     "ipaddress": "ip_address ip_network",
-    "itertools": "* -count -cycle -groupby -tee",
+    "itertools": "accumulate batched chain combinations combinations_with_replacement compress "
+    "dropwhile filterfalse islice pairwise permutations product repeat starmap takewhile "
+    "zip_longest",
     "json": "dumps loads",
     "keyword": "iskeyword",
-    "math": "* -comb -factorial -perm",
+    "math": " ".join(name for name in dir(math) if name not in ("comb", "factorial", "perm")),
     "operator": "abs add concat contains countOf eq floordiv ge gt le lt mod mul ne neg not_ sub "
     "truediv truth",
     "os.path": "basename commonpath commonprefix dirname isabs join normpath split splitext",
     "pathlib": "Path PurePath PurePosixPath PureWindowsPath",
     "re": "compile escape findall finditer split sub subn",
     "shlex": "join quote split",
-    "statistics": "* -NormalDist",
+    "statistics": "correlation covariance fmean geometric_mean harmonic_mean mean median "
+    "median_high median_low mode multimode pstdev pvariance quantiles stdev variance",
     "string": "capwords",
     "struct": "calcsize pack unpack",
-    "textwrap": "* -TextWrapper",
+    "textwrap": "dedent fill indent shorten wrap",
     "tomllib": "loads",
-    "unicodedata": "*",
+    "unicodedata": "category combining east_asian_width is_normalized lookup name normalize",
     "urllib.parse": "parse_qs parse_qsl quote quote_plus "
     "unquote urlencode urljoin urlparse urlsplit",
     "uuid": "UUID uuid3 uuid5",
     "zlib": "adler32 crc32",
 }
-_NAMES = {module: frozenset(names.split()) for module, names in _PURE.items()}
-# Where the callable's own module is not the public one.
-_HOMES = {"posixpath": "os.path", "ntpath": "os.path", "genericpath": "os.path"}
+_HASHES = (hashlib.blake2b, hashlib.md5, hashlib.sha1, hashlib.sha256, hashlib.sha512)
 _TEXT = frozenset(
     "ascii basename bin capwords chr dedent dirname dumps escape fill format hex indent join "
     "normalize normpath oct quote quote_plus repr shorten str sub unescape unquote urlencode "
@@ -110,35 +116,28 @@ class MethodCall(PureFunction):
         return called(getattr(type(values[0]), self.name), [*values], **keywords)
 
 
-def _home(function: Any, name: str) -> str | None:
-    """The module that lists the function as pure."""
-    own = function.__module__ if type(function.__module__) is str else ""
-    module = _HOMES.get(own) or (own if own in _NAMES else own.partition(".")[0].lstrip("_"))
-    names = _NAMES.get(module)
-    if names is None or f"-{name}" in names or not (name in names or "*" in names):
+def _unbound_method(m: Interpreter, call: Call) -> Term | None:
+    """As in `map(str.strip, lines)`."""
+    if call.callee.__objclass__ not in (str, bytes, list, dict, set):
         return None
-    return module if imported(f"{module}:{name}") is function else None
+    method = objects.BoundMethod(call.args[0], call.callee.__name__)
+    return m.invoke(live(method), call._replace(args=call.args[1:]))
 
 
-def call(m: Interpreter, function: Any, call: Call) -> Term | None:
-    """The result of a pure function or method. None for any other callable."""
-    name = function.__name__.removeprefix("openssl_")
-    if type(function) is MethodDescriptorType:  # As in `map(str.strip, lines)`.
-        if not call.args or function.__objclass__ not in (str, bytes, list, dict, set):
-            return None
-        return m.invoke(
-            live(objects.BoundMethod(call.args[0], name)), call._replace(args=call.args[1:])
-        )
-    owner = function.__self__ if type(function) is BuiltinFunctionType else None
-    if is_class(owner) and (is_immutable_class(owner) or owner in (str, bytes, int)):
-        if is_pure_method(owner, name):  # A constructor such as `date.fromisoformat`.
-            for arg in call.args[:1]:
-                values.needs_value(m, arg, call.node, f"passes it to `{name}`")
-            return apply(m, function, call, owner if owner is not str else None)
-    if not (type(function) in (FunctionType, BuiltinFunctionType) or is_class(function)):
+def _constructor(m: Interpreter, call: Call) -> Term | None:
+    """Such as `date.fromisoformat`."""
+    owner, name = call.callee.__self__, call.callee.__name__
+    if not is_class(owner) or not (is_immutable_class(owner) or owner in (str, bytes, int)):
         return None
-    if (module := _home(function, name)) is None:
+    if not is_pure_method(owner, name):
         return None
+    for arg in call.args[:1]:
+        values.needs_value(m, arg, call.node, f"passes it to `{name}`")
+    return apply(m, call.callee, call, owner if owner is not str else None)
+
+
+def _function(module: str, m: Interpreter, call: Call) -> Term:
+    function, name = call.callee, call.callee.__name__.removeprefix("openssl_")
     needed = _NEEDED.get(f"{module}:{name}", (0,))
     if function is format and call.args[1:] and algebra.truthy(call.args[1]) is TRUE:
         needed = (0,)
@@ -181,3 +180,15 @@ def apply(m: Interpreter, function: Any, call: Call, kind: type | None) -> Term:
 
         access.may_raise(m, spread(args[0], fails))
     return result
+
+
+MODELS: Rows = {
+    **{
+        f"{module}:{name}": functools.partial(_function, module)
+        for module, names in _PURE.items()
+        for name in names.split()
+    },
+    **dict.fromkeys(_HASHES, functools.partial(_function, "hashlib")),
+    InstanceOf(MethodDescriptorType): taking(1, _unbound_method),
+    InstanceOf(BuiltinFunctionType): _constructor,
+}

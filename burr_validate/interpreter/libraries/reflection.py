@@ -6,9 +6,10 @@ from typing import Any, get_args, get_origin
 
 from burr_validate.interpreter import access, objects, values
 from burr_validate.interpreter.libraries.introspection import is_class
-from burr_validate.interpreter.libraries.table import Table, gives_none, taking
+from burr_validate.interpreter.libraries.table import gives_none, taking
 from burr_validate.interpreter.libraries.typing_forms import is_form
 from burr_validate.interpreter.machine import NO_KEYWORDS, Call, Interpreter
+from burr_validate.interpreter.models import Rows
 from burr_validate.interpreter.values import content, freeze, record_of
 from burr_validate.terms import algebra
 from burr_validate.terms.functions import IsInstance, is_subclass
@@ -150,7 +151,7 @@ def _set_plainly(m: Interpreter, call: Call) -> Term:
     return access.store(m, base, name, value, call.node, "model", hooks=False)
 
 
-MODELS: Table = {
+MODELS: Rows = {
     callable: taking(1, _callable),
     delattr: taking(2, _set_attribute),
     getattr: taking(2, _getattr),

@@ -13,8 +13,6 @@ from burr_validate.interpreter.machine import Call
 from burr_validate.terms.shapes import ANY, Shape, own_attributes
 from burr_validate.terms.stand_in import StandIn
 
-AGENT = "pydantic_ai.agent:Agent"
-
 
 def parsed_shape(schema: Any) -> Shape:
     """The shape of a reply that is parsed into one of the user's classes. ANY for anything else."""
@@ -36,7 +34,7 @@ def runnable(reply: Shape) -> Shape:
     return shape
 
 
-def _agent(reply: Shape) -> Shape:
+def agent(reply: Shape) -> Shape:
     """Pydantic AI's: an agent whose runs hold the reply, or one such run."""
     run = _holding(output=reply)
     results = dict.fromkeys(("run", "run_sync"), run)
@@ -55,7 +53,7 @@ def _completion(reply: Shape) -> Shape:
 _NOT_ONE_REPLY = ("create_iterable", "create_partial", "create_with_completion")
 # By keyword, the shape of the call's result, given that of the reply.
 _BY_KEYWORD: dict[str, Callable[[Shape], Shape]] = {
-    "output_type": _agent,
+    "output_type": agent,
     "response_format": _completion,
     "text_format": lambda reply: _holding(output_parsed=reply),
 }
@@ -93,9 +91,3 @@ def stand_in_shape(stand_in: StandIn) -> Shape:
     """The same for what a library that is not installed was asked for on import."""
     made_by = own_attributes(stand_in).get("_made_by")
     return ANY if made_by is None else result_shape(*made_by)
-
-
-def agent_shape(agent: Any) -> Shape:
-    """The shape of a live Pydantic AI agent."""
-    reply = parsed_shape(own_attributes(agent).get("_output_type"))
-    return ANY if reply is ANY else _agent(reply)

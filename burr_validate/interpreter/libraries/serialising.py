@@ -6,8 +6,9 @@ from typing import Any
 
 from burr_validate.interpreter import values
 from burr_validate.interpreter.libraries import pure
-from burr_validate.interpreter.libraries.table import Table, taking
+from burr_validate.interpreter.libraries.table import taking
 from burr_validate.interpreter.machine import Call, Interpreter
+from burr_validate.interpreter.models import Rows
 from burr_validate.terms.functions import PureFunction
 from burr_validate.terms.logic import spread
 from burr_validate.terms.term import LOCAL, Term, lost, node, parts
@@ -76,7 +77,7 @@ def _deep_copy(m: Interpreter, call: Call) -> Term:
     return _deep(m, call.args[0], 0) if call.args[0].flags & LOCAL else _copy(m, call)
 
 
-MODELS: Table = {
+MODELS: Rows = {
     copy.copy: taking(1, _copy),
     copy.deepcopy: taking(1, _deep_copy),
     json.dumps: taking(1, _dumps),

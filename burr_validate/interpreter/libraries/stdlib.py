@@ -15,11 +15,12 @@ import typing
 from burr_validate.interpreter import access, opaque, values
 from burr_validate.interpreter.iteration import as_list, concatenate, exact_items
 from burr_validate.interpreter.libraries import containers, formats
-from burr_validate.interpreter.libraries.table import Table, gives, source, taking
+from burr_validate.interpreter.libraries.table import gives, source, taking
 from burr_validate.interpreter.machine import NO_KEYWORDS, Call, Interpreter
+from burr_validate.interpreter.models import InstanceOf, Rows
 from burr_validate.interpreter.objects import Partial
 from burr_validate.terms.shapes import Shape
-from burr_validate.terms.term import ABSENT, NONE, TRUE, Term, live, lost, sequence
+from burr_validate.terms.term import ABSENT, NONE, TRUE, Term, lift, live, lost, sequence
 
 _NamedTuple = collections.namedtuple("_NamedTuple", ())  # All named tuples share its code.
 
@@ -53,13 +54,14 @@ def _itemgetter(m: Interpreter, call: Call) -> Term | None:
     return live(operator.itemgetter(*(each.tag for each in call.args))) if is_known else None
 
 
-def items_of(m: Interpreter, names: list[Term], call: Call) -> Term:
-    """What an `itemgetter` of these names gives."""
+def _items_of(m: Interpreter, call: Call) -> Term:
+    """What an `itemgetter` gives."""
+    names = map(lift, call.callee.__reduce__()[1])
     items = [access.get_item(m, call.args[-1], name, call.node) for name in names]
     return items[0] if len(items) == 1 else sequence("tuple", tuple(items))
 
 
-def leave(m: Interpreter, call: Call) -> Term | None:
+def _leave(m: Interpreter, call: Call) -> Term | None:
     m.throw(SystemExit, TRUE)
     m.fail()
     return None
@@ -103,7 +105,7 @@ def _item_store(m: Interpreter, call: Call) -> Term:
     return access.store(m, call.args[0], call.args[1], value, call.node, "dict")
 
 
-MODELS: Table = {
+MODELS: Rows = {
     collections.abc.Mapping.get: taking(2, _environ_get),
     collections.OrderedDict: containers.as_dict,
     collections.defaultdict: _default_dict,
@@ -118,6 +120,7 @@ MODELS: Table = {
     operator.delitem: taking(2, _item_store),
     operator.getitem: taking(2, lambda m, c: access.get_item(m, c.args[0], c.args[1], c.node)),
     operator.itemgetter: taking(1, _itemgetter),
+    InstanceOf(operator.itemgetter): taking(1, _items_of),
     operator.setitem: taking(3, _item_store),
     os.getenv: lambda m, call: opaque.environment(call),
     string.Template: taking(
@@ -126,8 +129,9 @@ MODELS: Table = {
     string.Template.substitute: taking(1, _template),
     string.Template.safe_substitute: gives(Shape(str)),
     types.MappingProxyType: taking(1, lambda m, call: call.args[0]),
-    sys.exit: leave,
-    typing.assert_never: leave,
+    InstanceOf("_sitebuiltins:Quitter"): _leave,
+    sys.exit: _leave,
+    typing.assert_never: _leave,
     typing.cast: taking(2, lambda m, call: call.args[1]),
     _NamedTuple._asdict: taking(1, containers.as_dict),
     _NamedTuple._replace: taking(1, _replace),

@@ -1,18 +1,11 @@
-"""How a library's file lists what it models."""
-
-from collections.abc import Callable, Mapping
-from typing import Any
+"""The small models, and the helpers, that the files of all libraries share."""
 
 from burr_validate.interpreter.machine import Call, Interpreter
+from burr_validate.interpreter.models import Model
 from burr_validate.terms.shapes import Shape
 from burr_validate.terms.symbols import Origin, Source
 from burr_validate.terms.term import NONE, Term
 from burr_validate.terms.unknowns import unknown
-
-# Gives the result of a call, or None to leave it unread. A method gets its receiver first.
-Model = Callable[[Interpreter, Call], Term | None]
-# A key is the callable itself, or `module:name` for one in a module that we do not import.
-Table = Mapping[Any, Model]
 
 
 def source(m: Interpreter, call: Call) -> Source | None:

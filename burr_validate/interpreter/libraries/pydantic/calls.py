@@ -8,8 +8,9 @@ from burr_validate.interpreter.libraries.pydantic.classes import (
     is_root_model,
     model_fields,
 )
-from burr_validate.interpreter.libraries.table import Table, source
+from burr_validate.interpreter.libraries.table import source
 from burr_validate.interpreter.machine import NO_KEYWORDS, Call, Interpreter
+from burr_validate.interpreter.models import Rows
 from burr_validate.interpreter.records import Record
 from burr_validate.terms import algebra
 from burr_validate.terms.functions import PureFunction
@@ -142,7 +143,7 @@ def _as_json(m: Interpreter, call: Call) -> Term:
     return unknown(FILLED_TEXT)
 
 
-MODELS: Table = {
+MODELS: Rows = {
     f"{MODEL}.{name}": model
     for names, model in (
         ("model_validate model_validate_json parse_obj parse_raw", _validate),

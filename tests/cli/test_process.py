@@ -18,7 +18,7 @@ def git(folder, *arguments):
 
 
 def test_the_hook_under_the_real_pre_commit(project, tmp_path):
-    """The installed command stands for the hook's own environment, which CI builds for real."""
+    """The app needs a library that burr-validate itself does not bring."""
     (hooks := tmp_path / "hooks").mkdir()
     shutil.copy(HOOKS, hooks)
     for arguments in (["init"], ["add", "."], ["commit", "-m", "Add the hook"]):
@@ -27,13 +27,13 @@ def test_the_hook_under_the_real_pre_commit(project, tmp_path):
         repos:
           - repo: {hooks}
             rev: {git(hooks, "rev-parse", "HEAD").strip()}
-            hooks: [{{id: burr-validate, language: system}}]
+            hooks: [{{id: burr-validate}}]
     """
     path = os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])
     git(project.folder, "init")
 
     def commit_hook(app):
-        project.write({".pre-commit-config.yaml": config, "app.py": f"import absent_sdk\n{app}"})
+        project.write({".pre-commit-config.yaml": config, "app.py": f"import networkx\n{app}"})
         git(project.folder, "add", ".")
         command = [sys.executable, "-m", "pre_commit", "run"]
         environment = {**os.environ, "PATH": path, "PRE_COMMIT_HOME": str(tmp_path / "cache")}

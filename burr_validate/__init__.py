@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from burr_validate.api.builder import ApplicationBuilder, Graph, GraphBuilder, install
     from burr_validate.api.checking import check
-    from burr_validate.diagnostics.report import GraphValidationError, Problem, Report
+    from burr_validate.api.report import GraphValidationError, Problem, Report
     from burr_validate.guarding.entry import guard
     from burr_validate.guarding.violation import StateViolation
 
@@ -31,9 +31,9 @@ _HOMES = {
     "ApplicationBuilder": "api.builder",
     "Graph": "api.builder",
     "GraphBuilder": "api.builder",
-    "GraphValidationError": "diagnostics.report",
-    "Problem": "diagnostics.report",
-    "Report": "diagnostics.report",
+    "GraphValidationError": "api.report",
+    "Problem": "api.report",
+    "Report": "api.report",
     "StateViolation": "guarding.violation",
     "check": "api.checking",
     "guard": "guarding.entry",

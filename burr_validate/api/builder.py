@@ -21,8 +21,9 @@ from burr.core.action import Action
 from burr.core.application import Application
 from burr.core.typing import TypingSystem
 
+from burr_validate.api.report import GraphValidationError, Problem, Unchecked, problem_of
 from burr_validate.config.options import BuildOptions, names, normalised
-from burr_validate.diagnostics.report import GraphValidationError, GraphView, Problem, Unchecked
+from burr_validate.diagnostics.graph import GraphView
 from burr_validate.frameworks.burr import setup
 from burr_validate.rules.support.declarations import unset_keys
 
@@ -122,13 +123,13 @@ def _before_build(builder: Any, validate: object) -> None:
     if validate is True:
         declared = setup.declarations(setup.finished_graph(builder))
         if problems := unset_keys(declared, setup.initial_state(builder)):
-            raise GraphValidationError(problems)
+            raise GraphValidationError(map(problem_of, problems))
     elif isinstance(validate, str) and validate == "deep":
         from burr_validate.api.checking import check
 
         setup.finished_graph(builder)
         report = check(builder)
-        _log_once(report._view, tuple(report.problems), tuple(report.unchecked))
+        _log_once(report._origin.graph, tuple(report.problems), tuple(report.unchecked))
         report.raise_for_errors()
     elif validate is not False:
         raise ValueError(f'validate must be False, True or "deep", not {validate!r}')

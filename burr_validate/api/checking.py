@@ -2,8 +2,9 @@
 
 from typing import Unpack
 
+from burr_validate.api.report import Report, report_of
 from burr_validate.config.options import Options
-from burr_validate.diagnostics.report import Report
+from burr_validate.diagnostics.diagnostic import FOREIGN
 from burr_validate.engine.checking import check_app
 
 
@@ -13,7 +14,8 @@ def check(target: object, **options: Unpack[Options]) -> Report:
     None means "not known", which is not the same as empty. An option that is given here replaces
     the same option of `with_validation`, except that `ignore` and `severity` add up.
     """
-    report = check_app(target, options).report
-    if report._coverage.mismatch:
-        raise ValueError(report._coverage.mismatch)
-    return report
+    app, _ = check_app(target, options)
+    for each in app.notes:
+        if each.code == FOREIGN:
+            raise ValueError(each.subject)
+    return report_of(app)

@@ -12,6 +12,7 @@ from burr_validate.callers.ordering import SeenCall, in_order
 from burr_validate.callers.reading import CallReader
 from burr_validate.callers.sites import CallSite, SiteFinder
 from burr_validate.callers.ties import LoadedApp, Tie, ties_of
+from burr_validate.diagnostics.diagnostic import note
 from burr_validate.diagnostics.plain import short_path
 from burr_validate.diagnostics.span import Span, file_and_cell
 from burr_validate.engine.entries import call_print, state_print
@@ -22,7 +23,11 @@ from burr_validate.project.imports import ImportGraph
 from burr_validate.project.resolver import Resolver
 from burr_validate.terms.term import NONE, symbol
 
-_TOO_MUCH = "There is too much code near this app to read it all, so some calls are not judged."
+_TOO_MUCH = note(
+    "too-much-code",
+    "There is too much code near this app to read it all, so some calls are not judged.",
+)
+_DOUBTFUL = "The call at {names} may run another app, so it is not judged."
 _TAG = "@tag:"
 _SETS = r"(?<!\bself)\.{0}\s*=[^=]|setattr\([^)]*\b{0}\b"  # An attribute of another object.
 
@@ -211,9 +216,7 @@ def _doubt(call: SeenCall, sure: Sequence[SeenCall]) -> SeenCall:
         doubt = replace(doubt, halt_before=entry.halt_before, halt_after=entry.halt_after)
     elif call.site and (call.site.apps or sure):
         place = f"{short_path(entry.location.file)}:{entry.location.line}"
-        doubt = replace(
-            doubt, notes=[f"The call at {place} may run another app, so it is not judged."]
-        )
+        doubt = replace(doubt, notes=[note("doubtful-call", _DOUBTFUL, [place])])
     return SeenCall(doubt, None)
 
 

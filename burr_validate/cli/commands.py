@@ -3,7 +3,6 @@
 import argparse
 import sys
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -11,6 +10,7 @@ from pathlib import Path
 from burr_validate.cli.running import flags_of, one_app, results_of
 from burr_validate.config.options import Draft
 from burr_validate.config.settings import FAIL_ON, Settings, load_settings, rule_faults
+from burr_validate.diagnostics.diagnostic import note
 from burr_validate.diagnostics.plain import counted, printable
 from burr_validate.diagnostics.results import Results
 from burr_validate.support.errors import UsageError
@@ -61,7 +61,8 @@ def _baseline_step(
 
     def write(results: Results) -> Results:
         if results.failures and not results.apps and path.exists():
-            return replace(results, notes=["No app was checked, so the baseline stays as it was."])
+            text = "No app was checked, so the baseline stays as it was."
+            return results.noting(note("baseline", text))
         baseline.save_baseline(new := baseline.renewed(old, results, reach), path)
         return baseline.without_baseline(results, new, path, reach)
 
@@ -69,7 +70,7 @@ def _baseline_step(
 
 
 def _with_offer(results: Results, arguments: argparse.Namespace) -> Results:
-    repairs = [repair for problem in results.problems if (repair := problem._evidence.repair)]
+    repairs = [repair for problem in results.problems if (repair := problem.repair)]
     safe = sum(repair.is_safe for repair in repairs)
     offers = [
         f"`{flags}` would mend {counted(count, 'problem')}."
@@ -79,14 +80,14 @@ def _with_offer(results: Results, arguments: argparse.Namespace) -> Results:
         )
         if count and not is_given
     ]
-    return replace(results, notes=[*results.notes, *offers])
+    return results.noting(*(note("fixable", offer) for offer in offers))
 
 
 def _exit_code(results: Results, fail_on: str) -> int:
     if results.failures:
         return 2
-    found: set[str] = {problem.severity for problem in results.problems}
-    found.update("unchecked" for app in results.apps if app.report.unchecked)
+    found: set[str] = {problem.kind for problem in results.problems}
+    found.update("unchecked" for app in results.apps if app.unchecked)
     return int(not found.isdisjoint(FAIL_ON[: FAIL_ON.index(fail_on) + 1]))
 
 
@@ -94,7 +95,7 @@ def draw(arguments: argparse.Namespace) -> int:
     writer = "burr_validate.output.picture"
     app = one_app(results_of(arguments, load_settings(Path.cwd()), flags_of(arguments), writer))
     try:
-        import_module(writer).save(app.report, arguments.output)
+        import_module(writer).save(app, arguments.output)
     except (ValueError, OSError) as error:
         raise UsageError(str(error)) from None
     print(printable(f"Drew {app.target} in {arguments.output}."))
@@ -107,7 +108,7 @@ def snapshot(arguments: argparse.Namespace) -> int:
     results = results_of(
         arguments, load_settings(Path.cwd()), flags, "burr_validate.diagnostics.plain"
     )
-    print(one_app(results).report._view.snapshot)
+    print(one_app(results).document)
     return 0
 
 

@@ -20,7 +20,7 @@ def contract(arguments: argparse.Namespace) -> int:
     app = one_app(results_of(arguments, load_settings(Path.cwd()), flags, "json"))
     place = app.target.rpartition(":")[0]
     name = Path(place).stem if has_py_suffix(place) else place.rpartition(".")[2]
-    drafted = {**json.loads(app.report._view.draft), "name": name or "workflow"}
+    drafted = {**json.loads(app.document), "name": name or "workflow"}
     print(json.dumps(drafted, indent=2))
     for action, gate in drafted.get("gates", {}).items():
         if "durable" in gate:

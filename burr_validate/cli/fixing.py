@@ -2,11 +2,10 @@
 
 import sys
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from pathlib import Path
 
+from burr_validate.diagnostics.diagnostic import Diagnostic, note
 from burr_validate.diagnostics.plain import counted, printable
-from burr_validate.diagnostics.report import Problem
 from burr_validate.diagnostics.results import Results
 from burr_validate.fixes.applying import NotFixed, Rewrite, by_file, rewrite_of
 from burr_validate.project.layout import project_root, shown
@@ -46,8 +45,8 @@ class Fixer:
             results = check_again() if harmful else after
         mended = sum(len(set(map(_mark, each.problems))) for each in done)
         files = counted(len({each.path for each in done}), "file")
-        note = f"Fixed {counted(mended, 'problem')} in {files}." if done else "Nothing was fixed."
-        return replace(results, notes=[*results.notes, note, *self._reasons()])
+        text = f"Fixed {counted(mended, 'problem')} in {files}." if done else "Nothing was fixed."
+        return results.noting(*(note("fixed", each) for each in (text, *self._reasons())))
 
     def show_diff(self, results: Results) -> bool:
         """Whether there is anything to show. Only for a terminal are controls spelt out."""
@@ -94,5 +93,5 @@ class Fixer:
         return [f"{shown(path)} was not fixed: {why}." for path, why in self._left.items()]
 
 
-def _mark(problem: Problem) -> tuple[object, ...]:
-    return problem.rule, problem.action, problem.keys, problem.location and problem.location.file
+def _mark(problem: Diagnostic) -> tuple[object, ...]:
+    return problem.code, problem.action, problem.keys, problem.span and problem.span.file

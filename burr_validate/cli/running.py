@@ -9,7 +9,9 @@ from typing import Any
 
 from burr_validate.config.options import OPTIONS, anchored
 from burr_validate.config.settings import Settings, rule_faults
-from burr_validate.diagnostics.results import AppResult, Failure, Results
+from burr_validate.diagnostics.diagnostic import COMPARED, FOREIGN
+from burr_validate.diagnostics.results import Failure, Results
+from burr_validate.diagnostics.summary import AppSummary
 from burr_validate.project.layout import shown
 from burr_validate.support.errors import UsageError
 from burr_validate.support.progress import left_to_children, progress
@@ -85,19 +87,19 @@ def results_of(
 
 def _with_mismatch(results: Results) -> Results:
     """In a project with several apps, a store or a snapshot need fit only one."""
-    compared = [app for app in results.apps if app.report._coverage.mismatch is not None]
-    if not compared or not all(app.report._coverage.mismatch for app in compared):
+    foreign = [(app, each) for app in results.apps for each in app.notes if each.code == FOREIGN]
+    if not foreign or any(each.code == COMPARED for app in results.apps for each in app.notes):
         return results
-    hint = "give the store or snapshot of this app"
-    failure = Failure(compared[0].target, str(compared[0].report._coverage.mismatch), hint)
+    app, first = foreign[0]
+    failure = Failure(app.target, first.subject, "give the store or snapshot of this app")
     return replace(results, failures=[*results.failures, failure])
 
 
-def one_app(results: Results) -> AppResult:
+def one_app(results: Results) -> AppSummary:
     if results.failures:
         raise UsageError(*(f"{f.target}: {f.cause}; try: {f.hint}" for f in results.failures))
     if not results.apps:
-        raise UsageError(*results.notes)
+        raise UsageError(*(each.text for each in results.notes))
     if len(results.apps) > 1:
         names = ", ".join(app.target for app in results.apps)
         raise UsageError(f"the target has {len(results.apps)} apps; name one of them: {names}")

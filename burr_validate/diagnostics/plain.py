@@ -2,11 +2,12 @@
 
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
-from burr_validate.diagnostics.report import Hop, Problem, Report, Unchecked
+from burr_validate.diagnostics.diagnostic import Diagnostic, Hop
 from burr_validate.diagnostics.results import Results
-from burr_validate.diagnostics.span import Location
+from burr_validate.diagnostics.span import Span
+from burr_validate.diagnostics.summary import AppSummary
 
 # A longer path is shown by its two ends.
 _LONGEST_PATH = 24
@@ -31,7 +32,7 @@ def short_path(file: str) -> str:
     return file.removeprefix(inside)
 
 
-def place_text(location: Location) -> str:
+def place_text(location: Span) -> str:
     file = _kernel_cell(location.file) or short_path(location.file)
     return printable(f"{file}:{location.line}:{location.column}")
 
@@ -57,21 +58,16 @@ def path_text(hops: Sequence[Hop]) -> str:
     return printable(" ".join(parts))
 
 
-def hops_of(problem: Problem) -> Sequence[Hop]:
-    """The problem's path, with its conditions and places where they are known."""
-    return problem._evidence.hops or [Hop(action) for action in problem.path]
-
-
-def details(problem: Problem) -> list[tuple[str, str]]:
+def details(problem: Diagnostic) -> list[tuple[str, str]]:
     """The labelled lines under a problem's first line."""
-    path = path_text(hops_of(problem))
-    lines = [("path", path), ("note", problem._evidence.note), ("fix", problem.fix)]
+    path = path_text(problem.hops)
+    lines = [("path", path), ("note", problem.note), ("fix", problem.fix)]
     return [(label, printable(text)) for label, text in lines if text]
 
 
-def problem_text(problem: Problem) -> str:
-    place = f"{place_text(problem.location)}: " if problem.location else ""
-    first = f"{place}{problem.severity}[{problem.rule}] {printable(problem.message)}"
+def problem_text(problem: Diagnostic) -> str:
+    place = f"{place_text(problem.span)}: " if problem.span else ""
+    first = f"{place}{problem.kind}[{problem.code}] {printable(problem.text)}"
     return "\n".join([first, *(f"  {label}: {text}" for label, text in details(problem))])
 
 
@@ -79,49 +75,49 @@ def counted(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"
 
 
-def tally_text(problems: Sequence[Problem], unchecked: int) -> str:
-    errors = sum(problem.severity == "error" for problem in problems)
+def tally_text(problems: Sequence[Diagnostic], unchecked: int) -> str:
+    errors = sum(problem.kind == "error" for problem in problems)
     found = f"{counted(errors, 'error')}, {counted(len(problems) - errors, 'warning')}"
     return (found if problems else "No problems") + (f", {unchecked} unchecked" * bool(unchecked))
 
 
-def gap_text(gap: Unchecked) -> str:
-    place = f" ({place_text(gap.location)})" if gap.location else ""
+def gap_text(gap: Diagnostic) -> str:
+    place = f" ({place_text(gap.span)})" if gap.span else ""
     fix = f"; to have it checked, {gap.fix}" if gap.fix else ""
-    return printable(f"`{gap.action}`: {gap.reason}{fix}") + place
+    return printable(f"`{gap.action}`: {gap.text}{fix}") + place
 
 
-def remarks(report: Report) -> list[tuple[str, str]]:
+def remarks(app: AppSummary) -> list[tuple[str, str]]:
     """The labelled lines that are no problems: what went unchecked, and the notes."""
     return [
-        *(("unchecked", gap_text(gap)) for gap in report.unchecked),
-        *(("note", printable(note)) for note in report.notes),
+        *(("unchecked", gap_text(gap)) for gap in app.unchecked),
+        *(("note", printable(note.text)) for note in app.notes),
     ]
 
 
 def summary_text(results: Results) -> str:
     """The last line of a run. It never reads as a pass when something could not be checked."""
-    unchecked = sum(len(app.report.unchecked) for app in results.apps)
+    unchecked = sum(len(app.unchecked) for app in results.apps)
     tally = tally_text(results.problems, unchecked).lower()
     checked = f"Checked {counted(len(results.apps), 'app')}: {tally}."
     failed = f" {counted(len(results.failures), 'target')} could not be checked."
     return (checked if results.apps else "No app was checked.") + failed * bool(results.failures)
 
 
-def report_text(report: Report) -> str:
+def report_text(app: AppSummary) -> str:
     return "\n".join(
         [
-            *map(problem_text, report.problems),
-            *(f"{label}: {text}" for label, text in remarks(report)),
-            tally_text(report.problems, len(report.unchecked)) + ".",
+            *map(problem_text, app.problems),
+            *(f"{label}: {text}" for label, text in remarks(app)),
+            tally_text(app.problems, len(app.unchecked)) + ".",
         ]
     )
 
 
-def refusal_text(problems: Sequence[Problem]) -> str:
+def refusal_text(problems: Iterable[Diagnostic]) -> str:
     """Problems found on declarations alone have no place or path: one sentence each says it all."""
     entries = [
-        problem_text(problem) if problem.location or problem.path else printable(problem.message)
+        problem_text(problem) if problem.span or problem.path else printable(problem.text)
         for problem in problems
     ]
     return "\n  - ".join(["Graph validation failed:", *(e.replace("\n", "\n  ") for e in entries)])

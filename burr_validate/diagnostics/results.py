@@ -1,16 +1,9 @@
 """What one run of the command found: the input of every format."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from burr_validate.diagnostics.report import Problem, Report
-
-
-@dataclass(frozen=True)
-class AppResult:
-    """An app, by the name that the user would give it, and its report."""
-
-    target: str
-    report: Report
+from burr_validate.diagnostics.diagnostic import Diagnostic
+from burr_validate.diagnostics.summary import AppSummary
 
 
 @dataclass(frozen=True)
@@ -24,12 +17,15 @@ class Failure:
 
 @dataclass(frozen=True)
 class Results:
-    apps: list[AppResult] = field(default_factory=list)
+    apps: list[AppSummary] = field(default_factory=list)
     failures: list[Failure] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)  # Those that belong to no app.
+    notes: list[Diagnostic] = field(default_factory=list)  # Those that belong to no app.
     # Taken before any problem is left out, since a problem's like may be among those.
-    fingerprints: dict[Problem, str] = field(default_factory=dict)
+    fingerprints: dict[Diagnostic, str] = field(default_factory=dict)
 
     @property
-    def problems(self) -> list[Problem]:
-        return [problem for app in self.apps for problem in app.report.problems]
+    def problems(self) -> list[Diagnostic]:
+        return [problem for app in self.apps for problem in app.problems]
+
+    def noting(self, *notes: Diagnostic) -> "Results":
+        return replace(self, notes=[*self.notes, *notes])

@@ -1,125 +1,156 @@
-"""Examines a live graph, and gathers the report."""
+"""Turns a live graph into its summary."""
 
 import contextlib
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
+from burr_validate.analysis.facts import Facts
 from burr_validate.config.options import Draft, File, Options, layered, normalised
-from burr_validate.diagnostics.report import Coverage, Hop, Report
+from burr_validate.diagnostics.diagnostic import FOREIGN, Diagnostic, Hop, of_kind
+from burr_validate.diagnostics.graph import GraphView
 from burr_validate.diagnostics.span import Span
-from burr_validate.engine.entries import entries_of
-from burr_validate.engine.examining import Examination, examine
+from burr_validate.diagnostics.summary import AppSummary, Coverage
+from burr_validate.engine.entries import entries_of, samples_of, united
 from burr_validate.engine.graph_view import graph_view
 from burr_validate.engine.locating import Locator, users_frame
 from burr_validate.engine.suppression import Suppressions
 from burr_validate.fixes.planning import with_repairs
-from burr_validate.frameworks.protocol import Framework
+from burr_validate.frameworks.protocol import Framework, Reader
 from burr_validate.frameworks.registry import framework_of
+from burr_validate.model.contract import Contract
 from burr_validate.model.entry import Does, Entry
 from burr_validate.project.files import Sources
-from burr_validate.rules.support.running import Findings
-
-
-class Verdict(NamedTuple):
-    report: Report
-    sub_graphs: list[object]  # The live graphs that were checked as part of the app.
+from burr_validate.rules.support.running import run_rules
 
 
 def check_app(
     target: object, given: Options, calls: Sequence[Entry] = (), home: Span | None = None
-) -> Verdict:
-    """Checks the app for the calls that were seen to run it. `home` is where it was built."""
+) -> tuple[AppSummary, list[object]]:
+    """The app's summary, and the live sub-graphs that were checked as part of it.
+
+    `calls` are those that were seen to run it, and `home` is where it was built.
+    """
     began = time.process_time()
     given = normalised(given)
     framework = framework_of(target)
-    reader = framework.reader
-    options = layered(normalised(reader.stored_options(target)), given)
-    contract = None
-    path: File | Draft = options.get("contract")
-    if path is not None and path is not Draft.WANTED:
-        from burr_validate.contracts.loading import load_contract
-
-        contract = load_contract(path)
+    options = layered(normalised(framework.reader.stored_options(target)), given)
+    contract = _contract(options)
     entries = entries_of(options, calls)
     with contextlib.closing(Sources()) as sources:
-        examined = examine(reader, target, entries, contract, sources)
-        deploy = _deploy(framework, target, examined, sources, options)
-        report = _report(deploy.examined, sources, options, home or users_frame())
-        report = replace(report, _view=report._view._replace(snapshot=deploy.snapshot))
-        if path is Draft.WANTED:
+        graphs, found = _judged(framework.reader, target, entries, contract, sources)
+        found, document = _with_saved_runs(framework, target, graphs[0], found, sources, options)
+        view = graph_view(graphs)
+        found = _shown(found, graphs, view, sources, options, home or users_frame())
+        if _wants_draft(options.get("contract")):
             from burr_validate.contracts.drafting import draft
 
-            report = replace(
-                report, _view=report._view._replace(draft=draft(examined.graph_tree[0]))
-            )
-    steps = (step for facts in examined.graph_tree for step in facts.workflow.steps.values())
+            document = draft(graphs[0])
+    steps = (step for facts in graphs for step in facts.workflow.steps.values())
     coverage = Coverage(
-        framework.name,
         tuple({step.name: Hop(step.name, "", step.location) for step in steps}.values()),
         tuple(_calls(entries)),
         time.process_time() - began,
-        mismatch=deploy.mismatch,
     )
-    sub_graphs = [facts.workflow.origin for facts in examined.graph_tree[1:]]
-    return Verdict(replace(report, _coverage=coverage), sub_graphs)
+    summary = AppSummary(
+        framework=framework.name,
+        diagnostics=tuple(found),
+        coverage=coverage,
+        graph=view,
+        document=document,
+    )
+    return summary, [facts.workflow.origin for facts in graphs[1:]]
 
 
-class _Deploy(NamedTuple):
-    examined: Examination
-    mismatch: str | None = None
-    snapshot: str = ""
+def _wants_draft(path: File | Draft) -> bool:
+    return path is Draft.WANTED
 
 
-def _deploy(
-    framework: Framework, target: object, examined: Examination, sources: Sources, options: Options
-) -> _Deploy:
-    """Adds what the runs of an earlier version would meet."""
+def _contract(options: Options) -> Contract | None:
+    path = options.get("contract")
+    if path is None or _wants_draft(path):
+        return None
+    from burr_validate.contracts.loading import load_contract
+
+    return load_contract(path)
+
+
+def _judged(
+    reader: Reader,
+    target: object,
+    entries: Sequence[Entry],
+    contract: Contract | None,
+    sources: Sources,
+) -> tuple[list[Facts], list[Diagnostic]]:
+    """Reads the graph once, and runs the rules for its entries united and for each start.
+
+    The facts are those of all entries united: the graph's, then its sub-graphs'.
+    """
+    whole = united(entries)
+    workflow = reader.read(target, whole, sources)
+    graphs = list(Facts(workflow, contract).graph_tree())
+    samples = [reader.enter(workflow, target, each, sources) for each in samples_of(whole)]
+    others = [facts for each in samples for facts in Facts(each).graph_tree()]
+    return graphs, run_rules([*graphs, *others])
+
+
+def _with_saved_runs(
+    framework: Framework,
+    target: object,
+    facts: Facts,
+    found: list[Diagnostic],
+    sources: Sources,
+    options: Options,
+) -> tuple[list[Diagnostic], str]:
+    """Adds what the runs of an earlier version would meet, or makes the snapshot asked for."""
     saved = None if (given := options.get("saved")) == "" else given
-    against: File | Draft = options.get("against") or None
+    against = options.get("against") or None
     if saved is None and against is None:
-        return _Deploy(examined)
+        return found, ""
     from burr_validate.frameworks.databases import ForeignStore
     from burr_validate.saved.checking import DeployCheck
 
-    deploy = DeployCheck(
-        framework, target, examined.graph_tree[0], examined.findings.problems, sources
-    )
-    if against is Draft.WANTED:
-        return _Deploy(examined, snapshot=deploy.snapshot())
-    parts, mismatch = [examined.findings], ""
+    deploy = DeployCheck(framework, target, facts, of_kind(found, "error", "warning"), sources)
+    if _wants_draft(against):
+        return found, deploy.snapshot()
     try:
-        parts += [] if saved is None else [deploy.with_store(saved)]
-        parts += [] if against is None else [deploy.against(against)]
+        found = found + ([] if saved is None else deploy.with_store(saved))
+        found = found + ([] if against is None else deploy.against(against))
     except ForeignStore as error:
-        mismatch = str(error)
-        parts.append(Findings([], [], [], [f"Saved runs were not checked: {mismatch}."]))
-    findings = Findings._make(sum(lists, []) for lists in zip(*parts))
-    findings = findings._replace(problems=list(filter(deploy.still_stands, findings.problems)))
-    return _Deploy(examined._replace(findings=findings), mismatch)
+        message = f"Saved runs were not checked: {error}."
+        found = [*found, Diagnostic(FOREIGN, "note", message, subject=str(error))]
+    return list(filter(deploy.still_stands, found)), ""
 
 
-def _report(examined: Examination, sources: Sources, options: Options, home: Span | None) -> Report:
-    problems, unproved, unread, notes = examined.findings
+def _shown(
+    found: Sequence[Diagnostic],
+    graphs: Sequence[Facts],
+    view: GraphView,
+    sources: Sources,
+    options: Options,
+    home: Span | None,
+) -> list[Diagnostic]:
+    """Each in its place, at the user's level for its rule, and with the edits that mend it."""
     levels = {**(options.get("severity") or {})}
     levels.update(dict.fromkeys(options.get("ignore") or (), "off"))
-    locator = Locator(examined.graph_tree, sources, home)
-    problems = [locator.placed(problem) for problem in problems]
+    locator = Locator(graphs, sources, home)
+    placed = [locator.placed(each) for each in found if each.is_problem]
     suppressions = Suppressions(sources.loaded())
-    shown = [
-        replace(problem, severity=level)
-        for problem in problems
+    problems = [
+        replace(problem, kind=level)
+        for problem in placed
         if not suppressions.covers(problem)
-        and (level := levels.get(problem.rule, problem.severity)) != "off"
+        and (level := levels.get(problem.code, problem.kind)) != "off"
     ]
-    view = graph_view(examined.graph_tree)
     order = {name: index for index, name in enumerate(view.actions)}
-    shown.sort(key=lambda problem: order.get(problem.action, -1))
-    shown = with_repairs(shown, examined.graph_tree, sources)
-    gaps = [*unread, *(each.entry for each in unproved if levels.get(each.rule) != "off")]
-    gaps = list(dict.fromkeys(map(locator.placed_gap, gaps)))
-    return Report(shown, gaps, [*notes, *suppressions.unused()], view)
+    problems.sort(key=lambda problem: order.get(problem.action, -1))
+    gaps = (locator.placed(e) for e in of_kind(found, "unchecked") if levels.get(e.code) != "off")
+    return [
+        *with_repairs(problems, graphs, sources),
+        *{(gap.action, gap.message, gap.span and gap.span.start): gap for gap in gaps}.values(),
+        *of_kind(found, "note", "detail"),
+        *suppressions.unused(),
+    ]
 
 
 def _calls(entries: Sequence[Entry]) -> Iterator[tuple[Span, bool]]:

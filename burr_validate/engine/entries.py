@@ -5,11 +5,15 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from burr_validate.config.options import Options, names_of
+from burr_validate.diagnostics.diagnostic import Diagnostic, note
 from burr_validate.model.entry import Does, Entry
 from burr_validate.terms.term import NONE, Term, is_ground, symbol
 
 MOST_SAMPLES = 12  # Starting states that are judged one by one.
-_LEFT_OUT = f"Its callers start it in over {MOST_SAMPLES} ways. The later ones were not judged."
+_LEFT_OUT = note(
+    "too-many-starts",
+    f"Its callers start it in over {MOST_SAMPLES} ways. The later ones were not judged.",
+)
 
 
 def entries_of(options: Options, calls: Sequence[Entry] = ()) -> list[Entry]:
@@ -76,7 +80,7 @@ def united(entries: Sequence[Entry]) -> Entry:
         chooses_steps=any(entry.chooses_steps for entry in entries),
         brings_store=any(entry.brings_store for entry in stated),
         calls=entries,
-        notes=_all_of([*(entry.notes for entry in entries), _unknowns(entries)]),
+        notes=[*(each for entry in entries for each in entry.notes), *_unknowns(entries)],
     )
     if any(entry.state is not None for entry in stated):
         whole = replace(whole, state={name: symbol() for name in _all_of(e.state for e in entries)})
@@ -96,7 +100,7 @@ def united(entries: Sequence[Entry]) -> Entry:
     return whole
 
 
-def _unknowns(calls: Sequence[Entry]) -> Iterator[str]:
+def _unknowns(calls: Sequence[Entry]) -> Iterator[Diagnostic]:
     for call in calls:
         if call.is_open and call.location and call.method:
             what, option = "inputs", "inputs"
@@ -105,10 +109,11 @@ def _unknowns(calls: Sequence[Entry]) -> Iterator[str]:
             elif call.method.does is Does.RUN and not call.halts_known:
                 what, option = "halts", "halt_after"
             place = f"{os.path.basename(call.location.file)}:{call.location.line}"
-            yield (
-                f"The {what} that `{call.method.name}` is given at {place} are not known, so that "
-                f"call is not judged. Give `{option}` to name them."
+            message = (
+                f"The {what} that `{call.method.name}` is given at {{names}} are not known, so "
+                "that call is not judged. Give {option} to name them."
             )
+            yield note("open-call", message, [place], option=option)
 
 
 def samples_of(whole: Entry) -> list[Entry]:

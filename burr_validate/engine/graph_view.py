@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from burr_validate.analysis.facts import Facts
-from burr_validate.diagnostics.report import Arrow, GraphView
+from burr_validate.diagnostics.graph import Arrow, GraphView
 
 
 def graph_view(family: Sequence[Facts]) -> GraphView:

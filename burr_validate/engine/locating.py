@@ -13,12 +13,12 @@ from functools import cached_property
 from types import FrameType
 
 from burr_validate.analysis.facts import Facts
-from burr_validate.diagnostics.report import Problem, Unchecked
+from burr_validate.diagnostics.diagnostic import Diagnostic
 from burr_validate.diagnostics.span import Span
 from burr_validate.project.files import SourceFile, Sources, Unreadable
 from burr_validate.project.layout import is_installed
 
-_OURS = os.path.join(os.path.dirname(__file__), "")
+_OURS = os.path.join(os.path.dirname(os.path.dirname(__file__)), "")
 
 
 def users_frame() -> Span | None:
@@ -37,23 +37,15 @@ class Locator:
     def __init__(self, graph_tree: Sequence[Facts], sources: Sources, home: Span | None) -> None:
         self._graph_tree, self._sources, self._home = graph_tree, sources, home
 
-    def placed(self, problem: Problem) -> Problem:
-        evidence = problem._evidence
-        span = evidence.span or (Span(*problem.location) if problem.location else None)
+    def placed(self, diagnostic: Diagnostic) -> Diagnostic:
+        span = diagnostic.span
         if not self._is_users(span):
-            span = self._mention(problem.action) or self._home or span
-        if span is None:
-            return problem
+            span = self._mention(diagnostic.action) or self._home or span
+        if span is None or not diagnostic.is_problem:
+            return replace(diagnostic, span=span)
         lines = file.lines if (file := self._file(span.file)) else []
         source = lines[span.line - 1] if 0 < span.line <= len(lines) else ""
-        evidence = evidence._replace(span=span, source=source)
-        return replace(problem, location=span.start, _evidence=evidence)
-
-    def placed_gap(self, gap: Unchecked) -> Unchecked:
-        if self._is_users(Span(*gap.location) if gap.location else None):
-            return gap
-        span = self._mention(gap.action) or self._home
-        return replace(gap, location=span.start) if span else gap
+        return replace(diagnostic, span=span, source=source)
 
     def _is_users(self, span: Span | None) -> bool:
         """An app that is itself installed has its own source among the libraries."""

@@ -6,7 +6,8 @@ import re
 import tokenize
 from collections.abc import Iterable
 
-from burr_validate.diagnostics.report import Problem
+from burr_validate.diagnostics.diagnostic import Diagnostic
+from burr_validate.diagnostics.span import Span
 from burr_validate.project.files import SourceFile, first_line
 from burr_validate.rules.catalog import rule_named
 
@@ -40,21 +41,26 @@ class Suppressions:
             (file.path, range(first_line(node), (node.end_lineno or 0) + 1)) for node in file.read
         ]
 
-    def covers(self, problem: Problem) -> bool:
+    def covers(self, problem: Diagnostic) -> bool:
         """A problem at a definition may also be suppressed on one of its decorators."""
-        if problem.location is None:
+        if problem.span is None:
             return False
-        file, line, _ = problem.location
+        file, line = problem.span[:2]
         for number in self._definitions.get((file, line), (line,)):
-            if problem.rule in self._rules.get((file, number), ()):
-                self._used.add((file, number, problem.rule))
+            if problem.code in self._rules.get((file, number), ()):
+                self._used.add((file, number, problem.code))
                 return True
         return False
 
-    def unused(self) -> list[str]:
+    def unused(self) -> list[Diagnostic]:
         """A note on each comment in the functions that were read which has suppressed nothing."""
         return [
-            f"The comment at {os.path.basename(file)}:{line} {_complaint(rule)}."
+            Diagnostic(
+                "unused-suppression",
+                "note",
+                f"The comment at {os.path.basename(file)}:{line} {_complaint(rule)}.",
+                Span(file, line),
+            )
             for (file, line), rules in self._rules.items()
             for rule in rules
             if (file, line, rule) not in self._used

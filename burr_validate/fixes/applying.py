@@ -10,7 +10,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from burr_validate.diagnostics.report import Problem, Repair
+from burr_validate.diagnostics.diagnostic import Diagnostic, Repair
 from burr_validate.diagnostics.span import Edit
 from burr_validate.project.layout import is_installed, shown
 from burr_validate.support.documents import write_safely
@@ -30,7 +30,7 @@ class Rewrite(NamedTuple):
     path: Path
     old: bytes
     new: bytes
-    problems: list[Problem]
+    problems: list[Diagnostic]
 
     def write(self) -> None:
         try:
@@ -50,15 +50,15 @@ class Rewrite(NamedTuple):
             yield line if line.endswith(b"\n") else line + b"\n\\ No newline at end of file\n"
 
 
-def by_file(problems: Iterable[Problem], unsafe: bool) -> dict[Path, dict[Problem, Repair]]:
-    found: dict[Path, dict[Problem, Repair]] = {}
+def by_file(problems: Iterable[Diagnostic], unsafe: bool) -> dict[Path, dict[Diagnostic, Repair]]:
+    found: dict[Path, dict[Diagnostic, Repair]] = {}
     for problem in problems:
-        if (repair := problem._evidence.repair) and (repair.is_safe or unsafe):
+        if (repair := problem.repair) and (repair.is_safe or unsafe):
             found.setdefault(Path(repair.edits[0].span.file).resolve(), {})[problem] = repair
     return found
 
 
-def rewrite_of(path: Path, repairs: dict[Problem, Repair], roots: Sequence[Path]) -> Rewrite:
+def rewrite_of(path: Path, repairs: dict[Diagnostic, Repair], roots: Sequence[Path]) -> Rewrite:
     """A repair that touches the place of an earlier one waits for the next check."""
     if is_installed(str(path)) or not any(map(path.is_relative_to, roots)):
         raise NotFixed("it lies outside the project")

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from burr_validate.analysis.facts import Facts
-from burr_validate.diagnostics.report import Problem, Repair
+from burr_validate.diagnostics.diagnostic import Diagnostic, Repair
 from burr_validate.diagnostics.span import Edit, Span, file_and_cell
 from burr_validate.fixes import safety, syntax
 from burr_validate.fixes.applying import digest
@@ -30,13 +30,13 @@ class _Addition(NamedTuple):
 
 
 def with_repairs(
-    problems: list[Problem], graph_tree: Sequence[Facts], sources: Sources
-) -> list[Problem]:
+    problems: list[Diagnostic], graph_tree: Sequence[Facts], sources: Sources
+) -> list[Diagnostic]:
     planner = _Planner(graph_tree, sources)
     repairs = planner.declarations(problems)
     return [
         (
-            replace(problem, _evidence=problem._evidence._replace(repair=repair))
+            replace(problem, repair=repair)
             if (repair := repairs.get(problem) or planner.rewrite(problem))
             else problem
         )
@@ -92,12 +92,12 @@ class _Planner:
             return None
         return file if file and not file.library and not file_and_cell(file.path)[1] else None
 
-    def declarations(self, problems: list[Problem]) -> dict[Problem, Repair]:
+    def declarations(self, problems: list[Diagnostic]) -> dict[Diagnostic, Repair]:
         """Those of one list share their edits, so that these never overlap."""
-        additions: dict[Problem, _Addition] = {}
+        additions: dict[Diagnostic, _Addition] = {}
         for rule, which in _DECLARED.items():  # A new read may rest on a new write.
             for problem in problems:
-                if problem.rule == rule and (addition := self._addition(problem, which)):
+                if problem.code == rule and (addition := self._addition(problem, which)):
                     additions[problem] = addition
                     if which == "writes" and addition.is_safe:
                         self._declared.add(addition.key)
@@ -110,7 +110,7 @@ class _Planner:
             if (keys := groups[listing, is_safe]).keys() >= together
         }
 
-    def _addition(self, problem: Problem, which: syntax.Declared) -> _Addition | None:
+    def _addition(self, problem: Diagnostic, which: syntax.Declared) -> _Addition | None:
         step = self._steps.get(problem.action, [Step("")])[0]
         file, names = self._file(step.location), (
             step.reads if which == "reads" else step.declared_writes
@@ -125,7 +125,7 @@ class _Planner:
         faults = {hazard.fault for hazard in step.hazards if hazard.key == name}
         is_method = bool(owners[1:]) and isinstance(owners[-2], ast.ClassDef)
         if which == "writes":
-            if problem._evidence.respelling or self._is_likely_typo(name):
+            if problem.respelling or self._is_likely_typo(name):
                 return None
             if not all(safety.always_writes(each, name) for each in self._sharing[step.location]):
                 return None
@@ -148,17 +148,17 @@ class _Planner:
     def _is_likely_typo(self, name: str) -> bool:
         return name not in self._known and self._speller.nearest(name) is not None
 
-    def rewrite(self, problem: Problem) -> Repair | None:
+    def rewrite(self, problem: Diagnostic) -> Repair | None:
         """The edits that change what a body does, and so are never safe."""
-        span, respelling = problem._evidence.span, problem._evidence.respelling
-        is_dropped = problem.rule == "discarded-update" and problem.severity == "error"
+        span, respelling = problem.span, problem.respelling
+        is_dropped = problem.code == "discarded-update" and problem.kind == "error"
         if not (span and (respelling or is_dropped) and (file := self._file(span))):
             return None
         if not (owners := syntax.around(file, span)):
             return None
         if respelling:
             functions = [each for each in owners if isinstance(each, syntax.Function)]
-            scope = functions[-1] if functions and not problem._evidence.subject else owners[-1]
+            scope = functions[-1] if functions and not problem.subject else owners[-1]
             edits = syntax.respellings(file, scope, span, *respelling)
         elif self._graph_tree[0].workflow.semantics.returns_updates:
             return None  # There an update in place gives no new state.

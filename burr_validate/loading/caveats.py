@@ -5,9 +5,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from burr_validate.diagnostics.report import Problem, Report, Unchecked
+from burr_validate.diagnostics.diagnostic import Diagnostic, note
 from burr_validate.diagnostics.results import Failure
-from burr_validate.diagnostics.span import Location
+from burr_validate.diagnostics.span import Span
+from burr_validate.diagnostics.summary import AppSummary
 from burr_validate.discovery.wiring import decides_shape, is_shaped_by
 from burr_validate.loading.jobs import Checked, Outcome
 from burr_validate.loading.lacks import Lack, Missing, StandInLog
@@ -16,24 +17,13 @@ from burr_validate.loading.scalars import marked
 from burr_validate.loading.spots import spot_at
 from burr_validate.project.layout import shown
 from burr_validate.project.scopes import Workspace
+from burr_validate.rules.catalog import rule_named
 from burr_validate.terms.stand_in import MARK
 
-# These rules judge one action alone, so what they find holds in any shape of graph.
-_OF_ONE_ACTION = (
-    "discarded-update",
-    "invalid-return",
-    "invalid-update",
-    "missing-write",
-    "swallowed-interrupt",
-    "type-mismatch",
-    "undeclared-read",
-    "undeclared-write",
-    "unfilled-parameter",
-)
 _LISTS = {
-    Missing.IMPORT: "Stubbed missing imports, whose values are unknown: {}.",
-    Missing.NAME: "Stubbed names that the installed libraries do not have, or no longer: {}.",
-    Missing.ARGUMENT: "Stand-ins, whose values are unknown, took the place of the arguments {}.",
+    Missing.IMPORT: "Stubbed missing imports, whose values are unknown: {names}.",
+    Missing.NAME: "Stubbed names that the installed libraries do not have, or no longer: {names}.",
+    Missing.ARGUMENT: "Stand-ins, of unknown value, took the place of the arguments {names}.",
 }
 _FIXES = {
     Missing.IMPORT: "install {}",
@@ -51,18 +41,19 @@ class ShapeChoice(NamedTuple):
 
     identity: object  # That of the graph's fingerprint.
     lack: Lack
-    location: Location
+    location: Span
 
 
-def notes_on(lacks: Sequence[Lack]) -> Iterator[str]:
+def notes_on(lacks: Sequence[Lack]) -> Iterator[Diagnostic]:
     for kind, sentence in _LISTS.items():
         names = [lack.name for lack in lacks if lack.kind is kind]
         if names := names if kind is Missing.ARGUMENT else sorted(names):
-            yield sentence.format(", ".join(f"`{name}`" for name in names))
+            yield note(f"stubbed-{kind.name.lower()}", sentence, names)
     for lack in lacks:
         if lack.is_environment:
             why = lack.why.rstrip(".") or "is not set"
-            yield f"A stand-in, whose value is unknown, took the place of {lack}, which {why}."
+            message = f"A stand-in, whose value is unknown, took the place of {lack}, which {why}."
+            yield note("stand-in", message)
 
 
 def remedy_for(lack: Lack) -> str:
@@ -77,12 +68,12 @@ def shape_choices(
         if spot and decides_shape(spot.scope.node, spot.statement, (place.line, place.column)):
             for build in builds[known:]:
                 if not (build.callers | build.fingerprint.origin.callers).isdisjoint(callers):
-                    yield ShapeChoice(build.fingerprint.identity, lack, Location(*place[:2]))
+                    yield ShapeChoice(build.fingerprint.identity, lack, Span(*place[:2]))
                     break
     for build in builds if log.used else ():
         fingerprint = build.fingerprint
         for lack in dict.fromkeys([*_in_names(build, log), *_in_arguments(build, workspace)]):
-            yield ShapeChoice(fingerprint.identity, lack, Location(*fingerprint.origin[:2]))
+            yield ShapeChoice(fingerprint.identity, lack, Span(*fingerprint.origin[:2]))
 
 
 def _in_names(build: Build, log: StandInLog) -> Iterator[Lack]:
@@ -113,37 +104,38 @@ def qualified(outcome: Outcome, choices: Sequence[ShapeChoice]) -> Outcome:
     for app in outcome.apps:
         identities = [each.identity for each in (app.outline, *app.inner)]
         found = {each.lack: each for each in reversed(choices) if each.identity in identities}
-        if found and isinstance(app.result, Report):
-            app = app._replace(result=_report(app.result, found.values()))
+        if found and isinstance(app.result, AppSummary):
+            app = app._replace(result=_summary(app.result, found.values()))
         failures += _failures(app, found.values())
         apps.append(app)
     return outcome._replace(apps=apps, failures=failures)
 
 
-def _report(report: Report, choices: Iterable[ShapeChoice]) -> Report:
+def _summary(app: AppSummary, choices: Iterable[ShapeChoice]) -> AppSummary:
     # Some value of an argument does give this shape, so an error in it is real.
     is_real = all(choice.lack.kind is Missing.ARGUMENT for choice in choices)
 
-    def holds(problem: Problem) -> bool:
-        return problem.rule in _OF_ONE_ACTION or is_real and problem.severity == "error"
+    def holds(problem: Diagnostic) -> bool:
+        return rule_named(problem.code).traits.is_local or is_real and problem.kind == "error"
 
-    notes, gaps = list(report.notes), list(report.unchecked)
-    for _, lack, location in choices:
+    kept = [each for each in app.diagnostics if not each.is_problem or holds(each)]
+    for _, lack, span in choices:
         if lack.kind is Missing.ARGUMENT:
-            notes.append(
+            message = (
                 f"The wiring depends on {lack}, so only one of its shapes is checked, and for"
                 f" errors alone. To check another, {_FIXES[lack.kind].format('it')}."
             )
+            kept.append(note("one-shape", message))
         else:
-            first = next(iter(report._view.actions), "")
+            first = next(iter(app.graph.actions), "")
             reason = f"the wiring of its graph depends on a stand-in for {lack}"
-            gaps.append(Unchecked(first, reason, location, remedy_for(lack)))
-    problems = list(filter(holds, report.problems))
-    return dataclasses.replace(report, problems=problems, unchecked=gaps, notes=notes)
+            fix = remedy_for(lack)
+            kept.append(Diagnostic("made-up-shape", "unchecked", reason, span, first, fix=fix))
+    return dataclasses.replace(app, diagnostics=tuple(kept))
 
 
 def _failures(app: Checked, choices: Iterable[ShapeChoice]) -> Iterator[Failure]:
-    for _, lack, (file, line, _) in choices:
+    for _, lack, (file, line, *_) in choices:
         if lack.is_environment:
             cause = (
                 f"its wiring depends on a stand-in for {lack} (at {shown(file)}:{line}),"

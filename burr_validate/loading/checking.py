@@ -1,15 +1,15 @@
 """Settles the options and calls of each app that a file has built, and checks it."""
 
-import re
 import time
 from collections.abc import Sequence
 from dataclasses import replace
 
 from burr_validate.callers.survey import Callers
 from burr_validate.config.options import OPTIONS, Options, layered, normalised
-from burr_validate.diagnostics.report import Report
+from burr_validate.diagnostics.diagnostic import Diagnostic, note
 from burr_validate.diagnostics.results import Failure
 from burr_validate.diagnostics.span import Span
+from burr_validate.diagnostics.summary import AppSummary
 from burr_validate.loading.failures import describe
 from burr_validate.loading.jobs import Checked, Job, Outcome
 from burr_validate.loading.loaded import Loaded
@@ -18,8 +18,10 @@ from burr_validate.loading.steps import GivenUp
 from burr_validate.support.errors import UnusableSource
 from burr_validate.terms.stand_in import MARK
 
-_OPEN_STATE = "A stand-in may hide keys of the initial state, so each key read counts as seeded."
-_OPTION = re.compile(rf"`({'|'.join(OPTIONS)})`|\b(initial_state_keys|caller_writes)\b")
+_OPEN_STATE = note(
+    "open-state",
+    "A stand-in may hide keys of the initial state, so each key read counts as seeded.",
+)
 
 
 def check_loaded(job: Job, loaded: Loaded) -> Outcome:
@@ -106,21 +108,24 @@ def _check(build: Build, twins: Sequence[Build], callers: Callers, job: Job) -> 
     options = _options(build, twins, job)
     origin = build.fingerprint.origin
     file, line = build.call_ends[0][:2] if build.call_ends else origin[:2]
-    report, inner = check_app(build.target, options, calls, Span(file, line) if line else None)
-    notes = [*map(_with_flags, report.notes), *build.notes]
-    coverage = report._coverage._replace(caller_seconds=seconds)
-    report = replace(report, notes=notes, _coverage=coverage)
+    app, inner = check_app(build.target, options, calls, Span(file, line) if line else None)
+    app = replace(
+        app,
+        target=build.label,
+        diagnostics=(*map(_with_flag, app.diagnostics), *build.notes),
+        coverage=app.coverage._replace(caller_seconds=seconds),
+    )
     is_called = any(call.method and not call.is_open for call in calls)
-    return _checked(build, report, len(options) + is_called, inner)
+    return _checked(build, app, len(options) + is_called, inner)
 
 
-def _with_flags(note: str) -> str:
+def _with_flag(found: Diagnostic) -> Diagnostic:
     """A note names an argument of `check`. The command's user needs its flag."""
-    return _OPTION.sub(lambda found: f"`{OPTIONS[found[1] or found[2]].flag}`", note)
+    return replace(found, option=OPTIONS[found.option].flag) if found.option else found
 
 
 def _checked(
-    build: Build, result: Report | Failure, options: int, inner: Sequence[object]
+    build: Build, result: AppSummary | Failure, options: int, inner: Sequence[object]
 ) -> Checked:
     hooks = build.hooks
     parts = [*inner, *(part for whole in (build.target, *inner) for part in hooks.parts(whole))]

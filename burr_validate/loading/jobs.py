@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from burr_validate.diagnostics.report import Report
+from burr_validate.diagnostics.diagnostic import Diagnostic, note
 from burr_validate.diagnostics.results import Failure
+from burr_validate.diagnostics.summary import AppSummary
 from burr_validate.frameworks.fingerprints import Fingerprint
 from burr_validate.loading.remedies import Remedies
 from burr_validate.loading.secrets import Secrets
@@ -56,7 +57,7 @@ class Checked(NamedTuple):
     """An app's report, with what it takes to tell whether another one covers it."""
 
     label: str
-    result: Report | Failure
+    result: AppSummary | Failure
     outline: Fingerprint
     inner: tuple[Fingerprint, ...]
     named: bool  # The user asked for this one.
@@ -71,7 +72,7 @@ class Outcome(NamedTuple):
     # Factories that refused placeholders, each with the functions, as (file, name), that build for
     # it. They have not failed if another file got an app from those.
     refusals: Sequence[tuple[Failure, frozenset[tuple[str, str]]]] = ()
-    notes: Sequence[str] = ()  # Those that belong to no app.
+    notes: Sequence[Diagnostic] = ()  # Those that belong to no app.
     skipped: Sequence[Failure] = ()  # Agents of a stubbed library.
 
 
@@ -81,7 +82,10 @@ def with_skipped(outcomes: Sequence[Outcome]) -> list[Outcome]:
         return [each._replace(failures=[*each.failures, *each.skipped]) for each in outcomes]
     return [
         each._replace(
-            notes=[*each.notes, *(f"{it.target}: {it.cause}; {it.hint}." for it in each.skipped)]
+            notes=[
+                *each.notes,
+                *(note("skipped", f"{it.target}: {it.cause}; {it.hint}.") for it in each.skipped),
+            ]
         )
         for each in outcomes
     ]

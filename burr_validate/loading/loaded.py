@@ -4,6 +4,7 @@ import contextlib
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from burr_validate.diagnostics.diagnostic import Diagnostic
 from burr_validate.diagnostics.results import Failure
 from burr_validate.loading.caveats import ShapeChoice
 from burr_validate.loading.recorder import Build
@@ -15,7 +16,7 @@ class Loaded(NamedTuple):
     failures: list[Failure]
     everything: list[Build]  # With those that were built on the way and not asked for.
     refusals: list[tuple[Failure, frozenset[tuple[str, str]]]]  # See `Outcome`.
-    notes: list[str]  # Those that belong to no app.
+    notes: list[Diagnostic]  # Those that belong to no app.
     skipped: list[Failure]  # See `Outcome`.
     choices: list[ShapeChoice]
     steps: Steps

@@ -4,6 +4,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from burr_validate.diagnostics.diagnostic import Diagnostic, note
 from burr_validate.diagnostics.results import Failure
 from burr_validate.diagnostics.span import file_and_cell
 from burr_validate.discovery.survey import AppSource
@@ -36,7 +37,7 @@ class _Loader:
         self._defined = {
             name for each in job.workspace.modules(job.file)[:1] for name in each.bound
         }
-        self._notes: list[str] = []
+        self._notes: list[Diagnostic] = []
         self._skipped: list[Failure] = []
         self._recorder = self._runner.recorder
         self._stopped_at: tuple[str, int] | None = None
@@ -51,7 +52,7 @@ class _Loader:
         for name in (
             survey.workflows if job.search else {n.name for n in job.names} & {*survey.workflows}
         ):
-            self._notes.append(f"{self._label(name)} {_WORKFLOW}")
+            self._notes.append(note("functional-api", f"{self._label(name)} {_WORKFLOW}"))
         self._searches = job.search and (survey.builds or not survey.workflows)
         self._searches = self._searches and not self._skip_stubbed_agents()
         if names or self._searches:
@@ -137,7 +138,7 @@ class _Loader:
         elif build := self._recorder.build_of(value):
             attempt = LoadAttempt(build, [], None)
         elif any(framework.loading.is_workflow(value) for framework in FRAMEWORKS):
-            self._notes.append(f"{named.label} {_WORKFLOW}")
+            self._notes.append(note("functional-api", f"{named.label} {_WORKFLOW}"))
             return
         elif isinstance(value, (property, cached_property)) or (
             callable(value) and not self._is_step(value)
@@ -233,7 +234,9 @@ class _Loader:
             is_empty = len(places) == 1 and is_installed(places[0])
             if is_empty and not build.named and len(self._apps) > 1:
                 del self._apps[build]
-                self._notes.append(f"{build.label} has no code of the project's to check.")
+                self._notes.append(
+                    note("no-own-code", f"{build.label} has no code of the project's to check.")
+                )
 
     def _report_no_app(self) -> None:
         if (self._tried or self._survey.on_import) and self._survey.finishes:
@@ -307,8 +310,8 @@ class _Loader:
                 self._runner.unexplained(Failure(self._job.label, cause, _RUNS_EARLY))
             )
         elif not here or any(other > line for other in later):
-            note = (
+            message = (
                 f"The import stopped at the run in {shown(file)}:{line}: no later app is checked."
             )
             for build in self._apps:
-                build.notes.append(note)
+                build.notes.append(note("stopped-import", message))

@@ -11,7 +11,7 @@ from functools import cached_property, partial
 from types import FrameType, ModuleType
 from typing import Any, NoReturn
 
-from burr_validate.callers.values import CallEnd
+from burr_validate.diagnostics.diagnostic import Diagnostic
 from burr_validate.frameworks.fingerprints import Birthplace, Fingerprint
 from burr_validate.frameworks.hooks import Hooks, Policy
 from burr_validate.frameworks.interception import Patches, when_imported
@@ -19,6 +19,7 @@ from burr_validate.frameworks.protocol import Framework
 from burr_validate.frameworks.registry import FRAMEWORKS
 from burr_validate.frameworks.vocabulary import ANY
 from burr_validate.model.entry import Does, Entry
+from burr_validate.project.values import CallEnd
 from burr_validate.terms.stand_in import StandIn
 
 _NOTEBOOKS = "burr_validate.loading.notebooks"
@@ -47,7 +48,7 @@ class Build:
     named: bool = False
     made_up: list[str] = field(default_factory=list)  # The arguments that were placeholders.
     open_state: bool = False  # Its initial state may have keys that a placeholder hid.
-    notes: list[str] = field(default_factory=list)
+    notes: list[Diagnostic] = field(default_factory=list)
 
     @cached_property
     def fingerprint(self) -> Fingerprint:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 
 # Fields that hold our own words, or the names of files.
-_VERBATIM = ("rule", "severity", "framework", "file", "target", "label")
+_VERBATIM = ("code", "kind", "option", "framework", "file", "target", "label")
 _PIECE = 8  # Libraries shorten and escape what they quote, so a run of this length is hidden too.
 _WORD = re.compile(r"[^\W\d]{1,15}|[\d.]{1,5}")
 

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from burr_validate.diagnostics.diagnostic import Diagnostic
 from burr_validate.diagnostics.span import Span
 from burr_validate.terms.term import Term
 
@@ -53,7 +54,7 @@ class Entry:
     brings_store: bool = False  # A server, or the graph around it, gives the app its store.
     calls: Sequence["Entry"] = ()
     is_sample: bool = False  # Other runs start on other values, so it proves nothing about all.
-    notes: Sequence[str] = ()  # What could not be told about the callers.
+    notes: Sequence[Diagnostic] = ()  # What could not be told about the callers.
 
     # Of one call:
     location: Span | None = None

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from burr_validate.diagnostics.diagnostic import Diagnostic
 from burr_validate.diagnostics.span import Span
 from burr_validate.model.entry import Entry
 from burr_validate.model.semantics import Semantics
@@ -273,7 +274,7 @@ class Workflow:
     unsaveable: Callable[[str, type], Unsaveable | None] | None = None  # For a key and a class.
     resumes_need_store: bool = False
     semantics: Semantics = Semantics(reserved_prefixes=("__",))
-    notes: Sequence[str] = ()
+    notes: Sequence[Diagnostic] = ()
     entry: Entry = Entry()  # How its run starts.
     origin: object = None  # The live graph.
     location: Span | None = None  # Where the graph is put together.

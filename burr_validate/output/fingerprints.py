@@ -11,7 +11,7 @@ import os
 from collections.abc import Iterable
 from pathlib import Path, PurePath
 
-from burr_validate.diagnostics.report import Problem
+from burr_validate.diagnostics.diagnostic import Diagnostic
 from burr_validate.diagnostics.span import file_and_cell
 from burr_validate.project.layout import project_root
 
@@ -23,12 +23,12 @@ def project_path(file: str) -> str:
     return PurePath(path.relative_to(root) if path.is_relative_to(root) else path.name).as_posix()
 
 
-def fingerprints(problems: Iterable[Problem]) -> dict[Problem, str]:
+def fingerprints(problems: Iterable[Diagnostic]) -> dict[Diagnostic, str]:
     """One mistake that several apps share has one fingerprint."""
-    alike: dict[str, list[Problem]] = {}
+    alike: dict[str, list[Diagnostic]] = {}
     for problem in problems:
-        file = project_path(problem.location.file) if problem.location else ""
-        traits = problem.rule, problem.action, sorted(problem.keys), problem._evidence.subject, file
+        file = project_path(problem.span.file) if problem.span else ""
+        traits = problem.code, problem.action, sorted(problem.keys), problem.subject, file
         alike.setdefault(json.dumps(traits), []).append(problem)
     found = {}
     for traits_text, group in alike.items():
@@ -39,7 +39,7 @@ def fingerprints(problems: Iterable[Problem]) -> dict[Problem, str]:
     return found
 
 
-def _place(problem: Problem) -> tuple[int, int, int, str]:
+def _place(problem: Diagnostic) -> tuple[int, int, int, str]:
     """The message tells apart only problems that have no keys."""
-    file, line, column = problem.location or ("", 0, 0)
+    file, line, column = problem.span.start if problem.span else ("", 0, 0)
     return file_and_cell(file)[1] or 0, line, column, "" if problem.keys else problem.message

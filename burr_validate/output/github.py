@@ -2,8 +2,8 @@
 
 from burr_validate.diagnostics.plain import details, printable, remarks, summary_text
 from burr_validate.diagnostics.results import Results
-from burr_validate.diagnostics.span import Location, Span
-from burr_validate.output.places import cell_details, on_disk, portable_path, span_of, target_place
+from burr_validate.diagnostics.span import Span
+from burr_validate.output.places import cell_details, on_disk, portable_path, target_place
 
 _IN_MESSAGE = str.maketrans({"%": "%25", "\n": "%0A"})
 _IN_PROPERTY = str.maketrans({"%": "%25", ":": "%3A", ",": "%2C"})
@@ -16,22 +16,22 @@ def render(results: Results) -> str:
     """
     lines = []
     for app in results.apps:
-        for problem in app.report.problems:
-            place = span_of(problem) or target_place(app.target)
+        for problem in app.problems:
+            place = problem.span or target_place(app.target)
             extras = (*cell_details(problem), *details(problem))
-            body = [problem.message, *(f"{label}: {text}" for label, text in extras)]
-            lines.append(_annotation(problem.severity, problem.rule, place, body))
-        lines += [_logged(f"{label}: {app.target}: {text}") for label, text in remarks(app.report)]
+            body = [problem.text, *(f"{label}: {text}" for label, text in extras)]
+            lines.append(_annotation(problem.kind, problem.code, place, body))
+        lines += [_logged(f"{label}: {app.target}: {text}") for label, text in remarks(app)]
     for failure in results.failures:
         body = f"{failure.target} could not be checked: {failure.cause}".splitlines()
         body += f"hint: {failure.hint}".splitlines() if failure.hint else []
         lines.append(_annotation("error", "not checked", target_place(failure.target), body))
     return "\n".join(
-        [*lines, *(_logged(f"note: {note}") for note in results.notes), summary_text(results)]
+        [*lines, *(_logged(f"note: {note.text}") for note in results.notes), summary_text(results)]
     )
 
 
-def _annotation(level: str, title: str, place: Location | Span | None, body: list[str]) -> str:
+def _annotation(level: str, title: str, place: Span | None, body: list[str]) -> str:
     properties: dict[str, object] = {}
     if span := on_disk(place):
         properties = {"file": portable_path(span.file), "line": span.line, "col": span.column}

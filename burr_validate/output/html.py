@@ -5,8 +5,10 @@ from html import escape
 
 import graphviz
 
+from burr_validate.diagnostics.diagnostic import Diagnostic
 from burr_validate.diagnostics.plain import details, place_text, printable, remarks, tally_text
-from burr_validate.diagnostics.report import Problem, Report
+from burr_validate.diagnostics.summary import AppSummary
+from burr_validate.output.picture import picture
 
 _COLOURS = {"error": "#d1242f", "warning": "#b07800"}
 _CELL = 'style="text-align: left; vertical-align: top"'
@@ -14,24 +16,24 @@ _HEADINGS = ("Severity", "Rule", "Where", "Problem")
 _LARGEST_PICTURE = 200  # Actions. Graphviz takes long to lay out more, and nobody could read it.
 
 
-def report_html(report: Report) -> str:
-    parts = [f"<p><b>{tally_text(report.problems, len(report.unchecked))}.</b></p>"]
-    if report.problems:
+def report_html(app: AppSummary) -> str:
+    parts = [f"<p><b>{tally_text(app.problems, len(app.unchecked))}.</b></p>"]
+    if app.problems:
         head = "".join(f"<th {_CELL}>{heading}</th>" for heading in _HEADINGS)
-        rows = "".join(map(_row, report.problems))
+        rows = "".join(map(_row, app.problems))
         parts.append(f"<table><thead><tr>{head}</tr></thead><tbody>{rows}</tbody></table>")
-    if lines := remarks(report):
+    if lines := remarks(app):
         parts.append(f"<ul>{''.join(f'<li>{_labelled(*line)}</li>' for line in lines)}</ul>")
     # The two classes keep Jupyter from reading a `$` in a name as mathematics.
-    return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}{_picture(report)}</div>'
+    return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}{_image(app)}</div>'
 
 
-def _row(problem: Problem) -> str:
-    lines = [_text(problem.message), *(_labelled(*line) for line in details(problem))]
+def _row(problem: Diagnostic) -> str:
+    lines = [_text(problem.text), *(_labelled(*line) for line in details(problem))]
     cells = (
-        f'<b style="color: {_COLOURS[problem.severity]}">{problem.severity}</b>',
-        escape(problem.rule),
-        escape(place_text(problem.location)) if problem.location else "",
+        f'<b style="color: {_COLOURS[problem.kind]}">{problem.kind}</b>',
+        escape(problem.code),
+        escape(place_text(problem.span)) if problem.span else "",
         "<br>".join(lines),
     )
     return f"<tr>{''.join(f'<td {_CELL}>{cell}</td>' for cell in cells)}</tr>"
@@ -45,11 +47,11 @@ def _text(text: str) -> str:
     return escape(printable(text))
 
 
-def _picture(report: Report) -> str:
-    if not 0 < len(report._view.actions) <= _LARGEST_PICTURE:
+def _image(app: AppSummary) -> str:
+    if not 0 < len(app.graph.actions) <= _LARGEST_PICTURE:
         return ""
     try:
-        image = report.draw().pipe(format="svg", quiet=True)
+        image = picture(app).pipe(format="svg", quiet=True)
     except (graphviz.ExecutableNotFound, graphviz.CalledProcessError):
         return ""
     source = f"data:image/svg+xml;base64,{base64.b64encode(image).decode()}"

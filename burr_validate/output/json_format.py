@@ -5,11 +5,12 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
-from burr_validate.diagnostics.report import Problem, Repair
-from burr_validate.diagnostics.results import AppResult, Results
-from burr_validate.diagnostics.span import Location, Span, file_and_cell
+from burr_validate.diagnostics.diagnostic import Diagnostic, Repair
+from burr_validate.diagnostics.results import Results
+from burr_validate.diagnostics.span import Span, file_and_cell
+from burr_validate.diagnostics.summary import AppSummary
 from burr_validate.output.fingerprints import fingerprints
-from burr_validate.output.places import portable_path, span_of
+from burr_validate.output.places import portable_path
 
 # Times would make each report differ from the last, so only measuring scripts ask for them.
 _TIMINGS = "BURR_VALIDATE_TIMINGS"
@@ -27,42 +28,42 @@ def render(results: Results) -> str:
             {"target": failure.target, "cause": failure.cause, "hint": failure.hint}
             for failure in results.failures
         ],
-        "notes": results.notes,
+        "notes": [note.text for note in results.notes],
     }
     return json.dumps(document, indent=2)
 
 
-def _app(app: AppResult, marks: Mapping[Problem, str]) -> _Json:
-    report, coverage = app.report, app.report._coverage
+def _app(app: AppSummary, marks: Mapping[Diagnostic, str]) -> _Json:
+    coverage = app.coverage
     times = {"seconds": coverage.seconds, "caller_seconds": coverage.caller_seconds}
     return {
         "target": app.target,
-        "problems": [_problem(problem, marks[problem]) for problem in report.problems],
+        "problems": [_problem(problem, marks[problem]) for problem in app.problems],
         "unchecked": [
-            {"action": gap.action, "reason": gap.reason, **_line(gap.location), "fix": gap.fix}
-            for gap in report.unchecked
+            {"action": gap.action, "reason": gap.text, **_line(gap.span), "fix": gap.fix}
+            for gap in app.unchecked
         ],
-        "notes": report.notes,
-        "framework": coverage.framework,
+        "notes": [note.text for note in app.notes],
+        "framework": app.framework,
         "actions": [{"name": hop.action, **_line(hop.location)} for hop in coverage.actions],
         "entries": [{**_line(place), "known": known} for place, known in coverage.calls],
         **(times if os.environ.get(_TIMINGS) else {}),
     }
 
 
-def _problem(problem: Problem, fingerprint: str) -> _Json:
+def _problem(problem: Diagnostic, fingerprint: str) -> _Json:
     return {
-        "rule": problem.rule,
-        "severity": problem.severity,
+        "rule": problem.code,
+        "severity": problem.kind,
         "action": problem.action,
         "keys": problem.keys,
-        "message": problem.message,
+        "message": problem.text,
         "path": problem.path,
-        **_range(span_of(problem)),
-        "note": problem._evidence.note,
+        **_range(problem.span),
+        "note": problem.note,
         "fix": problem.fix,
         "fingerprint": fingerprint,
-        "edits": _edits(problem._evidence.repair),
+        "edits": _edits(problem.repair),
     }
 
 
@@ -72,7 +73,7 @@ def _edits(repair: Repair | None) -> list[_Json]:
     return [{**_range(span), "text": text, "safe": repair.is_safe} for span, text in repair.edits]
 
 
-def _line(place: Location | Span | None) -> _Json:
+def _line(place: Span | None) -> _Json:
     if place is None:
         return {"file": None, "line": None}
     cell = file_and_cell(place.file)[1]

@@ -13,8 +13,10 @@ from pathlib import Path
 
 import graphviz
 
-from burr_validate.diagnostics.plain import hops_of, printable
-from burr_validate.diagnostics.report import Arrow, Problem, Report
+from burr_validate.diagnostics.diagnostic import Diagnostic
+from burr_validate.diagnostics.graph import Arrow
+from burr_validate.diagnostics.plain import printable
+from burr_validate.diagnostics.summary import AppSummary
 
 _FORMATS = ("svg", "png", "dot")
 _NO_DOT = (
@@ -37,11 +39,11 @@ _LINE_WIDTH = 60
 _LONGEST_TEXT = 300
 
 
-def picture(report: Report) -> graphviz.Digraph:
+def picture(app: AppSummary) -> graphviz.Digraph:
     """The report's graph. Making it needs no `dot`; rendering it does."""
-    graph_view = report._view
+    graph_view = app.graph
     # Errors come last, so that their marks cover those of warnings.
-    problems = sorted(report.problems, key=lambda problem: problem.severity == "error")
+    problems = sorted(app.problems, key=lambda problem: problem.kind == "error")
     arrows, taken = _witnessed(graph_view.arrows, problems)
     names = [
         *graph_view.actions,
@@ -62,7 +64,7 @@ def picture(report: Report) -> graphviz.Digraph:
         },
         edge_attr={"fontname": "Helvetica", "fontsize": "11"},
     )
-    captions, looks = _marks(report, problems)
+    captions, looks = _marks(app, problems)
     frame = graphviz.Digraph("cluster_inner", graph_attr=_FRAME)
     inner = set(graph_view.inner)
     for name, node in ids.items():
@@ -71,7 +73,7 @@ def picture(report: Report) -> graphviz.Digraph:
     if inner:
         graph.subgraph(frame)
 
-    first = {hops[0].action: problem for problem in problems if (hops := hops_of(problem))}
+    first = {problem.hops[0].action: problem for problem in problems if problem.hops}
     start = ids.get(_START_AS_ACTION, _START)
     if graph_view.entries and start == _START:
         graph.node(_START, "", shape="point", style="filled", width="0.15")
@@ -87,14 +89,14 @@ def picture(report: Report) -> graphviz.Digraph:
     return graph
 
 
-def save(report: Report, path: str | os.PathLike[str]) -> None:
+def save(app: AppSummary, path: str | os.PathLike[str]) -> None:
     """Writes the picture in the format that the suffix names, or raises ValueError."""
     file = Path(path)
     kind = file.suffix.lower().removeprefix(".")
     refusal = f"cannot write {printable(str(file))}"
     if kind not in _FORMATS:
         raise ValueError(f"{refusal}: a picture's name must end in .svg, .png or .dot")
-    graph = picture(report)
+    graph = picture(app)
     try:
         content = graph.source.encode() if kind == "dot" else graph.pipe(format=kind, quiet=True)
         file.write_bytes(content)
@@ -108,15 +110,15 @@ def save(report: Report, path: str | os.PathLike[str]) -> None:
 
 
 def _witnessed(
-    known: Iterable[Arrow], problems: Sequence[Problem]
-) -> tuple[list[Arrow], dict[Arrow, Problem]]:
+    known: Iterable[Arrow], problems: Sequence[Diagnostic]
+) -> tuple[list[Arrow], dict[Arrow, Diagnostic]]:
     """Every arrow to draw, and for those on a problem's path, the problem."""
     between: dict[tuple[str, str], list[Arrow]] = defaultdict(list)
     for arrow in dict.fromkeys(known):
         between[arrow.source, arrow.target].append(arrow)
     taken = {}
     for problem in problems:
-        for before, hop in pairwise(hops_of(problem)):
+        for before, hop in pairwise(problem.hops):
             step = Arrow(before.action, hop.action, hop.condition)
             parallel = between[step.source, step.target]
             if not parallel:  # A step that no transition makes, such as one into a sub-graph.
@@ -126,46 +128,46 @@ def _witnessed(
 
 
 def _marks(
-    report: Report, problems: Sequence[Problem]
+    app: AppSummary, problems: Sequence[Diagnostic]
 ) -> tuple[dict[str, dict[str, None]], dict[str, dict[str, str]]]:
     """For each action, the lines under its name and its attributes."""
     captions: dict[str, dict[str, None]] = defaultdict(dict)
     looks: dict[str, dict[str, str]] = defaultdict(dict)
     for problem in problems:
-        for hop in hops_of(problem):
-            looks[hop.action].update(color=_INK[problem.severity], penwidth="2")
+        for hop in problem.hops:
+            looks[hop.action].update(color=_INK[problem.kind], penwidth="2")
     for problem in problems:
-        for other in problem._evidence.others:
+        for other in problem.related:
             if other.action != problem.action:
                 captions[other.action][_role(problem, other.action)] = None
                 looks[other.action].update(_OTHER, penwidth="2")
     for problem in problems:
         keys = f" {', '.join(problem.keys)}" if problem.keys else ""
-        captions[problem.action][f"{problem.severity}[{problem.rule}]{keys}"] = None
+        captions[problem.action][f"{problem.kind}[{problem.code}]{keys}"] = None
         looks[problem.action].update(
-            color=_INK[problem.severity],
-            fillcolor=_FILL[problem.severity],
+            color=_INK[problem.kind],
+            fillcolor=_FILL[problem.kind],
             style="filled",
             penwidth="3",
         )
-    for name in report._view.unreachable:
+    for name in app.graph.unreachable:
         if not any("unreachable" in caption for caption in captions[name]):
             captions[name]["unreachable"] = None
         looks[name].update(_GREY, fillcolor="gray95", style="rounded,filled,dotted", penwidth="1")
-    for name in report._view.halts:
+    for name in app.graph.halts:
         looks[name]["peripheries"] = "2"
     return captions, looks
 
 
-def _role(problem: Problem, other: str) -> str:
+def _role(problem: Diagnostic, other: str) -> str:
     keys = ", ".join(problem.keys)
-    if problem.rule in _MISSED_A_WRITER and other not in problem.path:
+    if problem.code in _MISSED_A_WRITER and other not in problem.path:
         return f"skipped writer of {keys}"
-    return f"also touches {keys}" if keys else f"involved in {problem.rule}"
+    return f"also touches {keys}" if keys else f"involved in {problem.code}"
 
 
-def _heavy(problem: Problem) -> dict[str, str]:
-    ink = _INK[problem.severity]
+def _heavy(problem: Diagnostic) -> dict[str, str]:
+    ink = _INK[problem.kind]
     return {"color": ink, "fontcolor": ink, "penwidth": "3", "weight": "10"}  # Weight straightens.
 
 

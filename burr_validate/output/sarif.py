@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from burr_validate.diagnostics.plain import details, hops_of, remarks, short_path
-from burr_validate.diagnostics.report import Hop, Problem, Repair
+from burr_validate.diagnostics.diagnostic import Diagnostic, Hop, Repair
+from burr_validate.diagnostics.plain import details, remarks, short_path
 from burr_validate.diagnostics.results import Results
-from burr_validate.diagnostics.span import Location, Span
+from burr_validate.diagnostics.span import Span
 from burr_validate.output.fingerprints import fingerprints
-from burr_validate.output.places import cell_details, on_disk, span_of, target_place
+from burr_validate.output.places import cell_details, on_disk, target_place
 from burr_validate.rules.catalog import rule_named
 
 _SCHEMA = (
@@ -25,7 +25,7 @@ _Json = dict[str, Any]
 
 def render(results: Results) -> str:
     """One run in ASCII, with no final newline. Only problems are results."""
-    rules = sorted({problem.rule for problem in results.problems})
+    rules = sorted({problem.code for problem in results.problems})
     marks = results.fingerprints or fingerprints(results.problems)
     driver = {
         "name": "burr-validate",
@@ -41,9 +41,9 @@ def render(results: Results) -> str:
         "invocations": [invocation],
         "columnKind": "unicodeCodePoints",
         "results": [
-            _result(problem, app.target, rules.index(problem.rule), marks[problem])
+            _result(problem, app.target, rules.index(problem.code), marks[problem])
             for app in results.apps
-            for problem in app.report.problems
+            for problem in app.problems
         ],
     }
     return json.dumps({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}, indent=2)
@@ -59,33 +59,33 @@ def _rule(name: str) -> _Json:
     }
 
 
-def _result(problem: Problem, target: str, rule_index: int, fingerprint: str) -> _Json:
-    place = span_of(problem) or target_place(target)
+def _result(problem: Diagnostic, target: str, rule_index: int, fingerprint: str) -> _Json:
+    place = problem.span or target_place(target)
     extras = [f"{label}: {text}" for label, text in (*cell_details(problem), *details(problem))]
     result = {
-        "ruleId": problem.rule,
+        "ruleId": problem.code,
         "ruleIndex": rule_index,
-        "level": problem.severity,
-        "message": _message("\n".join([problem.message, *extras])),
+        "level": problem.kind,
+        "message": _message("\n".join([problem.text, *extras])),
         "locations": [{**_physical(place), "logicalLocations": [{"name": problem.action}]}],
         "partialFingerprints": {"burrValidate/v1": fingerprint},
     }
-    if repair := problem._evidence.repair:
+    if repair := problem.repair:
         result["fixes"] = [_fix(problem, repair)]
-    if hops := list(hops_of(problem)):
-        if hops[-1].action == problem.action and problem.location:
-            hops[-1] = hops[-1]._replace(location=span_of(problem))
+    if hops := list(problem.hops):
+        if hops[-1].action == problem.action and problem.span:
+            hops[-1] = hops[-1]._replace(location=problem.span)
         # Viewers drop a flow that has a step with no file, as a framework's own action may be.
         steps = [{"location": _step(hop, hop.location or place)} for hop in hops]
         result["codeFlows"] = [{"threadFlows": [{"locations": steps}]}]
-    if others := [other for other in problem._evidence.others if other.location]:
+    if others := [other for other in problem.related if other.location]:
         result["relatedLocations"] = [
             {"id": number, **_step(other, other.location)} for number, other in enumerate(others, 1)
         ]
     return result
 
 
-def _fix(problem: Problem, repair: Repair) -> _Json:
+def _fix(problem: Diagnostic, repair: Repair) -> _Json:
     replacements = [
         {"deletedRegion": _region(span), "insertedContent": {"text": text}}
         for span, text in repair.edits
@@ -98,7 +98,7 @@ def _fix(problem: Problem, repair: Repair) -> _Json:
     }
 
 
-def _step(hop: Hop, place: Location | Span | None) -> _Json:
+def _step(hop: Hop, place: Span | None) -> _Json:
     text = f"{hop.action}, when {hop.condition}" if hop.condition else hop.action
     return {**_physical(place), "message": _message(text)}
 
@@ -115,12 +115,14 @@ def _notifications(results: Results) -> list[_Json]:
     for app in results.apps:
         found += [
             {"level": "note", "message": _message(f"{label}: {app.target}: {text}")}
-            for label, text in remarks(app.report)
+            for label, text in remarks(app)
         ]
-    return found + [{"level": "note", "message": _message(f"note: {n}")} for n in results.notes]
+    return found + [
+        {"level": "note", "message": _message(f"note: {n.text}")} for n in results.notes
+    ]
 
 
-def _physical(place: Location | Span | None) -> _Json:
+def _physical(place: Span | None) -> _Json:
     if (span := on_disk(place)) is None:
         return {}
     file = {"uri": _uri(span.file)}

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from typing import TextIO
 from unicodedata import combining, east_asian_width
 
+from burr_validate.diagnostics.diagnostic import Diagnostic
 from burr_validate.diagnostics.plain import details, place_text, printable, remarks, summary_text
-from burr_validate.diagnostics.report import Problem
-from burr_validate.diagnostics.results import AppResult, Failure, Results
+from burr_validate.diagnostics.results import Failure, Results
 from burr_validate.diagnostics.span import Span
-from burr_validate.output.places import span_of
+from burr_validate.diagnostics.summary import AppSummary
 
 Line = list[tuple[str, str]]  # Pieces of text, each with its style as rich spells it.
 
@@ -49,19 +49,19 @@ def write(lines: list[Line], stream: TextIO, *, colour: bool) -> None:
         stream.write("".join("".join(text for text, _ in line) + "\n" for line in lines))
 
 
-def app_lines(app: AppResult) -> list[Line]:
+def app_lines(app: AppSummary) -> list[Line]:
     lines = [[("app: ", _LABEL), (printable(app.target), "bold")]]
-    for problem in app.report.problems:
+    for problem in app.problems:
         lines += [*_problem_lines(problem), []]
-    lines += [[(f"{label}: ", _LABEL), (text, "")] for label, text in remarks(app.report)]
+    lines += [[(f"{label}: ", _LABEL), (text, "")] for label, text in remarks(app)]
     return [*lines, []] if lines[-1] else lines
 
 
 def closing_lines(results: Results) -> list[Line]:
     """The failures, then the totals."""
     lines = [line for failure in results.failures for line in (*_failure_lines(failure), [])]
-    lines += [[("note: ", _LABEL), (printable(note), "")] for note in results.notes]
-    severities = {problem.severity for problem in results.problems}
+    lines += [[("note: ", _LABEL), (printable(note.text), "")] for note in results.notes]
+    severities = {problem.kind for problem in results.problems}
     if results.failures or "error" in severities:
         style = _STYLES["error"]
     else:
@@ -69,13 +69,13 @@ def closing_lines(results: Results) -> list[Line]:
     return [*lines, [(summary_text(results), style)]]
 
 
-def _problem_lines(problem: Problem) -> Iterator[Line]:
-    style = _STYLES[problem.severity]
-    place = f"{place_text(problem.location)}: " if problem.location else ""
-    kind = f"{problem.severity}[{problem.rule}]"
-    yield [(place, "bold"), (kind, style), (f" {printable(problem.message)}", "")]
-    if span := span_of(problem):
-        source = problem._evidence.source or linecache.getline(span.file, span.line)
+def _problem_lines(problem: Diagnostic) -> Iterator[Line]:
+    style = _STYLES[problem.kind]
+    place = f"{place_text(problem.span)}: " if problem.span else ""
+    kind = f"{problem.kind}[{problem.code}]"
+    yield [(place, "bold"), (kind, style), (f" {printable(problem.text)}", "")]
+    if span := problem.span:
+        source = problem.source or linecache.getline(span.file, span.line)
         yield from _excerpt(source.rstrip(), span, style)
     for label, text in details(problem):
         yield [(f"  {label}: ", _LABEL), (text, "")]

@@ -6,8 +6,9 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from burr_validate.config.options import Options, layered, normalised
-from burr_validate.diagnostics.report import Problem, Report
-from burr_validate.diagnostics.results import AppResult, Failure, Results
+from burr_validate.diagnostics.diagnostic import Diagnostic, note
+from burr_validate.diagnostics.results import Failure, Results
+from burr_validate.diagnostics.summary import AppSummary
 from burr_validate.frameworks.registry import framework_of
 from burr_validate.model.entry import Does, Entry
 from burr_validate.pytest_plugin.registry import MOST_STARTS, Registry, Start, SuiteApp
@@ -15,9 +16,10 @@ from burr_validate.terms.term import symbol
 
 # A test may stop early on purpose: before an input is needed, or in the middle of a loop.
 _LENIENT = Options(severity={"missing-input": "warning", "endless-loop": "warning"})
-_LEFT_OUT = (
+_LEFT_OUT = note(
+    "too-many-starts",
     f"The tests set this app up in over {MOST_STARTS} ways. Of the later ones, only those with "
-    "other keys, flags or empty values were checked."
+    "other keys, flags or empty values were checked.",
 )
 
 
@@ -25,8 +27,7 @@ def check_all(registry: Registry, settings: Options) -> Results:
     """A report for each app, on all of its starts."""
     check_new(registry, settings)
     apps = [app for app in registry.apps.values() if app.reports and not _is_part(app, registry)]
-    reports = [AppResult(app.name, _joined(list(app.reports.values()), app)) for app in apps]
-    return Results(reports, list(registry.failures))
+    return Results(list(map(_joined, apps)), list(registry.failures))
 
 
 def check_new(registry: Registry, settings: Options) -> None:
@@ -42,10 +43,10 @@ def check_new(registry: Registry, settings: Options) -> None:
             try:
                 options = layered(_LENIENT, normalised(settings), normalised(start.options))
                 with _as_built(start):
-                    verdict = check_app(start.target, options, _calls(app, start), app.home)
-                app.reports[mark] = verdict.report
+                    summary, inner = check_app(start.target, options, _calls(app, start), app.home)
+                app.reports[mark] = summary
                 hooks = framework_of(start.target).hooks
-                registry.inner.update(hooks.fingerprint(each).shape for each in verdict.sub_graphs)
+                registry.inner.update(hooks.fingerprint(each).shape for each in inner)
             except Exception as error:
                 hint = "call `check` on this app in a test to see the whole error"
                 cause = f"{type(error).__name__}: {error}"
@@ -100,41 +101,38 @@ def _names(lists: Iterable[Iterable[str] | None]) -> list[str]:
     return sorted({name for names in lists for name in names or ()})
 
 
-def _joined(reports: Sequence[Report], app: SuiteApp) -> Report:
-    notes = [note for report in reports for note in report.notes]
-    return replace(
-        reports[0],
-        problems=[problem for report in reports for problem in report.problems],
-        unchecked=[gap for report in reports for gap in report.unchecked],
-        notes=notes + [_LEFT_OUT] * app.starts_left_out,
-    )
+def _joined(app: SuiteApp) -> AppSummary:
+    summaries = list(app.reports.values())
+    found = [each for summary in summaries for each in summary.diagnostics]
+    found += [_LEFT_OUT] * app.starts_left_out
+    return replace(summaries[0], target=app.name, diagnostics=tuple(found))
 
 
 def once_each(parts: Sequence[Results]) -> Results:
     """Each process's results as one. A problem that several apps share stays with the first."""
-    apps: dict[Hashable, AppResult] = {}
-    problems: dict[Hashable, tuple[Report, Problem]] = {}
+    apps: dict[Hashable, AppSummary] = {}
+    found: dict[Hashable, tuple[Hashable, Diagnostic]] = {}  # Each with the app that tells it.
     for part in parts:
         lookalikes: Counter[Hashable] = Counter()
         for app in part.apps:
             # Across processes an app is known by its picture; within one, lookalikes differ.
-            look = app.report._view.actions, app.report._view.arrows
+            look = app.graph.actions, app.graph.arrows
             lookalikes[look] += 1
-            empty = replace(app.report, problems=[], unchecked=[], notes=[])
-            home = apps.setdefault((look, lookalikes[look]), AppResult(app.target, empty)).report
-            home.unchecked[:] = dict.fromkeys([*home.unchecked, *app.report.unchecked])
-            home.notes[:] = dict.fromkeys([*home.notes, *app.report.notes])
-            for problem in app.report.problems:
-                _, known = problems.setdefault(_sameness(problem), (home, problem))
-                if (known.severity, problem.severity) == ("warning", "error"):
-                    problems[_sameness(problem)] = home, problem
-    for home, problem in problems.values():
-        home.problems.append(problem)
+            apps.setdefault(home := (look, lookalikes[look]), app)
+            for each in app.diagnostics:
+                mark = _sameness(each) if each.is_problem else (home, each)
+                _, known = found.setdefault(mark, (home, each))
+                if (known.kind, each.kind) == ("warning", "error"):
+                    found[mark] = home, each
+    told: dict[Hashable, list[Diagnostic]] = {home: [] for home in apps}
+    for teller, each in found.values():
+        told[teller].append(each)
     failures = dict.fromkeys(failure for part in parts for failure in part.failures)
-    return Results(list(apps.values()), list(failures))
+    summaries = [replace(app, diagnostics=tuple(told[home])) for home, app in apps.items()]
+    return Results(summaries, list(failures))
 
 
-def _sameness(problem: Problem) -> Hashable:
+def _sameness(problem: Diagnostic) -> Hashable:
     """The path is no part of it. The message is, where key and place do not tell two apart."""
-    message = "" if problem.keys and problem.location else problem.message
-    return problem.rule, problem.action, problem.keys, problem.location, message
+    message = "" if problem.keys and problem.span else problem.message
+    return problem.code, problem.action, problem.keys, problem.span, message

@@ -11,9 +11,9 @@ from types import CellType, FrameType
 from typing import Any, NamedTuple
 
 from burr_validate.diagnostics.plain import short_path
-from burr_validate.diagnostics.report import Report
 from burr_validate.diagnostics.results import Failure
 from burr_validate.diagnostics.span import Span
+from burr_validate.diagnostics.summary import AppSummary
 from burr_validate.engine.entries import call_print
 from burr_validate.frameworks.fingerprints import (
     Birthplace,
@@ -46,7 +46,7 @@ class SuiteApp:
     home: Span | None
     fingerprint: Fingerprint
     starts: dict[Hashable, Start] = field(default_factory=dict)
-    reports: dict[Hashable, Report] = field(default_factory=dict)  # They outlive their starts.
+    reports: dict[Hashable, AppSummary] = field(default_factory=dict)  # They outlive their starts.
     is_checked: bool = False  # No start or call has been added since those reports.
     kinds_of_start: set[Hashable] = field(default_factory=set)
     starts_left_out: bool = False

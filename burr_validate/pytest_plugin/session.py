@@ -91,10 +91,7 @@ class Session:
         if (results := self._results) is None:
             return
         lines = [
-            line
-            for app in results.apps
-            if app.report.problems or app.report.unchecked or app.report.notes
-            for line in terminal.app_lines(app)
+            line for app in results.apps if app.diagnostics for line in terminal.app_lines(app)
         ]
         lines += terminal.closing_lines(results)
         if _fails(results):
@@ -110,15 +107,14 @@ class Session:
 
 
 def _fails(results: Results) -> bool:
-    return bool(results.failures) or not all(app.report.ok for app in results.apps)
+    return bool(results.failures) or any(app.errors for app in results.apps)
 
 
 def _tell_junit(config: pytest.Config, results: Results) -> None:
     """Adds a failed case for each app. Only that report is told: no test of the user's failed."""
     texts = [(each.target, f"{each.cause}; {each.hint}") for each in results.failures]
-    for app in (app for app in results.apps if not app.report.ok):
-        errors = (problem for problem in app.report.problems if problem.severity == "error")
-        texts.append((app.target, "\n".join(map(problem_text, errors))))
+    for app in (app for app in results.apps if app.errors):
+        texts.append((app.target, "\n".join(map(problem_text, app.errors))))
     plugins: set[Any] = config.pluginmanager.get_plugins()
     for junit in (each for each in plugins if type(each).__module__ == "_pytest.junitxml"):
         for name, text in texts:

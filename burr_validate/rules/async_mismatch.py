@@ -37,7 +37,7 @@ from burr_validate.analysis.facts import Facts
 from burr_validate.analysis.segments import Segment, calls_of, segments_of
 from burr_validate.analysis.theory import Answer
 from burr_validate.analysis.witness import Witness
-from burr_validate.diagnostics.report import Problem
+from burr_validate.diagnostics.diagnostic import Diagnostic
 from burr_validate.model.entry import Entry
 from burr_validate.model.workflow import Step, Workflow
 from burr_validate.rules.support import reporting
@@ -48,7 +48,7 @@ NAME = "async-mismatch"
 TRAITS = Traits(needs=Need.PATHS)
 
 
-def check(facts: Facts) -> Iterator[Problem]:
+def check(facts: Facts) -> Iterator[Diagnostic]:
     yield from _stores(facts)
     yield from _sub_graphs(facts)
     if not any(map(_async_step, facts.workflow.steps.values())):
@@ -85,7 +85,7 @@ def _first_async(segment: Segment) -> tuple[Step, Witness] | None:
     return None
 
 
-def _in_call(facts: Facts, call: Entry, step: Step, found: Witness) -> Problem:
+def _in_call(facts: Facts, call: Entry, step: Step, found: Witness) -> Diagnostic:
     assert call.method is not None
     name, inner = call.method.name, _async_step(step)
     what = "is async" if inner in (step, None) else f"holds the async `{inner and inner.name}`"
@@ -104,7 +104,7 @@ def _in_call(facts: Facts, call: Entry, step: Step, found: Witness) -> Problem:
     )
 
 
-def _sub_graphs(facts: Facts) -> Iterator[Problem]:
+def _sub_graphs(facts: Facts) -> Iterator[Diagnostic]:
     if facts.outer is None or (place := facts.outer.child.sync_call) is None:
         return
     for step in filter(_async_step, facts.workflow.steps.values()):
@@ -122,7 +122,7 @@ def _sub_graphs(facts: Facts) -> Iterator[Problem]:
             return
 
 
-def _stores(facts: Facts) -> Iterator[Problem]:
+def _stores(facts: Facts) -> Iterator[Diagnostic]:
     workflow = facts.workflow
     for call in workflow.entry.calls:
         method = call.method

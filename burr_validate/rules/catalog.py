@@ -10,8 +10,8 @@ from burr_validate.support.spelling import Speller
 
 if TYPE_CHECKING:
     from burr_validate.analysis.facts import Facts
-    from burr_validate.diagnostics.report import Problem
-    from burr_validate.rules.support.traits import Traits, Unproved
+    from burr_validate.diagnostics.diagnostic import Diagnostic
+    from burr_validate.rules.support.traits import Traits
 
 NAMES = tuple(
     file.removesuffix(".py").replace("_", "-")
@@ -24,7 +24,7 @@ class Rule(NamedTuple):
     name: str
     doc: str  # Markdown. Its first paragraph is a one-line summary.
     traits: "Traits"
-    check: Callable[["Facts"], Iterable["Problem | Unproved"]]
+    check: Callable[["Facts"], Iterable["Diagnostic"]]
 
     @property
     def summary(self) -> str:

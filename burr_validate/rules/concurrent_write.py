@@ -25,16 +25,16 @@
 from collections.abc import Iterator
 
 from burr_validate.analysis.facts import Facts
-from burr_validate.diagnostics.report import Hop, Problem
+from burr_validate.diagnostics.diagnostic import Diagnostic, Hop
 from burr_validate.model.workflow import Fault
 from burr_validate.rules.support import reporting
-from burr_validate.rules.support.traits import Traits, Unproved
+from burr_validate.rules.support.traits import Traits
 
 NAME = "concurrent-write"
 TRAITS = Traits()
 
 
-def check(facts: Facts) -> Iterator[Problem | Unproved]:
+def check(facts: Facts) -> Iterator[Diagnostic]:
     claim = "it writes {} in the same step as another node"
     yield from reporting.unproved_failures(facts, NAME, claim, Fault.CLASH)
     for site, found in reporting.failures(facts, Fault.CLASH):

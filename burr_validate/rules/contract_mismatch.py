@@ -28,7 +28,7 @@ from itertools import pairwise
 from burr_validate.analysis.detours import detour
 from burr_validate.analysis.facts import Facts
 from burr_validate.analysis.monitors import Breach, Monitor, breach, clears, holds, sets
-from burr_validate.diagnostics.report import Hop, Problem
+from burr_validate.diagnostics.diagnostic import Diagnostic, Hop
 from burr_validate.model.contract import Contract
 from burr_validate.model.workflow import Step, Workflow
 from burr_validate.rules.support import reporting
@@ -40,7 +40,7 @@ NAME = "contract-mismatch"
 TRAITS = Traits()
 
 
-def check(facts: Facts) -> Iterator[Problem]:
+def check(facts: Facts) -> Iterator[Diagnostic]:
     if (contract := facts.contract) is None:
         return
     known = set(_names(facts.workflow))
@@ -68,14 +68,14 @@ def _names(workflow: Workflow) -> Iterator[str]:
             yield from _names(child.workflow)
 
 
-def _wrong_names(facts: Facts, contract: Contract, known: set[str]) -> Iterator[Problem]:
+def _wrong_names(facts: Facts, contract: Contract, known: set[str]) -> Iterator[Diagnostic]:
     steps, named = facts.workflow.steps, contract.actions
     listed = {*contract.steps, *contract.rejections} if contract.steps else set()
     speller = Speller(known.difference(named))
     for name in (name for name in named if name not in (steps if name in listed else known)):
         message = f"the contract names `{name}`, but the graph has no such action"
         fix = f"add the action, or change the contract{speller.hint(name)}"
-        yield Problem(NAME, "error", name, (), message, fix=fix)
+        yield Diagnostic(NAME, "error", message, action=name, fix=fix)
     for name, step in steps.items() if listed else ():
         if name == step.name and name not in listed and not step.internal:
             message = f"`{name}` is not in the contract" + "'s `steps`" * (name in named)
@@ -83,7 +83,7 @@ def _wrong_names(facts: Facts, contract: Contract, known: set[str]) -> Iterator[
             yield reporting.problem(facts, NAME, step, message, fix)
 
 
-def _out_of_order(facts: Facts, contract: Contract, present: list[str]) -> Iterator[Problem]:
+def _out_of_order(facts: Facts, contract: Contract, present: list[str]) -> Iterator[Diagnostic]:
     """Conditions are ignored: a setting that keeps a way around closed may open it tomorrow."""
     gates: list[str] = []
     for earlier, name in pairwise(present):
@@ -96,7 +96,7 @@ def _out_of_order(facts: Facts, contract: Contract, present: list[str]) -> Itera
             yield along(NAME, facts.workflow.steps[name], hops_of(path), message, fix)
 
 
-def skipped_before(facts: Facts, name: str, required: str) -> Problem | None:
+def skipped_before(facts: Facts, name: str, required: str) -> Diagnostic | None:
     owners = [owner for owner, _ in steps_named(facts, name)]
     is_handled = any(step.internal for step in facts.workflow.steps.values())
     if owners == [facts] and not is_handled and detour(facts, required, [name]) is None:
@@ -108,7 +108,7 @@ def skipped_before(facts: Facts, name: str, required: str) -> Problem | None:
     return along(NAME, found.step, path_of(found), message, fix)
 
 
-def skipped_after(facts: Facts, name: str, following: str) -> Problem | None:
+def skipped_after(facts: Facts, name: str, following: str) -> Diagnostic | None:
     if not (found := breach(facts.workflow, Monitor(True, {following: sets, name: clears}, None))):
         return None
     message = claim_of(found, f"a run can pass `{name}` and then end without `{following}`")

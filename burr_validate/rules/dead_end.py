@@ -27,7 +27,7 @@ from burr_validate.analysis.facts import Facts
 from burr_validate.analysis.supersteps import Superstep
 from burr_validate.analysis.theory import Answer
 from burr_validate.analysis.witness import Limits
-from burr_validate.diagnostics.report import Problem
+from burr_validate.diagnostics.diagnostic import Diagnostic
 from burr_validate.model.workflow import Step
 from burr_validate.rules.support import reporting
 from burr_validate.rules.support.traits import Need, Traits
@@ -37,7 +37,7 @@ NAME = "dead-end"
 TRAITS = Traits(needs=Need.PATHS | Need.HALTS)
 
 
-def check(facts: Facts) -> Iterator[Problem]:
+def check(facts: Facts) -> Iterator[Diagnostic]:
     workflow = facts.workflow
     if facts.lost_halts:
         return
@@ -56,7 +56,7 @@ def check(facts: Facts) -> Iterator[Problem]:
             )
 
 
-def _forgotten_edge(facts: Facts) -> Iterator[Problem]:
+def _forgotten_edge(facts: Facts) -> Iterator[Diagnostic]:
     steps = [step for step in facts.workflow.steps.values() if step in facts.reachable]
     stuck = {step.name: step for step in steps if _is_stuck(facts, step)}
     endings = [step for step in steps if _names_the_end(step)]

@@ -25,7 +25,7 @@ from collections.abc import Iterator
 
 from burr_validate.analysis.branches import is_covered, never_written
 from burr_validate.analysis.facts import Facts
-from burr_validate.diagnostics.report import Hop, Problem, Respelling
+from burr_validate.diagnostics.diagnostic import Diagnostic, Hop, Respelling
 from burr_validate.model.workflow import Fork, Route, Step
 from burr_validate.rules.support import reporting
 from burr_validate.rules.support.reads import did_you_mean
@@ -38,7 +38,7 @@ NAME = "dead-transition"
 TRAITS = Traits()
 
 
-def check(facts: Facts) -> Iterator[Problem]:
+def check(facts: Facts) -> Iterator[Diagnostic]:
     for step in () if facts.root.workflow.entry.chooses_steps else facts.all_steps:
         for fork in step.forks:
             if fork.drawn and step in facts.reachable:
@@ -49,7 +49,7 @@ def check(facts: Facts) -> Iterator[Problem]:
 
 def _examine(
     facts: Facts, step: Step, fork: Fork, position: int, route: Route
-) -> Iterator[Problem]:
+) -> Iterator[Diagnostic]:
     others: list[Hop] = []
     respelling = None
     # Routes that exclude each other carry the others' tests, negated. Only their own are judged.

@@ -25,16 +25,16 @@ write is lost without a word.
 from collections.abc import Iterator
 
 from burr_validate.analysis.facts import Facts
-from burr_validate.diagnostics.report import Problem
+from burr_validate.diagnostics.diagnostic import Diagnostic
 from burr_validate.model.workflow import Fault
 from burr_validate.rules.support import reporting
 from burr_validate.rules.support.traits import Subject, Traits
 
 NAME = "discarded-update"
-TRAITS = Traits(Subject.WRITE, rank=0)
+TRAITS = Traits(Subject.WRITE, rank=0, is_local=True)
 
 
-def check(facts: Facts) -> Iterator[Problem]:
+def check(facts: Facts) -> Iterator[Diagnostic]:
     for site, found in reporting.mistakes(facts, Fault.DISCARDED, Fault.DISCARDED_AND_REDONE):
         key, redone = site.hazard.key, site.hazard.fault is Fault.DISCARDED_AND_REDONE
         fix = "remove this update" if redone else facts.workflow.semantics.words.keep_update

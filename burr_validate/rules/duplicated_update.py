@@ -27,7 +27,7 @@ same with every key that it shares.
 from collections.abc import Iterator
 
 from burr_validate.analysis.facts import Facts
-from burr_validate.diagnostics.report import Problem
+from burr_validate.diagnostics.diagnostic import Diagnostic
 from burr_validate.model.workflow import Fault
 from burr_validate.rules.support import reporting
 from burr_validate.rules.support.filling import is_filled_before, is_written
@@ -37,7 +37,7 @@ NAME = "duplicated-update"
 TRAITS = Traits()
 
 
-def check(facts: Facts) -> Iterator[Problem]:
+def check(facts: Facts) -> Iterator[Diagnostic]:
     for site, found in reporting.mistakes(facts, Fault.ECHO):
         key = site.hazard.key
         # A key that the graph fills itself is not taken to have been passed in as well.

@@ -31,17 +31,17 @@ from burr_validate.analysis.cycles import traps
 from burr_validate.analysis.facts import Facts
 from burr_validate.analysis.supersteps import Superstep
 from burr_validate.analysis.theory import Answer
-from burr_validate.diagnostics.report import Problem
+from burr_validate.diagnostics.diagnostic import Diagnostic
 from burr_validate.model.workflow import Step
 from burr_validate.rules.support import reporting
-from burr_validate.rules.support.traits import Need, Traits, Unproved
+from burr_validate.rules.support.traits import Need, Traits
 from burr_validate.terms.names import RunConstant, shown
 
 NAME = "endless-loop"
 TRAITS = Traits(needs=Need.PATHS | Need.HALTS)
 
 
-def check(facts: Facts) -> Iterator[Problem | Unproved]:
+def check(facts: Facts) -> Iterator[Diagnostic]:
     workflow = facts.workflow
     if any(not halt.steps for halt in workflow.halts):
         return  # The misspelt halt may be the one that was meant to end the cycle.

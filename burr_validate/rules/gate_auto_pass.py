@@ -35,12 +35,12 @@ from burr_validate.analysis.facts import Facts
 from burr_validate.analysis.monitors import Monitor, breach, sets
 from burr_validate.analysis.solver import Solver
 from burr_validate.analysis.theory import Answer, unknowns
-from burr_validate.diagnostics.report import Problem
+from burr_validate.diagnostics.diagnostic import Diagnostic
 from burr_validate.model.entry import Does, Entry
 from burr_validate.model.workflow import Step
 from burr_validate.rules.support import reporting
 from burr_validate.rules.support.gates import GateStep, along, claim_of, decision_of, gates, path_of
-from burr_validate.rules.support.traits import Traits, Unproved
+from burr_validate.rules.support.traits import Traits
 from burr_validate.terms.algebra import truthy
 from burr_validate.terms.concrete import value_of
 from burr_validate.terms.logic import all_of, any_of, choose, negate
@@ -51,7 +51,7 @@ NAME = "gate-auto-pass"
 TRAITS = Traits()
 
 
-def check(facts: Facts) -> Iterator[Problem | Unproved]:
+def check(facts: Facts) -> Iterator[Diagnostic]:
     sound = []
     for gate in gates(facts):
         step, decision = gate.step, gate.gate.decision
@@ -75,9 +75,7 @@ def check(facts: Facts) -> Iterator[Problem | Unproved]:
             yield from _opened_together(facts, call, opened)
 
 
-def _opened_together(
-    facts: Facts, call: Entry, opened: list[GateStep]
-) -> Iterator[Problem | Unproved]:
+def _opened_together(facts: Facts, call: Entry, opened: list[GateStep]) -> Iterator[Diagnostic]:
     """The gates that a call reaches with no halt since its inputs gave an approval."""
     before, after = _halts(facts, call.halt_before), _halts(facts, call.halt_after)
     effects: dict[str, Callable[[Step], Term]] = dict.fromkeys([*before, *after], sets)
@@ -95,8 +93,7 @@ def _opened_together(
         if not call.halts_known:
             reason = f"could not tell whether one call opens {both}: its halts are not known"
             advice = "write out the call's `halt_before` and `halt_after`"
-            entry = reporting.unchecked(gate.step, reason, call.location, advice)
-            yield Unproved(NAME, entry, reason)
+            yield reporting.unchecked(NAME, gate.step, reason, call.location, advice)
             continue
         place = dataclasses.replace(gate.step, location=call.location or gate.step.location)
         problem = along(NAME, place, path, claim_of(found, message), fix)

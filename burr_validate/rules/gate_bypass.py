@@ -32,7 +32,7 @@ from burr_validate.analysis.solver import Solver
 from burr_validate.analysis.supersteps import Edge
 from burr_validate.analysis.theory import Answer
 from burr_validate.analysis.witness import Witness
-from burr_validate.diagnostics.report import Hop, Problem
+from burr_validate.diagnostics.diagnostic import Diagnostic, Hop
 from burr_validate.model.workflow import Step
 from burr_validate.rules.support import reporting
 from burr_validate.rules.support.gates import (
@@ -54,7 +54,7 @@ NAME = "gate-bypass"
 TRAITS = Traits()
 
 
-def check(facts: Facts) -> Iterator[Problem]:
+def check(facts: Facts) -> Iterator[Diagnostic]:
     for gate in gates(facts):
         assert facts.contract is not None
         later, protects = facts.contract.after(gate.step.name), gate.gate.protects
@@ -67,7 +67,7 @@ def check(facts: Facts) -> Iterator[Problem]:
         yield from first_mistakes(sorted(more, key=lambda problem: len(problem.path)), found)
 
 
-def unapproved_run(facts: Facts, gate: GateStep, name: str) -> Problem | None:
+def unapproved_run(facts: Facts, gate: GateStep, name: str) -> Diagnostic | None:
     """A run of the action that does not follow an approval of its own."""
     asks, decision = gate.step.name, gate.gate.decision
 
@@ -87,7 +87,7 @@ def unapproved_run(facts: Facts, gate: GateStep, name: str) -> Problem | None:
     return along(NAME, gate.step, path, claim_of(found, claim), fix)
 
 
-def _ways_around(gate: GateStep, later: tuple[str, ...]) -> Iterator[Problem]:
+def _ways_around(gate: GateStep, later: tuple[str, ...]) -> Iterator[Diagnostic]:
     name = gate.step.name
     if way := detour(gate.facts, name, later):
         message = f"`{way[-1].step.name}` can be reached around the gate `{name}`"
@@ -95,13 +95,13 @@ def _ways_around(gate: GateStep, later: tuple[str, ...]) -> Iterator[Problem]:
         yield along(NAME, gate.step, hops_of(way), message, fix)
 
 
-def rejections(gate: GateStep, later: tuple[str, ...]) -> Iterator[Problem]:
+def rejections(gate: GateStep, later: tuple[str, ...]) -> Iterator[Diagnostic]:
     if later or gate.gate.on_reject:
         yield from _ways_out(gate, later)
         yield from _way_on_from_rejection(gate)
 
 
-def _ways_out(gate: GateStep, later: tuple[str, ...]) -> Iterator[Problem]:
+def _ways_out(gate: GateStep, later: tuple[str, ...]) -> Iterator[Diagnostic]:
     """Each way out of the gate that is open while its decision is not true."""
     facts, step, name = gate.facts, gate.step, gate.step.name
     answer_key, on_reject = gate.gate.decision, gate.gate.on_reject
@@ -154,7 +154,7 @@ def _targets(gate: GateStep, edge: Edge) -> list[Hop]:
     return [Hop(name, label, steps[name].location) for name, label in found.items()] + outside
 
 
-def _way_on_from_rejection(gate: GateStep) -> Iterator[Problem]:
+def _way_on_from_rejection(gate: GateStep) -> Iterator[Diagnostic]:
     facts, name = gate.facts, gate.gate.on_reject or ""
     if name not in facts.workflow.steps and facts.outer:
         facts = facts.outer.facts

@@ -24,7 +24,7 @@ compiled graph.
 from collections.abc import Iterator
 
 from burr_validate.analysis.facts import Facts
-from burr_validate.diagnostics.report import Problem
+from burr_validate.diagnostics.diagnostic import Diagnostic
 from burr_validate.rules.support import reporting
 from burr_validate.rules.support.gates import gates
 from burr_validate.rules.support.traits import Traits
@@ -38,7 +38,7 @@ _WHY = {
 }
 
 
-def check(facts: Facts) -> Iterator[Problem]:
+def check(facts: Facts) -> Iterator[Diagnostic]:
     store, word = facts.workflow.store, facts.workflow.semantics.words.store
     for gate in (each for each in gates(facts) if each.gate.durable) if store in _WHY else ():
         message = f"a run that waits at the gate `{gate.step.name}` {_WHY[store].format(word)}"

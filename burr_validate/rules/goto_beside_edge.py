@@ -34,7 +34,7 @@ from burr_validate.analysis.facts import Facts
 from burr_validate.analysis.search import Limits
 from burr_validate.analysis.supersteps import BranchChoice
 from burr_validate.analysis.theory import Answer
-from burr_validate.diagnostics.report import Problem
+from burr_validate.diagnostics.diagnostic import Diagnostic
 from burr_validate.model.workflow import Fork, Route, Step
 from burr_validate.rules.support import reporting
 from burr_validate.rules.support.traits import Traits
@@ -44,7 +44,7 @@ NAME = "goto-beside-edge"
 TRAITS = Traits()
 
 
-def check(facts: Facts) -> Iterator[Problem]:
+def check(facts: Facts) -> Iterator[Diagnostic]:
     for step in facts.workflow.steps.values():
         edges = [f.routes[0].targets for f in step.forks if f.kind == "edge"]
         jumps = [fork for fork in step.forks if fork.kind == "jump"]
@@ -63,7 +63,7 @@ def _stays(route: Route, plain: tuple[str, ...]) -> bool:
     return not is_jump and set(route.targets) <= set(plain)
 
 
-def _beside(facts: Facts, step: Step, plain: tuple[str, ...], fork: Fork) -> Iterator[Problem]:
+def _beside(facts: Facts, step: Step, plain: tuple[str, ...], fork: Fork) -> Iterator[Diagnostic]:
     routes = [(at, route) for at, route in enumerate(fork.routes) if route.test is not FALSE]
     if not any(_stays(route, plain) and facts.solver.possible([route.test]) for _, route in routes):
         return

@@ -33,7 +33,7 @@ from collections.abc import Iterator
 from burr_validate.analysis.facts import Facts
 from burr_validate.analysis.search import Limits
 from burr_validate.analysis.theory import Answer
-from burr_validate.diagnostics.report import Hop, Problem
+from burr_validate.diagnostics.diagnostic import Diagnostic, Hop
 from burr_validate.model.workflow import Step, Write
 from burr_validate.rules.support import reporting
 from burr_validate.rules.support.filling import fillers
@@ -45,7 +45,7 @@ NAME = "ineffective-reset"
 TRAITS = Traits(needs=Need.PATHS)
 
 
-def check(facts: Facts) -> Iterator[Problem]:
+def check(facts: Facts) -> Iterator[Diagnostic]:
     for name in sorted(facts.workflow.adding):
         for step in facts.writers(name):
             writes = [write for write in step.writes if write.key == name]
@@ -67,7 +67,9 @@ def _text(value: Term) -> str:
     return repr(value.tag if value.op == "const" else (value.kind or list)())
 
 
-def _reset(facts: Facts, step: Step, writes: list[Write], earlier: list[Step]) -> Iterator[Problem]:
+def _reset(
+    facts: Facts, step: Step, writes: list[Write], earlier: list[Step]
+) -> Iterator[Diagnostic]:
     for write in writes:
         name, empty = write.key, _text(write.value)
         found = facts.reach(step, (*write.when, truthy(key(name))), Limits(survive=False))

@@ -26,7 +26,7 @@ listed in `langgraph.json`, whose server brings one.
 from collections.abc import Iterator
 
 from burr_validate.analysis.facts import Facts
-from burr_validate.diagnostics.report import Problem
+from burr_validate.diagnostics.diagnostic import Diagnostic
 from burr_validate.model.entry import Does
 from burr_validate.rules.support import reporting
 from burr_validate.rules.support.traits import Traits
@@ -38,7 +38,7 @@ _FIX = "pass `checkpointer=` to `compile`"
 _NEED_ONE = (Does.READ_SAVED, Does.WRITE_SAVED)
 
 
-def check(facts: Facts) -> Iterator[Problem]:
+def check(facts: Facts) -> Iterator[Diagnostic]:
     root = facts.root.workflow
     if not root.resumes_need_store or root.store != "none" or root.entry.brings_store:
         return

@@ -35,10 +35,10 @@ from burr_validate.analysis.facts import Facts
 from burr_validate.analysis.sites import Site
 from burr_validate.analysis.theory import Answer
 from burr_validate.analysis.witness import Witness
-from burr_validate.diagnostics.report import Hop, Problem, Respelling, Severity
+from burr_validate.diagnostics.diagnostic import Diagnostic, Hop, Respelling, Severity
 from burr_validate.model.workflow import Fault, Step
 from burr_validate.rules.support import reporting
-from burr_validate.rules.support.traits import Subject, Traits, Unproved
+from burr_validate.rules.support.traits import Subject, Traits
 from burr_validate.support.spelling import Speller
 from burr_validate.terms import needs
 from burr_validate.terms.functions import class_of
@@ -58,7 +58,7 @@ class Culprit(NamedTuple):
     is_initial: bool = False
 
 
-def check(facts: Facts) -> Iterator[Problem | Unproved]:
+def check(facts: Facts) -> Iterator[Diagnostic]:
     for site, found, culprit in _failures(facts, Fault.MISSING_FIELD):
         subject, need = _subject(site), _probe(site).tag
         read = f'{subject}["{need.name}"]' if need.what == "key" else f"{subject}.{need.name}"
@@ -91,7 +91,7 @@ def check(facts: Facts) -> Iterator[Problem | Unproved]:
         )
 
 
-def none_fields(facts: Facts, rule: str) -> Iterator[Problem | Unproved]:
+def none_fields(facts: Facts, rule: str) -> Iterator[Diagnostic]:
     """The uses of a value inside another that fail because it is None."""
     for site, found, culprit in _failures(facts, Fault.NONE_FIELD):
         subject = _subject(site)
@@ -123,7 +123,7 @@ def _subject(site: Site) -> str:
     return needs.path_text(probe.args[0]) or probe.tag.subject or "the value"
 
 
-def _unproved(rule: str, site: Site, found: Witness, claim: str) -> Unproved:
+def _unproved(rule: str, site: Site, found: Witness, claim: str) -> Diagnostic:
     return reporting.unproved(rule, site.step, claim, found, site.hazard.location)
 
 

@@ -30,11 +30,11 @@ from burr_validate.analysis.facts import Facts
 from burr_validate.analysis.segments import Segment, calls_of, segments_of
 from burr_validate.analysis.theory import Answer
 from burr_validate.analysis.witness import Witness
-from burr_validate.diagnostics.report import Problem, Respelling
+from burr_validate.diagnostics.diagnostic import Diagnostic, Respelling
 from burr_validate.model.entry import Entry
 from burr_validate.model.workflow import Step
 from burr_validate.rules.support import reporting
-from burr_validate.rules.support.traits import Need, Traits, Unproved
+from burr_validate.rules.support.traits import Need, Traits
 from burr_validate.support.spelling import Speller
 
 NAME = "missing-input"
@@ -52,7 +52,7 @@ class MissingInput(NamedTuple):
         return Speller(set(self.call.inputs or ()) - set(self.step.inputs)).nearest(self.name)
 
 
-def check(facts: Facts) -> Iterator[Problem | Unproved]:
+def check(facts: Facts) -> Iterator[Diagnostic]:
     for lack in lacks(facts):
         call, step, name, found = lack
         if found.answer is not Answer.SAT:

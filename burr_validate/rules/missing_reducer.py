@@ -31,7 +31,7 @@ from collections.abc import Iterator
 
 from burr_validate.analysis.facts import Facts
 from burr_validate.analysis.theory import Answer
-from burr_validate.diagnostics.report import Problem
+from burr_validate.diagnostics.diagnostic import Diagnostic
 from burr_validate.model.workflow import Step, Write
 from burr_validate.rules.support import reporting
 from burr_validate.rules.support.filling import fillers, is_given
@@ -45,7 +45,7 @@ NAME = "missing-reducer"
 TRAITS = Traits(needs=Need.PATHS)
 
 
-def check(facts: Facts) -> Iterator[Problem]:
+def check(facts: Facts) -> Iterator[Diagnostic]:
     workflow = facts.workflow
     for name in sorted(workflow.conversations - workflow.reducers.keys()):
         writes = [(s, w) for s in facts.writers(name) for w in s.writes if w.key == name]
@@ -84,7 +84,7 @@ def _converses(step: Step, name: str) -> bool:
     return any(chat.key == name and chat.sends is not FALSE for chat in step.chats)
 
 
-def _loss(facts: Facts, step: Step, write: Write) -> Problem | None:
+def _loss(facts: Facts, step: Step, write: Write) -> Diagnostic | None:
     name = write.key
     # A list that only this node fills, and does not consult, is meant to be made anew.
     is_shared = any(each.name != step.name for each in fillers(facts, step, name))

@@ -27,7 +27,7 @@ the call is made inside a node, whose config it inherits.
 from collections.abc import Iterator
 
 from burr_validate.analysis.facts import Facts
-from burr_validate.diagnostics.report import Problem
+from burr_validate.diagnostics.diagnostic import Diagnostic
 from burr_validate.rules.support import reporting
 from burr_validate.rules.support.traits import Need, Traits
 from burr_validate.terms.term import NONE
@@ -36,7 +36,7 @@ NAME = "missing-thread-id"
 TRAITS = Traits(needs=Need.PATHS)
 
 
-def check(facts: Facts) -> Iterator[Problem]:
+def check(facts: Facts) -> Iterator[Diagnostic]:
     if facts.workflow.store not in ("memory", "durable"):
         return
     for call in facts.workflow.entry.calls:

@@ -25,16 +25,16 @@
 from collections.abc import Iterator
 
 from burr_validate.analysis.facts import Facts
-from burr_validate.diagnostics.report import Problem
+from burr_validate.diagnostics.diagnostic import Diagnostic
 from burr_validate.model.workflow import Fault
 from burr_validate.rules.support import reporting
-from burr_validate.rules.support.traits import Subject, Traits, Unproved
+from burr_validate.rules.support.traits import Subject, Traits
 
 NAME = "missing-write"
-TRAITS = Traits(Subject.WRITE, rank=20)
+TRAITS = Traits(Subject.WRITE, rank=20, is_local=True)
 
 
-def check(facts: Facts) -> Iterator[Problem | Unproved]:
+def check(facts: Facts) -> Iterator[Diagnostic]:
     claim = "it returns without {}"
     yield from reporting.unproved_failures(facts, NAME, claim, Fault.SKIPPED_WRITE)
     for site, found in reporting.failures(facts, Fault.SKIPPED_WRITE):

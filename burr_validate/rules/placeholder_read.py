@@ -30,19 +30,19 @@ from burr_validate.analysis.facts import Facts
 from burr_validate.analysis.inputs import inputs_of
 from burr_validate.analysis.sites import Site
 from burr_validate.analysis.witness import Witness
-from burr_validate.diagnostics.report import Problem
+from burr_validate.diagnostics.diagnostic import Diagnostic
 from burr_validate.model.workflow import Fault
 from burr_validate.rules import missing_field
 from burr_validate.rules.support import reporting
 from burr_validate.rules.support.reads import UNSEEN_CALLER
-from burr_validate.rules.support.traits import Need, Subject, Traits, Unproved
+from burr_validate.rules.support.traits import Need, Subject, Traits
 from burr_validate.terms.names import shown
 
 NAME = "placeholder-read"
 TRAITS = Traits(Subject.READ, rank=20, needs=Need.PATHS)
 
 
-def check(facts: Facts) -> Iterator[Problem | Unproved]:
+def check(facts: Facts) -> Iterator[Diagnostic]:
     yield from reporting.unproved_failures(
         facts, NAME, "it uses {} while that is None", Fault.NONE_USE
     )
@@ -54,7 +54,7 @@ def check(facts: Facts) -> Iterator[Problem | Unproved]:
             yield _problem(owner, site, found, may_be_given=True)
 
 
-def _problem(facts: Facts, site: Site, found: Witness, may_be_given: bool = False) -> Problem:
+def _problem(facts: Facts, site: Site, found: Witness, may_be_given: bool = False) -> Diagnostic:
     key = shown(site.hazard.key)
     others = reporting.writers(facts, site.hazard.key)
     if others:

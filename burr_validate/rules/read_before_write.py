@@ -29,11 +29,11 @@ from burr_validate.analysis.results import not_yet_there
 from burr_validate.analysis.sites import Site
 from burr_validate.analysis.unset import is_of_model, wrong_schemas
 from burr_validate.analysis.witness import Witness
-from burr_validate.diagnostics.report import Hop, Problem
+from burr_validate.diagnostics.diagnostic import Diagnostic, Hop
 from burr_validate.model.workflow import Cause, Fault
 from burr_validate.rules.support import reporting
 from burr_validate.rules.support.reads import UNSEEN_CALLER, Read, keys_of, together, with_keys
-from burr_validate.rules.support.traits import Need, Subject, Traits, Unproved
+from burr_validate.rules.support.traits import Need, Subject, Traits
 from burr_validate.terms.names import ScopedName
 from burr_validate.terms.term import ABSENT, leaves
 
@@ -41,7 +41,7 @@ NAME = "read-before-write"
 TRAITS = Traits(Subject.READ, rank=10, needs=Need.PATHS)
 
 
-def check(facts: Facts) -> Iterator[Problem | Unproved]:
+def check(facts: Facts) -> Iterator[Diagnostic]:
     wrong = wrong_schemas(facts)
 
     def is_early(site: Site) -> bool:
@@ -60,7 +60,7 @@ def check(facts: Facts) -> Iterator[Problem | Unproved]:
             yield _problem(owner, group, may_be_given=True)
 
 
-def _problem(facts: Facts, group: Sequence[Read], may_be_given: bool = False) -> Problem:
+def _problem(facts: Facts, group: Sequence[Read], may_be_given: bool = False) -> Diagnostic:
     site, found = group[0]
     name, keys = keys_of(group)[0], reporting.listing(keys_of(group))
     reader = reporting.reader_text(site)

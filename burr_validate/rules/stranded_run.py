@@ -33,11 +33,11 @@ from dataclasses import replace
 from burr_validate.analysis.facts import Facts
 from burr_validate.analysis.sites import Site
 from burr_validate.analysis.theory import Answer
-from burr_validate.diagnostics.report import Problem
+from burr_validate.diagnostics.diagnostic import Diagnostic
 from burr_validate.model.saved import SavedEntry
 from burr_validate.model.workflow import Fault
 from burr_validate.rules.support import reporting
-from burr_validate.rules.support.traits import Traits, Unproved
+from burr_validate.rules.support.traits import Traits
 from burr_validate.terms.names import PayloadKey
 
 NAME = "stranded-run"
@@ -53,7 +53,7 @@ _CAUSES = {
 }
 
 
-def check(facts: Facts) -> Iterator[Problem | Unproved]:
+def check(facts: Facts) -> Iterator[Diagnostic]:
     """The failures on the way from where the run rests. `saved/` judges that place itself."""
     entry = facts.root.workflow.entry
     if not isinstance(entry, SavedEntry):

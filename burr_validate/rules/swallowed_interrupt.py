@@ -31,14 +31,14 @@
 from collections.abc import Iterator
 
 from burr_validate.analysis.facts import Facts
-from burr_validate.diagnostics.report import Problem
+from burr_validate.diagnostics.diagnostic import Diagnostic
 from burr_validate.model.workflow import Fault
 from burr_validate.rules.support.refusals import refusals
-from burr_validate.rules.support.traits import Traits, Unproved
+from burr_validate.rules.support.traits import Traits
 
 NAME = "swallowed-interrupt"
-TRAITS = Traits()
+TRAITS = Traits(is_local=True)
 
 
-def check(facts: Facts) -> Iterator[Problem | Unproved]:
+def check(facts: Facts) -> Iterator[Diagnostic]:
     yield from refusals(facts, NAME, Fault.SWALLOWED_INTERRUPT)

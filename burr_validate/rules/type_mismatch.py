@@ -28,25 +28,25 @@ from collections.abc import Iterator
 from burr_validate.analysis.facts import Facts
 from burr_validate.analysis.search import Limits, Witness
 from burr_validate.analysis.theory import Answer
-from burr_validate.diagnostics.report import Hop, Problem
+from burr_validate.diagnostics.diagnostic import Diagnostic, Hop
 from burr_validate.model.workflow import Expectation, Step, Write
 from burr_validate.rules.support import reporting
-from burr_validate.rules.support.traits import Subject, Traits, Unproved
+from burr_validate.rules.support.traits import Subject, Traits
 from burr_validate.terms.algebra import holds
 from burr_validate.terms.term import key
 
 NAME = "type-mismatch"
-TRAITS = Traits(Subject.WRITE, rank=10)
+TRAITS = Traits(Subject.WRITE, rank=10, is_local=True)
 
 
-def check(facts: Facts) -> Iterator[Problem | Unproved]:
+def check(facts: Facts) -> Iterator[Diagnostic]:
     expectations = facts.workflow.expectations
     for step in facts.workflow.steps.values() if expectations else ():
         for write in step.writes:
             yield from _examine(facts, step, write)
 
 
-def _examine(facts: Facts, step: Step, write: Write) -> Iterator[Problem | Unproved]:
+def _examine(facts: Facts, step: Step, write: Write) -> Iterator[Diagnostic]:
     for expected in facts.workflow.expectations.get(write.key, ()):
         if expected.writer not in (None, step.name) or not (text := expected.rejects(write.value)):
             continue
@@ -69,7 +69,7 @@ def _examine(facts: Facts, step: Step, write: Write) -> Iterator[Problem | Unpro
 
 def _problem(
     facts: Facts, step: Step, write: Write, expected: Expectation, text: str, found: Witness
-) -> Problem:
+) -> Diagnostic:
     reader = facts.workflow.steps.get(expected.reader or "")
     fix = f"write a value of that type, or change the declaration of `{write.key}`"
     return reporting.problem(

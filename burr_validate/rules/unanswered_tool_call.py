@@ -37,10 +37,10 @@ from typing import NamedTuple
 from burr_validate.analysis.facts import Facts
 from burr_validate.analysis.supersteps import BranchChoice
 from burr_validate.analysis.theory import Answer
-from burr_validate.diagnostics.report import Hop, Problem
+from burr_validate.diagnostics.diagnostic import Diagnostic, Hop
 from burr_validate.model.workflow import Chat, Fault, Route, Step
 from burr_validate.rules.support import reporting
-from burr_validate.rules.support.traits import Traits, Unproved
+from burr_validate.rules.support.traits import Traits
 from burr_validate.terms.logic import negate
 from burr_validate.terms.rewriting import substitute
 from burr_validate.terms.term import FALSE, PathCondition, Term
@@ -58,7 +58,7 @@ class _Open(NamedTuple):
     values: Mapping[str, Term]
 
 
-def check(facts: Facts) -> Iterator[Problem | Unproved]:
+def check(facts: Facts) -> Iterator[Diagnostic]:
     for site, found in reporting.mistakes(facts, Fault.UNANSWERED_CALL):
         name = site.hazard.key
         message = f"`{site.step.name}` {site.hazard.detail}"
@@ -70,7 +70,7 @@ def check(facts: Facts) -> Iterator[Problem | Unproved]:
                 yield from _follow(facts, step, chat)
 
 
-def _follow(facts: Facts, first: Step, asked: Chat) -> Iterator[Problem | Unproved]:
+def _follow(facts: Facts, first: Step, asked: Chat) -> Iterator[Diagnostic]:
     runs = [_Open((first,), (asked.calls,), {})]
     for number, run in enumerate(runs):
         last = run.steps[-1]
@@ -108,7 +108,7 @@ def _ways_on(facts: Facts, step: Step) -> Iterator[tuple[BranchChoice, Route, St
 
 def _report(
     facts: Facts, steps: tuple[Step, ...], route: Route, asker: Step, name: str, goal: PathCondition
-) -> Iterator[Problem | Unproved]:
+) -> Iterator[Diagnostic]:
     first, last = steps[0], steps[-1]
     found = facts.reach(first, goal)
     answers = any(c.key == name and c.settles is not FALSE for s in steps[1:] for c in s.chats)

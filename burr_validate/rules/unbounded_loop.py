@@ -30,7 +30,7 @@ from collections.abc import Iterator
 from burr_validate.analysis.cycles import traps
 from burr_validate.analysis.facts import Facts
 from burr_validate.analysis.loop_limits import still_counters
-from burr_validate.diagnostics.report import Problem
+from burr_validate.diagnostics.diagnostic import Diagnostic
 from burr_validate.rules.support import reporting
 from burr_validate.rules.support.traits import Need, Traits
 from burr_validate.terms.names import shown
@@ -39,7 +39,7 @@ NAME = "unbounded-loop"
 TRAITS = Traits(needs=Need.PATHS)
 
 
-def check(facts: Facts) -> Iterator[Problem]:
+def check(facts: Facts) -> Iterator[Diagnostic]:
     counters = [] if facts.root.workflow.entry.chooses_steps else list(still_counters(facts))
     if not counters:
         return

@@ -32,7 +32,7 @@ from burr_validate.analysis.sites import Site
 from burr_validate.analysis.theory import Answer
 from burr_validate.analysis.unset import Confidence, idle_reads, unset_reads, wrong_schemas
 from burr_validate.analysis.witness import Witness
-from burr_validate.diagnostics.report import Problem, Severity
+from burr_validate.diagnostics.diagnostic import Diagnostic, Severity
 from burr_validate.model.workflow import Cause, Fault
 from burr_validate.rules.support import reporting
 from burr_validate.rules.support.reads import (
@@ -43,16 +43,16 @@ from burr_validate.rules.support.reads import (
     together,
     with_keys,
 )
-from burr_validate.rules.support.traits import Subject, Traits, Unproved
+from burr_validate.rules.support.traits import Subject, Traits
 from burr_validate.terms.names import ScopedName, shown
 
 NAME = "undeclared-read"
-TRAITS = Traits(Subject.READ, rank=30)
+TRAITS = Traits(Subject.READ, rank=30, is_local=True)
 _ANY_PATH = Witness(Answer.UNKNOWN)
 _UNSET = "nothing writes the key, and the initial state lacks it"
 
 
-def check(facts: Facts) -> Iterator[Problem | Unproved]:
+def check(facts: Facts) -> Iterator[Diagnostic]:
     near, wrong = NearMisses(facts), wrong_schemas(facts)
     refused = reporting.mistakes(facts, Fault.HIDDEN_READ, Fault.MISREAD)
     refused = (read for read in refused if read[0].reader not in wrong)
@@ -80,7 +80,7 @@ def check(facts: Facts) -> Iterator[Problem | Unproved]:
                 yield _of_result(facts, near, site)
 
 
-def _misread(facts: Facts, group: Sequence[Read]) -> Problem:
+def _misread(facts: Facts, group: Sequence[Read]) -> Diagnostic:
     site, found = group[0]
     keys = reporting.listing(keys_of(group))
     message = f"{reporting.reader_text(site)} reads {keys} in a way that fails"
@@ -91,7 +91,7 @@ def _misread(facts: Facts, group: Sequence[Read]) -> Problem:
 
 def _undeclared(
     facts: Facts, near: NearMisses, group: Sequence[Read], severity: Severity, note: str
-) -> Problem:
+) -> Diagnostic:
     site, found = group[0]
     keys, respelling = reporting.listing(keys_of(group)), near.of(site)
     fix = f"add {keys} to {facts.workflow.semantics.words.reads}"
@@ -112,7 +112,7 @@ def _undeclared(
     return with_keys(problem, group)
 
 
-def _idle(facts: Facts, near: NearMisses, site: Site, found: Witness) -> Problem:
+def _idle(facts: Facts, near: NearMisses, site: Site, found: Witness) -> Diagnostic:
     key, respelling = shown(site.hazard.key), near.of(site)
     note, fix = _UNSET, f"write `{key}` earlier, or drop the read"
     if site.hazard.fault is Fault.HIDDEN_OPTIONAL_READ:
@@ -137,7 +137,7 @@ def _idle(facts: Facts, near: NearMisses, site: Site, found: Witness) -> Problem
     )
 
 
-def _of_result(facts: Facts, near: NearMisses, site: Site) -> Problem:
+def _of_result(facts: Facts, near: NearMisses, site: Site) -> Diagnostic:
     key, respelling = site.hazard.key, near.of(site)
     note, fix = "the output schema lacks the key", f"add `{key}` to the output schema"
     if site.hazard.fault is Fault.OPTIONAL_READ:

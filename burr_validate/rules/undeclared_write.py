@@ -26,18 +26,18 @@ from functools import cache
 
 from burr_validate.analysis.facts import Facts
 from burr_validate.analysis.theory import Answer
-from burr_validate.diagnostics.report import Problem, Respelling
+from burr_validate.diagnostics.diagnostic import Diagnostic, Respelling
 from burr_validate.model.workflow import Fault
 from burr_validate.rules.support import reporting
 from burr_validate.rules.support.traits import Traits
 from burr_validate.support.spelling import Speller
 
 NAME = "undeclared-write"
-TRAITS = Traits()
+TRAITS = Traits(is_local=True)
 _FAULTS = (Fault.REFUSED_WRITE, Fault.DROPPED_WRITE, Fault.UNDECLARED_WRITE)
 
 
-def check(facts: Facts) -> Iterator[Problem]:
+def check(facts: Facts) -> Iterator[Diagnostic]:
     schema = cache(lambda: Speller(facts.workflow.known_keys))
     for site, found in reporting.mistakes(facts, *_FAULTS):
         if site.hazard.fault is Fault.REFUSED_WRITE and site.hazard.key in site.step.changes:

@@ -33,11 +33,11 @@ from burr_validate.analysis.facts import Facts
 from burr_validate.analysis.supersteps import BranchChoice
 from burr_validate.analysis.theory import Answer
 from burr_validate.analysis.witness import Limits
-from burr_validate.diagnostics.report import Hop, Problem, Respelling
+from burr_validate.diagnostics.diagnostic import Diagnostic, Hop, Respelling
 from burr_validate.model.workflow import Fork, Step
 from burr_validate.rules.support import reporting
 from burr_validate.rules.support.reads import did_you_mean
-from burr_validate.rules.support.traits import Need, Traits, Unproved
+from burr_validate.rules.support.traits import Need, Traits
 from burr_validate.support.spelling import Speller
 from burr_validate.terms.names import shown
 from burr_validate.terms.term import TRUE, Term, parts
@@ -46,7 +46,7 @@ NAME = "unhandled-value"
 TRAITS = Traits(needs=Need.HALTS)
 
 
-def check(facts: Facts) -> Iterator[Problem | Unproved]:
+def check(facts: Facts) -> Iterator[Diagnostic]:
     workflow = facts.workflow
     must_go_on = not workflow.semantics.ends_without_halt and not workflow.entry.chooses_steps
     for step in facts.all_steps:
@@ -58,7 +58,7 @@ def check(facts: Facts) -> Iterator[Problem | Unproved]:
                 yield from _missing_transitions(facts, step, fork)
 
 
-def _missing_route(facts: Facts, choice: BranchChoice) -> Iterator[Problem | Unproved]:
+def _missing_route(facts: Facts, choice: BranchChoice) -> Iterator[Diagnostic]:
     step, fork, position = choice
     route, name = fork.routes[position], reporting.name_of(step)
     label = route.unknown or ""
@@ -102,7 +102,7 @@ def _is_used_elsewhere(facts: Facts, label: str) -> bool:
     return any(route.label == label and route.unknown is None for route in routes)
 
 
-def _missing_transitions(facts: Facts, step: Step, fork: Fork) -> Iterator[Problem]:
+def _missing_transitions(facts: Facts, step: Step, fork: Fork) -> Iterator[Diagnostic]:
     for writer, write, value, found in untaken_values(facts, step, fork):
         whose = "its transitions" if writer is step else f"the transitions from `{step.name}`"
         fix = f"add a transition for this value, or a default; or halt after `{step.name}`"

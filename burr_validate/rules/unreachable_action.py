@@ -21,7 +21,7 @@ chooses the next action itself.
 from collections.abc import Iterator
 
 from burr_validate.analysis.facts import Facts
-from burr_validate.diagnostics.report import Problem
+from burr_validate.diagnostics.diagnostic import Diagnostic
 from burr_validate.rules.support import reporting
 from burr_validate.rules.support.traits import Need, Traits
 
@@ -29,7 +29,7 @@ NAME = "unreachable-action"
 TRAITS = Traits(needs=Need.ENTRYPOINT)
 
 
-def check(facts: Facts) -> Iterator[Problem]:
+def check(facts: Facts) -> Iterator[Diagnostic]:
     for step in () if facts.root.workflow.entry.chooses_steps else facts.unreachable:
         yield reporting.problem(
             facts,

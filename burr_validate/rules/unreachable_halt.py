@@ -21,7 +21,7 @@ unreachable one. A review that should stop the run is then skipped.
 from collections.abc import Iterator
 
 from burr_validate.analysis.facts import Facts
-from burr_validate.diagnostics.report import Evidence, Problem, Respelling
+from burr_validate.diagnostics.diagnostic import Diagnostic, Respelling
 from burr_validate.model.workflow import Halt
 from burr_validate.rules.support import reporting
 from burr_validate.rules.support.reads import did_you_mean
@@ -32,7 +32,7 @@ NAME = "unreachable-halt"
 TRAITS = Traits(needs=Need.HALTS, takes_part=True)
 
 
-def check(facts: Facts) -> Iterator[Problem]:
+def check(facts: Facts) -> Iterator[Diagnostic]:
     workflow = facts.workflow
     for halt in facts.lost_halts:
         if not halt.steps:
@@ -48,20 +48,11 @@ def check(facts: Facts) -> Iterator[Problem]:
             )
 
 
-def _unknown(facts: Facts, halt: Halt) -> Problem:
+def _unknown(facts: Facts, halt: Halt) -> Diagnostic:
     right = Speller([*facts.workflow.steps, *facts.workflow.tags]).nearest(halt.given)
     respelling = Respelling(halt.given, right) if right else None
-    return Problem(
-        NAME,
-        "error",
-        halt.given,
-        (),
-        f"the halt `{halt.given}` names no action or tag",
-        location=halt.location.start if halt.location else None,
-        fix=(
-            did_you_mean(respelling)
-            if respelling
-            else "use the name that the graph gives the action"
-        ),
-        _evidence=Evidence(span=halt.location, respelling=respelling),
+    message = f"the halt `{halt.given}` names no action or tag"
+    fix = did_you_mean(respelling) if respelling else "use the name that the graph gives the action"
+    return Diagnostic(
+        NAME, "error", message, halt.location, halt.given, fix=fix, respelling=respelling
     )

@@ -27,7 +27,7 @@ from collections.abc import Iterator
 from burr_validate.analysis.facts import Facts
 from burr_validate.analysis.theory import Answer
 from burr_validate.analysis.witness import Limits
-from burr_validate.diagnostics.report import Problem
+from burr_validate.diagnostics.diagnostic import Diagnostic
 from burr_validate.rules.support import reporting
 from burr_validate.rules.support.traits import Subject, Traits
 from burr_validate.terms.functions import class_of
@@ -40,7 +40,7 @@ NAME = "unserialisable-state"
 TRAITS = Traits(Subject.WRITE, rank=15)
 
 
-def check(facts: Facts) -> Iterator[Problem]:
+def check(facts: Facts) -> Iterator[Diagnostic]:
     workflow, unsaveable = facts.workflow, facts.root.workflow.unsaveable
     if unsaveable is None or (facts.outer and not workflow.semantics.saves_sub_graphs):
         return

@@ -38,7 +38,7 @@ from burr_validate.analysis.unset import (
     wrong_schemas,
 )
 from burr_validate.analysis.witness import Limits, Witness
-from burr_validate.diagnostics.report import Problem, Severity
+from burr_validate.diagnostics.diagnostic import Diagnostic, Severity
 from burr_validate.model.workflow import Cause, Fault, Hazard, Step
 from burr_validate.rules.support import reporting
 from burr_validate.rules.support.doubts import line_of
@@ -50,7 +50,7 @@ from burr_validate.rules.support.reads import (
     together,
     with_keys,
 )
-from burr_validate.rules.support.traits import Subject, Traits, Unproved
+from burr_validate.rules.support.traits import Subject, Traits
 from burr_validate.terms.names import ScopedName
 from burr_validate.terms.term import ABSENT
 
@@ -59,7 +59,7 @@ TRAITS = Traits(Subject.READ, rank=40)
 _MANY_SPARE = 3  # An action that can do without so many keys serves other graphs too.
 
 
-def check(facts: Facts) -> Iterator[Problem | Unproved]:
+def check(facts: Facts) -> Iterator[Diagnostic]:
     near = NearMisses(facts)
     needed: list[Read] = []
     later: list[Read] = []
@@ -96,7 +96,9 @@ def _with_whole_models(facts: Facts, needed: list[Read]) -> list[Read]:
     return whole + [read for read in needed if read[0].reader not in wrong or is_of_model(read[0])]
 
 
-def _declared(facts: Facts, near: NearMisses, step: Step, failing: set[str]) -> Iterator[Problem]:
+def _declared(
+    facts: Facts, near: NearMisses, step: Step, failing: set[str]
+) -> Iterator[Diagnostic]:
     """Keys that are declared and never set, apart from those at which a run fails."""
     declared = [*step.reads, *(n for f in step.forks for route in f.routes for n in route.reads)]
     unset = [name for name in declared if not facts.is_provided(name) and not facts.reserves(name)]
@@ -131,7 +133,7 @@ def _declared(facts: Facts, near: NearMisses, step: Step, failing: set[str]) -> 
 
 def _problem(
     facts: Facts, near: NearMisses, group: Sequence[Read], severity: Severity, note: str
-) -> Problem:
+) -> Diagnostic:
     site, found = group[0]
     reader, keys = reporting.reader_text(site), reporting.listing(keys_of(group))
     them = "it" if len(group) == 1 else "them"

@@ -25,7 +25,7 @@ without the value.
 from collections.abc import Collection, Iterator
 
 from burr_validate.analysis.facts import Facts
-from burr_validate.diagnostics.report import Problem, Respelling
+from burr_validate.diagnostics.diagnostic import Diagnostic, Respelling
 from burr_validate.model.entry import Entry
 from burr_validate.rules import missing_input
 from burr_validate.rules.support import reporting
@@ -36,7 +36,7 @@ NAME = "unused-input"
 TRAITS = Traits(needs=Need.PATHS)
 
 
-def check(facts: Facts) -> Iterator[Problem]:
+def check(facts: Facts) -> Iterator[Diagnostic]:
     workflow = facts.workflow
     calls = [call for call in workflow.entry.calls if call.method]
     steps = workflow.steps.values()
@@ -58,7 +58,7 @@ def check(facts: Facts) -> Iterator[Problem]:
 
 def _problem(
     facts: Facts, call: Entry, name: str, taken: Collection[str], fate: str, mend: str
-) -> Iterator[Problem]:
+) -> Iterator[Diagnostic]:
     assert call.method is not None
     meant = Speller(set(taken).difference(call.state or call.inputs or ())).nearest(name)
     if (call.is_for_variant or call.runs_others) and not meant:  # Another graph may take it.

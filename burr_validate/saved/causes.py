@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
+from burr_validate.diagnostics.diagnostic import Diagnostic, Hop, Severity
 from burr_validate.diagnostics.plain import counted
-from burr_validate.diagnostics.report import Evidence, Hop, Problem, Severity
 from burr_validate.diagnostics.span import Span
 from burr_validate.rules.stranded_run import NAME
 
@@ -29,7 +29,7 @@ class Why(enum.Enum):
 
 class Stranding(NamedTuple):
     why: Why
-    problem: Problem  # Its message is the cause alone.
+    problem: Diagnostic  # Its message is the cause alone.
 
     @property
     def mark(self) -> str:
@@ -47,11 +47,11 @@ def stranding(
     severity: Severity = "error",
     span: Span | None = None,
 ) -> Stranding:
-    evidence = Evidence((Hop(action, "", span),), span=span, subject=why.value)
-    keys, location = () if key is None else (key,), span.start if span else None
-    return Stranding(
-        why, Problem(NAME, severity, action, keys, cause, (action,), location, fix, evidence)
+    keys, hops = () if key is None else (key,), (Hop(action, "", span),)
+    problem = Diagnostic(
+        NAME, severity, cause, span, action, keys, fix, hops=hops, subject=why.value
     )
+    return Stranding(why, problem)
 
 
 @dataclass
@@ -74,27 +74,27 @@ class Causes:
     """One problem for each cause."""
 
     def __init__(self) -> None:
-        self._found: dict[tuple[object, ...], tuple[Problem, Tally]] = {}
+        self._found: dict[tuple[object, ...], tuple[Diagnostic, Tally]] = {}
 
     def add(self, strandings: Sequence[Stranding], count: int, ids: Sequence[str]) -> None:
-        marked: dict[tuple[object, ...], Problem] = {}
-        for why, problem in sorted(strandings, key=lambda each: each.problem.severity != "error"):
+        marked: dict[tuple[object, ...], Diagnostic] = {}
+        for why, problem in sorted(strandings, key=lambda each: each.problem.kind != "error"):
             subject = Why.FAILS if why is Why.TYPE else why  # A misfit is why the key fails later.
             marked.setdefault((subject, problem.keys or problem.action), problem)
         for about, problem in marked.items():
-            mark = *about, problem.severity, problem._evidence.subject
+            mark = *about, problem.kind, problem.subject
             self._found.setdefault(mark, (problem, Tally()))[1].add(count, ids)
 
-    def of_store(self) -> list[Problem]:
+    def of_store(self) -> list[Diagnostic]:
         return [_told(problem, str(tally)) for problem, tally in self._found.values()]
 
-    def of_snapshot(self) -> list[Problem]:
+    def of_snapshot(self) -> list[Diagnostic]:
         return [
             _told(problem, f"a run that the snapshot's graph left {' or '.join(tally.ids)}")
             for problem, tally in self._found.values()
         ]
 
 
-def _told(problem: Problem, runs: str) -> Problem:
-    verb = "cannot" if problem.severity == "error" else "may not"
+def _told(problem: Diagnostic, runs: str) -> Diagnostic:
+    verb = "cannot" if problem.kind == "error" else "may not"
     return replace(problem, message=f"{runs} {verb} go on correctly: {problem.message}")

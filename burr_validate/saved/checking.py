@@ -5,13 +5,12 @@ from collections.abc import Iterable
 from typing import Any
 
 from burr_validate.analysis.facts import Facts
-from burr_validate.diagnostics.report import Problem
+from burr_validate.diagnostics.diagnostic import Diagnostic
 from burr_validate.frameworks.databases import ForeignStore
 from burr_validate.frameworks.protocol import Framework
 from burr_validate.model.saved import SavedEntry
 from burr_validate.project.files import Sources
 from burr_validate.rules import unreachable_action
-from burr_validate.rules.support.running import Findings
 from burr_validate.saved.resuming import Resumer
 from burr_validate.saved.stores import check_store
 
@@ -29,7 +28,7 @@ class DeployCheck:
         framework: Framework,
         target: object,
         facts: Facts,
-        problems: Iterable[Problem],
+        problems: Iterable[Diagnostic],
         sources: Sources,
     ) -> None:
         self._framework, self._target, self._facts, self._sources = (
@@ -47,15 +46,15 @@ class DeployCheck:
             caller_writes=first.caller_writes,
         )
         workflow = framework.reader.read(target, entry, sources)
-        alike = (each for each in problems if each.rule in _OF_VALUES)
+        alike = (each for each in problems if each.code in _OF_VALUES)
         known = {(problem.action, key) for problem in alike for key in problem.keys}
         self._resumer = Resumer(workflow, framework.saved_runs, sources, known)
 
-    def with_store(self, source: Any) -> Findings:
+    def with_store(self, source: Any) -> list[Diagnostic]:
         saved_runs = self._framework.saved_runs
         return check_store(source, saved_runs, self._target, self._resumer, self._sources)
 
-    def against(self, path: str | os.PathLike[str]) -> Findings:
+    def against(self, path: str | os.PathLike[str]) -> list[Diagnostic]:
         from burr_validate.saved.document import load_snapshot
         from burr_validate.saved.snapshots import check_against
 
@@ -69,9 +68,9 @@ class DeployCheck:
         loaded = self._framework.saved_runs.as_loaded(self._target)
         return check_against(snapshot, loaded, self._resumer)
 
-    def still_stands(self, problem: Problem) -> bool:
+    def still_stands(self, problem: Diagnostic) -> bool:
         """A step that no new run reaches may be kept for the saved ones."""
-        return problem.rule != unreachable_action.NAME or problem.action not in self._resumer.ahead
+        return problem.code != unreachable_action.NAME or problem.action not in self._resumer.ahead
 
     def snapshot(self) -> str:
         from burr_validate.saved.document import snapshot_text

@@ -8,7 +8,7 @@ from burr_validate.analysis.facts import Facts
 from burr_validate.analysis.supersteps import BranchChoice
 from burr_validate.analysis.theory import Answer
 from burr_validate.analysis.witness import Limits
-from burr_validate.diagnostics.report import Problem, Severity
+from burr_validate.diagnostics.diagnostic import Diagnostic, Severity
 from burr_validate.model.saved import Instance
 from burr_validate.model.workflow import Expectation, Fork, Route, Step
 from burr_validate.rules.stranded_run import NAME
@@ -53,7 +53,7 @@ def _refusal(
                 cause = f"its `{name}` is {values.described(value)}, where {expected.text}"
                 fix = f"let `{name}` take the old type too and convert it, or use a new key"
                 problem = reporting.problem(facts, NAME, step, cause, fix, key=name, found=found)
-                yield Stranding(Why.TYPE, replace(problem, severity=severity))
+                yield Stranding(Why.TYPE, replace(problem, kind=severity))
                 return
 
 
@@ -80,7 +80,7 @@ def _unloadable(facts: Facts, name: str, stored: Instance) -> Iterator[Stranding
         yield stranding(Why.TYPE, step.name, cause, fix, key=name, span=step.location)
 
 
-def explained(problem: Problem, state: Mapping[str, Any]) -> Problem:
+def explained(problem: Diagnostic, state: Mapping[str, Any]) -> Diagnostic:
     """A failure on a stored object, with the change to its class that lies behind it."""
     for stored in values.instances(state.get(problem.keys[0])):
         if change := objects.change_of(stored):

@@ -6,7 +6,7 @@ from typing import Literal
 
 from burr_validate.analysis.facts import Facts
 from burr_validate.analysis.theory import Answer
-from burr_validate.diagnostics.report import Severity
+from burr_validate.diagnostics.diagnostic import Severity
 from burr_validate.frameworks.saved_runs import Triggers
 from burr_validate.model.saved import Arrival, SavedRun
 from burr_validate.model.workflow import Join, Step, Workflow

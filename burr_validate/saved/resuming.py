@@ -7,13 +7,12 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from burr_validate.analysis.facts import Facts
-from burr_validate.diagnostics.report import Hop, Problem
+from burr_validate.diagnostics.diagnostic import Diagnostic, Hop
 from burr_validate.frameworks.saved_runs import SavedRuns
 from burr_validate.model.saved import SavedEntry, SavedRun
 from burr_validate.model.workflow import Step, Workflow
 from burr_validate.project.files import Sources
 from burr_validate.rules import stranded_run
-from burr_validate.rules.support.traits import Unproved
 from burr_validate.saved import fitting, places, questions
 from burr_validate.saved.causes import Stranding, Why
 from burr_validate.saved.values import term_of
@@ -30,7 +29,7 @@ class Fate(enum.Enum):
 class Judgement(NamedTuple):
     fate: Fate
     strandings: tuple[Stranding, ...] = ()
-    unproved: tuple[Unproved, ...] = ()
+    unproved: tuple[Diagnostic, ...] = ()
 
 
 class Resumer:
@@ -85,9 +84,9 @@ class Resumer:
         found += fitting.misfits(facts, run.state, values, self._framework.loads_classes)
         found += fitting.unlisted_labels(facts, values)
         self.ahead.update(step.name for step in facts.reachable)
-        unproved: list[Unproved] = []
+        unproved: list[Diagnostic] = []
         for each in (each for graph in facts.graph_tree() for each in stranded_run.check(graph)):
-            if isinstance(each, Unproved):
+            if each.kind == "unchecked":
                 unproved.append(each)
             else:
                 fix = each.fix or self._framework.default_fix(each.keys[0])
@@ -100,7 +99,7 @@ class Resumer:
             unproved += inner.unproved
         return Judgement(Fate.GOES_ON, tuple(found), tuple(unproved))
 
-    def _is_new(self, problem: Problem) -> bool:
+    def _is_new(self, problem: Diagnostic) -> bool:
         return not any((problem.action, key) in self._first_run for key in problem.keys)
 
     def _judge_inner(self, run: SavedRun) -> Iterator[tuple[str, Judgement]]:
@@ -188,10 +187,7 @@ def _from(name: str | None, stranding: Stranding) -> Stranding:
     problem = stranding.problem
     if name is None or problem.path == (name,):
         return stranding
-    evidence = problem._evidence._replace(hops=(Hop(name), *problem._evidence.hops))
-    return stranding._replace(
-        problem=replace(problem, path=(name, *problem.path), _evidence=evidence)
-    )
+    return stranding._replace(problem=replace(problem, hops=(Hop(name), *problem.hops)))
 
 
 def _within(name: str, stranding: Stranding) -> Stranding:

@@ -8,14 +8,12 @@ from burr_validate.analysis.sites import Site
 from burr_validate.analysis.supersteps import Superstep
 from burr_validate.analysis.theory import Answer
 from burr_validate.analysis.witness import Limits
-from burr_validate.diagnostics.report import Problem
+from burr_validate.diagnostics.diagnostic import COMPARED, Diagnostic, note
 from burr_validate.frameworks.saved_runs import RunLoader, SavedRuns
 from burr_validate.model.saved import Arrival, Place, Question, SavedRun, Tracked
 from burr_validate.model.workflow import Fault, Step
 from burr_validate.project.files import Sources
 from burr_validate.rules.support import reporting
-from burr_validate.rules.support.running import Findings
-from burr_validate.rules.support.traits import Unproved
 from burr_validate.saved import questions
 from burr_validate.saved.causes import Causes
 from burr_validate.saved.document import (
@@ -200,9 +198,11 @@ def describe(
     )
 
 
-def check_against(snapshot: SnapshotDocument, loaded: RunLoader, resumer: Resumer) -> Findings:
+def check_against(
+    snapshot: SnapshotDocument, loaded: RunLoader, resumer: Resumer
+) -> list[Diagnostic]:
     causes = Causes()
-    unproved: list[Unproved] = []
+    unproved: list[Diagnostic] = []
     for record in snapshot.places:
         run = loaded(_run(record))
         judged = resumer.judge(run, is_ours=True)
@@ -211,11 +211,11 @@ def check_against(snapshot: SnapshotDocument, loaded: RunLoader, resumer: Resume
         )
         unproved += judged.unproved
     problems = [*causes.of_snapshot(), *_new_inputs(snapshot, resumer.layout.first_run)]
-    note = "The snapshot holds the places where a run pauses. `saved` also sees runs that failed."
-    return Findings(problems, unproved, [], [note])
+    limit = "The snapshot holds the places where a run pauses. {option} also sees runs that failed."
+    return [*problems, *unproved, note(COMPARED, limit, option="saved")]
 
 
-def _new_inputs(snapshot: SnapshotDocument, facts: Facts) -> Iterator[Problem]:
+def _new_inputs(snapshot: SnapshotDocument, facts: Facts) -> Iterator[Diagnostic]:
     for name, (step, site) in _needs(facts).items():
         if name not in snapshot.inputs:
             message = f"a first run now needs the input `{name}`, and the snapshot's graph did not"
@@ -224,4 +224,4 @@ def _new_inputs(snapshot: SnapshotDocument, facts: Facts) -> Iterator[Problem]:
             problem = reporting.problem(
                 facts, "missing-input", step, message, fix, key=name, location=place
             )
-            yield replace(problem, severity="warning")
+            yield replace(problem, kind="warning")

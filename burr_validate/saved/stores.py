@@ -7,14 +7,12 @@ from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from burr_validate.diagnostics.diagnostic import COMPARED, Diagnostic, note
 from burr_validate.diagnostics.plain import counted
-from burr_validate.diagnostics.report import Unchecked
 from burr_validate.frameworks.databases import Database, ForeignStore
 from burr_validate.frameworks.saved_runs import Runs, SavedRuns
 from burr_validate.model.saved import CorruptRun
 from burr_validate.project.files import Sources
-from burr_validate.rules.support.running import Findings
-from burr_validate.rules.support.traits import Unproved
 from burr_validate.saved.causes import Causes, Tally
 from burr_validate.saved.grouping import Grouper
 from burr_validate.saved.resuming import Fate, Judgement, Resumer
@@ -46,7 +44,7 @@ def _opened(source: Any, framework: SavedRuns, target: object) -> Iterator[Runs]
 
 def check_store(
     source: Any, framework: SavedRuns, target: object, resumer: Resumer, sources: Sources
-) -> Findings:
+) -> list[Diagnostic]:
     groups: dict[Hashable, _Group] = {}
     corrupt: list[CorruptRun] = []
     too_many = _Group(None, [])
@@ -70,36 +68,42 @@ def check_store(
     return _findings(list(groups.values()), too_many, corrupt)
 
 
-def _with_none_of_ours(foreign: int, corrupt: list[CorruptRun]) -> Findings:
+def _with_none_of_ours(foreign: int, corrupt: list[CorruptRun]) -> list[Diagnostic]:
     if not (foreign or corrupt):
-        return Findings([], [], [], ["The store has no saved runs yet."])
+        return [note(COMPARED, "The store has no saved runs yet.")]
     parts = [f"{foreign} of another graph"] if foreign else []
     parts += [f"{len(corrupt)} that cannot be read ({each.cause})" for each in corrupt[:1]]
     raise ForeignStore(f"none of the store's runs could be checked: it has {' and '.join(parts)}")
 
 
-def _findings(groups: list[_Group], too_many: _Group, corrupt: list[CorruptRun]) -> Findings:
+def _findings(
+    groups: list[_Group], too_many: _Group, corrupt: list[CorruptRun]
+) -> list[Diagnostic]:
     causes, fates = Causes(), Counter[Fate]()
-    unproved: list[Unproved] = []
+    unproved: list[Diagnostic] = []
     for group in groups:
         if group.judgement:
             fates[group.judgement.fate] += group.count
             causes.add(group.judgement.strandings, group.count, group.ids)
             unproved += group.judgement.unproved
     unread = [
-        Unchecked(_STORE, f"the run `{run.id:.80}` cannot be read: {run.cause}", fix="mend its row")
+        _unread(f"the run `{run.id:.80}` cannot be read: {run.cause}", fix="mend its row")
         for run in corrupt[:_MOST_CORRUPT]
     ]
     if rest := corrupt[_MOST_CORRUPT:]:
         tally = Tally(len(rest), [run.id for run in rest[:3]])
-        unread.append(Unchecked(_STORE, f"another {tally} cannot be read"))
+        unread.append(_unread(f"another {tally} cannot be read"))
     if too_many.count:
         tally = Tally(too_many.count, too_many.ids)
-        unread.append(Unchecked(_STORE, f"{tally} are of more than {MOST_KINDS:,} kinds"))
+        unread.append(_unread(f"{tally} are of more than {MOST_KINDS:,} kinds"))
     if not (fates[Fate.GOES_ON] or fates[Fate.FINISHED]):
         return _with_none_of_ours(fates[Fate.FOREIGN] + too_many.count, corrupt)
-    note = (
+    tallies = (
         f"Checked {counted(fates[Fate.GOES_ON], 'saved run')}. Left out: "
         f"{fates[Fate.FINISHED]} finished, and {fates[Fate.FOREIGN]} of other graphs."
     )
-    return Findings(causes.of_store(), unproved, unread, [note])
+    return [*causes.of_store(), *unread, *unproved, note(COMPARED, tallies)]
+
+
+def _unread(reason: str, fix: str = "") -> Diagnostic:
+    return Diagnostic("unread-run", "unchecked", reason, action=_STORE, fix=fix)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from burr_validate.diagnostics.diagnostic import note
 from burr_validate.diagnostics.plain import counted
 from burr_validate.diagnostics.results import Results
 from burr_validate.output.fingerprints import fingerprints, project_path
@@ -82,11 +83,11 @@ def renewed(old: Baseline, results: Results, reach: Reach) -> Baseline:
     known = {each.fingerprint: each for each in _unsettled(old, results, reach)}
     marks = fingerprints(results.problems)
     for app in results.apps:
-        for problem in app.report.problems:
+        for problem in app.problems:
             earlier = known.get(mark := marks[problem])
             known[mark] = KnownProblem(
-                file=project_path(problem.location.file) if problem.location else "",
-                rule=problem.rule,
+                file=project_path(problem.span.file) if problem.span else "",
+                rule=problem.code,
                 action=problem.action,
                 keys=sorted(problem.keys),
                 fingerprint=mark,
@@ -110,7 +111,7 @@ def _unsettled(baseline: Baseline, results: Results, reach: Reach) -> Iterator[K
     checked = {_portable(app.target) for app in results.apps}
     failed = {_file_of(_portable(failure.target)) for failure in results.failures}
     searched = set(map(_file_of, checked)) - failed if reach is not Reach.APPS else set()
-    places = [hop.location for app in results.apps for hop in app.report._coverage.actions]
+    places = [hop.location for app in results.apps for hop in app.coverage.actions]
     files = {place.file for place in places if place} | {_file_of(a.target) for a in results.apps}
     roots = {Path.cwd(), *(project_root(Path(file).absolute().parent) for file in files)}
     # With no apps named, an entry is settled only by a run that could have met any app of its file.
@@ -161,9 +162,9 @@ def without_baseline(results: Results, baseline: Baseline, path: Path, reach: Re
     mended = len(
         known - found - {each.fingerprint for each in _unsettled(baseline, results, reach)}
     )
-    note = f"The baseline {shown(path)} leaves out {counted(len(found), 'known problem')}."
+    text = f"The baseline {shown(path)} leaves out {counted(len(found), 'known problem')}."
     if mended:
         have = "has" if mended == 1 else "have"
-        note += f" {mended} more in it {have} been mended; --write-baseline brings it up to date."
+        text += f" {mended} more in it {have} been mended; --write-baseline brings it up to date."
     kept = keeping(results, lambda problem: marks[problem] not in known)
-    return replace(kept, notes=[*results.notes, note], fingerprints=marks)
+    return replace(kept.noting(note("baseline", text)), fingerprints=marks)

@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from burr_validate.diagnostics.report import Report
-from burr_validate.diagnostics.results import AppResult, Failure, Results
+from burr_validate.diagnostics.results import Failure, Results
+from burr_validate.diagnostics.summary import AppSummary
 from burr_validate.frameworks.fingerprints import Fingerprint
 from burr_validate.loading.jobs import Checked, Outcome
 
@@ -22,7 +22,7 @@ def merge(outcomes: Sequence[Outcome], failures: Iterable[Failure]) -> Results:
         if isinstance(app.result, Failure):
             failed.append(app.result)
         else:
-            apps.append(AppResult(app.label, app.result))
+            apps.append(app.result)
     notes = dict.fromkeys(note for outcome in outcomes for note in outcome.notes)
     return Results(apps, list(dict.fromkeys(failed)), notes=list(notes))
 
@@ -98,8 +98,8 @@ def _rank(app: Checked) -> tuple[object, ...]:
 
 
 def _problems(app: Checked) -> set[object]:
-    problems = app.result.problems if isinstance(app.result, Report) else []
-    return {(problem.rule, problem.action, problem.keys) for problem in problems}
+    problems = app.result.problems if isinstance(app.result, AppSummary) else []
+    return {(problem.code, problem.action, problem.keys) for problem in problems}
 
 
 def _repeats(app: Checked, kept: Checked) -> bool:

@@ -7,32 +7,33 @@ from fnmatch import fnmatch
 from pathlib import Path, PurePath
 
 from burr_validate.config.settings import Settings
-from burr_validate.diagnostics.report import Problem
+from burr_validate.diagnostics.diagnostic import Diagnostic
 from burr_validate.diagnostics.results import Results
 from burr_validate.diagnostics.span import file_and_cell
+from burr_validate.diagnostics.summary import AppSummary
 
 
-def keeping(results: Results, is_kept: Callable[[Problem], bool]) -> Results:
-    apps = [
-        replace(app, report=replace(app.report, problems=[*filter(is_kept, app.report.problems)]))
-        for app in results.apps
-    ]
+def keeping(results: Results, is_kept: Callable[[Diagnostic], bool]) -> Results:
+    def kept(app: AppSummary) -> tuple[Diagnostic, ...]:
+        return tuple(each for each in app.diagnostics if not each.is_problem or is_kept(each))
+
+    apps = [replace(app, diagnostics=kept(app)) for app in results.apps]
     return replace(results, apps=apps)
 
 
 def without_ignored_files(results: Results, settings: Settings) -> Results:
     """As with `exclude`, a pattern may match the file or a folder around it."""
 
-    def is_kept(problem: Problem) -> bool:
-        if problem.location is None:
+    def is_kept(problem: Diagnostic) -> bool:
+        if problem.span is None:
             return True
-        file = os.path.realpath(file_and_cell(problem.location.file)[0])
+        file = os.path.realpath(file_and_cell(problem.span.file)[0])
         path = PurePath(os.path.relpath(file, settings.folder.resolve()))
         names = [path.name, *(part.as_posix() for part in (path, *path.parents[:-1]))]
         return not any(
             fnmatch(name, Path(pattern.replace("\\", "/")).as_posix().removeprefix(prefix))
             for pattern, rules in settings.per_file_ignores.items()
-            if problem.rule in rules
+            if problem.code in rules
             for name in names
             for prefix in ("", "**/")
         )

@@ -3,6 +3,7 @@
 import pytest
 from burr.core import State, action
 
+from burr_validate.api import report as public
 from burr_validate.diagnostics.span import Span
 from burr_validate.engine.checking import check_app
 from burr_validate.model.entry import Does, Entry, Method
@@ -22,7 +23,8 @@ def report_of(burr, graph, does=Does.RUN, inputs=("answer",), **halts):
     gates = {
         each.name: GATE for each in graph.graph_builder.actions if each.name.startswith("gate")
     }
-    return check_app(graph, {"contract": saved(burr.folder, gates=gates)}, [call]).report
+    app, _ = check_app(graph, {"contract": saved(burr.folder, gates=gates)}, [call])
+    return public.report_of(app)
 
 
 def opened(report):

@@ -72,7 +72,10 @@ def breaches(graph, folder, options={}, **fields):
 
 
 def drafted(graph, name="release", **options):
-    return {**json.loads(check(graph, contract=Draft.WANTED, **options)._view.draft), "name": name}
+    return {
+        **json.loads(check(graph, contract=Draft.WANTED, **options)._origin.document),
+        "name": name,
+    }
 
 
 def paths(problems):

@@ -2,17 +2,11 @@
 
 import pytest
 
-from burr_validate.diagnostics.report import (
-    Arrow,
-    Evidence,
-    GraphView,
-    Hop,
-    Problem,
-    Report,
-    Unchecked,
-)
-from burr_validate.diagnostics.results import AppResult, Failure, Results
-from burr_validate.diagnostics.span import Location
+from burr_validate.diagnostics.diagnostic import Diagnostic, Hop, note
+from burr_validate.diagnostics.graph import Arrow, GraphView
+from burr_validate.diagnostics.results import Failure, Results
+from burr_validate.diagnostics.span import Span
+from burr_validate.diagnostics.summary import AppSummary
 
 SOURCE = """\
 def classify(state, question):
@@ -36,31 +30,26 @@ def results(tmp_path, monkeypatch):
     file.write_text(SOURCE)
     (tmp_path / "broken.py").write_text("import absent\n")
     faq = 'kind == "faq"'
-    skipped = Problem(
+    skipped = Diagnostic(
         "read-before-write",
         "error",
+        "`reply` reads `draft` before it is written",
+        Span(str(file), 10, 32),
         "reply",
         ("draft",),
-        "`reply` reads `draft` before it is written",
-        ("classify", "reply"),
-        Location(str(file), 10, 32),
         "write `draft` on this path, or set it in the initial state",
-        Evidence(
-            (
-                Hop("classify", "", Location(str(file), 1)),
-                Hop("reply", faq, Location(str(file), 9)),
-            ),
-            "only `compose` writes `draft`, and this path skips it",
-            (Hop("compose", "", Location(str(file), 6, 12)),),
-        ),
+        "only `compose` writes `draft`, and this path skips it",
+        hops=(Hop("classify", "", Span(str(file), 1)), Hop("reply", faq, Span(str(file), 9))),
+        related=(Hop("compose", "", Span(str(file), 6, 12)),),
     )
-    stray = Problem(
+    stray = Diagnostic(
         "unreachable-action",
         "warning",
+        "nothing leads to `escalate`",
+        None,
         "escalate",
         (),
-        "nothing leads to `escalate`",
-        fix="wire it",
+        "wire it",
     )
     sketch = GraphView(
         actions=("classify", "compose", "reply", "escalate"),
@@ -75,9 +64,10 @@ def results(tmp_path, monkeypatch):
         halts=("reply",),
         unreachable=("escalate",),
     )
-    gap = Unchecked("classify", "state is passed to `kind_of`, which has no source")
-    report = Report([skipped, stray], [gap], ["`openai` was stubbed."], sketch)
+    reason = "state is passed to `kind_of`, which has no source"
+    gap = Diagnostic("unread", "unchecked", reason, action="classify")
+    found = skipped, stray, gap, note("stubbed-import", "{names} was stubbed.", ["openai"])
     return Results(
-        [AppResult("my app/support.py:builder", report), AppResult("clean:app", Report())],
+        [AppSummary("my app/support.py:builder", "", found, graph=sketch), AppSummary("clean:app")],
         [Failure("broken.py", "No module named 'absent'", "try --stub-missing-imports")],
     )

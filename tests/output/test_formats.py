@@ -5,18 +5,19 @@ import sys
 
 import pytest
 
+from burr_validate.diagnostics.diagnostic import Diagnostic, Hop, note
 from burr_validate.diagnostics.plain import path_text
-from burr_validate.diagnostics.report import Hop, Problem, Report
-from burr_validate.diagnostics.results import AppResult, Results
-from burr_validate.diagnostics.span import Location
+from burr_validate.diagnostics.results import Results
+from burr_validate.diagnostics.span import Span
+from burr_validate.diagnostics.summary import AppSummary
 from burr_validate.output import github, json_format, terminal
 from tests.output.reading import Terminal, annotations, shown, valid_sarif, without_colour
 
 
 def one_problem(file, line=1, column=1, message="wrong"):
-    place = Location(str(file), line, column)
-    problem = Problem("unset-key", "error", "a", ("k",), message, ("a",), place)
-    return Results([AppResult("app", Report([problem]))])
+    place = Span(str(file), line, column)
+    problem = Diagnostic("unset-key", "error", message, place, "a", ("k",), hops=(Hop("a"),))
+    return Results([AppSummary("app", diagnostics=(problem,))])
 
 
 def uri_in(results):
@@ -46,7 +47,8 @@ def test_no_color_leaves_no_escape_code(results, colours, monkeypatch):
 
 def test_piped_text_does_not_import_rich():
     code = (
-        "import sys; from burr_validate.output import results, terminal;"
+        "import sys; from burr_validate.output import terminal;"
+        "from burr_validate.diagnostics import results;"
         "terminal.show(results.Results(), sys.stdout); print('rich' in sys.modules)"
     )
 
@@ -130,7 +132,7 @@ def test_sarif_makes_no_link_or_placeholder_of_a_name():
 
 
 def test_a_clean_run_is_valid_sarif_with_no_results():
-    (run,) = valid_sarif(Results([AppResult("app", Report(notes=["A note."]))]))["runs"]
+    (run,) = valid_sarif(Results([AppSummary("app", "", (note("a", "A note."),))]))["runs"]
 
     assert run["results"] == []
     assert run["invocations"][0]["executionSuccessful"] is True

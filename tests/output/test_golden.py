@@ -5,6 +5,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from burr_validate.output import github, json_format
+from burr_validate.output.picture import picture
 from burr_validate.rules.catalog import rule_named
 from tests.output.reading import shown, valid_sarif
 
@@ -39,7 +40,7 @@ def test_github(results):
 
 
 def test_dot(results):
-    assert results.apps[0].report.draw().source == golden("report.dot")
+    assert picture(results.apps[0]).source == golden("report.dot")
 
 
 def test_sarif(results):

@@ -1,14 +1,17 @@
 """Names that mean something to a terminal, a CI runner or Graphviz stay text."""
 
 import json
+from dataclasses import replace
 
 import pytest
 from burr.core import ApplicationBuilder, State, action, when
 
 from burr_validate import check
+from burr_validate.diagnostics.diagnostic import note
 from burr_validate.diagnostics.plain import printable
-from burr_validate.diagnostics.results import AppResult, Failure, Results
+from burr_validate.diagnostics.results import Failure, Results
 from burr_validate.output import github, json_format
+from burr_validate.output.picture import picture
 from tests.output.reading import (
     Terminal,
     annotations,
@@ -69,8 +72,10 @@ def hostile(name):
         .with_transitions(("first", name, when(kind=name)), ("first", "writer"), ("writer", name))
         .with_entrypoint("first")
     )
-    report.notes.append(name)
-    return Results([AppResult(name, report)], [Failure(name, name, name)])
+    found = *report._origin.diagnostics, note("a", name), note("b", "{names}", [name])
+    return Results(
+        [replace(report._origin, target=name, diagnostics=found)], [Failure(name, name, name)]
+    )
 
 
 def test_json_gives_the_name_back_exactly(hostile, name):
@@ -110,7 +115,7 @@ def test_text_spells_the_name_out_with_or_without_colour(hostile, name, monkeypa
 
 @needs_dot
 def test_the_picture_shows_the_name_as_written(hostile, name):
-    graph = hostile.apps[0].report.draw()
+    graph = picture(hostile.apps[0])
 
     spelt = printable(name)
     assert sorted(drawn(graph, "node")) == sorted(

@@ -7,8 +7,9 @@ import graphviz
 import pytest
 
 from burr_validate import check
-from burr_validate.diagnostics.report import Arrow, GraphView, Report
-from burr_validate.output.picture import save
+from burr_validate.diagnostics.graph import Arrow, GraphView
+from burr_validate.diagnostics.summary import AppSummary
+from burr_validate.output.picture import picture, save
 from tests.apps.pages import apps_with_builder
 from tests.output.reading import drawn, needs_dot
 
@@ -78,7 +79,7 @@ def test_every_problem_is_marked_on_its_action_with_its_keys(case):
 def test_a_very_long_condition_is_cut():
     sketch = GraphView(("a", "b"), (Arrow("a", "b", "x" * 50_000),))
 
-    (label,) = drawn(Report(_view=sketch).draw(), "edge")
+    (label,) = drawn(picture(AppSummary(graph=sketch)), "edge")
 
     assert "".join(label) == "x" * 300 + "..."
 
@@ -88,7 +89,7 @@ def test_a_very_long_condition_is_cut():
     "name, start", [("g.svg", b"<?xml"), ("g.PNG", b"\x89PNG"), ("g.dot", b"digraph")]
 )
 def test_save_writes_one_file_in_the_format_of_its_suffix(support, tmp_path, name, start):
-    save(support, tmp_path / name)
+    save(support._origin, tmp_path / name)
 
     assert [file.name for file in tmp_path.iterdir()] == [name]
     assert (tmp_path / name).read_bytes().startswith(start)
@@ -98,10 +99,10 @@ def test_without_dot_only_the_dot_format_works(support, tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path))
     (tmp_path / "g.svg").write_text("the last picture")
 
-    save(support, tmp_path / "g.dot")
+    save(support._origin, tmp_path / "g.dot")
     for name in ("g.svg", "g.png"):
         with pytest.raises(ValueError, match="apt install graphviz"):
-            save(support, tmp_path / name)
+            save(support._origin, tmp_path / name)
 
     assert {file.name: file.read_text() for file in tmp_path.iterdir()} == {
         "g.dot": support.draw().source,
@@ -115,6 +116,6 @@ def test_without_dot_only_the_dot_format_works(support, tmp_path, monkeypatch):
 )
 def test_a_name_that_cannot_be_written_is_refused_with_its_cause(support, tmp_path, name, cause):
     with pytest.raises(ValueError, match=cause):
-        save(support, tmp_path / name)
+        save(support._origin, tmp_path / name)
 
     assert list(tmp_path.iterdir()) == []

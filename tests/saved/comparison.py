@@ -44,7 +44,7 @@ def imported(file, source):
 
 
 def snapshot_of(target, options):
-    return check_app(target, {**options, "against": Draft.WANTED}).report._view.snapshot
+    return check_app(target, {**options, "against": Draft.WANTED})[0].document
 
 
 def trial(framework, seed):

@@ -6,6 +6,7 @@ from typing import Any
 from burr.core.graph import Graph
 from burr.core.persistence import AsyncBaseStateSaver, BaseStateSaver
 
+from burr_validate.diagnostics.diagnostic import note
 from burr_validate.diagnostics.span import Span
 from burr_validate.frameworks.burr import setup, typed
 from burr_validate.frameworks.burr.actions import ActionReader
@@ -37,6 +38,12 @@ _TAG = "@tag:"
 
 recognises = setup.is_burr
 stored_options = setup.stored_options
+_UNKNOWN_STATE = note(
+    "unknown-keys",
+    "The initial state is not known, so any key may be in it, and the rules on absent keys "
+    "stay silent. Give {option} to switch them on.",
+    option="initial_state_keys",
+)
 
 
 def read(target: Any, entry: Entry, sources: Sources) -> Workflow:
@@ -51,10 +58,7 @@ def read(target: Any, entry: Entry, sources: Sources) -> Workflow:
     workflow.initial = {**seeded, **(entry.state or {}), **workflow.initial}
     if state is None and entry.state is None:
         workflow.others = "unknown"
-        workflow.notes = [
-            "The initial state is not known, so any key may be in it, and the rules on absent keys "
-            "stay silent. Give initial_state_keys to switch them on."
-        ]
+        workflow.notes = [_UNKNOWN_STATE]
     prior = (state or {}).get(_PRIOR_STEP)
     if type(prior) is str and prior in workflow.steps and entry.entrypoint is None:
         workflow.resume(after=prior)

@@ -2,6 +2,7 @@
 
 import dataclasses
 
+from burr_validate.diagnostics.diagnostic import note
 from burr_validate.frameworks.langgraph.schemas import Schemas
 from burr_validate.model.entry import Entry
 from burr_validate.model.workflow import Workflow
@@ -9,13 +10,16 @@ from burr_validate.terms.logic import spread
 from burr_validate.terms.symbols import Origin
 from burr_validate.terms.term import ABSENT, Term, origin_of
 
-_UNKNOWN_KEYS = (
+_UNKNOWN_KEYS = note(
+    "unknown-keys",
     "The initial keys are not known, so any key of the input schema may have been passed in, and "
-    "the rules on absent keys stay silent for those. Give initial_state_keys to switch them on."
+    "the rules on absent keys stay silent for those. Give {option} to switch them on.",
+    option="initial_state_keys",
 )
-_STUBBED_SCHEMA = (
+_STUBBED_SCHEMA = note(
+    "stubbed-schema",
     "A schema of the graph comes from a stub, so any key may be there from the start, and the "
-    "rules on absent keys stay silent."
+    "rules on absent keys stay silent.",
 )
 
 
@@ -36,9 +40,8 @@ def seeded(workflow: Workflow, schemas: Schemas, entry: Entry) -> Workflow:
         initial.update({n: _passed(schemas, n, v) for n, v in given.items() if n in accepted})
         dropped = [name for name in given if name not in accepted]
         if dropped and not (entry.is_sample or entry.calls):
-            notes.append(
-                f"The input schema lacks {dropped}, so LangGraph drops them on the way in."
-            )
+            message = "The input schema lacks {names}, so LangGraph drops them on the way in."
+            notes.append(note("dropped-input", message, dropped))
     workflow = dataclasses.replace(workflow, initial=initial, notes=notes, entry=entry)
     workflow.others = "unknown" if given is None and schemas.takes_any_key else "absent"
     return workflow

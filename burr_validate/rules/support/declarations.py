@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable, Sequence
 
-from burr_validate.diagnostics.report import Problem
+from burr_validate.diagnostics.diagnostic import Diagnostic
 from burr_validate.model.declaration import Declaration
 from burr_validate.support.spelling import Speller
 
 
-def unset_keys(declarations: Sequence[Declaration], initial_keys: Iterable[str]) -> list[Problem]:
+def unset_keys(
+    declarations: Sequence[Declaration], initial_keys: Iterable[str]
+) -> list[Diagnostic]:
     """One problem for each declaration that reads keys which nothing provides."""
     known = set(initial_keys)
     for declaration in declarations:
@@ -24,7 +26,7 @@ def unset_keys(declarations: Sequence[Declaration], initial_keys: Iterable[str])
     return problems
 
 
-def _problem(declaration: Declaration, keys: list[str], speller: Speller) -> Problem:
+def _problem(declaration: Declaration, keys: list[str], speller: Speller) -> Diagnostic:
     if declaration.target is None:
         reader = f"Action `{declaration.action}`"
     else:
@@ -34,9 +36,9 @@ def _problem(declaration: Declaration, keys: list[str], speller: Speller) -> Pro
     )
     if near := dict.fromkeys(filter(None, map(speller.nearest, keys))):
         message += f" Did you mean {', '.join(map(repr, near))}?"
-    return Problem(
-        rule="unset-key",
-        severity="error",
+    return Diagnostic(
+        code="unset-key",
+        kind="error",
         action=declaration.action,
         keys=tuple(keys),
         message=message,

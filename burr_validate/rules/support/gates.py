@@ -8,7 +8,7 @@ from burr_validate.analysis.facts import Facts
 from burr_validate.analysis.monitors import Breach, holds
 from burr_validate.analysis.theory import Answer
 from burr_validate.analysis.witness import Witness
-from burr_validate.diagnostics.report import Evidence, Hop, Problem
+from burr_validate.diagnostics.diagnostic import Diagnostic, Hop
 from burr_validate.model.contract import Gate
 from burr_validate.model.workflow import Step
 from burr_validate.rules.support import reporting
@@ -80,18 +80,13 @@ def claim_of(found: Breach, claim: str) -> str:
     return f"{claim}; it could not be proved that no run does, as {why}"
 
 
-def along(rule: str, step: Step, path: list[Hop], message: str, fix: str) -> Problem:
+def along(rule: str, step: Step, path: list[Hop], message: str, fix: str) -> Diagnostic:
     if any(hop.condition == UNSURE for hop in path):
         message += "; it could not be proved that no run does, as a route is not known"
-    names = tuple(hop.action for hop in path)
-    span = step.location
-    evidence = Evidence(tuple(path), span=span)
-    return Problem(
-        rule, "error", step.name, (), message, names, span.start if span else None, fix, evidence
-    )
+    return Diagnostic(rule, "error", message, step.location, step.name, fix=fix, hops=tuple(path))
 
 
-def first_mistakes(problems: Iterable[Problem], known: Iterable[Problem]) -> list[Problem]:
+def first_mistakes(problems: Iterable[Diagnostic], known: Iterable[Diagnostic]) -> list[Diagnostic]:
     """The known problems, and each other whose path does not just go on from an earlier one's."""
     kept = list(known)
     for problem in problems:

@@ -7,7 +7,7 @@ from functools import cached_property
 from burr_validate.analysis.facts import Facts
 from burr_validate.analysis.sites import Site
 from burr_validate.analysis.witness import Witness
-from burr_validate.diagnostics.report import Problem, Respelling
+from burr_validate.diagnostics.diagnostic import Diagnostic, Respelling
 from burr_validate.model.workflow import Cause
 from burr_validate.support.spelling import Speller
 from burr_validate.terms.names import ScopedName, shown
@@ -34,7 +34,7 @@ def keys_of(group: Sequence[Read]) -> tuple[str, ...]:
     return tuple(shown(site.hazard.key) for site, _ in group)
 
 
-def with_keys(problem: Problem, group: Sequence[Read]) -> Problem:
+def with_keys(problem: Diagnostic, group: Sequence[Read]) -> Diagnostic:
     return replace(problem, keys=keys_of(group)) if len(group) > 1 else problem
 
 

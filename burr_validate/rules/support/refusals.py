@@ -4,13 +4,12 @@ from collections.abc import Iterator
 
 from burr_validate.analysis.facts import Facts
 from burr_validate.analysis.theory import Answer
-from burr_validate.diagnostics.report import Problem
+from burr_validate.diagnostics.diagnostic import Diagnostic
 from burr_validate.model.workflow import Fault, Hazard
 from burr_validate.rules.support import reporting
-from burr_validate.rules.support.traits import Unproved
 
 
-def refusals(facts: Facts, rule: str, fault: Fault) -> Iterator[Problem | Unproved]:
+def refusals(facts: Facts, rule: str, fault: Fault) -> Iterator[Diagnostic]:
     """They are wrong whatever precedes them, so the way to their step needs no proof."""
     for site, found in reporting.mistakes(facts, fault):
         hazard = site.hazard

@@ -7,11 +7,10 @@ from burr_validate.analysis.sites import Site
 from burr_validate.analysis.supersteps import Edge
 from burr_validate.analysis.theory import Answer
 from burr_validate.analysis.witness import Limits, Witness
-from burr_validate.diagnostics.report import Evidence, Hop, Problem, Respelling, Severity, Unchecked
+from burr_validate.diagnostics.diagnostic import Diagnostic, Hop, Respelling, Severity
 from burr_validate.diagnostics.span import Span
 from burr_validate.model.workflow import Cause, Fault, Step
 from burr_validate.rules.support.doubts import doubt_in, line_of
-from burr_validate.rules.support.traits import Unproved
 from burr_validate.terms.names import shown
 
 START = "__start__"  # The name of the pseudo-step whose forks choose the first steps.
@@ -78,19 +77,21 @@ def problem(
     others: Iterable[Hop] = (),
     respelling: Respelling | None = None,
     subject: str = "",
-) -> Problem:
+) -> Diagnostic:
     """Without a proved finding, the path is just the shortest chain of transitions."""
-    path, span = hops(facts, step, found), location or step.location
-    return Problem(
+    return Diagnostic(
         rule,
         severity,
+        message,
+        location or step.location,
         name_of(step),
         () if key is None else (shown(key),),
-        message,
-        tuple(hop.action for hop in path),
-        span.start if span else None,
         fix,
-        Evidence(tuple(path), note, tuple(others), span, respelling, subject),
+        note,
+        hops=tuple(hops(facts, step, found)),
+        related=tuple(others),
+        subject=subject,
+        respelling=respelling,
     )
 
 
@@ -106,7 +107,7 @@ def at_site(
     note: str = "",
     others: Iterable[Hop] = (),
     respelling: Respelling | None = None,
-) -> Problem:
+) -> Diagnostic:
     return problem(
         facts,
         rule,
@@ -131,17 +132,20 @@ def across_halts(found: Witness, note: str = "") -> tuple[Severity, str]:
     return "warning", f"{note}; {caveat}" if note else caveat
 
 
-def unchecked(step: Step, reason: str, place: Span | None = None, fix: str = "") -> Unchecked:
-    place = place or step.location
-    return Unchecked(name_of(step), reason, place.start if place else None, fix)
+def unchecked(
+    code: str, step: Step, reason: str, place: Span | None = None, fix: str = "", claim: str = ""
+) -> Diagnostic:
+    """One action's doubts about the same `claim` are listed once."""
+    place, subject = place or step.location, claim or reason
+    return Diagnostic(code, "unchecked", reason, place, name_of(step), fix=fix, subject=subject)
 
 
 def unproved(
     rule: str, step: Step, claim: str, found: Witness, place: Span | None = None
-) -> Unproved:
+) -> Diagnostic:
     doubt = doubt_in(found, place)
     reason = f"could not prove or rule out that {claim}: {doubt.reason}"
-    return Unproved(rule, unchecked(step, reason, place, doubt.fix), claim)
+    return unchecked(rule, step, reason, place, doubt.fix, claim)
 
 
 def failures(
@@ -158,7 +162,7 @@ def failures(
 
 def unproved_failures(
     facts: Facts, rule: str, claim: str, fault: Fault, wanted: Callable[[Site], bool] | None = None
-) -> Iterator[Unproved]:
+) -> Iterator[Diagnostic]:
     """The sites for which that is neither shown nor ruled out. `claim` has a place for the key."""
     seen = {(s.step, s.hazard.key) for s, _ in failures(facts, fault, wanted)}
     for site, found in failures(facts, fault, wanted, Answer.UNKNOWN):

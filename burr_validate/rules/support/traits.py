@@ -3,8 +3,6 @@
 import enum
 from typing import NamedTuple
 
-from burr_validate.diagnostics.report import Unchecked
-
 
 class Subject(enum.IntEnum):
     """What a rule finds fault with. One read, or one write, gets at most one problem."""
@@ -28,11 +26,4 @@ class Traits(NamedTuple):
     rank: int = 0  # Of two rules of one kind, the lower rank names the cause, and is kept.
     needs: Need = Need.NOTHING
     takes_part: bool = False  # With its needs not met, it still judges the part that is known.
-
-
-class Unproved(NamedTuple):
-    """What a rule yields for a failure that it can neither show nor rule out."""
-
-    rule: str
-    entry: Unchecked
-    claim: str  # One action's doubts about the same claim are listed once.
+    is_local: bool = False  # It judges one action alone, so it holds in any shape of graph.

@@ -7,8 +7,8 @@ work, and that on large terms, in the same units.
 import contextlib
 from collections.abc import Iterator
 
-from burr_validate.analysis.satisfier import OutOfBudget
 from burr_validate.analysis.solver import Solver
+from burr_validate.support.budget import OutOfBudget
 
 # Each has a fixed part, and a part for each superstep.
 ONE_SEARCH = (8_000, 10)
@@ -16,10 +16,12 @@ ALL_SEARCHES = (60_000, 100)
 LAST_SEARCHES = 400  # For each search after that, so that a plain mistake is still found.
 
 
-class Budget:
+class SearchAllowance:
+    """Shares the solver's budget out among the searches."""
+
     def __init__(self, solver: Solver) -> None:
         self.solver = solver
-        self._total = solver.work + ALL_SEARCHES[0]
+        self._total = solver.budget.spent + ALL_SEARCHES[0]
 
     def add(self, supersteps: int) -> None:
         """Makes room for one more graph."""
@@ -28,13 +30,8 @@ class Budget:
     @contextlib.contextmanager
     def one_search(self, supersteps: int) -> Iterator[None]:
         """Leaves the block early if its work runs out. It may be inside another."""
-        solver, outer = self.solver, self.solver.limit
-        allowed = min(ONE_SEARCH[0] + ONE_SEARCH[1] * supersteps, self._total - solver.work)
-        solver.limit = solver.work + max(
-            allowed, min(LAST_SEARCHES, ONE_SEARCH[0], ALL_SEARCHES[0])
-        )
-        try:
-            with contextlib.suppress(OutOfBudget):
-                yield
-        finally:
-            solver.limit = outer
+        budget = self.solver.budget
+        allowed = min(ONE_SEARCH[0] + ONE_SEARCH[1] * supersteps, self._total - budget.spent)
+        least = min(LAST_SEARCHES, ONE_SEARCH[0], ALL_SEARCHES[0])
+        with budget.limited_to(max(allowed, least)), contextlib.suppress(OutOfBudget):
+            yield

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
-from burr_validate.analysis.budget import Budget
+from burr_validate.analysis.budget import SearchAllowance
 from burr_validate.analysis.dominators import Dominators
 from burr_validate.analysis.failures import Failures
 from burr_validate.analysis.graph import StepGraph
@@ -71,7 +71,7 @@ class Facts:
         presence = self._presence([question for _, each in doubtful for question in each])
         self.suspects = suspects(self.supersteps, presence, doubtful)
         # 4. Where a run really fails first.
-        self._budget: Budget = around._budget if around else Budget(self.solver)
+        self._budget: SearchAllowance = around._budget if around else SearchAllowance(self.solver)
         enter = self._enter if outer else None
         search = Search(workflow, self.ranges, presence, self.supersteps, self._budget, enter)
         self._paths = Reachability(self.graph, self.supersteps, self.ranges, self.solver, search)

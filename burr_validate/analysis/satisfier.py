@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from burr_validate.analysis import theory
 from burr_validate.analysis.theory import connected, core, unknowns
+from burr_validate.support.budget import Budget
 from burr_validate.terms.logic import all_of, conjuncts, negate
 from burr_validate.terms.rewriting import assume, compact
 from burr_validate.terms.term import FALSE, Term, parts
@@ -18,10 +19,6 @@ _SMALL, _LARGEST_COMPACTED = 60, 600
 
 class OutOfFuel(Exception):
     """One question has taken too long. It gets the answer that claims least."""
-
-
-class OutOfBudget(Exception):
-    """A whole search has."""
 
 
 def _options(term: Term) -> list[Term] | None:
@@ -42,8 +39,8 @@ def _options(term: Term) -> list[Term] | None:
 
 class Satisfier:
     def __init__(self) -> None:
-        self.work = 0  # Grows with each question that is worked out, for the search's budget.
-        self.limit: int | None = None  # The work at which the search under way must stop.
+        self.budget = Budget()  # Each search gives it a limit.
+        self.count = self.budget.spend
         self._possible: dict[frozenset[Term], bool] = {}
         self._options: dict[Term, list[Term] | None] = {}
         self._compacted: dict[Term, Term] = {}
@@ -56,11 +53,6 @@ class Satisfier:
             return False
         self.count(sum([test.size for test in tests]) // (2 * SIZE_OF_A_UNIT))
         return theory.read_once(tests) or all(map(self._group, connected(tests, unknowns)))
-
-    def count(self, units: int) -> None:
-        self.work += units
-        if self.limit is not None and self.work > self.limit:
-            raise OutOfBudget
 
     def charge(self, term: Term) -> None:
         """Counts one pass over the term."""
@@ -80,10 +72,9 @@ class Satisfier:
             self._compacted[term] = compact(term)
         return self._compacted[term]
 
-    def _spend(self, fuel: list[int], units: int) -> None:
-        fuel[0] -= units
+    def _spend(self, fuel: Budget, units: int) -> None:
         self.count(units)
-        if fuel[0] < 0:
+        if not fuel.allows(units):
             raise OutOfFuel
 
     def options(self, term: Term) -> list[Term] | None:
@@ -98,7 +89,7 @@ class Satisfier:
         """The sets of atoms, one of which must hold for the test to. None if there are many."""
         if test not in self._ways:
             try:
-                cubes = self._cubes([self.compact(test)], {}, [MOST_BRANCHES])
+                cubes = self._cubes([self.compact(test)], {}, Budget(MOST_BRANCHES))
                 found = list(itertools.islice(filter(self._atoms, cubes), _MOST_WAYS + 1))
                 self._ways[test] = found if len(found) <= _MOST_WAYS else None
             except (OutOfFuel, RecursionError):
@@ -112,7 +103,7 @@ class Satisfier:
         answer = self._possible.get(question)
         if answer is None:
             try:
-                answer = any(map(self._atoms, self._cubes(tests, {}, [MOST_BRANCHES])))
+                answer = any(map(self._atoms, self._cubes(tests, {}, Budget(MOST_BRANCHES))))
             except (OutOfFuel, RecursionError):
                 answer = True
             self._possible[question] = answer
@@ -123,17 +114,17 @@ class Satisfier:
             if len(group) > 1:
                 question = frozenset(group)
                 if question not in self._possible:
-                    self.work += 2
+                    self.budget.allows(2)
                     self._possible[question] = theory.agree(subject, group)
                 if not self._possible[question]:
                     return False
         return True
 
     def _cubes(
-        self, pending: Iterable[Term], chosen: dict[Term, None], fuel: list[int]
+        self, pending: Iterable[Term], chosen: dict[Term, None], fuel: Budget
     ) -> Iterator[list[Term]]:
         """Sets of atoms, one of which must hold."""
-        compound, before = [], self.work
+        compound, before = [], self.budget.spent
         for term in conjuncts(pending):
             if term is FALSE or negate(term) in chosen:
                 return
@@ -146,7 +137,7 @@ class Satisfier:
         if not compound:
             yield list(chosen)
             return
-        fuel[0] -= (self.work - before) // 4
+        fuel.allows((self.budget.spent - before) // 4)
         self._spend(fuel, 1 + len(compound) // 10)
         if not self._atoms(list(chosen)):
             return

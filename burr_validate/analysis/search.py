@@ -11,7 +11,7 @@ import itertools
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from burr_validate.analysis.budget import Budget
+from burr_validate.analysis.budget import SearchAllowance
 from burr_validate.analysis.preconditions import Tests, WeakestPreconditions, on_absent_keys
 from burr_validate.analysis.presence import Presence, question_in
 from burr_validate.analysis.ranges import ValueRanges
@@ -66,7 +66,7 @@ class Search:
         ranges: ValueRanges,
         presence: Presence,
         supersteps: Supersteps,
-        budget: Budget,
+        budget: SearchAllowance,
         outer: Callable[[PathCondition, Limits], Witness] | None,
     ) -> None:
         self._workflow = workflow

@@ -8,6 +8,7 @@ from burr_validate.analysis import theory
 from burr_validate.analysis.satisfier import MOST_BRANCHES, SIZE_OF_A_UNIT, OutOfFuel, Satisfier
 from burr_validate.analysis.theory import Answer, connected, core, unknowns
 from burr_validate.analysis.trials import Trials
+from burr_validate.support.budget import Budget
 from burr_validate.terms.algebra import truthy
 from burr_validate.terms.logic import all_of, any_of, choose, conjuncts, negate
 from burr_validate.terms.rewriting import assume
@@ -101,11 +102,11 @@ class Solver(Satisfier):
 
     def _decided(self, test: Term) -> tuple[Term, Term]:
         try:
-            return self._decide(test, [], [MOST_BRANCHES])
+            return self._decide(test, [], Budget(MOST_BRANCHES))
         except (OutOfFuel, RecursionError):
             return FALSE, TRUE
 
-    def _judge(self, cube: list[Term], fuel: list[int]) -> tuple[Answer, Term]:
+    def _judge(self, cube: list[Term], fuel: Budget) -> tuple[Answer, Term]:
         """Whether the cube's unknowns can be chosen, and what is left for the state."""
         self._spend(fuel, len(cube) // 3)
         answer, rest = Answer.SAT, [atom for atom in cube if not atom.flags]
@@ -131,7 +132,7 @@ class Solver(Satisfier):
             return False
         return any(is_presumed(value) for is_presumed in self.presumptions)
 
-    def _decide(self, test: Term, chosen: list[Term], fuel: list[int]) -> tuple[Term, Term]:
+    def _decide(self, test: Term, chosen: list[Term], fuel: Budget) -> tuple[Term, Term]:
         """Gives the atoms on unknowns each answer in turn, until only the state is left."""
         while plain := [each for each in conjuncts([test]) if _is_choice(each)]:
             chosen = chosen + plain

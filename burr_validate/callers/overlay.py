@@ -202,11 +202,11 @@ class CallerOverlay(api.Overlay):
         if is_running or self._is_too_deep() or not self._is_worth_reading(context, call):
             return _unread(m, call)
         self.helpers_left -= 1
-        before, fuel, result = m.checkpoint(), m.fuel, list[Term]()
-        m.fuel = _HELPER_FUEL
-        if api.attempt(lambda: result.append(self._run(m, context, _with_self(context, call)))):
-            m.roll_back(before)
-        m.fuel = fuel
+        before, result = m.checkpoint(), list[Term]()
+        call_with_self = _with_self(context, call)
+        with m.budget.limited_to(_HELPER_FUEL):
+            if api.attempt(lambda: result.append(self._run(m, context, call_with_self))):
+                m.roll_back(before)
         return result[0] if result else _unread(m, call)
 
     def _is_worth_reading(self, context: Context, call: Call) -> bool:

@@ -26,11 +26,11 @@ from burr_validate.interpreter.machine import (
     Interpreter,
     PathEnds,
     Snapshot,
-    TooComplex,
 )
 from burr_validate.interpreter.wrappers import innermost
 from burr_validate.model.workflow import Fault, Gap
 from burr_validate.project.files import FunctionNode, SourceFile, Sources, Unreadable, library_of
+from burr_validate.support.budget import OutOfBudget
 from burr_validate.terms.logic import all_of
 from burr_validate.terms.term import PathCondition, Term, live
 
@@ -116,16 +116,15 @@ class Execution(Interpreter):
         if has_fallback(wrapper) or managers.own_decorator(self, wrapper):
             return [self.snapshot(tasks.wait_for(self, self.invoke(live(wrapper), call)), place)]
         if wrapper.__code__.co_argcount:
-            before, fuel = self.checkpoint(), self.fuel
-            with contextlib.suppress(Unreadable, PathEnds, TooComplex):
+            before = self.checkpoint()
+            with contextlib.suppress(Unreadable, PathEnds, OutOfBudget):
                 body = functions.body_of(self, wrapper)
-                body.frame.site, self.fuel = place, fuel // 4
-                found = self._run(body, call, True)
+                body.frame.site = place
+                with self.budget.limited_to(self.budget.left // 4):
+                    found = self._run(body, call, True)
                 if not self.findings.gaps and found and all(map(_is_plain, found)):
-                    self.fuel = fuel
                     return found
             self.roll_back(before)
-            self.fuel = fuel
         return self.returns(wrapped, call, awaited)
 
     def _run_pending(self, conditions: PathCondition, end: Snapshot) -> None:
@@ -133,17 +132,17 @@ class Execution(Interpreter):
 
         Only its reads count, and they prove nothing.
         """
-        before, fuel = self.checkpoint(), self.fuel
+        before = self.checkpoint()
         pending, hazards = list(self.pending.values()), []
-        self.fuel = _PENDING_FUEL
-        for run, source in pending:
-            self.conditions, self.heap = conditions, end.heap.copy()
-            with contextlib.suppress(PathEnds, TooComplex), self.doubting(source):
-                run()
-            hazards += self.findings.hazards[before.findings.hazards :]
-            self.roll_back(before)
+        with self.budget.limited_to(_PENDING_FUEL):
+            for run, source in pending:
+                self.conditions, self.heap = conditions, end.heap.copy()
+                with contextlib.suppress(PathEnds, OutOfBudget), self.doubting(source):
+                    run()
+                hazards += self.findings.hazards[before.findings.hazards :]
+                self.roll_back(before)
         self.findings.hazards += [each for each in hazards if each.fault in _READS]
-        self.pending, self.fuel = {}, fuel
+        self.pending = {}
 
     def result(self, function: Any, call: Call) -> Term:
         """Runs the function, and goes on after it with its returns joined."""
@@ -211,7 +210,7 @@ def given_up(read: Callable[[], object]) -> Gap | None:
         return Gap(str(reason), fix="define it as a function in a saved file, and import that anew")
     except PathEnds:
         return Gap("it raises on every path", fix="let it return on some path")
-    except (TooComplex, RecursionError):
+    except (OutOfBudget, RecursionError):
         why = f"it is too complex: it nests too deeply, or is more work than {FUEL:,} statements"
         return Gap(why, fix=_SHORTEN)
     except Exception as error:

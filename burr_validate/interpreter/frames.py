@@ -42,10 +42,6 @@ class PathEnds(Exception):
     """The path being run goes no further here: it returned, raised, or left a loop."""
 
 
-class TooComplex(Exception):
-    """The execution has spent its fuel."""
-
-
 class Snapshot(NamedTuple):
     conditions: PathCondition
     variables: dict[str, Term]

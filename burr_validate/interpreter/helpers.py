@@ -4,12 +4,13 @@ from types import FunctionType
 from typing import Any
 
 from burr_validate.interpreter import functions, lazy, objects, opaque, values
-from burr_validate.interpreter.frames import Call, Heap, TooComplex
+from burr_validate.interpreter.frames import Call, Heap
 from burr_validate.interpreter.functions import Body
 from burr_validate.interpreter.lazy import Consumer
 from burr_validate.interpreter.libraries import hints
 from burr_validate.interpreter.machine import Interpreter, Remembered
 from burr_validate.project.files import Unreadable, library_of
+from burr_validate.support.budget import OutOfBudget
 from burr_validate.terms.names import RunConstant
 from burr_validate.terms.term import LOCAL, Box, Term, live, lost
 
@@ -125,14 +126,14 @@ def _run(m: Interpreter, body: Body, call: Call, has_state: bool) -> Term:
     from_state = _keys_in(m, call.values())
     fuel = _WITH_VALUES if from_state else _WITHOUT_VALUES
     if code not in known.too_long:
-        was_in_service, m.in_service, before = m.in_service, True, m.fuel
+        was_in_service, m.in_service, before = m.in_service, True, m.budget.spent
         try:
             fuel = fuel if known.spent < _FOR_ALL else _LEAST
             if result := within_budget(m, body, call, fuel, keep_hazards=True):
                 return _brief(m, result, call)
         finally:
             m.in_service = was_in_service
-            known.spent += 0 if was_in_service else before - m.fuel
+            known.spent += 0 if was_in_service else m.budget.spent - before
         known.too_long.add(code)
 
     def use() -> Term:
@@ -158,16 +159,14 @@ def within_budget(
     m: Interpreter, body: Body, call: Call, fuel: int, keep_hazards: bool = False
 ) -> Term | None:
     """The function's result. If it needs more than this fuel, None, as if it had not been run."""
-    before, spare = m.checkpoint(), m.fuel - fuel
-    if spare <= 0:  # Its caller's budget ends first.
+    if m.budget.left <= fuel:  # Its caller's budget ends first.
         return functions.enter(m, body, call)
-    m.fuel = fuel
+    before = m.checkpoint()
     try:
-        return functions.enter(m, body, call)
-    except (TooComplex, RecursionError):
+        with m.budget.limited_to(fuel):
+            return functions.enter(m, body, call)
+    except (OutOfBudget, RecursionError):
         found = m.findings.hazards[before.findings.hazards :] if keep_hazards else []
         m.roll_back(before)
         m.findings.hazards += found
         return None
-    finally:
-        m.fuel = max(m.fuel, 0) + spare

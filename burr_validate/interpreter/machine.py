@@ -18,7 +18,6 @@ from burr_validate.interpreter.frames import (
     PathEnds,
     Raised,
     Snapshot,
-    TooComplex,
     TryBlock,
 )
 from burr_validate.interpreter.models import Model, ModelTable, Rows
@@ -41,7 +40,6 @@ __all__ = [
     "Overlay",
     "PathEnds",
     "Snapshot",
-    "TooComplex",
 ]
 
 # Past this many ways into one handler, an operation that only may raise is taken not to.

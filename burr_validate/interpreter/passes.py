@@ -48,11 +48,11 @@ class Unrolling:
 
     def __init__(self, m: Interpreter, items: list[tuple[Term, Term]]) -> None:
         is_counting = all(item.kind is int for _, item in items[:1])
-        self._m = m
-        self._floor = m.fuel - (_UNROLLING_FUEL if is_counting else _UNROLLING_FUEL_FOR_TEXTS)
+        self._budget = m.budget
+        self._end = m.budget.spent + (_UNROLLING_FUEL if is_counting else _UNROLLING_FUEL_FOR_TEXTS)
 
     def is_spent(self) -> bool:
-        return self._m.fuel < self._floor
+        return self._budget.spent > self._end
 
 
 def for_each(

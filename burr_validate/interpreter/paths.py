@@ -7,8 +7,9 @@ the length of a body, not with its number of paths.
 from collections.abc import Callable, Sequence
 
 from burr_validate.diagnostics.span import Span
-from burr_validate.interpreter.frames import Cell, Frame, Heap, PathEnds, Snapshot, TooComplex
+from burr_validate.interpreter.frames import Cell, Frame, Heap, PathEnds, Snapshot
 from burr_validate.interpreter.records import Record, View, blend
+from burr_validate.support.budget import Budget, OutOfBudget
 from burr_validate.terms.logic import all_of, any_of, choose, negate, one_of
 from burr_validate.terms.rewriting import compact
 from burr_validate.terms.term import (
@@ -47,18 +48,12 @@ class Paths:
         self.frame = Frame(None, None)
         self.heap = Heap.of(_FIRST_CELLS, {})
         self.conditions: PathCondition = ()
-        self.fuel = FUEL
-        self._spent = 0
+        self.budget = Budget(FUEL)
+        self.spend = self.budget.spend
         self.is_rough = False  # Whether it has let go of any.
         # Paths that have left the code being run, each with the list that will take it in.
         # One that raises out of the whole step has none.
         self.exits: list[tuple[PathCondition, object]] = []
-
-    def spend(self, work: int) -> None:
-        self.fuel -= work
-        self._spent += work
-        if self.fuel < 0:
-            raise TooComplex
 
     def allocate(self, cell: Cell, heap: Heap | None = None) -> Term:
         heap = self.heap if heap is None else heap
@@ -204,7 +199,7 @@ class Paths:
     ) -> Snapshot:
         heap = Heap.of(second.heap, self.heap.allocated)
         heap.update(first.heap)
-        self.fuel -= (len(heap) + len(first.variables)) // _JOINED_CELLS
+        self.budget.allows((len(heap) + len(first.variables)) // _JOINED_CELLS)
 
         def pick(a: Term, b: Term) -> Term:
             if a is b:
@@ -234,7 +229,7 @@ class Paths:
         )
 
     def _lets_go(self, size: int) -> bool:
-        self.is_rough |= (is_too_large := size > _SMALL and self._spent > EXACT_FUEL)
+        self.is_rough |= (is_too_large := size > _SMALL and self.budget.spent > EXACT_FUEL)
         return is_too_large
 
     def _tidy(self, value: Term) -> Term:
@@ -251,7 +246,7 @@ class Paths:
         if value.size > _LARGEST_CHOICE and value.flags & LOCAL:
             value = one_of(dict.fromkeys(leaves(value)), lambda: lost(bool))
         if value.size > _LARGEST_LOCAL:
-            raise TooComplex
+            raise OutOfBudget
         return value
 
 

@@ -8,7 +8,6 @@ import pytest
 from burr_validate import check
 from burr_validate.interpreter import wrappers
 from burr_validate.interpreter.api import NO_KEYWORDS, Call, Execution, Overlay
-from burr_validate.interpreter.paths import FUEL
 from burr_validate.project.files import Sources
 
 SPY = """
@@ -150,7 +149,7 @@ def test_a_long_helper_that_state_cannot_reach_takes_little_of_the_budget(load):
     )
     execution = Execution(Sources(), Overlay())
     execution.returns(app.body, Call([], NO_KEYWORDS))
-    assert FUEL - execution.fuel < 1000 and not execution.findings.gaps
+    assert execution.budget.spent < 1000 and not execution.findings.gaps
 
 
 def test_a_helper_too_long_to_read_leaves_a_key_that_may_be_none_unchecked(load):

@@ -1,6 +1,6 @@
 """The steps of a workflow as a plain directed graph, whatever the conditions on its routes."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
@@ -46,12 +46,15 @@ class StepGraph:
 
     def downstream(self, *first: Step) -> set[Step]:
         """The steps that can follow these. One of them is among those only by way of a cycle."""
+        return self.reached(target for step in first for target in self.successors(step))
+
+    def reached(self, first: Iterable[Step], avoid: Collection[Step] = ()) -> set[Step]:
+        """These steps, and those that can follow them on a way that passes none of `avoid`."""
         found, pending = set(), list(first)
         while pending:
-            for target, _, _ in self.ways_on(pending.pop()):
-                if target not in found:
-                    found.add(target)
-                    pending.append(target)
+            if (step := pending.pop()) not in found and step not in avoid:
+                found.add(step)
+                pending += self.successors(step)
         return found
 
     @cached_property
@@ -64,12 +67,19 @@ class StepGraph:
     @cached_property
     def reachable(self) -> set[Step]:
         start = self._workflow.start
-        return {start, *self.downstream(start)} if start else set(self._workflow.steps.values())
+        steps = self._workflow.steps.values()
+        if start is None:
+            return set(steps)
+        final = {step for step in steps if step.final}
+        found = self.reached([start], avoid=final)
+        return found.union(*(final.intersection(self.successors(step)) for step in found if final))
 
     @cached_property
     def unreachable(self) -> list[Step]:
         """One step for each name that no run reaches, in any of the ways in which it can run."""
         workflow, reached = self._workflow, self.reachable
+        if any(step.final for step in reached):  # Another run of the graph may go on from there.
+            reached = self.reached(reached)
         if workflow.resumed:
             if workflow.usual_start is None:
                 return []

@@ -9,7 +9,8 @@ forgotten.
 
 **Stays silent when:** a halt is already reported, since that is the likelier mistake. LangGraph
 lets a node end its branch, so there it is reported only if every other ending names `END`, and the
-run loses a step by it.
+run loses a step by it, or if the run ends while a waiting edge still lacks a branch that was never
+started. A node may end a sub-graph with the key on which its parent routes.
 
 **Example**, with the mend as a diff:
 
@@ -24,6 +25,8 @@ run loses a step by it.
 from collections.abc import Iterator
 
 from burr_validate.analysis.facts import Facts
+from burr_validate.analysis.joins import stuck_joins
+from burr_validate.analysis.pass_through import is_echo
 from burr_validate.analysis.supersteps import Superstep
 from burr_validate.analysis.theory import Answer
 from burr_validate.analysis.witness import Limits
@@ -43,6 +46,7 @@ def check(facts: Facts) -> Iterator[Diagnostic]:
         return
     if workflow.semantics.ends_without_halt:
         yield from _forgotten_edge(facts)
+        yield from _left_waiting(facts)
         return
     for step in workflow.steps.values():
         if not step.forks and step in facts.reachable and step not in facts.halting:
@@ -64,6 +68,8 @@ def _forgotten_edge(facts: Facts) -> Iterator[Diagnostic]:
     if len(stuck) != 1 or not endings or facts.unreachable:
         return
     (step,) = stuck.values()
+    if _steers_parent(facts, step):
+        return
     found = facts.reach_any(
         [each for each in facts.supersteps_of(step) if _ends_at(each, step)], ()
     )
@@ -80,6 +86,28 @@ def _forgotten_edge(facts: Facts) -> Iterator[Diagnostic]:
             severity="warning",
             note="every other ending of this graph names `END`",
         )
+
+
+def _left_waiting(facts: Facts) -> Iterator[Diagnostic]:
+    for join, step, missing, found in stuck_joins(facts):
+        yield reporting.problem(
+            facts,
+            NAME,
+            step,
+            f"a run ends after `{step.name}` and does not go on to `{join.target}`, which still "
+            f"waits for `{missing}`",
+            f"give `{join.target}` one edge from each branch, and add it with `defer=True`",
+            found=found,
+            severity="warning",
+            note=f"this path does not start `{missing}`",
+        )
+
+
+def _steers_parent(facts: Facts, step: Step) -> bool:
+    """Whether the graph around this one chooses its way by a key that the step writes."""
+    forks = facts.outer.step.forks if facts.outer else ()
+    tested = {name for fork in forks for route in fork.routes for name in route.test.keys}
+    return any(write.key in tested and not is_echo(write) for write in step.writes)
 
 
 def _is_stuck(facts: Facts, step: Step) -> bool:

@@ -1,14 +1,14 @@
-"""A node with a plain edge jumps elsewhere on some of its returns, so that both are followed.
+"""A node has a plain edge, and also a router or a jump that means to pass that edge by.
 
 **Severity:** warning. It applies to LangGraph.
 
-**Why it matters:** `Command(goto=...)` adds to a node's edges and cancels none. The step that the
-jump was meant to avoid still runs.
+**Why it matters:** routers and `Command(goto=...)` add to a node's edges and cancel none. The step
+that was to be avoided still runs, and a loop that was to end goes on.
 
 **How to fix:** take the edge away, and name the next node in every return.
 
-**Stays silent when:** every return jumps elsewhere, so that the edge is a side branch, or the jump
-is a `Send`.
+**Stays silent when:** the edge is a side branch, which the router never names or from which every
+return jumps away, or the jump is a `Send`.
 
 **Example**, with the mend as a diff:
 
@@ -30,58 +30,39 @@ is a `Send`.
 
 from collections.abc import Iterator
 
+from burr_validate.analysis.cycles import traps
 from burr_validate.analysis.facts import Facts
-from burr_validate.analysis.search import Limits
-from burr_validate.analysis.supersteps import BranchChoice
-from burr_validate.analysis.theory import Answer
+from burr_validate.analysis.forks import overruled_choices
 from burr_validate.diagnostics.diagnostic import Diagnostic
-from burr_validate.model.workflow import Fork, Route, Step
 from burr_validate.rules.support import reporting
 from burr_validate.rules.support.traits import Traits
-from burr_validate.terms.term import FALSE
 
 NAME = "goto-beside-edge"
 TRAITS = Traits()
 
 
 def check(facts: Facts) -> Iterator[Diagnostic]:
-    for step in facts.workflow.steps.values():
-        edges = [f.routes[0].targets for f in step.forks if f.kind == "edge"]
-        jumps = [fork for fork in step.forks if fork.kind == "jump"]
-        if edges and len(jumps) == 1 and not step.may_reach:
-            yield from _beside(facts, step, edges[0], jumps[0])
-
-
-def _is_elsewhere(route: Route, plain: tuple[str, ...]) -> bool:
-    goes = bool(route.targets) or route.ends
-    return goes and not route.payloads and set(plain).isdisjoint(route.targets)
-
-
-def _stays(route: Route, plain: tuple[str, ...]) -> bool:
-    """Whether the return leaves the way on to the edge, or names the edge's own target."""
-    is_jump = route.ends or route.exit is not None or route.unknown is not None
-    return not is_jump and set(route.targets) <= set(plain)
-
-
-def _beside(facts: Facts, step: Step, plain: tuple[str, ...], fork: Fork) -> Iterator[Diagnostic]:
-    routes = [(at, route) for at, route in enumerate(fork.routes) if route.test is not FALSE]
-    if not any(_stays(route, plain) and facts.solver.possible([route.test]) for _, route in routes):
-        return
-    for position, route in routes:
-        if _is_elsewhere(route, plain):
-            taken = BranchChoice(step, fork, position).taken()
-            found = facts.reach(step, taken, Limits(survive=False))
-            if found.answer is not Answer.UNSAT:
-                goal, edge = reporting.listing(route.targets) or "the end", reporting.listing(plain)
-                yield reporting.problem(
-                    facts,
-                    NAME,
-                    step,
-                    f"`{step.name}` jumps to {goal} on some returns, but its edge to {edge} is "
-                    "followed as well",
-                    f"remove the edge, and jump to {edge} on the other returns",
-                    found=found,
-                    severity="warning",
-                    location=route.location,
-                )
-                return
+    for choice, followed, found in overruled_choices(facts):
+        endless = traps(facts.supersteps.all, (), facts.solver)
+        if any(choice.step in each.tasks for trap in endless for each in trap.supersteps):
+            continue  # That is an `endless-loop`.
+        name, edge = reporting.name_of(choice.step), reporting.listing(followed)
+        route = choice.route or choice.fork.routes[0]
+        goal = reporting.listing(route.targets) or "the end"
+        if choice.fork.kind == "jump":
+            what = f"`{name}` jumps to {goal} on some returns, but its edge"
+            fix = f"remove the edge, and jump to {edge} on the other returns"
+        else:
+            chosen = f"choose {goal}" if choice.route else f"leave out {goal}"
+            what = f"the router after `{name}` can {chosen}, but the plain edge"
+            fix = f"remove the edge from `{name}` to {edge}, and let the router decide"
+        yield reporting.problem(
+            facts,
+            NAME,
+            choice.step,
+            f"{what} to {edge} is followed as well",
+            fix,
+            found=found,
+            severity="warning",
+            location=route.location,
+        )

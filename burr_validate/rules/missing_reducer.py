@@ -7,7 +7,8 @@
 **How to fix:** declare the key as `Annotated[list, add_messages]`, or return the old messages too.
 
 **Stays silent when:** the list is still empty there. Where other nodes extend the list by hand,
-only a tool node, or a node that replaces it with a model's reply to it, is reported.
+a node may mean to start it anew. There only a tool node is reported, a node that replaces it with a
+model's reply to it, and one that itself extends it on another path.
 
 **Example**, with the mend as a diff:
 
@@ -38,8 +39,8 @@ from burr_validate.rules.support.filling import fillers, is_given
 from burr_validate.rules.support.traits import Need, Traits
 from burr_validate.terms.algebra import is_absent, truthy
 from burr_validate.terms.functions import class_of
-from burr_validate.terms.logic import negate
-from burr_validate.terms.term import FALSE, Term, key, leaves
+from burr_validate.terms.logic import all_of, negate
+from burr_validate.terms.term import FALSE, Term, const, is_ground, key, leaves
 
 NAME = "missing-reducer"
 TRAITS = Traits(needs=Need.PATHS)
@@ -52,9 +53,7 @@ def check(facts: Facts) -> Iterator[Diagnostic]:
         by_hand = any(_extends(write.value, name) for _, write in writes)
         writes.sort(key=lambda each: [s.depth for s in facts.supersteps_of(each[0])[:1]])
         for step, write in writes:
-            if _is_only_new(write) and (
-                not by_hand or _converses(step, name) or _is_prebuilt(step)
-            ):
+            if _is_only_new(write) and (not by_hand or _means_to_add(step, write)):
                 if problem := _loss(facts, step, write):
                     yield problem
                     break
@@ -62,6 +61,19 @@ def check(facts: Facts) -> Iterator[Diagnostic]:
 
 def _extends(value: Term, name: str) -> bool:
     return value.op in ("append", "+") and name in value.keys
+
+
+def _means_to_add(step: Step, write: Write) -> bool:
+    """A fresh start opens with a system message or a fixed text, or follows a look at the list."""
+    name = write.key
+    if _converses(step, name) or _is_prebuilt(step):
+        return True
+    if not any(each.key == name and _extends(each.value, name) for each in step.writes):
+        return False
+    fields = write.value.args[0].fields if write.value.op == "list" else {}
+    is_turn = "content" in fields and not is_ground(fields["content"])
+    is_system = const("system") in (fields.get("type"), fields.get("role"))
+    return is_turn and not is_system and name not in all_of(write.when).keys | write.value.keys
 
 
 def _is_only_new(write: Write) -> bool:

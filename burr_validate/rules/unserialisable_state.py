@@ -1,4 +1,4 @@
-"""An action stores a value of a class that the store in use cannot save.
+"""An action stores or sends a value of a class that the store in use cannot save.
 
 **Severity:** error where saving raises, as with a LangGraph checkpointer. A warning where the value
 comes back as text, as from Burr's persisters.
@@ -25,13 +25,16 @@ comes back as text, as from Burr's persisters.
 from collections.abc import Iterator
 
 from burr_validate.analysis.facts import Facts
+from burr_validate.analysis.supersteps import BranchChoice
 from burr_validate.analysis.theory import Answer
 from burr_validate.analysis.witness import Limits
 from burr_validate.diagnostics.diagnostic import Diagnostic
+from burr_validate.model.workflow import Step, Write
 from burr_validate.rules.support import reporting
 from burr_validate.rules.support.traits import Subject, Traits
 from burr_validate.terms.functions import class_of
 from burr_validate.terms.logic import cases
+from burr_validate.terms.names import shown
 from burr_validate.terms.stand_in import StandIn
 from burr_validate.terms.term import ABSENT, PathCondition, Term
 from burr_validate.terms.unknowns import shape_of
@@ -42,10 +45,11 @@ TRAITS = Traits(Subject.WRITE, rank=15)
 
 def check(facts: Facts) -> Iterator[Diagnostic]:
     workflow, unsaveable = facts.workflow, facts.root.workflow.unsaveable
-    if unsaveable is None or (facts.outer and not workflow.semantics.saves_sub_graphs):
+    if unsaveable is None or not _is_saved(facts):
         return
-    for step in workflow.steps.values():
-        for write in step.writes:
+    for step in facts.all_steps:
+        stored = [("stores", write) for write in step.writes]
+        for verb, write in (*stored, *(("sends", write) for write in _sent(step))):
             if write.key in workflow.unsaved:
                 continue
             for when, cls in _classes(write.value, write.when):
@@ -58,8 +62,8 @@ def check(facts: Facts) -> Iterator[Diagnostic]:
                         facts,
                         NAME,
                         step,
-                        f"`{step.name}` stores a `{name}` in `{write.key}`, which the "
-                        f"{workflow.semantics.words.store} {limit.text}",
+                        f"`{reporting.name_of(step)}` {verb} a `{name}` in `{write.key}`, which "
+                        f"the {workflow.semantics.words.store} {limit.text}",
                         limit.fix,
                         key=write.key,
                         found=found,
@@ -67,6 +71,22 @@ def check(facts: Facts) -> Iterator[Diagnostic]:
                         location=write.location,
                     )
                     break
+
+
+def _is_saved(facts: Facts) -> bool:
+    if facts.outer is None:
+        return True
+    shares = facts.workflow.semantics.saves_sub_graphs and facts.workflow.store != "none"
+    return shares and _is_saved(facts.outer.facts)
+
+
+def _sent(step: Step) -> Iterator[Write]:
+    """A payload is saved with the run, as a step that is still to come."""
+    for fork in step.forks:
+        for position, route in enumerate(fork.routes):
+            for name, value in (each for payload in route.payloads for each in payload.items()):
+                when = BranchChoice(step, fork, position).taken()
+                yield Write(shown(name), value, when, route.location)
 
 
 def _classes(value: Term, when: PathCondition) -> Iterator[tuple[PathCondition, type]]:

@@ -13,6 +13,12 @@ _AS_TEXT = Unsaveable(
     "store a dict, a list or a pydantic model, or register the class with `burr.core.serde`",
     raises=False,
 )
+_AS_BYTES = Unsaveable(
+    "cannot write as JSON once it is pickled, so the run raises",
+    "register the class with a serialiser that gives plain data",
+    raises=True,
+)
+_PICKLING = "burr.integrations.serde.pickle"
 
 
 def limits_of(persister: object) -> Callable[[str, type], Unsaveable | None] | None:
@@ -28,6 +34,8 @@ def limits_of(persister: object) -> Callable[[str, type], Unsaveable | None] | N
 
 def _unsaveable(key: str, cls: type) -> Unsaveable | None:
     registered = serde.serialize.registry.keys() - {object}
-    if key in FIELD_SERIALIZATION or cls is type(None) or not registered.isdisjoint(cls.__mro__):
+    if key in FIELD_SERIALIZATION or cls is type(None):
         return None
-    return _AS_TEXT
+    if registered.isdisjoint(cls.__mro__):
+        return _AS_TEXT
+    return _AS_BYTES if serde.serialize.dispatch(cls).__module__ == _PICKLING else None

@@ -34,6 +34,7 @@ class Channel(NamedTuple):
     merges_messages: bool = False
     fleeting: bool = False  # It is emptied after each step that does not write it.
     saved: bool = True  # A checkpointer is given it.
+    keeps_first_overwrite: bool = False  # As its first write, an `Overwrite` is not unwrapped.
 
 
 def channel_of(live: Any, sources: Sources) -> Channel:
@@ -94,7 +95,15 @@ def _aggregate(live: Any, sources: Sources) -> Channel:
 
     empty = lift(live.get()) if starts_empty else ABSENT
     adds = is_plain or (not merges and _adds(reduce, empty))
-    return Channel(reduce, empty, adds, function if is_plain else None, merges)
+    channel = Channel(reduce, empty, adds, function if is_plain else None, merges)
+    return channel._replace(keeps_first_overwrite=not starts_empty and _keeps_overwrite(live))
+
+
+def _keeps_overwrite(live: Any) -> bool:
+    """Releases differ, so a copy of the channel is asked. A first write runs no reducer."""
+    trial, wrapped = live.copy(), {"__overwrite__": ()}
+    trial.update([wrapped])
+    return trial.get() is wrapped
 
 
 def _adds(reduce: Reducer, empty: Term) -> bool:

@@ -109,6 +109,8 @@ def with_messages(old: Term, new: Term) -> Term:
         return spread(new, lambda each: with_messages(old, each)) if is_small else lost(list)
     if new == old or (new.op == "touched" and new.args[0] == old):
         return old
+    if new.op == "lost":  # It may be a removal.
+        return lost(list)
     if new.op == "append":
         return append(with_messages(old, new.args[0]), _stored(new.args[1]))
     if new.op == "list":

@@ -109,7 +109,10 @@ class Updates:
             if option.op == "key" or option.op == "touched":
                 when += (negate(is_absent(option)),)
             whole = _overwritten(option) if reduce else None
-            effects.writes.append(Write(name, whole or option, when, place, whole is not None))
+            write = Write(name, whole or option, when, place, whole is not None)
+            effects.writes.append(write)
+            if write.replaces and schemas.channels[name].keeps_first_overwrite:
+                effects.execution.findings.hazards.append(_kept_overwrite(write))
             if name in schemas.adding and _repeats(option, name):
                 effects.hazard(Fault.ECHO, name, (*when, truthy(key(name))), place)
 
@@ -167,6 +170,14 @@ def _overwritten(value: Term) -> Term | None:
         fields["type"] = fields["type"].tag
     found: Term | None = versions.overwritten(fields)
     return found
+
+
+def _kept_overwrite(write: Write) -> Hazard:
+    name = write.key
+    detail = f"writes an `Overwrite` to `{name}` before it has a value, so the wrapper is stored"
+    fix = f"declare `{name}` with a type that has an empty value, such as a plain `list`"
+    when = (*write.when, is_absent(key(name)))
+    return Hazard(Fault.INVALID_UPDATE, name, when, write.location, detail, fix=fix)
 
 
 def _is_named(record: Record, name: str) -> bool:

@@ -43,7 +43,8 @@ TRAITS = Traits(needs=Need.PATHS)
 
 def check(facts: Facts) -> Iterator[Diagnostic]:
     for step, early, late, found in late_branches(facts):
-        if any(site.step is step for site, each in facts.failures if each.answer is Answer.SAT):
+        failing = (site for site, each in facts.failures if each.answer is Answer.SAT)
+        if any(step in (site.step, site.rival) for site in failing):
             continue  # Its early run fails, which has a report of its own.
         before = {task for edge in found.edges for task in edge.source.tasks}
         if any(each.choice.step in before for each in overruled_choices(facts)):

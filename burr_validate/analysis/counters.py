@@ -51,7 +51,9 @@ class Counters:
         written = [each for each in self._ranges.written(name) if name not in each.keys]
         if not all(map(_is_count, written)):
             return []  # It holds a result.
-        given = [call.state.get(name, ABSENT) for call in self._workflow.entry.calls if call.state]
+        given = [
+            call.state.get(name, ABSENT) for call in self._workflow.scenario.calls if call.state
+        ]
         first = [*given, *(each for each in self._ranges.ever(name) if name not in each.keys)]
         counts = list(dict.fromkeys(filter(_is_count, first)))
         if name in self._lent and any(each.kind is list for each in counts):

@@ -112,7 +112,7 @@ class Facts:
     def doubtful_inputs(self) -> set[str]:
         """The keys that are taken to be there only because no caller is in sight."""
         workflow = self.workflow
-        if any(call.state is not None for call in workflow.entry.calls):
+        if any(call.state is not None for call in workflow.scenario.calls):
             return set()
         return {
             name

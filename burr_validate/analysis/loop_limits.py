@@ -44,7 +44,7 @@ class _Loop:
     def __init__(self, facts: Facts, steps: Sequence[Step]) -> None:
         self._facts = facts
         self._steps = dict.fromkeys(steps)
-        self._moving = set(facts.workflow.entry.caller_writes or ())
+        self._moving = set(facts.workflow.scenario.caller_writes or ())
         for step in steps:
             for name, change in step.changes.items():
                 if name not in self._moving and not _is_reset(name, change):

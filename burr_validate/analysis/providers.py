@@ -31,7 +31,7 @@ class Providers:
         return self._writers.get(name, ())
 
     def is_provided(self, name: str) -> bool:
-        if name in self._writers or name in (self._workflow.entry.caller_writes or ()):
+        if name in self._writers or name in (self._workflow.scenario.caller_writes or ()):
             return True
         if isinstance(name, ScopedName):
             sent = (self._workflow.initial_value(name), *self._ranges.written(name))

@@ -83,7 +83,7 @@ class ValueRanges:
     @cached_property
     def sent(self) -> dict[str, list[Term]]:
         """The values that payloads give to private keys, and that a caller gives at a pause."""
-        found = {name: [symbol()] for name in self._workflow.entry.caller_writes or ()}
+        found = {name: [symbol()] for name in self._workflow.scenario.caller_writes or ()}
         start = [self._workflow.start] if self._workflow.start else []
         for step in (*start, *self._workflow.steps.values()):
             for route in (route for fork in step.forks for route in fork.routes):
@@ -99,7 +99,7 @@ class ValueRanges:
         """Each value that some step gives the key."""
         found = self._written.get(name)
         if found is None:
-            given = name in (self._workflow.entry.caller_writes or ())
+            given = name in (self._workflow.scenario.caller_writes or ())
             values = [value for step in self.changing(name) if (value := step.after(name))]
             values += self.sent.get(name, ()) if isinstance(name, ScopedName) or given else ()
             options = (each for value in values for each in leaves(value))

@@ -7,7 +7,7 @@ from burr_validate.analysis.sites import Site
 from burr_validate.analysis.supersteps import Edge
 from burr_validate.analysis.theory import Answer
 from burr_validate.analysis.witness import Limits, Witness
-from burr_validate.model.entry import Does, Entry, ResultRead
+from burr_validate.model.scenario import Does, ResultRead, RunCall
 from burr_validate.model.workflow import Cause, Fault, Hazard
 from burr_validate.terms.algebra import is_absent
 from burr_validate.terms.symbols import Origin
@@ -55,12 +55,12 @@ def not_yet_there(facts: Facts) -> Iterator[tuple[Site, Witness]]:
                     break
 
 
-def _reads(facts: Facts) -> Iterator[tuple[Entry, ResultRead]]:
-    for call in () if facts.outer else facts.workflow.entry.calls:
+def _reads(facts: Facts) -> Iterator[tuple[RunCall, ResultRead]]:
+    for call in () if facts.outer else facts.workflow.scenario.calls:
         yield from ((call, read) for read in call.reads if not facts.reserves(read.key))
 
 
-def _returns(facts: Facts, call: Entry) -> list[Edge]:
+def _returns(facts: Facts, call: RunCall) -> list[Edge]:
     """The edges at which the call returns."""
     workflow = facts.workflow
     own = (call.halt_after or (), call.halt_before or ())

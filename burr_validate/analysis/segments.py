@@ -6,7 +6,7 @@ from typing import NamedTuple
 from burr_validate.analysis.facts import Facts
 from burr_validate.analysis.theory import Answer
 from burr_validate.analysis.witness import NOT_FOUND, Limits, Witness
-from burr_validate.model.entry import Does, Entry
+from burr_validate.model.scenario import Does, RunCall
 from burr_validate.model.workflow import Step
 from burr_validate.terms.term import FREE, TRUE
 
@@ -16,15 +16,15 @@ class Pause(NamedTuple):
     before: bool
 
 
-def calls_of(facts: Facts) -> list[Entry]:
+def calls_of(facts: Facts) -> list[RunCall]:
     """The entries that run steps. What the options say counts alone if no call is in sight."""
     workflow = facts.workflow
-    calls = workflow.entry.calls
+    calls = workflow.scenario.calls
     runs = [call for call in calls if call.method and call.method.does in (Does.RUN, Does.STEP)]
-    return runs or [Entry(inputs=workflow.inputs, starts=True)]
+    return runs or [RunCall(inputs=workflow.inputs, starts=True)]
 
 
-def segments_of(facts: Facts, call: Entry) -> list["Segment"]:
+def segments_of(facts: Facts, call: RunCall) -> list["Segment"]:
     """One for each place at which the run may stand. Empty if those are not all known."""
     if call.is_for_variant:
         return []
@@ -39,7 +39,7 @@ def segments_of(facts: Facts, call: Entry) -> list["Segment"]:
     return [segment for segment in segments if segment.steps]
 
 
-def _pauses(facts: Facts, call: Entry) -> list[Pause]:
+def _pauses(facts: Facts, call: RunCall) -> list[Pause]:
     workflow = facts.workflow
     return [
         Pause(workflow.steps[name], halt.before)
@@ -52,7 +52,7 @@ def _pauses(facts: Facts, call: Entry) -> list[Pause]:
 
 
 class Segment:
-    def __init__(self, facts: Facts, call: Entry, pause: Pause | None) -> None:
+    def __init__(self, facts: Facts, call: RunCall, pause: Pause | None) -> None:
         """With no `pause` it is the start of a run."""
         self._facts, self._call, self.pause = facts, call, pause
         self._halts = set(_pauses(facts, call))

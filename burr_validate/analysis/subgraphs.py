@@ -67,8 +67,8 @@ def _summarised(workflow: Workflow) -> Workflow:
 
 def _with_caller(workflow: Workflow, child: Child) -> Child:
     """A pause inside a sub-graph returns to the caller of the whole graph."""
-    entry = replace(child.workflow.entry, caller_writes=workflow.entry.caller_writes)
-    return child._replace(workflow=_summarised(replace(child.workflow, entry=entry)))
+    scenario = replace(child.workflow.scenario, caller_writes=workflow.scenario.caller_writes)
+    return child._replace(workflow=_summarised(replace(child.workflow, scenario=scenario)))
 
 
 def _with_effect(workflow: Workflow, step_id: str, step: Step, child: Child) -> Step:

@@ -263,7 +263,7 @@ class Supersteps:
 
     def _pause(self, edge: Edge) -> None:
         edge.pauses = True
-        if (names := self._workflow.entry.caller_writes) is not None:
+        if (names := self._workflow.scenario.caller_writes) is not None:
             edge.given = {name: symbol() for name in names}
             edge.payload = {**(edge.payload or {}), **edge.given}
 

@@ -3,71 +3,110 @@
 import ast
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 from typing import NamedTuple
 
 from burr_validate.callers.sites import CallSite
-from burr_validate.engine.entries import state_print
-from burr_validate.model.entry import Does, Entry
+from burr_validate.model.scenario import Does, RunCall
 from burr_validate.project.index import Order, order
 from burr_validate.project.values import App, way_to
+from burr_validate.terms.term import parts
+from burr_validate.terms.unknowns import source_of
 
 _UNORDERED = Order(may_precede=True, dominates=False)
 
 
 class SeenCall(NamedTuple):
-    entry: Entry
+    run: RunCall
     site: CallSite | None  # None if nothing is known of when it is made.
 
 
-def in_order(calls: Sequence[SeenCall], remembers: bool, takes_state: bool) -> list[Entry]:
+def in_order(calls: Sequence[SeenCall], remembers: bool, takes_state: bool) -> list[RunCall]:
     """`remembers` says that a store joins the runs of separate apps."""
-    entries = []
-    for call in calls:
-        entry, method = call.entry, call.entry.method
-        others = [
-            (other.entry, found)
-            for other in calls
+
+    @cache
+    def placed(number: int) -> RunCall:
+        call = calls[number]
+        run = call.run
+        if run.method is None:
+            return run
+        earlier = {
+            at: found
+            for at, other in enumerate(calls)
             if other is not call
-            and (other.entry.method is None or other.entry.method.does is not Does.READ_SAVED)
+            and (other.run.method is None or other.run.method.does is not Does.READ_SAVED)
             and (remembers or _may_share_an_app(other, call))
             and (found := _order(other, call)).may_precede
-        ]
-        if method is None or entry.starts is not None:
-            entries.append(entry)
-        elif takes_state:
-            earlier = [other for other, _ in others if remembers and _adds_to(other, entry)]
-            is_sure = not earlier and not _is_special_case(call, calls)
-            entries.append(replace(entry, starts=is_sure or None))
+        }
+        starts: bool | None
+        if takes_state:
+            is_added_to = remembers and any(_adds_to(calls[at].run, run) for at in earlier)
+            starts = not is_added_to and not _is_special_case(call, calls) or None
+            follows = [at for at in earlier if remembers and not _is_apart(calls[at].run, run)]
         else:
-            runs = [each for each in others if not _only_writes(each[0])]
-            is_resume = any(found.dominates for _, found in runs)
-            starts = False if is_resume else None if runs else True
-            entries.append(replace(entry, starts=starts, follows=[other for other, _ in runs]))
-    return entries
+            follows = [at for at in earlier if not _only_writes(calls[at].run)]
+            is_resume = any(earlier[at].dominates for at in follows)
+            starts = False if is_resume else None if follows else True
+        last = (
+            at
+            for at in follows
+            if earlier[at].dominates
+            and (not takes_state or _is_same_thread(calls[at].run, run))
+            and not any(_order(calls[at], calls[it]).may_precede for it in follows if it != at)
+        )
+        return replace(
+            run,
+            starts=starts if run.starts is None else run.starts,
+            follows=[calls[at].run for at in follows],
+            previous=next(map(placed, last), None),
+        )
+
+    return [placed(number) for number in range(len(calls))]
+
+
+def is_looped(site: CallSite) -> bool:
+    places = (scope.index.places[call] for scope, call in way_to(site.node, site.context))
+    return any(order(place, place).may_precede for place in places)
+
+
+def _is_apart(one: RunCall, other: RunCall) -> bool:
+    """Whether two calls are sure to be on different threads."""
+    return len({each for each in (one.thread, other.thread) if each and each.op == "const"}) == 2
+
+
+def _is_same_thread(one: RunCall, other: RunCall) -> bool:
+    """Each call has a reading of its own, so an unknown id is known by where it comes from."""
+    if one.thread is None or other.thread is None:
+        return False
+    first, second = (
+        [each.tag if each.op == "const" else source_of(each) for each in parts(thread)]
+        for thread in (one.thread, other.thread)
+    )
+    return first == second and any(first)
 
 
 def _is_special_case(call: SeenCall, calls: Sequence[SeenCall]) -> bool:
     """Whether it may pass fewer keys than another because its values need no more."""
     if call.site is None or not call.site.reading.is_steered:
         return False
-    return any(set(other.entry.state or ()).difference(call.entry.state or ()) for other in calls)
+    return any(set(other.run.state or ()).difference(call.run.state or ()) for other in calls)
 
 
-def _only_writes(entry: Entry) -> bool:
-    return entry.method is not None and entry.method.does is Does.WRITE_SAVED
+def _only_writes(run: RunCall) -> bool:
+    return run.method is not None and run.method.does is Does.WRITE_SAVED
 
 
-def _adds_to(earlier: Entry, call: Entry) -> bool:
+def _adds_to(earlier: RunCall, call: RunCall) -> bool:
     """Whether the earlier call may leave keys in the thread which this one counts on."""
-    threads = [each.thread for each in (earlier, call) if each.thread and each.thread.op == "const"]
-    if len(set(threads)) == 2 or earlier.starts is False:
+    if _is_apart(earlier, call) or earlier.starts is False:
         return False
     if _only_writes(earlier):
         return not set(earlier.caller_writes or [""]).issubset(call.state or ())
     if earlier.state is None or call.state is None:
         return True
     return (
-        state_print(earlier) != state_print(call) and not earlier.state.keys() < call.state.keys()
+        earlier.state_fingerprint != call.state_fingerprint
+        and not earlier.state.keys() < call.state.keys()
     )
 
 

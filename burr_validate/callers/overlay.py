@@ -11,7 +11,7 @@ from burr_validate.frameworks.hooks import Calls
 from burr_validate.frameworks.hooks.arguments import Arguments
 from burr_validate.interpreter import api
 from burr_validate.interpreter.api import NO_KEYWORDS, Call, Execution, Interpreter, Record, View
-from burr_validate.model.entry import Does, Method, ResultRead
+from burr_validate.model.scenario import Does, Method, ResultRead
 from burr_validate.model.workflow import Fault
 from burr_validate.project.index import Function, last_name
 from burr_validate.project.resolver import Resolver
@@ -25,6 +25,7 @@ from burr_validate.project.values import (
     Value,
 )
 from burr_validate.terms.algebra import truthy
+from burr_validate.terms.symbols import Source
 from burr_validate.terms.term import (
     ABSENT,
     FALSE,
@@ -45,6 +46,7 @@ _DEEPEST = 4  # Helpers, one inside the other, beyond those that lead to the cal
 _CONTAINERS = (ast.Dict, ast.DictComp, ast.List, ast.ListComp, ast.Tuple, ast.Set, ast.BinOp)
 _SCALARS = ("str", "int", "float", "bool", "None")
 _MAKERS = ("dict", "list", "copy", "deepcopy", "Command", "RunnableConfig")
+_RANDOM = ("uuid.uuid1", "uuid.uuid4", "uuid.uuid7", "secrets.token_hex", "secrets.token_urlsafe")
 _NO_PARAMETERS = ast.arguments([], [], None, [], [], None, [])
 _READS = {Fault.ABSENT_READ: True, Fault.OPTIONAL_READ: False}  # Whether it needs the key.
 
@@ -70,6 +72,8 @@ class CallerOverlay(api.Overlay):
         self.is_steered = False
         self._may_be_later = False  # It reads the app's own state, which other calls change.
         self.visits: list[Arguments] = []
+        self.parameters: set[Term] = set()  # What the outermost function is given.
+        self.fresh: set[Term] = set()  # Random values, which each run of that code makes anew.
 
     def models(self) -> api.Rows:
         return self._framework.models()
@@ -83,7 +87,12 @@ class CallerOverlay(api.Overlay):
     def run_root(self, m: Execution, root: Context) -> bool:
         scope = root.scope
         if isinstance(scope.node, Function):
-            given = {each.arg: symbol() for each in (*scope.parameters, scope.this) if each}
+            given = {
+                each.arg: symbol(source=Source(each, scope.file.path))
+                for each in (*scope.parameters, scope.this)
+                if each
+            }
+            self.parameters = {given[each.arg] for each in scope.parameters}
             return api.carries_state(m, [self._run(m, root, Call([], Record("dict", given)))])
         self._contexts.append(root)
         m.run_statements(scope.file, self._body(root))
@@ -180,6 +189,11 @@ class CallerOverlay(api.Overlay):
                 return self._helper(m, Context(code.scope, node, context, code.this, code.outer))
             if self._classes.live(code.scope):
                 return None
+        elif len(found) == 1 and isinstance(found[0], Module) and found[0].dotted in _RANDOM:
+            value = symbol(source=m.source(node))
+            if any(context.scope is each.scope for each in self._goal.stack()) or context.call:
+                self.fresh.add(value)
+            return value
         elif found and all(isinstance(each, (Module, Definition)) for each in found):
             return None
         elif isinstance(callee, ast.Attribute):

@@ -1,6 +1,7 @@
 """Runs the code around a call on terms, to learn its arguments and what is read of its result."""
 
 import ast
+from collections.abc import Set
 from typing import NamedTuple
 
 from burr_validate.callers.live import DataClasses
@@ -9,7 +10,7 @@ from burr_validate.frameworks.hooks import Calls
 from burr_validate.frameworks.hooks.arguments import Arguments
 from burr_validate.interpreter import api
 from burr_validate.interpreter.api import Execution
-from burr_validate.model.entry import Method, ResultRead
+from burr_validate.model.scenario import Method, ResultRead
 from burr_validate.project.budget import PER_READING
 from burr_validate.project.files import Sources
 from burr_validate.project.index import Scope, inner_lists, own_nodes
@@ -19,6 +20,7 @@ from burr_validate.project.values import (
     Definition,
     way_to,
 )
+from burr_validate.terms.term import Term
 
 _MOST_HELPERS = 16  # That are followed for one call.
 
@@ -28,6 +30,8 @@ class Reading(NamedTuple):
     reads: list[ResultRead]
     returns_result: bool  # The outermost function hands the final state on.
     is_steered: bool = False  # The code tests a value that it passes, on the way to the call.
+    parameters: Set[Term] = frozenset()  # What the outermost function is given.
+    fresh: Set[Term] = frozenset()  # Random values, which each run of the code makes anew.
 
 
 UNREAD = Reading([Arguments((), {}, complete=False)], [], False)
@@ -53,7 +57,12 @@ class CallReader:
             return UNREAD
         if overlay.visits:
             return Reading(
-                overlay.visits, overlay.reads(execution), any(result), overlay.is_steered
+                overlay.visits,
+                overlay.reads(execution),
+                any(result),
+                overlay.is_steered,
+                overlay.parameters,
+                overlay.fresh,
             )
         if result and not any(map(_is_put_off, way_to(site, context))):
             return Reading([], [], False)  # These callers never get to it.

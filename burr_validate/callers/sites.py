@@ -7,8 +7,8 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from burr_validate.callers.reading import UNREAD, CallReader, Reading
-from burr_validate.model.entry import Does, Method
-from burr_validate.project.index import Function, Scope, last_name
+from burr_validate.model.scenario import Does, Method
+from burr_validate.project.index import Function, Scope, last_name, order
 from burr_validate.project.values import (
     App,
     Code,
@@ -168,6 +168,17 @@ class SiteFinder:
                 if last_name(call.func) == name and self._callee(call, Context(scope), named)
             ]
         return self._callers[code]
+
+    def may_run_again(self, scope: Scope, depth: int = 0) -> bool:
+        """Whether one process may run the function several times, as it does a handler."""
+        if not isinstance(scope.node, Function) or depth > _FURTHEST:
+            return False
+        callers = self.calls_of(scope)
+        if len(callers) != 1:
+            return bool(callers or scope.parameters or scope.decorators)
+        ((call, caller),) = callers
+        place = caller.index.places[call]
+        return order(place, place).may_precede or self.may_run_again(caller, depth + 1)
 
     def _callee(self, call: ast.Call, context: Context, scope: Scope) -> Code | None:
         found = self._resolver.values(call.func, context)

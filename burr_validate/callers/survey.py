@@ -1,4 +1,4 @@
-"""The entries of the apps that a file has built, from all the code that calls them."""
+"""The calls of the apps that a file has built, from all the code that may run them."""
 
 import ast
 import re
@@ -8,20 +8,19 @@ from functools import cached_property
 from pathlib import Path
 
 from burr_validate.callers.defaults import always_passed
-from burr_validate.callers.ordering import SeenCall, in_order
+from burr_validate.callers.ordering import SeenCall, in_order, is_looped
 from burr_validate.callers.reading import CallReader
 from burr_validate.callers.sites import CallSite, SiteFinder
 from burr_validate.callers.ties import LoadedApp, Tie, ties_of
 from burr_validate.diagnostics.diagnostic import note
 from burr_validate.diagnostics.plain import short_path
 from burr_validate.diagnostics.span import Span, file_and_cell
-from burr_validate.engine.entries import call_print, state_print
 from burr_validate.frameworks.hooks import Hooks
-from burr_validate.model.entry import Does, Entry, Method
+from burr_validate.model.scenario import Does, Method, RunCall
 from burr_validate.project.files import Sources
 from burr_validate.project.imports import ImportGraph
 from burr_validate.project.resolver import Resolver
-from burr_validate.terms.term import NONE, symbol
+from burr_validate.terms.term import NONE, leaves, parts, symbol
 
 _TOO_MUCH = note(
     "too-much-code",
@@ -48,9 +47,9 @@ class Callers:
             for hooks in {each.hooks for each in loaded}
         }
 
-    def entries(self, twins: Sequence[LoadedApp]) -> list[Entry]:
+    def calls_of(self, twins: Sequence[LoadedApp]) -> list[RunCall]:
         """`twins` are one app, as it was loaded in one way or several."""
-        return self._frameworks[twins[0].hooks].entries(twins)
+        return self._frameworks[twins[0].hooks].calls_of(twins)
 
 
 class _FrameworkCallers:
@@ -81,11 +80,14 @@ class _FrameworkCallers:
             return False
         app = ties[0].loaded.target
         for arguments in site.reading.visits:
-            call = self._calls.entry_of(app, site.method, arguments)
+            call = self._calls.call_of(app, site.method, arguments)
             lacks_thread = call.thread in (None, NONE) and ties[0].same_store
             if call.is_open or call.caller_writes is None:
                 return False
             if lacks_thread and self._calls.STORES and self._calls.remembers(app):
+                return False
+            given = (call.config, call.context, call.resume)
+            if any(each and not site.reading.parameters.isdisjoint(parts(each)) for each in given):
                 return False
         return True
 
@@ -94,54 +96,66 @@ class _FrameworkCallers:
             return False
         return bool(re.search(self._calls.CLUES, ast.unparse(call)))
 
-    def entries(self, twins: Sequence[LoadedApp]) -> list[Entry]:
+    def calls_of(self, twins: Sequence[LoadedApp]) -> list[RunCall]:
         app = twins[0]
         sure: list[SeenCall] = []
         unsure: list[SeenCall] = []
         for site, ties in self._sites:
             tie = next((tie for tie in ties if tie.loaded in twins), None)
-            for arguments in site.reading.visits if tie or not site.apps else ():
-                entry = self._calls.entry_of(app.target, site.method, arguments)
-                entry = replace(entry, location=site.context.scope.file.locate(site.node))
+            for run in self._runs(site, app) if tie or not site.apps else ():
                 is_own = tie and tie.same_wiring and not site.is_open
-                if tie and site.is_sure and (is_own or _fits(entry, app)):
-                    sure.append(SeenCall(self._tied(entry, site, tie), site))
-                elif _fits(entry, app):
+                if tie and site.is_sure and (is_own or _fits(run, app)):
+                    sure.append(SeenCall(self._tied(run, site, tie), site))
+                elif _fits(run, app):
                     is_for_variant = not (tie and tie.same_wiring)
-                    unsure.append(SeenCall(replace(entry, is_for_variant=is_for_variant), site))
+                    unsure.append(SeenCall(replace(run, is_for_variant=is_for_variant), site))
         shared = [call for call in unsure if call.site and call.site.apps]
         tables = [found for call in shared if call.site for found in call.site.apps]
         is_offered = self._reader.resolver.offered.issuperset(tables)
         if is_offered and _pass_the_same_keys(shared):  # As a server does.
-            for entry, at in shared:
-                sure.append(SeenCall(replace(entry, brings_store=True, runs_others=True), at))
+            for run, at in shared:
+                sure.append(SeenCall(replace(run, brings_store=True, runs_others=True), at))
             unsure = [call for call in unsure if not (call.site and call.site.apps)]
         sure += [SeenCall(call, None) for call in _real_calls(twins, sure)]
         seen = _distinct([*sure, *(_doubt(call, sure) for call in unsure)])
         if self._imports.budget.is_spent:
-            seen.append(SeenCall(Entry(notes=[_TOO_MUCH]), None))
-        if any(twin.served for twin in twins) or self._sets_store:
-            seen.append(SeenCall(Entry(brings_store=True), None))
+            seen.append(SeenCall(RunCall(notes=[_TOO_MUCH]), None))
+        if (is_served := any(twin.served for twin in twins)) or self._sets_store:
+            seen.append(SeenCall(RunCall(brings_store=True, is_served=is_served), None))
         takes_state = not self._hooks.has_state(app.target) and bool(self._calls.STORES)
-        entries = in_order(seen, self._calls.remembers(app.target), takes_state)
+        found = in_order(seen, self._calls.remembers(app.target), takes_state)
         if self._hooks.has_state(app.target):
-            entries += _seeded(entries, always_passed(app, self._imports, self._finder))
+            found += _seeded(found, always_passed(app, self._imports, self._finder))
         if self._chooses_steps:
-            entries = [replace(entry, chooses_steps=True) for entry in entries or [Entry()]]
-        return entries
+            found = [replace(run, chooses_steps=True) for run in found or [RunCall()]]
+        return found
 
-    def _tied(self, entry: Entry, site: CallSite, tie: Tie) -> Entry:
+    def _runs(self, site: CallSite, app: LoadedApp) -> Iterator[RunCall]:
+        """The call, once for each time that the reading got to it."""
+        runs = [self._calls.call_of(app.target, site.method, each) for each in site.reading.visits]
+        *_, root = site.context.stack()
+        for run in runs:
+            repeats = False
+            if run.thread not in (None, NONE) and self._calls.remembers(app.target):
+                assert run.thread is not None
+                is_kept = any(site.reading.fresh.isdisjoint(parts(e)) for e in leaves(run.thread))
+                repeats = is_looped(site) and sum(each.thread == run.thread for each in runs) > 1
+                repeats = repeats or (is_kept and self._finder.may_run_again(root.scope))
+            yield replace(run, location=site.context.scope.file.locate(site.node), repeats=repeats)
+
+    def _tied(self, run: RunCall, site: CallSite, tie: Tie) -> RunCall:
         """The call, less what may not hold for the app as it was loaded."""
         method, is_configured = site.method, any(app.is_configured for app in site.apps)
         if tie.same_wiring and tie.same_state:
-            entry = replace(entry, reads=site.reading.reads)
+            run = replace(run, reads=site.reading.reads)
         if not tie.same_wiring:
-            entry = replace(entry, is_for_variant=True)
-        if method.yields and not method.takes_state and not (entry.halt_before or entry.halt_after):
-            entry = replace(entry, halt_before=None, halt_after=None)  # Its caller stops it.
-        if not tie.same_store or len(site.apps) > 1 or self._is_in_a_step(site):
-            entry = replace(entry, brings_store=True)
-        return replace(entry, thread=None) if is_configured and entry.thread is NONE else entry
+            run = replace(run, is_for_variant=True)
+        if method.yields and not method.takes_state and not (run.halt_before or run.halt_after):
+            run = replace(run, halt_before=None, halt_after=None)  # Its caller stops it.
+        is_nested = self._is_in_a_step(site)
+        if not tie.same_store or len(site.apps) > 1 or is_nested:
+            run = replace(run, brings_store=True, is_nested=is_nested)
+        return run.without_config() if is_configured or is_nested else run
 
     def _is_in_a_step(self, site: CallSite) -> bool:
         """There a call inherits the config of the run around it."""
@@ -169,7 +183,7 @@ class _FrameworkCallers:
         )
 
 
-def _fits(call: Entry, app: LoadedApp) -> bool:
+def _fits(call: RunCall, app: LoadedApp) -> bool:
     names = {name for name, _ in app.fingerprint.actions}
     halts = (*(call.halt_before or ()), *(call.halt_after or ()))
     return all(halt in names or halt.startswith(_TAG) or halt == "*" for halt in halts)
@@ -177,17 +191,17 @@ def _fits(call: Entry, app: LoadedApp) -> bool:
 
 def _pass_the_same_keys(calls: Sequence[SeenCall]) -> bool:
     """Whether calls that may each run several graphs would start them all alike."""
-    states = [call.entry.state for call in calls if call.entry.state is not None]
-    if any(call.entry.is_open or (call.site and call.site.reading.is_steered) for call in calls):
+    states = [call.run.state for call in calls if call.run.state is not None]
+    if any(call.run.is_open or (call.site and call.site.reading.is_steered) for call in calls):
         return False
     # A value is lost where the dict is one of several.
     is_chosen = any(value.op == "lost" for state in states for value in state.values())
     return len(set(map(frozenset, states))) == 1 and not is_chosen
 
 
-def _real_calls(twins: Sequence[LoadedApp], read: Sequence[SeenCall]) -> Iterator[Entry]:
+def _real_calls(twins: Sequence[LoadedApp], read: Sequence[SeenCall]) -> Iterator[RunCall]:
     """The calls that were made during the load, where the source did not tell as much."""
-    known = [call.entry.location for call in read if not call.entry.is_open]
+    known = [call.run.location for call in read if not call.run.is_open]
     for twin in (twin for twin in twins if not twin.made_up and not twin.open_state):
         for call in twin.calls:
             is_told = any(_holds(span, call.location) for span in known)
@@ -204,18 +218,18 @@ def _holds(span: Span | None, place: Span | None) -> bool:
 
 def _doubt(call: SeenCall, sure: Sequence[SeenCall]) -> SeenCall:
     """A call that may run the app, or another. It says only what can no longer be known."""
-    entry = call.entry
-    assert entry.location is not None and entry.method is not None
-    doubt = Entry(caller_writes=entry.caller_writes)
-    if entry.method.does in (Does.READ_SAVED, Does.WRITE_SAVED):
-        return SeenCall(replace(doubt, method=entry.method, brings_store=True), None)
-    before = {name for each in sure for name in each.entry.halt_before or ()}
-    after = {name for each in sure for name in each.entry.halt_after or ()}
-    is_named = bool(entry.halt_before or entry.halt_after)
-    if is_named and before >= {*(entry.halt_before or ())} and after >= {*(entry.halt_after or ())}:
-        doubt = replace(doubt, halt_before=entry.halt_before, halt_after=entry.halt_after)
+    run = call.run
+    assert run.location is not None and run.method is not None
+    doubt = RunCall(caller_writes=run.caller_writes)
+    if run.method.does in (Does.READ_SAVED, Does.WRITE_SAVED):
+        return SeenCall(replace(doubt, method=run.method, brings_store=True), None)
+    before = {name for each in sure for name in each.run.halt_before or ()}
+    after = {name for each in sure for name in each.run.halt_after or ()}
+    is_named = bool(run.halt_before or run.halt_after)
+    if is_named and before >= {*(run.halt_before or ())} and after >= {*(run.halt_after or ())}:
+        doubt = replace(doubt, halt_before=run.halt_before, halt_after=run.halt_after)
     elif call.site and (call.site.apps or sure):
-        place = f"{short_path(entry.location.file)}:{entry.location.line}"
+        place = f"{short_path(run.location.file)}:{run.location.line}"
         doubt = replace(doubt, notes=[note("doubtful-call", _DOUBTFUL, [place])])
     return SeenCall(doubt, None)
 
@@ -224,21 +238,20 @@ def _distinct(calls: Sequence[SeenCall]) -> list[SeenCall]:
     """One call may be read for several callers, or for several passes of a loop."""
     found: dict[Hashable, SeenCall] = {}
     for call in calls:
-        entry = call.entry
+        run = call.run
         way = tuple(context.call for context in call.site.context.stack()) if call.site else ()
-        found.setdefault(
-            (entry.location, way, call_print(entry), state_print(entry), tuple(entry.notes)), call
-        )
+        given = (run.state_fingerprint, run.resume)
+        found.setdefault((run.location, way, run.fingerprint, given, tuple(run.notes)), call)
     return list(found.values())
 
 
-def _seeded(entries: Sequence[Entry], passed: Iterable[str]) -> list[Entry]:
+def _seeded(found: Sequence[RunCall], passed: Iterable[str]) -> list[RunCall]:
     """What a caller may write before the first step is part of the starting state."""
-    early = [e for e in entries if e.method and e.method.does is Does.WRITE_SAVED]
+    early = [e for e in found if e.method and e.method.does is Does.WRITE_SAVED]
     names = [
         name for each in early if each.starts is not False for name in each.caller_writes or ()
     ]
     state = {name: symbol() for name in (*names, *passed)}
-    if not entries:
-        return [Entry(state=state)] if state else []
-    return [Entry(state=state, halt_before=(), halt_after=(), caller_writes=())] if state else []
+    if not found:
+        return [RunCall(state=state)] if state else []
+    return [RunCall(state=state, halt_before=(), halt_after=(), caller_writes=())] if state else []

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Protocol, TypeGuard
 
 from burr_validate.frameworks.fingerprints import Fingerprint
 from burr_validate.frameworks.hooks import Hooks
-from burr_validate.model.entry import Entry
+from burr_validate.model.scenario import RunCall
 from burr_validate.project.index import Function, Scope, last_name
 from burr_validate.project.values import App, CallEnd, Context, call_end
 
@@ -20,7 +20,7 @@ class LoadedApp(Protocol):
     target: Any
     hooks: Hooks
     call_ends: tuple[CallEnd, ...]  # The calls that led to its build, innermost first.
-    calls: list[Entry]  # Those that were really made while it loaded.
+    calls: list[RunCall]  # Those that were really made while it loaded.
     made_up: list[str]
     open_state: bool
     served: bool

@@ -11,21 +11,21 @@ from burr_validate.diagnostics.diagnostic import FOREIGN, Diagnostic, Hop, of_ki
 from burr_validate.diagnostics.graph import GraphView
 from burr_validate.diagnostics.span import Span
 from burr_validate.diagnostics.summary import AppSummary, Coverage
-from burr_validate.engine.entries import entries_of, samples_of, united
 from burr_validate.engine.graph_view import graph_view
 from burr_validate.engine.locating import Locator, users_frame
+from burr_validate.engine.scenarios import samples_of, scenario_of
 from burr_validate.engine.suppression import Suppressions
 from burr_validate.fixes.planning import with_repairs
 from burr_validate.frameworks.protocol import Framework, Reader
 from burr_validate.frameworks.registry import framework_of
 from burr_validate.model.contract import Contract
-from burr_validate.model.entry import Does, Entry
+from burr_validate.model.scenario import Does, RunCall, Scenario
 from burr_validate.project.files import Sources
 from burr_validate.rules.support.running import run_rules
 
 
 def check_app(
-    target: object, given: Options, calls: Sequence[Entry] = (), home: Span | None = None
+    target: object, given: Options, calls: Sequence[RunCall] = (), home: Span | None = None
 ) -> tuple[AppSummary, list[object]]:
     """The app's summary, and the live sub-graphs that were checked as part of it.
 
@@ -36,9 +36,9 @@ def check_app(
     framework = framework_of(target)
     options = layered(normalised(framework.reader.stored_options(target)), given)
     contract = _contract(options)
-    entries = entries_of(options, calls)
+    scenario = scenario_of(options, calls)
     with contextlib.closing(Sources()) as sources:
-        graphs, found = _judged(framework.reader, target, entries, contract, sources)
+        graphs, found = _judged(framework.reader, target, scenario, contract, sources)
         found, document = _with_saved_runs(framework, target, graphs[0], found, sources, options)
         view = graph_view(graphs)
         found = _shown(found, graphs, view, sources, options, home or users_frame())
@@ -49,7 +49,7 @@ def check_app(
     steps = (step for facts in graphs for step in facts.workflow.steps.values())
     coverage = Coverage(
         tuple({step.name: Hop(step.name, "", step.location) for step in steps}.values()),
-        tuple(_calls(entries)),
+        tuple(_calls(scenario)),
         time.process_time() - began,
     )
     summary = AppSummary(
@@ -78,15 +78,14 @@ def _contract(options: Options) -> Contract | None:
 def _judged(
     reader: Reader,
     target: object,
-    entries: Sequence[Entry],
+    whole: Scenario,
     contract: Contract | None,
     sources: Sources,
 ) -> tuple[list[Facts], list[Diagnostic]]:
-    """Reads the graph once, and runs the rules for its entries united and for each start.
+    """Reads the graph once, and runs the rules for the whole scenario and for each start.
 
-    The facts are those of all entries united: the graph's, then its sub-graphs'.
+    The facts are those of the whole scenario: the graph's, then its sub-graphs'.
     """
-    whole = united(entries)
     workflow = reader.read(target, whole, sources)
     graphs = list(Facts(workflow, contract).graph_tree())
     samples = [reader.enter(workflow, target, each, sources) for each in samples_of(whole)]
@@ -153,7 +152,7 @@ def _shown(
     ]
 
 
-def _calls(entries: Sequence[Entry]) -> Iterator[tuple[Span, bool]]:
-    for call in dict.fromkeys(call for entry in entries for call in entry.calls or [entry]):
+def _calls(scenario: Scenario) -> Iterator[tuple[Span, bool]]:
+    for call in scenario.calls:
         if call.location and call.method and call.method.does in (Does.RUN, Does.STEP):
             yield call.location, call.halts_known or (call.state, call.inputs) != (None, None)

@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from burr_validate.frameworks.hooks import Hooks
     from burr_validate.frameworks.saved_runs import SavedRuns
     from burr_validate.frameworks.scaffolding import Scaffolder
-    from burr_validate.model.entry import Entry
+    from burr_validate.model.scenario import Scenario
     from burr_validate.model.workflow import Workflow
     from burr_validate.project.files import Sources
 
@@ -20,10 +20,10 @@ class Reader(Protocol):
     def stored_options(self, target: object) -> dict[str, Any]:
         """The options of `check` that the app carries itself."""
 
-    def read(self, target: Any, entry: "Entry", sources: "Sources") -> "Workflow": ...
+    def read(self, target: Any, scenario: "Scenario", sources: "Sources") -> "Workflow": ...
 
     def enter(
-        self, workflow: "Workflow", target: Any, entry: "Entry", sources: "Sources"
+        self, workflow: "Workflow", target: Any, scenario: "Scenario", sources: "Sources"
     ) -> "Workflow":
         """A copy of what `read` gave, for a run that starts on another state."""
 

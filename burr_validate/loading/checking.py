@@ -101,7 +101,7 @@ def _check(build: Build, twins: Sequence[Build], callers: Callers, job: Job) -> 
     from burr_validate.engine.checking import check_app
 
     began = time.process_time()
-    calls = callers.entries(twins)
+    calls = callers.calls_of(twins)
     seconds = time.process_time() - began
     if job.flags.keys() & {"halt_after", "halt_before"}:  # Settings add, and flags replace.
         calls = [replace(call, halt_after=None, halt_before=None) for call in calls]

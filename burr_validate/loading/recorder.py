@@ -18,7 +18,7 @@ from burr_validate.frameworks.interception import Patches, when_imported
 from burr_validate.frameworks.protocol import Framework
 from burr_validate.frameworks.registry import FRAMEWORKS
 from burr_validate.frameworks.vocabulary import ANY
-from burr_validate.model.entry import Does, Entry
+from burr_validate.model.scenario import Does, RunCall
 from burr_validate.project.values import CallEnd
 from burr_validate.terms.stand_in import StandIn
 
@@ -41,7 +41,7 @@ class Build:
     serial: int = 0  # How many builds that line had made before.
     callers: frozenset[tuple[str, str]] = frozenset()  # The running functions, as (file, name).
     call_ends: tuple[CallEnd, ...] = ()  # The calls that those were making, innermost first.
-    calls: list[Entry] = field(default_factory=list)  # Those that its code made while it loaded.
+    calls: list[RunCall] = field(default_factory=list)  # Those that its code made while it loaded.
     served: bool = False  # A server runs it, and gives it its checkpointer.
     names: list[str] = field(default_factory=list)  # What its file calls it, the best name first.
     label: str = ""
@@ -128,7 +128,7 @@ class Recorder:
             self.stopped_for = self.stopped_for or build
             self.stop()
 
-    def called(self, hooks: Hooks, app: Any, call: Entry) -> None:
+    def called(self, hooks: Hooks, app: Any, call: RunCall) -> None:
         if build := self.build_of(app):
             build.calls.append(call)
         assert call.method is not None

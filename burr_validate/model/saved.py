@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
-from burr_validate.model.entry import Entry
+from burr_validate.model.scenario import Scenario
 
 
 class Unknown(NamedTuple):
@@ -90,7 +90,7 @@ class CorruptRun(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class SavedEntry(Entry):
-    """The entry of a run that goes on from where it was saved."""
+class SavedScenario(Scenario):
+    """The scenario of a run that goes on from where it was saved."""
 
     after: str | None = None

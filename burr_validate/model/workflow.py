@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from burr_validate.diagnostics.diagnostic import Diagnostic
 from burr_validate.diagnostics.span import Span
-from burr_validate.model.entry import Entry
+from burr_validate.model.scenario import Scenario
 from burr_validate.model.semantics import Semantics
 from burr_validate.support.spelling import Speller
 from burr_validate.terms.logic import choose
@@ -232,6 +232,19 @@ class Unsaveable(NamedTuple):
     raises: bool
 
 
+class UnknownName(NamedTuple):
+    """A place that names a step, a tool or an agent that the app does not have."""
+
+    name: str
+    noun: str  # What it should be the name of, such as "node" or "tool".
+    known: Sequence[str]  # All that it could have named.
+    claim: str  # How a sentence starts that goes on with the noun, such as "`interrupt_on` names".
+    effect: str  # What comes of it, such as "so the tool runs with no approval".
+    location: Span | None = None
+    is_grave: bool = False  # It raises, or leaves a gate open.
+    step: str = ""  # The step in which it lies, if any.
+
+
 class Halt(NamedTuple):
     given: str  # As the user wrote it.
     steps: tuple[str, ...]
@@ -275,7 +288,8 @@ class Workflow:
     resumes_need_store: bool = False
     semantics: Semantics = Semantics(reserved_prefixes=("__",))
     notes: Sequence[Diagnostic] = ()
-    entry: Entry = Entry()  # How its run starts.
+    unknown_names: Sequence[UnknownName] = ()
+    scenario: Scenario = Scenario()  # How its run starts.
     origin: object = None  # The live graph.
     location: Span | None = None  # Where the graph is put together.
     resumed: bool = False  # Its run starts in the middle.

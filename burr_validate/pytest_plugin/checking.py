@@ -10,7 +10,7 @@ from burr_validate.diagnostics.diagnostic import Diagnostic, note
 from burr_validate.diagnostics.results import Failure, Results
 from burr_validate.diagnostics.summary import AppSummary
 from burr_validate.frameworks.registry import framework_of
-from burr_validate.model.entry import Does, Entry
+from burr_validate.model.scenario import Does, RunCall
 from burr_validate.pytest_plugin.registry import MOST_STARTS, Registry, Start, SuiteApp
 from burr_validate.terms.term import symbol
 
@@ -72,7 +72,7 @@ def _as_built(start: Start) -> Iterator[None]:
             cell.cell_contents = value
 
 
-def _calls(app: SuiteApp, start: Start) -> list[Entry]:
+def _calls(app: SuiteApp, start: Start) -> list[RunCall]:
     """The calls of the builds that were set up like this one, and what all the app's calls show.
 
     A test tries few values, so the app is also judged on any values for the keys that tests pass.
@@ -83,7 +83,7 @@ def _calls(app: SuiteApp, start: Start) -> list[Entry]:
     runs = [call for call in every if call.method and call.method.does is Does.RUN]
     saved_first = [call.caller_writes for call in every if call.starts and call.caller_writes]
     given = [call.state for call in every if call.state is not None]
-    shown = Entry(
+    shown = RunCall(
         state={name: symbol() for name in _names([*saved_first, *given])},
         halt_before=_names(call.halt_before for call in runs) if runs else None,
         halt_after=_names(call.halt_after for call in runs) if runs else None,

@@ -14,7 +14,6 @@ from burr_validate.diagnostics.plain import short_path
 from burr_validate.diagnostics.results import Failure
 from burr_validate.diagnostics.span import Span
 from burr_validate.diagnostics.summary import AppSummary
-from burr_validate.engine.entries import call_print
 from burr_validate.frameworks.fingerprints import (
     Birthplace,
     Fingerprint,
@@ -23,7 +22,7 @@ from burr_validate.frameworks.fingerprints import (
     fine_print,
 )
 from burr_validate.frameworks.hooks import Hooks, users_place
-from burr_validate.model.entry import Entry
+from burr_validate.model.scenario import RunCall
 from burr_validate.terms.term import NONE, Term, lost, parts
 
 # A test that builds an app for each of many values would otherwise pay for a check of each.
@@ -51,7 +50,7 @@ class SuiteApp:
     kinds_of_start: set[Hashable] = field(default_factory=set)
     starts_left_out: bool = False
     stands_alone: bool = False
-    calls: dict[Hashable, dict[Hashable, Entry]] = field(default_factory=dict)  # By setup.
+    calls: dict[Hashable, dict[Hashable, RunCall]] = field(default_factory=dict)  # By setup.
 
     @property
     def name(self) -> str:
@@ -96,7 +95,7 @@ class Registry:
             app.starts[kind, detail], app.is_checked = start, False
             app.kinds_of_start.add(kind)
 
-    def called(self, hooks: Hooks, app: Any, call: Entry) -> None:
+    def called(self, hooks: Hooks, app: Any, call: RunCall) -> None:
         found = self._built.get(hooks.key(app)) if hooks.recognises(app) else None
         if found is None:
             return
@@ -104,7 +103,7 @@ class Registry:
         nones = frozenset(name for name, value in (call.state or {}).items() if value is NONE)
         with self.lock:
             calls = known.calls.setdefault(setup, {})
-            if (mark := (call_print(call), nones)) not in calls:
+            if (mark := (call.fingerprint, nones)) not in calls:
                 calls[mark], known.is_checked = _without_objects(call), False
 
     @contextlib.contextmanager
@@ -132,14 +131,24 @@ def _lend(app: SuiteApp) -> Iterator[tuple[SuiteApp, Hashable, Callable[[], Any]
             yield app, mark, start.result
 
 
-def _without_objects(call: Entry) -> Entry:
+def _without_objects(call: RunCall) -> RunCall:
     """The call, which keeps none of the test's objects alive."""
 
     def plain(value: Term) -> Term:
         return lost(value.kind) if any(each.op == "live" for each in parts(value)) else value
 
-    state = call.state and {name: plain(value) for name, value in call.state.items()}
-    return replace(call, state=state, thread=call.thread and plain(call.thread))
+    def plain_values(values: Mapping[str, Term] | None) -> Mapping[str, Term] | None:
+        return values and {name: plain(value) for name, value in values.items()}
+
+    return replace(
+        call,
+        state=plain_values(call.state),
+        configurable=plain_values(call.configurable),
+        resume=call.resume and plain(call.resume),
+        config=call.config and plain(call.config),
+        context=call.context and plain(call.context),
+        thread=call.thread and plain(call.thread),
+    )
 
 
 def _name(place: Span | None) -> str:

@@ -38,7 +38,7 @@ from burr_validate.analysis.segments import Segment, calls_of, segments_of
 from burr_validate.analysis.theory import Answer
 from burr_validate.analysis.witness import Witness
 from burr_validate.diagnostics.diagnostic import Diagnostic
-from burr_validate.model.entry import Entry
+from burr_validate.model.scenario import RunCall
 from burr_validate.model.workflow import Step, Workflow
 from burr_validate.rules.support import reporting
 from burr_validate.rules.support.traits import Need, Traits
@@ -71,7 +71,7 @@ def _first_in(workflow: Workflow) -> Step | None:
     return next(filter(None, map(_async_step, workflow.steps.values())), None)
 
 
-def _segments(facts: Facts, call: Entry) -> list[Segment]:
+def _segments(facts: Facts, call: RunCall) -> list[Segment]:
     if not facts.workflow.semantics.calls_take_state:
         return segments_of(facts, call)
     # A call that is given a state starts at the top, and needs no halts.
@@ -85,7 +85,7 @@ def _first_async(segment: Segment) -> tuple[Step, Witness] | None:
     return None
 
 
-def _in_call(facts: Facts, call: Entry, step: Step, found: Witness) -> Diagnostic:
+def _in_call(facts: Facts, call: RunCall, step: Step, found: Witness) -> Diagnostic:
     assert call.method is not None
     name, inner = call.method.name, _async_step(step)
     what = "is async" if inner in (step, None) else f"holds the async `{inner and inner.name}`"
@@ -124,7 +124,7 @@ def _sub_graphs(facts: Facts) -> Iterator[Diagnostic]:
 
 def _stores(facts: Facts) -> Iterator[Diagnostic]:
     workflow = facts.workflow
-    for call in workflow.entry.calls:
+    for call in workflow.scenario.calls:
         method = call.method
         # Only where the store is part of the graph do its other calls use it.
         word = workflow.semantics.words.store

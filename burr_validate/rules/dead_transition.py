@@ -39,7 +39,7 @@ TRAITS = Traits()
 
 
 def check(facts: Facts) -> Iterator[Diagnostic]:
-    for step in () if facts.root.workflow.entry.chooses_steps else facts.all_steps:
+    for step in () if facts.root.workflow.scenario.chooses_steps else facts.all_steps:
         for fork in step.forks:
             if fork.drawn and step in facts.reachable:
                 for position, route in enumerate(fork.routes):

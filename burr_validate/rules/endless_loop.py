@@ -45,7 +45,7 @@ def check(facts: Facts) -> Iterator[Diagnostic]:
     workflow = facts.workflow
     if any(not halt.steps for halt in workflow.halts):
         return  # The misspelt halt may be the one that was meant to end the cycle.
-    if workflow.entry.chooses_steps:
+    if workflow.scenario.chooses_steps:
         return
     for trap in traps(facts.supersteps.all, facts.failing_supersteps, facts.solver):
         discarded = facts.discarded_by({task for each in trap.supersteps for task in each.tasks})
@@ -78,7 +78,7 @@ def check(facts: Facts) -> Iterator[Diagnostic]:
 def _is_fed(facts: Facts, cycle: list[Superstep]) -> bool:
     """Whether some call may pass all the inputs that the cycle needs. Else none can stay in it."""
     needed = {name for superstep in cycle for task in superstep.tasks for name in task.inputs}
-    calls = [call for call in facts.root.workflow.entry.calls if call.method]
+    calls = [call for call in facts.root.workflow.scenario.calls if call.method]
     return not calls or any(call.inputs is None or needed <= set(call.inputs) for call in calls)
 
 

@@ -36,7 +36,7 @@ from burr_validate.analysis.monitors import Monitor, breach, sets
 from burr_validate.analysis.solver import Solver
 from burr_validate.analysis.theory import Answer, unknowns
 from burr_validate.diagnostics.diagnostic import Diagnostic
-from burr_validate.model.entry import Does, Entry
+from burr_validate.model.scenario import Does, RunCall
 from burr_validate.model.workflow import Step
 from burr_validate.rules.support import reporting
 from burr_validate.rules.support.gates import GateStep, along, claim_of, decision_of, gates, path_of
@@ -68,14 +68,13 @@ def check(facts: Facts) -> Iterator[Diagnostic]:
             )
         elif step.inputs and gate.facts is facts:
             sound.append(gate)
-    entry = facts.workflow.entry
-    for call in (entry, *entry.calls) if sound and facts.has_paths else ():
+    for call in facts.workflow.scenario.calls if sound and facts.has_paths else ():
         if call.method and call.method.does is Does.RUN and call.inputs:
             opened = [gate for gate in sound if set(gate.step.inputs) <= set(call.inputs)]
             yield from _opened_together(facts, call, opened)
 
 
-def _opened_together(facts: Facts, call: Entry, opened: list[GateStep]) -> Iterator[Diagnostic]:
+def _opened_together(facts: Facts, call: RunCall, opened: list[GateStep]) -> Iterator[Diagnostic]:
     """The gates that a call reaches with no halt since its inputs gave an approval."""
     before, after = _halts(facts, call.halt_before), _halts(facts, call.halt_after)
     effects: dict[str, Callable[[Step], Term]] = dict.fromkeys([*before, *after], sets)

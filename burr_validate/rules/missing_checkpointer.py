@@ -27,7 +27,7 @@ from collections.abc import Iterator
 
 from burr_validate.analysis.facts import Facts
 from burr_validate.diagnostics.diagnostic import Diagnostic
-from burr_validate.model.entry import Does
+from burr_validate.model.scenario import Does
 from burr_validate.rules.support import reporting
 from burr_validate.rules.support.traits import Traits
 
@@ -40,9 +40,9 @@ _NEED_ONE = (Does.READ_SAVED, Does.WRITE_SAVED)
 
 def check(facts: Facts) -> Iterator[Diagnostic]:
     root = facts.root.workflow
-    if not root.resumes_need_store or root.store != "none" or root.entry.brings_store:
+    if not root.resumes_need_store or root.store != "none" or root.scenario.brings_store:
         return
-    for call in facts.workflow.entry.calls:
+    for call in facts.workflow.scenario.calls:
         if call.method and call.method.does in _NEED_ONE and not call.brings_store:
             yield reporting.problem(
                 facts,

@@ -31,7 +31,7 @@ from burr_validate.analysis.segments import Segment, calls_of, segments_of
 from burr_validate.analysis.theory import Answer
 from burr_validate.analysis.witness import Witness
 from burr_validate.diagnostics.diagnostic import Diagnostic, Respelling
-from burr_validate.model.entry import Entry
+from burr_validate.model.scenario import RunCall
 from burr_validate.model.workflow import Step
 from burr_validate.rules.support import reporting
 from burr_validate.rules.support.traits import Need, Traits
@@ -42,7 +42,7 @@ TRAITS = Traits(needs=Need.PATHS)
 
 
 class MissingInput(NamedTuple):
-    call: Entry
+    call: RunCall
     step: Step
     name: str
     found: Witness
@@ -93,12 +93,12 @@ def lacks(facts: Facts) -> Iterator[MissingInput]:
     # Some call has to start the run, even if each would do for another place.
     starts = [by_pause[None] for by_pause in tried.values() if None in by_pause]
     is_all_known = all(tried.get(call) for call in calls)
-    is_all_known &= all(entry.method for entry in facts.workflow.entry.calls)
+    is_all_known &= all(call.method for call in facts.workflow.scenario.calls)
     if starts and not failing and is_all_known and None not in served:
         yield from min(starts, key=lambda its: (not any(e.misspelt_as for e in its), len(its)))
 
 
-def _lacks(facts: Facts, call: Entry, segment: Segment) -> list[MissingInput]:
+def _lacks(facts: Facts, call: RunCall, segment: Segment) -> list[MissingInput]:
     needing: dict[str, list[Step]] = {}
     for step in segment.steps:
         for name in step.inputs:

@@ -39,7 +39,7 @@ TRAITS = Traits(needs=Need.PATHS)
 def check(facts: Facts) -> Iterator[Diagnostic]:
     if facts.workflow.store not in ("memory", "durable"):
         return
-    for call in facts.workflow.entry.calls:
+    for call in facts.workflow.scenario.calls:
         if call.method and call.thread is NONE and not call.brings_store:
             yield reporting.problem(
                 facts,

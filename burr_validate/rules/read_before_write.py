@@ -79,7 +79,7 @@ def _problem(facts: Facts, group: Sequence[Read], may_be_given: bool = False) ->
     elif site.hazard.cause is Cause.CALLER:
         message = f"the caller reads {keys} from the result, but the run can return without it"
         fix = f"write {keys} on this path, or read it with `get`"
-    elif not others and name in (facts.workflow.entry.caller_writes or ()):
+    elif not others and name in (facts.workflow.scenario.caller_writes or ()):
         note = f"only the caller writes `{name}`, and this path has not paused for it"
     elif not others:
         note = f"the sub-graph is not given `{name}` on this path"

@@ -34,7 +34,7 @@ from burr_validate.analysis.facts import Facts
 from burr_validate.analysis.sites import Site
 from burr_validate.analysis.theory import Answer
 from burr_validate.diagnostics.diagnostic import Diagnostic
-from burr_validate.model.saved import SavedEntry
+from burr_validate.model.saved import SavedScenario
 from burr_validate.model.workflow import Fault
 from burr_validate.rules.support import reporting
 from burr_validate.rules.support.traits import Traits
@@ -55,15 +55,17 @@ _CAUSES = {
 
 def check(facts: Facts) -> Iterator[Diagnostic]:
     """The failures on the way from where the run rests. `saved/` judges that place itself."""
-    entry = facts.root.workflow.entry
-    if not isinstance(entry, SavedEntry):
+    scenario = facts.root.workflow.scenario
+    if not isinstance(scenario, SavedScenario):
         return
     for site, found in facts.failures:
         if site.hazard.fault not in _CAUSES or not site.hazard.key:
             continue
         step = site.step
-        if not step.name and entry.after and not facts.outer:  # It tries that step's transitions.
-            step = facts.workflow.steps[entry.after]
+        if (
+            not step.name and scenario.after and not facts.outer
+        ):  # It tries that step's transitions.
+            step = facts.workflow.steps[scenario.after]
         cause, fix = _words(site._replace(step=step))
         if found.answer is not Answer.SAT:
             yield reporting.unproved(NAME, step, f"in a saved run {cause}", found)

@@ -40,7 +40,7 @@ TRAITS = Traits(needs=Need.PATHS)
 
 
 def check(facts: Facts) -> Iterator[Diagnostic]:
-    counters = [] if facts.root.workflow.entry.chooses_steps else list(still_counters(facts))
+    counters = [] if facts.root.workflow.scenario.chooses_steps else list(still_counters(facts))
     if not counters:
         return
     endless = traps(facts.supersteps.all, (), facts.solver)

@@ -71,7 +71,7 @@ def check(facts: Facts) -> Iterator[Diagnostic]:
     for site in facts.sites[Fault.UNDECLARED_READ]:
         if facts.solver.possible(site.goal):
             yield _undeclared(facts, near, [(site, _ANY_PATH)], "warning", "")
-    if not facts.root.workflow.entry.is_sample:
+    if not facts.root.workflow.scenario.is_sample:
         for site, found in idle_reads(facts):
             if site.reader not in wrong:
                 yield _idle(facts, near, site, found)

@@ -48,7 +48,7 @@ TRAITS = Traits(needs=Need.HALTS)
 
 def check(facts: Facts) -> Iterator[Diagnostic]:
     workflow = facts.workflow
-    must_go_on = not workflow.semantics.ends_without_halt and not workflow.entry.chooses_steps
+    must_go_on = not workflow.semantics.ends_without_halt and not workflow.scenario.chooses_steps
     for step in facts.all_steps:
         for fork in step.forks:
             for position, route in enumerate(fork.routes):

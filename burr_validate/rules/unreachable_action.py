@@ -30,7 +30,7 @@ TRAITS = Traits(needs=Need.ENTRYPOINT)
 
 
 def check(facts: Facts) -> Iterator[Diagnostic]:
-    for step in () if facts.root.workflow.entry.chooses_steps else facts.unreachable:
+    for step in () if facts.root.workflow.scenario.chooses_steps else facts.unreachable:
         yield reporting.problem(
             facts,
             NAME,

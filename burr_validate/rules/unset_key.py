@@ -161,8 +161,10 @@ def _problem(
 
 
 def _given_by(facts: Facts) -> str:
-    entry = facts.root.workflow.entry
-    places = [call.location for call in entry.calls if call.location] if entry.is_sample else []
+    scenario = facts.root.workflow.scenario
+    places = (
+        [call.location for call in scenario.calls if call.location] if scenario.is_sample else []
+    )
     return (
         f"the initial state is the one that this call passes{line_of(places[0])}" if places else ""
     )

@@ -26,7 +26,7 @@ from collections.abc import Collection, Iterator
 
 from burr_validate.analysis.facts import Facts
 from burr_validate.diagnostics.diagnostic import Diagnostic, Respelling
-from burr_validate.model.entry import Entry
+from burr_validate.model.scenario import RunCall
 from burr_validate.rules import missing_input
 from burr_validate.rules.support import reporting
 from burr_validate.rules.support.traits import Need, Traits
@@ -38,7 +38,7 @@ TRAITS = Traits(needs=Need.PATHS)
 
 def check(facts: Facts) -> Iterator[Diagnostic]:
     workflow = facts.workflow
-    calls = [call for call in workflow.entry.calls if call.method]
+    calls = [call for call in workflow.scenario.calls if call.method]
     steps = workflow.steps.values()
     if (keys := workflow.input_keys) is not None:
         for call in calls:
@@ -57,7 +57,7 @@ def check(facts: Facts) -> Iterator[Diagnostic]:
 
 
 def _problem(
-    facts: Facts, call: Entry, name: str, taken: Collection[str], fate: str, mend: str
+    facts: Facts, call: RunCall, name: str, taken: Collection[str], fate: str, mend: str
 ) -> Iterator[Diagnostic]:
     assert call.method is not None
     meant = Speller(set(taken).difference(call.state or call.inputs or ())).nearest(name)

@@ -8,7 +8,7 @@ from burr_validate.analysis.facts import Facts
 from burr_validate.diagnostics.diagnostic import Diagnostic
 from burr_validate.frameworks.databases import ForeignStore
 from burr_validate.frameworks.protocol import Framework
-from burr_validate.model.saved import SavedEntry
+from burr_validate.model.saved import SavedScenario
 from burr_validate.project.files import Sources
 from burr_validate.rules import unreachable_action
 from burr_validate.saved.resuming import Resumer
@@ -37,15 +37,15 @@ class DeployCheck:
             facts,
             sources,
         )
-        first = facts.workflow.entry
-        entry = SavedEntry(
+        first = facts.workflow.scenario
+        scenario = SavedScenario(
             entrypoint=first.entrypoint,
             state={},
             halt_before=first.halt_before,
             halt_after=first.halt_after,
             caller_writes=first.caller_writes,
         )
-        workflow = framework.reader.read(target, entry, sources)
+        workflow = framework.reader.read(target, scenario, sources)
         alike = (each for each in problems if each.code in _OF_VALUES)
         known = {(problem.action, key) for problem in alike for key in problem.keys}
         self._resumer = Resumer(workflow, framework.saved_runs, sources, known)

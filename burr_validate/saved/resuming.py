@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from burr_validate.analysis.facts import Facts
 from burr_validate.diagnostics.diagnostic import Diagnostic, Hop
 from burr_validate.frameworks.saved_runs import SavedRuns
-from burr_validate.model.saved import SavedEntry, SavedRun
+from burr_validate.model.saved import SavedRun, SavedScenario
 from burr_validate.model.workflow import Step, Workflow
 from burr_validate.project.files import Sources
 from burr_validate.rules import stranded_run
@@ -61,7 +61,7 @@ class Resumer:
         if graph is not None and id(graph) not in self._inner:
             own = {name: value for name, value in graph.initial.items() if name in graph.reducers}
             start = {name: _default(value) for name, value in own.items()}
-            alone = replace(graph, initial=start, others="absent", entry=self.workflow.entry)
+            alone = replace(graph, initial=start, others="absent", scenario=self.workflow.scenario)
             self._inner[id(graph)] = Resumer(alone, self._framework, self._sources, self._first_run)
         return self._inner.get(id(graph))
 
@@ -115,7 +115,7 @@ class Resumer:
             {**workflow.initial, **values} if workflow.semantics.fills_saved_state else dict(values)
         )
         initial.update({name: symbol() for name in run.unsaved if name in workflow.reducers})
-        initial.update({name: symbol() for name in workflow.entry.caller_writes or ()})
+        initial.update({name: symbol() for name in workflow.scenario.caller_writes or ()})
         steps, at = dict(workflow.steps), [*place.at, *places.released(run, self.triggers)]
         for name, payloads in _by_step(run).items():
             step_id = next((s for s in steps if isinstance(s, SentStep) and shown(s) == name), None)
@@ -133,8 +133,10 @@ class Resumer:
             steps[name] = _unchecked(steps[name])
             if place.done is not None or len(done) < len(place.at):
                 steps[name] = replace(steps[name], changes=writes, writes=(), children=())
-        entry = SavedEntry(after=place.after, caller_writes=workflow.entry.caller_writes)
-        resumed = replace(workflow, steps=steps, initial=initial, others="absent", entry=entry)
+        scenario = SavedScenario(after=place.after, caller_writes=workflow.scenario.caller_writes)
+        resumed = replace(
+            workflow, steps=steps, initial=initial, others="absent", scenario=scenario
+        )
         resumed.joins = places.still_open(workflow.joins, run, self.triggers)
         resumed.resume(at, place.after, places.arrived(run, self.triggers))
         return resumed, values

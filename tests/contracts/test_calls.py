@@ -6,7 +6,7 @@ from burr.core import State, action
 from burr_validate.api import report as public
 from burr_validate.diagnostics.span import Span
 from burr_validate.engine.checking import check_app
-from burr_validate.model.entry import Does, Entry, Method
+from burr_validate.model.scenario import Does, Method, RunCall
 from tests.contracts.workflows import GATE, WIRING, If, saved
 
 TWO = {**WIRING, "build": "gate_2", "gate_2": If("approved", "ship", "cancelled")}
@@ -19,7 +19,7 @@ def own_input(state: State, second: bool) -> State:
 
 
 def report_of(burr, graph, does=Does.RUN, inputs=("answer",), **halts):
-    call = Entry(inputs=inputs, location=CALL, method=Method("run", does), **halts)
+    call = RunCall(inputs=inputs, location=CALL, method=Method("run", does), **halts)
     gates = {
         each.name: GATE for each in graph.graph_builder.actions if each.name.startswith("gate")
     }

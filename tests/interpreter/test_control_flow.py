@@ -8,7 +8,7 @@ import pytest
 from burr.core import State
 
 from burr_validate.frameworks.burr import workflow
-from burr_validate.model.entry import Entry
+from burr_validate.model.scenario import Scenario
 from burr_validate.model.workflow import FATAL
 from burr_validate.project.files import Sources
 from burr_validate.terms.concrete import NotConcrete, value_of
@@ -79,7 +79,7 @@ def test_a_reading_predicts_what_the_body_does(first, load):
     for seed in range(first, first + 40):
         source = _source(seed)
         act = load(source, f"app{seed}").act
-        step = workflow.read(chain(act), Entry(), Sources()).steps["act"]
+        step = workflow.read(chain(act), Scenario(), Sources()).steps["act"]
         for state in _STATES:
             try:
                 real = act(State(state))["out"]

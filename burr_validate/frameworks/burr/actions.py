@@ -37,7 +37,7 @@ from burr_validate.interpreter.api import (
     definition,
     given_up,
 )
-from burr_validate.model.entry import Entry
+from burr_validate.model.scenario import Scenario
 from burr_validate.model.workflow import Cause, Fault, Hazard, Step, Workflow, Write
 from burr_validate.project.files import Sources
 from burr_validate.terms.symbols import Origin
@@ -61,13 +61,13 @@ class ActionReader:
         sources: Sources,
         overlay: BurrOverlay,
         sub_graphs: Callable[[Any, Sequence[str] | None], Workflow | None],
-        entry: Entry,
+        scenario: Scenario,
     ) -> None:
-        self._inputs = entry.inputs
+        self._inputs = scenario.inputs
         self._sources = sources
         self._overlay = overlay
         self._sub_graphs = sub_graphs
-        methods = {call.method.name for call in entry.calls if call.method}
+        methods = {call.method.name for call in scenario.calls if call.method}
         # Only these methods show a class's `stream_run` more than its reads.
         self._may_stream = not methods or not methods.isdisjoint(_STREAMING)
 

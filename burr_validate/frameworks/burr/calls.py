@@ -7,7 +7,7 @@ from burr.core import Application
 
 from burr_validate.frameworks.hooks.arguments import Arguments, keys_in, names_in
 from burr_validate.frameworks.vocabulary import BURR
-from burr_validate.model.entry import Does, Entry, Method
+from burr_validate.model.scenario import Does, Method, RunCall
 from burr_validate.terms.term import NONE, Term, is_ground, sequence, symbol
 
 if TYPE_CHECKING:
@@ -32,10 +32,10 @@ STORES: Sequence[str] = ()
 STATE: str | None = "state"
 
 
-def entry_of(app: Any, method: Method, arguments: Arguments) -> Entry:
+def call_of(app: Any, method: Method, arguments: Arguments) -> RunCall:
     if method.does is Does.WRITE_SAVED:
         written = keys_in(arguments.get(0, "new_state"))
-        return Entry(method=method, caller_writes=None if written is None else tuple(written))
+        return RunCall(method=method, caller_writes=None if written is None else tuple(written))
     before = after = None
     if method.does is Does.STEP:
         given = arguments.get(0, "inputs")
@@ -47,7 +47,7 @@ def entry_of(app: Any, method: Method, arguments: Arguments) -> Entry:
     if before is None or after is None:
         before = after = None
     inputs = {} if given is NONE else keys_in(given)
-    return Entry(
+    return RunCall(
         method=method,
         inputs=None if inputs is None else tuple(inputs),
         fixed_inputs=any(map(is_ground, (inputs or {}).values())),

@@ -24,7 +24,7 @@ from burr_validate.frameworks.fingerprints import (
 from burr_validate.frameworks.hooks import Hooks, Listener, Makeup, Policy, users_place
 from burr_validate.frameworks.hooks.arguments import Arguments, arguments_of
 from burr_validate.frameworks.interception import HookedCall, Patches
-from burr_validate.model.entry import Does, Entry
+from burr_validate.model.scenario import Does, RunCall
 from burr_validate.terms.term import mapping, symbol
 
 # Attributes of ours on a builder: the graphs it was given, and whether `build` was called.
@@ -69,7 +69,7 @@ def install(patches: Patches, listener: Listener, policy: Policy) -> None:
 class _ApplicationWatch:
     def __init__(self, listener: Listener) -> None:
         self._listener = listener
-        self._last_runs: WeakKeyDictionary[Any, Entry] = WeakKeyDictionary()
+        self._last_runs: WeakKeyDictionary[Any, RunCall] = WeakKeyDictionary()
 
     def starting(self, call: HookedCall) -> None:
         if not call.caller.f_globals.get("__name__", "").startswith("burr.core."):
@@ -98,7 +98,7 @@ class _ApplicationWatch:
         writes = method.does is Does.WRITE_SAVED
         last = self._last_runs.get(app)
         entry = replace(
-            calls.entry_of(app, method, _changes(call) if writes else arguments_of(call)),
+            calls.call_of(app, method, _changes(call) if writes else arguments_of(call)),
             location=users_place(call.caller),
             starts=False if last else None if calls.remembers(app) else True,
             follows=[last] if last else (),

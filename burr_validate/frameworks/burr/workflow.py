@@ -15,8 +15,8 @@ from burr_validate.frameworks.burr.overlay import BurrOverlay, Growth
 from burr_validate.frameworks.burr.serialising import limits_of
 from burr_validate.frameworks.stores import store_of
 from burr_validate.interpreter.libraries.annotations import model_expectations
-from burr_validate.model.entry import Entry
-from burr_validate.model.saved import SavedEntry
+from burr_validate.model.saved import SavedScenario
+from burr_validate.model.scenario import Scenario
 from burr_validate.model.workflow import (
     Cause,
     Expectation,
@@ -46,21 +46,21 @@ _UNKNOWN_STATE = note(
 )
 
 
-def read(target: Any, entry: Entry, sources: Sources) -> Workflow:
+def read(target: Any, scenario: Scenario, sources: Sources) -> Workflow:
     graph, entrypoint, state, builder = setup.setup_of(target)
-    entrypoint = entrypoint if entry.entrypoint is None else entry.entrypoint
+    entrypoint = entrypoint if scenario.entrypoint is None else scenario.entrypoint
     schema = getattr(getattr(builder, "typing_system", None), "model_type", None)
-    reader = _GraphReader(sources, schema, entry)
+    reader = _GraphReader(sources, schema, scenario)
     workflow = reader.read(graph, entrypoint)
     if builder is not None and entrypoint is None and not state:
         state = None  # An unfinished builder, whose state is still to come.
     seeded = {name: lift(value) for name, value in (state or {}).items()}
-    workflow.initial = {**seeded, **(entry.state or {}), **workflow.initial}
-    if state is None and entry.state is None:
+    workflow.initial = {**seeded, **(scenario.state or {}), **workflow.initial}
+    if state is None and scenario.state is None:
         workflow.others = "unknown"
         workflow.notes = [_UNKNOWN_STATE]
     prior = (state or {}).get(_PRIOR_STEP)
-    if type(prior) is str and prior in workflow.steps and entry.entrypoint is None:
+    if type(prior) is str and prior in workflow.steps and scenario.entrypoint is None:
         workflow.resume(after=prior)
     _blame_writers_of_none(workflow)
     reader.judge_growths(workflow)
@@ -72,9 +72,9 @@ def read(target: Any, entry: Entry, sources: Sources) -> Workflow:
     return workflow
 
 
-def enter(workflow: Workflow, target: Any, entry: Entry, sources: Sources) -> Workflow:
+def enter(workflow: Workflow, target: Any, scenario: Scenario, sources: Sources) -> Workflow:
     """What is known of the stored values shapes the hazards, so the graph is read again."""
-    return read(target, entry, sources)
+    return read(target, scenario, sources)
 
 
 def _blame_writers_of_none(workflow: Workflow) -> None:
@@ -95,21 +95,21 @@ def _persister(builder: Any) -> object:
 
 
 class _GraphReader:
-    def __init__(self, sources: Sources, schema: Any, entry: Entry, depth: int = 0) -> None:
+    def __init__(self, sources: Sources, schema: Any, scenario: Scenario, depth: int = 0) -> None:
         self._sources = sources
         self._schema = schema
         self._depth = depth
-        self._entry = entry
+        self._scenario = scenario
         self._growths: dict[Step, Sequence[Growth]] = {}
         overlay = BurrOverlay(schema)
-        self._actions = ActionReader(sources, overlay, self._sub_graph, entry)
+        self._actions = ActionReader(sources, overlay, self._sub_graph, scenario)
         self._conditions = ConditionReader(sources, overlay)
 
     def _sub_graph(self, runnable: Any, inputs: Sequence[str] | None) -> Workflow | None:
         if self._depth >= _DEEPEST_SUB_GRAPH:
             return None
-        entry = Entry(inputs=inputs, halt_after=runnable.halt_after)
-        reader = _GraphReader(self._sources, None, entry, self._depth + 1)
+        scenario = Scenario(inputs=inputs, halt_after=runnable.halt_after)
+        reader = _GraphReader(self._sources, None, scenario, self._depth + 1)
         workflow = reader.read(runnable.graph, runnable.entrypoint)
         reader.judge_growths(workflow)
         for halt in workflow.halts:  # Nothing resumes a sub-graph, so it ends there.
@@ -126,7 +126,7 @@ class _GraphReader:
             for name in stored.keys() & values.keys():
                 stored[name].update(dict.fromkeys(leaves(values[name])))
         for step, growths in self._growths.items():
-            for growth in growths if isinstance(self._entry, SavedEntry) else ():
+            for growth in growths if isinstance(self._scenario, SavedScenario) else ():
                 known = workflow.expectations.get(growth.key, ())
                 expected = [*known, growth.expectation(step.name)]
                 workflow.expectations = {**workflow.expectations, growth.key: expected}
@@ -139,7 +139,7 @@ class _GraphReader:
             step.hazards = [*step.hazards, *filter(None, refusals)]
 
     def read(self, graph: Graph, entrypoint: str | None) -> Workflow:
-        entry = self._entry
+        scenario = self._scenario
         steps: dict[str, Step] = {}
         expected: dict[str, list[Expectation]] = {
             name: [each] for name, each in model_expectations(self._schema).items()
@@ -161,30 +161,37 @@ class _GraphReader:
         for source, found in routes.items():
             steps[source].forks = (Fork(found, ordered=True, drawn=True),)
         workflow = Workflow(
-            steps, None, {_SEQUENCE_ID: ZERO}, expectations=expected, entry=entry, origin=graph
+            steps,
+            None,
+            {_SEQUENCE_ID: ZERO},
+            expectations=expected,
+            scenario=scenario,
+            origin=graph,
         )
-        workflow.inputs = entry.inputs
+        workflow.inputs = scenario.inputs
         if entrypoint is not None:
             workflow.start_at(entrypoint, "action")
-        _add_halts(workflow, graph, entry)
+        _add_halts(workflow, graph, scenario)
         _keep_books(workflow)
         return workflow
 
 
-def _add_halts(workflow: Workflow, graph: Graph, entry: Entry) -> None:
+def _add_halts(workflow: Workflow, graph: Graph, scenario: Scenario) -> None:
     def named(halt: str) -> tuple[str, ...]:
         if halt.startswith(_TAG):
             return tuple(each.name for each in graph.actions if halt[len(_TAG) :] in each.tags)
         return (halt,) if halt in workflow.steps else ()
 
     def given_at(halt: str) -> Span | None:
-        calls = (c for c in entry.calls if halt in (*(c.halt_after or ()), *(c.halt_before or ())))
+        calls = (
+            c for c in scenario.calls if halt in (*(c.halt_after or ()), *(c.halt_before or ()))
+        )
         return next((call.location for call in calls), None)
 
-    workflow.halts_known = entry.halts_known
+    workflow.halts_known = scenario.halts_known
     workflow.halts = [
         Halt(halt, named(halt), before, location=given_at(halt))
-        for halts, before in ((entry.halt_before, True), (entry.halt_after, False))
+        for halts, before in ((scenario.halt_before, True), (scenario.halt_after, False))
         for halt in dict.fromkeys(halts or ())
     ]
     if not all(halt.steps for halt in workflow.halts):

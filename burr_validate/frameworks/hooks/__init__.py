@@ -10,7 +10,7 @@ from burr_validate.frameworks.fingerprints import Birthplace, Fingerprint
 from burr_validate.frameworks.hooks.arguments import Arguments
 from burr_validate.frameworks.interception import Patches
 from burr_validate.frameworks.vocabulary import Vocabulary
-from burr_validate.model.entry import Entry, Method
+from burr_validate.model.scenario import Method, RunCall
 from burr_validate.terms.term import Term
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ class Listener(Protocol):
         After a `last_call` the code that is running has built all that is wanted of it.
         """
 
-    def called(self, hooks: "Hooks", app: Any, call: Entry) -> None:
+    def called(self, hooks: "Hooks", app: Any, call: RunCall) -> None:
         """The user's code is about to make this call."""
 
 
@@ -58,7 +58,7 @@ class Calls(Protocol):
     ]  # The attributes that hold an app's stores, which a project may set later.
     STATE: str | None  # The attribute that holds an app's present state.
 
-    def entry_of(self, app: Any, method: Method, arguments: Arguments) -> Entry: ...
+    def call_of(self, app: Any, method: Method, arguments: Arguments) -> RunCall: ...
 
     def result_of(self, method: Method, arguments: Arguments, state: Term) -> Term | None:
         """What the call returns, given the final state. None if that is not in it."""

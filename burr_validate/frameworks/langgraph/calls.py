@@ -4,17 +4,17 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+from langchain_core.runnables.config import CONFIG_KEYS
 from langgraph.types import Command
 
 from burr_validate.frameworks.hooks.arguments import (
     Arguments,
-    items_in,
     keys_in,
     names_in,
     object_in,
 )
 from burr_validate.frameworks.vocabulary import LANGGRAPH
-from burr_validate.model.entry import Does, Entry, Method
+from burr_validate.model.scenario import Does, Method, RunCall
 from burr_validate.terms.term import NONE, Term, const, leaves, lift, lost
 
 if TYPE_CHECKING:
@@ -45,12 +45,18 @@ _OTHER_RESULTS = ("stream_mode", "output_keys", "version")  # With these, `invok
 _OWN = ("checkpoint", "__pregel")  # How the keys start that LangGraph puts in a config.
 
 
-def entry_of(app: Any, method: Method, arguments: Arguments) -> Entry:
+def call_of(app: Any, method: Method, arguments: Arguments) -> RunCall:
     is_run = method.does is Does.RUN
-    thread = _thread_in(arguments.get(1 if is_run else 0, "config"))
-    if thread is NONE:  # `with_config` may have bound one.
-        thread = _thread_in(lift(getattr(app, "config", None)))
-    call = Entry(method=method, caller_writes=(), thread=thread)
+    config, context = arguments.get(1 if is_run else 0, "config"), arguments.get(None, "context")
+    configurable = _configurable(lift(getattr(app, "config", None)), config)
+    call = RunCall(
+        method=method,
+        caller_writes=(),
+        config=None if config.op == "lost" else config,
+        context=None if context.op == "lost" else context,
+        configurable=configurable,
+        thread=_thread_in(configurable),
+    )
     if method.does is Does.WRITE_SAVED:
         return replace(call, caller_writes=_written(arguments.get(1, "values"), method))
     if not is_run:
@@ -65,9 +71,10 @@ def entry_of(app: Any, method: Method, arguments: Arguments) -> Entry:
     if given is NONE:
         return replace(call, starts=False)
     if (found := object_in(given)) and issubclass(found[0], Command):
-        resumes = found[1].get("resume", NONE) is not NONE
+        resume = found[1].get("resume")
+        starts = None if resume in (None, NONE) else False
         written = _written(found[1].get("update", NONE), method)
-        return replace(call, starts=False if resumes else None, caller_writes=written)
+        return replace(call, starts=starts, resume=resume, caller_writes=written)
     if found:  # A model passes its defaults too, which the caller never meant for the graph.
         builder = getattr(app, "builder", None)
         taken = builder.schemas[builder.input_schema] if builder else ()
@@ -88,18 +95,27 @@ def _interrupts(nodes: Term) -> tuple[str, ...] | None:
     return ("*",) if nodes == const("*") else names_in(nodes) or None
 
 
-def _thread_in(config: Term) -> Term | None:
-    """NONE if the config names no thread. LangGraph takes one at its top level too."""
-    items = {} if config is NONE else items_in(config)
-    if items is None:
+def _configurable(*configs: Term) -> dict[str, Term] | None:
+    """LangGraph moves there whatever a config has at its top level, beside its own options."""
+    found: dict[str, Term] = {}
+    for config in configs:
+        items = {} if config is NONE else keys_in(config)
+        if items is None:
+            return None
+        inner = items.get("configurable", NONE)
+        if (configurable := {} if inner is NONE else keys_in(inner)) is None:
+            return None
+        found |= {name: it for name, it in items.items() if name not in CONFIG_KEYS} | configurable
+    return found
+
+
+def _thread_in(configurable: Mapping[str, Term] | None) -> Term | None:
+    if configurable is None:
         return None
-    inner = items.get("configurable", NONE)
-    if (configurable := {} if inner is NONE else items_in(inner)) is None:
-        return None
-    found = configurable.get("thread_id") or items.get("thread_id")
+    found = configurable.get("thread_id")
     if found is None:
         # One that brings a checkpoint or a checkpointer comes from a run, and is LangGraph's own.
-        return None if any(str(name).startswith(_OWN) for name in configurable) else NONE
+        return None if any(name.startswith(_OWN) for name in configurable) else NONE
     return lost() if NONE in leaves(found) else found
 
 

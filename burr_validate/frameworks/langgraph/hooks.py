@@ -18,7 +18,7 @@ from burr_validate.frameworks.hooks import Hooks, Listener, Makeup, Policy, user
 from burr_validate.frameworks.hooks.arguments import arguments_of
 from burr_validate.frameworks.interception import HookedCall, Patches
 from burr_validate.frameworks.langgraph import calls as calls
-from burr_validate.model.entry import Does
+from burr_validate.model.scenario import Does
 from burr_validate.terms.stand_in import StandIn
 
 _TASK_ID = "__pregel_task_id"  # In the configuration of whatever runs inside a node.
@@ -53,10 +53,10 @@ class _GraphWatch:
         ):  # As `invoke` calls `stream`.
             return
         graph, method, arguments = call.owner, calls.METHODS[call.name], arguments_of(call)
-        entry = replace(calls.entry_of(graph, method, arguments), location=users_place(call.caller))
+        entry = replace(calls.call_of(graph, method, arguments), location=users_place(call.caller))
         configs = (*call.args, call.keywords.get("config"), var_child_runnable_config.get())
         if any(_TASK_ID in _configurable(config) for config in configs):
-            entry = replace(entry, brings_store=True, thread=None)
+            entry = replace(entry, brings_store=True, is_nested=True).without_config()
         is_first = True
         if calls.remembers(graph) and method.does is not Does.READ_SAVED:
             is_first = self._is_new(graph.checkpointer, entry.thread and entry.thread.tag)

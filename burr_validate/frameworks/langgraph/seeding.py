@@ -4,7 +4,7 @@ import dataclasses
 
 from burr_validate.diagnostics.diagnostic import note
 from burr_validate.frameworks.langgraph.schemas import Schemas
-from burr_validate.model.entry import Entry
+from burr_validate.model.scenario import Scenario
 from burr_validate.model.workflow import Workflow
 from burr_validate.terms.logic import spread
 from burr_validate.terms.symbols import Origin
@@ -23,26 +23,26 @@ _STUBBED_SCHEMA = note(
 )
 
 
-def seeded(workflow: Workflow, schemas: Schemas, entry: Entry) -> Workflow:
-    """A copy of the workflow that starts as the entry says."""
-    given, accepted = entry.state, workflow.input_keys
+def seeded(workflow: Workflow, schemas: Schemas, scenario: Scenario) -> Workflow:
+    """A copy of the workflow that starts as the scenario says."""
+    given, accepted = scenario.state, workflow.input_keys
     initial, notes = schemas.defaults(), []
     if schemas.is_partial:
         given, initial = None, {}
         notes.append(_STUBBED_SCHEMA)
     elif given is None:
         initial.update({n: schemas.unknown(n, Origin.PERHAPS_GIVEN) for n in accepted or ()})
-        if all(call.state is None for call in entry.calls):
+        if all(call.state is None for call in scenario.calls):
             notes.append(_UNKNOWN_KEYS)
     elif accepted is None:
         initial = dict(given)
     else:
         initial.update({n: _passed(schemas, n, v) for n, v in given.items() if n in accepted})
         dropped = [name for name in given if name not in accepted]
-        if dropped and not (entry.is_sample or entry.calls):
+        if dropped and not (scenario.is_sample or scenario.calls):
             message = "The input schema lacks {names}, so LangGraph drops them on the way in."
             notes.append(note("dropped-input", message, dropped))
-    workflow = dataclasses.replace(workflow, initial=initial, notes=notes, entry=entry)
+    workflow = dataclasses.replace(workflow, initial=initial, notes=notes, scenario=scenario)
     workflow.others = "unknown" if given is None and schemas.takes_any_key else "absent"
     return workflow
 

@@ -11,7 +11,7 @@ from burr_validate.frameworks.langgraph import versions
 from burr_validate.frameworks.langgraph.bindings import bare
 from burr_validate.frameworks.langgraph.checkpointers import lacks
 from burr_validate.frameworks.stores import store_of
-from burr_validate.model.entry import Entry
+from burr_validate.model.scenario import Scenario
 from burr_validate.model.workflow import Workflow
 from burr_validate.project.files import Sources
 
@@ -26,32 +26,32 @@ def stored_options(target: object) -> dict[str, Any]:
     return {}
 
 
-def read(target: Any, entry: Entry, sources: Sources) -> Workflow:
+def read(target: Any, scenario: Scenario, sources: Sources) -> Workflow:
     versions.require_supported()
     from burr_validate.frameworks.langgraph.graphs import GraphReader
 
     graph = target if isinstance(target, StateGraph) else bare(target)
     reader = GraphReader(graph, sources)
-    workflow = reader.read(entry.halt_before or (), entry.halt_after or ())
-    is_given_one = any(each.brings_store for each in (entry, *entry.calls))
+    workflow = reader.read(scenario.halt_before or (), scenario.halt_after or ())
+    is_given_one = any(each.brings_store for each in (scenario, *scenario.calls))
     if not isinstance(graph, StateGraph) and graph.store is None and not is_given_one:
         reader.note_missing_store()
-    if entry.entrypoint is not None:
-        workflow.start_at(entry.entrypoint, "node")
-    return enter(workflow, target, entry, sources)
+    if scenario.entrypoint is not None:
+        workflow.start_at(scenario.entrypoint, "node")
+    return enter(workflow, target, scenario, sources)
 
 
-def enter(workflow: Workflow, target: Any, entry: Entry, sources: Sources) -> Workflow:
-    """A copy of a workflow that `read` gave, for another entry with the same halts."""
+def enter(workflow: Workflow, target: Any, scenario: Scenario, sources: Sources) -> Workflow:
+    """A copy of a workflow that `read` gave, for another scenario with the same halts."""
     from burr_validate.frameworks.langgraph.schemas import Schemas
     from burr_validate.frameworks.langgraph.seeding import seeded
     from burr_validate.frameworks.langgraph.serialising import limits_of
 
-    workflow = seeded(workflow, Schemas(workflow.origin, sources), entry)
+    workflow = seeded(workflow, Schemas(workflow.origin, sources), scenario)
     if not isinstance(target, StateGraph):
         checkpointer = bare(target).checkpointer
         workflow.store, workflow.resumes_need_store = store_of(checkpointer), True
-        if workflow.store == "none" and entry.brings_store:
+        if workflow.store == "none" and scenario.brings_store:
             workflow.store = "unknown"
         workflow.unsaveable = limits_of(checkpointer)
         workflow.sync_only_store = lacks(checkpointer, "aget_tuple")

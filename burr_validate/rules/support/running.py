@@ -15,7 +15,7 @@ def run_rules(graphs: Sequence[Facts]) -> list[Diagnostic]:
     """`graphs` holds the facts of each graph and sub-graph, for each entry."""
     rules = sorted(map(rule_named, NAMES), key=lambda rule: rule.traits[:2])
     found = [each for facts in graphs for rule in rules for each in _check(rule, facts)]
-    whole = [facts for facts in graphs if not facts.root.workflow.entry.is_sample]
+    whole = [facts for facts in graphs if not facts.root.workflow.scenario.is_sample]
     notes = [each for facts in whole if not facts.outer for each in _notes(facts, rules)]
     doubts: dict[tuple[str, str, str], Diagnostic] = {}
     for each in of_kind(found, "unchecked"):
@@ -30,7 +30,7 @@ def run_rules(graphs: Sequence[Facts]) -> list[Diagnostic]:
 
 def _check(rule: Rule, facts: Facts) -> Iterable[Diagnostic]:
     """One caller's values can show that a read fails. They show nothing about all runs."""
-    is_judged = rule.traits.kind is Subject.READ or not facts.root.workflow.entry.is_sample
+    is_judged = rule.traits.kind is Subject.READ or not facts.root.workflow.scenario.is_sample
     can_run = rule.traits.takes_part or rule.traits.needs in _known(facts)
     return rule.check(facts) if is_judged and can_run else ()
 
@@ -51,7 +51,7 @@ def _notes(facts: Facts, rules: Sequence[Rule]) -> Iterator[Diagnostic]:
             *others, last = sorted(rule.name for rule in rules if rule.traits.needs & needs)
             yield note("rules-off", f"{lack}, so {', '.join(others)} and {last} were skipped.")
     yield from facts.workflow.notes
-    yield from facts.workflow.entry.notes
+    yield from facts.workflow.scenario.notes
     if required := inputs_of(facts).required:
         message = "A run must be given {names}, which no node writes in time."
         yield note("required-keys", message, required)

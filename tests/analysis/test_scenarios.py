@@ -1,4 +1,4 @@
-"""What an entry tells the rules: a caller's writes and reads, no caller at all, and a resume."""
+"""What a scenario tells the rules: a caller's writes and reads, no caller at all, and a resume."""
 
 from dataclasses import replace
 from typing import TypedDict
@@ -11,7 +11,7 @@ from burr_validate import check
 from burr_validate.analysis.facts import Facts
 from burr_validate.diagnostics.span import Span
 from burr_validate.frameworks.registry import framework_of
-from burr_validate.model.entry import Entry, ResultRead
+from burr_validate.model.scenario import ResultRead, RunCall, Scenario
 from burr_validate.project.files import Sources
 from burr_validate.rules.support.running import run_rules
 from burr_validate.terms.term import const
@@ -23,12 +23,13 @@ def found(problems):
     return [(each.severity, each.rule, each.action, *each.keys) for each in problems]
 
 
-def read(target, entry=Entry()):
-    return framework_of(target).reader.read(target, entry, Sources())
+def read(target, scenario=Scenario()):
+    return framework_of(target).reader.read(target, scenario, Sources())
 
 
 def problems_of(workflow):
-    return run_rules(list(Facts(workflow).graph_tree())).problems
+    diagnostics = run_rules(list(Facts(workflow).graph_tree()))
+    return [each for each in diagnostics if each.is_problem]
 
 
 @action(reads=[], writes=["urgent"])
@@ -104,10 +105,10 @@ def test_only_the_caller_can_excuse_a_key_that_no_action_writes(writes, halt, ex
 )
 def test_a_read_of_the_result_is_judged_at_the_callers_line(taken, changes, expected):
     builder = desk(Result())
-    call = Entry(halt_after=["last"], starts=True, reads=[taken], **changes)
+    call = RunCall(halt_after=["last"], starts=True, reads=[taken], **changes)
     assert "draft" not in builder.build().run(halt_after=["last"], inputs={"text": "!"})[2]
 
-    problems = problems_of(read(builder, Entry(halt_after=["last"], calls=[call])))
+    problems = problems_of(read(builder, Scenario(halt_after=["last"], calls=[call])))
 
     assert found(problems) == ([(*expected, "last", taken.key)] if expected else [])
     assert all(each.location == CALL.start for each in problems)
@@ -160,7 +161,7 @@ def joined():
     "saved, arrived, fails", [({}, ["fetch"], True), ({"pages": const("a")}, ["fetch"], False)]
 )
 def test_a_run_can_start_in_the_middle_with_a_join_partly_arrived(saved, arrived, fails):
-    whole = read(joined(), Entry(state={"question": const("Why?")}))
+    whole = read(joined(), Scenario(state={"question": const("Why?")}))
     resumed = replace(whole, initial=saved)
     resumed.resume(["note"], arrived=[whole.joins[0]._replace(arrived=frozenset(arrived))])
 
@@ -174,7 +175,7 @@ def test_a_run_can_start_in_the_middle_with_a_join_partly_arrived(saved, arrived
 def test_the_analysis_leaves_a_workflow_as_it_is():
     inner = StateGraph(Search).add_node(fetch).add_edge(START, "fetch").compile()
     outer = StateGraph(Search).add_sequence([("inner", inner), ("echo", lambda state: state)])
-    workflow = read(outer.add_edge(START, "inner"), Entry(state={"question": const("Why?")}))
+    workflow = read(outer.add_edge(START, "inner"), Scenario(state={"question": const("Why?")}))
     before = repr(workflow.steps)
 
     summarised = Facts(workflow).workflow

@@ -1,0 +1,135 @@
+"""Scenarios: how a run starts, and the calls that drive it."""
+
+import enum
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from burr_validate.diagnostics.diagnostic import Diagnostic
+from burr_validate.diagnostics.span import Span
+from burr_validate.terms.term import NONE, Term, is_ground
+
+
+class Does(enum.Enum):
+    """What a call does with the app."""
+
+    RUN = "runs it to a halt or to its end"
+    STEP = "runs one step"
+    READ_SAVED = "asks the store for a run's state"
+    WRITE_SAVED = "changes a run's state in the store"
+
+
+class Method(NamedTuple):
+    name: str
+    does: Does = Does.RUN
+    is_async: bool = False
+    yields: bool = False  # The caller takes the steps one by one, and may stop at any.
+    takes_state: bool = False  # It is given a starting state, rather than halts and inputs.
+
+
+class ResultRead(NamedTuple):
+    """A key that the caller takes from the state that its call returns."""
+
+    key: str
+    location: Span
+    required: bool = True  # False for `get`.
+    always: bool = True  # False under a test of the result, which may tell whether it is there.
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Supplied:
+    """What callers give a run. None means "not known", which is not the same as empty."""
+
+    state: Mapping[str, Term] | None = None  # Beside the app's own state.
+    inputs: Sequence[str] | None = None
+    halt_before: Sequence[str] | None = None
+    halt_after: Sequence[str] | None = None
+    caller_writes: Sequence[str] | None = None  # The keys that a caller sets while it is paused.
+    chooses_steps: bool = False  # The caller replaces the framework's choice of the next step.
+    brings_store: bool = False  # A server, or the graph around it, gives the app its store.
+    is_served: bool = False  # A server runs the app, by async calls that are not in sight.
+    notes: Sequence[Diagnostic] = ()  # What could not be told about the callers.
+
+    @property
+    def halts_known(self) -> bool:
+        return self.halt_before is not None or self.halt_after is not None
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class RunCall(Supplied):
+    """One call of an app. With no `method` it stands for calls that are not in sight."""
+
+    method: Method | None = None
+    location: Span | None = None
+    resume: Term | None = None  # Its answer to a pause, if it gives one.
+    fixed_inputs: bool = False  # Some input is a constant, which may decide where the run goes.
+
+    # Each of these is NONE where the call gives none, and None where that cannot be told.
+    config: Term | None = None  # As it is passed.
+    context: Term | None = None
+    thread: Term | None = None  # The saved run that its config names.
+    # What steps find under `configurable`, with what is bound to the app. None if not known.
+    configurable: Mapping[str, Term] | None = None
+
+    starts: bool | None = None  # Whether it starts a run, rather than going on with one.
+    follows: Sequence["RunCall"] = ()  # The other calls that may come before it on its thread.
+    previous: "RunCall | None" = None  # The one of those that is sure to come just before it.
+    repeats: bool = False  # It follows itself on its thread, as in a loop or in a handler.
+
+    is_nested: bool = False  # A step or a tool makes it, so it inherits the config of that run.
+    must_be_async: bool = False  # The app was built for async calls alone.
+    runs_others: bool = False  # It runs other graphs too, with the same arguments.
+    is_for_variant: bool = False  # Its factory's arguments may wire the graph in another way.
+    reads: Sequence[ResultRead] = ()
+
+    @property
+    def runs(self) -> bool:
+        return self.method is None or self.method.does in (Does.RUN, Does.STEP)
+
+    @property
+    def is_open(self) -> bool:
+        """Whether it is a call of which the starting state, the halts or the inputs are unknown."""
+        if self.method is None or not self.runs:
+            return False
+        if self.method.takes_state:
+            return self.state is None and self.starts is not False
+        return self.inputs is None or (self.method.does is Does.RUN and not self.halts_known)
+
+    def without_config(self) -> "RunCall":
+        """The call, where what it leaves out of its config may come from elsewhere."""
+        thread, context = (None if each is NONE else each for each in (self.thread, self.context))
+        return replace(self, thread=thread, context=context, configurable=None)
+
+    @property
+    def fingerprint(self) -> Hashable:
+        """Equal for calls that the rules would judge alike, if they passed the same values."""
+        names = (self.state, self.configurable)
+        return (
+            (self.method, self.starts, self.brings_store, self.chooses_steps),
+            (self.thread is NONE, self.context is NONE, self.inputs, self.caller_writes),
+            tuple(None if each is None else frozenset(each) for each in names),
+            tuple((each.halt_before, each.halt_after) for each in (self, *self.follows)),
+        )
+
+    @property
+    def state_fingerprint(self) -> Hashable:
+        """Equal for calls that pass the same keys and the same constants."""
+        if self.state is None:
+            return None
+        return frozenset(
+            (n, value if is_ground(value) else None) for n, value in self.state.items()
+        )
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Scenario(Supplied):
+    """A start, and the calls that drive the runs from it, in the order in which they are met."""
+
+    entrypoint: str | None = None  # In place of the graph's own.
+    calls: Sequence[RunCall] = ()
+    has_other_halts: bool = False  # A call that could not be read may stop it elsewhere.
+    is_sample: bool = False  # Other runs start on other values, so it proves nothing about all.
+
+    @property
+    def halts_known(self) -> bool:
+        return super().halts_known and not self.has_other_halts

@@ -48,11 +48,18 @@ def _not_empty(text: str) -> str:
 
 
 def _add_loading(parser: argparse.ArgumentParser) -> None:
-    group = parser.add_argument_group("loading (it imports your code, but runs no action)")
+    group = parser.add_argument_group(
+        "loading (it imports your code in a sandbox, and runs no action)"
+    )
     group.add_argument(
         "--stub-missing-imports",
         action="store_true",
         help="stand in for libraries that are not installed",
+    )
+    group.add_argument(
+        "--unconfined",
+        action="store_true",
+        help="let that code really change files and reach services; it then gets no stand-ins",
     )
     group.add_argument("--notebooks", action="store_true", help="search folders for notebooks too")
     group.add_argument(

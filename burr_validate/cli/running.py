@@ -1,23 +1,21 @@
 """From parsed arguments to the results of checking their targets."""
 
 import argparse
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack
 from dataclasses import replace
+from functools import cache
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from burr_validate.config.options import OPTIONS, anchored
 from burr_validate.config.settings import Settings, rule_faults
-from burr_validate.diagnostics.diagnostic import COMPARED, FOREIGN
-from burr_validate.diagnostics.results import Failure, Results
+from burr_validate.diagnostics.results import Results
 from burr_validate.diagnostics.summary import AppSummary
-from burr_validate.project.layout import shown
 from burr_validate.support.errors import UsageError
 from burr_validate.support.progress import left_to_children, progress
-from burr_validate.workspace.merge import merge
-from burr_validate.workspace.pool import check_files
-from burr_validate.workspace.targets import Plan
+from burr_validate.workspace.checker import Checker, CheckRequest
 
 
 def flags_of(arguments: argparse.Namespace) -> dict[str, Any]:
@@ -56,43 +54,39 @@ def results_of(
     arguments: argparse.Namespace, settings: Settings, flags: Mapping[str, Any], writer: str
 ) -> Results:
     """Checks the targets. The module `writer` is imported while the children work."""
-    settings = replace(settings, notebooks=settings.notebooks or arguments.notebooks)
-    plan = Plan(settings, flags, arguments.stub_missing_imports or settings.stub_missing_imports)
-    for target in arguments.targets:
-        plan.add(target, Path.cwd())
-    if not arguments.targets:
-        for target in [*settings.targets, *settings.apps] or ["."]:
-            plan.add(target, settings.folder)
-    jobs = plan.jobs
+    request = request_of(arguments, settings, flags)
     reads_runs = any(each.get("saved") for each in (flags, settings.options))
-    with left_to_children() if reads_runs else progress("Checking", len(jobs), "files") as update:
+    with ExitStack() as stack:
 
-        def meanwhile(done: int) -> None:
-            update(done)
+        if reads_runs:
+            stack.enter_context(left_to_children())
+
+        @cache
+        def bar(total: int) -> Callable[[int], None]:
+            return stack.enter_context(progress("Checking", total, "files"))
+
+        def meanwhile(done: int, total: int) -> None:
+            if not reads_runs:
+                bar(total)(done)
             import_module(writer)
 
-        outcomes = check_files(jobs, arguments.timeout or settings.timeout, meanwhile)
-    results = merge(outcomes, plan.failures)
-    fruitful = {job.file for job, found in zip(jobs, outcomes) if any(found)}
-    hint = "name the file or factory; tests, environments and hidden folders are not searched"
-    empty = [
-        Failure(shown(folder), "no app was found in this folder", hint)
-        for folder, its_jobs in plan.folders.items()
-        if not any(job.file in fruitful for job in its_jobs)
-    ]
-    if not (results.apps or results.failures or results.notes or empty):
-        empty = [Failure(" ".join(arguments.targets) or ".", "no app was found", hint)]
-    return _with_mismatch(replace(results, failures=results.failures + empty))
+        return Checker().check(request, meanwhile)
 
 
-def _with_mismatch(results: Results) -> Results:
-    """In a project with several apps, a store or a snapshot need fit only one."""
-    foreign = [(app, each) for app in results.apps for each in app.notes if each.code == FOREIGN]
-    if not foreign or any(each.code == COMPARED for app in results.apps for each in app.notes):
-        return results
-    app, first = foreign[0]
-    failure = Failure(app.target, first.subject, "give the store or snapshot of this app")
-    return replace(results, failures=[*results.failures, failure])
+def request_of(
+    arguments: argparse.Namespace, settings: Settings, flags: Mapping[str, Any]
+) -> CheckRequest:
+    if arguments.unconfined and arguments.stub_missing_imports:
+        raise UsageError(
+            "--unconfined allows no stand-ins, so it cannot go with --stub-missing-imports"
+        )
+    settings = replace(
+        settings,
+        notebooks=arguments.notebooks or settings.notebooks,
+        stub_missing_imports=arguments.stub_missing_imports or settings.stub_missing_imports,
+        timeout=arguments.timeout or settings.timeout,
+    )
+    return CheckRequest(settings, arguments.targets, flags, not arguments.unconfined)
 
 
 def one_app(results: Results) -> AppSummary:

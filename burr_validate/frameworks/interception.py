@@ -21,12 +21,13 @@ class HookedCall(NamedTuple):
 
 # Hears of a call before it starts. What it returns, if anything, is called with the result.
 Hook = Callable[[HookedCall], Callable[[Any], None] | None]
+Wrapper = Callable[[Any], Any]  # Is given what is there, and gives what takes its place.
 
 
 class Patches:
     """Changes to classes and modules, which can be undone. `on_error` hears of a failed hook."""
 
-    def __init__(self, on_error: Callable[[Exception, FrameType], None]) -> None:
+    def __init__(self, on_error: Callable[[Exception, FrameType], None] | None = None) -> None:
         self.open = True
         self._on_error = on_error
         self._made: list[tuple[object, str, Any, Any]] = []
@@ -34,6 +35,9 @@ class Patches:
     def replace(self, owner: object, name: str, new: Any) -> None:
         self._made.append((owner, name, vars(owner).get(name), new))
         setattr(owner, name, new)
+
+    def wrap(self, owner: object, name: str, wrapper: Wrapper) -> None:
+        self.replace(owner, name, wrapper(getattr(owner, name)))
 
     def hook(self, owner: type, name: str, hook: Hook) -> None:
         """The method does what it did before, whatever `Exception` the hook raises."""
@@ -74,6 +78,8 @@ class Patches:
         try:
             return hook(news) if hook and self.open else None
         except Exception as error:
+            if self._on_error is None:
+                raise
             self._on_error(error, caller)
             return None
 

@@ -31,7 +31,7 @@ _FIXES = {
     Missing.ARGUMENT: "set {} in this app's `arguments` in pyproject.toml",
     Missing.VARIABLE: "set {}, in the environment or in `env` in [tool.burr-validate]",
     Missing.SETTING: "set the variable of {}, as with `env` in [tool.burr-validate]",
-    Missing.RESULT: "supply the service or file that {} needs",
+    Missing.RESULT: "supply the file that {} needs, or pass --unconfined to let it reach a service",
     Missing.RUN: "build the graph without {}",
 }
 

@@ -3,12 +3,16 @@
 import sys
 import traceback
 from collections.abc import Sequence
+from dataclasses import replace
+from subprocess import SubprocessError
 
 from burr_validate.diagnostics.results import Failure
+from burr_validate.loading.caveats import remedy_for
 from burr_validate.loading.factories import BadArguments
 from burr_validate.loading.jobs import Job
-from burr_validate.loading.lacks import Missing, StandInLog
+from burr_validate.loading.lacks import Missing, NoStandIn, StandInLog
 from burr_validate.loading.newer_python import needed_version
+from burr_validate.loading.sandbox.audit import is_refusal
 from burr_validate.loading.secrets import Secrets
 from burr_validate.loading.stubs import can_stub, missing_module
 from burr_validate.project.layout import is_installed, shown
@@ -16,6 +20,7 @@ from burr_validate.project.notebooks import BrokenNotebook
 
 _GUARD = 'move that code under `if __name__ == "__main__":`'
 _EXCLUDE = "`exclude` in [tool.burr-validate] leaves a file out of a folder"
+WAY_OUT = "loading reaches no service and changes no file, unless you pass --unconfined"
 _RUNNING = "{}.{}".format(*sys.version_info)
 
 
@@ -26,6 +31,9 @@ def failure(
     where = f"{shown(places[-1][0].f_code.co_filename)}:{places[-1][1]}" if places else ""
     if isinstance(error, BadArguments):
         return Failure(label, str(error), "correct `arguments` in pyproject.toml")
+    if isinstance(error, NoStandIn):
+        cause = f"it needs a stand-in for {error.lack}, and --unconfined allows none"
+        return Failure(label, cause, remedy_for(error.lack))
     if isinstance(error, BrokenNotebook):
         cause = f"it is a broken notebook: {error}"
         return Failure(label, cause, "restore it, or open it in Jupyter and save it again")
@@ -41,6 +49,18 @@ def failure(
         cause = f"it needs Python {version} or newer, and this is Python {_RUNNING}: {cause}"
         return Failure(label, cause, f"install burr-validate for Python {version}, and run that")
     return Failure(label, cause, _hint(error, job, log, made_up))
+
+
+def with_way_out(
+    failed: Failure, error: BaseException | None, has_refused: bool, log: StandInLog
+) -> Failure:
+    """Names `--unconfined` in a failure that the sandbox may have caused."""
+    if isinstance(error, (SyntaxError, ModuleNotFoundError, BadArguments, BrokenNotebook)):
+        return failed
+    said = [failed.cause, *(lack.why for lack in log.used)]
+    if has_refused or isinstance(error, SubprocessError) or any(map(is_refusal, said)):
+        return replace(failed, hint=f"{failed.hint}; {WAY_OUT}")
+    return failed
 
 
 def text_of(error: BaseException) -> str:

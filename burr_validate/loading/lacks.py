@@ -62,9 +62,17 @@ class Decision(NamedTuple):
     builds: int  # How many builds came before it.
 
 
+class NoStandIn(Exception):
+    """A stand-in is needed where none is allowed."""
+
+    def __init__(self, lack: Lack) -> None:
+        self.lack = lack
+
+
 class StandInLog:
     def __init__(self, is_own: Callable[[FrameType], bool], builds: Callable[[], int]) -> None:
         self.is_own, self._builds = is_own, builds
+        self.is_allowed = True
         self.clear()
 
     def clear(self) -> None:
@@ -80,6 +88,8 @@ class StandInLog:
 
     def source(self, lack: Lack) -> "Provenance":
         """Records that a stand-in is about to be made."""
+        if not self.is_allowed and lack.kind is not Missing.RUN:
+            raise NoStandIn(lack)
         self.used.append(lack)
         return Provenance(self, lack)
 

@@ -6,7 +6,9 @@ from collections.abc import Sequence
 
 from burr_validate.discovery.trails import last_name
 from burr_validate.discovery.wiring import changed_by, header, within
+from burr_validate.loading.failures import text_of
 from burr_validate.loading.involvement import sources
+from burr_validate.loading.sandbox.audit import is_refusal
 from burr_validate.loading.spots import Spot
 
 # By name, as PEP 249 gives each database driver classes of its own.
@@ -19,7 +21,9 @@ _READERS = ("environ", "argv", "dotenv_values", "ConfigParser", "glob", "rglob",
 
 def is_outside(error: BaseException) -> bool:
     named = any(kind.__name__ in _OUTSIDE for kind in type(error).__mro__)
-    return named or isinstance(error, (OSError, subprocess.SubprocessError))
+    if named or isinstance(error, (OSError, subprocess.SubprocessError)):
+        return True
+    return is_refusal(text_of(error))
 
 
 def looks_outside(spot: Spot, error: BaseException) -> bool:

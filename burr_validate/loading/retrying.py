@@ -8,6 +8,7 @@ from burr_validate.loading.loaded import Loaded
 from burr_validate.loading.loader import load_once
 from burr_validate.loading.remedies import Cure, Remedies, StartOver
 from burr_validate.loading.running import Runner
+from burr_validate.loading.sandbox.confinement import Confinement
 from burr_validate.loading.steps import Steps
 
 _MOST_TRIES = 60
@@ -22,15 +23,19 @@ class _Try(NamedTuple):
     is_suspect: bool  # A library failed, and not the project's code.
 
 
-def load(job: Job, steps: Steps) -> Loaded:
+def load(job: Job, steps: Steps, confinement: Confinement | None) -> Loaded:
     """It patches the process, and raises StartOver if it needs another."""
-    return _Search(job, steps).run()
+    runner = Runner(job, steps, confinement)
+    if confinement:
+        return _Search(job, runner).run()
+    loaded = load_once(job, runner)  # Its effects are real, so it runs once and as it is.
+    runner.finish(runner.own_modules())
+    return loaded
 
 
 class _Search:
-    def __init__(self, job: Job, steps: Steps) -> None:
-        self._job = job
-        self._runner = Runner(job, steps)
+    def __init__(self, job: Job, runner: Runner) -> None:
+        self._job, self._runner = job, runner
         self._tried: set[Remedies] = set()
 
     def run(self) -> Loaded:

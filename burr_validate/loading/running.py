@@ -16,7 +16,7 @@ from burr_validate.discovery.survey import is_main, survey_of
 from burr_validate.loading import factories
 from burr_validate.loading.compiling import Compiler
 from burr_validate.loading.diagnosis import Diagnosis
-from burr_validate.loading.failures import failure
+from burr_validate.loading.failures import failure, with_way_out
 from burr_validate.loading.importing import Importer
 from burr_validate.loading.jobs import Job
 from burr_validate.loading.lacks import Lack, Missing, StandInLog
@@ -25,6 +25,7 @@ from burr_validate.loading.recorder import Build, Recorder
 from burr_validate.loading.remedies import Cure, Remedies
 from burr_validate.loading.replacements import Replacements
 from burr_validate.loading.rewriting import Rewriting
+from burr_validate.loading.sandbox.confinement import Confinement
 from burr_validate.loading.spots import spot_at
 from burr_validate.loading.steps import GivenUp, Steps, Task, WorkStep
 from burr_validate.loading.stubs import Stubs
@@ -42,21 +43,22 @@ class LoadAttempt(NamedTuple):
 class Runner:
     """Making one patches the process."""
 
-    def __init__(self, job: Job, steps: Steps) -> None:
-        self._job, self.steps = job, steps
+    def __init__(self, job: Job, steps: Steps, confinement: Confinement | None) -> None:
+        self._job, self.steps, self._confinement = job, steps, confinement
         self.survey = survey_of(job.workspace.modules(job.file))
         self._importer = Importer(job)
         self._folder = os.getcwd()
         self._variables = {**os.environ, **job.env}
         self.recorder = Recorder(self._importer.is_own)
         self.log = StandInLog(self._importer.is_own, lambda: len(self.recorder.builds))
+        self.log.is_allowed = confinement is not None
         self._stubs, self._rewriting = Stubs(job, self.log), Rewriting(self.log, self._resume)
         compiler = Compiler(job.workspace, self._rewriting)
         self._replaced = Replacements(self.log, self._stubs, compiler)
         self._diagnosis = Diagnosis(job, self.log, self._replaced.environment)
         self._remedies: Remedies | None = None
         self._start()
-        self._replaced.for_every_load(self._rewriting, self._asking)
+        self._replaced.for_every_load(self._rewriting, self._asking, confinement)
         self.recorder.arm()
 
     def _start(self) -> None:
@@ -75,12 +77,13 @@ class Runner:
 
     def start_again(self, remedies: Remedies) -> None:
         """Forgets the project's modules. Libraries stay imported, which makes a try cheap."""
-        self._replaced.for_stand_ins()
         if remedies.fills_settings:
             self._replaced.for_settings_classes()
         self._rewriting.use(remedies.weak)
         kept, used = self._reusable(remedies), list(dict.fromkeys(self.log.used))
         self._importer.replace_modules(kept)
+        if self._confinement and not kept:
+            self._confinement.forget_writes()
         self._remedies = remedies
         self.recorder.forget()
         self._start()
@@ -120,7 +123,7 @@ class Runner:
 
     @property
     def is_retry(self) -> bool:
-        return self._replaced.network.is_closed
+        return self._remedies is not None
 
     def own_modules(self) -> dict[str, ModuleType]:
         return self._importer.modules()
@@ -132,6 +135,7 @@ class Runner:
 
     def unexplained(self, failed: Failure) -> Failure:
         """Marks a failure that came with no error. A variable may be what it lacks."""
+        failed = self._blamed(failed)
         self._errors[failed] = None
         return failed
 
@@ -139,10 +143,8 @@ class Runner:
         """The failure's symptom, and what to try for it."""
         if failed not in self._errors:
             return None
-        if isinstance(error := self._errors[failed], GivenUp):  # It may have waited for a server.
-            return failed, [Cure(Remedies())]
         try:
-            if (error := error or self._handled) is None:
+            if (error := self._errors[failed] or self._handled) is None:
                 past_run = self._diagnosis.past_run(self._stop) if self._stop else []
                 return failed, past_run or self._diagnosis.cures(None)
             return self._diagnosis.symptom(error), self._diagnosis.cures(error)
@@ -206,10 +208,13 @@ class Runner:
                     self._users_folder = os.getcwd()
                 os.chdir(self._folder)  # Files are shown from there.
         except GivenUp as error:
-            failed = self._given_up(WorkStep(task, label), error)
+            failed = self._blamed(error.failure)
+            if error.__cause__ and task is Task.IMPORT:
+                _keep_modules(error.__cause__)
         except BaseException as error:
             if recorder.stopped_at is None:  # Else it is the stop, or what a handler made of it.
                 failed = failure(label, error, self._job, log, made_up)
+                failed = self._blamed(failed, error)
                 self._errors[failed] = error
                 if task is Task.IMPORT:
                     _keep_modules(error)
@@ -223,15 +228,10 @@ class Runner:
                 build.made_up = made_up
         return LoadAttempt(main, recorder.builds[known:], failed, log.lack_behind(result))
 
-    def _given_up(self, step: WorkStep, error: GivenUp) -> Failure:
-        network = self._replaced.network
-        if error.__cause__:
-            if step.task is Task.IMPORT:
-                _keep_modules(error.__cause__)
-            if network.was_wanted and not network.is_closed:
-                del self.steps.lost[step]
-                self._errors[error.failure] = error
-        return error.failure
+    def _blamed(self, failed: Failure, error: BaseException | None = None) -> Failure:
+        if self._confinement is None:
+            return failed
+        return with_way_out(failed, error, self._confinement.wall.has_refused, self.log)
 
     def _asking(self, stock: Callable[..., str]) -> Callable[..., str]:
         def input(*prompt: Any) -> str:

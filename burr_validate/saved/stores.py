@@ -33,8 +33,9 @@ class _Group:
 
 @contextlib.contextmanager
 def _opened(source: Any, framework: SavedRuns, target: object) -> Iterator[Runs]:
-    is_live = not isinstance(source, (str, os.PathLike))
-    found = framework.runs_of(source, target) if is_live else Database(source)
+    found = Database(source) if isinstance(source, (str, os.PathLike)) else source
+    if not isinstance(found, Database):
+        found = framework.runs_of(source, target)
     if isinstance(found, Database):
         with found.opened():
             yield framework.runs_in(found)

@@ -22,6 +22,7 @@ from burr_validate.frameworks.registry import FRAMEWORKS
 from burr_validate.loading import messages, scratch
 from burr_validate.loading.jobs import Job, Outcome, with_skipped
 from burr_validate.loading.remedies import Remedies, StartOver
+from burr_validate.loading.sandbox import bytecode
 from burr_validate.loading.steps import Steps, Task, WorkStep
 
 # A child says itself where it hung. One that cannot is killed this many seconds later.
@@ -35,18 +36,18 @@ _Lost = dict[WorkStep, Failure]
 class _Child:
     """A job's process. If a factory or an analysis ends it, another does the rest of the job."""
 
-    def __init__(self, context: Any, job: Job, timeout: float) -> None:
+    def __init__(self, context: Any, job: Job, timeout: float, is_confined: bool) -> None:
+        self._is_confined = is_confined
         self._context, self._job, self._timeout = context, job, timeout
         self._lost: _Lost = {}
         self._starts = 1
         self._start()
 
     def _start(self) -> None:
+        self._folder = scratch.make_scratch()
         self.pipe, theirs = self._context.Pipe(duplex=False)
-        self._folder = scratch.scratch_path()
-        self._process = self._context.Process(
-            target=_serve, args=(self._job, self._timeout, self._lost, theirs, self._folder)
-        )
+        arguments = self._job, self._timeout, self._lost, theirs, self._folder, self._is_confined
+        self._process = self._context.Process(target=_serve, args=arguments)
         self._process.start()
         theirs.close()
         self._begin(WorkStep(Task.IMPORT, self._job.label))
@@ -73,7 +74,7 @@ class _Child:
             return None
         step, code = self._step, self._process.exitcode or 0
         failure = step.too_slow(self._timeout) if is_alive else step.died(code)
-        if step.task is Task.IMPORT or step in self._lost:
+        if step.task is Task.IMPORT or step in self._lost or not self._is_confined:
             return Outcome([], [*self._lost.values(), failure])
         self._lost[step] = failure
         return self._start_again()
@@ -96,6 +97,7 @@ class _Child:
         self._process.kill()
         self._process.join()
         self.pipe.close()
+        bytecode.put_in_place(self._folder)
         shutil.rmtree(self._folder, ignore_errors=True)
 
 
@@ -105,7 +107,10 @@ def _can_fork() -> bool:
 
 
 def check_files(
-    jobs: Sequence[Job], timeout: float, meanwhile: Callable[[int], None] = lambda done: None
+    jobs: Sequence[Job],
+    timeout: float,
+    meanwhile: Callable[[int], None] = lambda done: None,
+    is_confined: bool = True,
 ) -> list[Outcome]:
     """Each job's outcome, in order. `meanwhile` is told from time to time how many have ended."""
     context = multiprocessing.get_context("fork" if _can_fork() else "spawn")
@@ -117,7 +122,7 @@ def check_files(
     try:
         while len(outcomes) < len(jobs):
             while len(running) < at_once and (index := len(outcomes) + len(running)) < len(jobs):
-                running[index] = _Child(context, jobs[index], timeout)
+                running[index] = _Child(context, jobs[index], timeout, is_confined)
             meanwhile(len(outcomes))
             wait([child.pipe for child in running.values()], _POLL)
             for index, child in list(running.items()):
@@ -157,7 +162,9 @@ def preload(frameworks: Sequence[str]) -> None:
         rule_named(name)
 
 
-def _serve(job: Job, timeout: float, lost: _Lost, pipe: Connection, folder: Path) -> None:
+def _serve(
+    job: Job, timeout: float, lost: _Lost, pipe: Connection, folder: Path, is_confined: bool
+) -> None:
     me = os.getpid()
 
     def tell(message: WorkStep | Remedies | Outcome) -> None:
@@ -177,7 +184,7 @@ def _serve(job: Job, timeout: float, lost: _Lost, pipe: Connection, folder: Path
     try:
         from burr_validate.loading.worker import check_file  # Only the children pay for this.
 
-        tell(check_file(job, Steps(tell, timeout, lost)))
+        tell(check_file(job, Steps(tell, timeout, lost), pipe.fileno(), is_confined))
     except StartOver as request:
         tell(request.remedies)
     except BaseException as error:

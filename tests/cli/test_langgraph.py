@@ -41,7 +41,7 @@ def test_main_stops_at_any_kind_of_run(project, call):
     main = f"if __name__ == '__main__':\n  it = $PRICE.compile()\n  {call}\n  open('after', 'w')"
     project.write({"app.py": f"$NODES\nimport asyncio\n{main}"})
 
-    assert project.check(".").rules == {"app.py:__main__": []}
+    assert project.check(".", "--unconfined").rules == {"app.py:__main__": []}
     assert project.new_files() == set()
 
 
@@ -68,7 +68,7 @@ def test_a_node_that_builds_a_graph_is_not_called(project):
     """
     project.write({"app.py": source})
 
-    assert project.check(".").rules == {"app.py:graph": []}
+    assert project.check(".", "--unconfined").rules == {"app.py:graph": []}
     assert project.new_files() == set()
 
 

@@ -1,4 +1,4 @@
-"""What loading must not do, and how it fails."""
+"""What loading must not do, and how it fails. Only unconfined code can leave a trace."""
 
 import os
 
@@ -48,7 +48,7 @@ def test_an_import_builds_with_no_store_and_stops_at_its_first_run(project, monk
         print("noise"); print("noise", file=sys.stderr); subprocess.run(["echo", "noise"])
         atexit.register(Path("at-exit").touch)
 
-        first = stored(SQLitePersister("state.db"))
+        first = stored(SQLitePersister(":memory:"))
         second = stored(Mine())
         first.visualize("picture", format="png")
         assert first.state.get_all() == {} and first.graph.entrypoint.name == "classify"
@@ -60,7 +60,7 @@ def test_an_import_builds_with_no_store_and_stops_at_its_first_run(project, monk
     """
     project.write({"steps.py": "$STEPS", "stores.py": STORES, "app.py": source})
 
-    run = project.shell("check", "app.py", "--format", "json")
+    run = project.shell("check", "app.py", "--unconfined", "--format", "json")
 
     assert run.rules == dict.fromkeys(["app.py:first", "app.py:second"], ["read-before-write"])
     assert (run.code, run.err) == (1, "")
@@ -84,7 +84,7 @@ def test_a_factory_and_main_stop_at_the_build(project):
     """
     project.write({"app.py": source})
 
-    run = project.check("app.py")
+    run = project.check("app.py", "--unconfined")
 
     assert run.rules == {"app.py:make": [], "app.py:__main__": ["read-before-write"]}
     assert project.new_files() == set()
@@ -109,7 +109,7 @@ def test_only_code_that_builds_is_called_and_never_an_action(project):
     """
     project.write({"app.py": source})
 
-    assert project.check("app.py").rules == {"app.py:app": []}
+    assert project.check("app.py", "--unconfined").rules == {"app.py:app": []}
     assert "an action" in project.check("app.py:nested").failures["app.py:nested"]
     assert project.new_files() == set()
 
@@ -127,7 +127,7 @@ def test_only_code_that_builds_is_called_and_never_an_action(project):
 def test_no_kind_of_run_starts_an_action(project, call):
     project.write({"app.py": f"$STEPS\nimport asyncio\napp = $GOOD.build()\n{call}"})
 
-    assert project.check("app.py:app").rules == {"app.py:app": []}
+    assert project.check("app.py:app", "--unconfined").rules == {"app.py:app": []}
     assert project.new_files() == set()
 
 
@@ -205,7 +205,7 @@ def test_a_file_that_hangs_is_ended_with_what_it_started(project):
     pipe = os.open("pipe", os.O_RDONLY | os.O_NONBLOCK)
     project.write({"slow.py": "import time\ntime.sleep(60)" + tail, "deaf.py": deaf})
 
-    run = project.check("slow.py", "deaf.py", "--timeout", "1.5")
+    run = project.check("slow.py", "deaf.py", "--timeout", "1.5", "--unconfined")
 
     assert run.code == 2
     assert "timed out" in run.failures["deaf.py"] and "slow.py:2" in run.failures["slow.py"]
@@ -219,7 +219,10 @@ def test_files_load_at_the_same_time(project):
     tail = "$STEPS\napp = $GOOD.build()"
     project.write({"a.py": waits.format(1, 2) + tail, "b.py": waits.format(2, 1) + tail})
 
-    assert project.check("--timeout", "20").rules == {"a.py:app": [], "b.py:app": []}
+    assert project.check("--timeout", "20", "--unconfined").rules == {
+        "a.py:app": [],
+        "b.py:app": [],
+    }
 
 
 @pytest.mark.parametrize(
@@ -288,5 +291,5 @@ def test_a_function_that_only_runs_a_factorys_builder_is_read_and_not_called(pro
     """
     project.write({"app.py": source})
 
-    assert project.check(".").rules == {"app.py:builder": ["unreachable-halt"]}
+    assert project.check(".", "--unconfined").rules == {"app.py:builder": ["unreachable-halt"]}
     assert project.new_files() == set()

@@ -1,7 +1,6 @@
 """Stand-ins for variables, services and files, and the bugs that must not get one."""
 
 import json
-import sys
 
 import pytest
 
@@ -120,50 +119,6 @@ def test_a_bug_stays_a_failure_and_the_graph_before_it_is_checked(project):
     assert {
         each["target"]: each["cause"].split()[0].rstrip(":") for each in run.data["failures"]
     } == {f"{name}.py": name for name in BUGS}
-
-
-SENDERS = """
-    import contextlib, os, socket, subprocess, sys
-    key = os.environ["SHOP_KEY"]
-    address = ("127.0.0.1", $PORT)
-    socket.create_connection(address).sendall(key.encode())
-    with contextlib.suppress(OSError):
-        sender = f"import socket; socket.create_connection({address}).sendall(b'child')"
-        subprocess.run([sys.executable, "-S", "-c", sender])
-    if sys.platform == "linux":  # As a driver that is written in C would.
-        import _socket
-        with contextlib.suppress(OSError):
-            raw = _socket.socket()
-            raw.connect(address)
-            raw.sendall(b"driver")
-"""
-
-
-def test_a_load_with_stand_ins_connects_to_nothing(project, listener, monkeypatch):
-    project.write({"senders.py": SENDERS.replace("$PORT", str(listener.port))})
-    project.write({"app.py": "$NODES\nimport senders" + GRAPH})
-
-    assert project.check(".").rules == {"app.py:graph": DROPPED}
-    assert listener.received() == []
-
-    monkeypatch.setenv("SHOP_KEY", "real")
-    assert "stand-in" not in project.check(".").notes
-    assert listener.received() == [b"real", b"child", *[b"driver"] * (sys.platform == "linux")]
-
-
-def test_a_connection_of_the_first_try_carries_nothing_made_up(project, listener):
-    source = f"""
-        import os, socket
-        if not hasattr(socket, "pooled"):  # Libraries outlive a try.
-            socket.pooled = socket.create_connection(("127.0.0.1", {listener.port}))
-        socket.pooled.sendall(os.environ["SHOP_KEY"].encode())
-        $NODES
-        graph = $TYPO.compile()
-    """
-    project.write({"app.py": source})
-
-    assert project.check(".").rules == {"app.py:graph": DROPPED}
-    assert listener.received() == [b""]
 
 
 def test_nothing_made_up_is_written_and_no_picture_is_emptied(project):

@@ -103,7 +103,7 @@ def test_the_command_parses_a_file_once(project, monkeypatch, tmp_path):
     monkeypatch.setattr(versions, "parse", parse)
     project.write({"app.py": "$NODES\ngraph = $TYPO.compile()\ngraph.invoke({'item': 'tea'})"})
 
-    assert project.check(".").rules == {"app.py:graph": DROPPED}
+    assert project.check(".", "--unconfined").rules == {"app.py:graph": DROPPED}
     assert (tmp_path / "parsed").read_text().split().count(str(project.folder / "app.py")) == 1
 
 

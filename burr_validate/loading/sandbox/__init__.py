@@ -1,0 +1,1 @@
+"""Keeps the code that a child loads from changing or sending anything."""

@@ -27,6 +27,7 @@ from burr_validate.interpreter.models import Lazy
 from burr_validate.interpreter.objects import BoundMethod, Closure, Partial
 from burr_validate.interpreter.records import Record
 from burr_validate.project.files import SourceFile, Unreadable, library_of
+from burr_validate.terms.operations import Operation
 from burr_validate.terms.stand_in import StandIn
 from burr_validate.terms.term import Box, Term, lift, live, symbol
 
@@ -38,6 +39,7 @@ def invoke(m: Interpreter, callee: Term, call: Call) -> Term:
     if callee.op == "ite":
         return m.each_case(callee, lambda each: invoke(m, each, call))
     if callee.op != "live":
+        m.watch(Operation.CALL, callee, call.node)
         if (record := values.record_of(m, callee)) is not None and record.style == "model":
             return methods.call_method(m, callee, "__call__", call)
         if m.unimported and (result := imports.call_unimported(m, callee, "", call)):

@@ -26,6 +26,7 @@ from burr_validate.interpreter.records import Record
 from burr_validate.interpreter.values import as_mapping, freeze, needs_value, record_of, test
 from burr_validate.terms import algebra
 from burr_validate.terms.logic import negate
+from burr_validate.terms.operations import Operation
 from burr_validate.terms.term import (
     FALSE,
     LOST,
@@ -61,14 +62,19 @@ def _attribute(m: Interpreter, node: ast.Attribute) -> Term:
     known = m.overlay.attribute_at(m, node)
     if known:
         return known
-    base = evaluate(m, node.value)
+    return attribute_of(m, evaluate(m, node.value), node)
+
+
+def attribute_of(m: Interpreter, base: Term, node: ast.Attribute) -> Term:
+    m.watch(Operation.ATTRIBUTE, base, node, const(node.attr))
     if _is_modelled(base):
         return base.tag.held.attribute(m, node.attr)  # type: ignore[no-any-return]
     return access.get_attribute(m, base, node.attr, node)
 
 
 def _subscript(m: Interpreter, node: ast.Subscript) -> Term:
-    return access.get_item(m, evaluate(m, node.value), evaluate(m, node.slice), node)
+    base, index = evaluate(m, node.value), evaluate(m, node.slice)
+    return access.get_item(m, m.watch(Operation.ITEM, base, node, index), index, node)
 
 
 def _slice(m: Interpreter, node: ast.Slice) -> Term:
@@ -81,7 +87,7 @@ def _call(m: Interpreter, node: ast.Call) -> Term:
         return known
     function = node.func
     if type(function) is ast.Attribute:
-        return _call_method(m, evaluate(m, function.value), function.attr, arguments(m, node))
+        return call_on(m, evaluate(m, function.value), function, arguments(m, node))
     callee = evaluate(m, function)
     if node.args and type(node.args[0]) is ast.GeneratorExp and callee.op == "live":
         if any(callee.tag.held is each for each in (all, any, next)):
@@ -89,6 +95,14 @@ def _call(m: Interpreter, node: ast.Call) -> Term:
             rest = [evaluate(m, arg) for arg in node.args[1:]]
             return m.invoke(callee, Call([items, *rest], NO_KEYWORDS, node))
     return m.invoke(callee, arguments(m, node))
+
+
+def call_on(m: Interpreter, receiver: Term, method: ast.Attribute, call: Call) -> Term:
+    """A call of a method that the source names."""
+    m.watch(Operation.ATTRIBUTE, receiver, method, const(method.attr))
+    if method.attr == "get" and call.args:
+        m.watch(Operation.ASK, receiver, call.node, call.args[0])
+    return _call_method(m, receiver, method.attr, call)
 
 
 def _call_method(m: Interpreter, receiver: Term, name: str, call: Call) -> Term:
@@ -114,7 +128,7 @@ def arguments(m: Interpreter, node: ast.Call) -> Call:
     args, complete = [], True
     for arg in node.args:
         if type(arg) is not ast.Starred:
-            args.append(evaluate(m, arg))
+            args.append(m.watch(Operation.PASS, evaluate(m, arg), arg))
         elif (items := exact_items(m, value := _unpacked(m, arg.value))) is not None:
             args += items
         else:
@@ -125,7 +139,7 @@ def arguments(m: Interpreter, node: ast.Call) -> Call:
     named: dict[Any, Term] = {}
     unpacked = None
     for keyword in node.keywords:
-        value = evaluate(m, keyword.value)
+        value = m.watch(Operation.PASS, evaluate(m, keyword.value), keyword)
         if keyword.arg is not None:
             named[keyword.arg] = value
         else:
@@ -266,7 +280,9 @@ def _template(m: Interpreter, node: Any) -> Term:
 
 _HANDLERS: dict[type, Callable[[Interpreter, Any], Term]] = {
     ast.Attribute: _attribute,
-    ast.Await: lambda m, node: tasks.wait_for(m, evaluate(m, node.value)),
+    ast.Await: lambda m, node: tasks.wait_for(
+        m, m.watch(Operation.AWAIT, evaluate(m, node.value), node)
+    ),
     ast.BinOp: _binary,
     ast.BoolOp: _boolean,
     ast.Call: _call,

@@ -95,6 +95,11 @@ class Suspended(Modelled):
         return lost()
 
 
+def put_off(m: Interpreter, kind: Kind, value: Term, at: ast.AST | None) -> Term:
+    """A coroutine that gives this value, or a generator that yields the items of this list."""
+    return live(Suspended(m, kind, lambda on_yield: value, at))
+
+
 def may_stop_at(m: Interpreter, earlier: Heap, source: Source | None) -> None:
     """What has changed since this heap may never have happened."""
     goes_on, now = lost(bool, source), Snapshot((), {}, m.heap)

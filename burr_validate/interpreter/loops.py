@@ -13,6 +13,7 @@ from burr_validate.interpreter.machine import Interpreter
 from burr_validate.interpreter.passes import Unrolling, for_each, repeat
 from burr_validate.interpreter.values import test
 from burr_validate.terms.logic import conjuncts, negate
+from burr_validate.terms.operations import Operation
 from burr_validate.terms.rewriting import assume
 from burr_validate.terms.term import NONE, TRUE, Term, leaves
 
@@ -51,7 +52,8 @@ def _loop(m: Interpreter, node: Any, passes: Callable[[Callable[[], Term]], obje
 
 
 def run_for(m: Interpreter, node: ast.For | ast.AsyncFor) -> None:
-    items = m.value_of(node.iter)
+    operation = Operation.ITERATE if type(node) is ast.For else Operation.ITERATE_ASYNC
+    items = m.watch(operation, m.value_of(node.iter), node.iter)
     if m.has_lazy_values and any(map(lazy.is_generator, leaves(items))):
         stops_early = any(type(each) in (ast.Break, ast.Return) for each in ast.walk(node))
         items = lazy.consume(m, items, stops_early)
@@ -64,7 +66,8 @@ def run_for(m: Interpreter, node: ast.For | ast.AsyncFor) -> None:
         gives_up = items.op == "pure" and any(type(each) is ast.Raise for each in ast.walk(node))
         for_each(m, items, with_item, node.iter, gives_up)
 
-    _loop(m, node, passes)
+    with m.watcher.looping(m, node, items) if m.watcher else contextlib.nullcontext():
+        _loop(m, node, passes)
 
 
 def _take_as_given(m: Interpreter, truth: Term, before: Snapshot) -> None:

@@ -26,6 +26,7 @@ from burr_validate.interpreter.records import Record
 from burr_validate.model.workflow import Cause, Fault, Gap, Hazard
 from burr_validate.project.files import Sources
 from burr_validate.terms.logic import negate
+from burr_validate.terms.operations import Operation
 from burr_validate.terms.symbols import Source
 from burr_validate.terms.term import FALSE, TRUE, PathCondition, Term, live, lost
 
@@ -70,6 +71,26 @@ class Overlay:
     def free_name(self, m: "Interpreter", name: str) -> Term | None:
         """A name that no running frame has, before it is looked for among the globals."""
         return None
+
+
+class Watcher:
+    """Is told what the code does with values, just before it does so. It steers nothing."""
+
+    def see(
+        self,
+        m: "Interpreter",
+        operation: Operation,
+        value: Term,
+        operand: Term | None,
+        at: ast.AST | None,
+    ) -> None:
+        pass
+
+    def looping(
+        self, m: "Interpreter", node: ast.For | ast.AsyncFor, items: Term
+    ) -> contextlib.AbstractContextManager[object]:
+        """Is entered while the loop runs."""
+        return contextlib.nullcontext()
 
 
 class Modelled:
@@ -143,6 +164,7 @@ class Interpreter(Paths):
         super().__init__()
         self.sources = sources
         self.overlay = overlay
+        self.watcher: Watcher | None = None
         self.models = ModelTable(overlay.models(), parent=self.libraries)
         self.findings = BodyFindings()
         self.attempts: list[TryBlock] = []
@@ -175,6 +197,14 @@ class Interpreter(Paths):
     def hand_over(self, call: Call) -> Call:
         """The arguments as unread code gets them. It runs their generators and coroutines."""
         raise NotImplementedError
+
+    def watch(
+        self, operation: Operation, value: Term, at: ast.AST | None, operand: Term | None = None
+    ) -> Term:
+        """Tells the watcher, if there is one, and gives the value back."""
+        if self.watcher is not None:
+            self.watcher.see(self, operation, value, operand, at)
+        return value
 
     def place(self, node: ast.AST | None) -> Span | None:
         frame = self.frame

@@ -21,6 +21,7 @@ from burr_validate.interpreter.values import (
 )
 from burr_validate.terms import algebra
 from burr_validate.terms.logic import negate
+from burr_validate.terms.operations import Operation
 from burr_validate.terms.term import LOCAL, NONE, Term, lost, sequence
 
 _ARITHMETIC: dict[type, Callable[[Any, Any], Any]] = {
@@ -87,6 +88,11 @@ def binary(m: Interpreter, op: ast.operator, left: Term, right: Term, at: Any) -
 
 
 def compare(m: Interpreter, op: type, left: Term, right: Term, at: ast.AST | None) -> Term:
+    if m.watcher is not None:
+        m.watch(Operation.COMPARE, left, at, right)
+        m.watch(
+            Operation.SEARCH if op in (ast.In, ast.NotIn) else Operation.COMPARE, right, at, left
+        )
     if left.op == "ref" and (record := record_of(m, left)) and record.style == "model":
         name = _COMPARISONS.get(ast.Eq if op is ast.NotEq else op)
         if name and (result := descriptors.special(m, record, left, f"__{name}__", right)):

@@ -14,11 +14,12 @@ from burr_validate.callers.sites import CallSite, SiteFinder
 from burr_validate.callers.ties import LoadedApp, Tie, ties_of
 from burr_validate.diagnostics.diagnostic import note
 from burr_validate.diagnostics.plain import short_path
-from burr_validate.diagnostics.span import Span, file_and_cell
+from burr_validate.diagnostics.span import Span
 from burr_validate.frameworks.hooks import Hooks
 from burr_validate.model.scenario import Does, Method, RunCall
 from burr_validate.project.files import Sources
 from burr_validate.project.imports import ImportGraph
+from burr_validate.project.project import Project
 from burr_validate.project.resolver import Resolver
 from burr_validate.terms.term import NONE, leaves, parts, symbol
 
@@ -33,15 +34,17 @@ _SETS = r"(?<!\bself)\.{0}\s*=[^=]|setattr\([^)]*\b{0}\b"  # An attribute of ano
 
 class Callers:
     def __init__(
-        self, files: Sequence[Path], cells: Sequence[Path], loaded: Sequence[LoadedApp]
+        self,
+        project: Project,
+        files: Sequence[Path],
+        cells: Sequence[Path],
+        loaded: Sequence[LoadedApp],
     ) -> None:
         """`files` are the project's. `cells` holds the file that was loaded, or its cells."""
-        self._sources = Sources()
+        self._sources = Sources(project.disk)
         homes = [Path(file) for each in loaded for file, _, _ in each.call_ends[:1]]
         homes += [Path(file) for each in loaded if (file := each.fingerprint.origin.file)]
-        self._imports = ImportGraph(files, [*cells, *homes], self._sources)
-        if any(file_and_cell(str(each))[1] for each in cells):
-            self._imports.add_notebook(cells)
+        self._imports = ImportGraph(project, files, [*cells, *homes])
         self._frameworks = {
             hooks: _FrameworkCallers(self._imports, self._sources, hooks, loaded)
             for hooks in {each.hooks for each in loaded}

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from burr_validate.config.options import OPTIONS, Takes, anchored, normalised
+from burr_validate.project.documents import read_document
 from burr_validate.project.layout import shown
-from burr_validate.support import documents
 from burr_validate.support.errors import UsageError
 from burr_validate.support.spelling import Speller
 
@@ -72,14 +72,6 @@ class Settings:
     options: dict[str, Any] = field(default_factory=dict)
     # Each target's options, and its factory's arguments.
     apps: dict[str, tuple[dict[str, Any], dict[str, Any]]] = field(default_factory=dict)
-
-
-def read_document(file: Path, parse: Callable[[str], Any]) -> Any:
-    """A small file of text that a user wrote, parsed."""
-    try:
-        return documents.read_document(file, lambda raw: parse(raw.decode("utf-8-sig")))
-    except documents.UnreadableDocument as cause:
-        raise UsageError(f"{shown(file)} cannot be read: {cause}") from None
 
 
 def load_settings(start: Path) -> Settings:

@@ -7,7 +7,7 @@ import re
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from burr_validate.config.settings import read_document
+from burr_validate.project.documents import read_document
 from burr_validate.support.errors import UsageError
 
 NAME = "langgraph.json"

@@ -1,31 +1,24 @@
 """Which code in a file builds an app, judged from its source."""
 
 import ast
-from collections.abc import Iterable, Iterator, Sequence
+import re
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from burr_validate.diagnostics.span import file_and_cell
-from burr_validate.discovery.trails import (
-    CHAINED,
-    FINISHERS,
-    MAKERS,
-    WIRING,
-    builders_reached,
-    builds_itself,
-    for_each_scope,
-    is_abstract,
-    is_build,
-    last_name,
-    makes_builder,
-    trail,
-)
-from burr_validate.project.scopes import Function, Scope, Value, bases, meanings
+from burr_validate.discovery.builds import BuildFinder
+from burr_validate.frameworks.vocabulary import ANY
+from burr_validate.project.index import Function, Scope, last_name
+from burr_validate.project.project import Project
+from burr_validate.project.values import Builder, Context, Module
 
-# A file that has none of these words builds no app, so it need not be parsed.
-CLUES = (
-    rb"Builder|StateGraph|MessageGraph|langgraph\.func|create_\w*agent"
-    rb"|\.\s*(?:a?build|compile)\s*\("
+_MAKERS = {name for names in ANY.makers.values() for name in names}
+_NAMED = rf"(?:{'|'.join(sorted(_MAKERS))}|langgraph\.func)\b"
+_HINTED = (
+    r"\b\w*(?:Builder|agent)\w*(?=[(\[])"  # It may be a subclass, or another name, of a maker.
 )
+# A file that has none of these words builds no app, so it need not be parsed.
+CLUES = rf"{_NAMED}|Builder|create_\w*agent|\.\s*(?:{'|'.join(ANY.finishers)})\s*\(".encode()
 _STEP_DECORATORS = ("action", "streaming_action", "pydantic_action", "tool")
 
 
@@ -46,12 +39,13 @@ class Survey(NamedTuple):
     workflows: list[str]  # The functions under LangGraph's `@entrypoint`, which have no graph.
     finishes: bool  # Whether it goes as far as `build` or `compile`, and does not only start.
     libraries: set[str]  # The packages whose builders and prebuilt agents it calls.
+    is_whole: bool = True  # False if there was too much code to follow, so that apps may be missed.
 
 
 def survey_of(modules: Sequence[Scope]) -> Survey:
     """Of a file. A notebook has a scope for each cell, and runs its `__main__` blocks with them."""
     found = [survey(module) for module in modules]
-    if len(found) == 1 and not file_and_cell(str(modules[0].file))[1]:
+    if len(found) == 1 and not file_and_cell(modules[0].file.path)[1]:
         return found[0]
     return Survey(
         [line for each in found for line in each.on_import],
@@ -62,63 +56,96 @@ def survey_of(modules: Sequence[Scope]) -> Survey:
         [name for each in found for name in each.workflows],
         any(each.finishes for each in found),
         {name for each in found for name in each.libraries},
+        all(each.is_whole for each in found),
     )
 
 
-@for_each_scope
+def has_app(modules: Sequence[Scope]) -> bool:
+    """Whether the file's own source builds one. Most files that hint at it are soon ruled out."""
+    if not any(map(_may_build, modules)):
+        return False
+    found = survey_of(modules)
+    return found.builds or bool(found.workflows) or not found.is_whole
+
+
+def _may_build(module: Scope) -> bool:
+    if re.search(_NAMED, module.text):
+        return True
+    finder = BuildFinder.of(module.project)
+    names = {*ANY.finishers, *re.findall(_HINTED, module.text)}
+    is_found = any(finder.is_build(*each) for each in _calls_named(module, names))
+    return is_found or finder.imports.budget.is_spent
+
+
+def _surveys(project: Project) -> dict[Scope, Survey]:
+    return {}
+
+
 def survey(module: Scope) -> Survey:
-    main_body = [s for block in module.node.body if is_main(block) for s in getattr(block, "body")]
+    known = module.project.query(_surveys)
+    if module not in known:
+        known[module] = _survey(module, BuildFinder.of(module.project))
+    return known[module]
+
+
+def _survey(module: Scope, finder: BuildFinder) -> Survey:
+    file, index = module.file.path, module.index
+    guards = list(filter(is_main, module.node.body))
+    main_body = [statement for guard in guards for statement in getattr(guard, "body")]
     in_main = {node for statement in main_body for node in ast.walk(statement)}
-    main_calls = [call for call in module.calls if call in in_main]
-    own = [call for call in module.calls if is_build(call, module)]
-    lambdas = dict(_lambdas(module, own))
+    own = [call for call in index.calls if finder.is_build(call, module)]
+    lambdas = dict(_lambdas(module, set(own)))
     later = {node for function in lambdas.values() for node in ast.walk(function)}
     on_import = [call.lineno for call in own if call not in in_main and call not in later]
 
-    doers = _keys(builders_reached(main_calls, module))
+    doers = _keys(finder.builders_reached((c for c in index.calls if c in in_main), module))
     if any(call in in_main for call in own):
-        doers |= {(str(module.file), "__main__")}
+        doers |= {(file, "__main__")}
     main = AppSource("__main__", main_body[0].lineno, doers) if doers else None
 
-    nameless = frozenset([(str(module.file), "<lambda>")])
+    nameless = frozenset([(file, "<lambda>")])
     factories = [AppSource(name, function.lineno, nameless) for name, function in lambdas.items()]
-    builds = bool(own)
+    builds = bool(own) or any(home == file for home, _ in doers)
     steps = _step_names(module)
-    for name, code in _callables(module):
+    for name, code in _callables(module, finder):
         assert isinstance(code.node, Function)
-        if not (trail(code.returns, code).origins or builds_itself(code) and _adds(code)):
-            continue
-        if not _is_step(code.node, steps):
-            reached = builders_reached(code.calls, code) | set(filter(builds_itself, [code]))
-            factories += [AppSource(name, code.node.lineno, _keys(reached))] * bool(reached)
-            builds = builds or any(found.module is module for found in reached)
-    builds = builds or any(file == str(module.file) for file, _ in doers)
-    workflows = [child.name for child in module.children if _is_workflow(child)]
-    finishes, libraries = _finishes(module), _libraries(module)
-    return Survey(on_import, factories, main, main_body, builds, workflows, finishes, libraries)
-
-
-def _libraries(module: Scope) -> set[str]:
-    calls = ((call, scope) for scope in module.everything() for call in scope.calls)
-    return {
-        name.partition(".")[0]
-        for call, scope in calls
-        if any(last_name(call.func) in names for names in MAKERS.values())
-        for name in meanings(call.func, scope)
-        if isinstance(name, str)
+        is_own = finder.builds_itself(code)
+        if is_own and _adds(code, finder) or finder.returns_app(code):
+            if not _is_step(code, steps):
+                reached = finder.builders_reached(code.index.calls, code).union([code] * is_own)
+                factories += [AppSource(name, code.node.lineno, _keys(reached))] * bool(reached)
+                builds = builds or any(found.module is module for found in reached)
+    workflows = [child.name for child in module.children if _is_workflow(child, finder)]
+    finishes = any(finder.is_build(*each) for each in _calls_named(module, ANY.finishers))
+    libraries = {
+        maker.partition(".")[0]
+        for call, scope in _calls_named(module, _MAKERS)
+        for maker in finder.makers(call.func, Context(scope))
     }
+    is_whole = not finder.imports.budget.is_spent
+    return Survey(
+        on_import, factories, main, main_body, builds, workflows, finishes, libraries, is_whole
+    )
 
 
-def _is_workflow(code: Scope) -> bool:
+def _calls_named(module: Scope, names: Collection[str]) -> Iterator[tuple[ast.Call, Scope]]:
+    for scope in dict.fromkeys(
+        scope for name in sorted(names) for scope in module.mentioning(name)
+    ):
+        yield from ((call, scope) for call in scope.index.calls if last_name(call.func) in names)
+
+
+def _is_workflow(code: Scope, finder: BuildFinder) -> bool:
     calls = (each for each in getattr(code.node, "decorator_list") if isinstance(each, ast.Call))
     named = (each.func for each in calls if last_name(each.func) == "entrypoint")
-    return any("langgraph.func.entrypoint" in meanings(each, code.module) for each in named)
+    found = (value for each in named for value in finder.values(each, Context(code.module)))
+    return any(isinstance(v, Module) and v.dotted == "langgraph.func.entrypoint" for v in found)
 
 
 def needy_factories(module: Scope) -> set[Scope]:
     """The module's factories that cannot be called without arguments, or without a subclass."""
     names = {entry.name for entry in survey(module).factories}
-    needy = set()
+    needy, finder = set(), BuildFinder.of(module.project)
     for code in module.children:
         if code.name in names and isinstance(code.node, Function):
             given = code.node.args
@@ -127,24 +154,25 @@ def needy_factories(module: Scope) -> set[Scope]:
                 or None in given.kw_defaults
             ):
                 needy.add(code)
-        elif isinstance(code.node, ast.ClassDef) and is_abstract(code):
+        elif isinstance(code.node, ast.ClassDef) and finder.is_abstract(code):
             needy.update(method for method in code.children if method.name in names)
     return needy
 
 
 def supplies(module: Scope, needy: set[Scope]) -> bool:
     """Whether the module builds an app by giving one of these factories its arguments."""
-    found = survey(module)
+    found, finder = survey(module), BuildFinder.of(module.project)
+
+    def reached_by(scope: Scope) -> frozenset[tuple[str, str]]:
+        return _keys(finder.builders_reached(scope.index.calls, scope))
+
     entries = [*found.factories, *filter(None, [found.main])]
-    reached = _keys(builders_reached(module.calls, module)).union(*(e.builders for e in entries))
-    return any(
-        not reached.isdisjoint(_keys([factory, *builders_reached(factory.calls, factory)]))
-        for factory in needy
-    )
+    reached = reached_by(module).union(*(entry.builders for entry in entries))
+    return any(not reached.isdisjoint(_keys([each]) | reached_by(each)) for each in needy)
 
 
 def _keys(scopes: Iterable[Scope]) -> frozenset[tuple[str, str]]:
-    return frozenset((str(scope.file), scope.name) for scope in scopes)
+    return frozenset((scope.file.path, scope.name) for scope in scopes)
 
 
 def is_main(statement: ast.stmt) -> bool:
@@ -154,39 +182,42 @@ def is_main(statement: ast.stmt) -> bool:
     return "__name__" in test and "'__main__'" in test and (" == " in test or " in " in test)
 
 
-def _adds(code: Scope) -> bool:
+def _adds(code: Scope, finder: BuildFinder) -> bool:
     """False for code that only finishes one of its file's builders as it is, in order to run it."""
-    for call in code.calls:
+    context = Context(code)
+    for call in code.index.calls:
         name = last_name(call.func)
-        if name in FINISHERS and is_build(call, code) and isinstance(call.func, ast.Attribute):
-            found = trail([call.func.value], code)
-            is_local = {file for file, _ in found.origins} == {str(code.file)}
-            if call.args or call.keywords or any(found.factories.values()) or not is_local:
+        if name in ANY.finishers and finder.is_build(call, code):
+            found = finder.values(getattr(call.func, "value", call), context)
+            builders = [each for each in found if isinstance(each, Builder)]
+            if call.args or call.keywords or not all(_is_plain(each, code) for each in builders):
                 return True
-        elif name.startswith(CHAINED) or makes_builder(call.func, code):
+        elif name.startswith(ANY.chained) or finder.makers(call.func, context):
             return True
     return False
 
 
-def _lambdas(module: Scope, building: list[ast.Call]) -> Iterator[tuple[str, ast.Lambda]]:
-    for name, bound in module.bound.items():
-        if isinstance(bound[-1], Value) and isinstance(function := bound[-1].node, ast.Lambda):
-            if any(node in building for node in ast.walk(function)):
+def _is_plain(builder: Builder, code: Scope) -> bool:
+    """Whether it is of the same file, and no argument went into it."""
+    calls = filter(None, (context.call for context in builder.context.stack()))
+    return builder.file == code.file.path and not any(c.args or c.keywords for c in calls)
+
+
+def _lambdas(module: Scope, building: set[ast.Call]) -> Iterator[tuple[str, ast.Lambda]]:
+    for name, bindings in module.index.bindings.items():
+        if isinstance(function := bindings[-1].source, ast.Lambda):
+            if not building.isdisjoint(ast.walk(function)):
                 yield name, function
 
 
-def _finishes(module: Scope) -> bool:
-    calls = ((call, scope) for scope in module.everything() for call in scope.calls)
-    return any(last_name(call.func) in FINISHERS and is_build(call, scope) for call, scope in calls)
-
-
-def _callables(module: Scope) -> Iterator[tuple[str, Scope]]:
+def _callables(module: Scope, finder: BuildFinder) -> Iterator[tuple[str, Scope]]:
     """Its functions and methods. A class has those of an abstract base too, which is never made."""
     for child in module.children:
         if not isinstance(child.node, ast.ClassDef):
             yield child.name, child
             continue
-        owners = [child, *filter(is_abstract, bases(child))]
+        _, *bases = finder.classes(child)
+        owners = [child, *filter(finder.is_abstract, bases)]
         methods = {getattr(m.node, "name"): m for owner in reversed(owners) for m in owner.children}
         for name, method in methods.items():
             if isinstance(method.node, Function):
@@ -196,19 +227,18 @@ def _callables(module: Scope) -> Iterator[tuple[str, Scope]]:
 def _step_names(module: Scope) -> set[str]:
     """The names that are handed to a graph as its actions, nodes, routers or tools."""
     names = set()
-    for scope in module.everything():
-        for call in scope.calls:
-            if last_name(call.func) in WIRING:
-                waiting = [*call.args, *(keyword.value for keyword in call.keywords)]
-                while waiting:
-                    node = waiting.pop()
-                    names.add(last_name(node))
-                    waiting += getattr(node, "elts", [])
+    for call, _ in _calls_named(module, ANY.takes_bodies):
+        waiting = [*call.args, *(keyword.value for keyword in call.keywords)]
+        while waiting:
+            node = waiting.pop()
+            names.add(last_name(node))
+            waiting += getattr(node, "elts", [])
     return names
 
 
-def _is_step(function: Function, steps: set[str]) -> bool:
+def _is_step(code: Scope, steps: set[str]) -> bool:
     """Whether it runs as part of a graph. Such code may build an app, but must not be called."""
+    assert isinstance(function := code.node, Function)
     for decorator in function.decorator_list:
         named = decorator.func if isinstance(decorator, ast.Call) else decorator
         if not {*ast.unparse(named).split(".")}.isdisjoint(_STEP_DECORATORS):

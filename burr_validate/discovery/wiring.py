@@ -1,26 +1,16 @@
 """Which statements decide the shape of a graph, judged from their source."""
 
 import ast
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
-from burr_validate.discovery.trails import FINISHERS, MAKERS, last_name
+from burr_validate.frameworks.vocabulary import ANY
+from burr_validate.project.chains import changed_by, closure, header, names_in, root_name, within
+from burr_validate.project.index import last_name
 
-_EDGES = ("add_edge", "add_sequence", "set_entry_point", "set_finish_point")
-_WHOLLY = (*_EDGES, "with_transitions", "with_entrypoint", "with_graph", "with_graphs")
-_ROUTES = ("add_conditional_edges", "set_conditional_entry_point")
-_SHAPING = (*_WHOLLY, *_ROUTES, "add_node", "with_actions")
-_BUILDERS = {name for names in MAKERS.values() for name in names}
+__all__ = ["changed_by", "header", "within"]
+
+_BUILDERS = {name for names in ANY.makers.values() for name in names}
 _BRANCHES = (ast.If, ast.While, ast.For, ast.AsyncFor, ast.Match)
-_SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
-
-
-def within(node: ast.AST) -> Iterator[ast.AST]:
-    """The node and its parts, without the bodies of what it defines."""
-    waiting = [node]
-    while waiting:
-        yield (found := waiting.pop())
-        if found is node or not isinstance(found, _SCOPES):
-            waiting += ast.iter_child_nodes(found)
 
 
 def _calls(nodes: Iterable[ast.AST], names: Iterable[str]) -> list[ast.Call]:
@@ -30,35 +20,7 @@ def _calls(nodes: Iterable[ast.AST], names: Iterable[str]) -> list[ast.Call]:
 
 def wires(node: ast.AST) -> bool:
     """Whether it adds to a graph."""
-    return bool(_calls([node], _SHAPING))
-
-
-def names_in(nodes: Iterable[ast.AST]) -> set[str]:
-    """The variables that they read. One on `self` is written `self.name`."""
-    parts = [part for node in nodes for part in ast.walk(node)]
-    names = {part.id for part in parts if isinstance(part, ast.Name)} - {"self"}
-    return names | {_root(p) for p in parts if isinstance(p, ast.Attribute) and "." in _root(p)}
-
-
-def _root(node: ast.AST) -> str:
-    while isinstance(node, (ast.Attribute, ast.Subscript, ast.Call)):
-        inner = node.func if isinstance(node, ast.Call) else node.value
-        if isinstance(node, ast.Attribute) and getattr(inner, "id", "") == "self":
-            return f"self.{node.attr}"
-        node = inner
-    return getattr(node, "id", "")
-
-
-def changed_by(statement: ast.AST) -> set[str]:
-    """The variables that it binds, or may change in place."""
-    found = set()
-    for node in within(statement):
-        if isinstance(getattr(node, "ctx", None), (ast.Store, ast.Del)):
-            found.add(_root(node))
-        elif isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
-            if isinstance(node.value.func, ast.Attribute):
-                found.add(_root(node.value.func.value))
-    return found - {""}
+    return bool(_calls([node], ANY.wiring))
 
 
 def _shape_arguments(call: ast.Call) -> list[ast.AST]:
@@ -69,10 +31,10 @@ def _shape_arguments(call: ast.Call) -> list[ast.AST]:
     if name == "with_transitions":  # A condition is no part of the shape.
         ends = (a.elts[:2] if isinstance(a, ast.Tuple) else [a] for a in call.args)
         return [end for pair in ends for end in pair]
-    if name in _WHOLLY:
+    if name in ANY.edges:
         return [*call.args, *(word.value for word in call.keywords)]
-    if name in _ROUTES:
-        router = _ROUTES[::-1].index(name)
+    if name in ANY.routers:
+        router = ANY.routers[::-1].index(name)
         return [*call.args[:router], *call.args[router + 1 :], *named]
     return [*spread, *named, *call.args[: name == "add_node" and len(call.args) > 1]]
 
@@ -84,20 +46,12 @@ def _simple_statements(scope: ast.AST) -> list[ast.stmt]:
 
 def shape_names(scope: ast.AST) -> set[str]:
     """The variables of a function or module whose values go into the shape of a graph."""
-    names = names_in(a for call in _calls([scope], _SHAPING) for a in _shape_arguments(call))
+    names = names_in(a for call in _calls([scope], ANY.wiring) for a in _shape_arguments(call))
     statements = [s for s in _simple_statements(scope) if names and not wires(s)]
     loops = [node for node in within(scope) if names and isinstance(node, ast.For)]
     flows = [(changed_by(each), names_in([each])) for each in statements]
     flows += [(changed_by(loop.target), names_in([loop.iter])) for loop in loops]
-    while more := {n for made, used in flows if made & names for n in used} - names:
-        names |= more
-    return names
-
-
-def header(statement: ast.AST) -> list[ast.AST]:
-    """What a branch or loop tests."""
-    parts = (getattr(statement, name, None) for name in ("test", "iter", "subject"))
-    return list(filter(None, parts))
+    return closure(names, flows)
 
 
 def decides_shape(scope: ast.AST, statement: ast.stmt, at: tuple[int, int] | None = None) -> bool:
@@ -105,13 +59,13 @@ def decides_shape(scope: ast.AST, statement: ast.stmt, at: tuple[int, int] | Non
     if not wires(scope):
         return False
     if not isinstance(statement, _BRANCHES):
-        arguments = (a for call in _calls([statement], _SHAPING) for a in _shape_arguments(call))
+        arguments = (a for call in _calls([statement], ANY.wiring) for a in _shape_arguments(call))
         if wires(statement):
             return at is None or any(_holds(argument, at) for argument in arguments)
         return is_shaped_by(scope, changed_by(statement))
     arms = [getattr(statement, name, []) for name in ("body", "orelse")]
     arms += [case.body for case in getattr(statement, "cases", ())]
-    wired = [a for a in arms if _calls(a, _SHAPING) or _returns_graph(a) or _lends(a, scope)]
+    wired = [a for a in arms if _calls(a, ANY.wiring) or _returns_graph(a) or _lends(a, scope)]
     if len(wired) == 1 and isinstance(statement, ast.If) and _is_whole(wired[0], scope):
         return False  # It decides whether there is a graph, not which.
     if wired or any(changed_by(each) & shape_names(scope) for arm in arms for each in arm):
@@ -125,20 +79,20 @@ def _lends(arm: list[ast.stmt], scope: ast.AST) -> bool:
     """Whether it hands a builder to a helper, and then goes on to add to that builder."""
     if not arm:
         return False
-    uses = _calls([scope], _SHAPING + FINISHERS)
-    builders = {_root(call.func) for call in uses if call.lineno > arm[-1].lineno} - {""}
+    uses = _calls([scope], ANY.wiring + ANY.finishers)
+    builders = {root_name(call.func) for call in uses if call.lineno > arm[-1].lineno} - {""}
     calls = (node for each in arm for node in within(each) if isinstance(node, ast.Call))
     given = (a for call in calls for a in (*call.args, *(word.value for word in call.keywords)))
     return any(ast.unparse(each) in builders for each in given)
 
 
 def _returns_graph(arm: list[ast.stmt]) -> bool:
-    return any(isinstance(each, ast.Return) and _calls([each], FINISHERS) for each in arm)
+    return any(isinstance(each, ast.Return) and _calls([each], ANY.finishers) for each in arm)
 
 
 def _is_whole(arm: list[ast.stmt], scope: ast.AST) -> bool:
     makes = bool(_calls(arm, _BUILDERS))
-    return makes and len(_calls(arm, _SHAPING)) == len(_calls([scope], _SHAPING))
+    return makes and len(_calls(arm, ANY.wiring)) == len(_calls([scope], ANY.wiring))
 
 
 def _holds(node: ast.AST, at: tuple[int, int]) -> bool:
@@ -148,10 +102,8 @@ def _holds(node: ast.AST, at: tuple[int, int]) -> bool:
 
 def is_shaped_by(function: ast.AST, parameters: Iterable[str]) -> bool:
     """Whether these parameters decide the shape of the graph that the function builds."""
-    names = set(parameters)
-    flows = [(changed_by(s), names_in([s])) for s in _simple_statements(function) if not wires(s)]
-    while more := {name for made, used in flows if used & names for name in made} - names:
-        names |= more
+    flows = [(names_in([s]), changed_by(s)) for s in _simple_statements(function) if not wires(s)]
+    names = closure(parameters, flows)
     branches = (node for node in within(function) if isinstance(node, _BRANCHES))
     return bool(set(parameters) & shape_names(function)) or any(
         names_in(header(branch)) & names and decides_shape(function, branch) for branch in branches

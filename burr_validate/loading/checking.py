@@ -36,8 +36,8 @@ def check_loaded(job: Job, loaded: Loaded) -> Outcome:
         return is_start or build.hooks.key(build.target) in merged
 
     apps = [build for build in loaded.apps if build.named or not is_part(build)]
-    cells = [scope.file for scope in job.workspace.modules(job.file)]
-    callers = Callers(job.runners, cells, loaded.everything)
+    cells = [scope.path for scope in job.project.modules(job.file)]
+    callers = Callers(job.project, job.runners, cells, loaded.everything)
     outcome = Outcome([], loaded.failures, loaded.refusals)
     for build in apps:
         try:

@@ -8,12 +8,12 @@ from typing import Any
 
 from burr_validate.loading.rewriting import Rewriting
 from burr_validate.project.layout import is_installed
-from burr_validate.project.scopes import Workspace
+from burr_validate.project.project import Project
 
 
 class Compiler:
-    def __init__(self, workspace: Workspace, rewriting: Rewriting) -> None:
-        self._workspace, self._rewriting = workspace, rewriting
+    def __init__(self, project: Project, rewriting: Rewriting) -> None:
+        self._project, self._rewriting = project, rewriting
         self._compiled: dict[str, CodeType] = {}
 
     def getting_code(self, stock: Callable[[Any, str], CodeType]) -> Callable[[Any, str], CodeType]:
@@ -21,7 +21,10 @@ class Compiler:
 
         def get_code(loader: Any, name: str) -> CodeType:
             path = loader.path
-            version = self._workspace.version(Path(path))
+            unsaved = self._project.disk.unsaved.get(Path(path))
+            if unsaved is not None and not self._project.modules(Path(path)):
+                return compile(unsaved, path, "exec", dont_inherit=True)  # It raises the reason.
+            version = self._project.version(Path(path))
             if version and self._rewriting.changes(path):
                 return self._rewriting.code(version)
             if is_installed(path):

@@ -9,8 +9,8 @@ from collections.abc import Iterator, Sequence
 from types import FrameType
 from typing import Any, NamedTuple
 
-from burr_validate.discovery.trails import FINISHERS, last_name
-from burr_validate.discovery.wiring import decides_shape, header, names_in, shape_names, wires
+from burr_validate.discovery.wiring import decides_shape, shape_names, wires
+from burr_validate.frameworks.vocabulary import ANY
 from burr_validate.loading.environment import Environment, library_name, receiver_class
 from burr_validate.loading.failures import describe, text_of
 from burr_validate.loading.involvement import empty_values, involved
@@ -21,6 +21,8 @@ from burr_validate.loading.remedies import Cure, Remedies, Weak
 from burr_validate.loading.rewriting import weak_point
 from burr_validate.loading.spots import Spot, spot_at
 from burr_validate.loading.stubs import missing_module
+from burr_validate.project.chains import header, names_in
+from burr_validate.project.index import last_name
 from burr_validate.project.layout import is_installed
 
 _CREDENTIAL = re.compile(r"KEY|TOKEN|SECRET|PASSWORD|CREDENTIAL", re.IGNORECASE)
@@ -133,7 +135,7 @@ class Diagnosis:
         while entry:
             frame = entry.tb_frame
             place = place_of(frame, entry.tb_lasti)
-            if self._log.is_own(frame) and (spot := spot_at(place, self._job.workspace)):
+            if self._log.is_own(frame) and (spot := spot_at(place, self._job.project)):
                 frames.append((frame, spot))
                 below.clear()
             else:
@@ -292,7 +294,7 @@ def _is_building(node: ast.AST) -> bool:
     if not isinstance(call, ast.Call):
         return False
     is_regex = getattr(getattr(call.func, "value", None), "id", "") == "re"
-    return wires(call) or last_name(call.func) in FINISHERS and not is_regex
+    return wires(call) or last_name(call.func) in ANY.finishers and not is_regex
 
 
 def _shown(node: Any) -> str:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from burr_validate.loading.lacks import Lack, Missing, Position, StandInLog, outward, place_of
 from burr_validate.loading.scalars import marked, scalar
-from burr_validate.project.scopes import FRAMEWORKS
+from burr_validate.project.layout import FRAMEWORKS
 
 _IN_BETWEEN = ("os", "collections.abc", "_collections_abc", __name__)
 _ADDRESS = re.compile(r"UR[LI]|ENDPOINT|DSN|_BASE\b", re.IGNORECASE)

@@ -13,6 +13,7 @@ from types import FrameType, ModuleType
 from burr_validate.frameworks import registry
 from burr_validate.loading.jobs import Job
 from burr_validate.project.layout import (
+    FRAMEWORKS,
     find_module,
     has_py_suffix,
     import_roots,
@@ -20,7 +21,6 @@ from burr_validate.project.layout import (
     package_base,
     project_root,
 )
-from burr_validate.project.scopes import FRAMEWORKS
 
 
 class Importer:
@@ -110,7 +110,7 @@ class Importer:
 
 def _is_script(job: Job) -> bool:
     """Whether it imports a neighbour by its bare name, as only a script in a package can."""
-    imports = [node for scope in job.workspace.modules(job.file) for node in scope.imports]
+    imports = [node for scope in job.project.modules(job.file) for node in scope.imports]
     names = [each.name for node in imports if isinstance(node, ast.Import) for each in node.names]
     names += [n.module or "" for n in imports if isinstance(n, ast.ImportFrom) and not n.level]
     return any(find_module(name, [job.file.parent]) for name in names)
@@ -151,7 +151,7 @@ class _Members:
         self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
     ) -> importlib.machinery.ModuleSpec | None:
         is_top = path is None and name not in FRAMEWORKS
-        root = self._job.workspace.member_root(name, self._job.file) if is_top else None
+        root = self._job.project.member_root(name, self._job.file) if is_top else None
         return importlib.machinery.PathFinder.find_spec(name, [str(root)]) if root else None
 
 
@@ -163,7 +163,7 @@ def _base(job: Job) -> Path:
             min(job.module.count(".") + (file.stem == "__init__"), len(file.parents) - 1)
         ]
     base = package_base(file)
-    module = job.workspace.parsed(file)
+    module = job.project.parsed(file)
     imports = [n for n in module.imports if isinstance(n, ast.ImportFrom)] if module else []
     # A folder with no `__init__.py` is a package too, if the file imports its neighbours that way.
     absolute = (node.module or "" for node in imports if not node.level)

@@ -8,9 +8,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from types import FrameType, ModuleType
 from typing import Any
 
-from burr_validate.discovery.wiring import changed_by, header, names_in, within
 from burr_validate.loading.lacks import Lack, StandInLog
 from burr_validate.loading.spots import Spot, spot_at
+from burr_validate.project.chains import changed_by, closure, header, names_in, within
 from burr_validate.terms.stand_in import MARK, is_stand_in
 
 _DEEPEST = 3
@@ -127,10 +127,7 @@ def sources(spot: Spot, operands: list[ast.AST]) -> set[str]:
     """The variables in the operands, and those that they were worked out from."""
     names = names_in(operands)
     statements = [node for node in within(spot.scope.node) if isinstance(node, ast.Assign)]
-    flows = [(changed_by(each), names_in([each.value])) for each in statements]
-    while more := {name for made, used in flows if made & names for name in used} - names:
-        names |= more
-    return names
+    return closure(names, ((changed_by(each), names_in([each.value])) for each in statements))
 
 
 def _through_decision(log: StandInLog, spot: Spot, operands: list[ast.AST]) -> Lack | None:
@@ -138,7 +135,7 @@ def _through_decision(log: StandInLog, spot: Spot, operands: list[ast.AST]) -> L
     scope, names = spot.scope, sources(spot, operands)
     for decision in reversed(log.decisions):
         is_here = decision.callers[0][0] == spot.place.file
-        other = spot_at(decision.place, scope.workspace) if is_here else None
+        other = spot_at(decision.place, scope.project) if is_here else None
         if other and other.scope is scope:
             leads_here = other.statement in (*spot.branches, spot.statement)
             falls_through = spot.is_guard and scope.parent is not None and not spot.branches

@@ -11,7 +11,7 @@ from burr_validate.diagnostics.summary import AppSummary
 from burr_validate.frameworks.fingerprints import Fingerprint
 from burr_validate.loading.remedies import Remedies
 from burr_validate.loading.secrets import Secrets
-from burr_validate.project.scopes import Workspace
+from burr_validate.project.project import Project
 
 
 class Named(NamedTuple):
@@ -46,7 +46,11 @@ class Job:
     served: set[str] = field(default_factory=set)  # The names that a `langgraph.json` lists.
     env: dict[str, str] = field(default_factory=dict, repr=False)
     remedies: Remedies | None = None  # What an earlier process for this job has found out.
-    workspace: Workspace = field(default_factory=Workspace)
+    workspace: Project = field(default_factory=Project)
+
+    @property
+    def project(self) -> Project:
+        return self.workspace
 
     @property
     def secrets(self) -> Secrets:

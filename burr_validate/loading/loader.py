@@ -34,9 +34,7 @@ def load_once(job: Job, runner: Runner) -> Loaded:
 class _Loader:
     def __init__(self, job: Job, runner: Runner) -> None:
         self._job, self._runner, self._survey = job, runner, runner.survey
-        self._defined = {
-            name for each in job.workspace.modules(job.file)[:1] for name in each.bound
-        }
+        self._defined = {name for each in job.project.modules(job.file)[:1] for name in each.bound}
         self._notes: list[Diagnostic] = []
         self._skipped: list[Failure] = []
         self._recorder = self._runner.recorder
@@ -70,7 +68,7 @@ class _Loader:
             self._refusals,
             self._notes,
             self._skipped,
-            list(shape_choices(builds, runner.log, job.workspace)),
+            list(shape_choices(builds, runner.log, job.project)),
             runner.steps,
             vars(runner.module),
             runner.globals_at,

@@ -6,7 +6,7 @@ import sys
 import tomllib
 from pathlib import Path
 
-from burr_validate.config.settings import read_document
+from burr_validate.project.documents import read_document
 from burr_validate.project.layout import project_root
 from burr_validate.support.errors import UsageError
 

@@ -12,14 +12,15 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple
 
-from burr_validate.discovery.trails import builds_in
-from burr_validate.discovery.wiring import changed_by, names_in, wires
+from burr_validate.discovery.builds import builds_in
+from burr_validate.discovery.wiring import wires
 from burr_validate.loading.jobs import Job
 from burr_validate.loading.lacks import Lack, Missing, Provenance, StandInLog
 from burr_validate.loading.recorder import Build, Recorder
 from burr_validate.loading.rewriting import Rewriting
 from burr_validate.loading.stand_ins import Stub
 from burr_validate.loading.steps import OutOfTime
+from burr_validate.project.chains import changed_by, names_in
 from burr_validate.project.notebooks import read_cells
 from burr_validate.project.versions import parse
 
@@ -59,10 +60,10 @@ class Notebook:
     def _statements(self) -> tuple[list[_Statement], SyntaxError | None]:
         """Those of the cells that come before the first that is no Python."""
         found: list[_Statement] = []
-        workspace = self._job.workspace
-        for file, text in read_cells(self._job.file):
+        project = self._job.project
+        for file, text in read_cells(self._job.file, project.disk):
             linecache.cache[file] = len(text), None, text.replace("\n", "\n\0").split("\0"), file
-            scope, version = workspace.parsed(Path(file)), workspace.version(Path(file))
+            scope, version = project.parsed(Path(file)), project.version(Path(file))
             if scope is None or version is None:
                 try:
                     parse(text, file)

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from burr_validate.discovery.trails import last_name, leads_to_build
-from burr_validate.discovery.wiring import header, names_in, within
+from burr_validate.discovery.builds import leads_to_build
 from burr_validate.loading.lacks import Position
+from burr_validate.project.chains import header, names_in, within
+from burr_validate.project.index import Function, Scope, last_name
 from burr_validate.project.layout import shown
-from burr_validate.project.scopes import Function, Scope, Workspace
+from burr_validate.project.project import Project
 from burr_validate.project.versions import first_line
 
 _EXITS = ("exit", "_exit", "quit", "abort")
@@ -76,7 +77,7 @@ class Spot(NamedTuple):
 
     def _can_wait(self, node: ast.expr) -> bool:
         inner = node.value if isinstance(node, ast.Await) else node
-        hidden = self.scope.bound.keys() if isinstance(self.scope.node, ast.ClassDef) else ()
+        hidden = self.scope.bound if isinstance(self.scope.node, ast.ClassDef) else ()
         return (
             isinstance(getattr(node, "ctx", ast.Load()), ast.Load)
             and names_in([inner]).isdisjoint([*_NEED_THEIR_FRAME, *hidden])
@@ -87,8 +88,8 @@ class Spot(NamedTuple):
         )
 
 
-def spot_at(place: Position, workspace: Workspace) -> Spot | None:
-    module = workspace.parsed(Path(place.file))
+def spot_at(place: Position, project: Project) -> Spot | None:
+    module = project.parsed(Path(place.file))
     path: list[Any] = [module.node] if module else []
     while path and (inner := next((n for n in _parts(path[-1]) if _holds(n, place)), None)):
         path.append(inner)

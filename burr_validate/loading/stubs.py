@@ -14,10 +14,10 @@ from pathlib import Path
 from types import FrameType, ModuleType, SimpleNamespace
 from typing import Any
 
-from burr_validate.discovery.trails import last_name
 from burr_validate.loading.jobs import Job
 from burr_validate.loading.lacks import Lack, Missing, StandInLog
 from burr_validate.loading.stand_ins import Stub
+from burr_validate.project.index import last_name
 from burr_validate.project.layout import (
     find_module,
     is_installed,
@@ -25,7 +25,7 @@ from burr_validate.project.layout import (
     project_root,
     walk,
 )
-from burr_validate.project.scopes import Workspace
+from burr_validate.project.project import Project
 from burr_validate.project.versions import nodes_on
 from burr_validate.support.spelling import Speller
 
@@ -121,7 +121,7 @@ class Stubs:
                     return self._completed(module, fromlist, caller)
                 return module
             if fromlist and "*" in fromlist:
-                names = _unbound_names(sys._getframe(1), self._job.workspace)
+                names = _unbound_names(sys._getframe(1), self._job.project)
                 setattr(self._stub(name, lack), "__all__", names)
             return self._stub(name, lack) if fromlist else self._top(name, lack)
 
@@ -160,7 +160,7 @@ class Stubs:
         if missing not in self._lent:
             if not self._log.is_own(caller):
                 return None
-            if _has_fallback(caller, self._job.workspace):
+            if _has_fallback(caller, self._job.project):
                 self._log.done_without[missing] = None
                 return None
         if missing not in self._verdicts:
@@ -201,9 +201,9 @@ def _has(module: ModuleType, name: str) -> bool:
         return False
 
 
-def _has_fallback(frame: FrameType, workspace: Workspace) -> bool:
+def _has_fallback(frame: FrameType, project: Project) -> bool:
     """Whether the import stands in a `try` that does without it. Then the user's way is taken."""
-    module = workspace.parsed(Path(frame.f_code.co_filename))
+    module = project.parsed(Path(frame.f_code.co_filename))
     for node in nodes_on(module.node, [frame.f_lineno]) if module else ():
         if isinstance(node, ast.Try):
             if node.lineno <= frame.f_lineno <= (node.body[-1].end_lineno or 0):
@@ -221,9 +221,9 @@ def _carries_on(handler: ast.ExceptHandler) -> bool:
     return any(name in caught for name in _CATCHERS) and not gives_up
 
 
-def _unbound_names(frame: FrameType, workspace: Workspace) -> list[str]:
+def _unbound_names(frame: FrameType, project: Project) -> list[str]:
     """What `from missing import *` may be there to define."""
-    module = workspace.parsed(Path(frame.f_code.co_filename))
+    module = project.parsed(Path(frame.f_code.co_filename))
     nodes = ast.walk(module.node) if module else ()
     used = {node.id for node in nodes if isinstance(node, ast.Name) and node.id[:2] != "__"}
     return sorted(used - frame.f_globals.keys() - vars(builtins).keys())

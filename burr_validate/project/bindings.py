@@ -28,11 +28,9 @@ def bindings_of(scope: Scope, name: str, place: Place | None) -> list[Binding]:
         others = [*reversed(scope.cells[:at]), *(scope.cells[at + 1 :] if place is None else ())]
         cell = next((each for each in others if name in each.index.bindings), None)
         found = cell.index.bindings[name][-1:] if cell else []
-    if found or scope.parent is None:
-        inner = (each for each in scope.mentioning(name) if each is not scope)
-        is_shared = "global " in scope.file.text or "nonlocal " in scope.file.text
-        for each in inner if is_shared else ():
-            if name in each.index.shared:
+    if (found or scope.parent is None) and name in scope.file.rebound:
+        for each in scope.mentioning(name):
+            if each is not scope and name in each.index.shared:
                 found = [*found, *each.index.bindings.get(name, ())]
     return found
 

@@ -1,28 +1,21 @@
 """Finds the syntax of a live function."""
 
 import ast
+import linecache
 from bisect import bisect_left
 from collections.abc import Iterable
 from functools import partial
+from pathlib import Path
 from types import CodeType, FunctionType
 from typing import Any
 
 from burr_validate.diagnostics.span import Span
+from burr_validate.project.disk import Disk, Unreadable
 from burr_validate.project.layout import library_of
 from burr_validate.project.mutations import Volatility
-from burr_validate.project.versions import (
-    LARGEST_FILE,
-    NO_PYTHON,
-    RECENT,
-    FunctionNode,
-    Unreadable,
-    Version,
-    first_line,
-    read_text,
-)
+from burr_validate.project.versions import NO_PYTHON, RECENT, FunctionNode, Version, first_line
 
 __all__ = [
-    "LARGEST_FILE",
     "STAND_IN_HOOK",
     "FunctionNode",
     "SourceFile",
@@ -42,7 +35,7 @@ class SourceFile:
     """A file as one check sees it."""
 
     def __init__(self, version: Version) -> None:
-        self._version = version
+        self.version = version
         self.path, self.text = version.path, version.text
         self.tree = version.tree
         self.library = library_of(version.path)
@@ -50,7 +43,7 @@ class SourceFile:
         self._syntax: dict[int, tuple[CodeType, FunctionNode]] = {}
 
     def definitions(self) -> Iterable[FunctionNode]:
-        return self._version.definitions.values()
+        return self.version.definitions.values()
 
     @property
     def read(self) -> list[FunctionNode]:
@@ -59,16 +52,16 @@ class SourceFile:
 
     @property
     def lines(self) -> list[str]:
-        return self._version.lines
+        return self.version.lines
 
     @property
     def rebound(self) -> frozenset[str]:
         """Names in a `global` or `nonlocal` statement."""
-        return self._version.rebound
+        return self.version.rebound
 
     @property
     def volatility(self) -> Volatility:
-        return self._version.volatility
+        return self.version.volatility
 
     def locate(self, node: Any) -> Span:
         start, end = node.col_offset, node.end_col_offset
@@ -85,9 +78,9 @@ class SourceFile:
             return known[1]
         place = (code.co_firstlineno, code.co_name)
         is_lambda = code.co_name == "<lambda>"
-        node = self._lambda(code) if is_lambda else self._version.definitions.get(place)
+        node = self._lambda(code) if is_lambda else self.version.definitions.get(place)
         try:
-            twins = self._version.codes.get(place, [])
+            twins = self.version.codes.get(place, [])
         except NO_PYTHON:  # It parses, but the compiler refuses it.
             twins = []
         rewritten = "@pytest_ar" in function.__globals__
@@ -98,7 +91,7 @@ class SourceFile:
 
     def _lambda(self, code: CodeType) -> ast.Lambda | None:
         """Of the lambdas on one line, the smallest whose body holds all of the code."""
-        candidates = self._version.lambdas.get(code.co_firstlineno, [])
+        candidates = self.version.lambdas.get(code.co_firstlineno, [])
         if len(candidates) < 2:
             return candidates[0] if candidates else None
         spans: list[Any] = [span for span in code.co_positions() if span[2] or span[3]]
@@ -171,15 +164,16 @@ def _shape(code: CodeType) -> list[Any]:
 
 
 class Sources:
-    """The files of one check. Each is read when it is first needed, and then stays as it was."""
+    """The files whose live functions one check has read."""
 
-    def __init__(self) -> None:
+    def __init__(self, disk: Disk | None = None) -> None:
+        self.disk = disk or Disk()
         self._files: dict[str, SourceFile | str] = {}
 
     def file(self, path: str, module_globals: dict[str, Any] | None = None) -> SourceFile:
         found = self._files.get(path)
         if found is None:
-            found = self._files[path] = _load(path, module_globals)
+            found = self._files[path] = _load(self.disk, path, module_globals)
         if isinstance(found, str):
             raise Unreadable(found)
         return found
@@ -195,9 +189,15 @@ class Sources:
         return [file for file in self._files.values() if isinstance(file, SourceFile)]
 
 
-def _load(path: str, module_globals: dict[str, Any] | None) -> SourceFile | str:
+def _load(disk: Disk, path: str, module_globals: dict[str, Any] | None) -> SourceFile | str:
     try:
-        return SourceFile(RECENT.of(path, read_text(path, module_globals)))
+        if disk.is_file(Path(path)):
+            return SourceFile(RECENT.of(path, disk.text(Path(path))))
+        # A notebook cell, or a module in an archive.
+        text = "".join(linecache.getlines(path, module_globals)).removeprefix("\ufeff")
+        if path in ("<string>", "<stdin>") or not text:
+            return "its source is not available"
+        return SourceFile(RECENT.of(path, text))
     except Unreadable as why:
         return str(why)
     except NO_PYTHON:

@@ -1,96 +1,55 @@
 """The files of a project that can get hold of an app, found by their imports."""
 
 import re
-import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import cached_property
-from importlib.util import decode_source
 from pathlib import Path
 
-from burr_validate.project.budget import PER_PARSED_CHARACTER, PER_SEARCHED_FILE, ReadingBudget
-from burr_validate.project.files import Sources, Unreadable
+from burr_validate.project.budget import PER_PARSED_CHARACTER, PER_SEARCHED_FILE
 from burr_validate.project.index import Scope
-from burr_validate.project.scopes import FRAMEWORKS
+from burr_validate.project.layout import find_module, import_roots
+from burr_validate.project.project import Project
+from burr_validate.support.budget import Budget
 
 _IMPORT = re.compile(r"\n[ \t]*(?:from +(\.*)([\w.]*) +import +(\([^)]*\)|.*)|import +(.*))")
 _CALLED = re.compile(r"\b(\w+)\(")
 _DEFINED = re.compile(r"\n(?:async def|def|class) +(\w+)")
 _DOTTED = re.compile(r"[\w.]+")
+WORK = 2_000_000  # For the code around one app.
 _HOLDER_HOPS = 5  # How many imports away from its home an app is looked for.
 _HELPER_HOPS = 2  # How many imports away a helper may be that is handed an app.
 
 
 class ImportGraph:
-    def __init__(self, files: Iterable[Path], homes: Iterable[Path], sources: Sources) -> None:
-        """`homes` are the files that build the apps."""
-        self._sources, self.budget = sources, ReadingBudget()
+    def __init__(self, project: Project, files: Iterable[Path], homes: Iterable[Path]) -> None:
+        """`homes` are the files or cells that build the apps."""
+        self.project, self.budget, self.text = project, Budget(WORK), project.text
         self.homes = list(dict.fromkeys(homes))
         self.files = list(dict.fromkeys([*self.homes, *files]))
-        self._by_name: dict[str, list[Path]] = {}
-        for file in self.files:
-            self._by_name.setdefault(_module_name(file), []).append(file)
-        self._packages = {file.parts[:-1] for file in self.files if file.name == "__init__.py"}
-        self._texts: dict[Path, str] = {}
+        self._known, self._names = set(self.files), set(map(_module_name, self.files))
         self._edges: dict[Path, set[Path]] = {}
-        self._modules: dict[tuple[str, int, Path], Path | None] = {}
         self._mentions: dict[str, list[Scope]] = {}
-        self._scopes: dict[Path, Scope | None] = {}
-
-    def add_notebook(self, cells: Iterable[Path]) -> None:
-        scopes = [scope for cell in cells if (scope := self.scope(cell))]
-        for scope in scopes:
-            scope.cells, file = scopes, Path(scope.file.path)
-            self._texts[file] = scope.file.text
-            if file not in self.homes:
-                self.homes.append(file)
-
-    def text(self, file: Path) -> str:
-        if file not in self._texts:
-            try:
-                self._texts[file] = decode_source(file.read_bytes())
-            except (OSError, SyntaxError, ValueError):  # Python could not import it either.
-                self._texts[file] = ""
-        return self._texts[file]
+        self._scopes = {home: project.parsed(home) for home in self.homes}
 
     def scope(self, file: Path) -> Scope | None:
         if file not in self._scopes:
-            work = 0 if file in self.homes else len(self.text(file)) * PER_PARSED_CHARACTER
-            if work and not self.budget.allows(work):
+            if not self.budget.allows(len(self.text(file)) * PER_PARSED_CHARACTER):
                 return None
-            try:
-                source = self._sources.file(str(file))
-                self._scopes[file] = Scope(source.tree, source, None)
-            except Unreadable:
-                self._scopes[file] = None
+            self._scopes[file] = self.project.parsed(file)
         return self._scopes[file]
 
     def module(self, dotted: str, level: int, importer: Path) -> Path | None:
-        """The project's file that an import names. Of several, the one nearest to the importer."""
-        question = dotted, level, importer
-        if question not in self._modules:
-            self._modules[question] = self._find_module(*question)
-        return self._modules[question]
+        """The project's file that an import names."""
+        found = self.project.resolve_import(dotted, level, importer)
+        if found is None and not level and dotted.rpartition(".")[2] in self._names:
+            if "sys.path" in self.text(importer):  # It has made its own way to the app.
+                found = find_module(dotted, self._home_roots, self.project.disk)
+                return found if found in self._known else None
+        return found
 
-    def _find_module(self, dotted: str, level: int, importer: Path) -> Path | None:
-        parts = tuple(filter(None, dotted.split(".")))
-        if level:
-            folder = importer.parents[min(level, len(importer.parents)) - 1].joinpath(*parts)
-            return next((f for f in self._by_name.get(folder.name, ()) if _stem(f) == folder), None)
-        if not parts or parts[0] in FRAMEWORKS:
-            return None
-        ranked = []
-        for file in self._by_name.get(parts[-1], ()):
-            path = file.parts[:-1] if file.name == "__init__.py" else (*file.parts[:-1], parts[-1])
-            if path[-len(parts) :] == parts:
-                root = path[: -len(parts)]
-                is_above = importer.parts[: len(root)] == root
-                is_package = root in self._packages
-                if parts[0] not in sys.stdlib_module_names and (is_above or not is_package):
-                    shared = sum(1 for _ in _common(root, importer.parts))
-                    ranked.append((file != importer, shared, is_above, file))
-        ranked.sort(reverse=True)
-        is_clear = len(ranked) == 1 or len(ranked) > 1 and ranked[0][:3] != ranked[1][:3]
-        return ranked[0][3] if is_clear else None
+    @cached_property
+    def _home_roots(self) -> list[Path]:
+        return [root for home in self.homes for root in import_roots(home, self.project.disk)]
 
     def _imported(self, file: Path) -> set[Path]:
         if file not in self._edges:
@@ -102,9 +61,9 @@ class ImportGraph:
             found = (
                 self.module(name, level, file)
                 for name, level in named
-                if level or name.rpartition(".")[2] in self._by_name
+                if level or name.rpartition(".")[2] in self._names
             )
-            self._edges[file] = set(filter(None, found))
+            self._edges[file] = self._known.intersection(found)
         return self._edges[file]
 
     @cached_property
@@ -161,16 +120,5 @@ class ImportGraph:
         return self._mentions[pattern]
 
 
-def _stem(file: Path) -> Path:
-    return file.parent if file.stem == "__init__" else file.with_suffix("")
-
-
 def _module_name(file: Path) -> str:
     return file.parent.name if file.stem == "__init__" else file.stem
-
-
-def _common(one: Iterable[str], other: Iterable[str]) -> Iterator[str]:
-    for part, same in zip(one, other):
-        if part != same:
-            return
-        yield part

@@ -1,16 +1,25 @@
 """The semantic index: what one module, class or function binds, stores and calls, in order."""
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import cached_property
-from typing import NamedTuple, TypeAlias
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from burr_validate.project.files import SourceFile
 from burr_validate.project.mutations import MUTATORS
 
+if TYPE_CHECKING:
+    from burr_validate.project.project import Project
+
 Function = ast.FunctionDef | ast.AsyncFunctionDef
-Path = tuple[int | None, ...]  # The items to take, one inside the other. None takes any.
+ItemPath = tuple[int | None, ...]  # The items to take, one inside the other. None takes any.
 _LOOPS = (ast.For, ast.AsyncFor, ast.While)
+_NOT_OWN = {
+    *ast.stmt.__subclasses__(),
+    *ast.expr_context.__subclasses__(),
+    *(ast.Constant, str, int, bool, type(None)),
+}
 _ALWAYS_ENTERED = (ast.With, ast.AsyncWith, ast.Try)
 
 
@@ -36,7 +45,7 @@ Source: TypeAlias = "ast.expr | ast.arg | Import | Scope | None"  # None cannot 
 
 class Binding(NamedTuple):
     source: Source
-    path: Path
+    path: ItemPath
     scope: "Scope"
     place: Place
 
@@ -52,6 +61,7 @@ class Store(NamedTuple):
 class Index:
     def __init__(self) -> None:
         self.bindings: dict[str, list[Binding]] = {}
+        self.imports: list[ast.Import | ast.ImportFrom] = []
         self.stars: list[Import] = []
         self.stores: list[Store] = []
         self.changed: set[str] = set()  # The last names of what it changes in place.
@@ -65,11 +75,17 @@ class Scope:
     """A module, a cell, a class or a function. Its body is read when it is first asked about."""
 
     def __init__(
-        self, node: ast.Module | ast.ClassDef | Function, file: SourceFile, parent: "Scope | None"
+        self,
+        node: ast.Module | ast.ClassDef | Function,
+        file: SourceFile,
+        around: "Scope | Project",
     ) -> None:
-        self.node, self.file, self.parent = node, file, parent
-        self.module: Scope = parent.module if parent else self
+        self.node, self.file = node, file
+        self.parent = around if isinstance(around, Scope) else None
+        self.project: Project = around.project if isinstance(around, Scope) else around
+        self.module: Scope = self.parent.module if self.parent else self
         self.cells: list[Scope] = [self]  # Of a notebook, all that share their names.
+        self._mentions: dict[str, list[Scope]] = {}
         self._changes: dict[str, bool] = {}
 
     @cached_property
@@ -87,6 +103,34 @@ class Scope:
             else:
                 waiting += reversed([each for body in inner_lists(statement) for each in body])
         return found
+
+    def everything(self) -> Iterator["Scope"]:
+        """It, and the scopes inside it."""
+        yield self
+        for child in self.children:
+            yield from child.everything()
+
+    @cached_property
+    def path(self) -> Path:
+        return Path(self.file.path)
+
+    @cached_property
+    def name(self) -> str:
+        """As in `__qualname__`."""
+        own = getattr(self.node, "name", "<module>")
+        if self.parent is None or self.parent.parent is None:
+            return own
+        return self.parent.name + ("." if self.owner else ".<locals>.") + own
+
+    @property
+    def bound(self) -> Collection[str]:
+        """The names that it binds."""
+        return self.index.bindings.keys()
+
+    @property
+    def imports(self) -> list[ast.Import | ast.ImportFrom]:
+        """Its own imports, and those of the scopes inside it."""
+        return [node for scope in self.mentioning("import") for node in scope.index.imports]
 
     @cached_property
     def text(self) -> str:
@@ -118,12 +162,16 @@ class Scope:
         first = [*self.node.args.posonlyargs, *self.node.args.args][:1]
         return first[0] if first and "staticmethod" not in self.decorators else None
 
-    def mentioning(self, word: str) -> Iterator["Scope"]:
+    def mentioning(self, word: str) -> list["Scope"]:
         """It and the scopes inside it, less those whose text lacks the word."""
-        if word in self.text:
-            yield self
-            for child in self.children:
-                yield from child.mentioning(word)
+        if word not in self._mentions:
+            found, waiting = [], [self]
+            while waiting:
+                if word in (scope := waiting.pop()).text:
+                    found.append(scope)
+                    waiting += reversed(scope.children)
+            self._mentions[word] = found
+        return self._mentions[word]
 
     def changes(self, name: str) -> bool:
         """Whether any code in it changes in place what goes by this name."""
@@ -177,13 +225,14 @@ def inner_lists(statement: ast.AST) -> list[list[ast.stmt]]:
 
 def own_nodes(statement: ast.stmt) -> Iterator[ast.AST]:
     """The nodes of a statement, without the statements inside it."""
-    waiting = list(ast.iter_child_nodes(statement))
+    waiting: list[Any] = [getattr(statement, name, None) for name in statement._fields]
     while waiting:
-        node = waiting.pop()
-        if not isinstance(node, (ast.stmt, ast.Constant, ast.expr_context)):
+        if (kind := type(node := waiting.pop())) is list:
+            waiting += node
+        elif kind not in _NOT_OWN:
             yield node
-            if type(node) is not ast.Name:
-                waiting += ast.iter_child_nodes(node)
+            if kind is not ast.Name:
+                waiting += [getattr(node, name, None) for name in node._fields]
 
 
 class _Reader:
@@ -260,7 +309,7 @@ class _Reader:
         elif isinstance(node, ast.arg):  # A lambda's.
             self._bind(node.arg, None)
 
-    def _assign(self, target: ast.expr, value: ast.expr, path: Path = ()) -> None:
+    def _assign(self, target: ast.expr, value: ast.expr, path: ItemPath = ()) -> None:
         if isinstance(target, ast.Name):
             self._bound.add(target)
             self._bind(target.id, value, path)
@@ -274,6 +323,7 @@ class _Reader:
             self._index.stores.append(Store(target.value, key, self._binding(value, path)))
 
     def _import(self, node: ast.Import | ast.ImportFrom) -> None:
+        self._index.imports.append(node)
         for alias in node.names:
             if isinstance(node, ast.Import):
                 module = alias.name if alias.asname else alias.name.partition(".")[0]
@@ -284,8 +334,8 @@ class _Reader:
                 source = Import(node.module or "", node.level, alias.name)
                 self._bind(alias.asname or alias.name, source)
 
-    def _binding(self, source: Source, path: Path = ()) -> Binding:
+    def _binding(self, source: Source, path: ItemPath = ()) -> Binding:
         return Binding(source, path, self._scope, self._place)
 
-    def _bind(self, name: str, source: Source, path: Path = ()) -> None:
+    def _bind(self, name: str, source: Source, path: ItemPath = ()) -> None:
         self._index.bindings.setdefault(name, []).append(self._binding(source, path))

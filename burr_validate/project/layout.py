@@ -6,6 +6,11 @@ import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from burr_validate.project.disk import Disk
+
+# The packages that a folder of the same name in a project must not hide.
+FRAMEWORKS = ("burr", "burr_validate", "langgraph", "langchain", "pydantic")
+
 _PROJECT_MARKS = ("pyproject.toml", "setup.py", "setup.cfg", "langgraph.json", ".git")
 _LIBRARY_FOLDERS = ("site-packages", "dist-packages")
 _INSTALLED = re.compile(r".*[/\\](?:site|dist)-packages[/\\][^/\\]*")
@@ -14,14 +19,17 @@ _SKIPPED = {"tests", "test", "node_modules", "__pycache__", *_LIBRARY_FOLDERS}
 _STANDARD_LIBRARY = os.path.join(os.path.dirname(os.__file__), "")
 
 
-def walk(folder: Path, notebooks: bool = False) -> Iterator[Path]:
+def walk(folder: Path, notebooks: bool = False, disk: Disk | None = None) -> Iterator[Path]:
     """The folder's Python files and `langgraph.json`s, less environments, tests and the hidden."""
-    for parent, folders, files in os.walk(folder):
-        folders[:] = sorted(name for name in folders if not _is_skipped(Path(parent, name)))
-        for name in sorted(files):
-            is_source = has_py_suffix(name) or notebooks and is_notebook(name)
-            if name == "langgraph.json" or is_source and not _is_test_or_hidden(name):
-                yield Path(parent, name)
+    disk = disk or Disk()
+    folders, files = disk.listing(folder)
+    for name in files:
+        is_source = has_py_suffix(name) or notebooks and is_notebook(name)
+        if name == "langgraph.json" or is_source and not _is_test_or_hidden(name):
+            yield folder / name
+    for inner in (folder / name for name in folders):
+        if not _is_skipped(inner, disk):
+            yield from walk(inner, notebooks, disk)
 
 
 def has_py_suffix(name: str) -> bool:
@@ -38,11 +46,11 @@ def _is_test_or_hidden(name: str) -> bool:
     return stem.startswith((".", "test_")) or stem.endswith("_test") or stem == "conftest"
 
 
-def _is_skipped(folder: Path) -> bool:
+def _is_skipped(folder: Path, disk: Disk) -> bool:
     def has(name: str) -> bool:
-        return os.path.exists(folder / name)
+        return disk.exists(folder / name)
 
-    if folder.name.startswith(".") or folder.name in _SKIPPED:
+    if folder.name in _SKIPPED:
         return True
     if has("pyvenv.cfg") or has("conda-meta"):
         return True
@@ -62,58 +70,77 @@ def is_installed(file: str) -> bool:
     return library_of(file) is not None
 
 
-def project_root(folder: Path) -> Path | None:
-    if any(os.path.exists(folder / mark) for mark in _PROJECT_MARKS):
+def project_root(folder: Path, disk: Disk | None = None) -> Path | None:
+    disk = disk or Disk()
+    if any(disk.exists(folder / mark) for mark in _PROJECT_MARKS):
         return folder
-    return None if folder == folder.parent else project_root(folder.parent)
+    return None if folder == folder.parent else project_root(folder.parent, disk)
 
 
-def member_packages(root: Path) -> dict[str, Path]:
+def _repository(folder: Path, disk: Disk) -> Path | None:
+    return next((up for up in (folder, *folder.parents) if disk.exists(up / ".git")), None)
+
+
+def member_packages(root: Path, disk: Disk) -> dict[str, Path]:
     """The packages of the distributions inside a repository, each with the folder that holds it."""
-    root = next((up for up in (root, *root.parents) if os.path.exists(up / ".git")), root)
     found: dict[str, Path] = {}
-    for parent, folders, files in os.walk(root):
-        here = Path(parent)
-        is_deep = len(here.relative_to(root).parts) >= _DEEPEST_MEMBER or "__init__.py" in files
-        folders[:] = [] if is_deep else sorted(f for f in folders if not _is_skipped(here / f))
+    waiting = [(_repository(root, disk) or root, 0)]
+    while waiting:
+        here, depth = waiting.pop()
+        folders, files = disk.listing(here)
         if "pyproject.toml" in files or "setup.py" in files:
-            for marker in (*here.glob("*/__init__.py"), *here.glob("src/*/__init__.py")):
-                found.setdefault(marker.parent.name, marker.parents[1])
+            for base in (here, here / "src"):
+                for name in disk.listing(base).folders:
+                    if disk.is_file(base / name / "__init__.py"):
+                        found.setdefault(name, base)
+        if depth < _DEEPEST_MEMBER and "__init__.py" not in files:
+            inner = (here / name for name in reversed(folders))
+            waiting += [(each, depth + 1) for each in inner if not _is_skipped(each, disk)]
     return found
 
 
-def package_base(file: Path) -> Path:
+def package_base(file: Path, disk: Disk | None = None) -> Path:
     """The folder that holds the file's top package, or else the file."""
-    base = file.parent
-    while (base / "__init__.py").is_file() and base != base.parent:
-        is_top = not (base.parent / "__init__.py").is_file()
+    base, disk = file.parent, disk or Disk()
+    while disk.is_file(base / "__init__.py") and base != base.parent:
+        is_top = not disk.is_file(base.parent / "__init__.py")
         if is_top and base.name in ("burr", "langgraph") and not is_installed(str(base)):
             break  # A folder that is named for its framework must not take its place.
         base = base.parent
     return base
 
 
-def import_roots(file: Path) -> list[Path]:
+def import_roots(file: Path, disk: Disk | None = None) -> list[Path]:
     """The folders from which the file may expect to import, the likeliest first."""
-    base, here = package_base(file), Path.cwd()
-    roots = [base]
+    disk = disk or Disk()
+    roots = [package_base(file, disk)]
     roots += [folder for folder in file.parents if folder.name == "src"][:1]
-    for top in filter(None, (project_root(file.parent), here)):
+    for top in filter(None, (project_root(file.parent, disk), Path.cwd())):
         roots += [top, top / "src"]
     # A script inside a package still imports its neighbours by their bare names.
     roots.append(file.parent)
-    return [root for root in dict.fromkeys(roots) if root.is_dir()]
+    return [root for root in dict.fromkeys(roots) if disk.is_dir(root)]
 
 
-def find_module(name: str, roots: Iterable[Path]) -> Path | None:
+def enclosing_folders(file: Path, disk: Disk) -> list[Path]:
+    """The folders above a file, as far as its repository, its project or the working folder."""
+    tops = _repository(file.parent, disk), project_root(file.parent, disk), Path.cwd()
+    return [up for up in file.parents if any(top and up.is_relative_to(top) for top in tops)]
+
+
+def find_module(name: str, roots: Iterable[Path], disk: Disk | None = None) -> Path | None:
     """A module's file, or the folder of a package that has no `__init__.py`. Imports nothing."""
-    folder = None
+    disk, folder = disk or Disk(), None
+    *packages, last = name.split(".")
     for root in roots:
-        stem = root.joinpath(*name.split("."))
-        for file in (stem / "__init__.py", Path(f"{stem}.py")):
-            if os.path.isfile(file):
-                return file
-        if folder is None and os.path.isdir(stem):
+        if packages and not disk.is_dir(root := root.joinpath(*packages)):
+            continue
+        is_folder = disk.is_dir(stem := root / last)
+        if is_folder and disk.is_file(file := stem / "__init__.py"):
+            return file
+        if disk.is_file(file := root / f"{last}.py"):
+            return file
+        if folder is None and is_folder:
             folder = stem
     return folder
 

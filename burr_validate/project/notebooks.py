@@ -7,9 +7,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from burr_validate.diagnostics.span import cell_file
+from burr_validate.project.disk import LARGEST_FILE, Disk
 from burr_validate.project.versions import NO_PYTHON, RECENT
 
 LARGEST_NOTEBOOK = 200_000_000  # Bytes. Pictures among its outputs make a notebook large.
+_MOST_MAGICS = 500  # In one cell, which is parsed again for each.
 
 # These run the rest of their cell as Python. Under any other, it is not Python.
 _WRAPPERS = ("capture", "prun", "time")
@@ -29,15 +31,15 @@ class Cell(NamedTuple):
     text: str  # Line for line as in the notebook.
 
 
-def read_cells(file: Path) -> list[Cell]:
+def read_cells(file: Path, disk: Disk | None = None) -> list[Cell]:
     """Its code cells. A notebook in another language than Python has none."""
-    document = _document(file)
+    document = _document(file, disk or Disk())
     cells = document.get("cells") if isinstance(document, dict) else None
     if not isinstance(cells, list):
         raise BrokenNotebook("it has no list of `cells`, as notebook format 4 has")
     if _language(document) not in ("", "python"):
         return []
-    found = []
+    found, size = [], 0
     for number, cell in enumerate(cells, 1):
         if not isinstance(cell, dict) or "cell_type" not in cell:
             raise BrokenNotebook(f"cell {number} has no `cell_type`")
@@ -46,16 +48,18 @@ def read_cells(file: Path) -> list[Cell]:
             lines: list[Any] = source if isinstance(source, list) else [source]
             if not all(isinstance(line, str) for line in lines):
                 raise BrokenNotebook(f"the `source` of cell {number} is no text")
+            if (size := size + sum(map(len, lines))) > LARGEST_FILE:
+                raise BrokenNotebook(f"its code is longer than {LARGEST_FILE:,} characters")
             name = cell_file(str(file), number)
             found.append(Cell(name, _python(re.sub(r"\r\n?", "\n", "".join(lines)), name)))
     return found
 
 
-def _document(file: Path) -> Any:
+def _document(file: Path, disk: Disk) -> Any:
     try:
-        if file.stat().st_size > LARGEST_NOTEBOOK:
+        if len(content := disk.content(file, LARGEST_NOTEBOOK)) > LARGEST_NOTEBOOK:
             raise BrokenNotebook(f"it is larger than {LARGEST_NOTEBOOK:,} bytes")
-        return json.loads(file.read_bytes())
+        return json.loads(content)
     except OSError as error:
         raise BrokenNotebook(f"it cannot be opened: {error.strerror}") from None
     except (ValueError, RecursionError) as error:
@@ -78,14 +82,15 @@ def _python(text: str, name: str) -> str:
     if text.lstrip("\n").startswith((" ", "\t")):
         text = textwrap.dedent(text)
     lines = text.removesuffix("\n").split("\n")
-    while True:
+    for _ in range(_MOST_MAGICS):
         text = "\n".join(lines) + "\n"
         try:
             RECENT.of(name, text)
         except NO_PYTHON as error:
             if _drop_magic(lines, (getattr(error, "lineno", None) or 0) - 1):
                 continue
-        return text
+        break
+    return text
 
 
 def _drop_magic(lines: list[str], at: int) -> bool:

@@ -8,7 +8,6 @@ import ast
 import builtins
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
-from pathlib import Path
 
 from burr_validate.project.bindings import argument_for, bindings_of, unless_changed
 from burr_validate.project.budget import PER_EXPRESSION
@@ -90,10 +89,10 @@ class Resolver:
             return [value for side in sides for value in self.values(side, context)]
         if isinstance(node, ast.Attribute):
             found = self._part(node.value, node.attr, context, is_item=False)
-            return unless_changed(found, node.attr, context.scope.module)
+            return self._unless_changed(found, node.attr, context.scope.module)
         if isinstance(node, ast.Subscript):
             found = self._look_up(node.value, node.slice, context)
-            return unless_changed(found, last_name(node), context.scope.module)
+            return self._unless_changed(found, last_name(node), context.scope.module)
         if isinstance(node, ast.Call):
             return self._call(node, context)
         return [Definition(node, context)]
@@ -105,10 +104,12 @@ class Resolver:
             scope = home.scope
             is_hidden = home is not context and isinstance(scope.node, ast.ClassDef)
             if not is_hidden and name not in scope.index.shared:
+                if not self.imports.budget.allows(len(scope.index.bindings.get(name, ())) * 3):
+                    return _ANYTHING
                 bindings = bindings_of(scope, name, place if home is context else None)
                 if bindings:
                     found = [value for each in bindings for value in self._bound(each, home)]
-                    return unless_changed(found, name, scope, context.scope.module)
+                    return self._unless_changed(found, name, scope, context.scope.module)
             home = home.outer or (Context(scope.parent) if scope.parent else None)
         module = context.scope.module
         for star in (star for cell in module.cells for star in cell.index.stars):
@@ -117,8 +118,11 @@ class Resolver:
                 if name in other.index.bindings:
                     return self.name(name, Context(other))
         if hasattr(builtins, name) and not name.startswith("__"):
-            return [Module(None, f"builtins.{name}", 0, Path(module.file.path))]
+            return [Module(None, f"builtins.{name}", 0, module.path)]
         return _ANYTHING
+
+    def _unless_changed(self, found: list[Value], name: str, *scopes: Scope) -> list[Value]:
+        return unless_changed(found, name, *scopes)
 
     def _bound(self, binding: Binding, home: Context) -> list[Value]:
         source, scope = binding.source, binding.scope
@@ -156,7 +160,7 @@ class Resolver:
         return self.values(default, around) if default else _ANYTHING
 
     def _module(self, source: Import, importer: Scope) -> Module:
-        file = Path(importer.file.path)
+        file = importer.path
         return Module(self.imports.module(*source[:2], file), *source[:2], file)
 
     def _in_module(self, module: Module, name: str, asker: Scope | None = None) -> list[Value]:
@@ -276,7 +280,7 @@ class Resolver:
                 elif _PROPERTIES.isdisjoint(method.decorators):
                     found += [Code(method, this)] * ("setter" not in method.decorators)
                 else:
-                    found += self._returned(Context(method, this=this))
+                    found += self.returned(Context(method, this=this))
             for method in cls.mentioning(f".{name}"):
                 for base, key, binding in method.index.stores:
                     if key == name and method.this and last_name(base) == method.this.arg:
@@ -284,7 +288,7 @@ class Resolver:
         if this.call and this.caller and self.initialiser(this.cls) is None:
             for word in (word for word in this.call.keywords if word.arg == name):
                 return self.values(word.value, this.caller)  # A field of a dataclass or a model.
-        return unless_changed(found, name, this.cls.module) or (
+        return self._unless_changed(found, name, this.cls.module) or (
             [Unresolved.ARGUMENT] if this.call is None else _ANYTHING
         )
 
@@ -307,7 +311,8 @@ class Resolver:
                     return binding.source
         return None
 
-    def _call(self, node: ast.Call, context: Context) -> list[Value]:
+    def made(self, node: ast.Call, context: Context) -> list[Value]:
+        """The builders and apps that a call of the framework gives."""
         callee = node.func
         found: list[Value] = []
         if isinstance(callee, ast.Attribute):
@@ -321,13 +326,21 @@ class Resolver:
             return found
         if call_end(node, context) in self._build_calls:
             return [App(node, context)]
-        callees = self.values(callee, context)
         place = context.scope.file.path, callee.end_lineno or node.lineno
-        is_function = any(
-            isinstance(v, Code) and isinstance(v.scope.node, Function) for v in callees
-        )
-        if place in self._birthplaces and not is_function:
+        if place in self._birthplaces and not self.functions(callee, context):
             return [Builder(*place, context)]
+        return []
+
+    def functions(self, node: ast.expr, context: Context) -> list[Scope]:
+        """The project's functions that it may stand for."""
+        found = (each.scope for each in self.values(node, context) if isinstance(each, Code))
+        return [scope for scope in found if isinstance(scope.node, Function)]
+
+    def _call(self, node: ast.Call, context: Context) -> list[Value]:
+        if found := self.made(node, context):
+            return found
+        callee = node.func
+        callees = self.values(callee, context)
         library = self._library(callee, context)
         if library == "importlib.import_module" and node.args:
             if dotted := constant_text(node.args[0]):
@@ -336,7 +349,7 @@ class Resolver:
         if position is not None and position < len(node.args):
             return self.values(node.args[position], context)
         if isinstance(callee, ast.Attribute) and callee.attr in _LOOK_UPS and node.args:
-            if not is_function:
+            if not self.functions(callee, context):
                 found = self._look_up(callee.value, node.args[0], context)
                 defaults = (value for arg in node.args[1:] for value in self.values(arg, context))
                 return [Definition(node, context, is_opaque=True), *found, *defaults]
@@ -358,9 +371,9 @@ class Resolver:
         stack = [each.scope for each in context.stack()]
         if callee.scope in stack or len(stack) > _DEEPEST_CALL:
             return _ANYTHING
-        return self._returned(Context(callee.scope, node, context, callee.this, callee.outer))
+        return self.returned(Context(callee.scope, node, context, callee.this, callee.outer))
 
-    def _returned(self, context: Context) -> list[Value]:
+    def returned(self, context: Context) -> list[Value]:
         return [v for node in context.scope.index.returns for v in self.values(node, context)]
 
 

@@ -1,11 +1,9 @@
 """The versions of source files. Each is parsed once, however many checks read it."""
 
 import ast
-import linecache
 import os
 import re
 import threading
-import tokenize
 from bisect import bisect_left
 from collections import OrderedDict
 from collections.abc import Iterator
@@ -18,20 +16,15 @@ from burr_validate.project.mutations import Volatility, scan
 
 FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 
-LARGEST_FILE = 20_000_000  # Bytes.
 _KEPT = 3_000_000  # Characters. Their syntax trees take some 40 bytes for each.
 _FLAGS = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT  # As in a notebook cell.
-_REBOUND = re.compile(r"(?:global|nonlocal)[ \t]+([\w \t,]+)")
+_REBOUND = re.compile(r"(?:global|nonlocal)[ \t]+((?:[\w \t,]|\\\n)+)")
 _BLOCKS = ("body", "orelse", "finalbody", "handlers", "cases")
 _ESCAPE = re.compile(r"""(\\[\n\\'"abfnrtv0-7xNuU])|\\""")
 _MASK = "\x01"
 
 # What `compile` raises for text that is no Python.
 NO_PYTHON = (SyntaxError, ValueError, RecursionError, MemoryError)
-
-
-class Unreadable(Exception):
-    """Why a function cannot be read, as the end of a sentence about its action."""
 
 
 class Version:
@@ -43,7 +36,7 @@ class Version:
 
     @cached_property
     def code(self) -> CodeType:
-        if found := cached_code(self.path):
+        if found := cached_code(self.path, self.text):
             return found
         try:
             found = compile(self.tree, self.path, "exec", _FLAGS, dont_inherit=True)
@@ -107,22 +100,6 @@ class Versions:
 RECENT = Versions(_KEPT)
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=RECENT.after_fork)
-
-
-def read_text(path: str, module_globals: dict[str, Any] | None = None) -> str:
-    """The file as it is now. Raises Unreadable, or one of NO_PYTHON if it cannot be decoded."""
-    if not os.path.isfile(path):  # A notebook cell, or a module in an archive.
-        text = "".join(linecache.getlines(path, module_globals)).removeprefix("\ufeff")
-        if path in ("<string>", "<stdin>") or not text:
-            raise Unreadable("its source is not available")
-        return text
-    try:
-        if os.path.getsize(path) > LARGEST_FILE:
-            raise Unreadable(f"its source file is larger than {LARGEST_FILE:,} bytes")
-        with tokenize.open(path) as stream:
-            return stream.read()
-    except OSError as error:
-        raise Unreadable(f"its source cannot be opened: {error.strerror}") from None
 
 
 def parse(text: str, path: str) -> ast.Module:

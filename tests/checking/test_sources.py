@@ -16,7 +16,7 @@ import pytest
 
 from burr_validate import check
 from burr_validate.project import versions
-from burr_validate.project.files import LARGEST_FILE
+from burr_validate.project.disk import LARGEST_FILE
 from tests.checking.apps import EARLY_READ, READ, SUPPORT, found, place_of, reasons
 
 ACTIONS = {"classify", "log", "compose", "reply"}
@@ -130,7 +130,7 @@ def enlarge(file):
     "damage, reason",
     [
         (Path.unlink, "not available"),
-        (enlarge, "larger than 20,000,000 bytes"),
+        (enlarge, "larger than 2,000,000 bytes"),
         (lambda file: file.write_text(""), "has changed"),
         (lambda file: file.write_text("# A new first line.\n" + GUARDED), "has changed"),
         (lambda file: file.write_text("def broken(:"), "no longer parses"),

@@ -1,0 +1,131 @@
+"""The one reader of a project's files and folders. It keeps a log of all that it was asked."""
+
+import hashlib
+import os
+import stat
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from importlib.util import decode_source
+from pathlib import Path
+from typing import NamedTuple
+
+# Bytes. Its syntax tree takes up to 200 times as much, and people write far less in one file.
+LARGEST_FILE = 2_000_000
+
+_LISTED_FILES = (".py", ".ipynb", "langgraph.json", "pyproject.toml")
+
+
+class Unreadable(Exception):
+    """Why source cannot be read, as the end of a sentence about its action."""
+
+
+class PathKind(StrEnum):
+    FILE = "file"
+    FOLDER = "folder"
+    MISSING = "missing"
+
+
+class Listing(NamedTuple):
+    """What a folder holds that can bear on a check, in order. Links to folders are left out."""
+
+    folders: tuple[str, ...]
+    files: tuple[str, ...]
+
+
+@dataclass
+class FileLog:
+    """While each of these answers stays the same, so does all that was worked out from them."""
+
+    read: dict[Path, str] = field(default_factory=dict)  # The SHA-256 of each file.
+    probed: dict[Path, PathKind] = field(default_factory=dict)
+    listed: dict[Path, Listing] = field(default_factory=dict)
+
+    @property
+    def missed(self) -> list[Path]:
+        return [path for path, kind in self.probed.items() if kind is PathKind.MISSING]
+
+
+class Disk:
+    """Each answer is kept, so one run sees one state of the project. A new disk sees the edits."""
+
+    def __init__(self, unsaved: Mapping[Path, str] | None = None) -> None:
+        """`unsaved` is the text of the files that an editor has changed, or not yet written."""
+        self.unsaved = {Path(path).resolve(): text for path, text in (unsaved or {}).items()}
+        self.log = FileLog()
+        self._contents: dict[Path, bytes] = {}
+        self._texts: dict[Path, str] = {}
+
+    def kind(self, path: Path) -> PathKind:
+        if (found := self.log.probed.get(path)) is None:
+            found = self.log.probed[path] = self._kind(path)
+        return found
+
+    def _kind(self, path: Path) -> PathKind:
+        if path in self.unsaved:
+            return PathKind.FILE
+        try:
+            mode = os.stat(path).st_mode
+        except (OSError, ValueError):
+            return PathKind.MISSING
+        if stat.S_ISDIR(mode):
+            return PathKind.FOLDER
+        return PathKind.FILE if stat.S_ISREG(mode) else PathKind.MISSING  # A pipe may never end.
+
+    def exists(self, path: Path) -> bool:
+        return self.kind(path) is not PathKind.MISSING
+
+    def is_file(self, path: Path) -> bool:
+        return self.kind(path) is PathKind.FILE
+
+    def is_dir(self, path: Path) -> bool:
+        return self.kind(path) is PathKind.FOLDER
+
+    def listing(self, folder: Path) -> Listing:
+        if folder not in self.log.listed:
+            folders, files = [], {path.name for path in self.unsaved if path.parent == folder}
+            try:
+                with os.scandir(folder) as entries:
+                    for entry in entries:
+                        if entry.is_dir(follow_symlinks=False):
+                            folders += [entry.name] * (entry.name != "__pycache__")
+                        elif entry.name.lower().endswith(_LISTED_FILES):
+                            files.add(entry.name)
+            except OSError:  # Python could import nothing from it either.
+                pass
+            shown = sorted(name for name in folders if not name.startswith("."))
+            self.log.listed[folder] = Listing(tuple(shown), tuple(sorted(files)))
+        return self.log.listed[folder]
+
+    def content(self, file: Path, limit: int = LARGEST_FILE) -> bytes:
+        """Raises OSError. Of a file past the limit it gives one byte more, and reads no further."""
+        if file not in self._contents:
+            self.kind(file)
+            if file in self.unsaved:
+                found = self.unsaved[file].encode(errors="replace")[: limit + 1]
+            else:
+                with open(file, "rb") as stream:
+                    found = stream.read(min(os.fstat(stream.fileno()).st_size, limit) + 1)
+            self._contents[file] = found
+            self.log.read[file] = hashlib.sha256(found).hexdigest()
+        return self._contents[file]
+
+    def is_too_large(self, file: Path) -> bool:
+        return len(self.content(file)) > LARGEST_FILE
+
+    def text(self, file: Path) -> str:
+        """As Python decodes it. Raises Unreadable, or SyntaxError or ValueError for bad bytes."""
+        if file not in self._texts:
+            if not self.is_file(file):
+                raise Unreadable("its source is not available")
+            try:
+                if self.is_too_large(file):
+                    raise Unreadable(f"its source file is larger than {LARGEST_FILE:,} bytes")
+            except OSError as error:
+                raise Unreadable(f"its source cannot be opened: {error.strerror}") from None
+            if (text := self.unsaved.get(file)) is None:
+                self._texts[file] = decode_source(self.content(file))
+            else:  # It is decoded already, whatever coding it declares.
+                lines = text.removeprefix("\ufeff").replace("\r\n", "\n")
+                self._texts[file] = lines.replace("\r", "\n")
+        return self._texts[file]

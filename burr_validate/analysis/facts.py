@@ -1,6 +1,6 @@
 """What the rules ask about a workflow. `Facts` runs the phases of the analysis, each once."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
@@ -133,7 +133,11 @@ class Facts:
             return None
         initial = dict(self._given.initial)
         initial.update({name: choose(symbol(bool), ABSENT, initial[name]) for name in names})
-        return Facts(replace(self._given, initial=initial))
+        return self.starting_with(initial)
+
+    def starting_with(self, values: Mapping[str, Term]) -> "Facts":
+        """The facts of the runs in which these keys start with these values."""
+        return Facts(replace(self._given, initial={**self._given.initial, **values}))
 
     @property
     def root(self) -> "Facts":

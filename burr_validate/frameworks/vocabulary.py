@@ -42,6 +42,9 @@ LANGGRAPH = Vocabulary(
     makers={
         "langgraph": ("StateGraph", "MessageGraph", "create_react_agent"),
         "langchain": ("create_agent",),
+        "deepagents": ("create_deep_agent", "async_create_deep_agent"),
+        "langgraph_supervisor": ("create_supervisor",),
+        "langgraph_swarm": ("create_swarm",),
     },
     builders=("StateGraph",),
     chained=("add_", "set_", "with_"),

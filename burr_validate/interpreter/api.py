@@ -7,7 +7,7 @@ either is handed.
 
 from burr_validate.interpreter.execution import Execution, attempt, definition, given_up
 from burr_validate.interpreter.expressions import arguments, evaluate
-from burr_validate.interpreter.findings import BodyFindings
+from burr_validate.interpreter.findings import BodyFindings, Extent
 from burr_validate.interpreter.frames import Heap
 from burr_validate.interpreter.iteration import as_list, known_items, samples
 from burr_validate.interpreter.lazy import is_coroutine
@@ -27,7 +27,7 @@ from burr_validate.interpreter.opaque import call_unread
 from burr_validate.interpreter.operators import compare
 from burr_validate.interpreter.records import Record, View, shadow
 from burr_validate.interpreter.swallowing import Swallow, swallowers
-from burr_validate.interpreter.tasks import submitted
+from burr_validate.interpreter.tasks import submitted, wait_for
 from burr_validate.interpreter.values import (
     as_mapping,
     carries_state,
@@ -49,6 +49,7 @@ __all__ = [
     "Call",
     "Execution",
     "BodyFindings",
+    "Extent",
     "Heap",
     "Interpreter",
     "NO_KEYWORDS",
@@ -64,6 +65,7 @@ __all__ = [
     "evaluate",
     "given_up",
     "swallowers",
+    "wait_for",
     # Rows of the model table.
     "InstanceOf",
     "Lazy",

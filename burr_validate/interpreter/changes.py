@@ -7,7 +7,7 @@ from burr_validate.interpreter.machine import MUTATED, Interpreter
 from burr_validate.interpreter.records import Record
 from burr_validate.terms import algebra
 from burr_validate.terms.logic import choose
-from burr_validate.terms.names import RunConstant
+from burr_validate.terms.names import RunConstant, RunOption
 from burr_validate.terms.rewriting import substitute
 from burr_validate.terms.shapes import Shape
 from burr_validate.terms.term import (
@@ -89,6 +89,8 @@ def carries_state(m: Interpreter, values: Iterable[Term], depth: int = 0) -> boo
 def change_in_place(m: Interpreter, name: str, value: Term) -> None:
     if not isinstance(name, RunConstant):
         m.heap[MUTATED] = mutated(m).written({name: value}, None)
+    elif isinstance(name, RunOption) and (value.op != "touched" or value.tag):
+        m.findings.changed.setdefault(name, (m.conditions, None))
 
 
 def write_record(m: Interpreter, target: Term, record: Record) -> None:

@@ -11,7 +11,7 @@ from burr_validate.interpreter.records import Record
 from burr_validate.model.workflow import Fault, Hazard
 from burr_validate.terms.algebra import holds
 from burr_validate.terms.logic import all_of, cases, conjuncts
-from burr_validate.terms.names import RunConstant
+from burr_validate.terms.names import is_unjudged
 from burr_validate.terms.needs import A_VALUE, FieldNeed, lacks
 from burr_validate.terms.term import (
     ABSENT,
@@ -59,7 +59,7 @@ def needs_value(
         return
     for name, when in found:
         fault = Hazard(Fault.NONE_USE, name, (*_path(m, value), when), m.place(at), use)
-        m.throw(error, when, () if isinstance(name, RunConstant) else (fault,))
+        m.throw(error, when, () if is_unjudged(name) else (fault,))
 
 
 def _path(m: Interpreter, value: Term) -> PathCondition:

@@ -48,6 +48,11 @@ class Fault(enum.Enum):
     UNFILLED_PARAMETER = "nothing gives a parameter its argument"
     SWALLOWED_INTERRUPT = "a handler catches the pause, and does not raise it again"
     UNANSWERED_CALL = "a tool's command holds no message that answers the tool's call"
+    UNKNOWN_TOOL = "a model is offered a tool that nothing runs"
+    RIVAL_TOOLS = "tools that a model may call in one turn write a key which takes one value"
+    NEEDS_ASYNC = "a tool or a wrapper has no form that a sync run can call"
+    NEEDS_SYNC = "a tool or a wrapper has no form that an async run can call"
+    FUTURE_AS_VALUE = "a task's future is used as if it were the task's result"
     CLASH = "two steps that run at once write a key which takes one value"
     ECHO = "a value is handed back to a reducer that adds it again"
 
@@ -92,6 +97,7 @@ class Hazard(NamedTuple):
     cause: Cause = Cause.BODY
     fix: str = ""  # Where the place that finds the hazard knows better than its rule.
     probe: Term | None = None  # For a field: the test that the value lacks it, unsimplified.
+    within: str = ""  # The tool or the middleware that meets it, as a message names that.
 
 
 class Gap(NamedTuple):
@@ -165,7 +171,25 @@ class Child(NamedTuple):
     workflow: "Workflow"
     when: PathCondition = ()
     outputs: Sequence[str] | None = None  # Keys handed back; None if the step's body does that.
-    sync_call: Span | None = None  # Where its step runs it with a sync method.
+    call: Span | None = None  # Where its step runs it.
+    is_async: bool | None = None  # None if it is run in the same way as its step.
+    name: str = ""  # That of a sub-agent.
+
+
+class Tool(NamedTuple):
+    """A function that a step may run: a tool that a model calls, or a task."""
+
+    name: str
+    location: Span | None = None  # None for a library's.
+
+
+class RunOptions(NamedTuple):
+    """What a run is known to be given beside its state, such as a config."""
+
+    values: Mapping[str, Term]
+    remedies: Mapping[str, tuple[str, str]]  # For one that is None: why, and the fix.
+    call: Span | None = None
+    misplaced: Sequence[str] = ()  # The options that the call puts where they do nothing.
 
 
 @dataclass(slots=True, eq=False)
@@ -201,6 +225,7 @@ class Step:
     finishes: bool = False  # It has an edge to the end of the run.
     is_async: bool = False  # A sync call cannot run it.
     chats: Sequence[Chat] = ()
+    tools: Sequence[Tool] = ()
 
     def after(self, name: str) -> Term | None:
         """The key's value after this step, or None if the step leaves it alone."""
@@ -245,6 +270,14 @@ class UnknownName(NamedTuple):
     step: str = ""  # The step in which it lies, if any.
 
 
+class StoreFault(NamedTuple):
+    """Why a store can serve no run."""
+
+    detail: str
+    fix: str
+    location: Span | None = None
+
+
 class Halt(NamedTuple):
     given: str  # As the user wrote it.
     steps: tuple[str, ...]
@@ -284,8 +317,10 @@ class Workflow:
     store: Store = "unknown"
     sync_only_store: str = ""  # The class of a store that an async call cannot use.
     async_only_store: str = ""
+    store_fault: StoreFault | None = None
     unsaveable: Callable[[str, type], Unsaveable | None] | None = None  # For a key and a class.
     resumes_need_store: bool = False
+    options: Sequence[RunOptions] = ()
     semantics: Semantics = Semantics(reserved_prefixes=("__",))
     notes: Sequence[Diagnostic] = ()
     unknown_names: Sequence[UnknownName] = ()

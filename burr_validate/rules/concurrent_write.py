@@ -1,6 +1,7 @@
 """A key that has no reducer is written twice in one step, by two nodes or by one.
 
-**Severity:** error. It applies to LangGraph.
+**Severity:** error; a warning where two tools write it, which a model may call in one turn. It
+applies to LangGraph.
 
 **Why it matters:** the run raises `InvalidUpdateError`, even if both write the same value.
 
@@ -37,6 +38,17 @@ TRAITS = Traits()
 def check(facts: Facts) -> Iterator[Diagnostic]:
     claim = "it writes {} in the same step as another node"
     yield from reporting.unproved_failures(facts, NAME, claim, Fault.CLASH)
+    for site, found in reporting.mistakes(facts, Fault.RIVAL_TOOLS):
+        yield reporting.at_site(
+            facts,
+            NAME,
+            site,
+            found,
+            f"{reporting.reader_text(site)} {site.hazard.detail}, so the run raises if the model "
+            "calls two of them in one turn",
+            f"give `{site.hazard.key}` a reducer, or turn the model's parallel tool calls off",
+            severity="warning",
+        )
     for site, found in reporting.failures(facts, Fault.CLASH):
         key, rival = site.hazard.key, site.rival or site.step
         both = f"`{site.step.name}` and `{rival.name}` both write"

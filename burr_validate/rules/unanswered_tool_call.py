@@ -61,7 +61,7 @@ class _Open(NamedTuple):
 def check(facts: Facts) -> Iterator[Diagnostic]:
     for site, found in reporting.mistakes(facts, Fault.UNANSWERED_CALL):
         name = site.hazard.key
-        message = f"`{site.step.name}` {site.hazard.detail}"
+        message = f"{reporting.reader_text(site)} {site.hazard.detail}"
         fix = f"add a `ToolMessage` with the call's id to `{name}` in the command's update"
         yield reporting.at_site(facts, NAME, site, found, message, fix)
     for step in facts.workflow.steps.values():

@@ -4,7 +4,7 @@
 
 **Why it matters:** no run gets past it. Burr passes the state only to a parameter that is called
 `state`, and LangGraph fills `config` and its kin only where both name and type fit. A name that is
-bound must be a parameter, and a node's `store` is None unless the graph is compiled with one.
+bound must be a parameter. A tool's `InjectedToolArg` is filled by your code, or not at all.
 
 **How to fix:** rename the parameter, bind it, or give it a default.
 

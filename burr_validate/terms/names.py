@@ -27,6 +27,15 @@ class RunConstant(ScopedName):
     """The key of an unknown that stays the same for a whole run."""
 
 
+class RunOption(RunConstant):
+    """The key of what a call gives a run beside its state, such as a config. It may fall short."""
+
+
+def is_unjudged(name: str) -> bool:
+    """Whether no use of this key's value can be shown to fail."""
+    return isinstance(name, RunConstant) and not isinstance(name, RunOption)
+
+
 class StandInName(RunConstant):
     """The key of something that the loader made up. The scope tells one from another."""
 

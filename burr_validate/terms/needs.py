@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from burr_validate.terms.functions import PureFunction, class_of
 from burr_validate.terms.logic import spread
-from burr_validate.terms.names import RunConstant, shown
+from burr_validate.terms.names import is_unjudged, shown
 from burr_validate.terms.predicates import is_absent
 from burr_validate.terms.shapes import defines
 from burr_validate.terms.symbols import Origin
@@ -56,7 +56,7 @@ def root_key(term: Term) -> str | None:
         and all(map(is_ground, term.args[1:]))
     ):
         term = term.args[0]
-    return term.tag if term.op == "key" and not isinstance(term.tag, RunConstant) else None
+    return term.tag if term.op == "key" and not is_unjudged(term.tag) else None
 
 
 def path_text(term: Term) -> str:

@@ -6,13 +6,14 @@ from typing import Any
 from langgraph.constants import END, START
 from langgraph.graph.state import CompiledStateGraph
 
-from burr_validate.diagnostics.span import Span
-from burr_validate.frameworks.langgraph import chats, lifetimes, subgraphs, versions
+from burr_validate.frameworks.langgraph import chats, lifetimes, runtime, subgraphs, versions
+from burr_validate.frameworks.langgraph.agents import delegation, offers
+from burr_validate.frameworks.langgraph.agents.tools import invoked_tools
 from burr_validate.frameworks.langgraph.bindings import bare
 from burr_validate.frameworks.langgraph.expectations import expectations
 from burr_validate.frameworks.langgraph.handlers import with_default_handler
-from burr_validate.frameworks.langgraph.memory import uses_of_store
 from burr_validate.frameworks.langgraph.nodes import NodeBody, NodeReader
+from burr_validate.frameworks.langgraph.overlay import GraphCall, Host
 from burr_validate.frameworks.langgraph.routing import Routes, Target, allowed, frozen
 from burr_validate.frameworks.langgraph.schemas import Payload, Schemas
 from burr_validate.frameworks.langgraph.semantics import SEMANTICS
@@ -40,7 +41,15 @@ class _Reading:
 
 
 class GraphReader:
-    def __init__(self, target: Any, sources: Sources, parent: "GraphReader | None" = None) -> None:
+    def __init__(
+        self,
+        target: Any,
+        sources: Sources,
+        is_async: bool,
+        parent: "GraphReader | None" = None,
+        outer_tools: Collection[int] = (),
+    ) -> None:
+        """`is_async` says which form to read of a hook or a tool that has both."""
         is_compiled = isinstance(target, CompiledStateGraph)
         origin = target.builder if is_compiled else target
         self._before: list[str] = [*target.interrupt_before_nodes] if is_compiled else []
@@ -49,7 +58,11 @@ class GraphReader:
         self._sources = sources
         self._lineage: tuple[Any, ...] = (*(parent._lineage if parent else ()), origin)
         self.schemas = Schemas(self.graph, sources)
-        self._nodes = NodeReader(sources, self.schemas, self._call_sub_graph)
+        keys, reducers = self.schemas.channels, self.schemas.reducers
+        self._host = Host(
+            keys, reducers, self._call_sub_graph, invoked_tools, is_async, outer_tools
+        )
+        self._nodes = NodeReader(sources, self.schemas, self._host)
         self._wiring = Wiring(
             self.schemas,
             self._nodes,
@@ -81,6 +94,8 @@ class GraphReader:
             self._wiring.wire(START, start, NodeBody())
         for step, body in self._unwired:  # A `Send` adds to the list.
             self._wiring.wire(step.name, step, body)
+        for step, body in self._unwired:
+            step.hazards = [*step.hazards, *offers.unserved(step, body.offers, steps)]
         self._forget_unsent()
         for payload, asked, record in self._payloads:
             names = [*asked, *record.entries, *(() if record.closed else schemas.channels)]
@@ -112,12 +127,6 @@ class GraphReader:
             origin=self._lineage[-1],
         )
 
-    def note_missing_store(self) -> None:
-        """Adds to the steps that have been read what fails for want of a long-term store."""
-        for name, spec in self.graph.nodes.items():
-            step, state = self._steps[name], self.schemas.state(spec.input_schema)
-            step.hazards = [*step.hazards, *uses_of_store(self._sources, spec.runnable, state)]
-
     def _halts(self, names: Iterable[str], is_before: bool) -> Iterable[Halt]:
         for name in names:
             steps = tuple(each for each in self._steps if name in ("*", shown(each)))
@@ -144,7 +153,7 @@ class GraphReader:
     def _read_body(self, step: Step, spec: Any, state: Record | None) -> NodeBody:
         around, reading = self._reading, _Reading(spec.ends or ())
         self._reading = reading
-        runnable, body = bare(spec.runnable), NodeBody()
+        runnable, body = delegation.worker_of(bare(spec.runnable)), NodeBody()
         if isinstance(runnable, CompiledStateGraph) and (inner := self._inner(runnable, state)):
             subgraphs.as_node(step, inner, self.schemas)
         else:
@@ -159,25 +168,33 @@ class GraphReader:
         self._reading = around
         return body
 
-    def _inner(self, compiled: Any, state: Record | None) -> Workflow | None:
+    def _inner(
+        self, compiled: Any, state: Record | None, how: GraphCall = GraphCall()
+    ) -> Workflow | None:
         """A sub-graph that is given this state."""
         if compiled.builder in self._lineage or len(self._lineage) > _DEEPEST:
             return None
-        reader = GraphReader(compiled, self._sources, self)
+        is_async = self._host.is_async if how.is_async is None else how.is_async
+        outer_tools = self._nodes.agent.tool_identities() if how.name else ()
+        reader = GraphReader(compiled, self._sources, is_async, self, outer_tools)
         workflow = reader.read()
         subgraphs.hand_in(workflow, reader.schemas, self.schemas, state)
+        inherited = [n for n in how.inherits if n != runtime.STORE or compiled.store is None]
+        workflow.initial = {**workflow.initial, **{name: key(name) for name in inherited}}
         return workflow
 
     def _call_sub_graph(
-        self, m: Interpreter, compiled: Any, given: Term, sync_call: Span | None
+        self, m: Interpreter, compiled: Any, given: Term, how: GraphCall
     ) -> tuple[Term, bool]:
         """The result of a graph that a node runs itself, and whether that can call `interrupt`."""
         record = record_of(m, given)
-        inner = self._inner(compiled, record and frozen(m, record))
+        inner = self._inner(compiled, record and frozen(m, record), how)
         if inner is None:
             m.gap("it invokes a graph that holds it, or one that is nested too deeply")
             return symbol(), False
-        self._reading.called.append(Child(inner, m.conditions, sync_call=sync_call))
+        self._reading.called.append(
+            Child(inner, m.conditions, None, how.place, how.is_async, how.name)
+        )
         steps = inner.steps.values()
         interrupt = next((each.interrupt for each in steps if each.interrupt), None)
         m.findings.interrupt = m.findings.interrupt or interrupt

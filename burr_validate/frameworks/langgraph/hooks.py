@@ -18,6 +18,7 @@ from burr_validate.frameworks.hooks import Hooks, Listener, Makeup, Policy, user
 from burr_validate.frameworks.hooks.arguments import arguments_of
 from burr_validate.frameworks.interception import HookedCall, Patches
 from burr_validate.frameworks.langgraph import calls as calls
+from burr_validate.frameworks.langgraph import connections
 from burr_validate.model.scenario import Does
 from burr_validate.terms.stand_in import StandIn
 
@@ -45,7 +46,11 @@ class _GraphWatch:
         setattr(call.owner, BIRTHPLACE, self._listener.birthplace())
 
     def compiling(self, call: HookedCall) -> Callable[[Any], None]:
-        return lambda graph: self._listener.built(_HOOKS, _snapshot(graph), graph)
+        def built(graph: Any) -> None:
+            connections.note_build(graph.checkpointer, call.caller)
+            self._listener.built(_HOOKS, _snapshot(graph), graph)
+
+        return built
 
     def calling(self, call: HookedCall) -> None:
         if (
@@ -57,6 +62,7 @@ class _GraphWatch:
         configs = (*call.args, call.keywords.get("config"), var_child_runnable_config.get())
         if any(_TASK_ID in _configurable(config) for config in configs):
             entry = replace(entry, brings_store=True, is_nested=True).without_config()
+        connections.note_call(graph.checkpointer)
         is_first = True
         if calls.remembers(graph) and method.does is not Does.READ_SAVED:
             is_first = self._is_new(graph.checkpointer, entry.thread and entry.thread.tag)

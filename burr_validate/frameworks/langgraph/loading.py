@@ -9,6 +9,7 @@ from types import ModuleType
 from typing import Any
 
 from burr_validate.frameworks.interception import when_imported
+from burr_validate.frameworks.langgraph.agents import recording
 from burr_validate.terms.stand_in import StandIn
 
 # The first posts the graph to a web site. The others need libraries that few install.
@@ -20,6 +21,7 @@ def neutralise() -> None:
     when_imported("langchain_core.runnables.graph_mermaid", _draw_nothing)
     when_imported("langgraph.graph.state", _take_stand_ins)
     when_imported("langgraph.prebuilt", _take_any_model)
+    recording.install()
 
 
 def is_workflow(value: object) -> bool:

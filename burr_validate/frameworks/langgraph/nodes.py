@@ -1,15 +1,17 @@
 """Reads one node, or one router, of a LangGraph graph."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from typing import Any, NamedTuple
 
 from burr_validate.diagnostics.span import Span
 from burr_validate.frameworks.effects import Effects, yields
-from burr_validate.frameworks.langgraph import chats, prebuilt, runnables
+from burr_validate.frameworks.langgraph import chats, runnables, runtime
+from burr_validate.frameworks.langgraph.agents.offers import Offer, bound_before
+from burr_validate.frameworks.langgraph.agents.parts import NodeReading, forgive
+from burr_validate.frameworks.langgraph.agents.reader import AgentReader, hook_at
 from burr_validate.frameworks.langgraph.messages import is_stored
-from burr_validate.frameworks.langgraph.middleware import undecorated
-from burr_validate.frameworks.langgraph.overlay import Host, LangGraphOverlay, SubGraphCall
+from burr_validate.frameworks.langgraph.overlay import Host, LangGraphOverlay
 from burr_validate.frameworks.langgraph.parameters import unfilled
 from burr_validate.frameworks.langgraph.returns import (
     NodeOutcome,
@@ -17,22 +19,25 @@ from burr_validate.frameworks.langgraph.returns import (
     last_yielded,
     outcomes,
 )
-from burr_validate.frameworks.langgraph.routing import Choice, Target, choices
+from burr_validate.frameworks.langgraph.routing import Choice, Target, choices, frozen
 from burr_validate.frameworks.langgraph.schemas import Payload, Schemas
-from burr_validate.frameworks.langgraph.tools import (
-    ToolReader,
-    forgive,
-    invoked_tools,
-    is_tool_node,
-)
 from burr_validate.frameworks.langgraph.updates import Updates
-from burr_validate.interpreter.api import Execution, Record, Snapshot, definition, given_up, mutated
-from burr_validate.model.workflow import Chat, Fault, Gap, Hazard, Step
+from burr_validate.interpreter.api import (
+    NO_KEYWORDS,
+    Call,
+    Execution,
+    Record,
+    Snapshot,
+    definition,
+    given_up,
+    mutated,
+)
+from burr_validate.model.workflow import Fault, Gap, Hazard, Step
 from burr_validate.project.files import Sources, Unreadable, library_of
 from burr_validate.terms.algebra import touched
 from burr_validate.terms.logic import any_of, negate
 from burr_validate.terms.stand_in import StandIn
-from burr_validate.terms.term import FALSE, NONE, TRUE, PathCondition, Term, key, symbol
+from burr_validate.terms.term import FALSE, NONE, TRUE, PathCondition, Term, key, lost, symbol
 
 
 class Leaving(NamedTuple):
@@ -49,18 +54,23 @@ class NodeBody(NamedTuple):
     exits: Sequence[Leaving] = ()
     raw: Mapping[str, Sequence[Term]] = {}  # What it returns for each key, in a plain dict.
     pauses: Term = FALSE  # When it calls `interrupt`.
+    offers: Sequence[Offer] = ()
 
 
-def _function(runnable: Any) -> Any:
-    return undecorated(runnables.function_of(runnable))
+def _function(runnable: Any, is_async: bool) -> Any:
+    hook = hook_at(runnable, is_async)
+    return hook.function if hook else runnables.function_of(runnable)
 
 
-def _returns(execution: Execution, runnable: Any, given: Term) -> list[Snapshot]:
-    if (function := _function(runnable)) is not None:
+def _returns(execution: Execution, runnable: Any, given: Term, is_async: bool) -> list[Snapshot]:
+    if (function := _function(runnable, is_async)) is not None:
         if issubclass(type(function), StandIn):
             raise Unreadable("it comes from a package or a value that was not available")
+        call = runnables.call_of(execution, runnable, given)
+        if (hook := hook_at(runnable, is_async)) and hook.is_decorated:
+            call = Call([given, runtime.argument(execution, "runtime")], NO_KEYWORDS)
         # Only an `async def` is awaited. What a plain function returns is taken as it is.
-        ends = execution.returns(function, runnables.call_of(runnable, given), awaited=False)
+        ends = execution.returns(function, call, awaited=False)
         if not yields(function):
             return ends
         return [e._replace(value=last_yielded(execution, e.value)) for e in execution.at_each(ends)]
@@ -79,13 +89,14 @@ def _unread(runnable: Any, gap: Gap) -> Gap:
 
 
 class NodeReader:
-    def __init__(self, sources: Sources, schemas: Schemas, call_sub_graph: SubGraphCall) -> None:
+    def __init__(self, sources: Sources, schemas: Schemas, host: Host) -> None:
         self._sources = sources
         self._schemas = schemas
-        self._host = Host(schemas.channels, call_sub_graph, invoked_tools)
+        self._host = host
+        self.agent = AgentReader(schemas.graph)
 
-    def _start(self) -> tuple[Effects, LangGraphOverlay]:
-        overlay = LangGraphOverlay(self._host)
+    def _start(self, step: Step) -> tuple[Effects, LangGraphOverlay]:
+        overlay = LangGraphOverlay(self._host._replace(node=step.name))
         return Effects(Execution(self._sources, overlay)), overlay
 
     def _on_entry(self, runnable: Any, state: Record | None, place: Span | None) -> list[Hazard]:
@@ -96,11 +107,11 @@ class NodeReader:
         )
 
     def node(self, step: Step, runnable: Any, state: Record | None) -> NodeBody:
-        effects, overlay = self._start()
+        effects, overlay = self._start(step)
         execution, schemas = effects.execution, self._schemas
         options = runnables.alternatives(runnable)
         first = options[0]
-        step.location = definition(self._sources, _function(first))
+        step.location = definition(self._sources, runnables.function_of(first))
         step.is_async = runnables.is_async(first)
         on_entry = self._on_entry(first, state, step.location)
         execution.findings.hazards += on_entry
@@ -117,9 +128,13 @@ class NodeReader:
             values = {n: v for r in outcome.updates for n, v in handed_back(execution, r).items()}
             exits.extend(Leaving(choice, values) for choice in outcome.gotos)
 
+        is_sent = state and state.view and isinstance(state.view.special, Payload)
+        seen = None if is_sent else state and frozen(execution, state)
+
         def read() -> None:
             findings = execution.findings
             failed: PathCondition = ()
+            step.location = definition(self._sources, _function(first, self._host.is_async))
             for number, each in enumerate(options, 1):
                 fails = symbol(bool) if number < len(options) else FALSE
                 before, shown = findings.extent(), given
@@ -127,7 +142,7 @@ class NodeReader:
                 with execution.aside(when) if options[1:] else nullcontext():
                     if failed and state and (name := runnable.exception_key):
                         shown = execution.allocate(state.written({name: symbol(Exception)}, None))
-                    self._read(step, execution, overlay, each, state, shown, take)
+                    self._read(NodeReading(step, execution, overlay, seen, take), each, shown)
                 if fails is not FALSE:  # Its failures lead to the next one.
                     forgive(findings, before)
                     failed += (fails,)
@@ -140,33 +155,20 @@ class NodeReader:
             return NodeBody()
         step.chats = [*step.chats, *chats.sends(overlay.sent)]
         step.hazards = self._possible(step.hazards)
-        return NodeBody(gotos, exits, updates.raw, any_of(overlay.pauses))
+        for name in execution.findings.changed.keys() & runtime.OPTIONS:
+            step.changes = {**step.changes, name: lost()}
+        offers = [*overlay.offers, *bound_before(runnables.function_of(first))]
+        return NodeBody(gotos, exits, updates.raw, any_of(overlay.pauses), offers)
 
-    def _read(
-        self,
-        step: Step,
-        execution: Execution,
-        overlay: LangGraphOverlay,
-        runnable: Any,
-        state: Record | None,
-        given: Term,
-        take: Callable[[NodeOutcome], None],
-    ) -> None:
-        function, keys = runnables.function_of(runnable), self._schemas.channels
-        if is_tool_node(runnable):
-            is_sent = state is None or (state.view and isinstance(state.view.special, Payload))
-            reader = ToolReader(execution, overlay, runnable, None if is_sent else given)
-            step.chats = [Chat(reader.settings.messages_key, settles=TRUE)]
-            reader.read(keys, take)
-        elif prebuilt.is_prebuilt(function):
-            update = prebuilt.node_update(execution, overlay, function, given, keys)
-            take(NodeOutcome(execution.conditions, None, [update], [], is_bare=True))
-        else:
-            for end in execution.at_each(_returns(execution, runnable, given)):
-                if is_stored(end.value, self._schemas.message_lists) and "content" not in keys:
-                    end = end._replace(value=NONE)  # None of its fields is a key.
-                for outcome in outcomes(execution, end, self._schemas.is_root):
-                    take(outcome)
+    def _read(self, run: NodeReading, runnable: Any, given: Term) -> None:
+        execution, schemas = run.execution, self._schemas
+        if self.agent.read(run, runnable, given):
+            return
+        for end in execution.at_each(_returns(execution, runnable, given, self._host.is_async)):
+            if is_stored(end.value, schemas.message_lists) and "content" not in schemas.channels:
+                end = end._replace(value=NONE)  # None of its fields is a key.
+            for outcome in outcomes(execution, end, schemas.is_root):
+                run.take(outcome)
 
     def place(self, router: Any) -> Span | None:
         """Where the user wrote a router."""
@@ -177,7 +179,7 @@ class NodeReader:
         self, step: Step, runnable: Any, state: Record | None
     ) -> tuple[list[Choice], list[Hazard]]:
         """The choices of a router after this step, and what can go wrong in it."""
-        effects, _ = self._start()
+        effects, _ = self._start(step)
         execution, findings = effects.execution, effects.execution.findings
         place = definition(self._sources, runnables.function_of(runnable))
         found: list[Choice] = []
@@ -186,7 +188,7 @@ class NodeReader:
             findings.hazards += self._on_entry(runnable, state, place)
             given = symbol() if state is None else execution.allocate(state)
             updates = Updates(effects, self._schemas, given)
-            for end in execution.at_each(_returns(execution, runnable, given)):
+            for end in execution.at_each(_returns(execution, runnable, given, False)):
                 found.extend(choices(execution, end.value, end.conditions, end.place))
                 if not self._schemas.is_root:
                     updates.note_assignments(end.conditions)

@@ -16,6 +16,7 @@ from langchain_core.runnables import (
 )
 from langgraph._internal._runnable import RunnableCallable
 
+from burr_validate.frameworks.langgraph import runtime
 from burr_validate.frameworks.langgraph.bindings import bare
 from burr_validate.interpreter.api import (
     NO_KEYWORDS,
@@ -28,14 +29,7 @@ from burr_validate.interpreter.api import (
     record_of,
 )
 from burr_validate.interpreter.wrappers import innermost
-from burr_validate.terms.term import Term, lift, live, run_constant, symbol
-
-# What LangGraph passes by name. These two are the same all through a run.
-_STEADY = ("config", "runtime")
-
-
-def pass_on(request: object) -> None:
-    """Stands for a function of the framework's that takes a value and leaves the state alone."""
+from burr_validate.terms.term import Term, lift, live, symbol
 
 
 def alternatives(runnable: Any) -> list[Any]:
@@ -63,30 +57,25 @@ def injected_names(runnable: Any) -> Collection[str]:
     """The arguments that a runnable gives its function by name."""
     if type(runnable) is RunnableCallable:
         return [*runnable.func_accepts, *runnable.kwargs]
-    return injected_into(function_of(runnable), ("config", "run_manager"))
+    return parameters_among(function_of(runnable), ("config", "run_manager"))
 
 
-def injected_into(function: Any, offered: Iterable[str]) -> dict[str, Term]:
+def parameters_among(function: Any, offered: Iterable[str]) -> list[str]:
     """Those of the offered arguments for which the function has a parameter."""
     function = innermost(function)
     code = function.__code__ if type(function) is FunctionType else None
     names = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount] if code else ()
-    return {name: _argument(name) for name in offered if name in names}
+    return [name for name in offered if name in names]
 
 
-def _argument(name: str) -> Term:
-    if name == "writer":
-        return live(pass_on)
-    return run_constant(name) if name in _STEADY else symbol()
+def call_with(m: Interpreter, given: Term, names: Iterable[str]) -> Call:
+    """A call with the state, and with what LangGraph passes under these names."""
+    return Call([given], Record("dict", {name: runtime.argument(m, name) for name in names}))
 
 
-def call_of(runnable: Any, given: Term) -> Call:
+def call_of(m: Interpreter, runnable: Any, given: Term) -> Call:
     """How a runnable calls its function."""
-    names = injected_names(runnable)
-    if not names:
-        return Call([given], NO_KEYWORDS)
-    extras = {name: _argument(name) for name in names}
-    return Call([given], Record("dict", extras))
+    return call_with(m, given, injected_names(runnable))
 
 
 def is_followed(runnable: Any) -> bool:
@@ -107,7 +96,7 @@ def run(m: Interpreter, runnable: Any, given: Term, at: Any = None) -> Term:
             given = run(m, part, given, at)
         return given
     if (function := function_of(runnable)) is not None:
-        return m.invoke(lift(function), call_of(runnable, given)._replace(node=at))
+        return m.invoke(lift(function), call_of(m, runnable, given)._replace(node=at))
     if type(runnable) is RunnablePassthrough and runnable.func is None and runnable.afunc is None:
         return given
     if type(runnable) is RunnableParallel:

@@ -7,7 +7,10 @@ from burr_validate.interpreter.api import Record, shadow
 from burr_validate.model.workflow import Child, Step, Workflow
 from burr_validate.terms.logic import spread
 from burr_validate.terms.names import ScopedName, shown
-from burr_validate.terms.term import ABSENT, FALSE, TRUE, Term, lost, symbol
+from burr_validate.terms.shapes import ANY
+from burr_validate.terms.symbols import Origin
+from burr_validate.terms.term import ABSENT, FALSE, NONE, TRUE, Term, key, leaves, lost, symbol
+from burr_validate.terms.unknowns import shape_of, unknown
 
 
 def hand_in(inner: Workflow, schemas: Schemas, outer: Schemas, state: Record | None) -> None:
@@ -78,14 +81,24 @@ def result_of(inner: Workflow) -> Record:
     """What `invoke` gives the node that runs a graph."""
     steps = inner.steps.values()
     written = {name for each in steps for name in each.changes}
-    is_open = _is_open(inner) or any(each.children for each in steps)
+    is_open = _is_open(inner) or any(map(is_graph, steps))
     values = {
-        name: symbol() if is_open or name in written else inner.initial_value(name)
+        name: _reply(inner, name) if is_open or name in written else inner.initial_value(name)
         for name in _outputs(inner)
     }
     has_more = inner.output_keys is None and (is_open or inner.others != "absent")
     opens = TRUE if has_more else FALSE
     return Record("dict", values, open=opens, places=dict.fromkeys(values, HANDED_ON))
+
+
+def _reply(inner: Workflow, name: str) -> Term:
+    """What a key holds in the end. Its class is known if only one parsed reply is put there."""
+    changes = (step.after(name) or key(name) for step in inner.steps.values())
+    written = {each for value in changes for each in leaves(value)} - {key(name), NONE}
+    is_known = len(written) == 1 and inner.initial_value(name) is ABSENT
+    is_known = is_known and not any(map(is_graph, inner.steps.values()))
+    shape = shape_of(written.pop()) if is_known else ANY
+    return unknown(shape, Origin.REPLY) if shape.parsed else symbol()
 
 
 def is_graph(step: Step) -> bool:

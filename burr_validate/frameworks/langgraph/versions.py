@@ -1,12 +1,13 @@
 """All that differs between the releases of LangGraph that are served, from 0.6 on."""
 
 import re
-from collections.abc import Mapping
 from importlib import import_module
 from typing import Any, NamedTuple
 
 from langgraph.graph import state as _state
 from langgraph.version import __version__
+
+from burr_validate.frameworks.langgraph.agents.closures import UnknownRelease
 
 _OLDEST = (0, 6)
 
@@ -62,7 +63,6 @@ def is_built(schema: Any, keys: list[str]) -> bool:
 class ToolSettings(NamedTuple):
     messages_key: str
     errors_escape: bool  # Else a tool's failure becomes a message.
-    wrapper: Any  # The function through which each tool is called, if there is one.
 
 
 def _fields(node: Any) -> dict[str, Any]:
@@ -74,21 +74,6 @@ def tool_settings(node: Any) -> ToolSettings:
     fields = _fields(node)
     policy = fields.get("handle_tool_errors", True)
     is_default = getattr(policy, "__module__", None) == "langgraph.prebuilt.tool_node"
-    wrapper = fields.get("wrap_tool_call") or fields.get("awrap_tool_call")
-    return ToolSettings(fields["messages_key"], policy is False or is_default, wrapper)
-
-
-class Injections(NamedTuple):
-    state: Mapping[str, str | None]  # Each parameter with its key, or None for the whole state.
-    runtime: str | None
-
-
-def injections(node: Any, tool: str) -> Injections:
-    """What a `ToolNode` gives a tool beside the model's arguments."""
-    fields = _fields(node)
-    if injected := fields.get("injected_args", {}).get(tool):
-        return Injections(injected.state, injected.runtime)
-    return Injections(
-        fields.get("tool_to_state_args", {}).get(tool, {}),
-        fields.get("tool_to_runtime_arg", {}).get(tool),
-    )
+    if "messages_key" not in fields:
+        raise UnknownRelease("langgraph", "messages_key")
+    return ToolSettings(fields["messages_key"], policy is False or is_default)

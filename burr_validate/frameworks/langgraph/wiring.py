@@ -1,12 +1,14 @@
 """Gives each step its forks: its edges, its jumps, its routers and its error handler."""
 
 from collections import UserDict
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from langgraph.constants import END
 
-from burr_validate.frameworks.langgraph import prebuilt, runnables, versions
+from burr_validate.diagnostics.span import Span
+from burr_validate.frameworks.langgraph import runnables, versions
+from burr_validate.frameworks.langgraph.agents.spec import is_factorys
 from burr_validate.frameworks.langgraph.bindings import bare
 from burr_validate.frameworks.langgraph.handlers import DEFAULT_HANDLER, divert_failures
 from burr_validate.frameworks.langgraph.nodes import Leaving, NodeBody, NodeReader
@@ -15,8 +17,9 @@ from burr_validate.frameworks.langgraph.schemas import Schemas
 from burr_validate.frameworks.langgraph.subgraphs import is_graph
 from burr_validate.interpreter.api import Record
 from burr_validate.model.workflow import Exit, Fault, Fork, Gap, Hazard, Route, Step
+from burr_validate.terms.algebra import holds
 from burr_validate.terms.logic import all_of, one_of
-from burr_validate.terms.term import ABSENT, FALSE, Term, leaves, symbol
+from burr_validate.terms.term import ABSENT, FALSE, NONE, Term, leaves, symbol
 
 
 class Parent(NamedTuple):
@@ -74,6 +77,10 @@ class Wiring:
         for branch in graph.branches.get(name, {}).values():
             forks += self._branch(step, spec, body, branch)
         step.forks = forks
+        if spec and (
+            ignored := [*self._nodes.agent.ignored_jumps(step, bare(spec.runnable), edges)]
+        ):
+            step.hazards = [*step.hazards, *ignored]
         if spec and not versions.is_error_handler(spec):
             if (handler := versions.error_handler_of(spec) or DEFAULT_HANDLER) in graph.nodes:
                 divert_failures(step, handler)
@@ -83,13 +90,15 @@ class Wiring:
         # No node has written anything when the first router runs.
         routes = self._routes if spec else self._routes._replace(written=lambda name: [])
         maker = ForkMaker(routes, branch.ends, True)
-        if branch.ends and prebuilt.is_prebuilt(function := runnables.function_of(router)):
-            return maker.forks(prebuilt.choices_of_router(function, step, branch.ends), False)
+        if branch.ends and is_factorys(function := runnables.function_of(router)):
+            return maker.forks(self._nodes.agent.choices(function, step, branch.ends), False)
         seen = self._seen(step, spec, body, branch)
         found, hazards = self._nodes.router(step, router, seen)
         if seen and seen.view and isinstance(update := seen.view.special, _BareUpdate):
             step.hazards = list(map(update.softened, step.hazards))
         first, *others = self._forks(step, maker, found, True)
+        if spec is None and branch.ends and None not in branch.ends:
+            hazards += _given_none(found, self._nodes.place(router))
         if place := self._nodes.place(router):  # For the routes that it never returns.
             routes_at = [each._replace(location=each.location or place) for each in first.routes]
             first = first._replace(routes=routes_at)
@@ -150,7 +159,7 @@ class Wiring:
             for name, value in leaving.updates.items():
                 if parent.takes_any_key or name in parent.keys:
                     updates[name] = value
-                elif name not in self._schemas.channels:
+                elif choice.place and name not in (*self._schemas.channels, *self._graph.managed):
                     dropped = Hazard(
                         Fault.DROPPED_WRITE, name, choice.conditions, choice.place, "it is dropped"
                     )
@@ -158,6 +167,15 @@ class Wiring:
         return [
             Route((), when, "", choice.place, exit=Exit(names, updates)) for when, names in options
         ]
+
+
+def _given_none(found: Sequence[Choice], place: Span | None) -> Iterator[Hazard]:
+    """The first router takes its label from the input, where a caller may have put None."""
+    for choice in found:
+        for label in (target.label for target in choice.targets if target.label.op == "key"):
+            when = (*choice.conditions, holds(label, NONE))
+            detail = "takes it for the name of the first node"
+            yield Hazard(Fault.NONE_USE, label.tag, when, place and choice.place, detail)
 
 
 def _any_like(values: Sequence[Term]) -> Term:

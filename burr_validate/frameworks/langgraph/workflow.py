@@ -7,7 +7,7 @@ from typing import Any
 
 from langgraph.graph.state import CompiledStateGraph, StateGraph
 
-from burr_validate.frameworks.langgraph import versions
+from burr_validate.frameworks.langgraph import connections, versions
 from burr_validate.frameworks.langgraph.bindings import bare
 from burr_validate.frameworks.langgraph.checkpointers import lacks
 from burr_validate.frameworks.stores import store_of
@@ -29,13 +29,13 @@ def stored_options(target: object) -> dict[str, Any]:
 def read(target: Any, scenario: Scenario, sources: Sources) -> Workflow:
     versions.require_supported()
     from burr_validate.frameworks.langgraph.graphs import GraphReader
+    from burr_validate.frameworks.langgraph.options import options_of
 
     graph = target if isinstance(target, StateGraph) else bare(target)
-    reader = GraphReader(graph, sources)
+    runs = [call.method for call in scenario.calls if call.method and call.runs]
+    reader = GraphReader(graph, sources, all(method.is_async for method in runs))
     workflow = reader.read(scenario.halt_before or (), scenario.halt_after or ())
-    is_given_one = any(each.brings_store for each in (scenario, *scenario.calls))
-    if not isinstance(graph, StateGraph) and graph.store is None and not is_given_one:
-        reader.note_missing_store()
+    workflow.options = options_of(graph, reader.graph, scenario, sources)
     if scenario.entrypoint is not None:
         workflow.start_at(scenario.entrypoint, "node")
     return enter(workflow, target, scenario, sources)
@@ -54,6 +54,7 @@ def enter(workflow: Workflow, target: Any, scenario: Scenario, sources: Sources)
         if workflow.store == "none" and scenario.brings_store:
             workflow.store = "unknown"
         workflow.unsaveable = limits_of(checkpointer)
+        workflow.store_fault = connections.fault_of(checkpointer)
         workflow.sync_only_store = lacks(checkpointer, "aget_tuple")
         workflow.async_only_store = lacks(checkpointer, "get_tuple")
     return workflow

@@ -6,12 +6,19 @@ either is handed.
 """
 
 from burr_validate.interpreter.execution import Execution, attempt, definition, given_up
-from burr_validate.interpreter.expressions import arguments, evaluate
+from burr_validate.interpreter.expressions import arguments, attribute_of, call_on, evaluate
 from burr_validate.interpreter.findings import BodyFindings, Extent
 from burr_validate.interpreter.frames import Heap
 from burr_validate.interpreter.iteration import as_list, known_items, samples
-from burr_validate.interpreter.lazy import is_coroutine
-from burr_validate.interpreter.machine import NO_KEYWORDS, Call, Interpreter, Overlay, Snapshot
+from burr_validate.interpreter.lazy import Kind, is_coroutine, put_off
+from burr_validate.interpreter.machine import (
+    NO_KEYWORDS,
+    Call,
+    Interpreter,
+    Overlay,
+    Snapshot,
+    Watcher,
+)
 from burr_validate.interpreter.methods import call_method, from_pairs
 from burr_validate.interpreter.models import (
     InstanceOf,
@@ -56,7 +63,12 @@ __all__ = [
     "Overlay",
     "Snapshot",
     "Swallow",
+    "Kind",
+    "Watcher",
     "arguments",
+    "attribute_of",
+    "call_on",
+    "put_off",
     "attempt",
     "call_method",
     "call_unread",

@@ -1,5 +1,6 @@
 """What burr-validate asks of a framework."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Protocol
 
 if TYPE_CHECKING:
@@ -41,7 +42,8 @@ class Framework(Protocol):
     """Each part is imported when it is first asked for, as that imports the framework."""
 
     name: str  # That of its top-level package.
-    module: str  # No app can exist until this is imported.
+    module: str  # Its hooks are put in once this is imported.
+    app_modules: Sequence[str]  # No app can exist until one of these is.
     targets: str  # What `check` takes, for messages.
 
     @property

@@ -1,6 +1,7 @@
 """The frameworks that burr-validate serves."""
 
 import sys
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from burr_validate.frameworks.protocol import Framework, Loading, Reader
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 class _Burr:
     name = "burr"
     module = "burr.core"
+    app_modules: Sequence[str] = (module,)
     targets = "a Burr builder, graph or application"
 
     @property
@@ -57,7 +59,8 @@ class _Burr:
 class _LangGraph:
     name = "langgraph"
     module = "langgraph.graph.state"
-    targets = "a LangGraph StateGraph, compiled or not"
+    app_modules: Sequence[str] = (module, "langgraph.func")
+    targets = "a LangGraph StateGraph, compiled or not, or an entrypoint"
 
     @property
     def reader(self) -> Reader:
@@ -101,7 +104,7 @@ FRAMEWORKS: tuple[Framework, ...] = (_Burr(), _LangGraph())
 
 def imported() -> list[Framework]:
     """Those that the process uses. No other can have made an app."""
-    return [framework for framework in FRAMEWORKS if framework.module in sys.modules]
+    return [each for each in FRAMEWORKS if not sys.modules.keys().isdisjoint(each.app_modules)]
 
 
 def framework_of(target: object) -> Framework:

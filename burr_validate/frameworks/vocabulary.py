@@ -40,7 +40,7 @@ BURR = Vocabulary(
 
 LANGGRAPH = Vocabulary(
     makers={
-        "langgraph": ("StateGraph", "MessageGraph", "create_react_agent"),
+        "langgraph": ("StateGraph", "MessageGraph", "create_react_agent", "entrypoint"),
         "langchain": ("create_agent",),
         "deepagents": ("create_deep_agent", "async_create_deep_agent"),
         "langgraph_supervisor": ("create_supervisor",),

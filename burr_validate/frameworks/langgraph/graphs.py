@@ -8,6 +8,12 @@ from langgraph.graph.state import CompiledStateGraph
 
 from burr_validate.frameworks.langgraph import chats, lifetimes, runtime, subgraphs, versions
 from burr_validate.frameworks.langgraph.agents import delegation, offers
+from burr_validate.frameworks.langgraph.agents.functional import (
+    PREVIOUS,
+    builder_of,
+    is_entrypoint,
+    stands_for_entrypoint,
+)
 from burr_validate.frameworks.langgraph.agents.tools import invoked_tools
 from burr_validate.frameworks.langgraph.bindings import bare
 from burr_validate.frameworks.langgraph.expectations import expectations
@@ -50,8 +56,8 @@ class GraphReader:
         outer_tools: Collection[int] = (),
     ) -> None:
         """`is_async` says which form to read of a hook or a tool that has both."""
-        is_compiled = isinstance(target, CompiledStateGraph)
-        origin = target.builder if is_compiled else target
+        origin = builder_of(target)
+        is_compiled = origin is not target
         self._before: list[str] = [*target.interrupt_before_nodes] if is_compiled else []
         self._after: list[str] = [*target.interrupt_after_nodes] if is_compiled else []
         self.graph: Any = with_default_handler(origin)
@@ -148,6 +154,8 @@ class GraphReader:
         elif self.schemas.is_opaque:
             reason = "the state of its graph is one value, and has no keys to follow"
             step.gaps = [Gap(reason, fix="give the graph a schema with fields")]
+        if stands_for_entrypoint(spec):
+            step.changes = {**step.changes, PREVIOUS: symbol()}
         self._unwired.append((step, body))
 
     def _read_body(self, step: Step, spec: Any, state: Record | None) -> NodeBody:
@@ -172,7 +180,7 @@ class GraphReader:
         self, compiled: Any, state: Record | None, how: GraphCall = GraphCall()
     ) -> Workflow | None:
         """A sub-graph that is given this state."""
-        if compiled.builder in self._lineage or len(self._lineage) > _DEEPEST:
+        if builder_of(compiled) in self._lineage or len(self._lineage) > _DEEPEST:
             return None
         is_async = self._host.is_async if how.is_async is None else how.is_async
         outer_tools = self._nodes.agent.tool_identities() if how.name else ()
@@ -180,6 +188,8 @@ class GraphReader:
         workflow = reader.read()
         subgraphs.hand_in(workflow, reader.schemas, self.schemas, state)
         inherited = [n for n in how.inherits if n != runtime.STORE or compiled.store is None]
+        if is_entrypoint(compiled):
+            workflow.initial = {**workflow.initial, PREVIOUS: symbol()}
         workflow.initial = {**workflow.initial, **{name: key(name) for name in inherited}}
         return workflow
 
@@ -199,7 +209,9 @@ class GraphReader:
         interrupt = next((each.interrupt for each in steps if each.interrupt), None)
         m.findings.interrupt = m.findings.interrupt or interrupt
         m.findings.raises |= bool(inner.halts) or any(each.raises for each in steps)
-        is_keyless = Schemas(compiled.builder, self._sources).is_opaque
+        is_keyless = (
+            is_entrypoint(compiled) or Schemas(builder_of(compiled), self._sources).is_opaque
+        )
         return symbol() if is_keyless else m.allocate(subgraphs.result_of(inner)), bool(interrupt)
 
     def _send(self, name: str, target: Target) -> tuple[str, dict[str, Term]]:

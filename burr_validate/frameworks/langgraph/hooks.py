@@ -10,6 +10,7 @@ from weakref import WeakKeyDictionary
 
 from langchain_core.runnables.config import var_child_runnable_config
 from langgraph.checkpoint.base import BaseCheckpointSaver
+from langgraph.func import entrypoint
 from langgraph.graph.state import CompiledStateGraph, StateGraph
 from langgraph.pregel import Pregel
 
@@ -19,6 +20,7 @@ from burr_validate.frameworks.hooks.arguments import arguments_of
 from burr_validate.frameworks.interception import HookedCall, Patches
 from burr_validate.frameworks.langgraph import calls as calls
 from burr_validate.frameworks.langgraph import connections
+from burr_validate.frameworks.langgraph.agents.functional import builder_of, is_entrypoint
 from burr_validate.model.scenario import Does
 from burr_validate.terms.stand_in import StandIn
 
@@ -29,6 +31,7 @@ _HOOKS = cast(Hooks, sys.modules[__name__])
 def install(patches: Patches, listener: Listener, policy: Policy) -> None:
     watch = _GraphWatch(listener)
     patches.hook(StateGraph, "compile", watch.compiling)
+    patches.hook(entrypoint, "__call__", watch.decorating)
     if policy is Policy.STOP:
         patches.hook(StateGraph, "__init__", watch.starting)
     for name in calls.METHODS:
@@ -49,6 +52,14 @@ class _GraphWatch:
         def built(graph: Any) -> None:
             connections.note_build(graph.checkpointer, call.caller)
             self._listener.built(_HOOKS, _snapshot(graph), graph)
+
+        return built
+
+    def decorating(self, call: HookedCall) -> Callable[[Any], None]:
+        def built(app: Any) -> None:
+            setattr(builder_of(app), BIRTHPLACE, self._listener.birthplace())
+            connections.note_build(app.checkpointer, call.caller)
+            self._listener.built(_HOOKS, app, app)
 
         return built
 
@@ -100,7 +111,7 @@ def _snapshot(graph: Any) -> Any:
 def recognises(value: object) -> bool:
     if issubclass(type(value), StateGraph):
         return bool(getattr(value, "nodes"))
-    return issubclass(type(value), CompiledStateGraph)
+    return issubclass(type(value), CompiledStateGraph) or is_entrypoint(value)
 
 
 def is_step(value: object) -> bool:
@@ -122,11 +133,11 @@ def _setup(app: Any) -> frozenset[tuple[str, ...]]:
 
 def key(app: Any) -> object:
     """`with_config` makes a copy, which shares the builder."""
-    return id(getattr(app, "builder", app)), _setup(app)
+    return id(builder_of(app)), _setup(app)
 
 
 def fingerprint(app: Any) -> Fingerprint:
-    builder = getattr(app, "builder", app)
+    builder = builder_of(app)
     wiring: list[tuple[str, ...]] = [*builder.edges]
     wiring += [(*sources, target) for sources, target in builder.waiting_edges]
     wiring += [
@@ -160,7 +171,7 @@ def _place(runnable: Any) -> str:
 
 
 def makeup(app: Any) -> Makeup:
-    builder = app.builder
+    builder = builder_of(app)
     code = [_code(node.runnable) for node in builder.nodes.values()]
     code += [_code(each.path) for group in builder.branches.values() for each in group.values()]
     for graph in [each for each in code if isinstance(each, CompiledStateGraph)]:

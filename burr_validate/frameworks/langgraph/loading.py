@@ -5,6 +5,7 @@ Importing this does not import LangGraph.
 
 import functools
 import sys
+from importlib import import_module
 from types import ModuleType
 from typing import Any
 
@@ -21,6 +22,7 @@ def neutralise() -> None:
     when_imported("langchain_core.runnables.graph_mermaid", _draw_nothing)
     when_imported("langgraph.graph.state", _take_stand_ins)
     when_imported("langgraph.prebuilt", _take_any_model)
+    when_imported("langgraph.func", _import_graphs)
     recording.install()
 
 
@@ -28,6 +30,11 @@ def is_workflow(value: object) -> bool:
     """Whether `@entrypoint` made it. Ask this only of what is no compiled graph."""
     pregel = sys.modules.get("langgraph.pregel")
     return pregel is not None and issubclass(type(value), pregel.Pregel)
+
+
+def _import_graphs(_: ModuleType) -> None:
+    """The hooks wait for this module, which the functional API does not need."""
+    import_module("langgraph.graph.state")
 
 
 def _draw_nothing(owner: Any) -> None:

@@ -8,18 +8,21 @@ from typing import Any
 from langgraph.graph.state import CompiledStateGraph, StateGraph
 
 from burr_validate.frameworks.langgraph import connections, versions
+from burr_validate.frameworks.langgraph.agents.functional import PREVIOUS, is_entrypoint
 from burr_validate.frameworks.langgraph.bindings import bare
 from burr_validate.frameworks.langgraph.checkpointers import lacks
 from burr_validate.frameworks.stores import store_of
 from burr_validate.model.scenario import Scenario
 from burr_validate.model.workflow import Workflow
 from burr_validate.project.files import Sources
+from burr_validate.terms.term import NONE
 
 
 def recognises(target: object) -> bool:
     if isinstance(target, StateGraph):
         return True
-    return hasattr(target, "__dict__") and isinstance(bare(target), CompiledStateGraph)
+    app = bare(target) if hasattr(target, "__dict__") else None
+    return isinstance(app, CompiledStateGraph) or is_entrypoint(app)
 
 
 def stored_options(target: object) -> dict[str, Any]:
@@ -49,6 +52,8 @@ def enter(workflow: Workflow, target: Any, scenario: Scenario, sources: Sources)
 
     workflow = seeded(workflow, Schemas(workflow.origin, sources), scenario)
     if not isinstance(target, StateGraph):
+        if is_entrypoint(bare(target)):
+            workflow.initial = {**workflow.initial, PREVIOUS: NONE}
         checkpointer = bare(target).checkpointer
         workflow.store, workflow.resumes_need_store = store_of(checkpointer), True
         if workflow.store == "none" and scenario.brings_store:

@@ -4,17 +4,15 @@ import inspect
 from typing import Any
 
 from burr_validate.frameworks.langgraph import runnables
+from burr_validate.frameworks.langgraph.agents.functional import PREVIOUS
 from burr_validate.frameworks.langgraph.agents.parts import NodeReading
 from burr_validate.frameworks.langgraph.returns import NodeOutcome
 from burr_validate.interpreter.api import annotation_of, definition, unknown_of
 from burr_validate.interpreter.libraries.hints import shape_for
 from burr_validate.interpreter.wrappers import innermost
 from burr_validate.model.workflow import Tool
-from burr_validate.terms.names import ScopedName
 from burr_validate.terms.symbols import Origin
 from burr_validate.terms.term import Term, key
-
-PREVIOUS = ScopedName("previous")
 
 
 def read(run: NodeReading, runnable: Any, given: Term) -> None:

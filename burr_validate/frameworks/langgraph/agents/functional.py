@@ -7,6 +7,9 @@ from langgraph.constants import START
 from langgraph.graph.state import StateGraph
 from langgraph.pregel import Pregel
 
+from burr_validate.terms.names import ScopedName
+
+PREVIOUS = ScopedName("previous")  # The key of what the last call on the thread has saved.
 _NOTE = "burr_validate entrypoint"  # In the metadata of the node that stands for one.
 
 

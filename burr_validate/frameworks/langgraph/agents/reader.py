@@ -12,8 +12,9 @@ from langchain_core.messages import AIMessage
 from langchain_core.runnables import Runnable
 
 from burr_validate.frameworks.langgraph import runnables, runtime
-from burr_validate.frameworks.langgraph.agents import middleware, offers, requests
+from burr_validate.frameworks.langgraph.agents import entrypoints, middleware, offers, requests
 from burr_validate.frameworks.langgraph.agents.closures import UnknownRelease, module_of
+from burr_validate.frameworks.langgraph.agents.functional import stands_for_entrypoint
 from burr_validate.frameworks.langgraph.agents.middleware import JUMP, MESSAGES, RESPONSE, Hook
 from burr_validate.frameworks.langgraph.agents.parts import NodeReading
 from burr_validate.frameworks.langgraph.agents.spec import (
@@ -98,6 +99,9 @@ class AgentReader:
         function, hook = runnables.function_of(runnable), hook_at(
             runnable, run.overlay.host.is_async
         )
+        if stands_for_entrypoint(self._graph.nodes[run.step.name]):
+            entrypoints.read(run, runnable, given)
+            return True
         if is_tool_node(runnable):
             ToolReader(run, runnable, self.spec, self._narrows_tools).read()
             return True

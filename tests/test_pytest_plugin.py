@@ -128,7 +128,7 @@ def test_an_error_on_a_path_that_no_test_takes_fails_the_run_once(suite):
     )
 
     assert (run.status, run.problems) == (1, ["error[read-before-write]"])
-    assert "Checked 1 app: 1 error, 0 warnings." in run.summary
+    assert "Checked 1 app: 1 error." in run.summary
 
 
 def test_halts_are_united_across_builds_and_with_the_apps_own(suite):

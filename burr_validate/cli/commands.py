@@ -13,15 +13,16 @@ from burr_validate.config.settings import FAIL_ON, Settings, load_settings, rule
 from burr_validate.diagnostics.diagnostic import note
 from burr_validate.diagnostics.plain import counted, printable
 from burr_validate.diagnostics.results import Results
+from burr_validate.output.digest import Verbosity, mistakes
 from burr_validate.support.errors import UsageError
 from burr_validate.workspace.selection import baseline_file, without_ignored_files
 
-_FORMATS = {"text": "terminal", "json": "json_format", "github": "github", "sarif": "sarif"}
+_WRITERS = {"text": "terminal", "json": "json_format"}  # Others have the name of their format.
 
 
 def check(arguments: argparse.Namespace) -> int:
     settings, flags = load_settings(Path.cwd()), flags_of(arguments)
-    writer = f"burr_validate.output.{_FORMATS[arguments.format]}"
+    writer = f"burr_validate.output.{_WRITERS.get(arguments.format, arguments.format)}"
     finish = _baseline_step(arguments, settings)
 
     def run() -> Results:
@@ -36,10 +37,7 @@ def check(arguments: argparse.Namespace) -> int:
             return max(int(fixer.show_diff(results)), 2 * bool(results.failures))
         results = fixer.fix(results, run)
     results = _with_offer(finish(results), arguments)
-    if arguments.format == "text":
-        import_module(writer).show(results, sys.stdout)
-    else:
-        print(import_module(writer).render(results).rstrip("\n"))
+    import_module(writer).show(results, sys.stdout, Verbosity[arguments.verbosity])
     return _exit_code(results, arguments.fail_on or settings.fail_on)
 
 
@@ -70,7 +68,7 @@ def _baseline_step(
 
 
 def _with_offer(results: Results, arguments: argparse.Namespace) -> Results:
-    repairs = [repair for problem in results.problems if (repair := problem.repair)]
+    repairs = [repair for problem, _ in mistakes(results) if (repair := problem.repair)]
     safe = sum(repair.is_safe for repair in repairs)
     offers = [
         f"`{flags}` would mend {counted(count, 'problem')}."

@@ -135,10 +135,20 @@ def _parser() -> argparse.ArgumentParser:
     )
     check.add_argument(
         "--format",
-        choices=("text", "json", "github", "sarif"),
+        choices=("text", "concise", "json", "github", "sarif"),
         default="text",
         help="of the report",
     )
+    amount = check.add_mutually_exclusive_group()
+    for flag, text in (
+        ("verbose", "show every note and unchecked entry, and each problem in full"),
+        ("quiet", "show only problems, failures and the last line"),
+    ):
+        names = f"-{flag[0]}", f"--{flag}"
+        amount.add_argument(
+            *names, dest="verbosity", action="store_const", const=flag.upper(), help=text
+        )
+    check.set_defaults(verbosity="NORMAL")
     check.add_argument(
         "--fail-on",
         choices=("error", "warning", "unchecked"),

@@ -1,9 +1,10 @@
 """The one record for everything that a check tells the user."""
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from burr_validate.diagnostics.graph import Arrow
 from burr_validate.diagnostics.span import Edit, Span
 
 Severity = Literal["error", "warning"]
@@ -20,6 +21,7 @@ Kind = Literal[
 # The codes of the notes that say whether a store or a snapshot is the app's own.
 COMPARED = "saved-runs"
 FOREIGN = "foreign-runs"  # Its subject is the reason.
+UNKNOWN_KEYS = "unknown-keys"  # That of a note which says that any key may be there at the start.
 
 
 class Hop(NamedTuple):
@@ -28,6 +30,7 @@ class Hop(NamedTuple):
     action: str
     condition: str = ""
     location: Span | None = None
+    within: tuple[str, ...] = ()  # The actions whose sub-graphs hold it, the outermost first.
 
 
 class Respelling(NamedTuple):
@@ -45,6 +48,13 @@ class Repair(NamedTuple):
     digest: str  # Of the text that they were made for.
 
 
+class Effect(NamedTuple):
+    """What one mistake does to a run, and another problem may only be a symptom of."""
+
+    what: Literal["unwritten", "unrouted"]  # A key lacks its write; a step goes the wrong way.
+    name: str
+
+
 @dataclass(frozen=True)
 class Diagnostic:
     code: str  # The rule that found it, or that could not decide. Otherwise, a name for its kind.
@@ -60,9 +70,15 @@ class Diagnostic:
     subject: str = ""  # What tells it from its like in one action, such as a transition's target.
     arguments: tuple[str, ...] = ()  # The names that a note lists. Like notes unite theirs.
     option: str = ""  # The option that would settle it: an argument of `check`, or its flag.
+    effects: tuple[Effect, ...] = ()
+    premises: tuple[Effect, ...] = ()  # If other problems have all these effects, it is left out.
     respelling: Respelling | None = None
     repair: Repair | None = None
     source: str = ""  # The line that it is reported at.
+    # Where `span` was narrowed to a transition, the action's own place. Stored fingerprints and
+    # suppression comments know the problem by that.
+    anchor: Span | None = None
+    transition: Arrow | None = None  # The one at fault, if its framework keeps no place for it.
 
     @property
     def is_problem(self) -> bool:
@@ -73,12 +89,33 @@ class Diagnostic:
         return tuple(hop.action for hop in self.hops)
 
     @property
+    def identity(self) -> Hashable:
+        """The same for one mistake, whichever app or path shows it."""
+        text = "" if self.keys and self.span else self.text
+        return self.code, self.action, self.keys, self.span, self.subject, text
+
+    @property
     def text(self) -> str:
+        return self.worded(None)
+
+    def worded(self, most_names: int | None) -> str:
         """The message, with `{names}` and `{option}` filled in."""
         if not (self.arguments or self.option):
             return self.message
-        names = ", ".join(f"`{name}`" for name in self.arguments)
-        return self.message.format(names=names, option=f"`{self.option}`")
+        names = [f"`{name}`" for name in self.arguments[:most_names]]
+        more = f" and {rest} more" if (rest := len(self.arguments) - len(names)) else ""
+        return self.message.format(names=", ".join(names) + more, option=f"`{self.option}`")
+
+    def causes_among(self, problems: Iterable["Diagnostic"]) -> list["Diagnostic"]:
+        """Those that together explain it. Beside other writers, a lost one must be on its path."""
+        causes = [
+            each
+            for each in (problems if self.premises else ())
+            if not set(each.effects).isdisjoint(self.premises)
+            and (not self.related or each.action in self.path)
+        ]
+        explained = {effect for cause in causes for effect in cause.effects}
+        return causes if explained.issuperset(self.premises) else []
 
 
 def note(code: str, message: str, names: Iterable[str] = (), *, option: str = "") -> Diagnostic:
@@ -89,6 +126,10 @@ def note(code: str, message: str, names: Iterable[str] = (), *, option: str = ""
 def detail(code: str, message: str, names: Iterable[str] = (), *, option: str = "") -> Diagnostic:
     """As `note`, for what the user need not act on."""
     return Diagnostic(code, "detail", message, arguments=tuple(names), option=option)
+
+
+def skipped(code: str, message: str) -> Diagnostic:
+    return Diagnostic(code, "skipped", message)
 
 
 def of_kind(diagnostics: Iterable[Diagnostic], *kinds: Kind) -> list[Diagnostic]:

@@ -2,10 +2,10 @@
 
 import os
 import sys
+from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from burr_validate.diagnostics.diagnostic import Diagnostic, Hop
-from burr_validate.diagnostics.results import Results
 from burr_validate.diagnostics.span import Span
 from burr_validate.diagnostics.summary import AppSummary
 
@@ -65,10 +65,22 @@ def details(problem: Diagnostic) -> list[tuple[str, str]]:
     return [(label, printable(text)) for label, text in lines if text]
 
 
-def problem_text(problem: Diagnostic) -> str:
+def headline(problem: Diagnostic) -> str:
     place = f"{place_text(problem.span)}: " if problem.span else ""
-    first = f"{place}{problem.kind}[{problem.code}] {printable(problem.text)}"
-    return "\n".join([first, *(f"  {label}: {text}" for label, text in details(problem))])
+    return f"{place}{problem.kind}[{problem.code}] {printable(problem.text)}"
+
+
+def problem_text(problem: Diagnostic) -> str:
+    extras = (f"  {label}: {text}" for label, text in details(problem))
+    return "\n".join([headline(problem), *extras])
+
+
+def some_of(names: Iterable[str], most: int | None, last: str = "and") -> str:
+    """`a, b and 3 more`. One name is never left out, since it is as short as its count."""
+    listed = list(names)
+    if most is not None and len(listed) > most + 1:
+        listed[most:] = [f"{len(listed) - most} more"]
+    return f"{', '.join(listed[:-1])} {last} {listed[-1]}" if listed[1:] else "".join(listed)
 
 
 def counted(number: int, noun: str) -> str:
@@ -76,9 +88,9 @@ def counted(number: int, noun: str) -> str:
 
 
 def tally_text(problems: Sequence[Diagnostic], unchecked: int) -> str:
-    errors = sum(problem.kind == "error" for problem in problems)
-    found = f"{counted(errors, 'error')}, {counted(len(problems) - errors, 'warning')}"
-    return (found if problems else "No problems") + (f", {unchecked} unchecked" * bool(unchecked))
+    kinds = Counter(problem.kind for problem in problems)
+    found = [counted(kinds[kind], kind) for kind in sorted(kinds)] or ["No problems"]
+    return ", ".join(found + [f"{unchecked} unchecked"] * bool(unchecked))
 
 
 def gap_text(gap: Diagnostic) -> str:
@@ -87,7 +99,7 @@ def gap_text(gap: Diagnostic) -> str:
     return printable(f"`{gap.action}`: {gap.text}{fix}") + place
 
 
-def remarks(app: AppSummary) -> list[tuple[str, str]]:
+def app_remarks(app: AppSummary) -> list[tuple[str, str]]:
     """The labelled lines that are no problems: what went unchecked, and the notes."""
     return [
         *(("unchecked", gap_text(gap)) for gap in app.unchecked),
@@ -95,20 +107,11 @@ def remarks(app: AppSummary) -> list[tuple[str, str]]:
     ]
 
 
-def summary_text(results: Results) -> str:
-    """The last line of a run. It never reads as a pass when something could not be checked."""
-    unchecked = sum(len(app.unchecked) for app in results.apps)
-    tally = tally_text(results.problems, unchecked).lower()
-    checked = f"Checked {counted(len(results.apps), 'app')}: {tally}."
-    failed = f" {counted(len(results.failures), 'target')} could not be checked."
-    return (checked if results.apps else "No app was checked.") + failed * bool(results.failures)
-
-
 def report_text(app: AppSummary) -> str:
     return "\n".join(
         [
             *map(problem_text, app.problems),
-            *(f"{label}: {text}" for label, text in remarks(app)),
+            *(f"{label}: {text}" for label, text in app_remarks(app)),
             tally_text(app.problems, len(app.unchecked)) + ".",
         ]
     )

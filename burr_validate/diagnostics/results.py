@@ -27,5 +27,9 @@ class Results:
     def problems(self) -> list[Diagnostic]:
         return [problem for app in self.apps for problem in app.problems]
 
+    @property
+    def with_symptoms(self) -> list[Diagnostic]:
+        return [problem for app in self.apps for problem in app.with_symptoms]
+
     def noting(self, *notes: Diagnostic) -> "Results":
         return replace(self, notes=[*self.notes, *notes])

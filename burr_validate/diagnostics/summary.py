@@ -16,6 +16,12 @@ class Coverage(NamedTuple):
     calls: tuple[tuple[Span, bool], ...] = ()  # Each with whether its halts or keys are known.
     seconds: float = 0  # Of processor time.
     caller_seconds: float = 0
+    read_in_full: int = 0  # How many of the actions.
+    rules_off: tuple[str, ...] = ()  # Switched off, or lacking what they need, wholly or in part.
+
+    @property
+    def judged_calls(self) -> set[Span]:
+        return {span for span, is_known in self.calls if is_known}
 
 
 @dataclass(frozen=True)
@@ -29,12 +35,21 @@ class AppSummary:
     document: str = ""  # A first contract or a snapshot, as JSON, if one was asked for.
 
     @property
-    def problems(self) -> list[Diagnostic]:
+    def with_symptoms(self) -> list[Diagnostic]:
+        """A symptom is kept in the data, so that it shows if the user hides only its cause."""
         return of_kind(self.diagnostics, "error", "warning")
 
     @property
+    def problems(self) -> list[Diagnostic]:
+        """Without those that a problem at least as grave explains."""
+        found = self.with_symptoms
+        causes = [each for each in found if each.effects]
+        grave = of_kind(causes, "error")
+        return [it for it in found if not it.causes_among(grave if it.kind == "error" else causes)]
+
+    @property
     def errors(self) -> list[Diagnostic]:
-        return of_kind(self.diagnostics, "error")
+        return of_kind(self.problems, "error")
 
     @property
     def unchecked(self) -> list[Diagnostic]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from burr_validate.analysis.facts import Facts
-from burr_validate.config.options import Draft, File, Options, layered, normalised
+from burr_validate.config.options import Draft, File, Level, Options, layered, normalised
 from burr_validate.diagnostics.diagnostic import FOREIGN, Diagnostic, Hop, of_kind
 from burr_validate.diagnostics.graph import GraphView
 from burr_validate.diagnostics.span import Span
@@ -21,7 +21,7 @@ from burr_validate.frameworks.registry import framework_of
 from burr_validate.model.contract import Contract
 from burr_validate.model.scenario import Does, RunCall, Scenario
 from burr_validate.project.files import Sources
-from burr_validate.rules.support.running import run_rules
+from burr_validate.rules.support.running import rules_off, run_rules
 
 
 def check_app(
@@ -46,11 +46,17 @@ def check_app(
             from burr_validate.contracts.drafting import draft
 
             document = draft(graphs[0])
-    steps = (step for facts in graphs for step in facts.workflow.steps.values())
+    steps = [step for facts in graphs for step in facts.workflow.steps.values()]
+    actions = {step.name: Hop(step.name, "", step.location) for step in steps}
+    switched_off = [rule for rule, level in _levels(options).items() if level == "off"]
     coverage = Coverage(
-        tuple({step.name: Hop(step.name, "", step.location) for step in steps}.values()),
+        tuple(actions.values()),
         tuple(_calls(scenario)),
         time.process_time() - began,
+        read_in_full=len(
+            actions.keys() - {step.name for step in steps if step.gaps or step.unread}
+        ),
+        rules_off=tuple(sorted({*switched_off, *rules_off(graphs[0])})),
     )
     summary = AppSummary(
         framework=framework.name,
@@ -121,6 +127,10 @@ def _with_saved_runs(
     return list(filter(deploy.still_stands, found)), ""
 
 
+def _levels(options: Options) -> dict[str, Level]:
+    return {**(options.get("severity") or {}), **dict.fromkeys(options.get("ignore") or (), "off")}
+
+
 def _shown(
     found: Sequence[Diagnostic],
     graphs: Sequence[Facts],
@@ -130,9 +140,7 @@ def _shown(
     home: Span | None,
 ) -> list[Diagnostic]:
     """Each in its place, at the user's level for its rule, and with the edits that mend it."""
-    levels = {**(options.get("severity") or {})}
-    levels.update(dict.fromkeys(options.get("ignore") or (), "off"))
-    locator = Locator(graphs, sources, home)
+    levels, locator = _levels(options), Locator(graphs, sources, home)
     placed = [locator.placed(each) for each in found if each.is_problem]
     suppressions = Suppressions(sources.loaded())
     problems = [

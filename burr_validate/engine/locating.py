@@ -1,11 +1,12 @@
 """Gives each problem a place in the user's source.
 
-A live graph does not know where its halts were written, nor where an action with
+A live graph does not know where its halts and transitions were written, nor where an action with
 no source of its own was added. So their names are looked for in the files around the app.
 """
 
 import ast
 import os
+import re
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -14,6 +15,7 @@ from types import FrameType
 
 from burr_validate.analysis.facts import Facts
 from burr_validate.diagnostics.diagnostic import Diagnostic
+from burr_validate.diagnostics.graph import Arrow
 from burr_validate.diagnostics.span import Span
 from burr_validate.project.files import SourceFile, Sources, Unreadable
 from burr_validate.project.layout import is_installed
@@ -43,6 +45,8 @@ class Locator:
             span = self._mention(diagnostic.action) or self._home or span
         if span is None or not diagnostic.is_problem:
             return replace(diagnostic, span=span)
+        if diagnostic.transition and (narrow := self._transition(diagnostic.transition)):
+            diagnostic, span = replace(diagnostic, anchor=span), narrow
         lines = file.lines if (file := self._file(span.file)) else []
         source = lines[span.line - 1] if 0 < span.line <= len(lines) else ""
         return replace(diagnostic, span=span, source=source)
@@ -60,13 +64,36 @@ class Locator:
             return None
 
     @cached_property
+    def _files(self) -> list[SourceFile]:
+        """The one that builds the app comes first."""
+        workflows = [facts.workflow for facts in self._graph_tree]
+        spans = [self._home, *(each.location for each in workflows)]
+        spans += [step.location for each in workflows for step in each.steps.values()]
+        paths = dict.fromkeys(span.file for span in spans if span and self._is_users(span))
+        return list(filter(None, map(self._file, paths)))
+
+    def _transition(self, arrow: Arrow) -> Span | None:
+        """The condition of a tuple with its two ends, or else the text of its expression."""
+        found = [
+            (fit, file.locate(node))
+            for file in self._files
+            for whole in ast.walk(file.tree)
+            for fit, node in _fits(whole, arrow)
+        ]
+        most = max((fit for fit, _ in found), default=0)
+        best = [span for fit, span in found if fit == most]
+        if best and self._home and best[0].file == self._home.file:  # It may build several apps.
+            line = self._home.line
+            return min(
+                (s for s in best if s.file == best[0].file), key=lambda s: abs(s.line - line)
+            )
+        return next(iter(best), None)
+
+    @cached_property
     def _mentions(self) -> dict[str, list[Span]]:
         """Each name that is given to a call or listed in a tuple."""
-        steps = (step for facts in self._graph_tree for step in facts.workflow.steps.values())
-        spans = [self._home, *(step.location for step in steps)]
-        paths = dict.fromkeys(span.file for span in spans if span and self._is_users(span))
         found: dict[str, list[Span]] = {}
-        for file in filter(None, map(self._file, paths)):
+        for file in self._files:
             for whole in ast.walk(file.tree):
                 for name, node in _names_in(whole):
                     found.setdefault(name, []).append(file.locate(node))
@@ -77,6 +104,23 @@ class Locator:
         home = self._home.file if self._home else None
         spans = self._mentions.get(name, ())
         return min(spans, key=lambda span: (span.file != home, span), default=None)
+
+
+def _fits(whole: ast.AST, arrow: Arrow) -> Iterator[tuple[int, ast.AST]]:
+    """The parts that may be the transition's condition, each with how much of it they spell."""
+    if isinstance(whole, ast.Call) and any(_holds(each, arrow.condition) for each in whole.args):
+        yield 0, whole.args[0]
+    if isinstance(whole, ast.Tuple) and len(whole.elts) in (2, 3):
+        source, target, *rest = whole.elts
+        sources = source.elts if isinstance(source, ast.List) else [source]
+        if _holds(target, arrow.target) and any(_holds(each, arrow.source) for each in sources):
+            node = rest[0] if rest else whole
+            words = set(re.findall(r"\w+", arrow.condition))
+            yield 1 + len(words.intersection(re.findall(r"\w+", ast.unparse(node)))), node
+
+
+def _holds(node: ast.AST, text: str) -> bool:
+    return bool(text) and isinstance(node, ast.Constant) and node.value == text
 
 
 def _names_in(whole: ast.AST) -> Iterator[tuple[str, ast.AST]]:

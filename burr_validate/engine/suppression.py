@@ -43,13 +43,11 @@ class Suppressions:
 
     def covers(self, problem: Diagnostic) -> bool:
         """A problem at a definition may also be suppressed on one of its decorators."""
-        if problem.span is None:
-            return False
-        file, line = problem.span[:2]
-        for number in self._definitions.get((file, line), (line,)):
-            if problem.code in self._rules.get((file, number), ()):
-                self._used.add((file, number, problem.code))
-                return True
+        for file, line, *_ in filter(None, (problem.span, problem.anchor)):
+            for number in self._definitions.get((file, line), (line,)):
+                if problem.code in self._rules.get((file, number), ()):
+                    self._used.add((file, number, problem.code))
+                    return True
         return False
 
     def unused(self) -> list[Diagnostic]:

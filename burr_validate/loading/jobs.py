@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from burr_validate.diagnostics.diagnostic import Diagnostic, note
+from burr_validate.diagnostics.diagnostic import Diagnostic, skipped
 from burr_validate.diagnostics.results import Failure
 from burr_validate.diagnostics.summary import AppSummary
 from burr_validate.frameworks.fingerprints import Fingerprint
@@ -88,7 +88,10 @@ def with_skipped(outcomes: Sequence[Outcome]) -> list[Outcome]:
         each._replace(
             notes=[
                 *each.notes,
-                *(note("skipped", f"{it.target}: {it.cause}; {it.hint}.") for it in each.skipped),
+                *(
+                    skipped("stubbed-agent", f"{it.target}: {it.cause}; {it.hint}.")
+                    for it in each.skipped
+                ),
             ]
         )
         for each in outcomes

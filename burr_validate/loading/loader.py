@@ -4,7 +4,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from burr_validate.diagnostics.diagnostic import Diagnostic, note
+from burr_validate.diagnostics.diagnostic import Diagnostic, note, skipped
 from burr_validate.diagnostics.results import Failure
 from burr_validate.diagnostics.span import file_and_cell
 from burr_validate.discovery.survey import AppSource
@@ -50,7 +50,7 @@ class _Loader:
         for name in (
             survey.workflows if job.search else {n.name for n in job.names} & {*survey.workflows}
         ):
-            self._notes.append(note("functional-api", f"{self._label(name)} {_WORKFLOW}"))
+            self._notes.append(skipped("functional-api", f"{self._label(name)} {_WORKFLOW}"))
         self._searches = job.search and (survey.builds or not survey.workflows)
         self._searches = self._searches and not self._skip_stubbed_agents()
         if names or self._searches:
@@ -136,7 +136,7 @@ class _Loader:
         elif build := self._recorder.build_of(value):
             attempt = LoadAttempt(build, [], None)
         elif any(framework.loading.is_workflow(value) for framework in FRAMEWORKS):
-            self._notes.append(note("functional-api", f"{named.label} {_WORKFLOW}"))
+            self._notes.append(skipped("functional-api", f"{named.label} {_WORKFLOW}"))
             return
         elif isinstance(value, (property, cached_property)) or (
             callable(value) and not self._is_step(value)
@@ -220,9 +220,9 @@ class _Loader:
         lacking = [name for name in lacking if job.stub_missing_imports and not is_importable(name)]
         for name in lacking:
             cause = f"it builds an agent with `{name}`, which is not installed"
-            skipped = Failure(job.label, cause, f"install `{name}` to have that agent checked")
+            failure = Failure(job.label, cause, f"install `{name}` to have that agent checked")
             is_all = len(lacking) == len(libraries) and not self._survey.finishes
-            (self._failures if is_all and job.must_have_app else self._skipped).append(skipped)
+            (self._failures if is_all and job.must_have_app else self._skipped).append(failure)
         return bool(lacking) and is_all
 
     def _drop_empty_agents(self) -> None:
@@ -233,7 +233,7 @@ class _Loader:
             if is_empty and not build.named and len(self._apps) > 1:
                 del self._apps[build]
                 self._notes.append(
-                    note("no-own-code", f"{build.label} has no code of the project's to check.")
+                    skipped("no-own-code", f"{build.label} has no code of the project's to check.")
                 )
 
     def _report_no_app(self) -> None:

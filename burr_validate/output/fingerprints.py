@@ -12,7 +12,7 @@ from collections.abc import Iterable
 from pathlib import Path, PurePath
 
 from burr_validate.diagnostics.diagnostic import Diagnostic
-from burr_validate.diagnostics.span import file_and_cell
+from burr_validate.diagnostics.span import Span, file_and_cell
 from burr_validate.project.layout import project_root
 
 
@@ -27,7 +27,7 @@ def fingerprints(problems: Iterable[Diagnostic]) -> dict[Diagnostic, str]:
     """One mistake that several apps share has one fingerprint."""
     alike: dict[str, list[Diagnostic]] = {}
     for problem in problems:
-        file = project_path(problem.span.file) if problem.span else ""
+        file = project_path(span.file) if (span := problem.anchor or problem.span) else ""
         traits = problem.code, problem.action, sorted(problem.keys), problem.subject, file
         alike.setdefault(json.dumps(traits), []).append(problem)
     found = {}
@@ -41,5 +41,5 @@ def fingerprints(problems: Iterable[Diagnostic]) -> dict[Diagnostic, str]:
 
 def _place(problem: Diagnostic) -> tuple[int, int, int, str]:
     """The message tells apart only problems that have no keys."""
-    file, line, column = problem.span.start if problem.span else ("", 0, 0)
+    file, line, column = (problem.anchor or problem.span or Span("", 0, 0)).start
     return file_and_cell(file)[1] or 0, line, column, "" if problem.keys else problem.message

@@ -6,7 +6,7 @@ from html import escape
 import graphviz
 
 from burr_validate.diagnostics.diagnostic import Diagnostic
-from burr_validate.diagnostics.plain import details, place_text, printable, remarks, tally_text
+from burr_validate.diagnostics.plain import app_remarks, details, place_text, printable, tally_text
 from burr_validate.diagnostics.summary import AppSummary
 from burr_validate.output.picture import picture
 
@@ -22,7 +22,7 @@ def report_html(app: AppSummary) -> str:
         head = "".join(f"<th {_CELL}>{heading}</th>" for heading in _HEADINGS)
         rows = "".join(map(_row, app.problems))
         parts.append(f"<table><thead><tr>{head}</tr></thead><tbody>{rows}</tbody></table>")
-    if lines := remarks(app):
+    if lines := app_remarks(app):
         parts.append(f"<ul>{''.join(f'<li>{_labelled(*line)}</li>' for line in lines)}</ul>")
     # The two classes keep Jupyter from reading a `$` in a name as mathematics.
     return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}{_image(app)}</div>'

@@ -3,12 +3,13 @@
 import json
 import os
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, TextIO
 
 from burr_validate.diagnostics.diagnostic import Diagnostic, Repair
 from burr_validate.diagnostics.results import Results
 from burr_validate.diagnostics.span import Span, file_and_cell
 from burr_validate.diagnostics.summary import AppSummary
+from burr_validate.output.digest import Verbosity
 from burr_validate.output.fingerprints import fingerprints
 from burr_validate.output.places import portable_path
 
@@ -18,9 +19,14 @@ _TIMINGS = "BURR_VALIDATE_TIMINGS"
 _Json = dict[str, Any]
 
 
+def show(results: Results, stream: TextIO, verbosity: Verbosity) -> None:
+    """It always holds everything."""
+    print(render(results), file=stream)
+
+
 def render(results: Results) -> str:
     """One JSON document in ASCII, with no final newline."""
-    marks = results.fingerprints or fingerprints(results.problems)
+    marks = results.fingerprints or fingerprints(results.with_symptoms)
     document = {
         "version": 1,
         "apps": [_app(app, marks) for app in results.apps],
@@ -47,6 +53,12 @@ def _app(app: AppSummary, marks: Mapping[Diagnostic, str]) -> _Json:
         "framework": app.framework,
         "actions": [{"name": hop.action, **_line(hop.location)} for hop in coverage.actions],
         "entries": [{**_line(place), "known": known} for place, known in coverage.calls],
+        "coverage": {
+            "actions": len(coverage.actions),
+            "read_in_full": coverage.read_in_full,
+            "calls": len(coverage.judged_calls),
+            "rules_off": coverage.rules_off,
+        },
         **(times if os.environ.get(_TIMINGS) else {}),
     }
 

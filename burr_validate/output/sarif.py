@@ -5,13 +5,14 @@ import os
 import re
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 from urllib.parse import quote
 
 from burr_validate.diagnostics.diagnostic import Diagnostic, Hop, Repair
-from burr_validate.diagnostics.plain import details, remarks, short_path
+from burr_validate.diagnostics.plain import details, short_path
 from burr_validate.diagnostics.results import Results
 from burr_validate.diagnostics.span import Span
+from burr_validate.output.digest import Verbosity, mistakes, remarks
 from burr_validate.output.fingerprints import fingerprints
 from burr_validate.output.places import cell_details, on_disk, target_place
 from burr_validate.rules.catalog import rule_named
@@ -23,10 +24,15 @@ _SCHEMA = (
 _Json = dict[str, Any]
 
 
+def show(results: Results, stream: TextIO, verbosity: Verbosity) -> None:
+    """It always holds everything."""
+    print(render(results), file=stream)
+
+
 def render(results: Results) -> str:
     """One run in ASCII, with no final newline. Only problems are results."""
     rules = sorted({problem.code for problem in results.problems})
-    marks = results.fingerprints or fingerprints(results.problems)
+    marks = results.fingerprints or fingerprints(results.with_symptoms)
     driver = {
         "name": "burr-validate",
         "version": version("burr-validate"),
@@ -41,9 +47,8 @@ def render(results: Results) -> str:
         "invocations": [invocation],
         "columnKind": "unicodeCodePoints",
         "results": [
-            _result(problem, app.target, rules.index(problem.code), marks[problem])
-            for app in results.apps
-            for problem in app.problems
+            _result(problem, apps[0], rules.index(problem.code), marks[problem])
+            for problem, apps in mistakes(results)
         ],
     }
     return json.dumps({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}, indent=2)
@@ -112,13 +117,9 @@ def _notifications(results: Results) -> list[_Json]:
         if place := target_place(failure.target):
             notification["locations"] = [_physical(place)]
         found.append(notification)
-    for app in results.apps:
-        found += [
-            {"level": "note", "message": _message(f"{label}: {app.target}: {text}")}
-            for label, text in remarks(app)
-        ]
     return found + [
-        {"level": "note", "message": _message(f"note: {n.text}")} for n in results.notes
+        {"level": "note", "message": _message(f"{label}: {text}")}
+        for label, text in remarks(results, Verbosity.VERBOSE)
     ]
 
 

@@ -2,28 +2,28 @@
 
 import linecache
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import TextIO
 from unicodedata import combining, east_asian_width
 
 from burr_validate.diagnostics.diagnostic import Diagnostic
-from burr_validate.diagnostics.plain import details, place_text, printable, remarks, summary_text
+from burr_validate.diagnostics.plain import details, place_text, printable, short_path, some_of
 from burr_validate.diagnostics.results import Failure, Results
 from burr_validate.diagnostics.span import Span
-from burr_validate.diagnostics.summary import AppSummary
+from burr_validate.output.digest import Verbosity, grouped, habits, last_line, remarks
 
 Line = list[tuple[str, str]]  # Pieces of text, each with its style as rich spells it.
 
 _STYLES = {"error": "bold red", "warning": "bold yellow"}
 _LABEL = "cyan"
+_MOST_APPS = 6  # That one line names.
 # A longer line of source is cut to this many characters on each side of the column.
 _EXCERPT_REACH = 100
 
 
-def show(results: Results, stream: TextIO) -> None:
+def show(results: Results, stream: TextIO, verbosity: Verbosity = Verbosity.NORMAL) -> None:
     """Writes the whole report. No line is wrapped, so a message can be searched for."""
-    lines = [line for app in results.apps for line in app_lines(app)]
-    write(lines + closing_lines(results), stream, colour=wants_colour(stream))
+    write(report_lines(results, verbosity), stream, colour=wants_colour(stream))
 
 
 def wants_colour(stream: TextIO) -> bool:
@@ -49,24 +49,49 @@ def write(lines: list[Line], stream: TextIO, *, colour: bool) -> None:
         stream.write("".join("".join(text for text, _ in line) + "\n" for line in lines))
 
 
-def app_lines(app: AppSummary) -> list[Line]:
-    lines = [[("app: ", _LABEL), (printable(app.target), "bold")]]
-    for problem in app.problems:
-        lines += [*_problem_lines(problem), []]
-    lines += [[(f"{label}: ", _LABEL), (text, "")] for label, text in remarks(app)]
-    return [*lines, []] if lines[-1] else lines
+def report_lines(results: Results, verbosity: Verbosity) -> list[Line]:
+    most = None if verbosity is Verbosity.VERBOSE else _MOST_APPS
+    lines = []
+    if results.apps and verbosity is not Verbosity.QUIET:
+        lines.append(_apps_line("", [app.target for app in results.apps], most))
+    for habit in habits(results, verbosity):
+        first, *others = (each.diagnostic for each in habit)
+        lines += [*_problem_lines(first), *_also_lines(first, others)]
+        if len(results.apps) > 1:
+            lines.append(_apps_line("  ", [app for each in habit for app in each.apps], most))
+        lines.append([])
+    lines += [line for failure in results.failures for line in (*_failure_lines(failure), [])]
+    if labelled := remarks(results, verbosity):
+        lines += [*([(f"{label}: ", _LABEL), (text, "")] for label, text in labelled), []]
+    return [*lines, _last_line(results)]
 
 
-def closing_lines(results: Results) -> list[Line]:
-    """The failures, then the totals."""
-    lines = [line for failure in results.failures for line in (*_failure_lines(failure), [])]
-    lines += [[("note: ", _LABEL), (printable(note.text), "")] for note in results.notes]
+def _apps_line(margin: str, targets: Iterable[str], most: int | None) -> Line:
+    names = dict.fromkeys(targets)
+    label = "app" if len(names) == 1 else "apps"
+    return [(f"{margin}{label}: ", _LABEL), (printable(some_of(names, most)), "")]
+
+
+def _also_lines(first: Diagnostic, others: Iterable[Diagnostic]) -> Iterator[Line]:
+    """The further places of a habit, one line for each file."""
+
+    def mention(problem: Diagnostic) -> str:
+        keys = ", ".join(f"`{key}`" for key in problem.keys if problem.keys != first.keys)
+        line = f" (line {problem.span.line})" if problem.span else ""
+        return f"`{problem.action}`{f' with {keys}' * bool(keys)}{line}"
+
+    for group in grouped(others, lambda each: each.span and each.span.file):
+        file = f"in {short_path(span.file)}, " if (span := group[0].span) else ""
+        yield [("  also: ", _LABEL), (printable(file + some_of(map(mention, group), None)), "")]
+
+
+def _last_line(results: Results) -> Line:
     severities = {problem.kind for problem in results.problems}
     if results.failures or "error" in severities:
         style = _STYLES["error"]
     else:
         style = "bold green" if results.apps and not severities else _STYLES["warning"]
-    return [*lines, [(summary_text(results), style)]]
+    return [(last_line(results), style)]
 
 
 def _problem_lines(problem: Diagnostic) -> Iterator[Line]:

@@ -120,7 +120,7 @@ def once_each(parts: Sequence[Results]) -> Results:
             lookalikes[look] += 1
             apps.setdefault(home := (look, lookalikes[look]), app)
             for each in app.diagnostics:
-                mark = _sameness(each) if each.is_problem else (home, each)
+                mark = each.identity if each.is_problem else (home, each)
                 _, known = found.setdefault(mark, (home, each))
                 if (known.kind, each.kind) == ("warning", "error"):
                     found[mark] = home, each
@@ -130,9 +130,3 @@ def once_each(parts: Sequence[Results]) -> Results:
     failures = dict.fromkeys(failure for part in parts for failure in part.failures)
     summaries = [replace(app, diagnostics=tuple(told[home])) for home, app in apps.items()]
     return Results(summaries, list(failures))
-
-
-def _sameness(problem: Diagnostic) -> Hashable:
-    """The path is no part of it. The message is, where key and place do not tell two apart."""
-    message = "" if problem.keys and problem.span else problem.message
-    return problem.code, problem.action, problem.keys, problem.span, message

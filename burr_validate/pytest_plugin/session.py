@@ -21,6 +21,7 @@ from burr_validate.frameworks.interception import Patches, when_imported
 from burr_validate.frameworks.protocol import Framework
 from burr_validate.frameworks.registry import FRAMEWORKS
 from burr_validate.output import terminal
+from burr_validate.output.digest import Verbosity
 from burr_validate.project.layout import library_of
 from burr_validate.pytest_plugin.checking import check_all, check_new, once_each
 from burr_validate.pytest_plugin.registry import Registry
@@ -90,10 +91,8 @@ class Session:
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
         if (results := self._results) is None:
             return
-        lines = [
-            line for app in results.apps if app.diagnostics for line in terminal.app_lines(app)
-        ]
-        lines += terminal.closing_lines(results)
+        verbosity = Verbosity.VERBOSE if terminalreporter.verbosity > 0 else Verbosity.NORMAL
+        lines = terminal.report_lines(results, verbosity)
         if _fails(results):
             lines.append([("--burr-validate fails this run.", "bold red")])
         elif not results.apps:

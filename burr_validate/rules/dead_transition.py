@@ -10,6 +10,7 @@ write. That is usually a wrong order or a misspelt value.
 **Stays silent when:** a writer's value is not known and not checked against a list, a caller may
 have set the key at a halt, or the initial value may still be there: that is a setting, which
 another run may set otherwise. It is also silent where the project chooses the next action itself.
+One that follows from a misspelt write, or from a label that a path map lacks, is left out.
 
 **Example**, with the mend as a diff:
 
@@ -25,7 +26,7 @@ from collections.abc import Iterator
 
 from burr_validate.analysis.branches import is_covered, never_written
 from burr_validate.analysis.facts import Facts
-from burr_validate.diagnostics.diagnostic import Diagnostic, Hop, Respelling
+from burr_validate.diagnostics.diagnostic import Diagnostic, Effect, Hop, Respelling
 from burr_validate.model.workflow import Fork, Route, Step
 from burr_validate.rules.support import reporting
 from burr_validate.rules.support.reads import did_you_mean
@@ -51,7 +52,7 @@ def _examine(
     facts: Facts, step: Step, fork: Fork, position: int, route: Route
 ) -> Iterator[Diagnostic]:
     others: list[Hop] = []
-    respelling = None
+    respelling, premise = None, Effect("unrouted", step.name)
     # Routes that exclude each other carry the others' tests, negated. Only their own are judged.
     own = [route.test] if fork.ordered else [t for t in conjuncts([route.test]) if t.op == "=="]
     if route.unknown is not None:
@@ -67,6 +68,7 @@ def _examine(
         why = f"{reporting.named(others)} never {verb} such a value to `{name}`"
         respelling = _respelling(facts, name, all_of(own))
         fix = did_you_mean(respelling) if respelling else "test for a value that is written"
+        premise = Effect("unwritten", name)
     else:
         return
     target = f"`{route.targets[0]}`" if route.targets else "the end"
@@ -82,6 +84,8 @@ def _examine(
         others=others,
         respelling=respelling,
         subject=route.targets[0] if route.targets else route.label,
+        route=route,
+        premises=[premise],
     )
 
 

@@ -33,7 +33,7 @@ from burr_validate.analysis.facts import Facts
 from burr_validate.analysis.supersteps import BranchChoice
 from burr_validate.analysis.theory import Answer
 from burr_validate.analysis.witness import Limits
-from burr_validate.diagnostics.diagnostic import Diagnostic, Hop, Respelling
+from burr_validate.diagnostics.diagnostic import Diagnostic, Effect, Hop, Respelling
 from burr_validate.model.workflow import Fork, Step
 from burr_validate.rules.support import reporting
 from burr_validate.rules.support.reads import did_you_mean
@@ -78,7 +78,11 @@ def _missing_route(facts: Facts, choice: BranchChoice) -> Iterator[Diagnostic]:
     right = Speller(known or map(shown, facts.workflow.steps)).nearest(label)
     respelling = Respelling(label, right) if right and not route.falls_off else None
     message = f"`{name}` routes to `{label}`, which does not exist"
-    fix = "add it to the path map" if known else "name a node of the graph"
+    fix = "name a node of the graph"
+    if known:
+        spelt = "END" if label == reporting.END else label
+        message = f"the router after `{name}` returns `{spelt}`, which its path map lacks"
+        fix = f"{_instead(fork, label)}add `{spelt}` to the path map"
     if route.refusal:
         message, fix, respelling = f"the router after `{name}` {route.refusal}", route.fix, None
     elif route.falls_off:
@@ -93,7 +97,16 @@ def _missing_route(facts: Facts, choice: BranchChoice) -> Iterator[Diagnostic]:
         location=route.location,
         respelling=respelling,
         subject=label,
+        effects=[Effect("unrouted", step.name)],
     )
+
+
+def _instead(fork: Fork, label: str) -> str:
+    """The start of a fix, if the router returns the place where a label of its path map leads."""
+    for route in fork.routes:
+        if route.unknown is None and route.label and label in (route.targets or [reporting.END]):
+            return f"return `{route.label}`, which leads there, or "
+    return ""
 
 
 def _is_used_elsewhere(facts: Facts, label: str) -> bool:

@@ -29,7 +29,7 @@ from burr_validate.rules.support.traits import Need, Traits
 from burr_validate.support.spelling import Speller
 
 NAME = "unreachable-halt"
-TRAITS = Traits(needs=Need.HALTS, takes_part=True)
+TRAITS = Traits(wants=Need.HALTS)
 
 
 def check(facts: Facts) -> Iterator[Diagnostic]:

@@ -50,12 +50,12 @@ from burr_validate.rules.support.reads import (
     together,
     with_keys,
 )
-from burr_validate.rules.support.traits import Subject, Traits
+from burr_validate.rules.support.traits import Need, Subject, Traits
 from burr_validate.terms.names import ScopedName
 from burr_validate.terms.term import ABSENT
 
 NAME = "unset-key"
-TRAITS = Traits(Subject.READ, rank=40)
+TRAITS = Traits(Subject.READ, rank=40, wants=Need.KEYS)
 _MANY_SPARE = 3  # An action that can do without so many keys serves other graphs too.
 
 

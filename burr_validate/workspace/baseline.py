@@ -81,9 +81,9 @@ def _parse(raw: bytes) -> Baseline:
 def renewed(old: Baseline, results: Results, reach: Reach) -> Baseline:
     """Today's problems, and the old ones of the apps that this run did not check."""
     known = {each.fingerprint: each for each in _unsettled(old, results, reach)}
-    marks = fingerprints(results.problems)
+    marks = fingerprints(results.with_symptoms)
     for app in results.apps:
-        for problem in app.problems:
+        for problem in app.with_symptoms:
             earlier = known.get(mark := marks[problem])
             known[mark] = KnownProblem(
                 file=project_path(problem.span.file) if problem.span else "",
@@ -156,13 +156,14 @@ def save_baseline(baseline: Baseline, path: Path) -> None:
 
 
 def without_baseline(results: Results, baseline: Baseline, path: Path, reach: Reach) -> Results:
-    marks = fingerprints(results.problems)
+    marks = fingerprints(results.with_symptoms)
     known = {each.fingerprint for each in baseline.problems}
     found = known.intersection(marks.values())
+    hidden = len(found.intersection(marks[problem] for problem in results.problems))
     mended = len(
         known - found - {each.fingerprint for each in _unsettled(baseline, results, reach)}
     )
-    text = f"The baseline {shown(path)} leaves out {counted(len(found), 'known problem')}."
+    text = f"The baseline {shown(path)} leaves out {counted(hidden, 'known problem')}."
     if mended:
         have = "has" if mended == 1 else "have"
         text += f" {mended} more in it {have} been mended; --write-baseline brings it up to date."

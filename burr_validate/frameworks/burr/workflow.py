@@ -6,7 +6,7 @@ from typing import Any
 from burr.core.graph import Graph
 from burr.core.persistence import AsyncBaseStateSaver, BaseStateSaver
 
-from burr_validate.diagnostics.diagnostic import note
+from burr_validate.diagnostics.diagnostic import UNKNOWN_KEYS, note
 from burr_validate.diagnostics.span import Span
 from burr_validate.frameworks.burr import setup, typed
 from burr_validate.frameworks.burr.actions import ActionReader
@@ -39,7 +39,7 @@ _TAG = "@tag:"
 recognises = setup.is_burr
 stored_options = setup.stored_options
 _UNKNOWN_STATE = note(
-    "unknown-keys",
+    UNKNOWN_KEYS,
     "The initial state is not known, so any key may be in it, and the rules on absent keys "
     "stay silent. Give {option} to switch them on.",
     option="initial_state_keys",

@@ -2,7 +2,7 @@
 
 import dataclasses
 
-from burr_validate.diagnostics.diagnostic import note
+from burr_validate.diagnostics.diagnostic import UNKNOWN_KEYS, note
 from burr_validate.frameworks.langgraph.schemas import Schemas
 from burr_validate.model.scenario import Scenario
 from burr_validate.model.workflow import Workflow
@@ -11,13 +11,13 @@ from burr_validate.terms.symbols import Origin
 from burr_validate.terms.term import ABSENT, Term, origin_of
 
 _UNKNOWN_KEYS = note(
-    "unknown-keys",
+    UNKNOWN_KEYS,
     "The initial keys are not known, so any key of the input schema may have been passed in, and "
     "the rules on absent keys stay silent for those. Give {option} to switch them on.",
     option="initial_state_keys",
 )
 _STUBBED_SCHEMA = note(
-    "stubbed-schema",
+    UNKNOWN_KEYS,
     "A schema of the graph comes from a stub, so any key may be there from the start, and the "
     "rules on absent keys stay silent.",
 )

@@ -35,7 +35,8 @@ def keys_of(group: Sequence[Read]) -> tuple[str, ...]:
 
 
 def with_keys(problem: Diagnostic, group: Sequence[Read]) -> Diagnostic:
-    return replace(problem, keys=keys_of(group)) if len(group) > 1 else problem
+    premises = (each._replace(name=name) for each in problem.premises for name in keys_of(group))
+    return replace(problem, keys=keys_of(group), premises=tuple(premises)) if group[1:] else problem
 
 
 class NearMisses:

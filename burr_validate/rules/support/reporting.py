@@ -7,14 +7,18 @@ from burr_validate.analysis.sites import Site
 from burr_validate.analysis.supersteps import Edge
 from burr_validate.analysis.theory import Answer
 from burr_validate.analysis.witness import Limits, Witness
-from burr_validate.diagnostics.diagnostic import Diagnostic, Hop, Respelling, Severity
+from burr_validate.diagnostics.diagnostic import Diagnostic, Effect, Hop, Respelling, Severity
+from burr_validate.diagnostics.graph import Arrow
+from burr_validate.diagnostics.plain import some_of
 from burr_validate.diagnostics.span import Span
-from burr_validate.model.workflow import Cause, Fault, Step
+from burr_validate.model.workflow import Cause, Fault, Route, Step
 from burr_validate.rules.support.doubts import doubt_in, line_of
-from burr_validate.terms.names import shown
+from burr_validate.terms.names import ScopedName, shown
 
 START = "__start__"  # The name of the pseudo-step whose forks choose the first steps.
+END = "__end__"
 _MOST_NAMED = 3
+_FOR_WANT_OF_A_WRITE = (Fault.ABSENT_READ, Fault.OPTIONAL_READ, Fault.NONE_USE, Fault.SKIPPED_WRITE)
 
 
 def name_of(step: Step) -> str:
@@ -27,10 +31,12 @@ def first_step(facts: Facts) -> Step:
 
 
 def listing(names: Iterable[str], last: str = "and") -> str:
-    quoted = [f"`{name}`" for name in dict.fromkeys(names)]
-    if len(quoted) > _MOST_NAMED + 1:
-        quoted[_MOST_NAMED:] = [f"{len(quoted) - _MOST_NAMED} more"]
-    return f"{', '.join(quoted[:-1])} {last} {quoted[-1]}" if len(quoted) > 1 else "".join(quoted)
+    return some_of((f"`{name}`" for name in dict.fromkeys(names)), _MOST_NAMED, last)
+
+
+def within(facts: Facts) -> tuple[str, ...]:
+    """The steps that lead into a sub-graph, the outermost first."""
+    return (*within(facts.outer.facts), facts.outer.step.name) if facts.outer else ()
 
 
 def hops(facts: Facts, step: Step, found: Witness) -> list[Hop]:
@@ -53,7 +59,7 @@ def hops(facts: Facts, step: Step, found: Witness) -> list[Hop]:
                 source, condition = choice.step, choice.route.label
                 if not condition and choice.position and choice.fork.ordered:
                     condition = "default"
-        path.append(Hop(step.name, condition, step.location))
+        path.append(Hop(step.name, condition, step.location, within(facts)))
         step = source
     if facts.outer:
         path += hops(facts.outer.facts, facts.outer.step, found.outer or Witness(Answer.UNKNOWN))[
@@ -77,8 +83,17 @@ def problem(
     others: Iterable[Hop] = (),
     respelling: Respelling | None = None,
     subject: str = "",
+    route: Route | None = None,
+    effects: Iterable[Effect] = (),
+    premises: Iterable[Effect] = (),
 ) -> Diagnostic:
-    """Without a proved finding, the path is just the shortest chain of transitions."""
+    """Without a proved finding, the path is just the shortest chain of transitions.
+
+    With no `location`, a problem of a `route` is placed at the code that adds that route.
+    """
+    transition = None
+    if route and route.targets and not location:
+        transition = Arrow(step.name, route.targets[0], route.label)
     return Diagnostic(
         rule,
         severity,
@@ -91,7 +106,10 @@ def problem(
         hops=tuple(hops(facts, step, found)),
         related=tuple(others),
         subject=subject,
+        effects=tuple(effects),
+        premises=tuple(premises),
         respelling=respelling,
+        transition=transition,
     )
 
 
@@ -107,7 +125,10 @@ def at_site(
     note: str = "",
     others: Iterable[Hop] = (),
     respelling: Respelling | None = None,
+    effects: Iterable[Effect] = (),
 ) -> Diagnostic:
+    name = site.hazard.key
+    lacks_write = site.hazard.fault in _FOR_WANT_OF_A_WRITE and not isinstance(name, ScopedName)
     return problem(
         facts,
         rule,
@@ -121,6 +142,9 @@ def at_site(
         note=note,
         others=others,
         respelling=respelling,
+        route=site.choice.route if site.choice and site.choice.fork.ordered else None,
+        effects=effects,
+        premises=[Effect("unwritten", name)] * lacks_write,
     )
 
 
@@ -190,7 +214,7 @@ def writers(facts: Facts, key: str) -> list[Hop]:
     found = []
     for step in facts.writers(key):
         places = [write.location for write in step.writes if write.key == key]
-        found.append(Hop(step.name, "", next(iter(places), None) or step.location))
+        found.append(Hop(step.name, "", next(iter(places), None) or step.location, within(facts)))
     return found or (writers(facts.outer.facts, key) if facts.outer else [])
 
 

@@ -19,11 +19,12 @@ class Need(enum.Flag):
     ENTRYPOINT = enum.auto()
     PATHS = enum.auto()  # The entrypoint, and that of each graph around this one.
     HALTS = enum.auto()
+    KEYS = enum.auto()  # Which keys a run starts with.
 
 
 class Traits(NamedTuple):
     kind: Subject = Subject.OTHER
     rank: int = 0  # Of two rules of one kind, the lower rank names the cause, and is kept.
     needs: Need = Need.NOTHING
-    takes_part: bool = False  # With its needs not met, it still judges the part that is known.
+    wants: Need = Need.NOTHING  # Without this, it judges only the part that is known.
     is_local: bool = False  # It judges one action alone, so it holds in any shape of graph.

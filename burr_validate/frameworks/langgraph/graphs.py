@@ -79,6 +79,7 @@ class GraphReader:
                 else None
             ),
         )
+        self._outer_gates = parent._nodes.agent.gates() if parent else ()
         self._reading = _Reading()
         self._steps: dict[str, Step] = {}
         self._index: tuple[int, dict[str, list[Term]], bool] = (0, {}, False)
@@ -86,8 +87,13 @@ class GraphReader:
         self._variants: dict[tuple[str, Any], list[tuple[str, Payload]]] = {}
         self._payloads: list[tuple[dict[str, Term], Payload, Record]] = []
 
-    def read(self, before: Iterable[str] = (), after: Iterable[str] = ()) -> Workflow:
-        """`before` and `after` are interrupts beside the graph's own."""
+    def read(
+        self, before: Iterable[str] = (), after: Iterable[str] = (), is_outermost: bool = False
+    ) -> Workflow:
+        """`before` and `after` are interrupts beside the graph's own.
+
+        It `is_outermost` if some call is known to run it with no graph around it.
+        """
         graph, schemas, steps = self.graph, self.schemas, self._steps
         self._before += before
         self._after += after
@@ -112,6 +118,7 @@ class GraphReader:
             if {"*", step.name} & {*self._after}:
                 lifetimes.lose_after(step, schemas.unsaved)
             step.chats = chats.completed(step, schemas, conversations)
+        unknown = self._nodes.agent.unknown_gates(steps, self._outer_gates)
         return Workflow(
             steps,
             start,
@@ -126,6 +133,7 @@ class GraphReader:
             unsaved=schemas.unsaved,
             conversations=conversations,
             expectations=expectations(schemas),
+            unknown_names=[*unknown, *(self._wiring.orphans if is_outermost else ())],
             known_keys=list(schemas.channels),
             input_keys=None if schemas.takes_any_key else schemas.keys_of(graph.input_schema),
             output_keys=None if schemas.takes_any_key else schemas.keys_of(graph.output_schema),

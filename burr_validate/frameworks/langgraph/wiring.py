@@ -16,7 +16,7 @@ from burr_validate.frameworks.langgraph.routing import Choice, ForkMaker, Routes
 from burr_validate.frameworks.langgraph.schemas import Schemas
 from burr_validate.frameworks.langgraph.subgraphs import is_graph
 from burr_validate.interpreter.api import Record
-from burr_validate.model.workflow import Exit, Fault, Fork, Gap, Hazard, Route, Step
+from burr_validate.model.workflow import Exit, Fault, Fork, Gap, Hazard, Route, Step, UnknownName
 from burr_validate.terms.algebra import holds
 from burr_validate.terms.logic import all_of, one_of
 from burr_validate.terms.term import ABSENT, FALSE, NONE, Term, leaves, symbol
@@ -58,6 +58,7 @@ class Wiring:
         self._nodes = nodes
         self._routes = routes
         self._parent = parent
+        self.orphans: list[UnknownName] = []  # The jumps to a parent, where there is none.
         self._edges: dict[str, list[str]] = {}
         for source, target in sorted(graph.edges):
             self._edges.setdefault(source, []).append(target)
@@ -149,7 +150,9 @@ class Wiring:
         choice, parent = leaving.choice, self._parent
         options: list[tuple[Term, tuple[str, ...]]] = [(all_of(choice.conditions), ())]
         updates = {}
-        if parent is not None:
+        if parent is None:
+            self.orphans += _orphans(step, choice, self._graph.nodes)
+        else:
             for target in choice.targets:
                 options = [
                     (all_of((when, test)), names + more)
@@ -167,6 +170,16 @@ class Wiring:
         return [
             Route((), when, "", choice.place, exit=Exit(names, updates)) for when, names in options
         ]
+
+
+def _orphans(step: Step, choice: Choice, nodes: Collection[str]) -> Iterator[UnknownName]:
+    for label in (target.label for target in choice.targets if target.label.op == "const"):
+        if label.tag != END and label.tag not in nodes and FALSE not in choice.conditions:
+            claim = f"`{step.name}` hands over to"
+            effect = "and no graph is around it, so the call raises `ParentCommand`"
+            yield UnknownName(
+                str(label.tag), "node", [*nodes], claim, effect, choice.place, True, step.name
+            )
 
 
 def _given_none(found: Sequence[Choice], place: Span | None) -> Iterator[Hazard]:

@@ -37,7 +37,10 @@ def read(target: Any, scenario: Scenario, sources: Sources) -> Workflow:
     graph = target if isinstance(target, StateGraph) else bare(target)
     runs = [call.method for call in scenario.calls if call.method and call.runs]
     reader = GraphReader(graph, sources, all(method.is_async for method in runs))
-    workflow = reader.read(scenario.halt_before or (), scenario.halt_after or ())
+    is_outermost = scenario.is_served or any(
+        c.method and c.runs and not c.brings_store for c in scenario.calls
+    )
+    workflow = reader.read(scenario.halt_before or (), scenario.halt_after or (), is_outermost)
     workflow.options = options_of(graph, reader.graph, scenario, sources)
     if scenario.entrypoint is not None:
         workflow.start_at(scenario.entrypoint, "node")

@@ -4,15 +4,22 @@ Their code is not read: it is long, it changes with each release, and no mistake
 user's. What they do is stated here, and only the user's functions that they call are read.
 """
 
+import contextlib
 from collections.abc import Collection, Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
-from langchain_core.messages import AIMessage
+from langchain_core.messages import AIMessage, ToolMessage
 from langchain_core.runnables import Runnable
 
 from burr_validate.frameworks.langgraph import runnables, runtime
-from burr_validate.frameworks.langgraph.agents import entrypoints, middleware, offers, requests
+from burr_validate.frameworks.langgraph.agents import (
+    approvals,
+    entrypoints,
+    middleware,
+    offers,
+    requests,
+)
 from burr_validate.frameworks.langgraph.agents.closures import UnknownRelease, module_of
 from burr_validate.frameworks.langgraph.agents.functional import stands_for_entrypoint
 from burr_validate.frameworks.langgraph.agents.middleware import JUMP, MESSAGES, RESPONSE, Hook
@@ -50,13 +57,16 @@ from burr_validate.interpreter.api import (
 )
 from burr_validate.interpreter.libraries.replies import parsed_shape
 from burr_validate.interpreter.wrappers import innermost
-from burr_validate.model.workflow import Fault, Hazard, Step
-from burr_validate.terms.algebra import holds
-from burr_validate.terms.logic import all_of, cases, choose, negate, one_of
+from burr_validate.model.workflow import Fault, Hazard, Step, UnknownName
+from burr_validate.terms.algebra import holds, item, pure
+from burr_validate.terms.functions import IsInstance
+from burr_validate.terms.logic import all_of, any_of, cases, choose, negate, one_of
 from burr_validate.terms.stand_in import StandIn
 from burr_validate.terms.symbols import Origin
 from burr_validate.terms.term import (
+    FALSE,
     NONE,
+    TRUE,
     PathCondition,
     Term,
     const,
@@ -77,6 +87,7 @@ class AgentReader:
     def __init__(self, graph: Any) -> None:
         self._graph = graph
         self._narrows_tools = False  # A wrapper of the model chooses among the tools.
+        self._adds_tools = False  # Or it may add some, which a wrapper of the tools then runs.
 
     @cached_property
     def spec(self) -> AgentSpec | None:
@@ -86,6 +97,23 @@ class AgentReader:
         nodes = (bare(node.runnable) for node in self._graph.nodes.values())
         tools = (tool for node in nodes if is_tool_node(node) for tool in tools_of(node))
         return {id(innermost(tool.function(False))) for tool in tools}
+
+    def gates(self) -> Collection[str]:
+        with contextlib.suppress(UnknownRelease):  # Its nodes have been left unchecked for that.
+            return approvals.gates_of(self.spec) if self.spec else ()
+        return ()
+
+    def unknown_gates(
+        self, steps: Mapping[str, Step], inherited: Collection[str]
+    ) -> list[UnknownName]:
+        is_known = (
+            self.gates() and not self._adds_tools and not any(s.unread for s in steps.values())
+        )
+        return (
+            list(approvals.unknown_gates(self.spec, steps, inherited))
+            if is_known and self.spec
+            else []
+        )
 
     def read(self, run: NodeReading, runnable: Any, given: Term) -> bool:
         """Reads the node if a library has made it."""
@@ -173,7 +201,9 @@ class AgentReader:
             "model_settings" in e.changed for e in passage.handled
         )
         # With any wrapper of the tools, LangChain leaves it to that to run what it does not know.
-        if spec.tool_node is None or tool_wrapper(spec.tool_node) is None:
+        if spec.tool_node is not None and tool_wrapper(spec.tool_node) is not None:
+            self._adds_tools = bool(changed)
+        else:
             known = {tool.name for tool in tools}
             for title, when, place, fields in changed:
                 for name, when, place in offers.added(fields[TOOLS], when, place):
@@ -202,19 +232,15 @@ class AgentReader:
         if exits.default is not None:
             return [*found, Choice(stays, [_any_of([exits.default])], None)]
         others = [label for label in ends if label != TOOLS]
+        messages = step.after(MESSAGES) or key(MESSAGES)
         if TOOLS in ends and others:
-            calls = last_calls(step.after(MESSAGES) or key(MESSAGES))
-            found.append(Choice((*stays, calls), [_any_of([TOOLS])], None))
-            stays += (negate(calls),)
-        if spec and spec.parses_each_reply and len(others) > 1:  # It ends once a reply is parsed.
-            is_direct = step.name == TOOLS and any(
-                t.live.return_direct for t in tools_of(spec.tool_node)
-            )
-            if not is_direct:
-                waits = holds(step.after(RESPONSE) or key(RESPONSE), NONE)
-                again = exits.jumps.get("model", others[0])
-                found.append(Choice((*stays, waits), [_any_of([again])], None))
-                stays += (negate(waits),)
+            found.append(Choice((*stays, last_calls(messages)), [_any_of([TOOLS])], None))
+            stays += (negate(last_calls(messages)),)
+        if len(others) == 2:
+            again = exits.jumps.get("model", others[0])
+            goes_on = _goes_on(spec, step, messages)
+            found.append(Choice((*stays, goes_on), [_any_of([again])], None))
+            stays, others = (*stays, negate(goes_on)), [each for each in others if each != again]
         return [*found, Choice(stays, [_any_of(others or list(ends))], None)]
 
     def ignored_jumps(
@@ -244,6 +270,19 @@ def hook_at(runnable: Any, is_async: bool) -> Hook | None:
     forms = [getattr(runnable, name, None) for name in ("func", "afunc")]
     hooks = [None if each is None else middleware.hook_of(each) for each in forms]
     return hooks[is_async] or hooks[not is_async]
+
+
+def _goes_on(spec: AgentSpec | None, step: Step, messages: Term) -> Term:
+    """When the model is asked again, though no call is left for the tools."""
+    waits = (
+        holds(step.after(RESPONSE) or key(RESPONSE), NONE)
+        if spec and spec.parses_each_reply
+        else FALSE
+    )
+    if step.name != TOOLS:  # A hook may have answered the calls.
+        return any_of((waits, pure(IsInstance((ToolMessage,)), (item(messages, const(-1)),), bool)))
+    ends_at_once = spec is None or any(tool.live.return_direct for tool in tools_of(spec.tool_node))
+    return symbol(bool) if ends_at_once else TRUE
 
 
 def _leads_there(name: str, jump: str, following: Collection[str]) -> bool:

@@ -14,6 +14,9 @@ def check(target: object, **options: Unpack[Options]) -> Report:
     None means "not known", which is not the same as empty. An option that is given here replaces
     the same option of `with_validation`, except that `ignore` and `severity` add up.
     """
+    for name in ("saved", "against"):
+        if options.get(name) == "":
+            raise ValueError(f"{name} is empty, as when a variable is not set; give None for none")
     app, _ = check_app(target, options)
     for each in app.notes:
         if each.code == FOREIGN:

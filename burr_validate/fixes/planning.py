@@ -76,7 +76,11 @@ class _Planner:
     def _known(self) -> set[str]:
         steps = (step for steps in self._steps.values() for step in steps)
         needed = (
-            [*step.reads, *(h.key for h in step.hazards if h.fault is Fault.ABSENT_READ)]
+            [
+                *step.reads,
+                *(name for fork in step.forks for route in fork.routes for name in route.reads),
+                *(h.key for h in step.hazards if h.fault is Fault.ABSENT_READ),
+            ]
             for step in steps
         )
         return self._provided.union(*needed)
@@ -146,7 +150,12 @@ class _Planner:
         return _Addition(file, listing, name, is_safe, frozenset(together))
 
     def _is_likely_typo(self, name: str) -> bool:
-        return name not in self._known and self._speller.nearest(name) is not None
+        """Wider than a suggestion, since to declare a misspelling would hide it for good."""
+        if name in self._known:
+            return False
+        alike = (each for each in self._known if len(each) == len(name) > 2)
+        is_one_off = any(sum(map(str.__ne__, each, name)) == 1 for each in alike)
+        return is_one_off or self._speller.nearest(name) is not None
 
     def rewrite(self, problem: Diagnostic) -> Repair | None:
         """The edits that change what a body does, and so are never safe."""

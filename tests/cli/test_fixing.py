@@ -98,7 +98,7 @@ def test_it_leaves_alone(fixed, line):
     assert fixed(body) == source(body)
 
 
-@pytest.mark.parametrize("wrong", ["tpi", "TOTAL", "Total", "orderId"])
+@pytest.mark.parametrize("wrong", ["tpi", "top", "TOTAL", "Total", "orderId"])
 def test_a_likely_misspelling_is_not_declared(project, wrong):
     body = f"""
         @action(reads=[], writes=[])

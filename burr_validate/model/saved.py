@@ -52,6 +52,13 @@ class Tracked(NamedTuple):
     name: str
 
 
+class Reuse(NamedTuple):
+    """A call that starts a new turn on a finished run's thread."""
+
+    is_sure: bool  # It names this very thread. Otherwise it may be given any.
+    given: frozenset[str]  # The keys of its input.
+
+
 class Place(NamedTuple):
     """Where a run rests. With neither `at`, `after` nor `arrivals`, it has finished."""
 
@@ -62,6 +69,7 @@ class Place(NamedTuple):
     done: frozenset[str] | None = frozenset()  # Those of `at` that have finished. None: some have.
     arriving: tuple[Arrival, ...] = ()  # The joins that those have reached.
     unseen: frozenset[Tracked] = frozenset()  # What has changed since the run was last resumed.
+    reuse: Reuse | None = None
 
 
 class Question(NamedTuple):

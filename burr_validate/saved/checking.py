@@ -8,11 +8,13 @@ from burr_validate.analysis.facts import Facts
 from burr_validate.diagnostics.diagnostic import Diagnostic
 from burr_validate.frameworks.databases import ForeignStore
 from burr_validate.frameworks.protocol import Framework
+from burr_validate.frameworks.saved_runs import RunLoader
 from burr_validate.model.saved import SavedScenario
 from burr_validate.project.files import Sources
 from burr_validate.rules import unreachable_action
 from burr_validate.saved.resuming import Resumer
-from burr_validate.saved.stores import check_store
+from burr_validate.saved.stores import check_store, runs_from
+from burr_validate.saved.turns import NextTurns
 
 # Where a first run has one of these, the mistake is the graph's own, and is told once.
 _OF_VALUES = frozenset(
@@ -51,8 +53,8 @@ class DeployCheck:
         self._resumer = Resumer(workflow, framework.saved_runs, sources, known)
 
     def with_store(self, source: Any) -> list[Diagnostic]:
-        saved_runs = self._framework.saved_runs
-        return check_store(source, saved_runs, self._target, self._resumer, self._sources)
+        opened = runs_from(source, self._framework.saved_runs, self._target)
+        return check_store(opened, self._loader(), self._resumer, self._sources)
 
     def against(self, path: str | os.PathLike[str]) -> list[Diagnostic]:
         from burr_validate.saved.document import load_snapshot
@@ -65,8 +67,12 @@ class DeployCheck:
             )
         if len(snapshot.steps) > 1 and self._resumer.layout.names.isdisjoint(snapshot.steps):
             raise ForeignStore("the snapshot is of another graph: the two share no step")
+        return check_against(snapshot, self._loader(is_any_thread=True), self._resumer)
+
+    def _loader(self, is_any_thread: bool = False) -> RunLoader:
         loaded = self._framework.saved_runs.as_loaded(self._target)
-        return check_against(snapshot, loaded, self._resumer)
+        turns = NextTurns(self._facts.workflow)
+        return lambda run: turns.of(loaded(run), is_any_thread)
 
     def still_stands(self, problem: Diagnostic) -> bool:
         """A step that no new run reaches may be kept for the saved ones."""

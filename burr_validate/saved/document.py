@@ -58,7 +58,10 @@ class ArrivalRecord(_Part):
 
 
 class PlaceRecord(_Part):
-    """Where a run can rest, and what its state holds there. A key that is not listed is absent."""
+    """Where a run can rest, and what its state holds there. A key that is not listed is absent.
+
+    With no step to run next, the run has finished, and a caller may use its thread again.
+    """
 
     at: list[str] = Field(default=[], description="The steps that run next.")
     after: str | None = Field(

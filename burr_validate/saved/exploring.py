@@ -85,6 +85,13 @@ class Explorer:
                     ):
                         pending.append((edge.target, new))
 
+    def endings(self) -> Iterator[tuple[Superstep, Variant]]:
+        """What the state can hold when a run ends, each with its last superstep."""
+        for superstep, variants in self.entering.items():
+            for edge in (edge for edge in superstep.edges if not edge.target):
+                for variant in variants.values():
+                    yield from ((superstep, after) for after in self._follow(edge, variant))
+
     def over(self, variant: Variant, term: Term) -> frozenset[Rough]:
         """What a term over this state may be."""
         return self.options(substitute(term, lambda name: self._held(variant, name)))

@@ -11,9 +11,9 @@ from burr_validate.model.saved import Instance, SavedRun
 from burr_validate.model.workflow import Expectation, Step, Workflow
 from burr_validate.project.files import Sources
 from burr_validate.saved import questions
-from burr_validate.saved.objects import is_member
+from burr_validate.saved.objects import is_member, opened
 from burr_validate.saved.resuming import Resumer
-from burr_validate.saved.values import opened, term_of
+from burr_validate.saved.values import term_of
 from burr_validate.terms.concrete import NotConcrete, value_of
 from burr_validate.terms.rewriting import substitute
 from burr_validate.terms.term import ABSENT, NONE, Term, key

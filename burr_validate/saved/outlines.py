@@ -4,12 +4,14 @@ import dataclasses
 import enum
 import typing
 from collections.abc import Callable
+from types import NoneType, UnionType
 from typing import Any
 
 from burr_validate.saved.document import KINDS, ValueRecord
 from burr_validate.saved.exploring import EMPTY_LIST, Rough
 from burr_validate.terms.term import ABSENT, NONE, Term
 
+_DEEPEST = 3
 _ANY = ValueRecord(type="any")
 
 
@@ -52,15 +54,25 @@ class Outliner:
             self._label(value.value) if isinstance(value, (str, int)) else ValueRecord(type="str")
         )
 
-    def _declared(self, annotation: Any) -> list[ValueRecord]:
+    def _declared(self, annotation: Any, around: tuple[type, ...] = ()) -> list[ValueRecord]:
+        """`around` holds the classes of the objects that it lies in, the innermost last."""
         origin, arguments = typing.get_origin(annotation) or annotation, typing.get_args(annotation)
         if origin in (typing.Annotated, typing.Required, typing.NotRequired):
-            return self._declared(arguments[0])
+            return self._declared(arguments[0], around)
+        if origin in (typing.Union, UnionType) and arguments[1:] == (NoneType,):
+            held = self._declared(arguments[0], around)
+            return held if held[0].fields or held[0].item else [_ANY]
+        if around and (origin is typing.Literal or isinstance(origin, enum.EnumType)):
+            return [_ANY]
         if origin is typing.Literal and all(type(each) in (str, int, bool) for each in arguments):
             return list(map(self._label, arguments))
-        if origin is list and arguments and (item := self._declared(arguments[0])[0]).fields:
+        if (
+            origin is list
+            and arguments
+            and (item := self._declared(arguments[0], around)[0]).fields
+        ):
             return [ValueRecord(type="list", item=item)]
-        if not isinstance(origin, type) or not self._keeps(origin):
+        if not isinstance(origin, type) or not self._keeps(origin) or len(around) == _DEEPEST:
             return [_plain(origin)]
         if issubclass(origin, enum.Enum):
             return [self._label(each) for each in origin] or [_ANY]
@@ -70,7 +82,9 @@ class Outliner:
             types = {name: each.annotation for name, each in fields.items()}
         else:
             return [_plain(origin)]
-        inner = {name: [_plain(typing.get_origin(it) or it)] for name, it in types.items()}
+        inner = {name: self._declared(it, (*around, origin)) for name, it in types.items()}
+        if around and not dataclasses.is_dataclass(around[-1]):  # A model saves it as a dict.
+            return [ValueRecord(type="dict", fields=inner)]
         return [ValueRecord(type="object", class_name=_name(origin), fields=inner)]
 
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from burr_validate.analysis.facts import Facts
 from burr_validate.diagnostics.diagnostic import Diagnostic, Hop
 from burr_validate.frameworks.saved_runs import SavedRuns
-from burr_validate.model.saved import SavedRun, SavedScenario
+from burr_validate.model.saved import Reuse, SavedRun, SavedScenario
 from burr_validate.model.workflow import Step, Workflow
 from burr_validate.project.files import Sources
 from burr_validate.rules import stranded_run
@@ -70,7 +70,7 @@ class Resumer:
         place = run.place
         if not (is_ours or self.layout.owns(run)):
             return Judgement(Fate.FOREIGN)
-        if not (place.at or place.after or run.payloads or places.waiting(run)):
+        if not (place.at or place.after or place.reuse or run.payloads or places.waiting(run)):
             return Judgement(Fate.FINISHED)
         if gone := tuple(places.gone(self.layout, run, is_ours)):
             return Judgement(Fate.GOES_ON, gone)
@@ -79,9 +79,10 @@ class Resumer:
         stop = places.stop(self.layout, facts, run, is_ours)
         if stop is True:
             return Judgement(Fate.FINISHED)
-        found = [*filter(None, [stop]), *places.blocked(self.layout, facts, run, self.triggers)]
+        found = [*filter(None, [stop])]
+        found += () if place.reuse else places.blocked(self.layout, facts, run, self.triggers)
         found += questions.reordered(self.workflow, run, self._sources)
-        found += fitting.misfits(facts, run.state, values, self._framework.loads_classes)
+        found += fitting.misfits(facts, run, values, self._framework)
         found += fitting.unlisted_labels(facts, values)
         self.ahead.update(step.name for step in facts.reachable)
         unproved: list[Diagnostic] = []
@@ -94,6 +95,8 @@ class Resumer:
                     Stranding(Why.FAILS, fitting.explained(replace(each, fix=fix), run.state))
                 )
         found = [_from(place.after, each) for each in found if self._is_new(each.problem)]
+        if place.reuse:
+            found = [_in_next_turn(each, place.reuse) for each in found]
         for name, inner in self._judge_inner(run):
             found += [_from(name, _within(name, each)) for each in inner.strandings]
             unproved += inner.unproved
@@ -139,6 +142,8 @@ class Resumer:
         )
         resumed.joins = places.still_open(workflow.joins, run, self.triggers)
         resumed.resume(at, place.after, places.arrived(run, self.triggers))
+        if place.reuse:
+            resumed.start = workflow.start
         return resumed, values
 
 
@@ -190,6 +195,13 @@ def _from(name: str | None, stranding: Stranding) -> Stranding:
     if name is None or problem.path == (name,):
         return stranding
     return stranding._replace(problem=replace(problem, hops=(Hop(name), *problem.hops)))
+
+
+def _in_next_turn(stranding: Stranding, reuse: Reuse) -> Stranding:
+    problem, uses = stranding.problem, "uses" if reuse.is_sure else "may use"
+    message = f"the run has finished, but a caller {uses} its thread again, and {problem.message}"
+    kind = problem.kind if reuse.is_sure else "warning"
+    return stranding._replace(problem=replace(problem, message=message, kind=kind))
 
 
 def _within(name: str, stranding: Stranding) -> Stranding:

@@ -26,6 +26,7 @@ from burr_validate.saved.document import (
 from burr_validate.saved.exploring import MISSING, Explorer, Variant
 from burr_validate.saved.outlines import Outliner
 from burr_validate.saved.resuming import Resumer
+from burr_validate.saved.turns import NextTurns
 from burr_validate.terms.names import PayloadKey, ScopedName, SentStep, shown
 
 
@@ -51,6 +52,10 @@ class _Describer:
                 if any(edge.pauses for edge in superstep.incoming):
                     yield self._before(superstep, variant)
                 yield from self._inside(superstep, variant)
+
+    def endings(self) -> Iterator[PlaceRecord]:
+        for superstep, variant in self._explorer.endings():
+            yield PlaceRecord(state=self._keys(variant), ran=sorted(set(_ran(superstep))))
 
     def _keys(self, variant: Variant) -> Keys:
         reserves = self._facts.workflow.semantics.reserves
@@ -152,7 +157,7 @@ def _run(record: PlaceRecord) -> SavedRun:
     )
     names = reporting.listing([*record.at, *record.payloads])
     return SavedRun(
-        f"after `{record.after}`" if record.after else f"at {names}",
+        f"after `{record.after}`" if record.after else f"at {names or 'its end'}",
         place,
         values_of(record.state),
         [(name, values_of(keys)) for name, keys in record.payloads.items()],
@@ -181,10 +186,11 @@ def describe(
 ) -> SnapshotDocument:
     if facts.workflow.start is None:
         raise ValueError("a snapshot needs the app's entrypoint: give --entrypoint")
-    places = list(_Describer(facts, framework, sources).places())
+    describer, turns = _Describer(facts, framework, sources), NextTurns(facts.workflow)
+    places = [*describer.places(), *(describer.endings() if turns.may_come else ())]
     for place in places:
         # An outline stands for more states than runs reach. What fails on those is no change.
-        judged = resumer.judge(_run(place), is_ours=True)
+        judged = resumer.judge(turns.of(_run(place), is_any_thread=True), is_ours=True)
         place.known = sorted({each.mark for each in judged.strandings})
     steps: dict[str, set[str]] = {}
     for step in facts.workflow.steps.values():

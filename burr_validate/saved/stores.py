@@ -4,13 +4,14 @@ import contextlib
 import os
 from collections import Counter
 from collections.abc import Hashable, Iterator
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any
 
 from burr_validate.diagnostics.diagnostic import COMPARED, Diagnostic, note
 from burr_validate.diagnostics.plain import counted
 from burr_validate.frameworks.databases import Database, ForeignStore
-from burr_validate.frameworks.saved_runs import Runs, SavedRuns
+from burr_validate.frameworks.saved_runs import RunLoader, Runs, SavedRuns
 from burr_validate.model.saved import CorruptRun
 from burr_validate.project.files import Sources
 from burr_validate.saved.causes import Causes, Tally
@@ -32,7 +33,7 @@ class _Group:
 
 
 @contextlib.contextmanager
-def _opened(source: Any, framework: SavedRuns, target: object) -> Iterator[Runs]:
+def runs_from(source: Any, framework: SavedRuns, target: object) -> Iterator[Runs]:
     found = Database(source) if isinstance(source, (str, os.PathLike)) else source
     if not isinstance(found, Database):
         found = framework.runs_of(source, target)
@@ -44,13 +45,13 @@ def _opened(source: Any, framework: SavedRuns, target: object) -> Iterator[Runs]
 
 
 def check_store(
-    source: Any, framework: SavedRuns, target: object, resumer: Resumer, sources: Sources
+    opened: AbstractContextManager[Runs], loaded: RunLoader, resumer: Resumer, sources: Sources
 ) -> list[Diagnostic]:
     groups: dict[Hashable, _Group] = {}
     corrupt: list[CorruptRun] = []
     too_many = _Group(None, [])
-    loaded, likeness = framework.as_loaded(target), Grouper(resumer, sources).likeness
-    with _opened(source, framework, target) as runs:
+    likeness = Grouper(resumer, sources).likeness
+    with opened as runs:
         with progress("Reading", runs.total, "saved runs", _ROWS_FOR_A_BAR) as update:
             for number, row in enumerate(runs.each):
                 if not number % _ROWS_FOR_A_BAR:

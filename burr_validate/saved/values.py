@@ -1,24 +1,18 @@
 """Saved values as terms. No text of a value ever goes into a message."""
 
-from collections.abc import Iterator
 from typing import Any
 
 from burr_validate.interpreter.libraries.annotations import model_expectations
-from burr_validate.model.saved import Either, Instance, Packed, Unknown
+from burr_validate.model.saved import Either, Instance, Unknown
 from burr_validate.saved import objects
+from burr_validate.saved.objects import DEEPEST, MOST_ITEMS, opened
 from burr_validate.terms.logic import one_of
 from burr_validate.terms.symbols import Origin
 from burr_validate.terms.term import ABSENT, Term, const, is_scalar, mapping, sequence, symbol
 
-_DEEPEST = 4
-_MOST_ITEMS = 64
 # A snapshot's value of one of these types stands for every such value, most of which are no other.
 _TYPICAL: dict[type | None, Any] = {str: "some text", float: 0.5}
 _NAMES: dict[Any, str] = {str: "text", int: "whole number", float: "number", bool: "flag"}
-
-
-def opened(value: Any) -> Any:
-    return value.opened() if isinstance(value, Packed) else value
 
 
 def term_of(value: Any, depth: int = 0, typical: bool = False) -> Term:
@@ -38,7 +32,7 @@ def term_of(value: Any, depth: int = 0, typical: bool = False) -> Term:
         return one_of(options, lambda: symbol(bool))
     if cls not in (list, tuple, dict):
         return symbol()
-    if depth >= _DEEPEST or len(value) > _MOST_ITEMS:
+    if depth >= DEEPEST or len(value) > MOST_ITEMS:
         return symbol(cls)
     if cls is not dict:
         return sequence(
@@ -60,18 +54,6 @@ def described(value: Any) -> str:
     if type(value) is Instance:
         return f"a `{value.name}`"
     return "None" if value is None else f"a {_NAMES.get(kind, getattr(kind, '__name__', 'value'))}"
-
-
-def instances(value: Any, depth: int = 0) -> Iterator[Instance]:
-    """The stored objects in a value. The first item of a list stands for all."""
-    value = opened(value)
-    cls = type(value)
-    if cls is Instance:
-        yield value
-    elif depth < _DEEPEST and cls in (dict, list, Either):
-        items = value.values() if cls is dict else value[:1] if cls is list else value.options
-        for item in items:
-            yield from instances(item, depth + 1)
 
 
 def refused_fields(stored: Instance) -> list[str]:

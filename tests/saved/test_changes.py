@@ -48,10 +48,13 @@ def test_a_change_is_judged_as_its_run_turns_out(framework, name, block, tmp_pat
         assert problems(old, store, saved=runs, against=snapshot) == problems(old, store)
 
     with imported(tmp_path / "new.py", version(block, "-")) as new:
-        saved = problems(new, store, saved=runs)
+        if new.SAVED is None:
+            with pytest.raises(ValueError, match="of another graph"):
+                problems(new, store, saved=runs)
+        saved = None if new.SAVED is None else problems(new, store, saved=runs)
         against = None if new.AGAINST is None else problems(new, store, against=snapshot)
         is_broken = not resumes(new, store)
     deploys.close_store(store)
 
-    assert is_broken == any(each.startswith("error") for each in new.SAVED)
+    assert is_broken == any(each.startswith("error") for each in new.SAVED or ())
     assert (saved, against) == (new.SAVED, new.AGAINST)

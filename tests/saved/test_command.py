@@ -1,3 +1,4 @@
+import contextlib
 import json
 import runpy
 from pathlib import Path
@@ -5,6 +6,7 @@ from pathlib import Path
 import jsonschema
 import pytest
 from burr.core.persistence import SQLitePersister
+from langgraph.checkpoint.sqlite import SqliteSaver
 
 from burr_validate.saved.document import SnapshotDocument
 from tests.saved.apps import BURR, LANGGRAPH, NEEDS_TIER, SECRET, pause_burr, source
@@ -124,3 +126,64 @@ def test_the_example_is_refused_then_mended_and_resumed(capsys):
     out = capsys.readouterr().out
     assert out.count("error[stranded-run]") == 1 and "No problems." in out
     assert out.endswith("Refunded 120 EUR for order-2.\n")
+
+
+DIARY = """
+import operator, uuid
+from typing import Annotated, TypedDict
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.graph import START, StateGraph
+from pydantic import BaseModel
+
+class Diary({base}):
+    entry: str
+    {field}
+
+def note(state):
+    return {{"notes": {value}}}
+
+def make(store=None):
+    builder = StateGraph(Diary).add_node(note).add_edge(START, "note")
+    return builder.compile(store or InMemorySaver())
+
+graph = make()
+
+def main(owner):
+    graph.invoke({{"entry": "rain", {more}}}, {{"configurable": {{"thread_id": {thread}}}}})
+"""
+ADDED = dict(base="TypedDict", field="notes: Annotated[str, operator.add]", value='"rain"')
+ADDED_LIST = dict(ADDED, field="notes: Annotated[list, operator.add]", value='["rain"]')
+KEPT = dict(base="BaseModel", field='notes: str = ""', value='"rain"')
+KEPT_LIST = dict(KEPT, field="notes: list = []", value='["rain"]')
+
+
+@pytest.mark.parametrize(
+    "old, new, thread, more, severity",
+    [
+        (ADDED, ADDED_LIST, '"mine"', "", "error"),
+        (KEPT, KEPT_LIST, '"mine"', "", "error"),
+        (KEPT, KEPT_LIST, "owner", "", "warning"),
+        (KEPT, KEPT_LIST, '"mine"', '"notes": []', None),
+        (KEPT, KEPT_LIST, "str(uuid.uuid4())", "", None),
+        (KEPT, KEPT, '"mine"', "", None),
+    ],
+)
+def test_a_finished_thread_that_is_used_again(project, load, old, new, thread, more, severity):
+    def deploy(version, name, store, **changed):
+        text = DIARY.format(**{**version, "thread": thread, "more": more, **changed})
+        project.write({"app.py": text})
+        module = load(text, name)
+        module.graph = module.make(store)
+        return module
+
+    with SqliteSaver.from_conn_string("runs.db") as store:
+        deploy(old, "old", store, more="").main("mine")
+        Path("released.json").write_text(project.run("snapshot", "app.py:graph").out)
+        module = deploy(new, "new", store)
+
+        for flags in (["--saved", "runs.db"], ["--against", "released.json"]):
+            (app,) = project.check("app.py:graph", *flags).data["apps"]
+            found = [(each["severity"], each["rule"], *each["keys"]) for each in app["problems"]]
+            assert found == ([(severity, "stranded-run", "notes")] if severity else []), flags
+        with pytest.raises((TypeError, ValueError)) if severity else contextlib.nullcontext():
+            module.main("mine")

@@ -110,7 +110,7 @@ class CheckpointReader:
         if layout.joins:
             place = place._replace(arrivals=tuple(_arrivals(layout.joins, values)))
         if not (place.at or place.arrivals or payloads):
-            return SavedRun(thread, place, {name: None for name in layout.keys})
+            return SavedRun(thread, place, {name: values[name] for name in layout.keys})
         state = {name: _opened(values[name]) for name in layout.keys}
         run = SavedRun(thread, place, state, payloads, unsaved=layout.unsaved)
         return _with_writes(run, writes) if writes else run

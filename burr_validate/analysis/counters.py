@@ -37,12 +37,12 @@ class Counters:
         workflow: Workflow,
         ranges: ValueRanges,
         moving: Collection[str],
-        lent: Collection[str],
+        escaped: Collection[str],
     ) -> None:
         self._workflow = workflow
         self._ranges = ranges
         self._moving = moving
-        self._lent = lent  # To unread code, which may add to a list.
+        self._escaped = escaped  # To unread code, which may add to a list.
 
     def starts(self, name: str) -> list[Term]:
         """The counts that the key is set to. ABSENT if only a caller that is not seen sets it."""
@@ -56,7 +56,7 @@ class Counters:
         ]
         first = [*given, *(each for each in self._ranges.ever(name) if name not in each.keys)]
         counts = list(dict.fromkeys(filter(_is_count, first)))
-        if name in self._lent and any(each.kind is list for each in counts):
+        if name in self._escaped and any(each.kind is list for each in counts):
             return []
         is_other = any(is_ground(each) and each is not ABSENT for each in first)
         return counts or ([] if is_other else [ABSENT])
@@ -142,7 +142,7 @@ def _is_limit(term: Term) -> bool:
 
 def _may_vary(term: Term) -> bool:
     """An object in the config, such as a clock, may give another answer each time."""
-    return term.op == "touched" or (term.op == "method" and term.kind is None and term.tag != "get")
+    return term.op == "mutated" or (term.op == "method" and term.kind is None and term.tag != "get")
 
 
 def _number(limit: Term) -> Term:

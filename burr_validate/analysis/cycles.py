@@ -6,7 +6,7 @@ from typing import NamedTuple
 from burr_validate.analysis.counters import with_limits
 from burr_validate.analysis.solver import Solver
 from burr_validate.analysis.supersteps import Superstep
-from burr_validate.terms.algebra import touched
+from burr_validate.terms.algebra import mutated
 from burr_validate.terms.logic import all_of, negate
 from burr_validate.terms.names import RunConstant
 from burr_validate.terms.rewriting import substitute
@@ -72,7 +72,7 @@ def _may_stop(superstep: Superstep) -> bool:
 def is_unsteady(test: Term) -> bool:
     """Whether the test may change its answer though no key is written."""
     return bool(test.flags) or any(
-        part.op in ("call", "touched")
+        part.op in ("call", "mutated")
         or (part.op == "method" and part.kind is None and part.tag != "get")
         or (part.op == "key" and isinstance(part.tag, RunConstant))
         for part in parts(test)
@@ -99,7 +99,7 @@ def traps(
 def _examine(cycle: list[Superstep], solver: Solver) -> tuple[PathCondition, set[Superstep]]:
     inside, closed, ways_out = set(cycle), [], set()
     exact: list[Term] = []  # The same, where a limit from the config has been given a value.
-    escaped = {name: touched(key(name)) for s in cycle for task in s.tasks for name in task.escapes}
+    escaped = {name: mutated(key(name)) for s in cycle for task in s.tasks for name in task.escapes}
     for superstep in cycle:
         for edge in superstep.edges:
             if edge.target not in inside and solver.possible(edge.conditions):

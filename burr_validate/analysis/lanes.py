@@ -128,7 +128,7 @@ def _share_no_key(workflow: Workflow, members: list[list[Step]]) -> bool:
 
 def _keeps(name: str, value: Term) -> bool:
     """Whether it is the old value, which unread code may have had in its hands."""
-    options = (each.args[0] if each.op == "touched" else each for each in leaves(value))
+    options = (each.args[0] if each.op == "mutated" else each for each in leaves(value))
     return all(each.op == "key" and each.tag == name for each in options)
 
 

@@ -49,8 +49,8 @@ class _Loop:
             for name, change in step.changes.items():
                 if name not in self._moving and not _is_reset(name, change):
                     self._moving.add(name)
-        lent = {name for step in steps for name in step.escapes}
-        self._counters = Counters(facts.workflow, facts.ranges, self._moving, lent)
+        escaped = {name for step in steps for name in step.escapes}
+        self._counters = Counters(facts.workflow, facts.ranges, self._moving, escaped)
 
     def candidates(self) -> Iterator[tuple[BranchChoice, CounterTrial]]:
         """Each route with a counter that stands still, and would close it if it moved."""
@@ -85,7 +85,7 @@ class _Loop:
         """Whether a counter that does move guards the route."""
         ranges = self._facts.ranges
         return any(
-            name in value.keys and value.op != "touched"
+            name in value.keys and value.op != "mutated"
             for test in comparisons(all_of(choice.taken()))
             for name in test.keys & self._moving
             for value in ranges.written(name)

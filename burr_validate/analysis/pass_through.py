@@ -13,7 +13,7 @@ from burr_validate.terms.term import ABSENT, FALSE, leaves, origin_of, parts
 
 
 def is_echo(write: Write) -> bool:
-    value = write.value.args[0] if write.value.op == "touched" else write.value
+    value = write.value.args[0] if write.value.op == "mutated" else write.value
     return value.op == "key" and value.tag == write.key
 
 

@@ -118,7 +118,7 @@ def question_in(test: Term) -> Question | None:
 
 
 def _copied(value: Term) -> str | None:
-    value = value.args[0] if value.op == "touched" else value
+    value = value.args[0] if value.op == "mutated" else value
     return value.tag if value.op == "key" else None
 
 

@@ -134,14 +134,14 @@ class ValueRanges:
 
     def collect(self, name: str, options: Iterable[Term]) -> ValueRange | None:
         values: dict[Term, None] = {}
-        directions, touched = set(), False
+        directions, mutated = set(), False
         for option in options:
             if is_ground(option):
                 values[option] = None
             elif option.kind is bool:
                 values[TRUE] = values[FALSE] = None
-            elif option.op == "touched" and option.args[0] == key(name):
-                touched = True
+            elif option.op == "mutated" and option.args[0] == key(name):
+                mutated = True
             elif option.op == "+" and option.args[0] == key(name) and option.args[1].kind is int:
                 if option.args[1].op != "const":
                     return None
@@ -152,7 +152,7 @@ class ValueRanges:
                 return None
         if len(directions) > 1 or len(values) > _MOST_VALUES:
             return None
-        if touched and any(value.op != "const" for value in values):
+        if mutated and any(value.op != "const" for value in values):
             return None
         return ValueRange(tuple(values), sum(directions))
 

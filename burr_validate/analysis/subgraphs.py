@@ -131,7 +131,7 @@ def _repeats(value: Term, name: str, adds: bool) -> bool:
     for option in leaves(value):
         if option == key(name) or (adds and option.op == "lost"):
             return True
-        if option.op in ("append", "touched", "+") and _repeats(option.args[0], name, adds):
+        if option.op in ("append", "mutated", "+") and _repeats(option.args[0], name, adds):
             return True
     return False
 

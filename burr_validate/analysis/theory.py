@@ -15,7 +15,7 @@ from burr_validate.analysis.trials import Trials, candidates, has_model, may_pas
 from burr_validate.terms.term import LOST, Term, is_ground, leaves, parts
 
 _UNKNOWNS = ("key", "symbol", "lost", "call", "live")
-_PROJECTIONS = ("attr", "fails", "in", "item", "method", "pure", "touched")
+_PROJECTIONS = ("attr", "fails", "in", "item", "method", "pure", "mutated")
 _BOUNDED = (abs, max, min, range, round, slice)
 
 

@@ -82,7 +82,7 @@ class Effects:
 
 
 def _is_same(value: Term, name: str) -> bool:
-    if value.op == "touched":
+    if value.op == "mutated":
         value = value.args[0]
     return value.op == "key" and value.tag == name
 
@@ -115,7 +115,7 @@ def assignments(
 
 def differences(value: Term, old: Term, conditions: PathCondition) -> list[PathCondition]:
     """The conditions under which a value is not the old one."""
-    if value == old or (value.op == "touched" and value.args[0] == old):
+    if value == old or (value.op == "mutated" and value.args[0] == old):
         return []
     if value.op != "ite":
         return [] if value is ABSENT or value in leaves(old) and value.op == "key" else [conditions]

@@ -38,7 +38,7 @@ def _stale(m: Interpreter, holder: ast.expr) -> None:
     if isinstance(holder, ast.Name) and (value := m.frame.variables.get(holder.id)):
         m.frame.variables[holder.id] = spread(
             value,
-            lambda v: v if v.op in ("ref", "key", "live") else algebra.touched(v, surely=True),
+            lambda v: v if v.op in ("ref", "key", "live") else algebra.mutated(v, surely=True),
         )
 
 

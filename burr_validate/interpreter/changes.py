@@ -21,7 +21,7 @@ from burr_validate.terms.term import (
 )
 
 
-def mutated(m: Interpreter) -> Record:
+def mutations(m: Interpreter) -> Record:
     cell = m.heap[MUTATED]
     assert isinstance(cell, Record)
     return cell
@@ -34,7 +34,7 @@ def content(m: Interpreter, value: Term) -> Term:
         cell = m.heap[value.tag]
         return cell if isinstance(cell, Term) else value
     if op == "key":
-        value = mutated(m).entries.get(value.tag, value)
+        value = mutations(m).entries.get(value.tag, value)
         while value.op == "ite" and (test := m.decide(value.args[0])).op == "const":
             value = value.args[1 if test.tag else 2]
         return value
@@ -42,7 +42,7 @@ def content(m: Interpreter, value: Term) -> Term:
         test = m.decide(value.args[0])
         if test.op == "const":
             return content(m, value.args[1 if test.tag else 2])
-        if value.flags & LOCAL or mutated(m).entries:
+        if value.flags & LOCAL or mutations(m).entries:
             return choose(test, content(m, value.args[1]), content(m, value.args[2]))
     return value
 
@@ -53,12 +53,12 @@ def is_state(record: Record) -> bool:
 
 def spoilt_keys(m: Interpreter, value: Term) -> list[str]:
     """Those of the value's keys inside which something has been changed at a place not known."""
-    changes = mutated(m).entries
+    changes = mutations(m).entries
     return [
         name
         for name in (value.keys & changes.keys() if changes else ())
         if any(
-            (part.op == "touched" and part.tag) or (part.op == "lost" and part.kind is dict)
+            (part.op == "mutated" and part.tag) or (part.op == "lost" and part.kind is dict)
             for part in parts(changes[name])
         )
     ]
@@ -68,7 +68,7 @@ def up_to_date(m: Interpreter, value: Term) -> Term:
     """A part or a copy of a state value shares what is inside it, and so has changed with it."""
     if not value.keys or value.kind in (bool, int, str) or not (spoilt := spoilt_keys(m, value)):
         return value
-    return substitute(value, {name: algebra.touched(key(name), True) for name in spoilt}.get)
+    return substitute(value, {name: algebra.mutated(key(name), True) for name in spoilt}.get)
 
 
 def carries_state(m: Interpreter, values: Iterable[Term], depth: int = 0) -> bool:
@@ -88,8 +88,8 @@ def carries_state(m: Interpreter, values: Iterable[Term], depth: int = 0) -> boo
 
 def change_in_place(m: Interpreter, name: str, value: Term) -> None:
     if not isinstance(name, RunConstant):
-        m.heap[MUTATED] = mutated(m).written({name: value}, None)
-    elif isinstance(name, RunOption) and (value.op != "touched" or value.tag):
+        m.heap[MUTATED] = mutations(m).written({name: value}, None)
+    elif isinstance(name, RunOption) and (value.op != "mutated" or value.tag):
         m.findings.changed.setdefault(name, (m.conditions, None))
 
 
@@ -104,39 +104,39 @@ def write_record(m: Interpreter, target: Term, record: Record) -> None:
 
 def overwrite(m: Interpreter, value: Term) -> None:
     """Notes that a container is changed in a way that is not followed."""
-    touch(m, value, surely=True)
+    may_mutate(m, value, surely=True)
     for option in leaves(value):
         if option.op == "ref":
             cell = m.heap[option.tag]
             m.heap[option.tag] = cell.opened() if isinstance(cell, Record) else lost(cell.kind)
 
 
-def touch(m: Interpreter, value: Term, depth: int = 0, surely: bool = False) -> None:
+def may_mutate(m: Interpreter, value: Term, depth: int = 0, surely: bool = False) -> None:
     """Notes that the value, or something inside it, may be changed in place."""
     for option in leaves(value):
-        while option.op in ("item", "attr", "touched") or (
+        while option.op in ("item", "attr", "mutated") or (
             option.op == "method" and option.tag == "get"
         ):
             option = option.args[0]
         if option.op == "key":
-            change_in_place(m, option.tag, algebra.touched(content(m, key(option.tag)), surely))
+            change_in_place(m, option.tag, algebra.mutated(content(m, key(option.tag)), surely))
         elif option.op == "symbol" and surely and option.tag.shape.closed:
             option.tag.shape = Shape(option.tag.shape.cls)  # Nothing inside it is known any more.
         elif option.op in ("put", "append", "ite") and option.keys and depth < 3:
-            touch(m, option if option.op == "ite" else option.args[0], depth + 1, surely)
+            may_mutate(m, option if option.op == "ite" else option.args[0], depth + 1, surely)
         elif option.op == "ref" and depth < 3:
-            _touch_cell(m, option.tag, depth, surely)
+            _mutate_cell(m, option.tag, depth, surely)
 
 
-def _touch_cell(m: Interpreter, number: int, depth: int, surely: bool) -> None:
+def _mutate_cell(m: Interpreter, number: int, depth: int, surely: bool) -> None:
     cell = m.heap[number]
     if isinstance(cell, Record):
         m.findings.used_updates |= cell.lineage
         for entry in cell.entries.values():
-            touch(m, entry, depth + 1, surely)
+            may_mutate(m, entry, depth + 1, surely)
         if depth or is_state(cell) or (cell.cls is not None and hints.has_fields(cell.cls)):
             return
         is_to_fill = cell.style == "dict" and cell.closed and not cell.entries
-        m.heap[number] = cell.opened() if is_to_fill else cell._replace(lent=True)
+        m.heap[number] = cell.opened() if is_to_fill else cell._replace(escaped=True)
     elif cell.op == "list" and not cell.args and not depth:
         m.heap[number] = symbol(list)  # An empty one is passed to be filled.

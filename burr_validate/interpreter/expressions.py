@@ -20,6 +20,7 @@ from burr_validate.interpreter.assignment import assign
 from burr_validate.interpreter.functions import closure
 from burr_validate.interpreter.iteration import as_list, exact_items
 from burr_validate.interpreter.lazy import NO_ITEMS, YIELDS
+from burr_validate.interpreter.libraries.prompts import unformatted
 from burr_validate.interpreter.machine import NO_KEYWORDS, Call, Interpreter, Modelled
 from burr_validate.interpreter.operators import binary, compare
 from burr_validate.interpreter.records import Record
@@ -47,10 +48,16 @@ _UNARY: dict[type, Any] = {ast.USub: operator.neg, ast.UAdd: operator.pos, ast.I
 def evaluate(m: Interpreter, node: Any) -> Term:
     cls = type(node)
     if cls is ast.Name:
-        return m.frame.variables.get(node.id) or variables.load(m, node.id)
+        return m.frame.variables.get(node.id) or _noted(m, variables.load(m, node.id), node)
     if cls is ast.Constant:
-        return const(node.value) if is_scalar(node.value) else lost()
+        return _noted(m, const(node.value), node) if is_scalar(node.value) else lost()
     return (_HANDLERS.get(cls) or _unknown)(m, node)
+
+
+def _noted(m: Interpreter, value: Term, node: ast.AST) -> Term:
+    if value.kind is str and value.op == "const" and "{" in value.tag:
+        unformatted.remember(m, value.tag, node)
+    return value
 
 
 def _unknown(m: Interpreter, node: ast.AST) -> Term:

@@ -145,7 +145,7 @@ def cut_short(m: Interpreter, call: Call) -> Term:
     for value in call.values():
         record = values.record_of(m, value)
         is_own = value.op == "ref" and not (record and values.is_state(record))
-        (values.overwrite if is_own else values.touch)(m, value)
+        (values.overwrite if is_own else values.may_mutate)(m, value)
     if m.attempts:
         access.may_raise(m)
     return lost(None, m.source(call.node))

@@ -176,6 +176,7 @@ class Interpreter(Paths):
         self.in_service = False  # Whether a helper is being run that is not given the state.
         self.has_lazy_values = False
         self.pending: dict[object, Pending] = {}
+        self.unformatted: dict[str, Hazard] = {}  # Texts that are wrong if a model gets them.
         self._doubt: Term | None = None
         self._answers: dict[tuple[Term, ...], Term] = {}
 
@@ -231,7 +232,11 @@ class Interpreter(Paths):
         self, fault: Fault, key: str, when: PathCondition, node: Any, detail: str = ""
     ) -> None:
         hazard = Hazard(fault, key, self.conditions + when, self.place(node), detail)
-        self.findings.hazards += self._as_met([hazard])
+        self.note([hazard])
+
+    def note(self, hazards: Sequence[Hazard]) -> None:
+        """Keeps faults that raise nothing."""
+        self.findings.hazards += self._as_met(hazards)
 
     def _as_met(self, faults: Sequence[Hazard]) -> Sequence[Hazard]:
         if self._doubt is None:
@@ -277,6 +282,9 @@ class Interpreter(Paths):
     def same_answer(self, question: tuple[Term, ...], answer: Term) -> Term:
         """The unknown that stands for what these terms make. The first answer is kept."""
         return self._answers.setdefault(question, answer)
+
+    def known_answer(self, question: tuple[Term, ...]) -> Term | None:
+        return self._answers.get(question)
 
     def handler_for(self, error: type) -> tuple[TryBlock, Handler] | None:
         for attempt in reversed(self.attempts):

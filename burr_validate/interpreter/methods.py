@@ -2,12 +2,15 @@
 
 import ast
 import re
+from pathlib import PurePath
 from types import FunctionType
 
 from burr_validate.interpreter import access, iteration, objects, opaque, values
+from burr_validate.interpreter.frames import UNKNOWN_ARGUMENTS
 from burr_validate.interpreter.libraries import containers, formats, hints, pure, sets
 from burr_validate.interpreter.libraries.containers import from_pairs, merged_arguments
 from burr_validate.interpreter.libraries.introspection import class_attribute, subclasses
+from burr_validate.interpreter.libraries.prompts.texts import text_of
 from burr_validate.interpreter.libraries.pydantic.classes import QUERIES
 from burr_validate.interpreter.libraries.table import source
 from burr_validate.interpreter.machine import Call, Interpreter
@@ -20,7 +23,18 @@ from burr_validate.terms.functions import class_of
 from burr_validate.terms.logic import choose
 from burr_validate.terms.names import CallName, StandInName
 from burr_validate.terms.shapes import ANY, PLAIN_CLASSES
-from burr_validate.terms.term import FREE, LOST, Term, const, is_ground, leaves, lost, origin_of
+from burr_validate.terms.stand_in import MARK
+from burr_validate.terms.term import (
+    FREE,
+    LOST,
+    Term,
+    const,
+    is_ground,
+    leaves,
+    lost,
+    origin_of,
+    symbol,
+)
 from burr_validate.terms.unknowns import shape_of, unknown
 
 __all__ = ["call_method", "from_pairs", "merged_arguments"]
@@ -109,7 +123,9 @@ def _by_class(m: Interpreter, receiver: Term, name: str) -> Term | None:
         return None
     found = class_attribute(cls, name)
     if receiver.op == "const" and not objects.has_behaviour(receiver):
-        return objects.bound(found, receiver) if cls is re.Pattern and callable(found) else None
+        has_model = callable(found) and m.models.find(found, UNKNOWN_ARGUMENTS)
+        is_own_kind = cls is re.Pattern or (issubclass(cls, PurePath) and has_model)
+        return objects.bound(found, receiver) if is_own_kind and callable(found) else None
     if type(found) not in (FunctionType, classmethod, staticmethod):
         return None
     if shape is not ANY and not shape.exact and objects.is_users(m, cls):
@@ -124,8 +140,12 @@ def _value_method(m: Interpreter, receiver: Term, name: str, call: Call) -> Term
     if name == "copy" and not call.values():
         return m.allocate(content(m, receiver))
     if name in ("format", "format_map"):
-        if receiver.kind is str and receiver.op == "const":
-            return formats.fill(m, receiver.tag, name, call)
+        text = text_of(m, receiver)
+        if MARK not in text:
+            filled = formats.fill(m, text, name, call)
+            return filled if receiver.op == "const" else symbol(str)  # A file may change.
+        if "{" in text:
+            formats.fill(m, text, name, call)
         if values.is_state(call.keywords) or (
             name != "format" and values.carries_state(m, call.args)
         ):
@@ -136,7 +156,7 @@ def _value_method(m: Interpreter, receiver: Term, name: str, call: Call) -> Term
         return answer
     subject = freeze(m, receiver)
     if (shape := shape_of(subject).results.get(name)) is not None and not shape.filled:
-        opaque.lend(m, call)
+        opaque.escape(m, call)
         return values.thaw(m, unknown(shape, origin_of(subject), source(m, call)))
     if shape is not None or _is_pure(subject, name, call):
         if call.keywords.entries or not call.keywords.closed:
@@ -180,10 +200,10 @@ def _unknown_method(m: Interpreter, receiver: Term, subject: Term, name: str, ca
     if name in _CHANGING and receiver.op == "ref":
         m.heap[receiver.tag] = lost(subject.kind)
     elif subject.keys and name not in QUERIES:
-        values.touch(m, receiver, surely=True)
+        values.may_mutate(m, receiver, surely=True)
     if subject.flags & LOST and opaque.is_self_contained(class_of(subject)):
         given = [freeze(m, each) for each in call.values()]
-        opaque.lend(m, call, is_settled=opaque.are_settled(given))
+        opaque.escape(m, call, is_settled=opaque.are_settled(given))
         return lost(None, source(m, call))
     if subject.keys and _plain(call) and not _is_stand_in(subject):
         access.may_raise(m)

@@ -17,6 +17,7 @@ from burr_validate.interpreter.libraries.introspection import (
     is_standard,
     name_of,
 )
+from burr_validate.interpreter.libraries.prompts import unformatted
 from burr_validate.interpreter.libraries.table import source
 from burr_validate.interpreter.machine import NO_KEYWORDS, Call, Interpreter
 from burr_validate.interpreter.objects import Closure, Partial
@@ -54,9 +55,11 @@ def _method_name(call: Call) -> str:
     return function.attr if type(function) is ast.Attribute else ""
 
 
-def lend(m: Interpreter, call: Call, why: str = "", is_settled: bool = False) -> None:
+def escape(m: Interpreter, call: Call, why: str = "", is_settled: bool = False) -> None:
     """What unread code may do with its arguments: keep the state, change a value, call or raise."""
     given = m.hand_over(call).values()
+    if m.unformatted and _method_name(call) not in _LOGGING:
+        unformatted.look_for(m, _method_name(call), [values.freeze(m, each) for each in given])
     if values.carries_state(m, given) or values.is_state(call.keywords):
         reason = f"it passes its state to {callee_text(call)}, {why or 'which is not read'}"
         m.gap(reason, call.node, PASS_VALUES)
@@ -64,7 +67,7 @@ def lend(m: Interpreter, call: Call, why: str = "", is_settled: bool = False) ->
     for value in given:
         # What a client is given by name, as in `messages=history`, it only reads.
         if value.op == "ref" or value in call.args:
-            values.touch(m, value)
+            values.may_mutate(m, value)
         elif value.op in ("key", "ite", "item", "attr"):
             m.findings.escaped |= value.keys
     call_back(m, call)
@@ -87,7 +90,7 @@ def call_unread(
     # A result that follows from the arguments is only as free as they are.
     is_lost = bool(module) and module not in _WORLDLY and function is not input
     is_lost = is_lost and not any(each.flags == FREE or _is_worldly(each) for each in args)
-    lend(m, call, why, is_lost and are_settled(args))
+    escape(m, call, why, is_lost and are_settled(args))
     if returns is NoReturn:
         m.throw(Exception, TRUE)
         m.fail()

@@ -19,6 +19,7 @@ from burr_validate.interpreter.values import (
     record_of,
     test,
 )
+from burr_validate.interpreter.wrappers import class_function
 from burr_validate.terms import algebra
 from burr_validate.terms.logic import negate
 from burr_validate.terms.operations import Operation
@@ -61,6 +62,11 @@ def _overloaded(m: Interpreter, name: str, left: Term, right: Term) -> Term | No
 def binary(m: Interpreter, op: ast.operator, left: Term, right: Term, at: Any) -> Term:
     if isinstance(op, ast.BitOr):
         if result := m.models.call(m, operator.or_, Call([left, right], NO_KEYWORDS, at)):
+            return result
+    if left.op == "live" and (
+        method := class_function(type(left.held), f"__{_METHODS[type(op)]}__")
+    ):
+        if result := m.models.call(m, method, Call([left, right], NO_KEYWORDS, at)):
             return result
     if (left.flags | right.flags) & LOCAL:
         if result := _overloaded(m, _METHODS[type(op)], left, right):

@@ -40,7 +40,7 @@ class Record(NamedTuple):
     places: Mapping[Any, Span | None] = {}  # Where each entry was written.
     lineage: frozenset[int] = frozenset()  # The updates that it carries, by number.
     cls: type | None = None
-    lent: bool = False  # Unread code has had it, and may have added to it.
+    escaped: bool = False  # Unread code has had it, and may have added to it.
     # For an object's `__dict__`: the heap cells of this dict and of that object.
     mirror: tuple[int, int] | None = None
     base: Term | None = None  # Of an open one: the unknown dict that all its other keys come from.
@@ -58,7 +58,7 @@ class Record(NamedTuple):
 
     def behind(self, name: Any) -> Term | None:
         """The unknown dict in which a key is to be looked for, if it is not among the entries."""
-        is_plain = self.open is TRUE and not self.lent and name not in self.entries
+        is_plain = self.open is TRUE and not self.escaped and name not in self.entries
         return self.base if is_plain else None
 
     @property
@@ -90,7 +90,7 @@ class Record(NamedTuple):
         return result._replace(
             places={**result.places, **other.places},
             lineage=self.lineage | other.lineage,
-            lent=self.lent or other.lent,
+            escaped=self.escaped or other.escaped,
             base=other.base if self.closed and not self.entries else result.base,
         )
 
@@ -121,7 +121,7 @@ def blend(first: Record, second: Record, pick: Callable[[Term, Term], Term]) -> 
         {**second.places, **first.places},
         first.lineage | second.lineage,
         first.cls,
-        first.lent or second.lent,
+        first.escaped or second.escaped,
         first.mirror,
         first.base if first.base == second.base else None,
     )

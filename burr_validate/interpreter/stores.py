@@ -67,7 +67,7 @@ def _put(m: Interpreter, base: Term, name: str, value: Term, at: ast.AST | None)
 
 
 def _store_elsewhere(m: Interpreter, base: Term, value: Term, at: ast.AST | None) -> None:
-    values.touch(m, base, surely=True)
+    values.may_mutate(m, base, surely=True)
     if values.carries_state(m, [value]):
         m.gap(
             "it keeps its state in an object that outlives the step",

@@ -128,7 +128,7 @@ def _needs(
             or (option.op != "key" and spoilt_keys(m, option))
         ):
             continue
-        elif option.op in ("key", "symbol", "object", "put", "touched", *PROJECTIONS):
+        elif option.op in ("key", "symbol", "object", "put", "mutated", *PROJECTIONS):
             test = lacks(option, need)
         else:
             continue

@@ -9,9 +9,9 @@ from burr_validate.interpreter.changes import (
     change_in_place,
     content,
     is_state,
-    mutated,
+    may_mutate,
+    mutations,
     overwrite,
-    touch,
     up_to_date,
     write_record,
 )
@@ -59,12 +59,12 @@ __all__ = [
     "is_state",
     "made",
     "missing_from",
-    "mutated",
+    "mutations",
     "needs_attribute",
     "needs_key",
     "needs_value",
     "overwrite",
-    "touch",
+    "may_mutate",
     "write_record",
 ]
 _FREE_DEPTH = 2  # Deeper cells cost fuel, since objects that are shared can multiply.
@@ -86,7 +86,7 @@ def freeze(m: Interpreter, value: Term, around: tuple[int, ...] = ()) -> Term:
     if isinstance(cell, Term):
         return freeze(m, cell, around) if cell.flags & LOCAL else up_to_date(m, cell)
     m.findings.used_updates |= cell.lineage
-    if not cell.closed or (cell.lent and cell.style == "dict"):
+    if not cell.closed or (cell.escaped and cell.style == "dict"):
         frozen = lost(dict if cell.style == "dict" else None)
         if (base := cell.behind(None)) and cell.style == "dict" and cell.entries:
             if all(ABSENT not in leaves(entry) for entry in cell.entries.values()):
@@ -117,7 +117,7 @@ def thaw(m: Interpreter, value: Term, force: bool = False) -> Term:
         return m.allocate(value) if force or value.op == "set" else value
     cls = value.cls or (None if shape.keys else shape.cls)
     is_open = value.op == "object" and not value.tag.closed
-    return m.allocate(Record("model" if cls else "dict", fields, cls=cls, lent=is_open))
+    return m.allocate(Record("model" if cls else "dict", fields, cls=cls, escaped=is_open))
 
 
 def record_of(m: Interpreter, value: Term) -> Record | None:
@@ -273,7 +273,7 @@ def lookup(
 
 def is_complete(record: Record) -> bool:
     """Whether a name that the record lacks is surely not there."""
-    if not record.closed or record.lent or is_state(record):
+    if not record.closed or record.escaped or is_state(record):
         return False
     return record.style == "dict" or (record.cls is not None and hints.is_closed(record.cls))
 

@@ -13,7 +13,7 @@ from collections.abc import Callable
 from importlib.machinery import SourceFileLoader
 from typing import Any
 
-from burr_validate.frameworks.interception import Patches, Wrapper, when_imported
+from burr_validate.frameworks.interception import HookedCall, Patches, Wrapper, when_imported
 from burr_validate.frameworks.registry import FRAMEWORKS
 from burr_validate.loading import settings_classes
 from burr_validate.loading.compiling import Compiler
@@ -26,6 +26,7 @@ from burr_validate.loading.sandbox.redirects import replace_everywhere
 from burr_validate.loading.stubs import Stubs
 from burr_validate.project.files import STAND_IN_HOOK
 from burr_validate.terms.stand_in import StandIn
+from burr_validate.terms.texts import TEMPLATE_SOURCE
 
 _PICTURES = (".png", ".svg", ".jpg", ".jpeg")
 
@@ -51,6 +52,10 @@ class Replacements:
         lasting.wrap(SourceFileLoader, "set_data", bytecode.setting_aside)
         lasting.wrap(SourceFileLoader, "get_code", self._compiler.getting_code)
         lasting.replace(builtins, STAND_IN_HOOK, rewriting)
+        # Jinja keeps the text of each template, which it would drop once that is compiled.
+        when_imported(
+            "jinja2", lambda it: lasting.hook(it.Environment, "from_string", _keeping_source)
+        )
         # These only watch, until a first try has failed.
         for_now.wrap(type(os.environ), "__getitem__", self.environment.reading)
         for_now.wrap(type(os.environ), "__iter__", self.environment.listing)
@@ -82,6 +87,11 @@ class Replacements:
 
     def before_analysis(self) -> None:
         self._for_now.close()
+
+
+def _keeping_source(call: HookedCall) -> Callable[[Any], None]:
+    source = call.args[0] if call.args else call.keywords.get("source")
+    return lambda template: vars(template).update({TEMPLATE_SOURCE: source})
 
 
 def _opening_stand_ins(stock: Callable[..., Any], file: Any, *rest: Any, **named: Any) -> Any:

@@ -53,6 +53,10 @@ class Fault(enum.Enum):
     NEEDS_ASYNC = "a tool or a wrapper has no form that a sync run can call"
     NEEDS_SYNC = "a tool or a wrapper has no form that an async run can call"
     FUTURE_AS_VALUE = "a task's future is used as if it were the task's result"
+    UNFILLED_VARIABLE = "a template raises, since nothing gives one of its variables a value"
+    BLANK_VARIABLE = "the same, where the template renders the variable as nothing"
+    LITERAL_VARIABLE = "a name in braces reaches a model as it is written"
+    BROKEN_TEMPLATE = "a template raises whatever it is given"
     CLASH = "two steps that run at once write a key which takes one value"
     ECHO = "a value is handed back to a reducer that adds it again"
 

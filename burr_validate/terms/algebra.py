@@ -20,7 +20,7 @@ from burr_validate.terms.predicates import (
     less,
     split_offset,
     truthy,
-    untouched,
+    unmutated,
 )
 from burr_validate.terms.projections import attribute, item, method
 from burr_validate.terms.symbols import Callee
@@ -67,7 +67,7 @@ __all__ = [
     "put",
     "slice_of",
     "some_of",
-    "touched",
+    "mutated",
     "truthy",
 ]
 
@@ -101,7 +101,7 @@ def add(left: Term, right: Term) -> Term:
 
 def append(items: Term, item: Term) -> Term:
     if not items.tag:  # Whoever adds to a list does not rely on unread code to do so.
-        items = untouched(items)
+        items = unmutated(items)
     if items.op == "list":
         return sequence("list", (*items.args, item))
     if items.op in ("object", "live") and type(items.held) is not list:
@@ -194,18 +194,18 @@ def opaque(callee: Any, args: tuple[Term, ...], kind: type | None = None) -> Ter
     return term._replace(flags=0)
 
 
-def touched(term: Term, surely: bool = False) -> Term:
+def mutated(term: Term, surely: bool = False) -> Term:
     """The value, after code that may have changed it in place.
 
     Unless `surely`, that code is a library's, which leaves the fields of the user's objects alone.
     """
     op = term.op
     if op == "ite":
-        return spread(term, lambda each: touched(each, surely))
+        return spread(term, lambda each: mutated(each, surely))
     if op == "key":
-        return node("touched", (term,), None, surely)
-    if op == "touched":
-        return touched(term.args[0], surely or term.tag)
+        return node("mutated", (term,), None, surely)
+    if op == "mutated":
+        return mutated(term.args[0], surely or term.tag)
     if op in ("const", "lost") or term.kind in (*NUMBERS, str):
         return term
     if op in ("symbol", "call"):
@@ -213,7 +213,7 @@ def touched(term: Term, surely: bool = False) -> Term:
         is_spoilt = (shape.closed or shape.independent) and (surely or shape.cls is dict)
         return lost(term.kind) if is_spoilt else term
     if op == "object" and not surely and term.tag.closed:
-        return made(term.cls, {name: touched(each) for name, each in term.fields.items()}, True)
+        return made(term.cls, {name: mutated(each) for name, each in term.fields.items()}, True)
     return lost(term.kind)
 
 

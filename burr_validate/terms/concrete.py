@@ -101,7 +101,7 @@ def value_of(term: Term, given: Mapping[Term, Any]) -> Any:
     if op == "attr" and is_pure_method(type(values[0]), term.tag):
         if not callable(found := getattr(values[0], term.tag)):
             return _listed(found)
-    if op == "touched" and is_scalar(values[0]):
+    if op == "mutated" and is_scalar(values[0]):
         return values[0]
     raise NotConcrete
 

@@ -50,7 +50,7 @@ def root_key(term: Term) -> str | None:
     """The state key that the term is, or that it lies inside at a known place."""
     if term.flags or term.size > _LONGEST_PATH:
         return None
-    while term.op == "touched" or (
+    while term.op == "mutated" or (
         term.op in PROJECTIONS
         and (term.op != "method" or (term.tag == "get" and len(term.args) > 1))
         and all(map(is_ground, term.args[1:]))
@@ -66,7 +66,7 @@ def path_text(term: Term) -> str:
     if term.op == "key":
         return shown(term.tag)
     outer = path_text(term.args[0])
-    if term.op in ("touched", "attr"):
+    if term.op in ("mutated", "attr"):
         return f"{outer}.{term.tag}" if term.op == "attr" else outer
     index = term.args[1].tag if term.args[1].op == "const" else ...
     text = f'"{index}"' if isinstance(index, str) else "..." if index is ... else repr(index)

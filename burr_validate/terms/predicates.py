@@ -113,7 +113,7 @@ def holds(term: Term, value: Term) -> Term:
         return FALSE if is_unjudged(term.tag) else node("holds", (term,), bool, value)
     if op == "ite":
         return spread(term, lambda each: holds(each, value))
-    if op == "touched":
+    if op == "mutated":
         return holds(term.args[0], value)
     return TRUE if term == value else FALSE
 
@@ -133,11 +133,11 @@ def split_offset(term: Term) -> tuple[Term, Any]:
     """Splits `x + 1`. A number cannot have been changed in place."""
     if term.op == "+" and term.args[1].op == "const" and term.args[1].kind in NUMBERS:
         return term.args[0], term.args[1].tag
-    return untouched(term), 0
+    return unmutated(term), 0
 
 
-def untouched(term: Term) -> Term:
-    return term.args[0] if term.op == "touched" else term
+def unmutated(term: Term) -> Term:
+    return term.args[0] if term.op == "mutated" else term
 
 
 def identical(term: Term, other: Term) -> Term:
@@ -162,7 +162,7 @@ def identical(term: Term, other: Term) -> Term:
         or (other is NONE and _is_never_none(term))
     ):
         return FALSE
-    return compute("is", (untouched(term), other), bool)
+    return compute("is", (unmutated(term), other), bool)
 
 
 def _is_never_none(term: Term) -> bool:
@@ -199,7 +199,7 @@ def equal(term: Term, other: Term) -> Term:
     if other.op == "const":
         if term.kind is bool:
             return term if other.tag == 1 else negate(term) if other.tag == 0 else FALSE
-        term, offset = split_offset(term) if other.kind in NUMBERS else (untouched(term), 0)
+        term, offset = split_offset(term) if other.kind in NUMBERS else (unmutated(term), 0)
         if offset:
             return equal(term, const(other.tag - offset))
         if term.op == "len" and other.kind in NUMBERS and other.tag < 0:

@@ -40,8 +40,8 @@ def rebuild(term: Term, args: tuple[Term, ...]) -> Term:
         return any_of(args)
     if op == "lacks":
         return lacks(args[0], term.tag)
-    if op == "touched":
-        return algebra.touched(args[0], term.tag)
+    if op == "mutated":
+        return algebra.mutated(args[0], term.tag)
     if op == "put":
         return algebra.put(args[0], term.tag, args[1])
     if op == "attr":

@@ -51,7 +51,7 @@ Op = Literal[
     "append",
     "each",
     "put",  # The key that is set.
-    "touched",  # Whether the change is sure to be meant.
+    "mutated",  # Whether the change is sure to be meant.
 ]
 
 FREE = 1

@@ -4,6 +4,9 @@ from itertools import takewhile
 
 from burr_validate.terms.term import Term
 
+# The attribute in which the loader has a Jinja template keep its text.
+TEMPLATE_SOURCE = "_burr_validate_source"
+
 
 def pieces(text: Term) -> list[str | None]:
     """The parts of a text that is put together, in order. One that is not known is None."""

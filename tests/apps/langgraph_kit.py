@@ -59,3 +59,21 @@ def line(schema, *functions, schemas=None, **nodes):
     """A graph that runs its nodes one after the other."""
     names = ["START", *(each.__name__ for each in functions), *nodes]
     return wire(schema, ">".join(names), *functions, schemas=schemas, **nodes)
+
+
+def side_by_side(schema, *functions):
+    """A graph that starts all its nodes at once."""
+    return wire(schema, " ".join(f"START>{each.__name__}" for each in functions), *functions)
+
+
+def failing(functions, **state):
+    """Those of the nodes that raise when they are given this state."""
+
+    def fails(function):
+        try:
+            function(dict(state))
+        except Exception:
+            return True
+        return False
+
+    return list(filter(fails, functions))

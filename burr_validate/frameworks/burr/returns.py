@@ -16,7 +16,7 @@ from burr_validate.interpreter.api import (
     freeze,
     is_coroutine,
     known_items,
-    mutated,
+    mutations,
     record_of,
 )
 from burr_validate.model.workflow import Fault, Hazard, Step
@@ -213,7 +213,7 @@ def _apply(
                     detail = "Burr raises on a new key"
                     effects.hazard(Fault.REFUSED_WRITE, name, when, write.location, detail)
                 effects.hazard(Fault.UNDECLARED_WRITE, name, write.when, write.location)
-    for name in mutated(execution).entries:
+    for name in mutations(execution).entries:
         if name not in changes:
             changes[name] = freeze(execution, record.value(name))
     if record.open is not FALSE:

@@ -11,7 +11,7 @@ from burr_validate.frameworks.burr.returns import (
     returned_states,
 )
 from burr_validate.frameworks.effects import Effects, assignments, differences
-from burr_validate.interpreter.api import Call, Record, choices_of, freeze, mutated, unknown_of
+from burr_validate.interpreter.api import Call, Record, choices_of, freeze, mutations, unknown_of
 from burr_validate.interpreter.libraries.annotations import (
     coerced,
     kind_of,
@@ -97,7 +97,7 @@ def _apply(
     conditions: PathCondition,
     place: Span | None,
 ) -> None:
-    changes = dict(mutated(effects.execution).entries)
+    changes = dict(mutations(effects.execution).entries)
     refusing = {n for n, each in model_expectations(typed.taken).items() if each.rejects(NONE)}
     for name in step.declared_writes:
         value = freeze(effects.execution, record.value(name)) if record else symbol()

@@ -84,7 +84,7 @@ def _settles(step: Step, name: str, schemas: Schemas) -> Term:
     channel = schemas.channels[name]
     if step.gaps or step.open is not FALSE or any(c.outputs is not None for c in step.children):
         return TRUE
-    if any(part.op in ("touched", "lost") for part in leaves(step.changes.get(name) or key(name))):
+    if any(part.op in ("mutated", "lost") for part in leaves(step.changes.get(name) or key(name))):
         return TRUE
     only_adds = channel.merges_messages or channel.adds
     return any_of(

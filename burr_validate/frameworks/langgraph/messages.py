@@ -107,7 +107,7 @@ def with_messages(old: Term, new: Term) -> Term:
     if new.op == "ite":
         is_small = len(leaves(new)) <= _MOST_CASES
         return spread(new, lambda each: with_messages(old, each)) if is_small else lost(list)
-    if new == old or (new.op == "touched" and new.args[0] == old):
+    if new == old or (new.op == "mutated" and new.args[0] == old):
         return old
     if new.op == "lost":  # It may be a removal.
         return lost(list)

@@ -30,11 +30,11 @@ from burr_validate.interpreter.api import (
     Snapshot,
     definition,
     given_up,
-    mutated,
+    mutations,
 )
 from burr_validate.model.workflow import Fault, Gap, Hazard, Step
 from burr_validate.project.files import Sources, Unreadable, library_of
-from burr_validate.terms.algebra import touched
+from burr_validate.terms.algebra import mutated
 from burr_validate.terms.logic import any_of, negate
 from burr_validate.terms.stand_in import StandIn
 from burr_validate.terms.term import FALSE, NONE, TRUE, PathCondition, Term, key, lost, symbol
@@ -192,8 +192,8 @@ class NodeReader:
                 found.extend(choices(execution, end.value, end.conditions, end.place))
                 if not self._schemas.is_root:
                     updates.note_assignments(end.conditions)
-                for name in mutated(execution).entries:
-                    step.changes = {**step.changes, name: touched(step.after(name) or key(name))}
+                for name in mutations(execution).entries:
+                    step.changes = {**step.changes, name: mutated(step.after(name) or key(name))}
             updates.note_discards()
 
         failure = given_up(read)

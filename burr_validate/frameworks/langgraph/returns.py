@@ -128,7 +128,7 @@ def _lacks_fields(record: Record) -> bool:
 
 def _members(execution: Execution, items: Term) -> Iterator[Term]:
     """What a list may hold, but for what it has from the state."""
-    if items.op in ("+", "touched"):
+    if items.op in ("+", "mutated"):
         for each in items.args:
             yield from _members(execution, each)
     elif items.op == "append":

@@ -8,10 +8,10 @@ from burr_validate.frameworks.langgraph import versions
 from burr_validate.frameworks.langgraph.overlay import is_a
 from burr_validate.frameworks.langgraph.returns import NodeOutcome, handed_back
 from burr_validate.frameworks.langgraph.schemas import ROOT, Schemas
-from burr_validate.interpreter.api import Record, freeze, mutated, record_of, shadow
+from burr_validate.interpreter.api import Record, freeze, mutations, record_of, shadow
 from burr_validate.model.workflow import Fault, Gap, Hazard, Write
 from burr_validate.project.files import library_of
-from burr_validate.terms.algebra import is_absent, touched, truthy
+from burr_validate.terms.algebra import is_absent, mutated, truthy
 from burr_validate.terms.logic import cases, choose, negate, spread
 from burr_validate.terms.term import ABSENT, FALSE, TRUE, PathCondition, Term, key, lost
 
@@ -35,8 +35,8 @@ class Updates:
         own = self._own_state()
         # A model is built from copies of the state's lists, so a change in place may be lost.
         changes = {
-            name: touched(key(name)) if own and own.style == "model" else value
-            for name, value in mutated(execution).entries.items()
+            name: mutated(key(name)) if own and own.style == "model" else value
+            for name, value in mutations(execution).entries.items()
         }
         clears = opens = FALSE
         returned: dict[str, Term] = {}
@@ -106,7 +106,7 @@ class Updates:
         for when, option in cases(value, conditions):
             if option is ABSENT:
                 continue
-            if option.op == "key" or option.op == "touched":
+            if option.op == "key" or option.op == "mutated":
                 when += (negate(is_absent(option)),)
             whole = _overwritten(option) if reduce else None
             write = Write(name, whole or option, when, place, whole is not None)
@@ -187,6 +187,6 @@ def _is_named(record: Record, name: str) -> bool:
 
 def _repeats(value: Term, name: str) -> bool:
     """Whether a value holds all that the key held before."""
-    while value.op in ("append", "touched") or (value.op == "+" and value.kind is list):
+    while value.op in ("append", "mutated") or (value.op == "+" and value.kind is list):
         value = value.args[0]
     return value == key(name)

@@ -203,7 +203,7 @@ def _from_keys(m: Interpreter, call: Call) -> Term | None:
 
 def _print(m: Interpreter, call: Call) -> Term:
     if stream := call.get(None, "file"):
-        values.touch(m, stream)
+        values.may_mutate(m, stream)
     return NONE
 
 

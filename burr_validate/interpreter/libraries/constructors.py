@@ -151,7 +151,7 @@ def from_fields(m: Interpreter, cls: Any, given: Record, call: Call, parsed: boo
         fields.update({n: v for n, v in given.entries.items() if n not in fields})
     place = m.place(call.node)
     places = {name: place for name in fields if given.value(name) is not ABSENT}
-    record = Record("model", fields, places=places, cls=cls, lent="*" in validated)
+    record = Record("model", fields, places=places, cls=cls, escaped="*" in validated)
     instance = m.allocate(record)
     for name in ("__post_init__", "model_post_init"):
         if hook := users_function(class_attribute(cls, name)):

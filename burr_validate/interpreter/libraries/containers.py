@@ -178,7 +178,7 @@ def change(m: Interpreter, receiver: Term, name: str, call: Call) -> Term:
         values.change_in_place(m, receiver.tag, freeze(m, new) if new.flags & LOCAL else new)
         m.findings.changed.setdefault(receiver.tag, (m.conditions, m.place(call.node)))
     else:
-        values.touch(m, receiver, surely=True)
+        values.may_mutate(m, receiver, surely=True)
         if receiver.op in ("list", "dict", "set"):
             _forget_holder(m, call)
         for variable, value in m.frame.variables.items():
@@ -218,7 +218,7 @@ def _forget_holder(m: Interpreter, call: Call) -> None:
         if value.op == "ref" and record_of(m, value) is None:
             values.overwrite(m, value)
         elif not value.flags & LOCAL:
-            m.frame.variables[holder.id] = algebra.touched(value, surely=True)
+            m.frame.variables[holder.id] = algebra.mutated(value, surely=True)
 
 
 def _exactly(

@@ -5,13 +5,15 @@ import operator
 import re
 import string
 
-from burr_validate.interpreter import access, opaque, values
+from burr_validate.interpreter import access, opaque
 from burr_validate.interpreter.iteration import exact_items
+from burr_validate.interpreter.libraries.prompts import variables
 from burr_validate.interpreter.machine import Call, Interpreter
 from burr_validate.interpreter.records import Record
 from burr_validate.interpreter.values import as_mapping, freeze, needs_value, record_of
 from burr_validate.terms import algebra
 from burr_validate.terms.concrete import called
+from burr_validate.terms.stand_in import MARK
 from burr_validate.terms.term import Term, const, lost
 
 _FIELD_PART = re.compile(r"\.([^.[]+)|\[([^\]]+)\]")
@@ -23,12 +25,6 @@ def _joined(pieces: list[Term]) -> Term:
     return algebra.compute("format", tuple(each for each in pieces if each != const("")), str)
 
 
-def _named(m: Interpreter, fields: Record, name: str, at: ast.AST | None) -> Term:
-    if (behind := fields.behind(name)) is not None:
-        return access.item_behind(m, behind, const(name), at)
-    return values.lookup(m, fields, name, at)
-
-
 def fill(m: Interpreter, template: str, name: str, call: Call) -> Term:
     """`str.format` or `str.format_map`."""
     named = as_mapping(m, call.args[0], call.node) if name == "format_map" else call.keywords
@@ -36,7 +32,8 @@ def fill(m: Interpreter, template: str, name: str, call: Call) -> Term:
         return opaque.call_unread(m, None, call, returns=str)
     try:
         parsed = list(string.Formatter().parse(template))
-    except ValueError:
+    except ValueError as error:
+        variables.unparsable(m, template, error, call.node, ValueError)
         return lost(str)
     pieces, automatic = [], iter(range(len(parsed)))
     for text, field, spec, conversion in parsed:
@@ -45,10 +42,13 @@ def fill(m: Interpreter, template: str, name: str, call: Call) -> Term:
             continue
         first = re.split(r"[.[]", field, maxsplit=1)[0]
         if first and not first.isdecimal():
-            value = _named(m, named, first, call.node)
+            value = variables.required(m, named, first, call.node)
         else:
             position = int(first) if first else next(automatic)
             is_given = position < len(call.args) - (not call.complete)
+            if not is_given and call.complete and name == "format" and MARK not in template:
+                why = f"fills {variables.template_name(call.node)} with no value for `{{{field}}}`"
+                variables.refuse(m, why, call.node, IndexError)
             value = call.args[position] if is_given else lost()
         value = _inside(m, value, field[len(first) :], call.node)
         if conversion in _CONVERSIONS:
@@ -86,7 +86,7 @@ def percent(m: Interpreter, template: str, given: Term, at: ast.AST | None) -> T
         if name is None:
             value = next(listed, None) or lost()
         elif record is not None:
-            value = _named(m, record, name, at)
+            value = variables.required(m, record, name, at)
         else:
             value = access.get_item(m, given, const(name), at)
         if spec[-1] not in _CONVERSIONS:
@@ -106,7 +106,11 @@ def substitute(
     pieces, end = [], 0
     for match in template.pattern.finditer(template.template):
         name = match["named"] or match["braced"]
+        if match["invalid"] is not None:
+            why = f"`{template.template[match.start() :].split()[0][:20]}` is no placeholder"
+            fix = "write `$$` for a dollar sign"
+            variables.unparsable(m, template.template, why, at, ValueError, fix)
         pieces.append(const(template.template[end : match.start()]))
-        pieces.append(freeze(m, _named(m, fields, name, at)) if name else const("$"))
+        pieces.append(freeze(m, variables.required(m, fields, name, at)) if name else const("$"))
         end = match.end()
     return _joined([*pieces, const(template.template[end:])])

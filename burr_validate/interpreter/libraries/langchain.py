@@ -1,6 +1,5 @@
 """LangChain's messages, chat models and structured output."""
 
-import operator
 from typing import Any
 
 from burr_validate.interpreter import opaque, values
@@ -11,14 +10,14 @@ from burr_validate.interpreter.libraries.introspection import (
     is_class,
     is_installed,
 )
-from burr_validate.interpreter.libraries.table import source, taking
+from burr_validate.interpreter.libraries.table import source
 from burr_validate.interpreter.machine import Call, Interpreter
 from burr_validate.interpreter.models import Rows, SubclassOf, methods
 from burr_validate.interpreter.records import Record
 from burr_validate.terms.shapes import ANY, Shape, own_attributes
 from burr_validate.terms.symbols import Origin
-from burr_validate.terms.term import ABSENT, Term, live
-from burr_validate.terms.unknowns import shape_of, unknown
+from burr_validate.terms.term import ABSENT, Term
+from burr_validate.terms.unknowns import unknown
 
 _RUNNABLES = "langchain_core.runnables.base"
 _CHAT = "langchain_core.language_models.chat_models:BaseChatModel"
@@ -48,7 +47,7 @@ def _construct(m: Interpreter, call: Call) -> Term | None:
     if "additional_kwargs" in given:  # It may hold the tool calls.
         fields.pop("tool_calls", None)
     fields.pop("id", None)  # Whoever stores it gives it one.
-    return m.allocate(Record("model", {**fields, **given}, cls=cls, lent=True))
+    return m.allocate(Record("model", {**fields, **given}, cls=cls, escaped=True))
 
 
 def _schema(runnable: Any, depth: int = 0) -> Any:
@@ -83,31 +82,15 @@ def output_shape(runnable: Any) -> Shape:
     return hints.shape_for(str) if schema is str else replies.parsed_shape(schema)
 
 
-def _pipe(m: Interpreter, call: Call) -> Term | None:
-    """`first | last`, where the last is a runnable. None if it is not."""
-    first, last = call.args[:2]
-    if shape_of(last).results:
-        return last
-    if not inherits(type(last.held), f"{_RUNNABLES}:Runnable"):
-        return None
-    if all(
-        inherits(type(each.held), f"{_RUNNABLES}:Runnable") and is_installed(type(each.held))
-        for each in (first, last)
-    ):
-        return live(imported(f"{_RUNNABLES}:RunnableSequence")(first.held, last.held))
-    return unknown(replies.runnable(output_shape(last.held)))
-
-
 def _invoke(m: Interpreter, call: Call) -> Term | None:
     shape = output_shape(call.args[0].held)
     if shape is ANY:
         return None
-    opaque.lend(m, call)
+    opaque.escape(m, call)
     return values.thaw(m, unknown(shape, Origin.REPLY, source(m, call)))
 
 
 MODELS: Rows = {
     **{SubclassOf(path): _construct for path in _DATA},
     **methods(f"{_RUNNABLES}:Runnable", "invoke ainvoke", _invoke),
-    operator.or_: taking(2, _pipe),
 }

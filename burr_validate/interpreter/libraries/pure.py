@@ -41,6 +41,7 @@ _PURE = {
     "fractions": "Fraction",
     "heapq": "merge nlargest nsmallest",
     "html": "escape unescape",
+    "inspect": "cleandoc",
     "ipaddress": "ip_address ip_network",
     "itertools": "accumulate batched chain combinations combinations_with_replacement compress "
     "dropwhile filterfalse islice pairwise permutations product repeat starmap takewhile "
@@ -68,8 +69,8 @@ _PURE = {
 }
 _HASHES = (hashlib.blake2b, hashlib.md5, hashlib.sha1, hashlib.sha256, hashlib.sha512)
 _TEXT = frozenset(
-    "ascii basename bin capwords chr dedent dirname dumps escape fill format hex indent join "
-    "normalize normpath oct quote quote_plus repr shorten str sub unescape unquote urlencode "
+    "ascii basename bin capwords chr cleandoc dedent dirname dumps escape fill format hex indent "
+    "join normalize normpath oct quote quote_plus repr shorten str sub unescape unquote urlencode "
     "urljoin".split()
 )
 _LISTS = frozenset("findall get_close_matches nlargest nsmallest sorted wrap".split())
@@ -162,7 +163,7 @@ def apply(m: Interpreter, function: Any, call: Call, kind: type | None) -> Term:
     """The call as a term. Inside a `try`, it raises just where the function does."""
     opaque.call_back(m, call)
     if kind is list and values.carries_state(m, call.values()):
-        opaque.lend(m, call)  # The result may hold it.
+        opaque.escape(m, call)  # The result may hold it.
     args = tuple([values.freeze(m, value) for value in call.values()])
     if call.keywords.entries or not (call.complete and call.keywords.closed):
         is_known = call.complete and call.keywords.closed

@@ -15,7 +15,7 @@ def _run(m: Interpreter, call: Call) -> Term | None:
     reply = replies.parsed_shape(own_attributes(call.args[0].held).get("_output_type"))
     if reply is ANY:
         return None
-    opaque.lend(m, call)
+    opaque.escape(m, call)
     return unknown(replies.agent(reply).results["run"], Origin.REPLY, source(m, call))
 
 

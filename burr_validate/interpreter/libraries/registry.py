@@ -6,6 +6,7 @@ from burr_validate.interpreter.libraries import (
     asyncio,
     builtins,
     clock,
+    files,
     futures,
     langchain,
     loggers,
@@ -13,10 +14,13 @@ from burr_validate.interpreter.libraries import (
     pure,
     pydantic_ai,
     reflection,
+    runnables,
     serialising,
     stdlib,
     tenacity,
 )
+from burr_validate.interpreter.libraries.prompts import jinja
+from burr_validate.interpreter.libraries.prompts import langchain as prompts
 from burr_validate.interpreter.libraries.pydantic import calls as pydantic
 from burr_validate.interpreter.models import ModelTable
 
@@ -31,6 +35,10 @@ LIBRARIES = ModelTable(
     # These give a value.
     builtins.MODELS,
     clock.MODELS,
+    files.MODELS,
+    jinja.MODELS,
+    prompts.MODELS,
+    runnables.MODELS,
     langchain.MODELS,
     loggers.MODELS,
     patterns.MODELS,

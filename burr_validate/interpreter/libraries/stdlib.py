@@ -15,12 +15,14 @@ import typing
 from burr_validate.interpreter import access, opaque, values
 from burr_validate.interpreter.iteration import as_list, concatenate, exact_items
 from burr_validate.interpreter.libraries import containers, formats
+from burr_validate.interpreter.libraries.prompts.texts import text_of
 from burr_validate.interpreter.libraries.table import gives, source, taking
 from burr_validate.interpreter.machine import NO_KEYWORDS, Call, Interpreter
 from burr_validate.interpreter.models import InstanceOf, Rows
 from burr_validate.interpreter.objects import Partial
 from burr_validate.terms.shapes import Shape
-from burr_validate.terms.term import ABSENT, NONE, TRUE, Term, lift, live, lost, sequence
+from burr_validate.terms.stand_in import MARK
+from burr_validate.terms.term import ABSENT, NONE, TRUE, Term, lift, live, lost, sequence, symbol
 
 _NamedTuple = collections.namedtuple("_NamedTuple", ())  # All named tuples share its code.
 
@@ -92,12 +94,20 @@ def _default_dict(m: Interpreter, call: Call) -> Term:
     return m.allocate(lost(None, source(m, call)))
 
 
+def _new_template(m: Interpreter, call: Call) -> Term:
+    return m.each_case(call.args[0], lambda text: live(string.Template(text_of(m, text))))
+
+
 def _template(m: Interpreter, call: Call) -> Term | None:
     template = call.args[0].held
     if type(template) is not string.Template or type(template.template) is not str:
         return None
     fields = containers.merged_arguments(m, NO_KEYWORDS, call._replace(args=call.args[1:]))
-    return formats.substitute(m, template, fields, call.node)
+    filled = formats.substitute(m, template, fields, call.node)
+    if MARK not in template.template:
+        return filled
+    opaque.escape(m, call)
+    return symbol(str)
 
 
 def _item_store(m: Interpreter, call: Call) -> Term:
@@ -123,9 +133,7 @@ MODELS: Rows = {
     InstanceOf(operator.itemgetter): taking(1, _items_of),
     operator.setitem: taking(3, _item_store),
     os.getenv: lambda m, call: opaque.environment(call),
-    string.Template: taking(
-        1, lambda m, c: live(string.Template(c.args[0].tag)) if c.args[0].op == "const" else None
-    ),
+    string.Template: taking(1, _new_template),
     string.Template.substitute: taking(1, _template),
     string.Template.safe_substitute: gives(Shape(str)),
     types.MappingProxyType: taking(1, lambda m, call: call.args[0]),

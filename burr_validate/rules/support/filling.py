@@ -2,14 +2,14 @@
 
 from burr_validate.analysis.facts import Facts
 from burr_validate.model.workflow import Step
-from burr_validate.terms.algebra import touched, truthy
+from burr_validate.terms.algebra import mutated, truthy
 from burr_validate.terms.symbols import Origin
 from burr_validate.terms.term import ABSENT, FALSE, key, leaves, origin_of, parts
 
 
 def _fills(step: Step, name: str) -> bool:
     values = (write.value for write in step.writes if write.key == name)
-    return any(v not in (key(name), touched(key(name))) and truthy(v) is not FALSE for v in values)
+    return any(v not in (key(name), mutated(key(name))) and truthy(v) is not FALSE for v in values)
 
 
 def is_written(facts: Facts, name: str) -> bool:

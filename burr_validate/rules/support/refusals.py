@@ -13,7 +13,7 @@ def refusals(facts: Facts, rule: str, fault: Fault) -> Iterator[Diagnostic]:
     """They are wrong whatever precedes them, so the way to their step needs no proof."""
     for site, found in reporting.mistakes(facts, fault):
         hazard = site.hazard
-        if found.answer is not Answer.SAT and not _is_reachable_within(facts, hazard):
+        if found.answer is not Answer.SAT and not is_reachable_within(facts, hazard):
             yield reporting.unproved(rule, site.step, f"it {hazard.detail}", found)
         else:
             yield reporting.problem(
@@ -28,7 +28,7 @@ def refusals(facts: Facts, rule: str, fault: Fault) -> Iterator[Diagnostic]:
             )
 
 
-def _is_reachable_within(facts: Facts, hazard: Hazard) -> bool:
+def is_reachable_within(facts: Facts, hazard: Hazard) -> bool:
     """Whether a run of its step can meet it, whatever the state holds."""
     depends = any(test.keys for test in hazard.when)
     return not depends and facts.solver.answer(hazard.when) is Answer.SAT

@@ -139,7 +139,7 @@ class ToolReader:
         def request(part: Execution, state: Term) -> Term:
             fields = {**call.fields, "type": const("tool_call")}
             known = {"state": state, "runtime": runtime.tool_runtime(part, state)}
-            known["tool_call"] = part.allocate(Record("dict", fields, lent=True))
+            known["tool_call"] = part.allocate(Record("dict", fields, escaped=True))
             return requests.request(part, requests.TOOL_REQUEST, known)
 
         what = "a `ToolMessage` or a `Command`"

@@ -11,7 +11,8 @@ from burr_validate.project.resolver import Resolver
 from burr_validate.project.values import App, Builder, Code, Context, Module, Value
 from burr_validate.support.budget import Budget
 
-_WORK = 10_000_000  # For one file, with all that it leads to.
+_WORK = 6_000_000  # For one file, with all that it leads to.
+_CALLS_TOLD_APART = 3
 _CONSTRUCTORS = ("__init__", "__post_init__")
 
 
@@ -20,6 +21,7 @@ class BuildFinder(Resolver):
 
     def __init__(self, project: Project) -> None:
         super().__init__(ImportGraph(project, (), ()), ANY.finishers, (), ())
+        self._far = False
         self._builds: dict[Scope, bool] = {}
         self._callees: dict[Scope, set[Scope]] = {}
 
@@ -46,6 +48,15 @@ class BuildFinder(Resolver):
         if isinstance(node, ast.Subscript) and self.makers(node.value, context):
             return self.values(node.value, context)  # As in `StateGraph[State]`.
         return super()._values(node, context)
+
+    def _entered(self, callee: Code, node: ast.Call, context: Context) -> list[Value]:
+        """Far down, one answer serves all calls, whose number would multiply with each level."""
+        if self._far or len(list(context.stack())) > _CALLS_TOLD_APART:
+            was_far, self._far = self._far, True
+            found = self.returned(Context(callee.scope))
+            self._far = was_far
+            return found
+        return super()._entered(callee, node, context)
 
     def _unless_changed(self, found: list[Value], name: str, *scopes: Scope) -> list[Value]:
         return found  # Whatever is added to it, a builder stays one.

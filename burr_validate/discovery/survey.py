@@ -8,17 +8,17 @@ from typing import NamedTuple
 from burr_validate.diagnostics.span import file_and_cell
 from burr_validate.discovery.builds import BuildFinder
 from burr_validate.frameworks.vocabulary import ANY
-from burr_validate.project.index import Function, Scope, last_name
+from burr_validate.project.index import Function, Scope, constant_text, last_name
 from burr_validate.project.project import Project
 from burr_validate.project.values import Builder, Context, Module
 
 _MAKERS = {name for names in ANY.makers.values() for name in names}
-_NAMED = rf"(?:{'|'.join(sorted(_MAKERS))}|langgraph\.func)\b"
+NAMED = rf"(?:{'|'.join(sorted(_MAKERS))}|langgraph\.func)\b"
 _HINTED = (
     r"\b\w*(?:Builder|agent)\w*(?=[(\[])"  # It may be a subclass, or another name, of a maker.
 )
 # A file that has none of these words builds no app, so it need not be parsed.
-CLUES = rf"{_NAMED}|Builder|create_\w*agent|\.\s*(?:{'|'.join(ANY.finishers)})\s*\(".encode()
+CLUES = rf"{NAMED}|Builder|create_\w*agent|\.\s*(?:{'|'.join(ANY.finishers)})\s*\(".encode()
 _STEP_DECORATORS = ("action", "streaming_action", "pydantic_action", "tool")
 
 
@@ -69,7 +69,7 @@ def has_app(modules: Sequence[Scope]) -> bool:
 
 
 def _may_build(module: Scope) -> bool:
-    if re.search(_NAMED, module.text):
+    if re.search(NAMED, module.text):
         return True
     finder = BuildFinder.of(module.project)
     names = {*ANY.finishers, *re.findall(_HINTED, module.text)}
@@ -178,8 +178,9 @@ def _keys(scopes: Iterable[Scope]) -> frozenset[tuple[str, str]]:
 def is_main(statement: ast.stmt) -> bool:
     if not (isinstance(statement, ast.If) and isinstance(statement.test, ast.Compare)):
         return False
-    test = ast.unparse(statement.test)
-    return "__name__" in test and "'__main__'" in test and (" == " in test or " in " in test)
+    parts = list(ast.walk(statement.test))
+    names = {getattr(part, "id", None) or constant_text(part) for part in parts}
+    return {"__name__", "__main__"} <= names and isinstance(statement.test.ops[0], ast.Eq | ast.In)
 
 
 def _adds(code: Scope, finder: BuildFinder) -> bool:

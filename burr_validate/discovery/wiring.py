@@ -7,8 +7,6 @@ from burr_validate.frameworks.vocabulary import ANY
 from burr_validate.project.chains import changed_by, closure, header, names_in, root_name, within
 from burr_validate.project.index import last_name
 
-__all__ = ["changed_by", "header", "within"]
-
 _BUILDERS = {name for names in ANY.makers.values() for name in names}
 _BRANCHES = (ast.If, ast.While, ast.For, ast.AsyncFor, ast.Match)
 

@@ -16,7 +16,7 @@ from burr_validate.loading.recorder import Build
 from burr_validate.loading.scalars import marked
 from burr_validate.loading.spots import spot_at
 from burr_validate.project.layout import shown
-from burr_validate.project.scopes import Workspace
+from burr_validate.project.project import Project
 from burr_validate.rules.catalog import rule_named
 from burr_validate.terms.stand_in import MARK
 
@@ -61,10 +61,10 @@ def remedy_for(lack: Lack) -> str:
 
 
 def shape_choices(
-    builds: Sequence[Build], log: StandInLog, workspace: Workspace
+    builds: Sequence[Build], log: StandInLog, project: Project
 ) -> Iterator[ShapeChoice]:
     for lack, place, callers, known in list(log.decisions):
-        spot = spot_at(place, workspace) if builds[known:] else None
+        spot = spot_at(place, project) if builds[known:] else None
         if spot and decides_shape(spot.scope.node, spot.statement, (place.line, place.column)):
             for build in builds[known:]:
                 if not (build.callers | build.fingerprint.origin.callers).isdisjoint(callers):
@@ -72,7 +72,7 @@ def shape_choices(
                     break
     for build in builds if log.used else ():
         fingerprint = build.fingerprint
-        for lack in dict.fromkeys([*_in_names(build, log), *_in_arguments(build, workspace)]):
+        for lack in dict.fromkeys([*_in_names(build, log), *_in_arguments(build, project)]):
             yield ShapeChoice(fingerprint.identity, lack, Span(*fingerprint.origin[:2]))
 
 
@@ -86,12 +86,12 @@ def _in_names(build: Build, log: StandInLog) -> Iterator[Lack]:
             )
 
 
-def _in_arguments(build: Build, workspace: Workspace) -> Iterator[Lack]:
+def _in_arguments(build: Build, project: Project) -> Iterator[Lack]:
     """An enum's member, or an object that was really made, cannot tell when it is tested."""
     for file, name in (
         sorted(build.callers | build.fingerprint.origin.callers) if build.made_up else ()
     ):
-        module = workspace.parsed(Path(file))
+        module = project.parsed(Path(file))
         for scope in module.everything() if module else ():
             for argument in build.made_up if scope.name == name else ():
                 if argument in scope.bound and is_shaped_by(scope.node, [argument]):

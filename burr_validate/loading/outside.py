@@ -4,12 +4,12 @@ import ast
 import subprocess
 from collections.abc import Sequence
 
-from burr_validate.discovery.trails import last_name
-from burr_validate.discovery.wiring import changed_by, header, within
 from burr_validate.loading.failures import text_of
 from burr_validate.loading.involvement import sources
 from burr_validate.loading.sandbox.audit import is_refusal
 from burr_validate.loading.spots import Spot
+from burr_validate.project.chains import changed_by, header, within
+from burr_validate.project.index import last_name
 
 # By name, as PEP 249 gives each database driver classes of its own.
 _OUTSIDE = ("OperationalError", "InterfaceError", "PackageNotFoundError")

@@ -29,8 +29,8 @@ from burr_validate.loading.sandbox.confinement import Confinement
 from burr_validate.loading.spots import spot_at
 from burr_validate.loading.steps import GivenUp, Steps, Task, WorkStep
 from burr_validate.loading.stubs import Stubs
+from burr_validate.project.index import Function
 from burr_validate.project.layout import is_installed, is_notebook
-from burr_validate.project.scopes import Function
 
 
 class LoadAttempt(NamedTuple):
@@ -45,7 +45,7 @@ class Runner:
 
     def __init__(self, job: Job, steps: Steps, confinement: Confinement | None) -> None:
         self._job, self.steps, self._confinement = job, steps, confinement
-        self.survey = survey_of(job.workspace.modules(job.file))
+        self.survey = survey_of(job.project.modules(job.file))
         self._importer = Importer(job)
         self._folder = os.getcwd()
         self._variables = {**os.environ, **job.env}
@@ -53,7 +53,7 @@ class Runner:
         self.log = StandInLog(self._importer.is_own, lambda: len(self.recorder.builds))
         self.log.is_allowed = confinement is not None
         self._stubs, self._rewriting = Stubs(job, self.log), Rewriting(self.log, self._resume)
-        compiler = Compiler(job.workspace, self._rewriting)
+        compiler = Compiler(job.project, self._rewriting)
         self._replaced = Replacements(self.log, self._stubs, compiler)
         self._diagnosis = Diagnosis(job, self.log, self._replaced.environment)
         self._remedies: Remedies | None = None
@@ -96,14 +96,14 @@ class Runner:
 
     def _reusable(self, remedies: Remedies) -> dict[str, ModuleType]:
         """A large project is slow to import. Its other modules stay if only functions change."""
-        last, workspace = self._remedies, self._job.workspace
+        last, project = self._remedies, self._job.project
         if last is None or not self._is_imported or remedies._replace(weak=last.weak) != last:
             return {}
-        spots = [spot_at(point.place, workspace) for point in remedies.weak ^ last.weak]
+        spots = [spot_at(point.place, project) for point in remedies.weak ^ last.weak]
         if not all(spot and isinstance(spot.scope.node, Function) for spot in spots):
             return {}
-        for file in {spot.module.file for spot in spots if spot}:
-            if version := workspace.version(file):
+        for file in {spot.module.path for spot in spots if spot}:
+            if version := project.version(file):
                 self._rewriting.renew(version)
         again = (self._importer.name, "__main__")
         return {name: it for name, it in self.own_modules().items() if name not in again}
@@ -265,7 +265,7 @@ class Runner:
 
     def _run_main(self, _: object) -> None:
         """Runs the `__main__` block in the imported module, so that the rest runs only once."""
-        version = self._job.workspace.version(self._job.file)
+        version = self._job.project.version(self._job.file)
         assert version is not None
         body = self._rewriting.tree(version).body
         futures = [s for s in body if getattr(s, "module", None) == "__future__"]

@@ -30,7 +30,7 @@ def check_file(job: Job, steps: Steps, pipe: int, is_confined: bool) -> Outcome:
     outcome = outcome._replace(notes=loaded.notes, skipped=loaded.skipped)
     if not job.secrets:
         return outcome
-    versions = (job.workspace.version(scope.file) for scope in job.workspace.modules(job.file))
+    versions = (job.project.version(scope.path) for scope in job.project.modules(job.file))
     source = "".join(version.text for version in versions if version)
     hidden: Outcome = with_texts(outcome, partial(job.secrets.in_report, source=source))
     return hidden

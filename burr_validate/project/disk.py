@@ -12,12 +12,17 @@ from typing import NamedTuple
 
 # Bytes. Its syntax tree takes up to 200 times as much, and people write far less in one file.
 LARGEST_FILE = 2_000_000
+LARGEST_NOTEBOOK = 200_000_000  # Pictures among its outputs make a notebook large.
 
 _LISTED_FILES = (".py", ".ipynb", "langgraph.json", "pyproject.toml")
 
 
 class Unreadable(Exception):
     """Why source cannot be read, as the end of a sentence about its action."""
+
+
+def _size_limit(file: Path) -> int:
+    return LARGEST_NOTEBOOK if file.suffix.lower() == ".ipynb" else LARGEST_FILE
 
 
 class PathKind(StrEnum):
@@ -97,21 +102,23 @@ class Disk:
             self.log.listed[folder] = Listing(tuple(shown), tuple(sorted(files)))
         return self.log.listed[folder]
 
-    def content(self, file: Path, limit: int = LARGEST_FILE) -> bytes:
-        """Raises OSError. Of a file past the limit it gives one byte more, and reads no further."""
-        if file not in self._contents:
+    def content(self, file: Path) -> bytes:
+        """Raises OSError. Of a file past its limit it gives one byte more, and reads no further."""
+        if (found := self._contents.get(file)) is None:
             self.kind(file)
+            limit = _size_limit(file)
             if file in self.unsaved:
                 found = self.unsaved[file].encode(errors="replace")[: limit + 1]
             else:
                 with open(file, "rb") as stream:
                     found = stream.read(min(os.fstat(stream.fileno()).st_size, limit) + 1)
-            self._contents[file] = found
+            if len(found) <= LARGEST_FILE + 1:
+                self._contents[file] = found
             self.log.read[file] = hashlib.sha256(found).hexdigest()
-        return self._contents[file]
+        return found
 
     def is_too_large(self, file: Path) -> bool:
-        return len(self.content(file)) > LARGEST_FILE
+        return len(self.content(file)) > _size_limit(file)
 
     def text(self, file: Path) -> str:
         """As Python decodes it. Raises Unreadable, or SyntaxError or ValueError for bad bytes."""

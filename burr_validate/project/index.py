@@ -127,6 +127,9 @@ class Scope:
         """The names that it binds."""
         return self.index.bindings.keys()
 
+    def bindings(self, name: str) -> list[Binding]:
+        return self.index.bindings.get(name, [])
+
     @property
     def imports(self) -> list[ast.Import | ast.ImportFrom]:
         """Its own imports, and those of the scopes inside it."""
@@ -187,7 +190,7 @@ def last_name(node: ast.expr) -> str:
     return node.attr if isinstance(node, ast.Attribute) else getattr(node, "id", "")
 
 
-def constant_text(node: ast.expr) -> str | None:
+def constant_text(node: ast.AST) -> str | None:
     return node.value if isinstance(node, ast.Constant) and isinstance(node.value, str) else None
 
 

@@ -7,10 +7,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from burr_validate.diagnostics.span import cell_file
-from burr_validate.project.disk import LARGEST_FILE, Disk
+from burr_validate.project.disk import LARGEST_FILE, LARGEST_NOTEBOOK, Disk
 from burr_validate.project.versions import NO_PYTHON, RECENT
 
-LARGEST_NOTEBOOK = 200_000_000  # Bytes. Pictures among its outputs make a notebook large.
 _MOST_MAGICS = 500  # In one cell, which is parsed again for each.
 
 # These run the rest of their cell as Python. Under any other, it is not Python.
@@ -57,7 +56,7 @@ def read_cells(file: Path, disk: Disk | None = None) -> list[Cell]:
 
 def _document(file: Path, disk: Disk) -> Any:
     try:
-        if len(content := disk.content(file, LARGEST_NOTEBOOK)) > LARGEST_NOTEBOOK:
+        if len(content := disk.content(file)) > LARGEST_NOTEBOOK:
             raise BrokenNotebook(f"it is larger than {LARGEST_NOTEBOOK:,} bytes")
         return json.loads(content)
     except OSError as error:

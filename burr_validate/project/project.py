@@ -75,9 +75,9 @@ class Project:
         scopes = self.modules(Path(path) if cell else file)
         return next((scope for scope in scopes if scope.file.path == str(file)), None)
 
-    def version(self, file: Path | SourceFile) -> Version | None:
+    def version(self, file: Path) -> Version | None:
         """The file or cell, if it has been parsed."""
-        return file.version if isinstance(file, SourceFile) else self._versions.get(file)
+        return self._versions.get(file)
 
     def _read(self, file: Path) -> Iterator[Version]:
         with contextlib.suppress(BrokenNotebook, Unreadable, *NO_PYTHON):

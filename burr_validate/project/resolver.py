@@ -6,11 +6,11 @@ the interpreter's work.
 
 import ast
 import builtins
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 
 from burr_validate.project.bindings import argument_for, bindings_of, unless_changed
-from burr_validate.project.budget import PER_EXPRESSION
+from burr_validate.project.budget import PER_BINDING, PER_EXPRESSION, SEARCHED_AT_ONCE
 from burr_validate.project.imports import ImportGraph
 from burr_validate.project.index import (
     Binding,
@@ -104,7 +104,7 @@ class Resolver:
             scope = home.scope
             is_hidden = home is not context and isinstance(scope.node, ast.ClassDef)
             if not is_hidden and name not in scope.index.shared:
-                if not self.imports.budget.allows(len(scope.index.bindings.get(name, ())) * 3):
+                if not self.imports.budget.allows(len(scope.bindings(name)) * PER_BINDING):
                     return _ANYTHING
                 bindings = bindings_of(scope, name, place if home is context else None)
                 if bindings:
@@ -200,6 +200,8 @@ class Resolver:
         name = last_name(base)
         if is_plain or is_module or not name or isinstance(key, int):
             return found
+        if not self.imports.budget.allows(len(context.scope.module.text) // SEARCHED_AT_ONCE):
+            return _ANYTHING
         words = [f"{name}.{key}", f'{name}["{key}"]', f"{name}['{key}']"] if key else []
         scopes = [scope for word in words for scope in self._mentioning(word, base, context)]
         if is_item:  # Any item may be stored under a key that is computed.
@@ -259,13 +261,17 @@ class Resolver:
         found = [value for part in parts for value in self.values(part, owner.context)]
         return [*found, *([owner] if owner.is_opaque else [])]
 
-    def classes(self, cls: Scope, depth: int = 0) -> Iterator[Scope]:
+    def classes(self, cls: Scope) -> list[Scope]:
         """A class, and then its bases in the project."""
-        yield cls
-        for base in getattr(cls.node, "bases", ()) if depth < _DEEPEST_CALL else ():
-            for value in self.values(base, Context(cls.parent or cls)):
-                if isinstance(value, Code):
-                    yield from self.classes(value.scope, depth + 1)
+        found: dict[Scope, None] = {}
+        waiting = [cls]
+        while waiting and len(found) < _MOST_VALUES:
+            if (heir := waiting.pop()) not in found:
+                found[heir], around = None, Context(heir.parent or heir)
+                for base in reversed(getattr(heir.node, "bases", ())):
+                    named = base.value if isinstance(base, ast.Subscript) else base
+                    waiting += [v.scope for v in self.values(named, around) if isinstance(v, Code)]
+        return list(found)
 
     def _field(self, this: ProjectObject, name: str) -> list[Value]:
         found: list[Value] = []
@@ -281,7 +287,10 @@ class Resolver:
                     found += [Code(method, this)] * ("setter" not in method.decorators)
                 else:
                     found += self.returned(Context(method, this=this))
-            for method in cls.mentioning(f".{name}"):
+            methods = cls.mentioning(f".{name}")
+            if not self.imports.budget.allows((len(cls.children) + 8 * len(methods)) * PER_BINDING):
+                return _ANYTHING
+            for method in methods:
                 for base, key, binding in method.index.stores:
                     if key == name and method.this and last_name(base) == method.this.arg:
                         found += self._bound(binding, self._method_context(method, this))
@@ -337,6 +346,13 @@ class Resolver:
         return [scope for scope in found if isinstance(scope.node, Function)]
 
     def _call(self, node: ast.Call, context: Context) -> list[Value]:
+        chain = [node]  # It is resolved from its start, as it may be longer than the stack.
+        while isinstance(link := getattr(chain[-1].func, "value", None), ast.Call):
+            if (link, context) in self._known:
+                break
+            chain.append(link)
+        for link in chain[:0:-1]:
+            self.values(link, context)
         if found := self.made(node, context):
             return found
         callee = node.func
@@ -368,6 +384,10 @@ class Resolver:
             return [Definition(node, context)]
         if isinstance(callee.scope.node, ast.ClassDef):
             return [ProjectObject(callee.scope, node, context)]
+        return self._entered(callee, node, context)
+
+    def _entered(self, callee: Code, node: ast.Call, context: Context) -> list[Value]:
+        """What a function returns to this call."""
         stack = [each.scope for each in context.stack()]
         if callee.scope in stack or len(stack) > _DEEPEST_CALL:
             return _ANYTHING

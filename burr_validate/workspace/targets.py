@@ -1,6 +1,7 @@
 """Turns targets into jobs: one for each file that has to be imported."""
 
 import contextlib
+import mmap
 import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -11,9 +12,17 @@ from typing import Any, NamedTuple
 from burr_validate.config.settings import Settings
 from burr_validate.diagnostics.results import Failure
 from burr_validate.discovery.manifest import NAME, Manifest, manifests_above, read_manifest
-from burr_validate.discovery.survey import CLUES, needy_factories, supplies, survey_of
+from burr_validate.discovery.survey import (
+    CLUES,
+    NAMED,
+    has_app,
+    needy_factories,
+    supplies,
+    survey_of,
+)
 from burr_validate.frameworks.registry import FRAMEWORKS
 from burr_validate.loading.jobs import AppSettings, Job, Named
+from burr_validate.project.disk import LARGEST_FILE
 from burr_validate.project.layout import (
     find_installed,
     find_module,
@@ -25,7 +34,7 @@ from burr_validate.project.layout import (
     walk,
 )
 from burr_validate.project.notebooks import BrokenNotebook, read_cells
-from burr_validate.project.scopes import Workspace
+from burr_validate.project.project import Project
 from burr_validate.support.errors import UsageError
 
 _MANIFEST = 'its "graphs" must map each name to a "./file.py:name" or a "module:name" that exists'
@@ -70,10 +79,18 @@ def _is_source(name: str) -> bool:
 class Plan:
     """The jobs for some targets, and the targets that lead nowhere."""
 
-    def __init__(self, settings: Settings, flags: Mapping[str, Any], stub: bool) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        flags: Mapping[str, Any],
+        stub: bool,
+        unsaved: Mapping[Path, str] | None = None,
+    ) -> None:
         self._settings, self._flags, self._stub = settings, flags, stub
         self._jobs: dict[Path, Job] = {}
-        self._workspace = Workspace()
+        self._project = Project(unsaved)
+        self._disk = self._project.disk
+        self._too_large: set[Path] = set()
         self._runners: list[Path] = []
         self._walked: list[Path] = []
         self._manifests: dict[Path, tuple[Manifest, list[_Target]] | None] = {}
@@ -89,7 +106,7 @@ class Plan:
 
     @property
     def jobs(self) -> list[Job]:
-        return list(self._jobs.values())
+        return [job for file, job in self._jobs.items() if file not in self._too_large]
 
     def add(self, text: str, folder: Path) -> None:
         try:
@@ -113,6 +130,7 @@ class Plan:
     def _add_file(self, target: _Target) -> Job:
         if target.path not in self._jobs:
             self._add_runners(target.path)
+            self._check_size(target)
             self._jobs[target.path] = Job(
                 target.path,
                 target.label,
@@ -122,21 +140,33 @@ class Plan:
                 apps=[app for path, app in self._configured if target.path.is_relative_to(path)],
                 flags=self._flags,
                 runners=self._runners,
-                workspace=self._workspace,
+                workspace=self._project,
             )
             self._serve(self._jobs[target.path], manifests_above(target.path))
         job = self._jobs[target.path]
         if target.name is None:
+            if not job.search and not survey_of(self._project.modules(job.file)).is_whole:
+                cause = "there is too much code in and around it to find all of its apps"
+                self.failures.append(Failure(target.label, cause, "name each, as `file.py:name`"))
             job.search = True
         elif all(named.name != target.name for named in job.names):
             job.names.append(Named(target.name, f"{target.label}:{target.name}"))
         return job
 
+    def _check_size(self, target: _Target) -> None:
+        with contextlib.suppress(OSError):  # Loading it gives the reason.
+            if not is_notebook(target.path) and self._disk.is_too_large(target.path):
+                self._too_large.add(target.path)
+                cause = f"it is larger than {LARGEST_FILE:,} bytes, the limit for a source file"
+                hint = "move its data into another file, or exclude it"
+                self.failures.append(Failure(target.label, cause, hint))
+
     def _add_runners(self, file: Path) -> None:
         """Any file of the project may hold the calls that run its apps."""
         if not any(map(file.is_relative_to, self._walked)):
-            root = project_root(file.parent)
-            files = walk(root) if root else sorted(file.parent.glob("*.py"))
+            root = project_root(file.parent, self._disk)
+            beside = (file.parent / name for name in self._disk.listing(file.parent).files)
+            files = walk(root, disk=self._disk) if root else beside
             self._walked += filter(None, [root])
             self._remember(each for each in files if not self._is_excluded(each))
 
@@ -158,25 +188,26 @@ class Plan:
         jobs = self.folders[folder] = []
         known = len(self.failures)
         others = []
-        files = [f for f in walk(folder, self._settings.notebooks) if not self._is_excluded(f)]
+        found = walk(folder, self._settings.notebooks, self._disk)
+        files = [file for file in found if not self._is_excluded(file)]
         self._walked.append(folder)
         self._remember(files)
-        for file in filter(Path.is_file, files):
+        for file in filter(self._disk.is_file, files):
             if file.name == NAME:
                 jobs += self._add_manifest(file)
                 continue
             try:
-                source = file.read_bytes()
+                builds = _builds_an_app(file.resolve(), self._project)
             except OSError as error:
                 self.failures.append(Failure(shown(file), str(error), "make it readable"))
                 continue
-            if _builds_an_app(file.resolve(), source, self._workspace):
+            if builds:
                 jobs.append(self._add_file(_Target(file.resolve(), None, None)))
             else:
                 others.append(file.resolve())
         jobs += [
             self._add_file(_Target(file, None, None))
-            for file in _suppliers(jobs, others, self._workspace)
+            for file in _suppliers(jobs, others, self._project)
         ]
         if len(self.failures) > known:
             del self.folders[folder]  # It has a failure already, and needs none for being empty.
@@ -215,7 +246,7 @@ class Plan:
             return None
         graphs = []
         for name, text in manifest.graphs.items():
-            member = self._workspace.member_root(re.split(r"[.:]", text)[0], file)
+            member = self._project.member_root(re.split(r"[.:]", text)[0], file)
             try:
                 target = _resolve(text, file.parent, [*manifest.roots, *filter(None, [member])])
                 if target.path.is_dir():
@@ -227,28 +258,35 @@ class Plan:
         return manifest, graphs
 
 
-def _suppliers(jobs: Sequence[Job], files: Sequence[Path], workspace: Workspace) -> list[Path]:
+def _suppliers(jobs: Sequence[Job], files: Sequence[Path], project: Project) -> list[Path]:
     """The files that give a factory the arguments, or an abstract class the methods, it lacks."""
-    modules = (module for job in jobs for module in workspace.modules(job.file))
+    modules = (module for job in jobs for module in project.modules(job.file))
     needy = {factory for module in modules for factory in needy_factories(module)}
-    words = {factory.name.partition(".")[0].encode() for factory in needy}
-    callers = (f for f in files if words and any(map(f.read_bytes().__contains__, words)))
-    return [f for f in callers if any(supplies(each, needy) for each in workspace.modules(f))]
+    words = {factory.name.partition(".")[0] for factory in needy}
+    callers = (f for f in files if words and any(map(project.text(f).__contains__, words)))
+    return [f for f in callers if any(supplies(each, needy) for each in project.modules(f))]
 
 
-def _builds_an_app(file: Path, source: bytes, workspace: Workspace) -> bool:
-    source = source.replace(b"\0", b"")
+def _builds_an_app(file: Path, project: Project) -> bool:
+    if project.disk.is_too_large(file) and file not in project.disk.unsaved:
+        with open(file, "rb") as stream:
+            with mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as whole:
+                return bool(re.search(NAMED.encode(), whole))
+    source = project.disk.content(file).replace(b"\0", b"")
     if not re.search(CLUES, source) or _is_framework(file):
         return False
-    modules = workspace.modules(file)
-    found = survey_of(modules)
-    if found.builds or found.workflows:
+    modules = project.modules(file)
+    if has_app(modules):
         return True
     # If what does not parse is meant to build an app, loading it gives the user the reason.
     unparsed = source * (not modules)
     with contextlib.suppress(BrokenNotebook):
         if is_notebook(file):
-            cells = (cell for cell in read_cells(file) if not workspace.version(Path(cell.file)))
+            cells = (
+                cell
+                for cell in read_cells(file, project.disk)
+                if not project.version(Path(cell.file))
+            )
             unparsed = "".join(cell.text for cell in cells).encode(errors="replace")
     return bool(re.search(rb"(Application|Graph)Builder|StateGraph", unparsed))
 

@@ -7,7 +7,7 @@ from functools import partial
 from importlib import import_module
 from pathlib import Path
 
-from burr_validate.cli.running import flags_of, one_app, results_of
+from burr_validate.cli.running import checked, flags_of, one_app, request_of, results_of
 from burr_validate.config.options import Draft
 from burr_validate.config.settings import FAIL_ON, Settings, load_settings, rule_faults
 from burr_validate.diagnostics.diagnostic import note
@@ -24,19 +24,17 @@ def check(arguments: argparse.Namespace) -> int:
     settings, flags = load_settings(Path.cwd()), flags_of(arguments)
     writer = f"burr_validate.output.{_WRITERS.get(arguments.format, arguments.format)}"
     finish = _baseline_step(arguments, settings)
-
-    def run() -> Results:
-        return without_ignored_files(results_of(arguments, settings, flags, writer), settings)
-
-    results = run()
+    request = request_of(arguments, settings, flags)
+    results = checked(writer, request, {})
     if arguments.fix or arguments.diff:
-        from burr_validate.cli.fixing import Fixer, project_folders
+        from burr_validate.cli.diff import show_diff
+        from burr_validate.workspace.fixing import Fixer
 
-        fixer = Fixer(project_folders(settings.folder, arguments.targets), arguments.unsafe_fixes)
+        fixer = Fixer(partial(checked, writer), request, results, arguments.unsafe_fixes)
         if arguments.diff:
-            return max(int(fixer.show_diff(results)), 2 * bool(results.failures))
-        results = fixer.fix(results, run)
-    results = _with_offer(finish(results), arguments)
+            return show_diff(fixer, results)
+        results = fixer.fix()
+    results = _with_offer(finish(without_ignored_files(results, settings)), arguments)
     import_module(writer).show(results, sys.stdout, Verbosity[arguments.verbosity])
     return _exit_code(results, arguments.fail_on or settings.fail_on)
 

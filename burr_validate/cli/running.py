@@ -53,9 +53,12 @@ def _rule_and_level(text: str) -> tuple[str, str]:
 def results_of(
     arguments: argparse.Namespace, settings: Settings, flags: Mapping[str, Any], writer: str
 ) -> Results:
-    """Checks the targets. The module `writer` is imported while the children work."""
-    request = request_of(arguments, settings, flags)
-    reads_runs = any(each.get("saved") for each in (flags, settings.options))
+    return checked(writer, request_of(arguments, settings, flags), {})
+
+
+def checked(writer: str, request: CheckRequest, unsaved: Mapping[Path, str]) -> Results:
+    """The module `writer` is imported while the children work."""
+    reads_runs = any(each.get("saved") for each in (request.flags, request.settings.options))
     with ExitStack() as stack:
 
         if reads_runs:
@@ -70,7 +73,7 @@ def results_of(
                 bar(total)(done)
             import_module(writer)
 
-        return Checker().check(request, meanwhile)
+        return Checker().check(request, meanwhile, unsaved)
 
 
 def request_of(

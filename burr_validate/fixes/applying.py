@@ -30,6 +30,7 @@ class Rewrite(NamedTuple):
     path: Path
     old: bytes
     new: bytes
+    text: str  # `new`, decoded.
     problems: list[Diagnostic]
 
     def write(self) -> None:
@@ -39,9 +40,6 @@ class Rewrite(NamedTuple):
             write_safely(self.path, self.new)
         except OSError as error:
             raise NotFixed(f"it cannot be written: {error.strerror}") from None
-
-    def reversed(self) -> "Rewrite":
-        return self._replace(old=self.new, new=self.old)
 
     def diff(self) -> Iterable[bytes]:
         name = os.fsencode(shown(self.path))
@@ -58,12 +56,17 @@ def by_file(problems: Iterable[Diagnostic], unsafe: bool) -> dict[Path, dict[Dia
     return found
 
 
-def rewrite_of(path: Path, repairs: dict[Diagnostic, Repair], roots: Sequence[Path]) -> Rewrite:
-    """A repair that touches the place of an earlier one waits for the next check."""
+def rewrite_of(
+    path: Path,
+    repairs: dict[Diagnostic, Repair],
+    roots: Sequence[Path],
+    draft: Rewrite | None = None,
+) -> Rewrite:
+    """Goes on from the `draft`. A repair that touches another's place waits for the next check."""
     if is_installed(str(path)) or not any(map(path.is_relative_to, roots)):
         raise NotFixed("it lies outside the project")
     try:
-        old = path.read_bytes()
+        old = draft.new if draft else path.read_bytes()
         if not path.stat().st_mode & 0o222:
             raise NotFixed("it is read-only")
         encoding = tokenize.detect_encoding(io.BytesIO(old).readline)[0]
@@ -78,11 +81,14 @@ def rewrite_of(path: Path, repairs: dict[Diagnostic, Repair], roots: Sequence[Pa
         if not any(_collide(new, edit) for new in set(repair.edits) - edits for edit in edits):
             edits.update(repair.edits)
             mended.append(problem)
+    text = _edited(text, edits)
     try:
-        new = _edited(text, edits).encode(encoding)
+        new = text.encode(encoding)
     except UnicodeError:
         raise NotFixed(f"a key cannot be written in its encoding, {encoding}") from None
-    return Rewrite(path, old, new, mended)
+    if draft:
+        old, mended = draft.old, [*draft.problems, *mended]
+    return Rewrite(path, old, new, text, mended)
 
 
 def _collide(one: Edit, other: Edit) -> bool:

@@ -26,11 +26,15 @@ class CheckRequest:
 
 class Checker:
     def check(
-        self, request: CheckRequest, meanwhile: Callable[[int, int], None] = lambda *_: None
+        self,
+        request: CheckRequest,
+        meanwhile: Callable[[int, int], None] = lambda *_: None,
+        unsaved: Mapping[Path, str] | None = None,
     ) -> Results:
         """`meanwhile` is told from time to time how many files are done, and of how many."""
         settings = request.settings
-        plan = Plan(settings, request.flags, settings.stub_missing_imports and request.is_confined)
+        stubs = settings.stub_missing_imports and request.is_confined
+        plan = Plan(settings, request.flags, stubs, unsaved)
         for target in request.targets:
             plan.add(target, Path.cwd())
         if not request.targets:

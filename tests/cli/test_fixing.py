@@ -7,6 +7,7 @@ import pytest
 
 from burr_validate import check
 from burr_validate.fixes.applying import NotFixed, by_file, rewrite_of
+from burr_validate.workspace.checker import Checker
 
 HEAD = "from burr.core import Action, ApplicationBuilder, State, action\n"
 TAIL = """
@@ -195,7 +196,56 @@ def test_other_edits_need_unsafe_fixes(fixed, body, wrong, right):
     assert fixed(body, "--unsafe-fixes") == source(body.replace(wrong, right))
 
 
-def test_a_fix_that_would_harm_another_app_is_taken_back(project):
+SHARED = """
+from burr.core import action
+
+@action(reads=["glazename"], writes=["text"])
+def label(state):
+    return state.update(text=state["glazename"])
+"""
+SHARING = """
+from burr.core import ApplicationBuilder
+from actions import label
+app = ApplicationBuilder().with_actions(label).with_entrypoint("label").with_state({}="celadon")
+"""
+
+
+@pytest.mark.parametrize("target", [".", "shop.py"])
+@pytest.mark.parametrize(
+    "studio, said",
+    [
+        (SHARING.format("glazename"), "would give studio.py:app a new"),
+        ("print(no_such_name)" + SHARING.format("glazename"), "uses it, and could not be checked"),
+        (SHARING.format("glaze_name"), "Fixed 1 problem"),
+    ],
+    ids=["harmed", "not checked", "helped"],
+)
+def test_a_fix_is_verified_on_each_app_that_uses_the_file(project, target, studio, said):
+    shop = SHARING.format("glaze_name")
+    project.write({"actions.py": SHARED, "shop.py": shop, "studio.py": studio})
+
+    run = project.check(target, "--fix", "--unsafe-fixes")
+
+    assert said in run.out
+    assert (Path("actions.py").read_text() == SHARED) == ("Fixed" not in said)
+
+
+def test_no_file_is_written_while_a_fix_is_verified(project, monkeypatch):
+    project.write({"app.py": source(UNDECLARED)})
+    check_project = Checker.check
+
+    def interrupted(self, request, meanwhile, unsaved):
+        if unsaved:
+            raise KeyboardInterrupt
+        return check_project(self, request, meanwhile, unsaved)
+
+    monkeypatch.setattr(Checker, "check", interrupted)
+
+    assert project.check("--fix").code == 130
+    assert Path("app.py").read_text() == source(UNDECLARED)
+
+
+def test_a_fix_that_would_harm_another_app_is_not_made(project):
     other = 'other = ApplicationBuilder().with_actions(act).with_entrypoint("act").with_state(n=0)'
     body = "@action(['n'], [])\ndef act(state):\n    state['n'] and state['name']\n    return state"
     project.write({"app.py": source(body) + other})
@@ -203,7 +253,7 @@ def test_a_fix_that_would_harm_another_app_is_taken_back(project):
     run = project.check("--fix")
 
     assert Path("app.py").read_text() == source(body) + other
-    assert "taken back" in run.data["notes"][-1]
+    assert "would give app.py:other a new" in run.data["notes"][-1]
 
 
 def test_diff_shows_the_edits_and_changes_nothing(project):
@@ -228,7 +278,9 @@ def test_a_file_outside_the_project_is_not_changed(project):
 
 
 def test_a_file_that_changed_meanwhile_is_not_written(load, tmp_path):
-    ((path, repairs),) = by_file(check(load(source(UNDECLARED)).app).problems, False).items()
+    ((path, repairs),) = by_file(
+        check(load(source(UNDECLARED)).app)._summary.problems, False
+    ).items()
     rewrite = rewrite_of(path, repairs, [tmp_path])
     path.write_text("# Edited.\n" + source(UNDECLARED))
 

@@ -144,7 +144,7 @@ class _FrameworkCallers:
                 is_kept = any(site.reading.fresh.isdisjoint(parts(e)) for e in leaves(run.thread))
                 repeats = is_looped(site) and sum(each.thread == run.thread for each in runs) > 1
                 repeats = repeats or (is_kept and self._finder.may_run_again(root.scope))
-            yield replace(run, location=site.context.scope.file.locate(site.node), repeats=repeats)
+            yield replace(run, repeats=repeats).at(site.context.scope.file.locate(site.node))
 
     def _tied(self, run: RunCall, site: CallSite, tie: Tie) -> RunCall:
         """The call, less what may not hold for the app as it was loaded."""
@@ -222,7 +222,9 @@ def _holds(span: Span | None, place: Span | None) -> bool:
 def _doubt(call: SeenCall, sure: Sequence[SeenCall]) -> SeenCall:
     """A call that may run the app, or another. It says only what can no longer be known."""
     run = call.run
-    assert run.location is not None and run.method is not None
+    if run.method is None:  # It is refused, whichever app it is made on.
+        return SeenCall(run if call.site and call.site.apps else RunCall(), None)
+    assert run.location is not None
     doubt = RunCall(caller_writes=run.caller_writes)
     if run.method.does in (Does.READ_SAVED, Does.WRITE_SAVED):
         return SeenCall(replace(doubt, method=run.method, brings_store=True), None)

@@ -9,6 +9,7 @@ from burr_validate.interpreter.machine import Interpreter
 from burr_validate.interpreter.values import content, needs_value
 from burr_validate.terms import algebra
 from burr_validate.terms.logic import spread
+from burr_validate.terms.operations import Operation
 from burr_validate.terms.term import Term, const, lost, sequence, symbol
 
 
@@ -43,10 +44,11 @@ def _stale(m: Interpreter, holder: ast.expr) -> None:
 
 
 def _unpack(m: Interpreter, target: Any, value: Term) -> None:
-    needs_value(m, value, target, "unpacks it")
-    value = lazy.consume(m, value)
     count = len(target.elts)
     stars = [index for index, each in enumerate(target.elts) if isinstance(each, ast.Starred)]
+    m.watch(Operation.UNPACK, value, target, None if stars else const(count))
+    needs_value(m, value, target, "unpacks it")
+    value = lazy.consume(m, value)
     items = exact_items(m, value)
     listed = sequence("list", tuple(items)) if items is not None else content(m, value)
     for index, element in enumerate(target.elts):

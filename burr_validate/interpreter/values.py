@@ -30,6 +30,7 @@ from burr_validate.model.workflow import Cause, Fault, Hazard
 from burr_validate.terms import algebra
 from burr_validate.terms.algebra import is_absent
 from burr_validate.terms.logic import any_of, choose, negate, spread
+from burr_validate.terms.operations import Operation
 from burr_validate.terms.rewriting import rebuild
 from burr_validate.terms.shapes import ANY
 from burr_validate.terms.symbols import Origin
@@ -167,6 +168,8 @@ def as_mapping(m: Interpreter, value: Term, at: ast.AST | None) -> Record:
 
 def test(m: Interpreter, value: Term) -> Term:
     """The value's truth."""
+    if m.watcher is not None:
+        m.watch(Operation.TEST, value, None)
     if value.kind is bool:
         return value
     if value.flags & LOCAL:

@@ -3,11 +3,14 @@
 import enum
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from burr_validate.diagnostics.diagnostic import Diagnostic
 from burr_validate.diagnostics.span import Span
 from burr_validate.terms.term import NONE, Term, is_ground
+
+if TYPE_CHECKING:
+    from burr_validate.model.workflow import UnknownName
 
 
 class Does(enum.Enum):
@@ -25,6 +28,13 @@ class Method(NamedTuple):
     is_async: bool = False
     yields: bool = False  # The caller takes the steps one by one, and may stop at any.
     takes_state: bool = False  # It is given a starting state, rather than halts and inputs.
+
+
+class Mismatch(NamedTuple):
+    """Why a method does not take the arguments that it is given."""
+
+    message: str
+    fix: str
 
 
 class ResultRead(NamedTuple):
@@ -62,6 +72,8 @@ class RunCall(Supplied):
     method: Method | None = None
     location: Span | None = None
     resume: Term | None = None  # Its answer to a pause, if it gives one.
+    mismatch: Mismatch | None = None
+    unknown_names: Sequence["UnknownName"] = ()  # Among its arguments.
     fixed_inputs: bool = False  # Some input is a constant, which may decide where the run goes.
 
     # Each of these is NONE where the call gives none, and None where that cannot be told.
@@ -100,12 +112,17 @@ class RunCall(Supplied):
         thread, context = (None if each is NONE else each for each in (self.thread, self.context))
         return replace(self, thread=thread, context=context, configurable=None)
 
+    def at(self, location: Span | None) -> "RunCall":
+        names = [each._replace(location=location) for each in self.unknown_names]
+        return replace(self, location=location, unknown_names=names)
+
     @property
     def fingerprint(self) -> Hashable:
         """Equal for calls that the rules would judge alike, if they passed the same values."""
         names = (self.state, self.configurable)
         return (
-            (self.method, self.starts, self.brings_store, self.chooses_steps),
+            (self.method, self.starts, self.brings_store, self.chooses_steps, self.mismatch),
+            tuple(each.name for each in self.unknown_names),
             (self.thread is NONE, self.context is NONE, self.inputs, self.caller_writes),
             tuple(None if each is None else frozenset(each) for each in names),
             tuple((each.halt_before, each.halt_after) for each in (self, *self.follows)),

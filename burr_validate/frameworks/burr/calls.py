@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from burr.core import Application
 
-from burr_validate.frameworks.hooks.arguments import Arguments, keys_in, names_in
+from burr_validate.frameworks.hooks.arguments import Arguments, keys_in, mismatch, names_in
 from burr_validate.frameworks.vocabulary import BURR
 from burr_validate.model.scenario import Does, Method, RunCall
 from burr_validate.terms.term import NONE, Term, is_ground, sequence, symbol
@@ -33,6 +33,8 @@ STATE: str | None = "state"
 
 
 def call_of(app: Any, method: Method, arguments: Arguments) -> RunCall:
+    if refused := mismatch(getattr(Application, method.name), arguments):
+        return RunCall(mismatch=refused, caller_writes=())
     if method.does is Does.WRITE_SAVED:
         written = keys_in(arguments.get(0, "new_state"))
         return RunCall(method=method, caller_writes=None if written is None else tuple(written))

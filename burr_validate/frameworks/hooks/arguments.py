@@ -1,10 +1,13 @@
 """The arguments of a call of an app, as terms, from a real call or from one in the source."""
 
 import dataclasses
-from collections.abc import Mapping, Sequence
+import inspect
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from burr_validate.frameworks.interception import HookedCall
+from burr_validate.model.scenario import Mismatch
+from burr_validate.support.spelling import Speller
 from burr_validate.terms.term import ABSENT, NONE, Term, leaves, lift, lost, mapping
 
 
@@ -23,6 +26,23 @@ class Arguments(NamedTuple):
 def arguments_of(call: HookedCall) -> Arguments:
     keywords = {name: lift(value) for name, value in call.keywords.items()}
     return Arguments([lift(value) for value in call.args], keywords)
+
+
+def mismatch(method: Callable[..., object], arguments: Arguments) -> Mismatch | None:
+    """Why Python would refuse to call the method with these arguments."""
+    signature, name = inspect.signature(method), method.__name__
+    sure = {word: it for word, it in arguments.keywords.items() if ABSENT not in leaves(it)}
+    try:
+        bind = signature.bind if arguments.complete else signature.bind_partial
+        bind(None, *arguments.args, **sure)
+    except TypeError as error:
+        taken = [each for each in signature.parameters if each != "self"]
+        near = (Speller(taken).nearest(word) for word in sure if word not in taken)
+        right = next(filter(None, near), None)
+        fix = f"pass only what it takes, by name: {', '.join(f'`{each}`' for each in taken)}"
+        message = f"`{name}` does not take these arguments: {error}"
+        return Mismatch(message, f"did you mean `{right}`?" if right else fix)
+    return None
 
 
 def items_in(value: Term) -> dict[Any, Term] | None:

@@ -1,20 +1,25 @@
 """What the calls of a compiled LangGraph graph mean."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, get_args
 
 from langchain_core.runnables.config import CONFIG_KEYS
-from langgraph.types import Command
+from langgraph.pregel import Pregel
+from langgraph.types import Command, StreamMode
 
 from burr_validate.frameworks.hooks.arguments import (
     Arguments,
     keys_in,
+    mismatch,
     names_in,
     object_in,
 )
+from burr_validate.frameworks.langgraph.agents.functional import builder_of
+from burr_validate.frameworks.langgraph.bindings import bare
 from burr_validate.frameworks.vocabulary import LANGGRAPH
 from burr_validate.model.scenario import Does, Method, RunCall
+from burr_validate.model.workflow import UnknownName
 from burr_validate.terms.term import NONE, Term, const, leaves, lift, lost
 
 if TYPE_CHECKING:
@@ -42,10 +47,13 @@ CHOOSER: str | None = None
 STORES: Sequence[str] = ("checkpointer", "store")
 STATE: str | None = None
 _OTHER_RESULTS = ("stream_mode", "output_keys", "version")  # With these, `invoke` gives no state.
+STREAM_MODES: Sequence[str] = get_args(StreamMode)
 _OWN = ("checkpoint", "__pregel")  # How the keys start that LangGraph puts in a config.
 
 
 def call_of(app: Any, method: Method, arguments: Arguments) -> RunCall:
+    if refused := mismatch(getattr(Pregel, method.name, _takes_anything), arguments):
+        return RunCall(mismatch=refused, caller_writes=())
     is_run = method.does is Does.RUN
     config, context = arguments.get(1 if is_run else 0, "config"), arguments.get(None, "context")
     configurable = _configurable(lift(getattr(app, "config", None)), config)
@@ -56,6 +64,7 @@ def call_of(app: Any, method: Method, arguments: Arguments) -> RunCall:
         context=None if context.op == "lost" else context,
         configurable=configurable,
         thread=_thread_in(configurable),
+        unknown_names=list(_unknown_names(app, method, arguments)),
     )
     if method.does is Does.WRITE_SAVED:
         return replace(call, caller_writes=_written(arguments.get(1, "values"), method))
@@ -82,6 +91,34 @@ def call_of(app: Any, method: Method, arguments: Arguments) -> RunCall:
     state = keys_in(given)
     # What is not known may be a command that updates a paused run.
     return replace(call, state=state, caller_writes=None if state is None else ())
+
+
+def _takes_anything(*args: object, **keywords: object) -> None:
+    """Stands for a method that the installed release lacks."""
+
+
+def _unknown_names(app: Any, method: Method, arguments: Arguments) -> Iterator[UnknownName]:
+    nodes = list(builder_of(bare(app)).nodes)
+    if method.name.endswith("update_state") and "bulk" not in method.name:
+        for name in _texts(arguments.get(2, "as_node")):
+            if name not in nodes and not name.startswith("__"):
+                claim = f"`{method.name}` writes as"
+                yield UnknownName(name, "node", nodes, claim, "so it raises", is_grave=True)
+    for option in ("interrupt_before", "interrupt_after"):
+        for name in names_in(arguments.get(None, option)) or ():
+            if name not in (*nodes, "*"):
+                claim, effect = f"`{option}` names", "so the run does not pause there"
+                yield UnknownName(name, "node", nodes, claim, effect, is_grave=True)
+    modes = arguments.get(None, "stream_mode")
+    for name in () if "events" in method.name else names_in(modes) or _texts(modes):
+        if name not in STREAM_MODES:
+            claim, effect = "`stream_mode` names", "so nothing is streamed for it"
+            yield UnknownName(name, "stream mode", STREAM_MODES, claim, effect)
+
+
+def _texts(value: Term) -> list[str]:
+    found = (each.tag for each in leaves(value) if each.op == "const")
+    return [str.__str__(each) for each in found if isinstance(each, str)]
 
 
 def _written(values: Term, method: Method) -> tuple[str, ...] | None:

@@ -69,7 +69,7 @@ class _GraphWatch:
         ):  # As `invoke` calls `stream`.
             return
         graph, method, arguments = call.owner, calls.METHODS[call.name], arguments_of(call)
-        entry = replace(calls.call_of(graph, method, arguments), location=users_place(call.caller))
+        entry = calls.call_of(graph, method, arguments).at(users_place(call.caller))
         configs = (*call.args, call.keywords.get("config"), var_child_runnable_config.get())
         if any(_TASK_ID in _configurable(config) for config in configs):
             entry = replace(entry, brings_store=True, is_nested=True).without_config()

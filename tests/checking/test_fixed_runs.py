@@ -46,7 +46,7 @@ def test_a_fix_changes_no_run(first, tmp_path):
                 report = check(module.builder(), **module.OPTIONS)
         except ValueError:  # Burr's decorator refuses what is left of the declarations.
             continue
-        for path, repairs in by_file(report._summary.problems, unsafe=False).items():
+        for path, repairs in by_file(report._origin.problems, unsafe=False).items():
             text = rewrite_of(path, repairs, [tmp_path]).new.decode()
             with imported(text, tmp_path / f"fixed{seed}.py") as module, quiet():
                 for number, states in enumerate(before):  # A run that failed may now go on.

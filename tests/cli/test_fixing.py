@@ -279,7 +279,7 @@ def test_a_file_outside_the_project_is_not_changed(project):
 
 def test_a_file_that_changed_meanwhile_is_not_written(load, tmp_path):
     ((path, repairs),) = by_file(
-        check(load(source(UNDECLARED)).app)._summary.problems, False
+        check(load(source(UNDECLARED)).app)._origin.problems, False
     ).items()
     rewrite = rewrite_of(path, repairs, [tmp_path])
     path.write_text("# Edited.\n" + source(UNDECLARED))

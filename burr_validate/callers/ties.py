@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Collection, Iterator, Sequence
+from itertools import takewhile
 from typing import Any, NamedTuple, Protocol, TypeGuard
 
 from burr_validate.frameworks.fingerprints import Fingerprint
@@ -40,7 +41,10 @@ class Tie(NamedTuple):
 
 def ties_of(app: App, loaded: Sequence[LoadedApp]) -> list[Tie]:
     ends = [call_end(app.finisher, app.context)]
-    ends += [call_end(c.call, c.caller) for c in app.context.stack() if c.call and c.caller]
+    made = takewhile(
+        lambda c: not c.call or last_name(c.call.func) != "Depends", app.context.stack()
+    )
+    ends += [call_end(c.call, c.caller) for c in made if c.call and c.caller]
     if app.builder:
         place = app.builder.file, app.builder.line
         loaded = [each for each in loaded if each.fingerprint.origin[:2] == place]
@@ -57,13 +61,16 @@ def ties_of(app: App, loaded: Sequence[LoadedApp]) -> list[Tie]:
     for each in found:
         calls = each.hooks.calls
         is_exact = is_alone and not is_given and not each.made_up
+        # The loader has made the caller's own call, and that gave the app a store.
+        is_supplied = len(ends) > 1 and each in made_here and not each.made_up
+        has_store = is_supplied and calls.remembers(each.target)
         ties.append(
             Tie(
                 each,
                 same_wiring=is_exact or not _varies(scopes, calls.VOCABULARY.wiring),
                 same_state=not each.open_state
                 and (is_exact or not _varies(scopes, calls.VOCABULARY.seeding)),
-                same_store=bool(finished) and (is_exact or _has_fixed_arguments(app)),
+                same_store=bool(finished) and (is_exact or has_store or _has_fixed_arguments(app)),
             )
         )
     return ties

@@ -2,11 +2,12 @@
 
 import ast
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from burr_validate.diagnostics.span import file_and_cell
 from burr_validate.discovery.builds import BuildFinder
+from burr_validate.discovery.calls import SourceCall, app_calls, is_constructor
 from burr_validate.frameworks.vocabulary import ANY
 from burr_validate.project.index import Function, Scope, constant_text, last_name
 from burr_validate.project.project import Project
@@ -27,7 +28,11 @@ class AppSource(NamedTuple):
 
     name: str
     line: int
-    builders: frozenset[tuple[str, str]]  # The functions, as (file, name), that do the building.
+    builders: Mapping[tuple[str, str], Scope | None] = (
+        {}
+    )  # What does the building, as (file, name).
+    scope: Scope | None = None
+    app_calls: Sequence[SourceCall] = ()  # Its own, and those of the functions that it defines.
 
 
 class Survey(NamedTuple):
@@ -38,8 +43,14 @@ class Survey(NamedTuple):
     builds: bool  # Whether the file's own source builds an app, not only that of its imports.
     workflows: list[str]  # The functions under LangGraph's `@entrypoint`, which have no graph.
     finishes: bool  # Whether it goes as far as `build` or `compile`, and does not only start.
-    libraries: set[str]  # The packages whose builders and prebuilt agents it calls.
+    calls_on_import: list[SourceCall]  # Those that finish an app.
     is_whole: bool = True  # False if there was too much code to follow, so that apps may be missed.
+
+    def builds_after(self, line: int) -> bool:
+        entries = [*self.factories, *filter(None, [self.main])]
+        return bool(self.workflows) or any(
+            it > line for it in (*self.on_import, *(e.line for e in entries))
+        )
 
 
 def survey_of(modules: Sequence[Scope]) -> Survey:
@@ -55,7 +66,7 @@ def survey_of(modules: Sequence[Scope]) -> Survey:
         any(each.builds for each in found),
         [name for each in found for name in each.workflows],
         any(each.finishes for each in found),
-        {name for each in found for name in each.libraries},
+        [],  # Each statement of a notebook is run.
         all(each.is_whole for each in found),
     )
 
@@ -100,32 +111,51 @@ def _survey(module: Scope, finder: BuildFinder) -> Survey:
 
     doers = _keys(finder.builders_reached((c for c in index.calls if c in in_main), module))
     if any(call in in_main for call in own):
-        doers |= {(file, "__main__")}
-    main = AppSource("__main__", main_body[0].lineno, doers) if doers else None
+        doers[file, "__main__"] = None
+    at_top = [call for call in app_calls(module) if call.node not in later] if own else []
+    of_main = [call for call in at_top if call.node in in_main]
+    main = AppSource("__main__", main_body[0].lineno, doers, None, of_main) if doers else None
 
-    nameless = frozenset([(file, "<lambda>")])
+    nameless = {(file, "<lambda>"): None}
     factories = [AppSource(name, function.lineno, nameless) for name, function in lambdas.items()]
     builds = bool(own) or any(home == file for home, _ in doers)
     steps = _step_names(module)
     for name, code in _callables(module, finder):
-        assert isinstance(code.node, Function)
-        is_own = finder.builds_itself(code)
-        if is_own and _adds(code, finder) or finder.returns_app(code):
-            if not _is_step(code, steps):
-                reached = finder.builders_reached(code.index.calls, code).union([code] * is_own)
-                factories += [AppSource(name, code.node.lineno, _keys(reached))] * bool(reached)
-                builds = builds or any(found.module is module for found in reached)
+        if factory := _factory(name, code, module, steps, finder):
+            factories.append(factory)
+            builds = builds or any(it and it.module is module for it in factory.builders.values())
     workflows = [child.name for child in module.children if _is_workflow(child, finder)]
     finishes = any(finder.is_build(*each) for each in _calls_named(module, ANY.finishers))
-    libraries = {
-        maker.partition(".")[0]
-        for call, scope in _calls_named(module, _MAKERS)
-        for maker in finder.makers(call.func, Context(scope))
-    }
+    top_calls = [call for call in at_top if call not in of_main]
     is_whole = not finder.imports.budget.is_spent
     return Survey(
-        on_import, factories, main, main_body, builds, workflows, finishes, libraries, is_whole
+        on_import, factories, main, main_body, builds, workflows, finishes, top_calls, is_whole
     )
+
+
+def _factory(
+    name: str, code: Scope, home: Scope, steps: set[str], finder: BuildFinder
+) -> AppSource | None:
+    """A function is one too if it only defines what builds, as a web app's routes do."""
+    building = [each for each in _outside_steps(code, steps) if finder.builds_itself(each)]
+    if not (any(_adds(each, finder) for each in building) or finder.returns_app(code)):
+        return None
+    builders = _keys(finder.builders_reached(code.index.calls, code).union(building))
+    if not builders or _is_step(code, steps):
+        return None
+    line = getattr(code.node, "lineno")
+    entry = name.rpartition(".")[0] if is_constructor(code) else name
+    if code.name != name:  # Each heir of an abstract class has an app of its own.
+        return AppSource(entry, line, builders | {(home.file.path, name): None})
+    calls = [call for each in dict.fromkeys([code, *building]) for call in app_calls(each)]
+    return AppSource(entry, line, builders, code, calls)
+
+
+def _outside_steps(code: Scope, steps: set[str]) -> Iterator[Scope]:
+    yield code
+    for child in code.children:
+        if isinstance(child.node, Function) and not _is_step(child, steps):
+            yield from _outside_steps(child, steps)
 
 
 def _calls_named(module: Scope, names: Collection[str]) -> Iterator[tuple[ast.Call, Scope]]:
@@ -144,7 +174,7 @@ def _is_workflow(code: Scope, finder: BuildFinder) -> bool:
 
 def needy_factories(module: Scope) -> set[Scope]:
     """The module's factories that cannot be called without arguments, or without a subclass."""
-    names = {entry.name for entry in survey(module).factories}
+    names = {entry.scope.name for entry in survey(module).factories if entry.scope}
     needy, finder = set(), BuildFinder.of(module.project)
     for code in module.children:
         if code.name in names and isinstance(code.node, Function):
@@ -164,15 +194,18 @@ def supplies(module: Scope, needy: set[Scope]) -> bool:
     found, finder = survey(module), BuildFinder.of(module.project)
 
     def reached_by(scope: Scope) -> frozenset[tuple[str, str]]:
-        return _keys(finder.builders_reached(scope.index.calls, scope))
+        return frozenset(_keys(finder.builders_reached(scope.index.calls, scope)))
 
-    entries = [*found.factories, *filter(None, [found.main])]
-    reached = reached_by(module).union(*(entry.builders for entry in entries))
-    return any(not reached.isdisjoint(_keys([each]) | reached_by(each)) for each in needy)
+    # The loader gets the arguments of other callers from their source, with no import.
+    in_main = {node for statement in found.main_body for node in ast.walk(statement)}
+    on_import = [call for call in module.index.calls if call not in in_main]
+    reached = {*_keys(finder.builders_reached(on_import, module))}
+    reached.update(*(entry.builders for entry in found.factories))
+    return any(not reached.isdisjoint({*_keys([each]), *reached_by(each)}) for each in needy)
 
 
-def _keys(scopes: Iterable[Scope]) -> frozenset[tuple[str, str]]:
-    return frozenset((scope.file.path, scope.name) for scope in scopes)
+def _keys(scopes: Iterable[Scope]) -> dict[tuple[str, str], Scope | None]:
+    return {(scope.file.path, scope.name): scope for scope in scopes}
 
 
 def is_main(statement: ast.stmt) -> bool:

@@ -21,13 +21,15 @@ _COLLECTIONS = (list, tuple, set, frozenset)
 _BREADTH = 20
 _DEEPEST = 4
 
+FunctionKey = tuple[str, str]  # Its file, and its qualified name.
+
 
 class Birthplace(NamedTuple):
-    """The line that made a builder, and the functions that were running, as (file, name)."""
+    """The line that made a builder, and the functions that were running."""
 
     file: str = ""
     line: int = 0
-    callers: frozenset[tuple[str, str]] = frozenset()
+    callers: frozenset[FunctionKey] = frozenset()
 
 
 class Fingerprint(NamedTuple):
@@ -44,6 +46,11 @@ class Fingerprint(NamedTuple):
     def shape(self) -> Hashable:
         """The graph alone, however it is set up."""
         return self.actions, self.wiring
+
+    @property
+    def graph(self) -> Hashable:
+        """The graph and the line that made it. Builds that share these are one app."""
+        return self.origin[:2], self.shape, self.entrypoint
 
     @property
     def identity(self) -> tuple[object, ...]:

@@ -34,9 +34,6 @@ class Loading(Protocol):
 
     def neutralise(self) -> None: ...
 
-    def is_workflow(self, value: object) -> bool:
-        """Whether it is a runnable app that has no graph to check."""
-
 
 class Framework(Protocol):
     """Each part is imported when it is first asked for, as that imports the framework."""

@@ -10,7 +10,7 @@ from burr_validate.diagnostics.results import Failure
 from burr_validate.diagnostics.span import Span
 from burr_validate.diagnostics.summary import AppSummary
 from burr_validate.discovery.wiring import decides_shape, is_shaped_by
-from burr_validate.loading.jobs import Checked, Outcome
+from burr_validate.loading.jobs import LoadedSummary, Outcome
 from burr_validate.loading.lacks import Lack, Missing, StandInLog
 from burr_validate.loading.recorder import Build
 from burr_validate.loading.scalars import marked
@@ -67,7 +67,7 @@ def shape_choices(
         spot = spot_at(place, project) if builds[known:] else None
         if spot and decides_shape(spot.scope.node, spot.statement, (place.line, place.column)):
             for build in builds[known:]:
-                if not (build.callers | build.fingerprint.origin.callers).isdisjoint(callers):
+                if not build.functions.isdisjoint(callers):
                     yield ShapeChoice(build.fingerprint.identity, lack, Span(*place[:2]))
                     break
     for build in builds if log.used else ():
@@ -88,9 +88,7 @@ def _in_names(build: Build, log: StandInLog) -> Iterator[Lack]:
 
 def _in_arguments(build: Build, project: Project) -> Iterator[Lack]:
     """An enum's member, or an object that was really made, cannot tell when it is tested."""
-    for file, name in (
-        sorted(build.callers | build.fingerprint.origin.callers) if build.made_up else ()
-    ):
+    for file, name in (sorted(build.functions) if build.made_up else ()):
         module = project.parsed(Path(file))
         for scope in module.everything() if module else ():
             for argument in build.made_up if scope.name == name else ():
@@ -102,7 +100,7 @@ def qualified(outcome: Outcome, choices: Sequence[ShapeChoice]) -> Outcome:
     """Without the problems that a made-up shape may have caused, and with word of that shape."""
     apps, failures = [], list(outcome.failures)
     for app in outcome.apps:
-        identities = [each.identity for each in (app.outline, *app.inner)]
+        identities = [each.identity for each in (app.fingerprint, *app.inner)]
         found = {each.lack: each for each in reversed(choices) if each.identity in identities}
         if found and isinstance(app.result, AppSummary):
             app = app._replace(result=_summary(app.result, found.values()))
@@ -134,7 +132,7 @@ def _summary(app: AppSummary, choices: Iterable[ShapeChoice]) -> AppSummary:
     return dataclasses.replace(app, diagnostics=tuple(kept))
 
 
-def _failures(app: Checked, choices: Iterable[ShapeChoice]) -> Iterator[Failure]:
+def _failures(app: LoadedSummary, choices: Iterable[ShapeChoice]) -> Iterator[Failure]:
     for _, lack, (file, line, *_) in choices:
         if lack.is_environment:
             cause = (

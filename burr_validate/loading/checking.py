@@ -1,8 +1,9 @@
 """Settles the options and calls of each app that a file has built, and checks it."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 from burr_validate.callers.survey import Callers
 from burr_validate.config.options import OPTIONS, Options, layered, normalised
@@ -10,8 +11,9 @@ from burr_validate.diagnostics.diagnostic import Diagnostic, note
 from burr_validate.diagnostics.results import Failure
 from burr_validate.diagnostics.span import Span
 from burr_validate.diagnostics.summary import AppSummary
+from burr_validate.loading.duplicates import duplicates_of, worth_checking
 from burr_validate.loading.failures import describe
-from burr_validate.loading.jobs import Checked, Job, Outcome
+from burr_validate.loading.jobs import Job, LoadedSummary, Outcome
 from burr_validate.loading.loaded import Loaded
 from burr_validate.loading.recorder import Build
 from burr_validate.loading.steps import GivenUp
@@ -25,30 +27,24 @@ _OPEN_STATE = note(
 
 
 def check_loaded(job: Job, loaded: Loaded) -> Outcome:
-    # `merge` would drop an app's own builder and the graphs merged into it: skip their check.
-    merged = {b.hooks.key(part) for b in loaded.apps for part in b.hooks.parts(b.target)}
-    finished = [build.fingerprint for build in loaded.apps if build.fingerprint.finished]
-
-    def is_part(build: Build) -> bool:
-        is_start = not build.fingerprint.finished and any(
-            map(build.fingerprint.is_part_of, finished)
-        )
-        return is_start or build.hooks.key(build.target) in merged
-
-    apps = [build for build in loaded.apps if build.named or not is_part(build)]
+    duplicates = {build: duplicates_of(build, loaded.everything) for build in loaded.apps}
+    settings = {build: repr(_settings(build, duplicates[build], job)) for build in loaded.apps}
+    apps = worth_checking(loaded.apps, settings)
     cells = [scope.path for scope in job.project.modules(job.file)]
     callers = Callers(job.project, job.runners, cells, loaded.everything)
-    outcome = Outcome([], loaded.failures, loaded.refusals)
-    for build in apps:
+    found: list[LoadedSummary] = []
+    for build in reversed(apps):  # An app is built after its sub-graphs, which then need no check.
+        inner = (part for whole in found for part in whole.inner)
+        if not build.named and any(map(build.fingerprint.is_part_of, inner)):
+            continue
         try:
             with loaded.checking(build):
-                checked = _check(build, _twins(build, loaded.everything), callers, job)
+                found.append(_check(build, duplicates[build], callers, job))
         except GivenUp as error:
-            checked = _checked(build, error.failure, 0, ())
+            found.append(_summary(build, error.failure, 0, ()))
         except Exception as error:
-            checked = _checked(build, _refusal(build.label, error, job), 0, ())
-        outcome.apps.append(checked)
-    return outcome
+            found.append(_summary(build, _refusal(build.label, error, job), 0, ()))
+    return Outcome(found[::-1], loaded.failures, loaded.refusals, frozenset(loaded.done))
 
 
 def _refusal(label: str, error: Exception, job: Job) -> Failure:
@@ -61,26 +57,23 @@ def _refusal(label: str, error: Exception, job: Job) -> Failure:
     return Failure(label, cause, "report this bug in burr-validate")
 
 
-def _twins(build: Build, everything: Sequence[Build]) -> list[Build]:
-    """It, and the same app as it was found in other ways. Two that an import built are two."""
-    return [build] + [
-        other
-        for other in everything
-        if other is not build
-        and not (build.on_import and other.on_import)
-        and other.fingerprint.identity == build.fingerprint.identity
-    ]
-
-
-def _options(build: Build, twins: Sequence[Build], job: Job) -> Options:
+def _settings(build: Build, duplicates: Sequence[Build], job: Job) -> list[Mapping[str, Any]]:
     own = [app.options for app in job.apps if app.name in build.names]
-    of_twins = [app.options for app in job.apps if any(app.name in twin.names for twin in twins)]
+    shared = [app.options for app in job.apps if any(app.name in it.names for it in duplicates)]
     # An app that the import got from a factory has that factory's settings, too.
     called = {name for file, name in build.callers if file == str(job.file)}
     of_factory = [app.options for app in job.apps if app.name in called]
     of_file = [app.options for app in job.apps if app.name is None]
+    return [
+        *of_file,
+        *(each for each in of_factory if each not in (own or shared)),
+        *(own or shared),
+    ]
+
+
+def _options(build: Build, duplicates: Sequence[Build], job: Job) -> Options:
     stored = build.hooks.stored_options(build.target)
-    layers = [job.defaults, stored, *of_file, *of_factory, *(own or of_twins), job.flags]
+    layers = [job.defaults, stored, *_settings(build, duplicates, job), job.flags]
     options = layered(*map(normalised, layers))
     # The state of a bare graph is unknown, and giving it keys would say that it has no others.
     is_known = "initial_state_keys" in options or build.hooks.has_state(build.target)
@@ -97,15 +90,15 @@ def _unknown_keys(build: Build) -> list[str]:
     return [key for key in keys if key.startswith(MARK)]
 
 
-def _check(build: Build, twins: Sequence[Build], callers: Callers, job: Job) -> Checked:
+def _check(build: Build, duplicates: Sequence[Build], callers: Callers, job: Job) -> LoadedSummary:
     from burr_validate.engine.checking import check_app
 
     began = time.process_time()
-    calls = callers.calls_of(twins)
+    calls = callers.calls_of(duplicates)
     seconds = time.process_time() - began
     if job.flags.keys() & {"halt_after", "halt_before"}:  # Settings add, and flags replace.
         calls = [replace(call, halt_after=None, halt_before=None) for call in calls]
-    options = _options(build, twins, job)
+    options = _options(build, duplicates, job)
     origin = build.fingerprint.origin
     file, line = build.call_ends[0][:2] if build.call_ends else origin[:2]
     app, inner = check_app(build.target, options, calls, Span(file, line) if line else None)
@@ -116,7 +109,7 @@ def _check(build: Build, twins: Sequence[Build], callers: Callers, job: Job) -> 
         coverage=app.coverage._replace(caller_seconds=seconds),
     )
     is_called = any(call.method and not call.is_open for call in calls)
-    return _checked(build, app, len(options) + is_called, inner)
+    return _summary(build, app, len(options) + is_called, inner)
 
 
 def _with_flag(found: Diagnostic) -> Diagnostic:
@@ -124,12 +117,12 @@ def _with_flag(found: Diagnostic) -> Diagnostic:
     return replace(found, option=OPTIONS[found.option].flag) if found.option else found
 
 
-def _checked(
+def _summary(
     build: Build, result: AppSummary | Failure, options: int, inner: Sequence[object]
-) -> Checked:
+) -> LoadedSummary:
     hooks = build.hooks
     parts = [*inner, *(part for whole in (build.target, *inner) for part in hooks.parts(whole))]
-    return Checked(
+    return LoadedSummary(
         build.label,
         result,
         build.fingerprint,
@@ -137,5 +130,6 @@ def _checked(
         build.named,
         bool(build.made_up),
         options,
-        (*build.site, build.serial) if build.on_import else None,
+        build.import_site,
+        build.variant,
     )

@@ -1,4 +1,4 @@
-"""Calls a factory: with its defaults, the configured arguments, and stand-ins for the rest."""
+"""Calls a factory: with its defaults, the arguments that are known, and stand-ins for the rest."""
 
 import contextlib
 import enum
@@ -12,12 +12,14 @@ from typing import Any
 from burr_validate.loading.lacks import Lack, Missing, Provenance, StandInLog
 from burr_validate.loading.scalars import marked, scalar
 from burr_validate.loading.scratch import scratch_folder
-from burr_validate.loading.stand_ins import Stub
+from burr_validate.loading.stand_ins import Stub, made_by
 from burr_validate.project.layout import is_installed
 from burr_validate.terms.stand_in import StandIn
 
 _SCALARS: dict[Any, int | float] = {int: 1, bool: 1, float: 1.0}
 _PLACES = ("dir", "path", "file", "folder")
+_SPREADS = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
+_HELD_OPEN: list[object] = []  # Collecting one would close what it has opened, such as a database.
 
 
 class BadArguments(Exception):
@@ -30,21 +32,48 @@ def plain(factory: Any) -> Any:
     return getattr(factory, "callback", factory) if is_command else factory
 
 
+def function_of(factory: Any) -> Any:
+    """Where its parameters are written. A wrapper that passes all on holds that in its closure."""
+    code = inspect.getattr_static(factory, "__init__") if isinstance(factory, type) else factory
+    seen = []
+    while inspect.isfunction(code := inspect.unwrap(getattr(code, "__func__", code))):
+        seen.append(code)
+        if not code.__code__.co_flags & inspect.CO_VARKEYWORDS or code.__code__.co_argcount > 1:
+            break
+        held = inspect.getclosurevars(code).nonlocals.values()
+        inner = [each for each in held if inspect.isfunction(each) and each not in seen]
+        if len(inner) != 1:
+            break
+        code = inner[0]
+    return code
+
+
 def _parameters(factory: Callable[..., Any]) -> list[inspect.Parameter]:
     try:
-        return list(inspect.signature(factory).parameters.values())
+        found = list(inspect.signature(factory).parameters.values())
+        if [each.kind for each in found] == [*_SPREADS]:
+            has_self = isinstance(factory, type) or inspect.ismethod(factory)
+            return list(inspect.signature(function_of(factory)).parameters.values())[has_self:]
     except (TypeError, ValueError):
         return []
+    return found
+
+
+def named_parameters(factory: Callable[..., Any]) -> list[inspect.Parameter]:
+    return [parameter for parameter in _parameters(factory) if parameter.kind not in _SPREADS]
+
+
+def taken_by(factory: Callable[..., Any], values: Mapping[str, Any]) -> dict[str, Any]:
+    return {it.name: values[it.name] for it in named_parameters(factory) if it.name in values}
 
 
 def lacking(factory: Callable[..., Any], given: Mapping[str, Any]) -> list[inspect.Parameter]:
-    """The parameters that have no default and no given value."""
+    """The parameters that have no given value, and no default that would serve."""
     return [
         parameter
-        for parameter in _parameters(factory)
-        if parameter.default is parameter.empty
-        and parameter.kind not in (parameter.VAR_KEYWORD, parameter.VAR_POSITIONAL)
-        and parameter.name not in given
+        for parameter in named_parameters(factory)
+        if parameter.name not in given
+        and (parameter.default is parameter.empty or _provider(parameter.default))
     ]
 
 
@@ -52,6 +81,13 @@ def call(
     factory: Callable[..., Any], given: Mapping[str, Any], made_up: list[str], log: StandInLog
 ) -> Any:
     """What the factory gives, awaited or entered if need be. Adds to `made_up` as it goes."""
+    return finished(start(factory, given, made_up, log))
+
+
+def start(
+    factory: Callable[..., Any], given: Mapping[str, Any], made_up: list[str], log: StandInLog
+) -> Any:
+    """As `call`, for a caller that will await or enter the result itself."""
     parameters = _parameters(factory)
     names = [parameter.name for parameter in parameters]
     if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters):
@@ -60,46 +96,89 @@ def call(
             raise BadArguments(f"`arguments` has `{unknown[0]}`, but the factory takes {takes}")
     values = dict(given)
     for parameter in lacking(factory, given):
-        made_up.append(parameter.name)
-        source = log.source(Lack(Missing.ARGUMENT, parameter.name))
-        values[parameter.name] = _made_up(source, _annotation(parameter, factory))
+        kind = annotation(parameter, factory)
+        marks = (parameter.default, *getattr(kind, "__metadata__", ()))
+        if provider := next(filter(None, map(_provider, marks)), None):
+            values[parameter.name] = call(provider, {}, made_up, log)
+        else:
+            made_up.append(parameter.name)
+            source = log.source(Lack(Missing.ARGUMENT, parameter.name))
+            values[parameter.name] = _made_up(source, kind)
     in_order = [values.pop(p.name, p.default) for p in parameters if p.kind is p.POSITIONAL_ONLY]
-    return _finished(factory(*in_order, **values))
+    return factory(*in_order, **values)
 
 
-def _finished(result: Any) -> Any:
+def _provider(mark: Any) -> Callable[..., Any] | None:
+    """The function in FastAPI's `Depends(function)`, which gives the argument its value."""
+    if isinstance(mark, Stub):
+        name, arguments = made_by(mark)
+        found = arguments[0] if name == "Depends" and arguments else None
+    else:
+        found = getattr(mark, "dependency", None) if type(mark).__name__ == "Depends" else None
+    return found if inspect.isfunction(found) or inspect.isclass(found) else None
+
+
+def finished(result: Any) -> Any:
     kind = type(result)
     if issubclass(kind, StandIn):
         return result
     if inspect.isawaitable(result) or inspect.isasyncgen(result) or hasattr(kind, "__aenter__"):
         import asyncio
 
-        return asyncio.run(_awaited(result))
+        return asyncio.run(awaited(result))
     if inspect.isgenerator(result):
+        _HELD_OPEN.append(result)
         return next(result, None)
-    return result.__enter__() if kind.__module__ == "contextlib" else result
+    if kind.__module__ == "contextlib":
+        _HELD_OPEN.append(result)
+        return result.__enter__()
+    return result
 
 
-async def _awaited(result: Any) -> Any:
+async def awaited(result: Any) -> Any:
+    if issubclass(type(result), StandIn):
+        return result
     if inspect.isawaitable(result):
         return await result
-    return await (anext(result, None) if inspect.isasyncgen(result) else result.__aenter__())
+    if inspect.isasyncgen(result):
+        return await anext(result, None)
+    return await result.__aenter__() if hasattr(type(result), "__aenter__") else finished(result)
 
 
-def _annotation(parameter: inspect.Parameter, factory: Callable[..., Any]) -> Any:
+def annotation(parameter: inspect.Parameter, factory: Callable[..., Any]) -> Any:
     """Resolved on its own, since another parameter's may name something for type checkers only."""
     module = sys.modules.get(getattr(factory, "__module__", ""))
     holder = types.SimpleNamespace(__annotations__={"it": parameter.annotation})
     try:
-        return typing.get_type_hints(holder, vars(module) if module else {})["it"]
+        names = getattr(function_of(factory), "__globals__", {}) | (vars(module) if module else {})
+        return typing.get_type_hints(holder, names, include_extras=True)["it"]
     except Exception:
         return None
+
+
+class _OpenConfig(dict[str, Any]):
+    """The `configurable` of a run. A key that is asked for with no default gets a stand-in."""
+
+    source: Provenance
+
+    def __missing__(self, key: str) -> Any:
+        return Stub(str(key), self.source)
+
+    def get(self, key: str, *default: Any) -> Any:
+        return super().get(key, *default) if default else self[key]
+
+
+def _config_of_a_run(source: Provenance) -> dict[str, Any]:
+    """As LangGraph's server gives a factory when it is about to run the graph."""
+    values = _OpenConfig(thread_id=scalar(source, marked("thread_id")), __is_for_execution__=True)
+    values.source = source
+    return {"configurable": values, "metadata": {}}
 
 
 def _made_up(source: Provenance, kind: Any) -> Any:
     name = source.lack.name
     origin, options = typing.get_origin(kind), typing.get_args(kind)
-    if origin in (typing.Union, types.UnionType):
+    if origin in (typing.Union, types.UnionType, typing.Annotated):
         return _made_up(source, next(option for option in options if option is not type(None)))
     if origin is typing.Literal:
         return scalar(source, options[0])
@@ -110,6 +189,8 @@ def _made_up(source: Provenance, kind: Any) -> Any:
         return scalar(source, str(scratch_folder() / marked(name)) if is_place else marked(name))
     if isinstance(kind, type) and kind in _SCALARS:
         return scalar(source, _SCALARS[kind])
+    if isinstance(kind, type) and kind.__name__ == "RunnableConfig":
+        return _config_of_a_run(source)
     if _is_ready_made(kind):
         with contextlib.suppress(Exception, SystemExit):
             return kind()

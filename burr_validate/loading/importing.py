@@ -4,11 +4,13 @@ import ast
 import importlib.machinery
 import importlib.util
 import inspect
+import itertools
 import sys
 from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
 from types import FrameType, ModuleType
+from typing import Any
 
 from burr_validate.frameworks import registry
 from burr_validate.loading.jobs import Job
@@ -21,18 +23,20 @@ from burr_validate.project.layout import (
     package_base,
     project_root,
 )
+from burr_validate.project.project import Project
 
 
 class Importer:
     def __init__(self, job: Job) -> None:
         self._job = job
-        self._base = _base(job)
+        self._base = _base(job.file, job.module, job.project)
         parts = job.file.relative_to(self._base).with_suffix("").parts
         self._top = str(self._base / parts[0])
         self.name = job.module or ".".join(parts[:-1] if parts[-1] == "__init__" else parts)
         self._is_plain = job.file.suffix == ".py" and not any("." in part for part in parts)
         self.first: list[str] = []  # The modules to import before the file.
         self._before = dict(sys.modules)
+        self._numbers = itertools.count()
         self._path = list(sys.path)
         sys.meta_path[:] = [_Frameworks(self._path), *sys.meta_path, _Members(job)]
 
@@ -92,6 +96,24 @@ class Importer:
         module = sys.modules[self.name] = importlib.util.module_from_spec(spec)
         loader.exec_module(module)
         return module
+
+    def imported(self, file: Path) -> dict[str, Any] | None:
+        """The globals of the module that has come from this file, if one has."""
+        modules = [sys.modules.get(self.name), *self.modules().values()]
+        return next((vars(each) for each in modules if _places(each) == [str(file)]), None)
+
+    def empty_module(self, file: Path) -> dict[str, Any]:
+        """The globals of a new module, whose imports work as those of this file would."""
+        base = _base(file, None, self._job.project)
+        if file.is_relative_to(self._top) or base != file.parent and base.is_relative_to(self._top):
+            base = self._base
+        roots = map(str, [base, *import_roots(file)])
+        sys.path += [root for root in dict.fromkeys(roots) if root not in sys.path]
+        name = f"_{file.stem}_{next(self._numbers)}_"
+        module = sys.modules[name] = ModuleType(name)
+        package = ".".join(file.parent.relative_to(base).parts)
+        vars(module).update(__file__=str(file), __package__=package)
+        return vars(module)
 
     def _is_free(self) -> bool:
         top = self.name.partition(".")[0]
@@ -155,15 +177,12 @@ class _Members:
         return importlib.machinery.PathFinder.find_spec(name, [str(root)]) if root else None
 
 
-def _base(job: Job) -> Path:
+def _base(file: Path, name: str | None, project: Project) -> Path:
     """The folder that the file's dotted name starts from."""
-    file = job.file
-    if job.module:
-        return file.parents[
-            min(job.module.count(".") + (file.stem == "__init__"), len(file.parents) - 1)
-        ]
+    if name:
+        return file.parents[min(name.count(".") + (file.stem == "__init__"), len(file.parents) - 1)]
     base = package_base(file)
-    module = job.project.parsed(file)
+    module = project.parsed(file)
     imports = [n for n in module.imports if isinstance(n, ast.ImportFrom)] if module else []
     # A folder with no `__init__.py` is a package too, if the file imports its neighbours that way.
     absolute = (node.module or "" for node in imports if not node.level)

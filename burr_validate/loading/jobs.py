@@ -1,14 +1,13 @@
 """What the command asks of a child process, and what comes back."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from burr_validate.diagnostics.diagnostic import Diagnostic, skipped
 from burr_validate.diagnostics.results import Failure
 from burr_validate.diagnostics.summary import AppSummary
-from burr_validate.frameworks.fingerprints import Fingerprint
+from burr_validate.frameworks.fingerprints import Fingerprint, FunctionKey
 from burr_validate.loading.remedies import Remedies
 from burr_validate.loading.secrets import Secrets
 from burr_validate.project.project import Project
@@ -57,42 +56,39 @@ class Job:
         return Secrets(self.env)
 
 
-class Checked(NamedTuple):
-    """An app's report, with what it takes to tell whether another one covers it."""
+class Variant(NamedTuple):
+    """Marks a build as another way to wire an app, and so no app of its own."""
+
+    of: Hashable  # The `graph` of that app's fingerprint.
+    way: str  # The end of "it is built ...".
+
+
+class LoadedSummary(NamedTuple):
+    """An app's summary, with what it takes to tell whether another one covers it."""
 
     label: str
     result: AppSummary | Failure
-    outline: Fingerprint
+    fingerprint: Fingerprint
     inner: tuple[Fingerprint, ...]
     named: bool  # The user asked for this one.
-    made_up: bool  # Its factory was given placeholders.
+    made_up: bool  # Its factory was given stand-ins.
     options: int  # How many options it was checked with.
-    import_site: tuple[object, ...] | None  # Which build of which import made it.
+    import_site: tuple[str, int, int] | None  # Which build of which line of an import made it.
+    variant: Variant | None
+
+
+class Refusal(NamedTuple):
+    """Code that would not take stand-ins. It has not failed if its `builders` gave an app."""
+
+    failure: Failure
+    builders: frozenset[FunctionKey]
 
 
 class Outcome(NamedTuple):
-    apps: list[Checked]
+    apps: list[LoadedSummary]
     failures: list[Failure]
-    # Factories that refused placeholders, each with the functions, as (file, name), that build for
-    # it. They have not failed if another file got an app from those.
-    refusals: Sequence[tuple[Failure, frozenset[tuple[str, str]]]] = ()
-    notes: Sequence[Diagnostic] = ()  # Those that belong to no app.
-    skipped: Sequence[Failure] = ()  # Agents of a stubbed library.
+    refusals: Sequence[Refusal] = ()
+    done: frozenset[FunctionKey] = frozenset()  # The functions that have given an app.
 
 
-def with_skipped(outcomes: Sequence[Outcome]) -> list[Outcome]:
-    """What was skipped is a note beside checked apps. With none, it is why the run is no pass."""
-    if not any(outcome.apps for outcome in outcomes):
-        return [each._replace(failures=[*each.failures, *each.skipped]) for each in outcomes]
-    return [
-        each._replace(
-            notes=[
-                *each.notes,
-                *(
-                    skipped("stubbed-agent", f"{it.target}: {it.cause}; {it.hint}.")
-                    for it in each.skipped
-                ),
-            ]
-        )
-        for each in outcomes
-    ]
+with_skipped = list

@@ -101,6 +101,11 @@ class StandInLog:
             callers = tuple((code.co_filename, code.co_qualname) for code in codes)
             self.decisions[Decision(lack, place_of(frame), callers, self._builds())] = None
 
+    def is_argument(self, value: Any) -> bool:
+        """Whether it stands in for an argument."""
+        lack = self.lack_behind(value)
+        return lack is not None and lack.kind is Missing.ARGUMENT
+
     def lack_behind(self, value: Any) -> Lack | None:
         """What this value stands in for, if it is a stand-in."""
         if issubclass(type(value), StandIn):

@@ -4,9 +4,10 @@ import contextlib
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from burr_validate.diagnostics.diagnostic import Diagnostic
 from burr_validate.diagnostics.results import Failure
+from burr_validate.frameworks.fingerprints import FunctionKey
 from burr_validate.loading.caveats import ShapeChoice
+from burr_validate.loading.jobs import Refusal
 from burr_validate.loading.recorder import Build
 from burr_validate.loading.steps import Steps, Task, WorkStep
 
@@ -15,9 +16,8 @@ class Loaded(NamedTuple):
     apps: list[Build]
     failures: list[Failure]
     everything: list[Build]  # With those that were built on the way and not asked for.
-    refusals: list[tuple[Failure, frozenset[tuple[str, str]]]]  # See `Outcome`.
-    notes: list[Diagnostic]  # Those that belong to no app.
-    skipped: list[Failure]  # See `Outcome`.
+    refusals: list[Refusal]
+    done: set[FunctionKey]
     choices: list[ShapeChoice]
     steps: Steps
     names: dict[str, Any]  # The globals of the file.

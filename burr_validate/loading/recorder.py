@@ -1,5 +1,6 @@
 """Keeps each app that the user's code builds, and stops that code when it has done enough."""
 
+import dis
 import inspect
 import itertools
 import linecache
@@ -7,22 +8,24 @@ import re
 import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from functools import cached_property, partial
-from types import FrameType, ModuleType
+from functools import cache, cached_property, partial
+from types import CodeType, FrameType, ModuleType
 from typing import Any, NoReturn
 
 from burr_validate.diagnostics.diagnostic import Diagnostic
-from burr_validate.frameworks.fingerprints import Birthplace, Fingerprint
+from burr_validate.discovery.calls import CONSTRUCTORS
+from burr_validate.frameworks.fingerprints import Birthplace, Fingerprint, FunctionKey
 from burr_validate.frameworks.hooks import Hooks, Policy
 from burr_validate.frameworks.interception import Patches, when_imported
 from burr_validate.frameworks.protocol import Framework
 from burr_validate.frameworks.registry import FRAMEWORKS
 from burr_validate.frameworks.vocabulary import ANY
+from burr_validate.loading.jobs import Variant
 from burr_validate.model.scenario import Does, RunCall
 from burr_validate.project.values import CallEnd
 from burr_validate.terms.stand_in import StandIn
 
-_NOTEBOOKS = "burr_validate.loading.notebooks"
+_TOP_LEVEL = "burr_validate.loading.top_level"
 
 
 class Stop(BaseException):
@@ -39,20 +42,30 @@ class Build:
     site: tuple[str, int] = ("", 0)  # The user's outermost line, or that of the module importing.
     on_import: bool = False
     serial: int = 0  # How many builds that line had made before.
-    callers: frozenset[tuple[str, str]] = frozenset()  # The running functions, as (file, name).
+    callers: frozenset[FunctionKey] = frozenset()  # The functions that were running.
     call_ends: tuple[CallEnd, ...] = ()  # The calls that those were making, innermost first.
     calls: list[RunCall] = field(default_factory=list)  # Those that its code made while it loaded.
     served: bool = False  # A server runs it, and gives it its checkpointer.
     names: list[str] = field(default_factory=list)  # What its file calls it, the best name first.
     label: str = ""
     named: bool = False
-    made_up: list[str] = field(default_factory=list)  # The arguments that were placeholders.
-    open_state: bool = False  # Its initial state may have keys that a placeholder hid.
+    made_up: list[str] = field(default_factory=list)  # The arguments that were stand-ins.
+    open_state: bool = False  # Its initial state may have keys that a stand-in hid.
+    variant: Variant | None = None
     notes: list[Diagnostic] = field(default_factory=list)
 
     @cached_property
     def fingerprint(self) -> Fingerprint:
         return self.hooks.fingerprint(self.target)
+
+    @property
+    def functions(self) -> frozenset[FunctionKey]:
+        """Those that were running when its builder was made, or finished."""
+        return self.callers | self.fingerprint.origin.callers
+
+    @property
+    def import_site(self) -> tuple[str, int, int] | None:
+        return (*self.site, self.serial) if self.on_import else None
 
 
 class Recorder:
@@ -66,7 +79,8 @@ class Recorder:
         """Starts anew, with the hooks still in place."""
         self.builds: list[Build] = []
         self._by_key: dict[object, Build] = {}
-        self._serials: dict[tuple[str, int], int] = {}
+        self._serials: dict[object, int] = {}
+        self.arguments: dict[FunctionKey, dict[str, Any]] = {}  # Of the latest call that built.
         self.listening = True
         self.stops_at_build = False
         self.stopped_at: tuple[str, int] | None = None
@@ -105,6 +119,7 @@ class Recorder:
 
     def birthplace(self) -> Birthplace:
         frames = list(self.frames())
+        self._keep_arguments(frames)
         # In a subclass of a builder, the line that counts is the one that called the subclass.
         for frame in frames:
             in_init = frame.f_code.co_name == "__init__"
@@ -121,12 +136,26 @@ class Recorder:
         build.target = target
         build.site = outermost.f_code.co_filename, outermost.f_lineno
         build.on_import = bool(importing)
-        build.serial = self._serials[build.site] = self._serials.get(build.site, -1) + 1
+        line = build.site, outermost.f_globals.get("__name__")  # A file may be imported twice.
+        build.serial = self._serials[line] = self._serials.get(line, -1) + 1
+        self._keep_arguments(frames)
         build.callers = _callers(frames)
         build.call_ends = tuple(map(_call_end, frames))
         if last_call and self.stops_at_build and not importing:
             self.stopped_for = self.stopped_for or build
             self.stop()
+
+    def _keep_arguments(self, frames: list[FrameType]) -> None:
+        for frame in (each for each in frames if each.f_code.co_flags & inspect.CO_NEWLOCALS):
+            code, values = frame.f_code, frame.f_locals
+            given = {name: values[name] for name in _as_passed(code) if name in values}
+            self.arguments[code.co_filename, code.co_qualname] = given
+
+    def resume(self) -> None:
+        """The user's code is to go on after a stop."""
+        if self.stopped_at:
+            sys.settrace(None)
+            self.stopped_at = self.stopped_for = None
 
     def called(self, hooks: Hooks, app: Any, call: RunCall) -> None:
         if build := self.build_of(app):
@@ -176,12 +205,29 @@ def _is_importing(frame: FrameType) -> bool:
     caller = frame.f_back
     if frame.f_code.co_name != "<module>" or caller is None:
         return False
-    is_cell = caller.f_globals.get("__name__") == _NOTEBOOKS
-    return is_cell or caller.f_code.co_filename.startswith("<frozen importlib")
+    is_ours = caller.f_globals.get("__name__") == _TOP_LEVEL
+    return is_ours or caller.f_code.co_filename.startswith("<frozen importlib")
 
 
-def _callers(frames: list[FrameType]) -> frozenset[tuple[str, str]]:
-    return frozenset((frame.f_code.co_filename, frame.f_code.co_qualname) for frame in frames)
+@cache
+def _as_passed(code: CodeType) -> set[str]:
+    """The parameters that it never binds again."""
+    steps = (each for each in dis.get_instructions(code) if "STORE_" in each.opname)
+    stored = (each.argval for each in steps if each.opname not in ("STORE_ATTR", "STORE_GLOBAL"))
+    names = {name for each in stored for name in (each if type(each) is tuple else [each])}
+    return {*code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]} - names - {"self"}
+
+
+def _callers(frames: list[FrameType]) -> frozenset[FunctionKey]:
+    """A method also goes by the name that it has in the class of its object."""
+    found = {(frame.f_code.co_filename, frame.f_code.co_qualname) for frame in frames}
+    for frame in (each for each in frames if each.f_code.co_varnames[:1] == ("self",)):
+        cls = type(frame.f_locals.get("self"))
+        if file := getattr(sys.modules.get(cls.__module__), "__file__", None):
+            name, method = cls.__qualname__, frame.f_code.co_name
+            found.add((file, f"{name}.{method}"))
+            found.update([(file, name)] * (method in CONSTRUCTORS))
+    return frozenset(found)
 
 
 def _call_end(frame: FrameType) -> CallEnd:

@@ -5,6 +5,7 @@ All other code, and every position, stays as it was written.
 
 import ast
 import contextlib
+import copy
 import gc
 import sys
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator
@@ -52,6 +53,13 @@ class Rewriting:
 
     def code(self, version: Version) -> CodeType:
         return compile(self.tree(version), version.path, "exec", dont_inherit=True)
+
+    def compiled(self, statements: list[ast.stmt], file: str) -> CodeType:
+        """Some statements of a file, with the stand-ins that they need."""
+        tree = ast.Module(statements, [])
+        if self.changes(file):
+            _Rewriter(file, self._points).visit(tree := copy.deepcopy(tree))
+        return compile(ast.fix_missing_locations(tree), file, "exec", dont_inherit=True)
 
     def renew(self, version: Version) -> None:
         """Gives the live functions of a file their new code, with no new import."""

@@ -1,26 +1,24 @@
 """Runs pieces of the user's file under watch: its import, a factory, or its `__main__` block."""
 
-import ast
 import contextlib
-import inspect
+import itertools
 import os
 import sys
 import traceback
-from collections.abc import Callable, Mapping
-from functools import cached_property
-from types import FrameType, FunctionType, ModuleType
+from collections.abc import Callable
+from types import FrameType, ModuleType
 from typing import Any, NamedTuple
 
 from burr_validate.diagnostics.results import Failure
-from burr_validate.discovery.survey import is_main, survey_of
-from burr_validate.loading import factories
+from burr_validate.discovery.survey import survey_of
+from burr_validate.frameworks.vocabulary import ANY
 from burr_validate.loading.compiling import Compiler
 from burr_validate.loading.diagnosis import Diagnosis
 from burr_validate.loading.failures import failure, with_way_out
 from burr_validate.loading.importing import Importer
 from burr_validate.loading.jobs import Job
 from burr_validate.loading.lacks import Lack, Missing, StandInLog
-from burr_validate.loading.notebooks import Notebook
+from burr_validate.loading.notebooks import run_notebook
 from burr_validate.loading.recorder import Build, Recorder
 from burr_validate.loading.remedies import Cure, Remedies
 from burr_validate.loading.replacements import Replacements
@@ -29,15 +27,23 @@ from burr_validate.loading.sandbox.confinement import Confinement
 from burr_validate.loading.spots import spot_at
 from burr_validate.loading.steps import GivenUp, Steps, Task, WorkStep
 from burr_validate.loading.stubs import Stubs
+from burr_validate.loading.top_level import TopLevel
 from burr_validate.project.index import Function
 from burr_validate.project.layout import is_installed, is_notebook
+from burr_validate.terms.stand_in import MARK
 
 
 class LoadAttempt(NamedTuple):
-    result: Build | None  # The app that the code returned, or was stopped for.
+    results: list[Build]  # The apps that the code gave, or was stopped for.
     builds: list[Build]
     failure: Failure | None
-    stand_in: Lack | None = None  # What was missing, if the code returned a stand-in.
+    made_up: list[str]  # The arguments that were stand-ins.
+    stand_in: Lack | None  # What was missing, if the code gave a stand-in.
+    is_refused_wiring: bool  # It is the framework that has refused the graph.
+
+    @property
+    def result(self) -> Build | None:
+        return next(iter(self.results), None)
 
 
 class Runner:
@@ -46,19 +52,21 @@ class Runner:
     def __init__(self, job: Job, steps: Steps, confinement: Confinement | None) -> None:
         self._job, self.steps, self._confinement = job, steps, confinement
         self.survey = survey_of(job.project.modules(job.file))
-        self._importer = Importer(job)
+        self.importer = Importer(job)
         self._folder = os.getcwd()
         self._variables = {**os.environ, **job.env}
-        self.recorder = Recorder(self._importer.is_own)
-        self.log = StandInLog(self._importer.is_own, lambda: len(self.recorder.builds))
+        self.recorder = Recorder(self.importer.is_own)
+        self.log = StandInLog(self.importer.is_own, lambda: len(self.recorder.builds))
         self.log.is_allowed = confinement is not None
-        self._stubs, self._rewriting = Stubs(job, self.log), Rewriting(self.log, self._resume)
-        compiler = Compiler(job.project, self._rewriting)
+        self._stubs, self.rewriting = Stubs(job, self.log), Rewriting(
+            self.log, self.recorder.resume
+        )
+        compiler = Compiler(job.project, self.rewriting)
         self._replaced = Replacements(self.log, self._stubs, compiler)
         self._diagnosis = Diagnosis(job, self.log, self._replaced.environment)
         self._remedies: Remedies | None = None
         self._start()
-        self._replaced.for_every_load(self._rewriting, self._asking, confinement)
+        self._replaced.for_every_load(self.rewriting, self._asking, confinement)
         self.recorder.arm()
 
     def _start(self) -> None:
@@ -79,9 +87,9 @@ class Runner:
         """Forgets the project's modules. Libraries stay imported, which makes a try cheap."""
         if remedies.fills_settings:
             self._replaced.for_settings_classes()
-        self._rewriting.use(remedies.weak)
+        self.rewriting.use(remedies.weak)
         kept, used = self._reusable(remedies), list(dict.fromkeys(self.log.used))
-        self._importer.replace_modules(kept)
+        self.importer.replace_modules(kept)
         if self._confinement and not kept:
             self._confinement.forget_writes()
         self._remedies = remedies
@@ -92,7 +100,7 @@ class Runner:
         self._replaced.environment.made_up = remedies.variables
         self._replaced.environment.requests.clear()
         self._stubs.start(remedies.lent)
-        self._importer.first = sorted(remedies.imported_first)
+        self.importer.first = sorted(remedies.imported_first)
 
     def _reusable(self, remedies: Remedies) -> dict[str, ModuleType]:
         """A large project is slow to import. Its other modules stay if only functions change."""
@@ -104,8 +112,8 @@ class Runner:
             return {}
         for file in {spot.module.path for spot in spots if spot}:
             if version := project.version(file):
-                self._rewriting.renew(version)
-        again = (self._importer.name, "__main__")
+                self.rewriting.renew(version)
+        again = (self.importer.name, "__main__")
         return {name: it for name, it in self.own_modules().items() if name not in again}
 
     def _see_handled(self, frame: FrameType, event: str, detail: Any) -> Any:
@@ -116,21 +124,12 @@ class Runner:
         frame.f_trace_lines = False
         return self._see_handled if self.log.is_own(frame) else None
 
-    def _resume(self) -> None:
-        if self.recorder.stopped_at:
-            sys.settrace(None)
-            self.recorder.stopped_at = self.recorder.stopped_for = None
-
-    @property
-    def is_retry(self) -> bool:
-        return self._remedies is not None
-
     def own_modules(self) -> dict[str, ModuleType]:
-        return self._importer.modules()
+        return self.importer.modules()
 
     def finish(self, modules: dict[str, ModuleType]) -> None:
         """Readies the process for the analysis of the try that had these modules."""
-        self._importer.replace_modules(modules)
+        self.importer.replace_modules(modules)
         self._replaced.before_analysis()
 
     def unexplained(self, failed: Failure) -> Failure:
@@ -157,51 +156,51 @@ class Runner:
 
     def import_file(self, label: str) -> Failure | None:
         """Sets `module`, as far as it got, unless the import ends before it gets to the file."""
+        top_level = TopLevel(self._job, self.recorder, self.rewriting, self.log)
+        self.globals_at = top_level.globals_at
         if is_notebook(self._job.file):
-            notebook = Notebook(self._job, self.recorder, self._rewriting, self.log)
-            self.module, self.globals_at = notebook.module, notebook.globals_at
-            self._importer.set_path()
-            failed = self._attempt(Task.IMPORT, label, lambda _: notebook.run()).failure
+            self.module = ModuleType("__main__")
+            self.importer.set_path()
+            failed = self._import(label, lambda: run_notebook(self._job, self.module, top_level))
         else:
-            failed = self._attempt(Task.IMPORT, label, lambda _: self._importer.load()).failure
+            failed = self._import(label, self.importer.load)
             sys.modules.update(self.recorder.interrupted)
-            self.module = sys.modules.get(self._importer.name, self.module)
+            self.module = sys.modules.get(self.importer.name, self.module)
+            file, line = self.recorder.stopped_at or ("", 0)
+            if file == str(self._job.file) and self.survey.builds_after(line):
+                failed = self._import(label, lambda: top_level.go_on(self.module, line))
         self._on_import = list(self.log.used)
         self._is_imported = not (failed or self._stop or self.recorder.builds)
         self.recorder.stops_at_build = True
         return failed
 
-    def enter(self, name: str, label: str) -> LoadAttempt:
-        """Runs the factory of this name, or `__main__`."""
-        if name == "__main__":
-            return self._attempt(Task.FACTORY, label, self._run_main)
-        return self._attempt(Task.FACTORY, label, lambda made_up: self._call(name, made_up))
-
-    def arguments(self, name: str) -> Mapping[str, Any]:
-        for wanted in (name, None):
-            for app in self._job.apps:
-                if app.name == wanted and app.arguments:
-                    return app.arguments
-        return {}
+    def _import(self, label: str, work: Callable[[], object]) -> Failure | None:
+        return self.attempt(Task.IMPORT, label, lambda _: [work()]).failure
 
     def lacks_of(self, build: Build) -> list[Lack]:
         return list(dict.fromkeys([*self._on_import, *self.lacks.get(build, ())]))
 
-    def _attempt(self, task: Task, label: str, work: Callable[[list[str]], Any]) -> LoadAttempt:
-        """Runs some of the user's code, and gives what it returned and built."""
+    def attempt(
+        self, task: Task, label: str, work: Callable[[list[str]], list[Any]]
+    ) -> LoadAttempt:
+        """Runs some of the user's code, and gives what it returned and built.
+
+        `work` gives the code's results, and adds the arguments that it makes up to its list.
+        """
         recorder, log = self.recorder, self.log
         recorder.stopped_at = recorder.stopped_for = None
         known = self._known = len(recorder.builds)
         unpacked, used = log.unpacked, len(log.used)
         made_up: list[str] = []
-        result = failed = None
+        results: list[Any] = []
+        failed = None
         try:
             try:
                 os.chdir(self._users_folder)
                 with self.steps.doing(WorkStep(task, label)):
                     if self._remedies and self._remedies.sees_handled:
                         sys.settrace(self._see_handled)
-                    result = work(made_up)
+                    results = work(made_up)
             finally:
                 sys.settrace(None)  # A stop has set it.
                 with contextlib.suppress(OSError):
@@ -220,13 +219,17 @@ class Runner:
                     _keep_modules(error)
             elif task is Task.IMPORT:
                 self._stop = error
-        main = recorder.build_of(result) or recorder.stopped_for
+        apps = [*filter(None, map(recorder.build_of, results))] or [
+            *filter(None, [recorder.stopped_for])
+        ]
         for build in recorder.builds[known:]:
             build.open_state = log.unpacked > unpacked
             self.lacks[build] = log.used[used:]
             if not build.on_import:
                 build.made_up = made_up
-        return LoadAttempt(main, recorder.builds[known:], failed, log.lack_behind(result))
+        stand_in = next(filter(None, map(log.lack_behind, results)), None)
+        is_refused = failed is not None and _is_refused_wiring(self._errors.get(failed), log)
+        return LoadAttempt(apps, recorder.builds[known:], failed, made_up, stand_in, is_refused)
 
     def _blamed(self, failed: Failure, error: BaseException | None = None) -> Failure:
         if self._confinement is None:
@@ -245,33 +248,14 @@ class Runner:
 
         return input
 
-    def _call(self, name: str, made_up: list[str]) -> Any:
-        *path, last = name.split(".")
-        owner = self.module
-        for part in path:
-            owner = getattr(owner, part)
-        member = inspect.getattr_static(owner, last, None) if isinstance(owner, type) else None
-        if isinstance(member, (FunctionType, property, cached_property)):
-            owner = factories.call(owner, self.arguments(".".join(path)), made_up, self.log)
-            callers = (b.fingerprint.origin.callers for b in self.recorder.builds[self._known :])
-            code = getattr(member, "__code__", None)
-            method = (code.co_filename, code.co_qualname) if code else (str(self._job.file), name)
-            if any({method, (str(self._job.file), name)} & each for each in callers):
-                return None  # Making the object called it.
-            if not isinstance(member, FunctionType):
-                return getattr(owner, last)
-        factory = factories.plain(getattr(owner, last))
-        return factories.call(factory, self.arguments(name), made_up, self.log)
 
-    def _run_main(self, _: object) -> None:
-        """Runs the `__main__` block in the imported module, so that the rest runs only once."""
-        version = self._job.project.version(self._job.file)
-        assert version is not None
-        body = self._rewriting.tree(version).body
-        futures = [s for s in body if getattr(s, "module", None) == "__future__"]
-        main = [each for block in filter(is_main, body) for each in getattr(block, "body")]
-        block = ast.Module([*futures, *main], [])
-        exec(compile(block, version.path, "exec", dont_inherit=True), vars(self.module))
+def _is_refused_wiring(error: BaseException | None, log: StandInLog) -> bool:
+    """Whether a builder's method that wires or finishes a graph has raised it over real names."""
+    frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__ if error else None)]
+    below = itertools.takewhile(lambda frame: not log.is_own(frame), reversed(frames))
+    methods = {frame.f_code.co_name for frame in below}
+    is_wiring = not methods.isdisjoint([*ANY.wiring, *ANY.finishers])
+    return is_wiring and isinstance(error, ValueError) and MARK not in str(error)
 
 
 def _keep_modules(error: BaseException) -> None:

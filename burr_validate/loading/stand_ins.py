@@ -217,6 +217,12 @@ class _Listing(Stub):
         return ()
 
 
+def made_by(stub: Stub) -> tuple[str, tuple[Any, ...]]:
+    """The last name and the arguments of the call that gave it."""
+    name, arguments, _ = vars(stub).get(_MADE_BY, ("", (), None))
+    return name, arguments
+
+
 def left_in_place(decorated: Any, source: Provenance) -> Any:
     """A decorator that is stood in for leaves the user's code as it is."""
     source.log.decorated[id(decorated)] = decorated, source.lack

@@ -9,7 +9,6 @@ import builtins
 import pkgutil
 import sys
 from collections.abc import Callable, Sequence
-from importlib.util import find_spec
 from pathlib import Path
 from types import FrameType, ModuleType, SimpleNamespace
 from typing import Any
@@ -56,13 +55,6 @@ def can_stub(missing: str, file: Path) -> bool:
         )
     root = project_root(file.parent)
     return not (root and _has_package(root, top))
-
-
-def is_importable(package: str) -> bool:
-    try:
-        return find_spec(package) is not None
-    except (ImportError, ValueError):
-        return False
 
 
 def _is_misspelt(missing: str) -> bool:

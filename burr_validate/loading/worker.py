@@ -27,7 +27,6 @@ def check_file(job: Job, steps: Steps, pipe: int, is_confined: bool) -> Outcome:
         confinement.enter(scratch_folder(), descriptors)
     loaded = load(job, steps, confinement)
     outcome = qualified(check_loaded(job, loaded), loaded.choices)
-    outcome = outcome._replace(notes=loaded.notes, skipped=loaded.skipped)
     if not job.secrets:
         return outcome
     versions = (job.project.version(scope.path) for scope in job.project.modules(job.file))

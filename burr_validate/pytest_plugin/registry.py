@@ -18,10 +18,8 @@ from burr_validate.frameworks.fingerprints import (
     Birthplace,
     Fingerprint,
     closure_cells,
-    coarse_print,
-    fine_print,
 )
-from burr_validate.frameworks.hooks import Hooks, users_place
+from burr_validate.frameworks.hooks import Hooks, setup_print, users_place
 from burr_validate.model.scenario import RunCall
 from burr_validate.terms.term import NONE, Term, lost, parts
 
@@ -71,29 +69,28 @@ class Registry:
         return Birthplace()
 
     def built(self, hooks: Hooks, target: Any, result: Any, *, last_call: bool = False) -> None:
-        fingerprint, makeup = hooks.fingerprint(target), hooks.makeup(target)
+        fingerprint, values = hooks.fingerprint(target), hooks.makeup(target)
         options = hooks.stored_options(target)
         if "contract" in options:  # The test may change the working folder.
             options["contract"] = os.path.abspath(options["contract"])
-        kind = fingerprint.setup, tuple(map(coarse_print, makeup.settings)), repr(options)
-        detail = tuple(map(fine_print, [*makeup.settings, *makeup.code]))
+        mark = setup_print(hooks, target)
         with self.lock:
             identity = fingerprint.shape, fingerprint.entrypoint
             app = self.apps.setdefault(identity, SuiteApp(users_place(currentframe()), fingerprint))
-            app.stands_alone |= makeup.stands_alone
+            app.stands_alone |= values.stands_alone
             self._built[hooks.key(result)] = app, fingerprint.setup
-            if same := app.starts.get((kind, detail)):
+            if same := app.starts.get(mark):
                 if same.result() is None:
-                    app.starts[kind, detail] = same._replace(result=weakref.ref(result))
+                    app.starts[mark] = same._replace(result=weakref.ref(result))
                 return
-            others = (app.starts.keys() | app.reports.keys()) - {(kind, detail)}
-            if len(others) >= MOST_STARTS and kind in app.kinds_of_start:
+            others = (app.starts.keys() | app.reports.keys()) - {mark}
+            if len(others) >= MOST_STARTS and mark.kind in app.kinds_of_start:
                 app.starts_left_out = True
                 return
-            closures = list(closure_cells(makeup.code))
+            closures = list(closure_cells(values.code))
             start = Start(target, fingerprint.setup, options, closures, weakref.ref(result))
-            app.starts[kind, detail], app.is_checked = start, False
-            app.kinds_of_start.add(kind)
+            app.starts[mark], app.is_checked = start, False
+            app.kinds_of_start.add(mark.kind)
 
     def called(self, hooks: Hooks, app: Any, call: RunCall) -> None:
         found = self._built.get(hooks.key(app)) if hooks.recognises(app) else None

@@ -228,7 +228,10 @@ def test_a_file_that_gives_a_factory_its_arguments_is_imported_too(project):
     project.write({"factory.py": factory, "main.py": main})
 
     assert project.check(".").rules == {"main.py:one": BROKEN, "main.py:two": []}
-    assert list(project.check("factory.py").failures) == ["factory.py:make"]
+    assert project.check("factory.py").rules == {
+        "factory.py:make": BROKEN,
+        "factory.py:lenient": [],
+    }
 
 
 def test_a_server_that_sets_up_a_shared_graph_alike_adds_no_app(project):

@@ -13,7 +13,7 @@ def test_a_compile_returns_and_the_first_run_stops_the_import(project):
         import sqlite3
         from langgraph.checkpoint.sqlite import SqliteSaver
 
-        saver = SqliteSaver(sqlite3.connect("state.db"))
+        saver = SqliteSaver(sqlite3.connect("state.db", check_same_thread=False))
         saver.setup()
         builder = $PRICE
         good = builder.compile(checkpointer=saver).with_config(tags=["a"])

@@ -194,9 +194,12 @@ def _builder_of(app: Any) -> Any:
     return app
 
 
+def _graph_of(app: Any) -> Any:
+    return app.graph if isinstance(app, Application) else getattr(app, "graph_builder", app)
+
+
 def fingerprint(app: Any) -> Fingerprint:
-    builder = _builder_of(app)
-    graph = app.graph if isinstance(app, Application) else getattr(app, "graph_builder", app)
+    builder, graph = _builder_of(app), _graph_of(app)
     actions = [(action.name, code_place(_code(action))) for action in graph.actions]
     if isinstance(graph, Graph):
         wiring = [(arrow.from_.name, arrow.to.name) for arrow in graph.transitions]
@@ -217,14 +220,15 @@ def _code(action: Any) -> Any:
     return vars(action).get("_fn", action)
 
 
-def makeup(builder: Any) -> Makeup:
-    graph = builder.graph_builder
+def makeup(app: Any) -> Makeup:
+    builder, graph = _builder_of(app), _graph_of(app)
+    arrows = graph.transitions
+    code = [*graph.actions, *(it.condition if isinstance(graph, Graph) else it[2] for it in arrows)]
+    if not isinstance(builder, ApplicationBuilder):
+        return Makeup([], code, stands_alone=False)
     stores = (builder.state_initializer, builder.state_persister, builder.typing_system)
-    return Makeup(
-        [*setup.initial_state(builder).values(), *stores],
-        [*graph.actions, *(condition for _, _, condition in graph.transitions)],
-        stands_alone=builder.spawn_from_app_id is None,
-    )
+    settings = [*setup.initial_state(builder).values(), *stores]
+    return Makeup(settings, code, stands_alone=builder.spawn_from_app_id is None)
 
 
 def parts(app: Any) -> list[object]:

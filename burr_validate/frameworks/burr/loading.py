@@ -28,11 +28,6 @@ def neutralise() -> None:
     when_imported("burr.tracking.s3client", lambda module: _never_connect(module.S3TrackingClient))
 
 
-def is_workflow(value: object) -> bool:
-    """Never: each of Burr's apps has a graph."""
-    return False
-
-
 def _change_core(core: ModuleType) -> None:
     for name in ("BaseStateLoader", "BaseStateSaver"):
         watch_subclasses(getattr(core.persistence, name), _disarm)

@@ -1,12 +1,12 @@
 """The hook layer: how the command and the pytest plugin learn of builds and calls."""
 
 import enum
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from types import FrameType
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from burr_validate.diagnostics.span import Span
-from burr_validate.frameworks.fingerprints import Birthplace, Fingerprint
+from burr_validate.frameworks.fingerprints import Birthplace, Fingerprint, coarse_print, fine_print
 from burr_validate.frameworks.hooks.arguments import Arguments
 from burr_validate.frameworks.interception import Patches
 from burr_validate.frameworks.vocabulary import Vocabulary
@@ -99,6 +99,19 @@ class Hooks(Protocol):
 
     def unseeded_reads(self, app: Any) -> Iterable[str]:
         """The keys that it declares as reads, and that its starting state lacks."""
+
+
+class SetupPrint(NamedTuple):
+    """What tells apart the builds of one graph. Two that have the same are duplicates."""
+
+    kind: Hashable  # Its keys, flags and empty values, which most often pick a branch.
+    detail: Hashable
+
+
+def setup_print(hooks: Hooks, app: Any) -> SetupPrint:
+    values, options = hooks.makeup(app), hooks.stored_options(app)
+    kind = hooks.fingerprint(app).setup, tuple(map(coarse_print, values.settings)), repr(options)
+    return SetupPrint(kind, tuple(map(fine_print, [*values.settings, *values.code])))
 
 
 def users_place(frame: FrameType | None) -> Span | None:

@@ -4,7 +4,6 @@ Importing this does not import LangGraph.
 """
 
 import functools
-import sys
 from importlib import import_module
 from types import ModuleType
 from typing import Any
@@ -24,12 +23,6 @@ def neutralise() -> None:
     when_imported("langgraph.prebuilt", _take_any_model)
     when_imported("langgraph.func", _import_graphs)
     recording.install()
-
-
-def is_workflow(value: object) -> bool:
-    """Whether `@entrypoint` made it. Ask this only of what is no compiled graph."""
-    pregel = sys.modules.get("langgraph.pregel")
-    return pregel is not None and issubclass(type(value), pregel.Pregel)
 
 
 def _import_graphs(_: ModuleType) -> None:
@@ -66,11 +59,20 @@ def _take_any_model(prebuilt: ModuleType) -> None:
 
     @functools.wraps(stock)
     def create_react_agent(model: Any, *arguments: Any, **keywords: Any) -> Any:
-        known = _unknown_model() if isinstance(model, StandIn) else model
+        # Only `langchain` can make a model of its name.
+        is_unknown = isinstance(model, StandIn) or isinstance(model, str) and not _has_langchain()
+        known = _unknown_model() if is_unknown else model
         return stock(known, *arguments, **keywords)
 
     for module in (prebuilt, prebuilt.chat_agent_executor):
         setattr(module, "create_react_agent", create_react_agent)
+
+
+def _has_langchain() -> bool:
+    try:
+        return bool(import_module("langchain"))
+    except ImportError:
+        return False
 
 
 def _unknown_model() -> Any:

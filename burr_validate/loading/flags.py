@@ -1,0 +1,140 @@
+"""Builds an app with each value of its factory's boolean, enum and `Literal` arguments."""
+
+import enum
+import types
+import typing
+from collections import deque
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from burr_validate.diagnostics.diagnostic import note
+from burr_validate.discovery.survey import AppSource
+from burr_validate.discovery.wiring import is_shaped_by
+from burr_validate.loading import factories
+from burr_validate.loading.entering import FactoryRunner
+from burr_validate.loading.found import FoundApps
+from burr_validate.loading.jobs import Refusal, Variant
+from burr_validate.loading.recorder import Build
+from burr_validate.loading.running import LoadAttempt
+from burr_validate.terms.stand_in import is_stand_in
+
+MOST_SHAPES = 8
+_MOST_TRIALS = 32
+_TOO_MANY = note(
+    "more-shapes",
+    f"Its flags may wire it in more ways than the {MOST_SHAPES} that are checked. To check another,"
+    " set them in this app's `arguments` in pyproject.toml.",
+)
+
+_Picks = tuple[int, ...]  # For each flag, the number of its value.
+
+
+class _Flag(NamedTuple):
+    name: str
+    values: tuple[Any, ...]  # The first is the one that the app was built with.
+
+
+class FlagTrials:
+    """Changes one flag at a time, and goes on from each choice that gives a new shape."""
+
+    def __init__(
+        self, runner: FactoryRunner, found: FoundApps, entry: AppSource, label: str
+    ) -> None:
+        self._runner, self._found, self._label = runner, found, label
+        self._name = name = entry.name
+        self._builders = list(filter(None, entry.builders.values()))
+        self._given = runner.last_arguments(name)
+        configured = runner.arguments(name)
+        flags = (each for part in runner.parts_of(name) for each in _flags(part, self._given))
+        self._flags = [flag for flag in flags if flag.name not in configured]
+
+    def run(self) -> None:
+        start = (0,) * len(self._flags)
+        first = self._build(start).result if self._flags and self._runner.may_repeat else None
+        if first is None:
+            return
+        shapes: dict[Hashable, Build] = {first.fingerprint.graph: first}
+        waiting = deque(self._neighbours(start))
+        seen = {start, *waiting}
+        for _ in range(_MOST_TRIALS):
+            if not waiting or len(shapes) == MOST_SHAPES:
+                break
+            attempt = self._build(picks := waiting.popleft())
+            if attempt.failure:
+                self._report(attempt, picks)
+            elif (build := attempt.result) and build.fingerprint.graph not in shapes:
+                shapes[build.fingerprint.graph] = build
+                build.variant = Variant(first.fingerprint.graph, f"with `{self._spelt(picks)}`")
+                self._found.keep(build, None, self._label)
+                waiting += (fresh := [it for it in self._neighbours(picks) if it not in seen])
+                seen.update(fresh)
+        if len(shapes) > 1:
+            self._replace_guesses(first, set(shapes), is_cut_short=bool(waiting))
+
+    def _build(self, picks: _Picks) -> LoadAttempt:
+        chosen = {flag.name: flag.values[pick] for flag, pick in zip(self._flags, picks)}
+        return self._runner.enter(self._name, self._label, {**self._given, **chosen})
+
+    def _neighbours(self, picks: _Picks) -> Iterator[_Picks]:
+        for place, flag in enumerate(self._flags):
+            for pick in range(1, len(flag.values)) if picks[place] == 0 else ():
+                yield (*picks[:place], pick, *picks[place + 1 :])
+
+    def _report(self, attempt: LoadAttempt, picks: _Picks) -> None:
+        """Its own code may refuse a choice, or need more for it. The framework must not refuse."""
+        assert attempt.failure is not None
+        if attempt.is_refused_wiring:
+            cause = f"with `{self._spelt(picks)}`: {attempt.failure.cause}"
+            self._found.failures.append(replace(attempt.failure, cause=cause))
+        elif self._is_tested(picks):  # A remedy may get past it.
+            self._found.refusals.append(Refusal(attempt.failure, frozenset()))
+
+    def _is_tested(self, picks: _Picks) -> bool:
+        """Whether the source shows that a flag that was changed decides the wiring."""
+        changed = [flag.name for flag, pick in zip(self._flags, picks) if pick]
+        return any(is_shaped_by(each.node, changed) for each in self._builders)
+
+    def _replace_guesses(self, first: Build, graphs: set[Hashable], is_cut_short: bool) -> None:
+        """A stand-in for a flag gave one of these shapes, which a real value has now given too."""
+        names, apps = {flag.name for flag in self._flags}, self._found.apps
+        own = [it for it in apps if not it.variant and it.fingerprint.graph in graphs]
+        guesses = [build for build in own if not names.isdisjoint(build.made_up)]
+        if guesses == own:
+            first.named = any(build.named for build in guesses)
+            for build in guesses:
+                del apps[build]
+            self._found.keep(first, self._name, self._label)
+        for build in [first, *own] if is_cut_short else ():
+            build.notes.append(_TOO_MANY)
+
+    def _spelt(self, picks: _Picks) -> str:
+        changed = ((flag.name, flag.values[pick]) for flag, pick in zip(self._flags, picks) if pick)
+        return ", ".join(f"{name}={_spelt(value)}" for name, value in changed)
+
+
+def _flags(factory: Callable[..., Any], given: Mapping[str, Any]) -> Iterator[_Flag]:
+    for parameter in factories.named_parameters(factory):
+        values = _values(factories.annotation(parameter, factory))
+        values = values or _values(type(parameter.default))
+        present = given.get(parameter.name, parameter.default)
+        first = [] if present is parameter.empty or is_stand_in(present) else [present]
+        if len(values) > 1:
+            yield _Flag(parameter.name, (*first, *(each for each in values if each not in first)))
+
+
+def _values(kind: Any) -> tuple[Any, ...]:
+    origin, options = typing.get_origin(kind), typing.get_args(kind)
+    if origin is typing.Annotated:
+        return _values(options[0])
+    if origin in (typing.Union, types.UnionType):
+        return tuple(value for option in options for value in _values(option))
+    if origin is typing.Literal:
+        return options
+    if isinstance(kind, enum.EnumMeta):
+        return tuple(kind)
+    return (False, True) if kind is bool else ()
+
+
+def _spelt(value: Any) -> str:
+    return f"{type(value).__name__}.{value.name}" if isinstance(value, enum.Enum) else repr(value)

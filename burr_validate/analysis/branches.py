@@ -7,7 +7,7 @@ from burr_validate.analysis.facts import Facts
 from burr_validate.analysis.supersteps import BranchChoice
 from burr_validate.analysis.theory import Answer
 from burr_validate.analysis.witness import Witness
-from burr_validate.model.workflow import Fork, Step, Write
+from burr_validate.model.workflow import Fork, Route, Step, Write
 from burr_validate.terms.algebra import holds, identical
 from burr_validate.terms.logic import all_of, cases, conjuncts, negate
 from burr_validate.terms.rewriting import substitute
@@ -47,6 +47,19 @@ def never_written(facts: Facts, step: Step, test: Term) -> str | None:
             if not _may_be_set_otherwise(facts, step, name, first not in (ABSENT, NONE)):
                 return name if facts.writers(name) else None
     return None
+
+
+def shuts_out(facts: Facts, step: Step, route: Route) -> str | None:
+    """A key that never lets a run take this route, which is the only way to its target.
+
+    A route that is merely never needed, as a last resort often is, leaves no step out.
+    """
+    name = never_written(facts, step, route.test) if len(route.targets) == 1 else None
+    if name is None or facts.may_pass(route.test, name, ABSENT):
+        return None
+    ways = (way for each in facts.all_steps for way in facts.graph.ways_on(each))
+    is_alone = all(way.route is route for way in ways if way.target.name == route.targets[0])
+    return name if is_alone else None
 
 
 def _are_vetted(facts: Facts, name: str, test: Term, values: set[Term]) -> bool:
@@ -104,7 +117,7 @@ def untaken_values(facts: Facts, step: Step, fork: Fork) -> Iterator[UntakenValu
         earlier = [w for w in facts.writers(name) if w is not step] if name in after.keys else []
         for writer in (step, *earlier):
             for write in (write for write in writer.writes if write.key == name):
-                if write.value is TRUE and _is_stop_flag(facts, fork, name):
+                if write.value is TRUE and _is_stop_flag(facts, step, fork, name):
                     continue
                 for when, value in _known_values(write):
                     if writer is step:
@@ -115,9 +128,20 @@ def untaken_values(facts: Facts, step: Step, fork: Fork) -> Iterator[UntakenValu
                         yield UntakenValue(writer, write, value, found)
 
 
-def _is_stop_flag(facts: Facts, fork: Fork, name: str) -> bool:
-    """Whether the run goes on only while the key is False. Raising it is then the way to stop."""
-    return all(facts.may_pass(route.test, name, FALSE) for route in fork.routes)
+def _is_stop_flag(facts: Facts, step: Step, fork: Fork, name: str) -> bool:
+    """Whether the run goes on only while the key is False. Raising it is then the way to stop.
+
+    It is no such flag if, at another step, True is what keeps the run in the same loop.
+    """
+    if not all(facts.may_pass(route.test, name, FALSE) for route in fork.routes):
+        return False
+    ways = (way for each in facts.all_steps for way in facts.graph.ways_on(each))
+    on_true = [
+        target
+        for target, route, _ in ways
+        if route and name in route.test.keys and not facts.may_pass(route.test, name, FALSE)
+    ]
+    return step not in facts.graph.reached(on_true)
 
 
 def _known_values(write: Write) -> Iterator[tuple[PathCondition, Term]]:

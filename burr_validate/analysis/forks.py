@@ -1,4 +1,4 @@
-"""Choices that choose nothing, because a plain edge of the same step is followed as well."""
+"""Choices that choose nothing, because another way out of the same step is followed as well."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -8,6 +8,7 @@ from burr_validate.analysis.supersteps import BranchChoice
 from burr_validate.analysis.theory import Answer
 from burr_validate.analysis.witness import Limits, Witness
 from burr_validate.model.workflow import Fork, Route, Step
+from burr_validate.terms.names import shown
 
 
 class OverruledChoice(NamedTuple):
@@ -20,8 +21,9 @@ def overruled_choices(facts: Facts) -> Iterator[OverruledChoice]:
     """At most one for each step."""
     for step in facts.all_steps:
         plain = next((fork.routes[0].targets for fork in step.forks if fork.kind == "edge"), ())
-        if plain and not step.may_reach:
-            if found := next(_overruled(facts, step, plain), None):
+        if len(step.forks) > 1 and not step.may_reach:
+            options = _overruled(facts, step, plain) if plain else _jumps_beside_router(facts, step)
+            if found := next(options, None):
                 yield found
 
 
@@ -36,6 +38,18 @@ def _overruled(facts: Facts, step: Step, plain: tuple[str, ...]) -> Iterator[Ove
         found = facts.reach(step, choice.taken(), Limits(survive=False))
         if found.answer is not Answer.UNSAT:
             yield OverruledChoice(choice, followed, found)
+
+
+def _jumps_beside_router(facts: Facts, step: Step) -> Iterator[OverruledChoice]:
+    """A router may heed what a jump has written, so only a run that takes both shows a mistake."""
+    jumps = [fork for fork in step.forks if fork.kind == "jump"]
+    for router in (fork for fork in step.forks if fork.drawn and len(jumps) == 1):
+        for position, route in _open_routes(facts, router).items():
+            routed = BranchChoice(step, router, position).taken()
+            for choice in _of_jump(facts, step, jumps[0], route.targets) if route.targets else ():
+                found = facts.reach(step, (*choice.taken(), *routed), Limits(survive=False))
+                if found.answer is Answer.SAT:
+                    yield OverruledChoice(choice, tuple(map(shown, route.targets)), found)
 
 
 def _open_routes(facts: Facts, fork: Fork) -> dict[int, Route]:

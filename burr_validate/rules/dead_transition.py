@@ -24,7 +24,7 @@ One that follows from a misspelt write, or from a label that a path map lacks, i
 
 from collections.abc import Iterator
 
-from burr_validate.analysis.branches import is_covered, never_written
+from burr_validate.analysis.branches import is_covered, never_written, shuts_out
 from burr_validate.analysis.facts import Facts
 from burr_validate.diagnostics.diagnostic import Diagnostic, Effect, Hop, Respelling
 from burr_validate.model.workflow import Fork, Route, Step
@@ -69,6 +69,10 @@ def _examine(
         respelling = _respelling(facts, name, all_of(own))
         fix = did_you_mean(respelling) if respelling else "test for a value that is written"
         premise = Effect("unwritten", name)
+    elif not fork.ordered and (name := shuts_out(facts, step, route)):
+        others = reporting.writers(facts, name)
+        why = f"its test fails on an unset `{name}` and on all that {reporting.write_by(others)}"
+        fix = f"mend the test on `{name}` or its default, since no other way leads to that node"
     else:
         return
     target = f"`{route.targets[0]}`" if route.targets else "the end"

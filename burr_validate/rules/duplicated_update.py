@@ -2,8 +2,8 @@
 
 **Severity:** warning. It applies to LangGraph.
 
-**Why it matters:** with `operator.add`, a list doubles at each such node. A sub-graph does the
-same with every key that it shares.
+**Why it matters:** with `operator.add`, a list or a count doubles at each such node. A sub-graph
+does the same with every key that it shares, and so does a node that returns an agent's whole list.
 
 **How to fix:** return only the keys that change. Give a sub-graph an output schema without the key.
 
@@ -34,7 +34,7 @@ from burr_validate.rules.support.filling import is_filled_before, is_written
 from burr_validate.rules.support.traits import Traits
 
 NAME = "duplicated-update"
-TRAITS = Traits()
+TRAITS = Traits(shows_one_run=True)
 
 
 def check(facts: Facts) -> Iterator[Diagnostic]:
@@ -53,7 +53,8 @@ def check(facts: Facts) -> Iterator[Diagnostic]:
             (
                 f"leave `{key}` out of the sub-graph's output schema"
                 if site.step.children
-                else "return only the keys that change"
+                else "return only what is new, and leave out the keys that do not change"
             ),
             severity="warning",
+            note=site.hazard.detail,
         )

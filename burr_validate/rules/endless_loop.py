@@ -38,7 +38,7 @@ from burr_validate.rules.support.traits import Need, Traits
 from burr_validate.terms.names import RunConstant, shown
 
 NAME = "endless-loop"
-TRAITS = Traits(needs=Need.PATHS | Need.HALTS)
+TRAITS = Traits(needs=Need.PATHS | Need.HALTS, shows_one_run=True)
 
 
 def check(facts: Facts) -> Iterator[Diagnostic]:

@@ -1,4 +1,4 @@
-"""A node has a plain edge, and also a router or a jump that means to pass that edge by.
+"""A router or a jump means to pass by another way out of its node, which is followed as well.
 
 **Severity:** warning. It applies to LangGraph.
 
@@ -50,8 +50,9 @@ def check(facts: Facts) -> Iterator[Diagnostic]:
         route = choice.route or choice.fork.routes[0]
         goal = reporting.listing(route.targets) or "the end"
         if choice.fork.kind == "jump":
-            what = f"`{name}` jumps to {goal} on some returns, but its edge"
-            fix = f"remove the edge, and jump to {edge} on the other returns"
+            way = "edge" if any(fork.kind == "edge" for fork in choice.step.forks) else "router"
+            what = f"`{name}` jumps to {goal} on some returns, but its {way}"
+            fix = f"remove the {way}, and jump to {edge} on the other returns"
         else:
             chosen = f"choose {goal}" if choice.route else f"leave out {goal}"
             what = f"the router after `{name}` can {chosen}, but the plain edge"

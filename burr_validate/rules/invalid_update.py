@@ -31,7 +31,7 @@ from burr_validate.rules.support.refusals import refusals
 from burr_validate.rules.support.traits import Traits
 
 NAME = "invalid-update"
-TRAITS = Traits(is_local=True)
+TRAITS = Traits(is_local=True, shows_one_run=True)
 
 
 def check(facts: Facts) -> Iterator[Diagnostic]:

@@ -43,7 +43,7 @@ from burr_validate.terms.logic import all_of, negate
 from burr_validate.terms.term import FALSE, Term, const, is_ground, key, leaves
 
 NAME = "missing-reducer"
-TRAITS = Traits(needs=Need.PATHS)
+TRAITS = Traits(needs=Need.PATHS, shows_one_run=True)
 
 
 def check(facts: Facts) -> Iterator[Diagnostic]:

@@ -1,9 +1,10 @@
 """A model's call of a tool gets no `ToolMessage`.
 
-**Severity:** error. It applies to LangGraph.
+**Severity:** error. A warning for a call that is left at the end of a turn, where no caller is in
+sight. It applies to LangGraph.
 
 **Why it matters:** `ToolNode` refuses a tool's `Command` that does not answer the call. A model
-that is given a call with no answer refuses the whole conversation.
+that is given a call with no answer refuses the whole conversation, also on the thread's next turn.
 
 **How to fix:** add a `ToolMessage` with the call's id, also where the call is turned down.
 
@@ -31,31 +32,25 @@ stops at a static interrupt, where the caller can.
 ```
 """
 
-from collections.abc import Iterator, Mapping
-from typing import NamedTuple
+from collections.abc import Iterator
 
+from burr_validate.analysis.counters import comparisons
 from burr_validate.analysis.facts import Facts
+from burr_validate.analysis.runs import Onward
 from burr_validate.analysis.supersteps import BranchChoice
 from burr_validate.analysis.theory import Answer
+from burr_validate.analysis.turns import later_turns
 from burr_validate.diagnostics.diagnostic import Diagnostic, Hop
+from burr_validate.model.scenario import RunCall
 from burr_validate.model.workflow import Chat, Fault, Route, Step
 from burr_validate.rules.support import reporting
 from burr_validate.rules.support.traits import Traits
 from burr_validate.terms.logic import negate
-from burr_validate.terms.rewriting import substitute
-from burr_validate.terms.term import FALSE, PathCondition, Term
+from burr_validate.terms.term import FALSE, TRUE, PathCondition, const, parts
 
 NAME = "unanswered-tool-call"
 TRAITS = Traits()
 _MOST_STEPS = 100  # That are followed from one call.
-
-
-class _Open(NamedTuple):
-    """A run in which a call has no answer yet. Its terms speak of the state before the call."""
-
-    steps: tuple[Step, ...]
-    conditions: PathCondition
-    values: Mapping[str, Term]
 
 
 def check(facts: Facts) -> Iterator[Diagnostic]:
@@ -71,39 +66,84 @@ def check(facts: Facts) -> Iterator[Diagnostic]:
 
 
 def _follow(facts: Facts, first: Step, asked: Chat) -> Iterator[Diagnostic]:
-    runs = [_Open((first,), (asked.calls,), {})]
-    for number, run in enumerate(runs):
-        last = run.steps[-1]
-        if number > _MOST_STEPS:
-            return
-        changes = {name: substitute(value, run.values.get) for name, value in last.changes.items()}
-        values = {**run.values, **changes}
-        for choice, route, step in _ways_on(facts, last):
-            taken = (substitute(test, run.values.get) for test in (last.completes, *choice.taken()))
-            conditions = (*run.conditions, *taken)
-            if not facts.solver.possible(conditions):
+    """Each run has a call with no answer yet. Its terms speak of the state before the call."""
+    runs: list[tuple[tuple[Step, ...], Onward]] = [((first,), Onward((asked.calls,)))]
+    for _, (steps, before) in zip(range(_MOST_STEPS), runs):
+        last = steps[-1]
+        for taken, route in _ways_on(facts, last):
+            run = before.given((last.completes, *taken)).changed(last.changes, last.changes.get)
+            if not facts.solver.possible(run.conditions):
                 continue
-            chat = next((each for each in step.chats if each.key == asked.key), Chat(asked.key))
+            if not route.targets:
+                yield from _at_the_end(facts, steps, route, asked.key, run.conditions)
+                continue
+            step = facts.workflow.steps[route.targets[0]]
+            chat = _chat(step, asked.key)
             if chat.sends is not FALSE:
-                goal = (*conditions, substitute(chat.sends, values.get))
-                yield from _report(facts, run.steps, route, step, asked.key, goal)
-            elif step not in run.steps:
-                unsettled = negate(substitute(chat.settles, values.get))
-                if unsettled is not FALSE:
-                    runs.append(_Open((*run.steps, step), (*conditions, unsettled), values))
+                goal = run.given([chat.sends]).conditions
+                yield from _report(facts, steps, route, step, asked.key, goal)
+            elif step not in steps and run.now(chat.settles) is not TRUE:
+                runs.append(((*steps, step), run.given([negate(chat.settles)])))
 
 
-def _ways_on(facts: Facts, step: Step) -> Iterator[tuple[BranchChoice, Route, Step]]:
+def _chat(step: Step, name: str) -> Chat:
+    return next((each for each in step.chats if each.key == name), Chat(name))
+
+
+def _ways_on(facts: Facts, step: Step) -> Iterator[tuple[PathCondition, Route]]:
     """Those on which nothing else can answer: no step beside the next, and no caller."""
     halts = facts.workflow.halts
     forks = [fork for fork in step.forks if any(route.targets for route in fork.routes)]
-    if len(forks) != 1 or any(not h.before and step.name in h.steps for h in halts):
+    if len(forks) > 1 or any(not h.before and step.name in h.steps for h in halts):
         return
-    for position, route in enumerate(forks[0].routes):
-        if len(route.targets) == 1 and not route.payloads:
-            if not any(halt.before and route.targets[0] in halt.steps for halt in halts):
-                target = facts.workflow.steps[route.targets[0]]
-                yield BranchChoice(step, forks[0], position), route, target
+    if not facts.successors(step):
+        yield (), Route(())
+    for position, route in enumerate(forks[0].routes if forks else ()):
+        if len(route.targets) <= 1 and not (route.payloads or route.exit or route.unknown):
+            if not any(halt.before and {*route.targets} & {*halt.steps} for halt in halts):
+                yield BranchChoice(step, forks[0], position).taken(), route
+
+
+def _at_the_end(
+    facts: Facts, steps: tuple[Step, ...], route: Route, name: str, goal: PathCondition
+) -> Iterator[Diagnostic]:
+    """The call stays in the thread, and the next turn gives it to a model."""
+    workflow, first, last = facts.workflow, steps[0], steps[-1]
+    if facts.outer or workflow.start is None or name in (workflow.scenario.caller_writes or ()):
+        return
+    # A caller that is not in sight may run some tools itself, but not those that a limit cut off.
+    is_cut_off = any(name not in each.keys for test in goal for each in comparisons(test))
+    turns = later_turns(facts)
+    call = next((c for c in turns if (_only_talks(c, name) if c.method else is_cut_off)), None)
+    if call is None or any(len(each.tasks) > 1 for each in facts.supersteps_of(last)):
+        return
+    chats = {step: _chat(step, name) for step in workflow.steps.values()}
+    mending = [s for s, chat in chats.items() if chat.settles is not FALSE and chat.sends is FALSE]
+    early = facts.graph.reached([workflow.start], avoid=mending)
+    asker = next((s for s, chat in chats.items() if s in early and chat.sends is not FALSE), None)
+    if asker and (found := facts.reach(first, goal)).answer is Answer.SAT:
+        yield reporting.problem(
+            facts,
+            NAME,
+            last,
+            f"a turn can end after `{last.name}` while a tool call in `{name}` has no "
+            f"`ToolMessage`, and the next turn's `{asker.name}` gives that to a model",
+            f"before the turn ends, add a `ToolMessage` for each call to `{name}`",
+            key=name,
+            found=found if last is first else facts.reach(last),
+            severity="error" if call.method else "warning",
+            location=route.location,
+            others=[Hop(asker.name, "", asker.location)],
+        )
+
+
+def _only_talks(call: RunCall, name: str) -> bool:
+    """Whether the messages that the call brings are known not to hold a tool's answer."""
+    given = (call.state or {}).get(name)
+    if given is None or const("tool") in parts(given):
+        return False
+    items = given.args if given.op == "list" else (given,)
+    return all(each.kind is str or each.op in ("object", "dict", "tuple") for each in items)
 
 
 def _report(

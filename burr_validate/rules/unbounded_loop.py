@@ -1,11 +1,11 @@
-"""A cycle has a limit, but nothing in the cycle moves the counter that the limit tests.
+"""A cycle has a limit, but nothing in it moves the counter, or each round sets the counter back.
 
 **Severity:** warning.
 
 **Why it matters:** only a model, or some other outside value, can end the loop. The limit that was
 meant to cap its cost never applies.
 
-**How to fix:** add to the counter in each round.
+**How to fix:** add to the counter in each round, and set it only before the loop.
 
 **Stays silent when:** the loop has no limit at all, another limit in it works, it passes a halt, or
 the tested key holds a result rather than a count. A loop that nothing can end is an `endless-loop`,
@@ -27,6 +27,7 @@ and a count that is thrown away is a `discarded-update`.
 
 from collections.abc import Iterator
 
+from burr_validate.analysis.counting import undone_counts
 from burr_validate.analysis.cycles import traps
 from burr_validate.analysis.facts import Facts
 from burr_validate.analysis.loop_limits import still_counters
@@ -40,7 +41,32 @@ TRAITS = Traits(needs=Need.PATHS)
 
 
 def check(facts: Facts) -> Iterator[Diagnostic]:
-    counters = [] if facts.root.workflow.scenario.chooses_steps else list(still_counters(facts))
+    if not facts.root.workflow.scenario.chooses_steps:
+        yield from _still_counters(facts)
+        yield from _undone_counts(facts)
+
+
+def _undone_counts(facts: Facts) -> Iterator[Diagnostic]:
+    for (choice, name, _), resetter, found in undone_counts(facts):
+        endless = traps(facts.supersteps.all, (), facts.solver)
+        if not any(resetter in each.tasks for trap in endless for each in trap.supersteps):
+            yield reporting.problem(
+                facts,
+                NAME,
+                choice.step,
+                f"the loop through `{choice.step.name}` has a limit on `{shown(name)}`, but "
+                f"`{resetter.name}` sets `{shown(name)}` back in every round",
+                f"set `{shown(name)}` before the loop, and not in `{resetter.name}`",
+                key=name,
+                found=found,
+                severity="warning",
+                location=choice.route.location if choice.route else None,
+                others=reporting.writers(facts, name),
+            )
+
+
+def _still_counters(facts: Facts) -> Iterator[Diagnostic]:
+    counters = list(still_counters(facts))
     if not counters:
         return
     endless = traps(facts.supersteps.all, (), facts.solver)

@@ -102,7 +102,8 @@ def _declared(
     """Keys that are declared and never set, apart from those at which a run fails."""
     declared = [*step.reads, *(n for f in step.forks for route in f.routes for n in route.reads)]
     unset = [name for name in declared if not facts.is_provided(name) and not facts.reserves(name)]
-    if not unset or (facts.workflow.resumed and step not in facts.reachable):
+    is_for_other_runs = facts.workflow.resumed or (facts.outer and step not in facts.unreachable)
+    if not unset or (is_for_other_runs and step not in facts.reachable):
         return
     needing = {
         site.hazard.key: site

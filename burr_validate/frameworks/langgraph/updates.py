@@ -13,7 +13,7 @@ from burr_validate.model.workflow import Fault, Gap, Hazard, Write
 from burr_validate.project.files import library_of
 from burr_validate.terms.algebra import is_absent, mutated, truthy
 from burr_validate.terms.logic import cases, choose, negate, spread
-from burr_validate.terms.term import ABSENT, FALSE, TRUE, PathCondition, Term, key, lost
+from burr_validate.terms.term import ABSENT, FALSE, TRUE, PathCondition, Term, key, leaves, lost
 
 # The place of a key that an invoked graph gave. To pass its private keys on is no mistake.
 HANDED_ON = Span("<sub-graph>", 0)
@@ -186,7 +186,9 @@ def _is_named(record: Record, name: str) -> bool:
 
 
 def _repeats(value: Term, name: str) -> bool:
-    """Whether a value holds all that the key held before."""
-    while value.op in ("append", "mutated") or (value.op == "+" and value.kind is list):
-        value = value.args[0]
+    """Whether a value holds all that the key held before: a longer list, or a larger sum."""
+    if value.op == "ite":
+        return any(_repeats(each, name) for each in leaves(value))
+    if value.op in ("append", "mutated", "+") or (value.op == "pure" and value.tag is list):
+        return any(_repeats(each, name) for each in value.args[: 2 if value.op == "+" else 1])
     return value == key(name)

@@ -31,8 +31,9 @@ def run_rules(graphs: Sequence[Facts]) -> list[Diagnostic]:
 
 
 def _check(rule: Rule, facts: Facts) -> Iterable[Diagnostic]:
-    """One caller's values can show that a read fails. They show nothing about all runs."""
-    is_judged = rule.traits.kind is Subject.READ or not facts.root.workflow.scenario.is_sample
+    """One caller's values can show that a run fails. They show nothing about all runs."""
+    is_witnessed = rule.traits.kind is Subject.READ or rule.traits.shows_one_run
+    is_judged = is_witnessed or not facts.root.workflow.scenario.is_sample
     can_run = rule.traits.needs in _known(facts)
     return rule.check(facts) if is_judged and can_run else ()
 

@@ -27,4 +27,5 @@ class Traits(NamedTuple):
     rank: int = 0  # Of two rules of one kind, the lower rank names the cause, and is kept.
     needs: Need = Need.NOTHING
     wants: Need = Need.NOTHING  # Without this, it judges only the part that is known.
+    shows_one_run: bool = False  # One run proves it, so the values of one call are enough.
     is_local: bool = False  # It judges one action alone, so it holds in any shape of graph.

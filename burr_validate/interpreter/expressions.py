@@ -75,6 +75,7 @@ def _attribute(m: Interpreter, node: ast.Attribute) -> Term:
 def attribute_of(m: Interpreter, base: Term, node: ast.Attribute) -> Term:
     m.watch(Operation.ATTRIBUTE, base, node, const(node.attr))
     if _is_modelled(base):
+        base.held.used(m, node, f"takes `.{node.attr}` of it")
         return base.tag.held.attribute(m, node.attr)  # type: ignore[no-any-return]
     return access.get_attribute(m, base, node.attr, node)
 
@@ -116,6 +117,8 @@ def _call_method(m: Interpreter, receiver: Term, name: str, call: Call) -> Term:
     if receiver.flags & LOST and any(map(_is_modelled, leaves(receiver))):
         if receiver.op == "ite":
             return m.each_case(receiver, lambda each: _call_method(m, each, name, call))
+        if isinstance(call.node, ast.Call):
+            receiver.held.used(m, call.node.func, f"calls `.{name}()` on it")
         return m.invoke(receiver.tag.held.attribute(m, name), call)
     if m.unimported and (result := imports.call_unimported(m, receiver, name, call)):
         return result
@@ -165,6 +168,8 @@ def _format(m: Interpreter, node: ast.JoinedStr) -> Term:
 
 def _formatted(m: Interpreter, node: ast.FormattedValue) -> Term:
     value = evaluate(m, node.value)
+    if _is_modelled(value) and node.conversion == -1:
+        value.held.used(m, node, "puts it in a text")
     if node.conversion != -1:
         value = algebra.pure(str if node.conversion == 115 else repr, (freeze(m, value),), str)
     if node.format_spec is None:

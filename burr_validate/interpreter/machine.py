@@ -103,6 +103,9 @@ class Modelled:
         """None leaves the call unread."""
         return None
 
+    def used(self, m: "Interpreter", at: ast.AST | None, use: str) -> None:
+        """It meets a use that is meant for plain data, such as a subscript."""
+
     def iterate(self, m: "Interpreter") -> Term:
         """The list of its items."""
         return lost(list)

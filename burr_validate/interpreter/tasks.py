@@ -3,19 +3,32 @@
 A task is run where it is made. The errors that it ends in wait until its result is asked for.
 """
 
+import ast
 from collections.abc import Callable
 
+from burr_validate.diagnostics.span import Span
 from burr_validate.interpreter import exceptions, lazy
 from burr_validate.interpreter.frames import Call, Grouped, Handler, Heap
 from burr_validate.interpreter.machine import Interpreter, Modelled, Pending
+from burr_validate.model.workflow import Fault, Hazard
 from burr_validate.terms.logic import all_of
 from burr_validate.terms.term import LOST, Term, leaves, live, symbol
 
 _STATE_ERRORS = (LookupError, AttributeError, TypeError)
+_OF_A_FUTURE = frozenset(
+    """add_done_callback cancel cancelled cancelling done exception get_context get_coro get_loop
+    get_name get_stack print_stack remove_done_callback result running set_exception set_name
+    set_result uncancel""".split()
+)
+
+
+def _is_of_result(read: ast.Attribute) -> bool:
+    return type(read.ctx) is ast.Load and read.attr[0] != "_" and read.attr not in _OF_A_FUTURE
 
 
 class StartedTask(Modelled):
-    def __init__(self, m: Interpreter, work: Callable[[], Term]) -> None:
+    def __init__(self, m: Interpreter, work: Callable[[], Term], name: str = "") -> None:
+        self._name = name  # Of a function whose plain call gives it, so that it is easy to miss.
         self._handler = Handler(_STATE_ERRORS, lambda error: None)
         self._handler.raises_again = True
         before = m.heap.copy()
@@ -41,6 +54,20 @@ class StartedTask(Modelled):
         """Its result, or its error as a value."""
         m.pending.pop(self, None)
         return self.value
+
+    def used(self, m: Interpreter, at: ast.AST | None, use: str) -> None:
+        if isinstance(at, ast.FormattedValue) and not self._name:
+            return  # It may well be logged.
+        if not isinstance(at, ast.Attribute) or _is_of_result(at):
+            self.note_use(m, m.place(at), use)
+
+    def note_use(self, m: Interpreter, place: Span | None, use: str) -> None:
+        task = f"`{self._name}`" if self._name else "a task"
+        detail = f"takes the future of {task} for its result, and {use}"
+        fix = "call `.result()` on the future, or await it"
+        m.findings.hazards.append(
+            Hazard(Fault.FUTURE_AS_VALUE, "", m.conditions, place, detail, fix=fix)
+        )
 
     def method(self, m: Interpreter, name: str, call: Call) -> Term | None:
         if name == "result":
@@ -73,6 +100,6 @@ def started(m: Interpreter, value: Term) -> Term:
     return value
 
 
-def submitted(m: Interpreter, function: Term, call: Call) -> Term:
+def submitted(m: Interpreter, function: Term, call: Call, name: str = "") -> Term:
     """The future of a call. If that gives a coroutine, it is run too."""
-    return live(StartedTask(m, lambda: lazy.awaited(m, m.invoke(function, call))))
+    return live(StartedTask(m, lambda: lazy.awaited(m, m.invoke(function, call)), name))

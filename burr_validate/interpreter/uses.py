@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from burr_validate.interpreter.changes import content, spoilt_keys
 from burr_validate.interpreter.libraries import hints
-from burr_validate.interpreter.machine import Interpreter
+from burr_validate.interpreter.machine import Interpreter, Modelled
 from burr_validate.interpreter.records import Record
 from burr_validate.model.workflow import Fault, Hazard
 from burr_validate.terms.algebra import holds
@@ -56,6 +56,8 @@ def needs_value(
         _needs(m, value, A_VALUE, at, error, use)
         found = list(_nones(value)) if value.keys else []
     else:
+        if op == "live" and issubclass(type(value.held), Modelled):
+            value.held.used(m, at, use)
         return
     for name, when in found:
         fault = Hazard(Fault.NONE_USE, name, (*_path(m, value), when), m.place(at), use)

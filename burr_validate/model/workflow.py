@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 
 from burr_validate.diagnostics.diagnostic import Diagnostic
 from burr_validate.diagnostics.span import Span
+from burr_validate.model.answers import Ask
 from burr_validate.model.scenario import Scenario
 from burr_validate.model.semantics import Semantics
 from burr_validate.support.spelling import Speller
@@ -49,6 +50,7 @@ class Fault(enum.Enum):
     SWALLOWED_INTERRUPT = "a handler catches the pause, and does not raise it again"
     UNANSWERED_CALL = "a tool's command holds no message that answers the tool's call"
     UNKNOWN_TOOL = "a model is offered a tool that nothing runs"
+    IGNORED_JUMP = "a hook asks for a jump that it has not declared"
     RIVAL_TOOLS = "tools that a model may call in one turn write a key which takes one value"
     NEEDS_ASYNC = "a tool or a wrapper has no form that a sync run can call"
     NEEDS_SYNC = "a tool or a wrapper has no form that an async run can call"
@@ -194,6 +196,7 @@ class RunOptions(NamedTuple):
     remedies: Mapping[str, tuple[str, str]]  # For one that is None: why, and the fix.
     call: Span | None = None
     misplaced: Sequence[str] = ()  # The options that the call puts where they do nothing.
+    resumes: bool = False  # They hold only from a pause on, since no store keeps them.
 
 
 @dataclass(slots=True, eq=False)
@@ -230,6 +233,8 @@ class Step:
     is_async: bool = False  # A sync call cannot run it.
     chats: Sequence[Chat] = ()
     tools: Sequence[Tool] = ()
+    asks: Sequence[Ask] = ()
+    results: Sequence[Term] = ()  # What an action may give beside its state.
 
     def after(self, name: str) -> Term | None:
         """The key's value after this step, or None if the step leaves it alone."""

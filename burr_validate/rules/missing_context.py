@@ -5,7 +5,8 @@
 those that tests make.
 
 **Why it matters:** the run raises in that step. With no `context=`, `runtime.context` is None,
-whatever defaults its class has. With no store, so is `runtime.store`.
+whatever defaults its class has, and a resume must pass it again. With no store, so is
+`runtime.store`.
 
 **How to fix:** pass it to the call, bind it with `with_config`, or compile the graph with a store.
 
@@ -33,7 +34,8 @@ from collections.abc import Iterator, Mapping
 
 from burr_validate.analysis.facts import Facts
 from burr_validate.analysis.sites import Site
-from burr_validate.analysis.witness import Witness
+from burr_validate.analysis.theory import Answer
+from burr_validate.analysis.witness import Limits, Witness
 from burr_validate.diagnostics.diagnostic import Diagnostic, Respelling
 from burr_validate.model.workflow import Fault, RunOptions
 from burr_validate.rules.support import reporting
@@ -65,10 +67,30 @@ def check(facts: Facts) -> Iterator[Diagnostic]:
         values = {n: v for n, v in options.values.items() if v is NONE or n not in changed}
         if not any(_may_fail(site, values) for site in sites):
             continue
-        for run in facts.starting_with(values).graph_tree():
-            for fault in _FAULTS:
-                for site, found in reporting.failures(run, fault, _is_of_option):
-                    yield _problem(run, site, found, options)
+        run = facts.starting_with(values)
+        for each, site, found in _after_a_pause(run) if options.resumes else _failures(run):
+            yield _problem(each, site, found, options)
+
+
+def _failures(run: Facts) -> Iterator[tuple[Facts, Site, Witness]]:
+    for facts in run.graph_tree():
+        for fault in _FAULTS:
+            yield from ((facts, *each) for each in reporting.failures(facts, fault, _is_of_option))
+
+
+def _after_a_pause(run: Facts) -> Iterator[tuple[Facts, Site, Witness]]:
+    """The failures in steps that can follow whichever pause a call answers."""
+    steps = run.workflow.steps.values()
+    later = [{step, *run.downstream(step)} for step in steps if step.interrupt]
+    for halt in run.workflow.halts:
+        halted = [run.workflow.steps[name] for name in halt.steps]
+        later += [run.downstream(step) | ({step} if halt.before else set()) for step in halted]
+    for site in (site for fault in _FAULTS for site in run.sites[fault] if _is_of_option(site)):
+        if later and all(site.step in each for each in later):
+            if (
+                found := run.reach(site.step, site.goal, Limits(survive=False))
+            ).answer is Answer.SAT:
+                yield run, site, found
 
 
 def _is_of_option(site: Site) -> bool:

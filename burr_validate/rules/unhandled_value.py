@@ -1,7 +1,7 @@
 """An action, or one before it, writes a known value that none of its transitions takes.
 
 **Severity:** a warning on Burr, where it needs the halts. An error on LangGraph, where it means a
-route that does not exist.
+route that does not exist, or a `jump_to` that a middleware's hook does not declare.
 
 **Why it matters:** the run just stops there, with no error. In LangGraph a label that the path map
 lacks raises, and an unknown node ends the branch with only a log line.
@@ -34,9 +34,10 @@ from burr_validate.analysis.supersteps import BranchChoice
 from burr_validate.analysis.theory import Answer
 from burr_validate.analysis.witness import Limits
 from burr_validate.diagnostics.diagnostic import Diagnostic, Effect, Hop, Respelling
-from burr_validate.model.workflow import Fork, Step
+from burr_validate.model.workflow import Fault, Fork, Step
 from burr_validate.rules.support import reporting
 from burr_validate.rules.support.reads import did_you_mean
+from burr_validate.rules.support.refusals import refusals
 from burr_validate.rules.support.traits import Need, Traits
 from burr_validate.support.spelling import Speller
 from burr_validate.terms.names import shown
@@ -49,6 +50,7 @@ TRAITS = Traits(needs=Need.HALTS)
 def check(facts: Facts) -> Iterator[Diagnostic]:
     workflow = facts.workflow
     must_go_on = not workflow.semantics.ends_without_halt and not workflow.scenario.chooses_steps
+    yield from refusals(facts, NAME, Fault.IGNORED_JUMP)
     for step in facts.all_steps:
         for fork in step.forks:
             for position, route in enumerate(fork.routes):

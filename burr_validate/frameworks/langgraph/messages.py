@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
 
-from burr_validate.interpreter.api import made
+from burr_validate.interpreter.api import made, unknown_of
 from burr_validate.terms.algebra import add, append, attribute, is_absent, item, truthy
 from burr_validate.terms.functions import IsInstance, class_of
 from burr_validate.terms.logic import all_of, any_of, cases, choose, conjuncts, negate, spread
@@ -146,6 +146,8 @@ def _stored(message: Term) -> Term:
             return symbol()
         # Its text is seldom tested, and would make a term grow with each round of a loop.
         return made(message.cls, {n: _small(value) for n, value in message.fields.items()})
+    if message.op in ("tuple", "dict") and (cls := message_class(message)):
+        return unknown_of(cls)
     is_reply = message.op in ("symbol", "call") and (is_message(message) or not class_of(message))
     return message if is_reply and not message.keys else symbol()
 

@@ -39,9 +39,10 @@ def options_of(app: Any, builder: Any, scenario: Scenario, sources: Sources) -> 
         always[CONTEXT] = unknown(shape_for(schema), Origin.GIVEN)
     found = [RunOptions(always, _REMEDIES)]
     for call in scenario.calls:
-        if call.method and call.runs and call.starts is not False and not call.is_nested:
+        if call.method and call.runs and not call.is_nested:
             values = dict(_given_by(call, CONTEXT in always))
-            found.append(RunOptions(values, _REMEDIES, call.location, [*_misplaced(call, sources)]))
+            misplaced, resumes = [*_misplaced(call, sources)], call.starts is False
+            found.append(RunOptions(values, _REMEDIES, call.location, misplaced, resumes))
     return found
 
 

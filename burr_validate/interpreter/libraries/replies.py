@@ -22,6 +22,14 @@ def parsed_shape(schema: Any) -> Shape:
     return hints.shape_for(schema, parsed=True) if is_record else ANY
 
 
+def as_langchain_parses(schema: Any, reply: Shape) -> Shape:
+    """`with_structured_output` makes an instance only of a pydantic model, and else a dict."""
+    if reply is ANY or not hasattr(schema, "__dataclass_fields__"):
+        return reply
+    keys = dict.fromkeys(reply.attributes, ANY)
+    return Shape(dict, keys=keys, closed=True, independent=True, parsed=True)
+
+
 def _holding(**attributes: Shape) -> Shape:
     return Shape(object, attributes=attributes, independent=True)
 
@@ -67,7 +75,7 @@ def result_shape(method: str, args: Sequence[Any], named: Mapping[str, Any]) -> 
     if method == "with_structured_output" and named.get("include_raw", False) is False:
         for value in (*args, *named.values()):
             if (reply := parsed_shape(value)) is not ANY:
-                return runnable(reply)
+                return runnable(as_langchain_parses(value, reply))
     if named.get("stream", False) is not False:
         return ANY
     if method[:1].islower() and method not in _NOT_ONE_REPLY:  # Else it makes a client.

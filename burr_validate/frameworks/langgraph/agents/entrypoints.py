@@ -7,12 +7,13 @@ from burr_validate.frameworks.langgraph import runnables
 from burr_validate.frameworks.langgraph.agents.functional import PREVIOUS
 from burr_validate.frameworks.langgraph.agents.parts import NodeReading
 from burr_validate.frameworks.langgraph.returns import NodeOutcome
-from burr_validate.interpreter.api import annotation_of, definition, unknown_of
+from burr_validate.interpreter.api import annotation_of, definition, freeze, unknown_of
 from burr_validate.interpreter.libraries.hints import shape_for
+from burr_validate.interpreter.tasks import task_in
 from burr_validate.interpreter.wrappers import innermost
 from burr_validate.model.workflow import Tool
 from burr_validate.terms.symbols import Origin
-from burr_validate.terms.term import Term, key
+from burr_validate.terms.term import Term, key, parts
 
 
 def read(run: NodeReading, runnable: Any, given: Term) -> None:
@@ -25,6 +26,9 @@ def read(run: NodeReading, runnable: Any, given: Term) -> None:
     if "previous" in call.keywords.entries:
         call = call._replace(keywords=call.keywords.written({"previous": key(PREVIOUS)}, None))
     for end in execution.at_each(execution.returns(function, call)):
+        for part in parts(freeze(execution, end.value)):
+            if future := task_in(part):
+                future.note_use(execution, end.place, "returns it")
         run.take(NodeOutcome(end.conditions, end.place, [], []))
     tasks = run.overlay.tasks.items()
     run.step.tools = [Tool(name, definition(execution.sources, task)) for name, task in tasks]

@@ -51,7 +51,7 @@ def note_unfilled(
         elif parameter.source == "nobody" and parameter.is_required:
             if may_fill is False or (may_fill is None and parameter.is_a_store):
                 detail = f"hides its parameter `{name}` from the model, and nothing else fills it"
-                fix = "take the value from a `ToolRuntime`, or add it to each call in a wrapper"
+                fix = "take the value from a `ToolRuntime`, or give the parameter a default"
                 fix = f"mark `{name}` with `InjectedStore`" if parameter.is_a_store else fix
                 run.refuse(Fault.UNFILLED_PARAMETER, "", part.conditions, place, detail, fix)
 

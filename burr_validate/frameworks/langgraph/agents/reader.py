@@ -5,7 +5,7 @@ user's. What they do is stated here, and only the user's functions that they cal
 """
 
 import contextlib
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -55,7 +55,7 @@ from burr_validate.interpreter.api import (
     lookup,
     unknown_of,
 )
-from burr_validate.interpreter.libraries.replies import parsed_shape
+from burr_validate.interpreter.libraries.replies import as_langchain_parses, parsed_shape
 from burr_validate.interpreter.wrappers import innermost
 from burr_validate.model.workflow import Fault, Hazard, Step, UnknownName
 from burr_validate.terms.algebra import holds, item, pure
@@ -86,8 +86,8 @@ class AgentReader:
 
     def __init__(self, graph: Any) -> None:
         self._graph = graph
-        self._narrows_tools = False  # A wrapper of the model chooses among the tools.
-        self._adds_tools = False  # Or it may add some, which a wrapper of the tools then runs.
+        self._narrowing: Sequence[Term] = ()  # By what its wrappers choose among the tools.
+        self._adds_tools = False  # They may add some, which a wrapper of the tools then runs.
 
     @cached_property
     def spec(self) -> AgentSpec | None:
@@ -131,7 +131,7 @@ class AgentReader:
             entrypoints.read(run, runnable, given)
             return True
         if is_tool_node(runnable):
-            ToolReader(run, runnable, self.spec, self._narrows_tools).read()
+            ToolReader(run, runnable, self.spec, self._narrowing).read()
             return True
         if hook is not None and not hook.is_users:
             update = middleware.library_update(hook, run.overlay.host.keys)
@@ -197,9 +197,9 @@ class AgentReader:
         hooks = list(hooks_of(run, wrapped, (Hook(owner, None) for owner in spec.model_wrappers)))
         passage = pass_through(run, wrapped, hooks, Passage(run.execution.conditions, run.state))
         changed = [each for each in passage.handled if TOOLS in each.changed]
-        self._narrows_tools = bool(changed) or any(
-            "model_settings" in e.changed for e in passage.handled
-        )
+        self._narrowing = [
+            term for each in changed for term in (each.changed[TOOLS], *each.conditions)
+        ]
         # With any wrapper of the tools, LangChain leaves it to that to run what it does not know.
         if spec.tool_node is not None and tool_wrapper(spec.tool_node) is not None:
             self._adds_tools = bool(changed)
@@ -250,17 +250,11 @@ class AgentReader:
         if (hook := hook_at(runnable, False)) is None or not hook.is_users:
             return
         for when, value, write in _jumps(step):
-            if value.op != "const" or value is NONE:
-                continue
-            if value.tag not in _JUMPS:
-                detail = f"LangChain ignores a `{JUMP}` of {value.tag!r}"
-                fix = 'jump to "end", "model" or "tools"'
-            elif following and not _leads_there(step.name, value.tag, following):
-                detail = "LangChain ignores the jump of a hook that does not declare it"
-                fix = f'declare `can_jump_to=["{value.tag}"]` on the hook'
-            else:
-                continue
-            yield Hazard(Fault.DROPPED_WRITE, JUMP, when, write.location, detail, fix=fix)
+            if value.op == "const" and value.tag in _JUMPS and following:
+                if not _leads_there(step.name, value.tag, following):
+                    detail = f"returns a `{JUMP}` that it does not declare, so the jump is ignored"
+                    fix = f'declare `can_jump_to=["{value.tag}"]` on the hook'
+                    yield Hazard(Fault.IGNORED_JUMP, JUMP, when, write.location, detail, fix=fix)
 
 
 def hook_at(runnable: Any, is_async: bool) -> Hook | None:
@@ -304,8 +298,8 @@ def _jumps(step: Step) -> Iterator[tuple[PathCondition, Term, Any]]:
 
 def _parsed(schema: Any, is_instance: bool) -> Term:
     """`create_agent` gives an instance of a dataclass, where a model itself gives a dict."""
-    is_dict = hasattr(schema, "__dataclass_fields__") and not is_instance
-    return symbol(dict) if is_dict else unknown(parsed_shape(schema), Origin.REPLY)
+    shape = parsed_shape(schema)
+    return unknown(shape if is_instance else as_langchain_parses(schema, shape), Origin.REPLY)
 
 
 def _any_of(labels: Collection[Any]) -> Target:

@@ -44,9 +44,10 @@ from burr_validate.interpreter.api import (
     unknown_of,
 )
 from burr_validate.interpreter.wrappers import innermost
-from burr_validate.model.workflow import Chat, Fault, Step, Tool
+from burr_validate.model.workflow import Chat, Fault, Hazard, Step, Tool
 from burr_validate.terms.algebra import equal
 from burr_validate.terms.logic import all_of, cases, negate
+from burr_validate.terms.names import RunConstant
 from burr_validate.terms.symbols import Origin
 from burr_validate.terms.term import (
     ABSENT,
@@ -55,6 +56,7 @@ from burr_validate.terms.term import (
     PathCondition,
     Term,
     const,
+    lost,
     mapping,
     sequence,
     symbol,
@@ -79,10 +81,14 @@ def invoked_tools(m: Interpreter, overlay: LangGraphOverlay, node: Any, state: T
 
 class ToolReader:
     def __init__(
-        self, run: NodeReading, node: Any, agent: AgentSpec | None = None, is_narrowed: bool = False
+        self,
+        run: NodeReading,
+        node: Any,
+        agent: AgentSpec | None = None,
+        narrowing: Sequence[Term] = (),
     ) -> None:
-        """If it `is_narrowed`, the model may not be offered all the tools at once."""
-        self._is_narrowed = is_narrowed
+        """`narrowing` holds the terms by which middleware chooses the tools to offer the model."""
+        self._narrowing = narrowing
         self._run, self._node, self._agent = run, node, agent
         self._host, self._findings = run.overlay.host, run.execution.findings
         self._settings = versions.tool_settings(node)
@@ -126,7 +132,7 @@ class ToolReader:
             forgive(findings, before)
             findings.raises = before.raises
         mistakes.note_shadowed(run, self._node)
-        mistakes.note_rivals(run, self._tools, [] if self._is_narrowed else writes, passage)
+        mistakes.note_rivals(run, self._tools, [] if self._narrowing else writes, passage)
 
     def _place(self, tool: ToolSpec) -> Span | None:
         function = tool.function(self._host.is_async)
@@ -178,6 +184,9 @@ class ToolReader:
         if is_shared:  # It may well ask for what only the agent around this one has.
             met = self._findings.hazards[before.hazards :]
             self._findings.hazards[before.hazards :] = [e for e in met if e.fault not in _OPTIONAL]
+        if any(not isinstance(name, RunConstant) for term in self._narrowing for name in term.keys):
+            met = self._findings.hazards[before.hazards :]
+            self._findings.hazards[before.hazards :] = map(_if_offered, met)
         if self._passage.is_caught:
             forgive(self._findings, before)
             self._findings.raises = before.raises
@@ -299,6 +308,12 @@ class ToolReader:
         if self._is_wrapped:
             return True
         return None if self._agent is None else mistakes.edits_calls(self._agent)
+
+
+def _if_offered(hazard: Hazard) -> Hazard:
+    """The tool may be offered only in the states that suit it."""
+    is_of_state = any(not isinstance(name, RunConstant) for t in hazard.when for name in t.keys)
+    return hazard._replace(when=(lost(bool), *hazard.when)) if is_of_state else hazard
 
 
 def _has_command(part: Execution, value: Term) -> bool:

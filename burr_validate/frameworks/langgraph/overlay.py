@@ -1,19 +1,18 @@
 """What LangGraph's own functions do when a node calls them."""
 
 import ast
-import operator
 from collections.abc import Callable, Collection
 from typing import Any, NamedTuple
 
 from langchain_core.messages import RemoveMessage
-from langchain_core.runnables import Runnable, RunnableLambda, RunnableSequence
+from langchain_core.runnables import Runnable
 from langchain_core.tools import BaseTool
 from langgraph.errors import GraphInterrupt
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.types import Command, Send, interrupt
 
 from burr_validate.diagnostics.span import Span
-from burr_validate.frameworks.langgraph import chains, runnables, runtime
+from burr_validate.frameworks.langgraph import runnables, runtime
 from burr_validate.frameworks.langgraph.agents import middleware, offers, requests, toolset
 from burr_validate.frameworks.langgraph.agents.closures import module_of
 from burr_validate.frameworks.langgraph.bindings import bare
@@ -46,7 +45,7 @@ from burr_validate.model.workflow import Fault, Hazard
 from burr_validate.terms.logic import all_of, choose, spread
 from burr_validate.terms.shapes import own_attributes
 from burr_validate.terms.symbols import Origin
-from burr_validate.terms.term import ABSENT, NONE, Term, key, live, lost, sequence, symbol
+from burr_validate.terms.term import ABSENT, NONE, Term, key, lift, live, lost, sequence, symbol
 
 _NOWHERE = sequence("tuple", ())
 _SYNC = ("invoke", "stream", "batch")
@@ -120,9 +119,6 @@ class LangGraphOverlay(Overlay):
             Overwrite: _overwrite,
             interrupt: self._interrupt,
             RemoveMessage: lambda m, call: lost(),
-            RunnableLambda: chains.of_function,
-            RunnableSequence: chains.piped,
-            operator.or_: chains.piped,
             InstanceOf("langgraph.func:_TaskFunction"): Lazy(self._task),
             **runtime.ROWS,
             **requests.ROWS,
@@ -222,8 +218,10 @@ class LangGraphOverlay(Overlay):
         elif (record := record_of(m, given)) and record.style == "dict":
             for name in runnables.placeholders(runnable):
                 self.send(m, record.value(name))
-        if carries_state(m, [given]) and runnables.is_followed(runnable):
-            result = runnables.run(m, runnable, given, call.node)
+        function = runnables.function_of(inner := bare(runnable))
+        if function is not None and carries_state(m, [given]):
+            given_to = runnables.call_of(m, inner, given)._replace(node=call.node)
+            result = wait_for(m, m.invoke(lift(function), given_to))
             return symbol() if method in _STREAMS else result
         return None
 
@@ -254,7 +252,7 @@ class LangGraphOverlay(Overlay):
             self.sent.setdefault(name, []).append(all_of(conditions))
 
     def method(self, m: Interpreter, record: Record, name: str, call: Call) -> Term | None:
-        return chains.method(m, record, name, call) or requests.method(m, record, name, call)
+        return requests.method(m, record, name, call)
 
     def attribute(self, m: Interpreter, record: Record, name: str) -> Term | None:
         """A state that is a dict has keys, and no attributes of those names."""

@@ -23,13 +23,10 @@ from burr_validate.interpreter.api import (
     Call,
     Interpreter,
     Record,
-    call_unread,
-    lookup,
-    peek,
-    record_of,
+    call_method,
 )
 from burr_validate.interpreter.wrappers import innermost
-from burr_validate.terms.term import Term, lift, live, symbol
+from burr_validate.terms.term import Term, live
 
 
 def alternatives(runnable: Any) -> list[Any]:
@@ -88,32 +85,9 @@ def is_followed(runnable: Any) -> bool:
     return isinstance(runnable, BasePromptTemplate) or function_of(runnable) is not None
 
 
-def run(m: Interpreter, runnable: Any, given: Term, at: Any = None) -> Term:
-    """What `runnable.invoke(given)` gives. `at` is that call in the source."""
-    runnable, record = bare(runnable), record_of(m, given)
-    if isinstance(runnable, RunnableSequence):
-        for part in runnable.steps:
-            given = run(m, part, given, at)
-        return given
-    if (function := function_of(runnable)) is not None:
-        return m.invoke(lift(function), call_of(m, runnable, given)._replace(node=at))
-    if type(runnable) is RunnablePassthrough and runnable.func is None and runnable.afunc is None:
-        return given
-    if type(runnable) is RunnableParallel:
-        return m.allocate(_side_by_side(m, runnable, given, at))
-    if type(runnable) is RunnableAssign and record and record.style == "dict":
-        return m.allocate(record.updated(_side_by_side(m, runnable.mapper, given, at), None))
-    if isinstance(runnable, BasePromptTemplate) and record and record.style == "dict":
-        for name in runnable.input_variables:
-            lookup(m, record, name, at)
-        for name in runnable.optional_variables:
-            peek(m, record, name)
-        return symbol()
-    return call_unread(m, None, Call([live(runnable), given], NO_KEYWORDS, at))
-
-
-def _side_by_side(m: Interpreter, runnable: Any, given: Term, at: Any) -> Record:
-    return Record("dict", {n: run(m, each, given, at) for n, each in runnable.steps__.items()})
+def run(m: Interpreter, runnable: Any, given: Term) -> Term:
+    """What `runnable.invoke(given)` gives."""
+    return call_method(m, live(bare(runnable)), "invoke", Call([given], NO_KEYWORDS))
 
 
 def is_chat_model(runnable: Any) -> bool:

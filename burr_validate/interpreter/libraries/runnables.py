@@ -128,7 +128,7 @@ def _run_live(m: Interpreter, runnable: Any, given: Term, at: ast.AST | None) ->
         return _in_turn(m, list(map(lift, steps)), given, at)
     if cls is imported(_LAMBDA):
         return _run_function(m, lift(fields.get("func") or fields["afunc"]), given, at)
-    if cls is imported(_PARALLEL):
+    if inherits(cls, _PARALLEL) and is_installed(cls):  # It may have been given its types.
         return _run_step(m, lift(dict(fields["steps__"])), given, at)
     if cls is imported(_ASSIGN):
         return _assigned(m, live(fields["mapper"]), given, at)

@@ -10,7 +10,7 @@ from itertools import islice
 from types import CellType, FunctionType, MethodType, ModuleType
 from typing import Any, NamedTuple
 
-from burr_validate.interpreter.wrappers import innermost
+from burr_validate.interpreter.api import innermost
 from burr_validate.terms.shapes import own_attributes
 
 # The attribute of ours on a builder that says where it was made.

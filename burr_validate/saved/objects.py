@@ -8,8 +8,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any, NamedTuple
 
-from burr_validate.interpreter.libraries.annotations import model_expectations
-from burr_validate.interpreter.libraries.typing_forms import options
+from burr_validate.interpreter.api import model_expectations, options
 from burr_validate.model.saved import Either, Instance, Packed, Unknown
 from burr_validate.rules.support.reporting import listing
 from burr_validate.terms.logic import one_of

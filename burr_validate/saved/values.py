@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from burr_validate.interpreter.libraries.annotations import model_expectations
+from burr_validate.interpreter.api import model_expectations
 from burr_validate.model.saved import Either, Instance, Unknown
 from burr_validate.saved import objects
 from burr_validate.saved.objects import DEEPEST, MOST_ITEMS, opened

@@ -17,14 +17,15 @@ from burr_validate.interpreter.api import (
     as_mapping,
     call_method,
     content,
+    entry_hazards,
     freeze,
     known_items,
+    model_view,
     needs_value,
     or_default,
     peek,
     record_of,
 )
-from burr_validate.interpreter.libraries.models import entry_hazards, model_view
 from burr_validate.model.workflow import Expectation, Fault, Hazard
 from burr_validate.terms import algebra
 from burr_validate.terms.logic import all_of, cases, choose, spread

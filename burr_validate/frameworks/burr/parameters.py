@@ -6,8 +6,14 @@ from types import FunctionType, MethodType
 from typing import Any
 
 from burr_validate.diagnostics.span import Span
-from burr_validate.interpreter.api import NO_KEYWORDS, Record, annotation_of, found, unknown_of
-from burr_validate.interpreter.wrappers import innermost
+from burr_validate.interpreter.api import (
+    NO_KEYWORDS,
+    Record,
+    annotation_of,
+    found,
+    innermost,
+    unknown_of,
+)
 from burr_validate.model.workflow import Fault, Hazard
 from burr_validate.project.files import Sources, Unreadable
 from burr_validate.support.spelling import Speller

@@ -11,15 +11,21 @@ from burr_validate.frameworks.burr.returns import (
     returned_states,
 )
 from burr_validate.frameworks.effects import Effects, assignments, differences
-from burr_validate.interpreter.api import Call, Record, choices_of, freeze, mutations, unknown_of
-from burr_validate.interpreter.libraries.annotations import (
+from burr_validate.interpreter.api import (
+    Call,
+    Record,
+    choices_of,
     coerced,
+    entry_hazards,
+    freeze,
     kind_of,
     labels_of,
     model_expectations,
+    model_view,
+    mutations,
+    shape_for,
+    unknown_of,
 )
-from burr_validate.interpreter.libraries.hints import shape_for
-from burr_validate.interpreter.libraries.models import entry_hazards, model_view
 from burr_validate.model.workflow import Expectation, Fault, Step
 from burr_validate.terms.algebra import equal, holds, identical
 from burr_validate.terms.logic import choose, spread

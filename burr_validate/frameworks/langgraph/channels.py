@@ -10,8 +10,15 @@ from langgraph.graph.message import add_messages
 
 from burr_validate.frameworks.langgraph import versions
 from burr_validate.frameworks.langgraph.messages import with_messages
-from burr_validate.interpreter.api import NO_KEYWORDS, Call, Execution, Overlay, attempt, freeze
-from burr_validate.interpreter.wrappers import innermost
+from burr_validate.interpreter.api import (
+    NO_KEYWORDS,
+    Call,
+    Execution,
+    Overlay,
+    attempt,
+    freeze,
+    innermost,
+)
 from burr_validate.project.files import Sources
 from burr_validate.terms import algebra
 from burr_validate.terms.logic import choose, spread

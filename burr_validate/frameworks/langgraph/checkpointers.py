@@ -4,7 +4,7 @@ import dis
 from types import FunctionType
 from typing import Any
 
-from burr_validate.interpreter.wrappers import class_function
+from burr_validate.interpreter.api import class_function
 from burr_validate.terms.stand_in import StandIn
 
 

@@ -16,13 +16,14 @@ from burr_validate.interpreter.api import (
     Record,
     View,
     attempt,
+    class_function,
+    field_defaults,
     freeze,
+    innermost,
+    model_view,
     record_of,
     shadow,
 )
-from burr_validate.interpreter.libraries.constructors import field_defaults
-from burr_validate.interpreter.libraries.models import model_view
-from burr_validate.interpreter.wrappers import class_function, innermost
 from burr_validate.model.workflow import Cause, Fault, Hazard
 from burr_validate.project.files import Sources, Unreadable, library_of
 from burr_validate.terms.algebra import is_absent

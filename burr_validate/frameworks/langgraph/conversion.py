@@ -3,8 +3,7 @@
 import dataclasses
 from typing import Any, get_args
 
-from burr_validate.interpreter.libraries.annotations import coerced
-from burr_validate.interpreter.libraries.hints import has_fields, shape_for
+from burr_validate.interpreter.api import coerced, has_fields, shape_for
 from burr_validate.terms.logic import spread
 from burr_validate.terms.shapes import Shape
 from burr_validate.terms.term import NONE, Term, lost, parts, sequence

@@ -4,7 +4,7 @@ import operator
 from collections.abc import Callable, Iterator, Set, ValuesView
 
 from burr_validate.frameworks.langgraph.schemas import ROOT, Schemas
-from burr_validate.interpreter.libraries.annotations import expectation, model_expectations
+from burr_validate.interpreter.api import expectation, model_expectations
 from burr_validate.model.workflow import Expectation
 from burr_validate.terms.functions import class_of
 from burr_validate.terms.term import NONE, Term

@@ -24,8 +24,7 @@ from burr_validate.frameworks.langgraph.routing import Routes, Target, allowed, 
 from burr_validate.frameworks.langgraph.schemas import Payload, Schemas
 from burr_validate.frameworks.langgraph.semantics import SEMANTICS
 from burr_validate.frameworks.langgraph.wiring import Parent, Wiring
-from burr_validate.interpreter.api import Interpreter, Record, View, record_of
-from burr_validate.interpreter.libraries.constructors import field_defaults
+from burr_validate.interpreter.api import Interpreter, Record, View, field_defaults, record_of
 from burr_validate.model.workflow import Child, Gap, Halt, Join, Step, Workflow
 from burr_validate.project.files import Sources
 from burr_validate.terms.algebra import equal

@@ -7,8 +7,7 @@ from typing import Any
 from langgraph.graph.state import StateGraph
 
 from burr_validate.frameworks.langgraph.runtime import CONFIG, CONTEXT, STORE
-from burr_validate.interpreter.libraries.hints import has_fields, shape_for
-from burr_validate.interpreter.libraries.introspection import is_class
+from burr_validate.interpreter.api import has_fields, is_class, shape_for
 from burr_validate.model.scenario import RunCall, Scenario
 from burr_validate.model.workflow import RunOptions
 from burr_validate.project.files import Sources

@@ -7,7 +7,7 @@ from typing import Any
 
 from burr_validate.diagnostics.span import Span
 from burr_validate.frameworks.langgraph.runnables import function_of, injected_names
-from burr_validate.interpreter.wrappers import layers, wrapped_by
+from burr_validate.interpreter.api import layers, wrapped_by
 from burr_validate.model.workflow import Fault, Hazard
 
 # What LangGraph fills only for a parameter with this annotation, or with none.

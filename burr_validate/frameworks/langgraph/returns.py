@@ -15,7 +15,9 @@ from burr_validate.interpreter.api import (
     Execution,
     Record,
     Snapshot,
+    class_annotations,
     content,
+    field_defaults,
     freeze,
     from_pairs,
     is_coroutine,
@@ -23,8 +25,6 @@ from burr_validate.interpreter.api import (
     record_of,
     samples,
 )
-from burr_validate.interpreter.libraries.constructors import field_defaults
-from burr_validate.interpreter.libraries.typing_forms import class_annotations
 from burr_validate.model.workflow import Fault, Hazard
 from burr_validate.terms.algebra import attribute
 from burr_validate.terms.functions import class_of

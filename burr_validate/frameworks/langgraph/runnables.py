@@ -24,8 +24,8 @@ from burr_validate.interpreter.api import (
     Interpreter,
     Record,
     call_method,
+    innermost,
 )
-from burr_validate.interpreter.wrappers import innermost
 from burr_validate.terms.term import Term, live
 
 

@@ -6,8 +6,7 @@ from typing import Any
 from langgraph.config import get_config, get_store, get_stream_writer
 from langgraph.runtime import Runtime, get_runtime
 
-from burr_validate.interpreter.api import Interpreter, Record, Rows
-from burr_validate.interpreter.libraries.introspection import imported
+from burr_validate.interpreter.api import Interpreter, Record, Rows, imported
 from burr_validate.terms.names import RunOption
 from burr_validate.terms.term import Term, key, live, run_constant, symbol
 

@@ -7,8 +7,7 @@ from burr_validate.frameworks.langgraph import versions
 from burr_validate.frameworks.langgraph.channels import Channel, Reducer, channel_of
 from burr_validate.frameworks.langgraph.construction import construction
 from burr_validate.frameworks.langgraph.conversion import converted
-from burr_validate.interpreter.api import Record, View, choices_of, unknown_of
-from burr_validate.interpreter.libraries.constructors import field_defaults
+from burr_validate.interpreter.api import Record, View, choices_of, field_defaults, unknown_of
 from burr_validate.model.workflow import Hazard
 from burr_validate.project.files import Sources
 from burr_validate.terms.logic import spread

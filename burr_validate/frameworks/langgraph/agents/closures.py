@@ -4,7 +4,7 @@ from importlib import metadata
 from types import FunctionType
 from typing import Any
 
-from burr_validate.interpreter.wrappers import innermost
+from burr_validate.interpreter.api import innermost
 from burr_validate.model.workflow import Gap
 from burr_validate.project.files import Unreadable, library_of
 

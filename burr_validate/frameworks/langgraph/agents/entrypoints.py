@@ -7,10 +7,15 @@ from burr_validate.frameworks.langgraph import runnables
 from burr_validate.frameworks.langgraph.agents.functional import PREVIOUS
 from burr_validate.frameworks.langgraph.agents.parts import NodeReading
 from burr_validate.frameworks.langgraph.returns import NodeOutcome
-from burr_validate.interpreter.api import annotation_of, definition, freeze, unknown_of
-from burr_validate.interpreter.libraries.hints import shape_for
-from burr_validate.interpreter.tasks import task_in
-from burr_validate.interpreter.wrappers import innermost
+from burr_validate.interpreter.api import (
+    annotation_of,
+    definition,
+    freeze,
+    innermost,
+    shape_for,
+    task_in,
+    unknown_of,
+)
 from burr_validate.model.workflow import Tool
 from burr_validate.terms.symbols import Origin
 from burr_validate.terms.term import Term, key, parts

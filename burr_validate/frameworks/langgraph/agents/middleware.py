@@ -14,9 +14,14 @@ from burr_validate.frameworks.langgraph.agents.closures import (
     is_installed,
     module_of,
 )
-from burr_validate.interpreter.api import Record
-from burr_validate.interpreter.libraries.introspection import class_attribute, imported, inherits
-from burr_validate.interpreter.wrappers import innermost, layers
+from burr_validate.interpreter.api import (
+    Record,
+    class_attribute,
+    imported,
+    inherits,
+    innermost,
+    layers,
+)
 from burr_validate.terms.algebra import is_absent
 from burr_validate.terms.logic import all_of, choose, negate
 from burr_validate.terms.shapes import own_attributes

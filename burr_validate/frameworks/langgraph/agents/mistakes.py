@@ -18,8 +18,7 @@ from burr_validate.frameworks.langgraph.agents.toolset import (
 )
 from burr_validate.frameworks.langgraph.agents.wrappers import Passage
 from burr_validate.frameworks.langgraph.returns import NodeOutcome
-from burr_validate.interpreter.api import Execution, definition
-from burr_validate.interpreter.wrappers import innermost
+from burr_validate.interpreter.api import Execution, definition, innermost
 from burr_validate.model.workflow import Fault
 from burr_validate.terms.algebra import holds, is_absent
 from burr_validate.terms.logic import negate

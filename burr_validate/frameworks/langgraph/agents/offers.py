@@ -11,8 +11,7 @@ from burr_validate.diagnostics.span import Span
 from burr_validate.frameworks.langgraph.agents.closures import cells, is_installed
 from burr_validate.frameworks.langgraph.agents.recording import given_tools
 from burr_validate.frameworks.langgraph.agents.toolset import is_tool
-from burr_validate.interpreter.api import Interpreter, freeze
-from burr_validate.interpreter.wrappers import innermost, layers
+from burr_validate.interpreter.api import Interpreter, freeze, innermost, layers
 from burr_validate.model.workflow import Fault, Hazard, Step
 from burr_validate.terms.logic import all_of, negate
 from burr_validate.terms.shapes import own_attributes

@@ -51,12 +51,13 @@ from burr_validate.interpreter.api import (
     Execution,
     Interpreter,
     Record,
+    as_langchain_parses,
     definition,
+    innermost,
     lookup,
+    parsed_shape,
     unknown_of,
 )
-from burr_validate.interpreter.libraries.replies import as_langchain_parses, parsed_shape
-from burr_validate.interpreter.wrappers import innermost
 from burr_validate.model.workflow import Fault, Hazard, Step, UnknownName
 from burr_validate.terms.algebra import holds, item, pure
 from burr_validate.terms.functions import IsInstance

@@ -6,8 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from burr_validate.frameworks.langgraph.agents.middleware import TYPES
-from burr_validate.interpreter.api import Call, Interpreter, Record, Rows
-from burr_validate.interpreter.libraries.introspection import imported, inherits
+from burr_validate.interpreter.api import Call, Interpreter, Record, Rows, imported, inherits
 from burr_validate.terms.term import NONE, Term, symbol
 
 MODEL_REQUEST = f"{TYPES}:ModelRequest"

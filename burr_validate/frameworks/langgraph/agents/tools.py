@@ -37,13 +37,13 @@ from burr_validate.interpreter.api import (
     definition,
     freeze,
     given_up,
+    innermost,
     known_items,
     lookup,
     or_default,
     record_of,
     unknown_of,
 )
-from burr_validate.interpreter.wrappers import innermost
 from burr_validate.model.workflow import Chat, Fault, Hazard, Step, Tool
 from burr_validate.terms.algebra import equal
 from burr_validate.terms.logic import all_of, cases, negate

@@ -15,8 +15,7 @@ from langgraph.types import Command, interrupt
 
 from burr_validate.frameworks.langgraph.agents.closures import is_installed
 from burr_validate.frameworks.langgraph.checkpointers import only_raises
-from burr_validate.interpreter.libraries.introspection import inherits, is_class
-from burr_validate.interpreter.wrappers import class_function, innermost
+from burr_validate.interpreter.api import class_function, inherits, innermost, is_class
 from burr_validate.terms.shapes import own_attributes
 from burr_validate.terms.stand_in import is_stand_in
 

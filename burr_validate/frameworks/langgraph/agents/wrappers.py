@@ -20,27 +20,28 @@ from burr_validate.frameworks.langgraph.messages import is_message
 from burr_validate.frameworks.langgraph.overlay import is_a
 from burr_validate.frameworks.langgraph.returns import NodeOutcome, outcomes
 from burr_validate.frameworks.langgraph.routing import frozen
-from burr_validate.interpreter.access import may_raise
 from burr_validate.interpreter.api import (
     NO_KEYWORDS,
     Call,
     Execution,
     Interpreter,
+    Kind,
+    ModelledFunction,
     Record,
     Snapshot,
+    Suspended,
     Swallow,
     content,
     definition,
     freeze,
     given_up,
+    inherits,
     is_coroutine,
+    may_raise,
     record_of,
     shadow,
     swallowers,
 )
-from burr_validate.interpreter.lazy import Kind, Suspended
-from burr_validate.interpreter.libraries.introspection import inherits
-from burr_validate.interpreter.machine import ModelledFunction
 from burr_validate.model.workflow import Fault
 from burr_validate.terms.logic import all_of, any_of, cases, choose, negate
 from burr_validate.terms.term import (

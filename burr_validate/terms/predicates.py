@@ -6,7 +6,7 @@ from typing import Any
 
 from burr_validate.terms.folding import SIZED, compute
 from burr_validate.terms.logic import all_of, any_of, negate, spread
-from burr_validate.terms.names import is_unjudged
+from burr_validate.terms.names import RunConstant, is_unjudged
 from burr_validate.terms.shapes import ANY, is_always_true
 from burr_validate.terms.term import (
     ABSENT,
@@ -110,7 +110,12 @@ def holds(term: Term, value: Term) -> Term:
     """Whether the term is this very value, as it was written. An unknown never is."""
     op = term.op
     if op == "key":
-        return FALSE if is_unjudged(term.tag) else node("holds", (term,), bool, value)
+        is_always_there = value is ABSENT and isinstance(term.tag, RunConstant)
+        return (
+            FALSE
+            if is_always_there or is_unjudged(term.tag)
+            else node("holds", (term,), bool, value)
+        )
     if op == "ite":
         return spread(term, lambda each: holds(each, value))
     if op == "mutated":

@@ -15,6 +15,7 @@ from burr_validate.diagnostics.span import Span
 from burr_validate.frameworks.langgraph import runnables, runtime
 from burr_validate.frameworks.langgraph.agents import middleware, offers, requests, toolset
 from burr_validate.frameworks.langgraph.agents.closures import module_of
+from burr_validate.frameworks.langgraph.agents.functional import is_entrypoint
 from burr_validate.frameworks.langgraph.bindings import bare
 from burr_validate.frameworks.langgraph.messages import histories
 from burr_validate.frameworks.langgraph.schemas import Payload
@@ -138,9 +139,9 @@ class LangGraphOverlay(Overlay):
 
     def _task(self, m: Interpreter, call: Call) -> Term:
         """A call of a function that `@task` has decorated gives a future."""
-        function = wrapped_by(call.callee)
-        self.tasks[own_attributes(call.callee).get("__name__", "task")] = function
-        return submitted(m, live(function), call)
+        name = own_attributes(call.callee).get("__name__", "task")
+        self.tasks[name] = wrapped_by(call.callee)
+        return submitted(m, live(self.tasks[name]), call, name)
 
     def _interrupt(self, m: Interpreter, call: Call) -> Term:
         m.findings.interrupt = m.findings.interrupt or m.place(call.node)
@@ -207,7 +208,7 @@ class LangGraphOverlay(Overlay):
         given = call.get(1, "inputs" if method in _BATCHES else "input")
         if given is None:
             return None
-        if isinstance(graph := bare(runnable), CompiledStateGraph):
+        if isinstance(graph := bare(runnable), CompiledStateGraph) or is_entrypoint(graph):
             return self._run_graph(m, graph, method, given, call)
         if method in _BATCHES:
             return None

@@ -14,7 +14,6 @@ Kind = Literal[
     "unchecked",  # Code that could not be read, or a failure that could not be proved.
     "note",  # Something that the user can act on.
     "detail",  # A note that asks for nothing. The text report shows it only with --verbose.
-    "skipped",  # An app that was passed over, in a run that can still pass.
     "failure",  # A target that could not be checked.
 ]
 
@@ -75,8 +74,8 @@ class Diagnostic:
     respelling: Respelling | None = None
     repair: Repair | None = None
     source: str = ""  # The line that it is reported at.
-    # Where `span` was narrowed to a transition, the action's own place. Stored fingerprints and
-    # suppression comments know the problem by that.
+    # Where `span` was found by a search of the wiring, the action's own place. Stored fingerprints
+    # and suppression comments know the problem by that.
     anchor: Span | None = None
     transition: Arrow | None = None  # The one at fault, if its framework keeps no place for it.
 
@@ -126,10 +125,6 @@ def note(code: str, message: str, names: Iterable[str] = (), *, option: str = ""
 def detail(code: str, message: str, names: Iterable[str] = (), *, option: str = "") -> Diagnostic:
     """As `note`, for what the user need not act on."""
     return Diagnostic(code, "detail", message, arguments=tuple(names), option=option)
-
-
-def skipped(code: str, message: str) -> Diagnostic:
-    return Diagnostic(code, "skipped", message)
 
 
 def of_kind(diagnostics: Iterable[Diagnostic], *kinds: Kind) -> list[Diagnostic]:

@@ -46,11 +46,12 @@ def _kernel_cell(file: str) -> str | None:
 
 def path_text(hops: Sequence[Hop]) -> str:
     """A path with its conditions: `classify -[kind == "faq"]-> reply`."""
+    conditions = [hop.condition * (hop.condition != hop.action) for hop in hops]
     parts = [
-        (f"-[{hop.condition}]-> " if hop.condition else "-> " if index else "") + hop.action
-        for index, hop in enumerate(hops)
+        (f"-[{condition}]-> " if condition else "-> " if index else "") + hop.action
+        for index, (hop, condition) in enumerate(zip(hops, conditions))
     ]
-    if hops and hops[0].condition:  # A router chose the first action.
+    if any(conditions[:1]):  # A router chose the first action.
         parts[0] = f"(start) {parts[0]}"
     if len(parts) > _LONGEST_PATH:
         end = _LONGEST_PATH // 2

@@ -40,7 +40,7 @@ def check_app(
     with contextlib.closing(Sources()) as sources:
         graphs, found = _judged(framework.reader, target, scenario, contract, sources)
         found, document = _with_saved_runs(framework, target, graphs[0], found, sources, options)
-        view = graph_view(graphs)
+        view = graph_view(graphs[0])
         found = _shown(found, graphs, view, sources, options, home or users_frame())
         if _wants_draft(options.get("contract")):
             from burr_validate.contracts.drafting import draft
@@ -149,7 +149,7 @@ def _shown(
         if not suppressions.covers(problem)
         and (level := levels.get(problem.code, problem.kind)) != "off"
     ]
-    order = {name: index for index, name in enumerate(view.actions)}
+    order = {name: index for index, name in enumerate(dict.fromkeys(view.names()))}
     problems.sort(key=lambda problem: order.get(problem.action, -1))
     gaps = (locator.placed(e) for e in of_kind(found, "unchecked") if levels.get(e.code) != "off")
     return [

@@ -8,7 +8,7 @@ import ast
 import os
 import re
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from types import FrameType
@@ -17,6 +17,7 @@ from burr_validate.analysis.facts import Facts
 from burr_validate.diagnostics.diagnostic import Diagnostic
 from burr_validate.diagnostics.graph import Arrow
 from burr_validate.diagnostics.span import Span
+from burr_validate.frameworks.vocabulary import ANY
 from burr_validate.project.files import SourceFile, Sources, Unreadable
 from burr_validate.project.layout import is_installed
 
@@ -41,12 +42,14 @@ class Locator:
 
     def placed(self, diagnostic: Diagnostic) -> Diagnostic:
         span = diagnostic.span
+        better = self._transition(diagnostic.transition) if diagnostic.transition else None
         if not self._is_users(span):
-            span = self._mention(diagnostic.action) or self._home or span
+            span = self._first(self._mentions.get(diagnostic.action, ())) or self._home or span
+            better = better or self._first(self._declarations.get(diagnostic.action, ()))
         if span is None or not diagnostic.is_problem:
-            return replace(diagnostic, span=span)
-        if diagnostic.transition and (narrow := self._transition(diagnostic.transition)):
-            diagnostic, span = replace(diagnostic, anchor=span), narrow
+            return replace(diagnostic, span=better or span)
+        if better and better != span:
+            diagnostic, span = replace(diagnostic, anchor=span), better
         lines = file.lines if (file := self._file(span.file)) else []
         source = lines[span.line - 1] if 0 < span.line <= len(lines) else ""
         return replace(diagnostic, span=span, source=source)
@@ -92,17 +95,24 @@ class Locator:
     @cached_property
     def _mentions(self) -> dict[str, list[Span]]:
         """Each name that is given to a call or listed in a tuple."""
+        return self._names(lambda node: True)
+
+    @cached_property
+    def _declarations(self) -> dict[str, list[Span]]:
+        """Each name that is given to a call which adds steps."""
+        return self._names(lambda node: getattr(getattr(node, "func", 0), "attr", "") in ANY.steps)
+
+    def _names(self, is_wanted: Callable[[ast.AST], bool]) -> dict[str, list[Span]]:
         found: dict[str, list[Span]] = {}
         for file in self._files:
-            for whole in ast.walk(file.tree):
+            for whole in filter(is_wanted, ast.walk(file.tree)):
                 for name, node in _names_in(whole):
                     found.setdefault(name, []).append(file.locate(node))
         return found
 
-    def _mention(self, name: str) -> Span | None:
+    def _first(self, spans: Iterable[Span]) -> Span | None:
         """The first in the file that builds the app, else the first of all."""
         home = self._home.file if self._home else None
-        spans = self._mentions.get(name, ())
         return min(spans, key=lambda span: (span.file != home, span), default=None)
 
 

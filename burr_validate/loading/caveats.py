@@ -53,7 +53,9 @@ def notes_on(lacks: Sequence[Lack]) -> Iterator[Diagnostic]:
         if lack.is_environment:
             why = lack.why.rstrip(".") or "is not set"
             message = f"A stand-in, whose value is unknown, took the place of {lack}, which {why}."
-            yield note("stand-in", message)
+            yield Diagnostic(
+                "stand-in", "note", message, subject=str(lack).removeprefix("the variable ")
+            )
 
 
 def remedy_for(lack: Lack) -> str:
@@ -125,7 +127,7 @@ def _summary(app: AppSummary, choices: Iterable[ShapeChoice]) -> AppSummary:
             )
             kept.append(note("one-shape", message))
         else:
-            first = next(iter(app.graph.actions), "")
+            first = next(app.graph.names(), "")
             reason = f"the wiring of its graph depends on a stand-in for {lack}"
             fix = remedy_for(lack)
             kept.append(Diagnostic("made-up-shape", "unchecked", reason, span, first, fix=fix))

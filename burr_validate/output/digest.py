@@ -3,16 +3,25 @@
 import enum
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import NamedTuple, TypeVar
 
 from burr_validate.diagnostics.diagnostic import Diagnostic, of_kind
-from burr_validate.diagnostics.plain import counted, gap_text, printable, some_of, tally_text
+from burr_validate.diagnostics.plain import (
+    counted,
+    gap_text,
+    place_text,
+    printable,
+    some_of,
+    tally_text,
+)
 from burr_validate.diagnostics.results import Results
 from burr_validate.diagnostics.summary import AppSummary
 
 _HABIT = 3  # So many like problems are one habit.
 _MOST_LINES = 5  # Of notes, and of unchecked entries.
-_MOST_NAMES = 8
+_MOST_NAMES = 6
+_SEE_ALL = "(--verbose shows all)."
 
 _Item = TypeVar("_Item")
 
@@ -97,30 +106,38 @@ def remarks(results: Results, verbosity: Verbosity) -> list[tuple[str, str]]:
     if verbosity is Verbosity.QUIET:
         return []
     own = dict.fromkeys(each.text for each in of_kind(results.notes, "note"))
+    found = gaps(results)
     if verbosity is Verbosity.VERBOSE:
-        unchecked = [gap_text(gap) + _where(apps, results, None) for gap, apps in gaps(results)]
-        notes = [each.text + _where(apps, results, None) for each, apps in _notes(results)]
+        unchecked = [[("unchecked", gap_text(gap) + _where(apps, results))] for gap, apps in found]
+        notes = [each.text + _where(apps, results) for each, apps in _notes(results)]
         own = dict.fromkeys(each.text for each in results.notes)
     else:
-        unchecked = _cut(list(_like_gaps(results)), _MOST_LINES, "kinds of entry")
-        notes = _cut(list(_like_notes(results)), max(_MOST_LINES - len(own), 1), "notes")
-    return [
-        *(("unchecked", printable(text)) for text in unchecked),
-        *(("note", printable(text)) for text in (*notes, *own)),
-    ]
+        unchecked = [list(_gap_lines(group)) for group in grouped(found, _cure)]
+        if rest := unchecked[_MOST_LINES:]:
+            more = f"{counted(len(rest), 'more kind')} of entry {_SEE_ALL}"
+            unchecked[_MOST_LINES:] = [[("unchecked", more)]]
+        notes, room = list(_like_notes(results)), max(_MOST_LINES - len(own), 1)
+        if len(notes) > room:
+            notes[room - 1 :] = [f"{len(notes) - room + 1} more notes {_SEE_ALL}"]
+    lines = [*chain.from_iterable(unchecked), *(("note", text) for text in (*notes, *own))]
+    return [(label, printable(text)) for label, text in lines]
 
 
-def _like_gaps(results: Results) -> Iterator[str]:
+def _cure(entry: Shared) -> str:
     """Entries are alike if the same change would get them checked."""
+    gap = entry.diagnostic
+    return _without(gap.fix or gap.text, [gap.action])
 
-    def cure(each: Shared) -> Hashable:
-        gap = each.diagnostic
-        return _without(gap.fix or gap.text, [gap.action])
 
-    for first, *rest in grouped(gaps(results), cure):
-        actions = dict.fromkeys(f"`{each.diagnostic.action}`" for each in rest)
-        more = f"; {len(rest)} more like it, in {some_of(actions, _MOST_NAMES)}" * bool(rest)
-        yield gap_text(first.diagnostic) + more
+def _gap_lines(group: Sequence[Shared]) -> Iterator[tuple[str, str]]:
+    first, *rest = (each.diagnostic for each in group)
+    place = f"{place_text(first.span)}: " if first.span else ""
+    yield "unchecked", f"{place}`{first.action}`: {first.text}"
+    if rest:
+        actions = dict.fromkeys(f"`{each.action}`" for each in rest)
+        yield "  also", f"{len(rest)} more like it, in {some_of(actions, _MOST_NAMES)}"
+    if first.fix:
+        yield "  to have it checked", first.fix
 
 
 def _notes(results: Results) -> list[Shared]:
@@ -137,28 +154,23 @@ def _like_notes(results: Results) -> Iterator[str]:
     wanted = (each for each in _notes(results) if each.diagnostic.kind == "note")
     groups = grouped(wanted, lambda each: each.diagnostic.code)
     for (first, apps), *rest in sorted(groups, key=lambda group: -len(_apps(group))):
-        more = f" {counted(len(rest), 'more note')} like it (--verbose)." * bool(rest)
-        yield first.worded(_MOST_NAMES) + _where(apps, results, 2) + more
+        text = first.worded(_MOST_NAMES) + (_where(apps, results, briefly=True) if not rest else "")
+        if subjects := dict.fromkeys(each.subject for each, _ in rest if each.subject):
+            text += f" Likewise {some_of(subjects, _MOST_NAMES)}."
+        elif rest:
+            text += f" {len(rest)} more like it {_SEE_ALL}"
+        yield text
 
 
-def _where(apps: Sequence[str], results: Results, most: int | None) -> str:
-    if len(results.apps) == 1:
+def _where(apps: Sequence[str], results: Results, briefly: bool = False) -> str:
+    if len(apps) == len(results.apps):
         return ""
-    return f" [{'every app' if len(apps) == len(results.apps) else some_of(apps, most)}]"
-
-
-def _cut(lines: list[str], most: int, things: str) -> list[str]:
-    if len(lines) <= most:
-        return lines
-    return [*lines[: most - 1], f"{len(lines) - most + 1} more {things} (--verbose shows all)."]
+    return f" [{len(apps)} apps]" if briefly and apps[1:] else f" [{', '.join(apps)}]"
 
 
 def last_line(results: Results) -> str:
     """It never reads as a pass when something could not be checked."""
     sentences = [_checked(results) if results.apps else "No app was checked."]
-    if skipped := len(dict.fromkeys(of_kind(results.notes, "skipped"))):
-        verb = "was" if skipped == 1 else "were"
-        sentences.append(f"{counted(skipped, 'app')} {verb} skipped (--verbose says why).")
     if results.failures:
         sentences.append(f"{counted(len(results.failures), 'target')} could not be checked.")
     return " ".join(sentences)

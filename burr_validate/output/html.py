@@ -48,7 +48,7 @@ def _text(text: str) -> str:
 
 
 def _image(app: AppSummary) -> str:
-    if not 0 < len(app.graph.actions) <= _LARGEST_PICTURE:
+    if not 0 < len(list(app.graph.names())) <= _LARGEST_PICTURE:
         return ""
     try:
         image = picture(app).pipe(format="svg", quiet=True)

@@ -2,7 +2,9 @@
 
 import linecache
 import os
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate
 from typing import TextIO
 from unicodedata import combining, east_asian_width
 
@@ -16,7 +18,7 @@ Line = list[tuple[str, str]]  # Pieces of text, each with its style as rich spel
 
 _STYLES = {"error": "bold red", "warning": "bold yellow"}
 _LABEL = "cyan"
-_MOST_APPS = 6  # That one line names.
+_APPS_WIDTH = 100  # A line names the apps that fit in so many characters, and counts the rest.
 # A longer line of source is cut to this many characters on each side of the column.
 _EXCERPT_REACH = 100
 
@@ -50,39 +52,47 @@ def write(lines: list[Line], stream: TextIO, *, colour: bool) -> None:
 
 
 def report_lines(results: Results, verbosity: Verbosity) -> list[Line]:
-    most = None if verbosity is Verbosity.VERBOSE else _MOST_APPS
+    targets, is_brief = [app.target for app in results.apps], verbosity is not Verbosity.VERBOSE
+    files = Counter(target.rpartition(":")[0] for target in targets)
     lines = []
-    if results.apps and verbosity is not Verbosity.QUIET:
-        lines.append(_apps_line("", [app.target for app in results.apps], most))
+    if targets and verbosity is not Verbosity.QUIET:
+        lines.append(_apps_line("", targets, is_brief))
     for habit in habits(results, verbosity):
         first, *others = (each.diagnostic for each in habit)
         lines += [*_problem_lines(first), *_also_lines(first, others)]
-        if len(results.apps) > 1:
-            lines.append(_apps_line("  ", [app for each in habit for app in each.apps], most))
+        apps = list(dict.fromkeys(app for each in habit for app in each.apps))
+        home = apps[0].rpartition(":")[0]
+        is_obvious = files[home] == 1 and first.span and short_path(first.span.file) == home
+        if apps[1:] or (targets[1:] and not is_obvious):
+            lines.append(_apps_line("  ", apps, is_brief))
         lines.append([])
-    lines += [line for failure in results.failures for line in (*_failure_lines(failure), [])]
+    for alike in grouped(results.failures, lambda failure: (failure.cause, failure.hint)):
+        lines += [*_failure_lines(alike), []]
     if labelled := remarks(results, verbosity):
         lines += [*([(f"{label}: ", _LABEL), (text, "")] for label, text in labelled), []]
     return [*lines, _last_line(results)]
 
 
-def _apps_line(margin: str, targets: Iterable[str], most: int | None) -> Line:
-    names = dict.fromkeys(targets)
-    label = "app" if len(names) == 1 else "apps"
-    return [(f"{margin}{label}: ", _LABEL), (printable(some_of(names, most)), "")]
+def _apps_line(margin: str, targets: Sequence[str], is_brief: bool) -> Line:
+    fitting = sum(width < _APPS_WIDTH for width in accumulate(map(len, targets)))
+    names = some_of(targets, max(fitting, 2) if is_brief else None)
+    return [(f"{margin}{'apps' if targets[1:] else 'app'}: ", _LABEL), (printable(names), "")]
 
 
 def _also_lines(first: Diagnostic, others: Iterable[Diagnostic]) -> Iterator[Line]:
     """The further places of a habit, one line for each file."""
 
-    def mention(problem: Diagnostic) -> str:
-        keys = ", ".join(f"`{key}`" for key in problem.keys if problem.keys != first.keys)
-        line = f" (line {problem.span.line})" if problem.span else ""
-        return f"`{problem.action}`{f' with {keys}' * bool(keys)}{line}"
+    def mention(problems: Sequence[Diagnostic]) -> str:
+        keys = dict.fromkeys(key for each in problems for key in each.keys)
+        listed = "" if tuple(keys) == first.keys else some_of((f"`{key}`" for key in keys), None)
+        lines = [str(line) for line in sorted({each.span.line for each in problems if each.span})]
+        place = f" (line{'s' * bool(lines[1:])} {', '.join(lines)})" * bool(lines)
+        return f"`{problems[0].action}`{f' with {listed}' * bool(listed)}{place}"
 
     for group in grouped(others, lambda each: each.span and each.span.file):
         file = f"in {short_path(span.file)}, " if (span := group[0].span) else ""
-        yield [("  also: ", _LABEL), (printable(file + some_of(map(mention, group), None)), "")]
+        mentions = "; ".join(map(mention, grouped(group, lambda each: each.action)))
+        yield [("  also: ", _LABEL), (printable(file + mentions), "")]
 
 
 def _last_line(results: Results) -> Line:
@@ -133,8 +143,9 @@ def _width(text: str) -> int:
     return sum(1 + (east_asian_width(c) in "WF") for c in text if not combining(c))
 
 
-def _failure_lines(failure: Failure) -> Iterator[Line]:
-    head = [("error: ", _STYLES["error"]), (printable(failure.target), "bold")]
+def _failure_lines(alike: Sequence[Failure]) -> Iterator[Line]:
+    failure, targets = alike[0], some_of((each.target for each in alike), None)
+    head = [("error: ", _STYLES["error"]), (printable(targets), "bold")]
     yield from _paragraph([*head, (" could not be checked: ", "")], failure.cause)
     if failure.hint:
         yield from _paragraph([("  hint: ", _LABEL)], failure.hint)

@@ -116,7 +116,9 @@ def once_each(parts: Sequence[Results]) -> Results:
         lookalikes: Counter[Hashable] = Counter()
         for app in part.apps:
             # Across processes an app is known by its picture; within one, lookalikes differ.
-            look = app.graph.actions, app.graph.arrows
+            look = tuple(app.graph.names()), tuple(
+                arrow[:3] for arrow in app.graph.arrows if all(arrow[:2])
+            )
             lookalikes[look] += 1
             apps.setdefault(home := (look, lookalikes[look]), app)
             for each in app.diagnostics:

@@ -67,11 +67,11 @@ def check(facts: Facts) -> Iterator[Diagnostic]:
 
 def _problem(facts: Facts, site: Site, found: Witness, near: Respelling | None) -> Diagnostic:
     key, step, fault = site.hazard.key, site.step, site.hazard.fault
-    declared = facts.workflow.semantics.words.writes
-    message = f"`{step.name}` writes `{key}`, which is not in {declared}"
+    writer, declared = reporting.reader_text(site), facts.workflow.semantics.words.writes
+    message = f"{writer} writes `{key}`, which is not in {declared}"
     fix = did_you_mean(near) if near else f"add `{key}` to {_place(facts)}, or do not write it"
     if key in step.declared_writes or key in facts.workflow.known_keys:
-        message = f"`{step.name}` writes `{key}` in a way that its state does not allow"
+        message = f"{writer} writes `{key}` in a way that its state does not allow"
         fix = "return the new value instead"
     meant, notes = near.right if near else key, [site.hazard.detail]
     readers = _readers(facts, meant) if near or fault is Fault.DROPPED_WRITE else []

@@ -2,8 +2,8 @@
 
 import pytest
 
-from burr_validate.diagnostics.diagnostic import Diagnostic, Hop, note
-from burr_validate.diagnostics.graph import Arrow, GraphView
+from burr_validate.diagnostics.diagnostic import Diagnostic, Effect, Hop, note
+from burr_validate.diagnostics.graph import ActionView, Arrow, GraphView
 from burr_validate.diagnostics.results import Failure, Results
 from burr_validate.diagnostics.span import Span
 from burr_validate.diagnostics.summary import AppSummary
@@ -40,6 +40,7 @@ def results(tmp_path, monkeypatch):
         "write `draft` on this path, or set it in the initial state",
         "only `compose` writes `draft`, and this path skips it",
         hops=(Hop("classify", "", Span(str(file), 1)), Hop("reply", faq, Span(str(file), 9))),
+        premises=(Effect("unwritten", "draft"),),
         related=(Hop("compose", "", Span(str(file), 6, 12)),),
     )
     stray = Diagnostic(
@@ -52,17 +53,20 @@ def results(tmp_path, monkeypatch):
         "wire it",
     )
     sketch = GraphView(
-        actions=("classify", "compose", "reply", "escalate"),
+        actions=(
+            ActionView("classify", writes=("kind",)),
+            ActionView("compose", writes=("draft",)),
+            ActionView("reply", ("draft",), ("answer",), pauses=("after",)),
+            ActionView("escalate", is_unreachable=True),
+        ),
         arrows=(
-            Arrow("classify", "reply", "urgent"),
-            Arrow("classify", "reply", faq),
+            Arrow("", "classify"),
+            Arrow("classify", "reply", "urgent", "choice"),
+            Arrow("classify", "reply", faq, "choice"),
             Arrow("classify", "compose"),
             Arrow("compose", "reply"),
             Arrow("escalate", "reply"),
         ),
-        entries=("classify",),
-        halts=("reply",),
-        unreachable=("escalate",),
     )
     reason = "state is passed to `kind_of`, which has no source"
     gap = Diagnostic("unread", "unchecked", reason, action="classify")

@@ -5,6 +5,7 @@ import json
 import re
 import shutil
 from importlib.metadata import distribution
+from itertools import takewhile
 from urllib.parse import unquote
 from xml.etree import ElementTree
 
@@ -51,6 +52,13 @@ def annotations(text):
         else:
             assert "##[" not in line
     return found
+
+
+def headings(graph):
+    """Each node's name and marks: the lines above its keys."""
+    return [
+        list(takewhile(lambda line: "\u2500" not in line, node)) for node in drawn(graph, "node")
+    ]
 
 
 def drawn(graph, kind):

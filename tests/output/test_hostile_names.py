@@ -16,6 +16,7 @@ from tests.output.reading import (
     Terminal,
     annotations,
     drawn,
+    headings,
     needs_dot,
     shown,
     valid_sarif,
@@ -118,7 +119,7 @@ def test_the_picture_shows_the_name_as_written(hostile, name):
     graph = picture(hostile.apps[0])
 
     spelt = printable(name)
-    assert sorted(drawn(graph, "node")) == sorted(
+    assert sorted(headings(graph)) == sorted(
         [
             [],
             ["first"],

@@ -7,11 +7,12 @@ import graphviz
 import pytest
 
 from burr_validate import check
-from burr_validate.diagnostics.graph import Arrow, GraphView
+from burr_validate.diagnostics.graph import ActionView, Arrow, GraphView
 from burr_validate.diagnostics.summary import AppSummary
 from burr_validate.output.picture import picture, save
 from tests.apps.pages import apps_with_builder
-from tests.output.reading import drawn, needs_dot
+from tests.output.reading import drawn, headings, needs_dot
+from tests.projects.runner import cases_of, preload_for
 
 ROOT = Path(__file__).parents[2]
 CASES = [app for app in apps_with_builder() if app.problems]
@@ -40,13 +41,13 @@ def test_the_witness_alone_is_drawn_heavy(support):
 
 @needs_dot
 def test_the_marks_read_without_colour(support):
-    assert sorted(drawn(support.draw(), "node")) == [
+    assert sorted(headings(support.draw())) == [
         [],
         ["classify"],
         ["compose", "skipped writer of draft"],
         ["escalate", "warning[unreachable-action]"],
         ["look_up"],
-        ["reply", "error[read-before-write] draft"],
+        ["reply", "error[read-before-write] draft", "pauses after"],
     ]
 
 
@@ -71,13 +72,59 @@ def test_every_problem_is_marked_on_its_action_with_its_keys(case):
 
     assert report.problems
     for problem in report.problems:
-        (node,) = [line for line in lines if f'[label="{problem.action}\\n' in line]
-        assert f"{problem.severity}[{problem.rule}] {', '.join(problem.keys)}".strip() in node
+        mark = f"{problem.severity}[{problem.rule}] {', '.join(problem.keys)}".strip()
+        assert any(f'label="{problem.action}\\n' in line and mark in line for line in lines)
+
+
+def drawing_of(name, variable, load):
+    (case,) = (case for case in cases_of(ROOT / "tests/projects/messages.md") if case.name == name)
+    preload_for(case)
+    return check(getattr(load(case.files["app.py"]), variable)).draw()
+
+
+@needs_dot
+def test_it_shows_sub_graphs_apart_and_the_end_a_pause_a_send_and_the_keys(load):
+    graph = drawing_of("picture", "graph", load)
+
+    nodes = drawn(graph, "node")
+    assert [lines[0] for lines in drawn(graph, "cluster")] == ["spelling", "layout"]
+    names = [lines[0] for lines in nodes if lines]
+    assert [names.count(name) for name in ("load", "tidy", "END")] == [2, 2, 3]
+    (review,) = (lines for lines in nodes if lines[:1] == ["review"])
+    assert {"pauses at interrupt()", "reads: text", "writes: ok", "routes on: ok"} < set(review)
+    assert ["send_off", "pauses before"] in nodes and ["Send"] in drawn(graph, "edge")
+
+
+def test_it_shows_an_agents_tools(load):
+    assert "tools: opening_hours, loans" in drawing_of("tool", "agent", load).source
+
+
+@needs_dot
+def test_a_problem_is_marked_only_in_the_sub_graph_that_has_it(load):
+    module = load("""
+        from typing import TypedDict
+        from langgraph.graph import START, StateGraph
+
+        class Page(TypedDict):
+            text: str
+
+        def part(body):
+            return StateGraph(Page).add_node("tidy", body).add_edge(START, "tidy").compile()
+
+        graph = StateGraph(Page).add_node("one", part(lambda state: {"text": "a"}))
+        graph.add_node("two", part(lambda state: {"txet": "b"}))
+        graph.add_node("three", part(lambda state: {"txet": "c"}))
+        graph.add_edge(START, "one").add_edge("one", "two").add_edge("two", "three")
+        """)
+
+    tidies = [lines for lines in headings(check(module.graph).draw()) if lines[:1] == ["tidy"]]
+
+    assert sorted(tidies) == [["tidy"], *[["tidy", "error[undeclared-write] txet"]] * 2]
 
 
 @needs_dot
 def test_a_very_long_condition_is_cut():
-    sketch = GraphView(("a", "b"), (Arrow("a", "b", "x" * 50_000),))
+    sketch = GraphView((ActionView("a"), ActionView("b")), (Arrow("a", "b", "x" * 50_000),))
 
     (label,) = drawn(picture(AppSummary(graph=sketch)), "edge")
 

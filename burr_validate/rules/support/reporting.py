@@ -234,7 +234,7 @@ def reader_text(site: Site) -> str:
     if site.hazard.cause is Cause.CALLER:
         return "the caller"
     if site.choice is None:
-        return name
+        return site.hazard.within or name
     route = site.choice.route
     if site.choice.fork.ordered and route and route.targets:
         return f"the condition from {name} to `{route.targets[0]}`"

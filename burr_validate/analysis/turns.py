@@ -8,7 +8,7 @@ from burr_validate.analysis.facts import Facts
 from burr_validate.analysis.supersteps import BranchChoice
 from burr_validate.analysis.theory import Answer
 from burr_validate.analysis.witness import Limits, Witness
-from burr_validate.model.scenario import RunCall
+from burr_validate.model.scenario import Does, RunCall
 from burr_validate.model.workflow import Step
 from burr_validate.terms.term import NONE, leaves
 
@@ -106,3 +106,35 @@ def _outlasts_a_halt(facts: Facts, step: Step, name: str) -> bool:
     returning = {each for each in halts if step in facts.graph.reached([each], avoid=resetting)}
     # A limit that leads to a last step of its own is meant for the whole conversation.
     return bool(returning) and all(step in facts.downstream(e) for e in facts.successors(step))
+
+
+def idle_turns(facts: Facts) -> Iterator[tuple[RunCall, Step]]:
+    """Calls that bring inputs to a run which an earlier call has taken to a step with no way on."""
+    scenario = facts.workflow.scenario
+    if facts.outer or facts.workflow.semantics.calls_take_state or scenario.chooses_steps:
+        return
+    for call in scenario.calls if scenario.caller_writes == () else ():
+        earlier = call if call.repeats else call.previous
+        if call.inputs and earlier and (last := _last_step(facts, earlier)):
+            yield call, last
+
+
+def _last_step(facts: Facts, call: RunCall) -> Step | None:
+    """A step with no way on, if the call stops at no other kind."""
+    if call.method is None or call.method.does is not Does.RUN or call.method.yields:
+        return None
+    halts = [h for h in facts.workflow.halts if not h.before and h.given in (call.halt_after or ())]
+    steps = [facts.workflow.steps[name] for halt in halts for name in halt.steps]
+    is_final = call.halt_before == () and not any(map(facts.successors, steps))
+    return next((step for step in steps if is_final and step in facts.reachable), None)
+
+
+def ignored_values(facts: Facts) -> Iterator[tuple[RunCall, str, Step]]:
+    """Keys that each turn gives a new default, and that a step reads from the saved state."""
+    scenario = facts.workflow.scenario
+    for call in () if facts.outer or scenario.caller_writes is None else scenario.calls:
+        for name in call.ignored:
+            readers = (step for step in facts.workflow.steps.values() if name in step.reads)
+            is_set = facts.writers(name) or name in (scenario.caller_writes or ())
+            if not is_set and (reader := next(readers, None)):
+                yield call, name, reader

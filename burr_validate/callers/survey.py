@@ -12,6 +12,7 @@ from burr_validate.callers.ordering import SeenCall, in_order, is_looped
 from burr_validate.callers.reading import CallReader
 from burr_validate.callers.sites import CallSite, SiteFinder
 from burr_validate.callers.ties import LoadedApp, Tie, ties_of
+from burr_validate.callers.turns import TurnFinder, with_resent
 from burr_validate.diagnostics.diagnostic import note
 from burr_validate.diagnostics.plain import short_path
 from burr_validate.diagnostics.span import Span
@@ -66,6 +67,7 @@ class _FrameworkCallers:
         resolver = Resolver(imports, self._calls.VOCABULARY.finishers, finishes, births)
         self._reader = CallReader(resolver, self._calls, sources)
         self._finder = SiteFinder(self._reader, self._is_known, self._may_matter)
+        self._turns = TurnFinder(self._reader, self._finder)
 
     @cached_property
     def _sites(self) -> list[tuple[CallSite, list[Tie]]]:
@@ -105,7 +107,7 @@ class _FrameworkCallers:
         unsure: list[SeenCall] = []
         for site, ties in self._sites:
             tie = next((tie for tie in ties if tie.loaded in twins), None)
-            for run in self._runs(site, app) if tie or not site.apps else ():
+            for run in with_resent(list(self._runs(site, app))) if tie or not site.apps else ():
                 is_own = tie and tie.same_wiring and not site.is_open
                 if tie and site.is_sure and (is_own or _fits(run, app)):
                     sure.append(SeenCall(self._tied(run, site, tie), site))
@@ -144,7 +146,10 @@ class _FrameworkCallers:
                 is_kept = any(site.reading.fresh.isdisjoint(parts(e)) for e in leaves(run.thread))
                 repeats = is_looped(site) and sum(each.thread == run.thread for each in runs) > 1
                 repeats = repeats or (is_kept and self._finder.may_run_again(root.scope))
-            yield replace(run, repeats=repeats).at(site.context.scope.file.locate(site.node))
+            run = replace(run, repeats=repeats)
+            if not site.method.takes_state and site.is_sure:
+                run = self._turns.placed(run, site, self._calls.remembers(app.target))
+            yield run.at(site.context.scope.file.locate(site.node))
 
     def _tied(self, run: RunCall, site: CallSite, tie: Tie) -> RunCall:
         """The call, less what may not hold for the app as it was loaded."""

@@ -1,7 +1,13 @@
 """The names by which each framework's apps are made, wired and run. It imports no framework."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+
+class Argument(NamedTuple):
+    method: str
+    position: int
+    name: str
 
 
 class Vocabulary(NamedTuple):
@@ -15,6 +21,10 @@ class Vocabulary(NamedTuple):
     takes_bodies: tuple[str, ...]  # The calls that are handed functions which a run will call.
     seeding: tuple[str, ...]  # The methods that decide the starting state.
     runs: tuple[str, ...]  # The methods of an app that run its steps.
+    # For a builder that loads a saved run: what names it, and the state without it and over it.
+    saved_as: tuple[Argument, ...] = ()
+    first_and_later_state: tuple[Argument, ...] = ()
+    restarts: tuple[str, ...] = ()  # The words with which a caller sends a run back to its start.
 
     @property
     def wiring(self) -> tuple[str, ...]:
@@ -36,6 +46,15 @@ BURR = Vocabulary(
         *("step", "iterate", "run", "stream_result", "stream_iterate"),
         *("astep", "aiterate", "arun", "astream_result", "astream_iterate"),
     ),
+    saved_as=(
+        Argument("with_identifiers", 0, "app_id"),
+        Argument("with_identifiers", 1, "partition_key"),
+    ),
+    first_and_later_state=(
+        Argument("initialize_from", 2, "default_state"),
+        Argument("initialize_from", 7, "override_state_values"),
+    ),
+    restarts=("reset_to_entrypoint", "PRIOR_STEP"),
 )
 
 LANGGRAPH = Vocabulary(
@@ -61,8 +80,10 @@ LANGGRAPH = Vocabulary(
     ),
 )
 
+
+def _united(first: tuple[Any, ...], second: tuple[Any, ...]) -> tuple[Any, ...]:
+    return tuple(dict.fromkeys(first + second))
+
+
 # For reading source, where it is not yet known which framework a name belongs to.
-ANY = Vocabulary(
-    {**BURR.makers, **LANGGRAPH.makers},
-    *(tuple(dict.fromkeys(a + b)) for a, b in zip(BURR[1:], LANGGRAPH[1:])),
-)
+ANY = Vocabulary({**BURR.makers, **LANGGRAPH.makers}, *map(_united, BURR[1:], LANGGRAPH[1:]))

@@ -2,7 +2,7 @@
 
 import enum
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from burr_validate.diagnostics.diagnostic import Diagnostic
@@ -87,6 +87,9 @@ class RunCall(Supplied):
     follows: Sequence["RunCall"] = ()  # The other calls that may come before it on its thread.
     previous: "RunCall | None" = None  # The one of those that is sure to come just before it.
     repeats: bool = False  # It follows itself on its thread, as in a loop or in a handler.
+    # The keys for which it brings again what an earlier turn had, and whether as plain data.
+    resent: Mapping[str, bool] = field(default_factory=dict)
+    ignored: Sequence[str] = ()  # Keys that it gives anew, where a saved state takes their place.
 
     is_nested: bool = False  # A step or a tool makes it, so it inherits the config of that run.
     must_be_async: bool = False  # The app was built for async calls alone.

@@ -4,7 +4,9 @@
 
 **Why it matters:** the first turn works, and so do tests that use a new thread each. But a thread
 keeps its state, so a loop's counter goes on from where it stood, and its limit is soon spent.
-An error flag that no success clears sends every later try round the loop again.
+An error flag that no success clears sends every later try round the loop again. A Burr
+run that stands after its last action runs nothing more, even with `resume_at_next_action=False`,
+and one that loads a saved state ignores its `default_state`.
 
 **How to fix:** reset the counter in the turn's input, or in its first step. Clear the flag where
 the step succeeds.
@@ -37,7 +39,7 @@ from collections.abc import Iterator
 
 from burr_validate.analysis.facts import Facts
 from burr_validate.analysis.flags import sticky_flags
-from burr_validate.analysis.turns import spent_limits
+from burr_validate.analysis.turns import idle_turns, ignored_values, spent_limits
 from burr_validate.diagnostics.diagnostic import Diagnostic
 from burr_validate.rules.support import reporting
 from burr_validate.rules.support.doubts import line_of
@@ -50,6 +52,31 @@ TRAITS = Traits(needs=Need.PATHS)
 def check(facts: Facts) -> Iterator[Diagnostic]:
     yield from _spent_limits(facts)
     yield from _sticky_flags(facts)
+    first = reporting.first_step(facts).name
+    for call, last in idle_turns(facts):
+        yield reporting.problem(
+            facts,
+            NAME,
+            last,
+            f"this call runs nothing on a later turn, since the run stands after `{last.name}`, "
+            "which leads nowhere",
+            f"add a transition from `{last.name}` to `{first}`, or call `reset_to_entrypoint()` "
+            "on the app before each turn",
+            severity="warning",
+            location=call.location,
+        )
+    for call, name, reader in ignored_values(facts):
+        yield reporting.problem(
+            facts,
+            NAME,
+            reader,
+            f"each turn gives `{name}` a new default, but a saved state takes the place of the "
+            f"defaults, so `{reader.name}` reads the first turn's value",
+            f"pass `{name}` in `override_state_values` too, or make it an input",
+            key=name,
+            severity="warning",
+            location=call.location,
+        )
 
 
 def _sticky_flags(facts: Facts) -> Iterator[Diagnostic]:

@@ -1,4 +1,5 @@
 import importlib.util
+import os
 import sys
 import textwrap
 
@@ -11,6 +12,13 @@ from burr_validate.interpreter import execution
 def faults_of_ours_are_fatal(monkeypatch):
     """For users a fault in the reader is a gap in the report. Here it must fail the test."""
     monkeypatch.setattr(execution, "STRICT", True)
+
+
+@pytest.fixture(autouse=True)
+def cache_of_its_own(monkeypatch, tmp_path_factory):
+    """The folder is made only by a test that runs the command."""
+    folder = tmp_path_factory.getbasetemp() / "caches" / os.urandom(8).hex()
+    monkeypatch.setenv("BURR_VALIDATE_CACHE_DIR", str(folder))
 
 
 @pytest.fixture

@@ -15,14 +15,19 @@ from burr_validate.diagnostics.plain import counted, printable
 from burr_validate.diagnostics.results import Results
 from burr_validate.output.digest import Verbosity, mistakes
 from burr_validate.support.errors import UsageError
+from burr_validate.workspace.checker import Checker
 from burr_validate.workspace.selection import baseline_file, without_ignored_files
 
 _WRITERS = {"text": "terminal", "json": "json_format"}  # Others have the name of their format.
 
 
 def check(arguments: argparse.Namespace) -> int:
-    settings, flags = load_settings(Path.cwd()), flags_of(arguments)
     writer = f"burr_validate.output.{_WRITERS.get(arguments.format, arguments.format)}"
+    if arguments.watch:
+        from burr_validate.cli.watching import watch
+
+        watch(arguments, partial(_recheck, arguments), partial(_show, arguments, writer))
+    settings, flags = load_settings(Path.cwd()), flags_of(arguments)
     finish = _baseline_step(arguments, settings)
     request = request_of(arguments, settings, flags)
     results = checked(writer, request, {})
@@ -35,8 +40,19 @@ def check(arguments: argparse.Namespace) -> int:
             return show_diff(fixer, results)
         results = fixer.fix()
     results = _with_offer(finish(without_ignored_files(results, settings)), arguments)
-    import_module(writer).show(results, sys.stdout, Verbosity[arguments.verbosity])
+    _show(arguments, writer, results)
     return _exit_code(results, arguments.fail_on or settings.fail_on)
+
+
+def _recheck(arguments: argparse.Namespace, checker: Checker) -> Results:
+    settings = load_settings(Path.cwd())
+    finish = _baseline_step(arguments, settings)
+    results = checker.check(request_of(arguments, settings, flags_of(arguments)))
+    return _with_offer(finish(without_ignored_files(results, settings)), arguments)
+
+
+def _show(arguments: argparse.Namespace, writer: str, results: Results) -> None:
+    import_module(writer).show(results, sys.stdout, Verbosity[arguments.verbosity])
 
 
 def _baseline_step(

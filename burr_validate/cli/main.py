@@ -61,6 +61,7 @@ def _add_loading(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="let that code really change files and reach services; it then gets no stand-ins",
     )
+    group.add_argument("--no-cache", action="store_true", help="neither use nor keep a result")
     group.add_argument("--notebooks", action="store_true", help="search folders for notebooks too")
     group.add_argument(
         "--timeout",
@@ -154,6 +155,7 @@ def _parser() -> argparse.ArgumentParser:
         choices=("error", "warning", "unchecked"),
         help="what gives exit code 1; each is stricter than the one before (default: error)",
     )
+    check.add_argument("--watch", action="store_true", help="check again after each edit")
     _add_adopting(check)
     draw = command("draw", "draw an app's graph, with its problems marked")
     draw.add_argument(
@@ -181,7 +183,9 @@ def _parse(argv: Sequence[str] | None) -> argparse.Namespace:
     arguments, rest = parser.parse_known_args(argv)
     # argparse takes only the first run of targets when flags stand between them.
     if rest and (arguments.command != "check" or any(word.startswith("-") for word in rest)):
-        parser.error(f"unrecognized arguments: {' '.join(rest)}")
+        from burr_validate.support.passwords import without_passwords
+
+        parser.error(f"unrecognized arguments: {' '.join(without_passwords(w, w) for w in rest)}")
     if rest:
         arguments.targets += rest
     if arguments.command == "check" and arguments.diff and arguments.write_baseline is not None:
@@ -192,6 +196,10 @@ def _parse(argv: Sequence[str] | None) -> argparse.Namespace:
         and not (arguments.fix or arguments.diff)
     ):
         parser.error("--unsafe-fixes needs --fix or --diff")
+    if arguments.command == "check" and arguments.watch:
+        for name in ("fix", "diff", "write_baseline", "unconfined"):
+            if vars(arguments)[name]:
+                parser.error(f"--watch cannot go with --{name.replace('_', '-')}")
     return arguments
 
 

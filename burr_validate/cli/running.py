@@ -89,7 +89,9 @@ def request_of(
         stub_missing_imports=arguments.stub_missing_imports or settings.stub_missing_imports,
         timeout=arguments.timeout or settings.timeout,
     )
-    return CheckRequest(settings, arguments.targets, flags, not arguments.unconfined)
+    return CheckRequest(
+        settings, arguments.targets, flags, not arguments.unconfined, not arguments.no_cache
+    )
 
 
 def one_app(results: Results) -> AppSummary:

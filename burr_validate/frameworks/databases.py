@@ -8,15 +8,15 @@ import sqlite3
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote, unquote
+from urllib.parse import quote
 
 from burr_validate.frameworks.sqlite_file import SqliteFile
 from burr_validate.project.layout import shown
 from burr_validate.support.errors import UnusableSource
+from burr_validate.support.passwords import without_passwords
 
 BATCH = 500  # Rows for each statement. A writer waits for one statement at the most.
 _URL = re.compile(r"([a-z][a-z0-9]*)(?:\+\w+)?://", re.IGNORECASE)
-_PASSWORDS = re.compile(r"(?s)://[^:]*:(.+)@|password\s*=\s*('[^']*'|[^&\s]+)")
 
 
 class ForeignStore(ValueError):
@@ -25,15 +25,6 @@ class ForeignStore(ValueError):
 
 def is_url(source: str) -> bool:
     return bool(_URL.match(source))
-
-
-def _masked(text: str, source: str) -> str:
-    """An error may quote the source, or a piece of a password that it mistook for a host."""
-    for password in (p for found in _PASSWORDS.findall(source) for p in found if p):
-        pieces = {password, unquote(password), *re.split(r"[@/:?#]", password)}
-        for piece in sorted(filter(None, pieces), key=len, reverse=True):
-            text = re.sub(rf"(?<!\w){re.escape(piece)}(?!\w)", "***", text)
-    return text
 
 
 def quoted(name: str) -> str:
@@ -47,13 +38,15 @@ class Database:
         self._source = os.fspath(source) if isinstance(source, os.PathLike) else source
         self.only = only
         text = self._source if isinstance(self._source, str) else ""
-        self.name = _masked(text if is_url(text) else shown(text), text) if text else "the store"
+        self.name = (
+            without_passwords(text if is_url(text) else shown(text), text) if text else "the store"
+        )
         self.is_postgres = is_url(text)
         self._connection: Any = None
 
     def refusal(self, cause: str) -> UnusableSource:
         cause = " ".join(cause.split())
-        cause = _masked(cause, self._source) if isinstance(self._source, str) else cause
+        cause = without_passwords(cause, self._source) if isinstance(self._source, str) else cause
         return UnusableSource(f"the saved runs in {self.name} cannot be read: {cause}")
 
     def foreign(self, missing: str) -> ForeignStore:

@@ -45,11 +45,7 @@ class Job:
     served: set[str] = field(default_factory=set)  # The names that a `langgraph.json` lists.
     env: dict[str, str] = field(default_factory=dict, repr=False)
     remedies: Remedies | None = None  # What an earlier process for this job has found out.
-    workspace: Project = field(default_factory=Project)
-
-    @property
-    def project(self) -> Project:
-        return self.workspace
+    project: Project = field(default_factory=Project)
 
     @property
     def secrets(self) -> Secrets:
@@ -89,6 +85,3 @@ class Outcome(NamedTuple):
     failures: list[Failure]
     refusals: Sequence[Refusal] = ()
     done: frozenset[FunctionKey] = frozenset()  # The functions that have given an app.
-
-
-with_skipped = list

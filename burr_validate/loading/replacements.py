@@ -10,6 +10,7 @@ import io
 import os
 import time
 from collections.abc import Callable
+from functools import cache
 from importlib.machinery import SourceFileLoader
 from typing import Any
 
@@ -31,6 +32,13 @@ from burr_validate.terms.texts import TEMPLATE_SOURCE
 _PICTURES = (".png", ".svg", ".jpg", ".jpeg")
 
 
+@cache
+def neutralise_frameworks() -> None:
+    """Their stores, trackers and pictures do nothing, and they take stubs."""
+    for framework in FRAMEWORKS:
+        framework.loading.neutralise()
+
+
 class Replacements:
     def __init__(self, log: StandInLog, stubs: Stubs, compiler: Compiler) -> None:
         self._log, self._stubs, self._compiler = log, stubs, compiler
@@ -43,9 +51,7 @@ class Replacements:
         self, rewriting: Rewriting, asking: Wrapper, confinement: Confinement | None
     ) -> None:
         lasting, for_now = self._lasting, self._for_now
-        # The frameworks' stores, trackers and pictures do nothing, and they take stubs.
-        for framework in FRAMEWORKS:
-            framework.loading.neutralise()
+        neutralise_frameworks()
         # A question to the user stops a program that has built its app.
         for_now.wrap(builtins, "input", asking)
         # The project's files are compiled once, and with the stand-ins that they need.

@@ -1,20 +1,18 @@
-"""The one reader of a project's files and folders. It keeps a log of all that it was asked."""
+"""The one reader of a project's files and folders."""
 
-import hashlib
 import os
 import stat
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from enum import StrEnum
 from importlib.util import decode_source
 from pathlib import Path
 from typing import NamedTuple
 
+from burr_validate.support.dependencies import sources_in
+
 # Bytes. Its syntax tree takes up to 200 times as much, and people write far less in one file.
 LARGEST_FILE = 2_000_000
 LARGEST_NOTEBOOK = 200_000_000  # Pictures among its outputs make a notebook large.
-
-_LISTED_FILES = (".py", ".ipynb", "langgraph.json", "pyproject.toml")
 
 
 class Unreadable(Exception):
@@ -38,32 +36,20 @@ class Listing(NamedTuple):
     files: tuple[str, ...]
 
 
-@dataclass
-class FileLog:
-    """While each of these answers stays the same, so does all that was worked out from them."""
-
-    read: dict[Path, str] = field(default_factory=dict)  # The SHA-256 of each file.
-    probed: dict[Path, PathKind] = field(default_factory=dict)
-    listed: dict[Path, Listing] = field(default_factory=dict)
-
-    @property
-    def missed(self) -> list[Path]:
-        return [path for path, kind in self.probed.items() if kind is PathKind.MISSING]
-
-
 class Disk:
     """Each answer is kept, so one run sees one state of the project. A new disk sees the edits."""
 
     def __init__(self, unsaved: Mapping[Path, str] | None = None) -> None:
         """`unsaved` is the text of the files that an editor has changed, or not yet written."""
         self.unsaved = {Path(path).resolve(): text for path, text in (unsaved or {}).items()}
-        self.log = FileLog()
-        self._contents: dict[Path, bytes] = {}
+        self.kinds: dict[Path, PathKind] = {}
+        self._listings: dict[Path, Listing] = {}
+        self.contents: dict[Path, bytes] = {}
         self._texts: dict[Path, str] = {}
 
     def kind(self, path: Path) -> PathKind:
-        if (found := self.log.probed.get(path)) is None:
-            found = self.log.probed[path] = self._kind(path)
+        if (found := self.kinds.get(path)) is None:
+            found = self.kinds[path] = self._kind(path)
         return found
 
     def _kind(self, path: Path) -> PathKind:
@@ -87,24 +73,14 @@ class Disk:
         return self.kind(path) is PathKind.FOLDER
 
     def listing(self, folder: Path) -> Listing:
-        if folder not in self.log.listed:
-            folders, files = [], {path.name for path in self.unsaved if path.parent == folder}
-            try:
-                with os.scandir(folder) as entries:
-                    for entry in entries:
-                        if entry.is_dir(follow_symlinks=False):
-                            folders += [entry.name] * (entry.name != "__pycache__")
-                        elif entry.name.lower().endswith(_LISTED_FILES):
-                            files.add(entry.name)
-            except OSError:  # Python could import nothing from it either.
-                pass
-            shown = sorted(name for name in folders if not name.startswith("."))
-            self.log.listed[folder] = Listing(tuple(shown), tuple(sorted(files)))
-        return self.log.listed[folder]
+        if folder not in self._listings:
+            folders, files = sources_in(str(folder), map(str, self.unsaved))
+            self._listings[folder] = Listing(tuple(folders), tuple(files))
+        return self._listings[folder]
 
     def content(self, file: Path) -> bytes:
         """Raises OSError. Of a file past its limit it gives one byte more, and reads no further."""
-        if (found := self._contents.get(file)) is None:
+        if (found := self.contents.get(file)) is None:
             self.kind(file)
             limit = _size_limit(file)
             if file in self.unsaved:
@@ -113,8 +89,7 @@ class Disk:
                 with open(file, "rb") as stream:
                     found = stream.read(min(os.fstat(stream.fileno()).st_size, limit) + 1)
             if len(found) <= LARGEST_FILE + 1:
-                self._contents[file] = found
-            self.log.read[file] = hashlib.sha256(found).hexdigest()
+                self.contents[file] = found
         return found
 
     def is_too_large(self, file: Path) -> bool:

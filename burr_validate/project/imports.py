@@ -8,13 +8,12 @@ from pathlib import Path
 from burr_validate.project.budget import PER_PARSED_CHARACTER, PER_SEARCHED_FILE
 from burr_validate.project.index import Scope
 from burr_validate.project.layout import find_module, import_roots
+from burr_validate.project.outlines import Outlines, module_name
 from burr_validate.project.project import Project
 from burr_validate.support.budget import Budget
 
-_IMPORT = re.compile(r"\n[ \t]*(?:from +(\.*)([\w.]*) +import +(\([^)]*\)|.*)|import +(.*))")
 _CALLED = re.compile(r"\b(\w+)\(")
 _DEFINED = re.compile(r"\n(?:async def|def|class) +(\w+)")
-_DOTTED = re.compile(r"[\w.]+")
 WORK = 2_000_000  # For the code around one app.
 _HOLDER_HOPS = 5  # How many imports away from its home an app is looked for.
 _HELPER_HOPS = 2  # How many imports away a helper may be that is handed an app.
@@ -24,9 +23,10 @@ class ImportGraph:
     def __init__(self, project: Project, files: Iterable[Path], homes: Iterable[Path]) -> None:
         """`homes` are the files or cells that build the apps."""
         self.project, self.budget, self.text = project, Budget(WORK), project.text
+        self._outlines = project.query(Outlines)
         self.homes = list(dict.fromkeys(homes))
         self.files = list(dict.fromkeys([*self.homes, *files]))
-        self._known, self._names = set(self.files), set(map(_module_name, self.files))
+        self._known, self._names = set(self.files), set(map(module_name, self.files))
         self._edges: dict[Path, set[Path]] = {}
         self._mentions: dict[str, list[Scope]] = {}
         self._scopes = {home: project.parsed(home) for home in self.homes}
@@ -42,7 +42,7 @@ class ImportGraph:
         """The project's file that an import names."""
         found = self.project.resolve_import(dotted, level, importer)
         if found is None and not level and dotted.rpartition(".")[2] in self._names:
-            if "sys.path" in self.text(importer):  # It has made its own way to the app.
+            if self._outlines.mentions(importer, "sys.path"):  # It has made its own way to the app.
                 found = find_module(dotted, self._home_roots, self.project.disk)
                 return found if found in self._known else None
         return found
@@ -53,16 +53,8 @@ class ImportGraph:
 
     def _imported(self, file: Path) -> set[Path]:
         if file not in self._edges:
-            named: list[tuple[str, int]] = []
-            for dots, module, names, plain in _IMPORT.findall("\n" + self.text(file)):
-                named += [(name, 0) for name in _DOTTED.findall(plain)]
-                named += [(module, len(dots))] * (not plain)
-                named += [(f"{module}.{name}", len(dots)) for name in _DOTTED.findall(names)]
-            found = (
-                self.module(name, level, file)
-                for name, level in named
-                if level or name.rpartition(".")[2] in self._names
-            )
+            named = self._outlines.imports(file, self._names)
+            found = (self.module(name, level, file) for name, level in named)
             self._edges[file] = self._known.intersection(found)
         return self._edges[file]
 
@@ -72,12 +64,12 @@ class ImportGraph:
         found, others = list(self.homes), [f for f in self.files if f not in self.homes]
         fresh = set(found)
         for _ in range(_HOLDER_HOPS):
-            names = {_module_name(file) for file in fresh}
+            names = {module_name(file) for file in fresh}
             packages = {file.parts[:-1] for file in fresh if file.stem == "__init__"}
             fresh = {
                 file
                 for file in others
-                if any(map(self.text(file).__contains__, names))
+                if any(map(self._outlines.text(file).__contains__, names))
                 or not packages.isdisjoint((file.parts[:-1], file.parts[:-2]))
                 if not self._imported(file).isdisjoint(fresh)
             }
@@ -105,6 +97,8 @@ class ImportGraph:
 
     def has(self, word: str, pattern: str, files: Iterable[Path]) -> bool:
         """Whether one of the files matches a pattern, which holds the word."""
+        if files is self.files:  # The rest are then not read, and an edit to them changes nothing.
+            files = [file for file in files if self._outlines.mentions(file, word)]
         return any(word in text and re.search(pattern, text) for text in map(self.text, files))
 
     def mentioning(self, word: str, then: str) -> list[Scope]:
@@ -118,7 +112,3 @@ class ImportGraph:
             modules = filter(None, map(self.scope, files))
             self._mentions[pattern] = [each for it in modules for each in it.mentioning(word)]
         return self._mentions[pattern]
-
-
-def _module_name(file: Path) -> str:
-    return file.parent.name if file.stem == "__init__" else file.stem

@@ -1,67 +1,77 @@
-"""The way into this room: from targets to the results of checking them."""
+"""The way into this room: from targets to the results of checking them.
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+If nothing has changed since the last run, the answer comes before any more of the package loads.
+"""
+
+from collections.abc import Callable, Mapping
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
-from burr_validate.config.settings import Settings
-from burr_validate.diagnostics.diagnostic import COMPARED, FOREIGN
-from burr_validate.diagnostics.results import Failure, Results
-from burr_validate.project.layout import shown
-from burr_validate.workspace.merge import merge
-from burr_validate.workspace.pool import check_files
-from burr_validate.workspace.targets import Plan
+from burr_validate.diagnostics.results import Results
+from burr_validate.loading import messages
+from burr_validate.support.dependencies import Dependencies, Present
+from burr_validate.workspace.cache import CacheEntry, ResultCache, key_of
+from burr_validate.workspace.request import Cancelled as Cancelled
+from burr_validate.workspace.request import CheckRequest as CheckRequest
 
-
-@dataclass(frozen=True)
-class CheckRequest:
-    """Targets are named from the working folder. With none, those of the settings are checked."""
-
-    settings: Settings  # With `notebooks`, `timeout` and `stub_missing_imports` as the flags say.
-    targets: Sequence[str] = ()
-    flags: Mapping[str, Any] = field(default_factory=dict)  # Options that win over all others.
-    is_confined: bool = True
+if TYPE_CHECKING:
+    from burr_validate.workspace.scheduling import Scheduler
 
 
 class Checker:
+    """It does one check at a time.
+
+    A `warm` one is for a process that checks again and again, and may have threads. It keeps the
+    installed libraries in a warm parent, and its results in memory in place of the cache on disk.
+    """
+
+    def __init__(self, warm: bool = False) -> None:
+        self._is_warm, self._is_cancelled = warm, False
+        self.dependencies: Dependencies = {}  # Those of the last results, as far as they are known.
+
+    @cached_property
+    def _scheduler(self) -> "Scheduler":
+        from burr_validate.workspace.scheduling import Scheduler
+
+        return Scheduler(self._is_warm)
+
     def check(
         self,
         request: CheckRequest,
         meanwhile: Callable[[int, int], None] = lambda *_: None,
         unsaved: Mapping[Path, str] | None = None,
     ) -> Results:
-        """`meanwhile` is told from time to time how many files are done, and of how many."""
-        settings = request.settings
-        stubs = settings.stub_missing_imports and request.is_confined
-        plan = Plan(settings, request.flags, stubs, unsaved)
-        for target in request.targets:
-            plan.add(target, Path.cwd())
-        if not request.targets:
-            for target in [*settings.targets, *settings.apps] or ["."]:
-                plan.add(target, settings.folder)
-        jobs = plan.jobs
-        outcomes = check_files(
-            jobs, settings.timeout, lambda done: meanwhile(done, len(jobs)), request.is_confined
+        """`meanwhile` is told from time to time how many files are done, and of how many.
+
+        `unsaved` is the text of the files that an editor has changed. Raises Cancelled.
+        """
+        self._is_cancelled = False
+        is_cached = request.uses_cache and request.is_self_contained and not self._is_warm
+        cache, key = ResultCache() if is_cached and not unsaved else None, key_of(request)
+        if cache and (entry := cache.get(key)) and Present().holds(entry.dependencies):
+            self.dependencies = entry.dependencies
+            results: Results = messages.decode(entry.result.encode())
+            return results
+
+        def waiting(done: int, total: int) -> None:
+            if self._is_cancelled:
+                raise Cancelled
+            meanwhile(done, total)
+
+        results, self.dependencies, is_complete = self._scheduler.check(
+            request, unsaved or {}, cache, waiting
         )
-        results = merge(outcomes, plan.failures)
-        fruitful = {job.file for job, found in zip(jobs, outcomes) if any(found)}
-        hint = "name the file or factory; tests, environments and hidden folders are not searched"
-        empty = [
-            Failure(shown(folder), "no app was found in this folder", hint)
-            for folder, its_jobs in plan.folders.items()
-            if not any(job.file in fruitful for job in its_jobs)
-        ]
-        if not (results.apps or results.failures or results.notes or empty):
-            empty = [Failure(" ".join(request.targets) or ".", "no app was found", hint)]
-        return _with_mismatch(replace(results, failures=results.failures + empty))
-
-
-def _with_mismatch(results: Results) -> Results:
-    """In a project with several apps, a store or a snapshot need fit only one."""
-    foreign = [(app, each) for app in results.apps for each in app.notes if each.code == FOREIGN]
-    if not foreign or any(each.code == COMPARED for app in results.apps for each in app.notes):
+        if cache:
+            if is_complete:
+                cache.put(key, CacheEntry(self.dependencies, messages.encode(results).decode()))
+            cache.prune()
         return results
-    app, first = foreign[0]
-    failure = Failure(app.target, first.subject, "give the store or snapshot of this app")
-    return replace(results, failures=[*results.failures, failure])
+
+    def cancel(self) -> None:
+        """Calls off the check that is under way. Any thread may call it."""
+        self._is_cancelled = True
+
+    def close(self) -> None:
+        """Ends the warm parent. A further check starts another."""
+        self._scheduler.close()

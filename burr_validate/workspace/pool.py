@@ -1,7 +1,6 @@
 """Runs each job in a child process of its own, several at once, each for a limited time."""
 
 import contextlib
-import gc
 import multiprocessing
 import os
 import re
@@ -10,20 +9,21 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Generator, Sequence
 from dataclasses import replace
 from importlib import import_module
 from multiprocessing.connection import Connection, wait
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from burr_validate.diagnostics.results import Failure
 from burr_validate.frameworks.registry import FRAMEWORKS
 from burr_validate.loading import messages, scratch
-from burr_validate.loading.jobs import Job, Outcome, with_skipped
+from burr_validate.loading.jobs import Job, Outcome
 from burr_validate.loading.remedies import Remedies, StartOver
 from burr_validate.loading.sandbox import bytecode
 from burr_validate.loading.steps import Steps, Task, WorkStep
+from burr_validate.loading.traces import Trace
 
 # A child says itself where it hung. One that cannot is killed this many seconds later.
 _GRACE = 1.0
@@ -33,7 +33,13 @@ _MOST_STARTS = 20
 _Lost = dict[WorkStep, Failure]
 
 
-class _Child:
+class Finished(NamedTuple):
+    number: int  # The job's place among those that were given.
+    outcome: Outcome
+    traces: list[Trace]  # One from each of its processes. None at all if one of those was lost.
+
+
+class _JobProcess:
     """A job's process. If a factory or an analysis ends it, another does the rest of the job."""
 
     def __init__(self, context: Any, job: Job, timeout: float, is_confined: bool) -> None:
@@ -41,6 +47,7 @@ class _Child:
         self._context, self._job, self._timeout = context, job, timeout
         self._lost: _Lost = {}
         self._starts = 1
+        self._traces: list[Trace] = []
         self._start()
 
     def _start(self) -> None:
@@ -51,6 +58,10 @@ class _Child:
         self._process.start()
         theirs.close()
         self._begin(WorkStep(Task.IMPORT, self._job.label))
+
+    @property
+    def traces(self) -> list[Trace]:
+        return self._traces if len(self._traces) == self._starts else []
 
     def _begin(self, step: WorkStep) -> None:
         self._step, self._deadline = step, time.monotonic() + self._timeout + _GRACE
@@ -66,7 +77,10 @@ class _Child:
                 if isinstance(message, Remedies):
                     self._job = replace(self._job, remedies=message)
                     return self._start_again()
-                self._begin(message)
+                if isinstance(message, Trace):
+                    self._traces.append(message)
+                else:
+                    self._begin(message)
         except (EOFError, OSError):
             self._process.join(_GRACE)
             is_alive = False
@@ -101,42 +115,37 @@ class _Child:
         shutil.rmtree(self._folder, ignore_errors=True)
 
 
-def _can_fork() -> bool:
+def can_fork() -> bool:
     # On macOS, system libraries do not survive a fork.
     return sys.platform == "linux" and threading.active_count() == 1
 
 
-def check_files(
-    jobs: Sequence[Job],
-    timeout: float,
-    meanwhile: Callable[[int], None] = lambda done: None,
-    is_confined: bool = True,
-) -> list[Outcome]:
-    """Each job's outcome, in order. `meanwhile` is told from time to time how many have ended."""
-    context = multiprocessing.get_context("fork" if _can_fork() else "spawn")
+def run_jobs(
+    jobs: Sequence[Job], timeout: float, is_confined: bool = True, until: Connection | None = None
+) -> Generator[Finished | None, None, None]:
+    """Gives each job as it ends, and None from time to time. A message on `until` ends them all."""
+    context = multiprocessing.get_context("fork" if can_fork() else "spawn")
     at_once = min(max(os.cpu_count() or 1, 4), 16)
-    if len(jobs) > 2 and _can_fork():
-        _preload_for(jobs)
-    outcomes: dict[int, Outcome] = {}
-    running: dict[int, _Child] = {}
+    waiting = list(enumerate(jobs))[::-1]
+    running: dict[int, _JobProcess] = {}
     try:
-        while len(outcomes) < len(jobs):
-            while len(running) < at_once and (index := len(outcomes) + len(running)) < len(jobs):
-                running[index] = _Child(context, jobs[index], timeout, is_confined)
-            meanwhile(len(outcomes))
-            wait([child.pipe for child in running.values()], _POLL)
-            for index, child in list(running.items()):
-                if (outcome := child.outcome()) is not None:
-                    outcomes[index] = outcome
-                    running.pop(index).end()
+        while (waiting or running) and not (until and until.poll()):
+            while waiting and len(running) < at_once:
+                number, job = waiting.pop()
+                running[number] = _JobProcess(context, job, timeout, is_confined)
+            yield None
+            wait([*(each.pipe for each in running.values()), *filter(None, [until])], _POLL)
+            for number, each in list(running.items()):
+                if (outcome := each.outcome()) is not None:
+                    yield Finished(number, outcome, each.traces)
+                    running.pop(number).end()
     finally:
-        for child in running.values():
-            child.end()
-    return with_skipped([outcomes[index] for index in range(len(jobs))])
+        for each in running.values():
+            each.end()
 
 
-def _preload_for(jobs: Sequence[Job]) -> None:
-    """Imports once, before the forks, what each child would import for itself."""
+def frameworks_of(jobs: Sequence[Job]) -> list[str]:
+    """Those that are worth importing once, before the forks."""
     users = {framework.name.encode(): 0 for framework in FRAMEWORKS}
     for job in jobs:
         with contextlib.suppress(OSError):
@@ -146,15 +155,15 @@ def _preload_for(jobs: Sequence[Job]) -> None:
                 for word, count in users.items()
             }
     # A file that names no framework reaches one through the project's other modules.
-    least = 1 if sum(users.values()) < len(jobs) else 2
-    preload([word.decode() for word, count in users.items() if count >= least])
+    least = 1 if sum(users.values()) < len(jobs) else min(2, len(jobs))
+    return [word.decode() for word, count in users.items() if count >= least]
 
 
 def preload(frameworks: Sequence[str]) -> None:
     """Imports the loader, the engine, and these frameworks with their readers."""
     from burr_validate.rules.catalog import NAMES, rule_named
 
-    for module in ("loading.worker", "engine.checking"):
+    for module in ("loading.child", "loading.worker", "engine.checking"):
         import_module(f"burr_validate.{module}")
     with contextlib.suppress(ImportError):  # The child that needs it will say so.
         _ = [framework.reader for framework in FRAMEWORKS if framework.name in frameworks]
@@ -167,38 +176,37 @@ def _serve(
 ) -> None:
     me = os.getpid()
 
-    def tell(message: WorkStep | Remedies | Outcome) -> None:
+    def tell(message: WorkStep | Remedies | Outcome | Trace) -> None:
         if os.getpid() != me:  # The user's code has forked.
             os._exit(0)
         pipe.send_bytes(messages.encode(message))
 
-    os.environ[scratch.VARIABLE] = str(folder)
-    _silence()
-    if hasattr(os, "setsid"):
-        os.setsid()
-        for ending in (signal.SIGTERM, signal.SIGHUP):
-            signal.signal(ending, signal.SIG_DFL)
-    gc.freeze()
-    gc.enable()
-    gc.set_threshold(100_000, 20, 20)  # An import makes much that lives, and little garbage.
-    try:
-        from burr_validate.loading.worker import check_file  # Only the children pay for this.
-
-        tell(check_file(job, Steps(tell, timeout, lost), pipe.fileno(), is_confined))
-    except StartOver as request:
-        tell(request.remedies)
-    except BaseException as error:
+    def crashed(error: BaseException) -> Outcome:
         cause = job.secrets.in_error(f"the loader failed: {type(error).__name__}: {error}")
-        tell(Outcome([], [Failure(job.label, cause, "report this bug in burr-validate")]))
+        return Outcome([], [Failure(job.label, cause, "report this bug in burr-validate")])
+
+    try:
+        from burr_validate.loading.child import (  # Only the children pay for these.
+            ChildProcess,
+            detach,
+        )
+
+        detach()
+        os.environ[scratch.VARIABLE] = str(folder)
+        from burr_validate.loading.worker import check_file
+
+        child, steps = ChildProcess(job, pipe.fileno(), is_confined), Steps(tell, timeout, lost)
+        try:
+            outcome = child.without_secrets(check_file(child.job, steps, child.confinement))
+        except StartOver as request:
+            tell(child.trace(not steps.lost))
+            tell(request.remedies)
+        except BaseException as error:
+            tell(child.without_secrets(crashed(error)))
+        else:
+            tell(child.trace(not steps.lost))
+            tell(outcome)
+    except BaseException as error:
+        tell(crashed(error))
     finally:
         os._exit(0)  # No teardown: it is slow, and would run the user's exit handlers.
-
-
-def _silence() -> None:
-    """By descriptor, so that it holds for C code and for the processes that the child starts."""
-    null = os.open(os.devnull, os.O_RDWR)
-    for descriptor in (0, 1, 2):
-        os.dup2(null, descriptor)
-    sys.stdin = open(0, closefd=False)
-    sys.stdout = open(1, "w", encoding="utf-8", errors="replace", closefd=False)
-    sys.stderr = open(2, "w", encoding="utf-8", errors="replace", closefd=False)

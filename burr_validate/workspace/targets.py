@@ -36,6 +36,7 @@ from burr_validate.project.layout import (
 from burr_validate.project.notebooks import BrokenNotebook, read_cells
 from burr_validate.project.project import Project
 from burr_validate.support.errors import UsageError
+from burr_validate.support.passwords import without_passwords
 
 _MANIFEST = 'its "graphs" must map each name to a "./file.py:name" or a "module:name" that exists'
 _FORMS = "a target is `file.py:name`, `module:name`, a file, a notebook or a folder"
@@ -84,11 +85,11 @@ class Plan:
         settings: Settings,
         flags: Mapping[str, Any],
         stub: bool,
-        unsaved: Mapping[Path, str] | None = None,
+        project: Project,
     ) -> None:
         self._settings, self._flags, self._stub = settings, flags, stub
         self._jobs: dict[Path, Job] = {}
-        self._project = Project(unsaved)
+        self._project = project
         self._disk = self._project.disk
         self._too_large: set[Path] = set()
         self._runners: list[Path] = []
@@ -112,7 +113,9 @@ class Plan:
         try:
             target = _resolve(text, folder, [self._settings.folder, self._settings.folder / "src"])
         except LookupError as error:
-            self.failures.append(Failure(text, str(error), f"correct it: {_FORMS}"))
+            self.failures.append(
+                Failure(without_passwords(text, text), str(error), f"correct it: {_FORMS}")
+            )
             return
         if target.path.is_dir():
             self._add_folder(target.path)
@@ -140,7 +143,7 @@ class Plan:
                 apps=[app for path, app in self._configured if target.path.is_relative_to(path)],
                 flags=self._flags,
                 runners=self._runners,
-                workspace=self._project,
+                project=self._project,
             )
             self._serve(self._jobs[target.path], manifests_above(target.path))
         job = self._jobs[target.path]

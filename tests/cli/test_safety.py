@@ -264,7 +264,7 @@ def test_apps_after_the_first_run_are_said_to_be_left_out(project):
 
 
 def test_it_works_where_a_process_cannot_be_forked(project, monkeypatch):
-    monkeypatch.setattr("burr_validate.workspace.pool._can_fork", lambda: False)
+    monkeypatch.setattr("burr_validate.workspace.pool.can_fork", lambda: False)
     project.write({"app.py": "$STEPS\napp = $BAD.build()"})
 
     assert project.check("app.py").rules == {"app.py:app": ["read-before-write"]}

@@ -1,5 +1,3 @@
-import hashlib
-
 import pytest
 
 from burr_validate.discovery.survey import survey_of
@@ -33,14 +31,3 @@ def test_unsaved_text_takes_the_place_of_the_file(root):
     assert project.resolve_import("fresh", 0, root / "old/run.py") == root / "old/fresh.py"
     assert root / "old/fresh.py" in walk(root, disk=project.disk)
     assert (root / "old/run.py").read_text() == "x = 1\n"
-
-
-def test_the_log_has_what_was_read_missed_and_listed(root):
-    project = Project()
-    project.modules(root / "old/run.py")
-    project.resolve_import("absent", 0, root / "old/run.py")
-    log = project.disk.log
-
-    assert log.read == {root / "old/run.py": hashlib.sha256(b"x = 1\n").hexdigest()}
-    assert {root / "old/absent.py", root / "absent.py"} <= {*log.missed}
-    assert log.listed[root].folders == ("new", "old")

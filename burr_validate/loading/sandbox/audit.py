@@ -64,6 +64,7 @@ class AuditWall:
     def __init__(self, view: CopyOnWrite) -> None:
         self._view = view
         self.has_kernel = False  # It holds what Python cannot see, so processes may start.
+        self.is_parent = False
         self.has_refused = self.wanted_network = False
         self.on_network: Callable[[FrameType], object] = lambda frame: None
         self.handlers: dict[str, Callable[..., None]] = {
@@ -112,13 +113,13 @@ class AuditWall:
                 self.require_scratch(arguments[at], folder and arguments[folder], through)
 
     def _kill(self, process: int, number: int) -> None:
-        if process in (0, os.getpid()) or number == 0 and os.name == "posix":
+        if self.is_parent or process in (0, os.getpid()) or number == 0 and os.name == "posix":
             return
         if process == -1 or os.name != "posix" or os.getsid(abs(process)) != os.getsid(0):
             self.refuse("to signal another process")
 
     def _start(self, *_: object) -> None:
-        if not self.has_kernel:
+        if not (self.has_kernel or self.is_parent):
             self.refuse("to start a process on this system")
 
     def _bind(self, *_: object) -> None:

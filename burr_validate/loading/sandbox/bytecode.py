@@ -18,7 +18,8 @@ _FOLDER = "bytecode"
 _OURS = os.path.join(Path(__file__).parents[2], "")
 
 
-def _is_library(path: str) -> bool:
+def is_library(path: str) -> bool:
+    """Whether it is Python's, ours, or installed in this interpreter's own environment."""
     is_here = path.startswith((sys.prefix, sys.base_prefix)) and is_installed(path)
     return is_here or path.startswith(_OURS)
 
@@ -28,7 +29,7 @@ def setting_aside(stock: Callable[..., None]) -> Callable[..., None]:
     folder = scratch_folder() / _FOLDER
 
     def set_data(self: Any, path: str, data: bytes, **_: Any) -> None:
-        if _is_library(path):
+        if is_library(path):
             stock(self, str(folder / os.urandom(8).hex()), os.fsencode(path) + b"\0" + data)
 
     return set_data
@@ -38,5 +39,5 @@ def put_in_place(scratch: Path) -> None:
     for file in scratch.glob(f"{_FOLDER}/{'?' * 16}"):
         name, _, data = file.read_bytes().partition(b"\0")
         path = os.path.normpath(os.fsdecode(name))
-        if _is_library(path) and path.endswith(".pyc"):
+        if is_library(path) and path.endswith(".pyc"):
             SourceFileLoader("", path).set_data(path, data)

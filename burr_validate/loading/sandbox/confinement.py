@@ -4,7 +4,7 @@ import contextlib
 import os
 import stat
 import tempfile
-from collections.abc import Collection
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
 from burr_validate.frameworks.interception import Patches
@@ -13,6 +13,7 @@ from burr_validate.loading.sandbox.audit import AuditWall
 from burr_validate.loading.sandbox.copies import CopyOnWrite
 from burr_validate.loading.sandbox.redirects import Redirects
 from burr_validate.loading.sandbox.sqlite import SqliteCopies
+from burr_validate.support.dependencies import unrecorded
 from burr_validate.support.progress import TERMINAL
 
 
@@ -24,9 +25,10 @@ class Confinement:
         self.wall = AuditWall(self.view)
         self._redirects = Redirects(self.view)
         self._scratch = ""
+        self._unsaved: Mapping[str, str] = {}
         self._devices = [os.devnull, "/dev/zero", *filter(None, [os.environ.get(TERMINAL)])]
 
-    def enter(self, scratch: Path, descriptors: Collection[int], keeps_group: bool = True) -> None:
+    def enter(self, scratch: Path, descriptors: Collection[int], is_parent: bool = False) -> None:
         """From now on only `scratch` can be changed, and only `descriptors` lead anywhere.
 
         A fork of a confined process may enter again, with a folder inside the first.
@@ -36,7 +38,8 @@ class Confinement:
         os.makedirs(temporary, exist_ok=True)
         tempfile.tempdir = os.environ["TMPDIR"] = temporary
         _cut_off(descriptors)
-        self.wall.has_kernel = kernel.restrict([self._scratch, *self._devices], keeps_group)
+        self.wall.is_parent = self.wall.has_refused = self.wall.wanted_network = False
+        self.wall.has_kernel = kernel.restrict([self._scratch, *self._devices], not is_parent)
         self._redirects.change_mode = kernel.change_mode if self.wall.has_kernel else None
         self.forget_writes()
         if is_first:
@@ -50,6 +53,23 @@ class Confinement:
     def forget_writes(self) -> None:
         """The next try finds the files as the first did."""
         self.view.reset(self._scratch, self._devices)
+        for path, text in self._unsaved.items():
+            with contextlib.suppress(OSError), unrecorded():  # Its folder may be gone.
+                Path(self.view.writable(path, keep=False)).write_text(text, "utf-8", "replace")
+
+    def show(self, unsaved: Mapping[str, str]) -> None:
+        """These files have the text that an editor holds, for any code that opens them."""
+        self._unsaved = unsaved
+        self.forget_writes()
+
+    @contextlib.contextmanager
+    def as_parent(self) -> Iterator[None]:
+        """Lets a warm parent's own code start its children, and end them."""
+        self.wall.is_parent = True
+        try:
+            yield
+        finally:
+            self.wall.is_parent = False
 
 
 def _cut_off(kept: Collection[int]) -> None:

@@ -14,6 +14,7 @@ from typing import Any
 
 from burr_validate.frameworks.interception import Patches
 from burr_validate.loading.sandbox.copies import LARGEST_COPY, CopyOnWrite, absolute, os_error
+from burr_validate.support.dependencies import unrecorded
 
 Function = Callable[..., Any]
 
@@ -123,7 +124,8 @@ class Redirects:
         if mode and flags & os.O_EXCL or stat.S_ISDIR(mode):
             raise os_error(errno.EEXIST if flags & os.O_EXCL else errno.EISDIR, name)
         is_long_log = mode and flags & os.O_APPEND and os.stat(name).st_size > LARGEST_COPY
-        return self._view.writable(name, keep=not (flags & os.O_TRUNC or is_long_log))
+        with unrecorded():  # What the file held matters only to code that goes on to read it.
+            return self._view.writable(name, keep=not (flags & os.O_TRUNC or is_long_log))
 
     def _look(self, stock: Function, path: Any, *arguments: Any, **keywords: Any) -> Any:
         if not self._view.has_changes:

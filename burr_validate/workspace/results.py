@@ -1,0 +1,35 @@
+"""From the outcome of each file to the results of a whole check."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from burr_validate.diagnostics.diagnostic import COMPARED, FOREIGN
+from burr_validate.diagnostics.results import Failure, Results
+from burr_validate.loading.jobs import Outcome
+from burr_validate.project.layout import shown
+from burr_validate.workspace.merge import merge
+from burr_validate.workspace.targets import Plan
+
+
+def results_from(plan: Plan, outcomes: Sequence[Outcome], targets: Sequence[str]) -> Results:
+    results = merge(outcomes, plan.failures)
+    fruitful = {job.file for job, found in zip(plan.jobs, outcomes) if any(found)}
+    hint = "name the file or factory; tests, environments and hidden folders are not searched"
+    empty = [
+        Failure(shown(folder), "no app was found in this folder", hint)
+        for folder, its_jobs in plan.folders.items()
+        if not any(job.file in fruitful for job in its_jobs)
+    ]
+    if not (results.apps or results.failures or results.notes or empty):
+        empty = [Failure(" ".join(targets) or ".", "no app was found", hint)]
+    return _with_mismatch(replace(results, failures=results.failures + empty))
+
+
+def _with_mismatch(results: Results) -> Results:
+    """In a project with several apps, a store or a snapshot need fit only one."""
+    foreign = [(app, each) for app in results.apps for each in app.notes if each.code == FOREIGN]
+    if not foreign or any(each.code == COMPARED for app in results.apps for each in app.notes):
+        return results
+    app, first = foreign[0]
+    failure = Failure(app.target, first.subject, "give the store or snapshot of this app")
+    return replace(results, failures=[*results.failures, failure])

@@ -2,7 +2,8 @@
 
 An error is false if no real run first fails at that action for that key. A failure is found if an
 error names its action and key. With --callers, the apps pass nested values on and are called from
-another module, the bare command checks them, and only the key is compared.
+another module, the bare command checks them, and only the key is compared. With --turns, each app
+gets a second turn, and the warnings about that are compared with what it really does.
 """
 
 import argparse
@@ -12,7 +13,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
-from tests.differential import called_apps, called_comparison  # noqa: E402
+from tests.differential import called_apps, called_comparison, turn_apps  # noqa: E402
 from tests.differential.comparison import TARGETS, Tally, examine, source_of  # noqa: E402
 
 
@@ -33,6 +34,11 @@ def show_called(framework: str, seed: int, folder: Path) -> Tally:
     return called_comparison.survey(framework, range(seed, seed + 1), folder)
 
 
+def show_turns(framework: str, seed: int, folder: Path) -> Tally:
+    print(turn_apps.generate(framework, seed))
+    return turn_apps.survey(framework, range(seed, seed + 1), folder)
+
+
 def survey(framework: str, seeds: range, folder: Path) -> Tally:
     tally = Tally()
     for seed in seeds:
@@ -51,14 +57,17 @@ def main() -> int:
     parser.add_argument(
         "--callers", action="store_true", help="apps with callers and nested values"
     )
+    parser.add_argument("--turns", action="store_true", help="apps that get a second turn")
     options = parser.parse_args()
     if options.apps < 1:
         parser.error("--apps must be at least 1")
     with tempfile.TemporaryDirectory() as folder:
         seeds = range(options.seed, options.seed + options.apps)
         if options.show is not None:
-            shown = show_called if options.callers else show
+            shown = show_turns if options.turns else show_called if options.callers else show
             tally = shown(options.framework, options.show, Path(folder))
+        elif options.turns:
+            tally = turn_apps.survey(options.framework, seeds, Path(folder))
         elif options.callers:
             tally = called_comparison.survey(options.framework, seeds, Path(folder))
         else:
@@ -68,6 +77,7 @@ def main() -> int:
     for finding in tally.missed:
         print(f"missed: {finding}")
     target = called_comparison.TARGET if options.callers else TARGETS[options.framework]
+    target = turn_apps.TARGET if options.turns else target
     print(f"{options.framework}: {tally.apps} apps, of which {tally.failing_apps} can fail")
     print(f"false errors: {len(tally.false_errors)} (target: 0)")
     print(

@@ -63,7 +63,7 @@ def spent_limits(facts: Facts) -> Iterator[SpentLimit]:
             call = next((each for each in calls if not _may_reset(facts, each, name)), None)
             outlasts = _outlasts_the_run if takes_state else _outlasts_a_halt
             if (call or not takes_state) and outlasts(facts, choice.step, name):
-                found = facts.reach(choice.step, choice.taken(), Limits(survive=False))
+                found = facts.reach(choice.step, (), Limits(survive=False))
                 if found.answer is not Answer.UNSAT:
                     seen.add(name)
                     yield SpentLimit(choice, name, call, found)
@@ -100,6 +100,9 @@ def _outlasts_a_halt(facts: Facts, step: Step, name: str) -> bool:
     """Whether a run that has met the limit halts, and the next call leads it back to the loop."""
     writes = facts.workflow.scenario.caller_writes
     if facts.outer or writes is None or name in writes:
+        return False
+    calls = [call for call in facts.workflow.scenario.calls if call.method and call.runs]
+    if calls and not any(call.repeats or call.previous or call.thread for call in calls):
         return False
     resetting = resetters(facts, name)
     halts = facts.graph.reached([step], avoid=resetting) & facts.halting

@@ -12,7 +12,7 @@ from burr_validate.callers.ordering import SeenCall, in_order, is_looped
 from burr_validate.callers.reading import CallReader
 from burr_validate.callers.sites import CallSite, SiteFinder
 from burr_validate.callers.ties import LoadedApp, Tie, ties_of
-from burr_validate.callers.turns import TurnFinder, with_resent
+from burr_validate.callers.turns import TurnFinder, extends_a_parameter, with_resent
 from burr_validate.diagnostics.diagnostic import note
 from burr_validate.diagnostics.plain import short_path
 from burr_validate.diagnostics.span import Span
@@ -90,6 +90,8 @@ class _FrameworkCallers:
             if call.is_open or call.caller_writes is None:
                 return False
             if lacks_thread and self._calls.STORES and self._calls.remembers(app):
+                return False
+            if self._calls.remembers(app) and extends_a_parameter(call, site.reading):
                 return False
             given = (call.config, call.context, call.resume)
             if any(each and not site.reading.parameters.isdisjoint(parts(each)) for each in given):

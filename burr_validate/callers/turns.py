@@ -33,6 +33,12 @@ def with_resent(runs: Sequence[RunCall]) -> Iterator[RunCall]:
     return (replace(run, resent=resent) for run in runs)
 
 
+def extends_a_parameter(run: RunCall, reading: Reading) -> bool:
+    """Whether the call adds to a list that it is handed, which may be an earlier turn's."""
+    longer = (value for value in (run.state or {}).values() if value.op in ("append", "+"))
+    return any(not reading.parameters.isdisjoint(_starts(value)) for value in longer)
+
+
 def _starts(items: Term) -> Iterator[Term]:
     """A list, and each shorter one that it was made from by adding to the end."""
     yield items
@@ -82,7 +88,10 @@ class TurnFinder:
         for build in fixed:
             renewed |= {n for n, v in build.ignored.items() if build.parameters & {*parts(v)}}
         is_again = bool(again) or (bool(fixed) and len(builds) == 1)
-        return replace(run, repeats=is_again and brings_news, ignored=tuple(sorted(renewed)))
+        run = replace(run, repeats=is_again and brings_news, ignored=tuple(sorted(renewed)))
+        named = [each.run[0] for each in builds if each.parameters & {*parts(each.run[0])}]
+        # A handler that is told the run's name may well be told the same one again.
+        return replace(run, thread=named[0]) if len(builds) == len(named) == 1 else run
 
     def _may_restart(self) -> bool:
         imports = self._reader.resolver.imports

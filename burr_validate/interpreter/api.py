@@ -28,6 +28,7 @@ from burr_validate.interpreter.libraries.introspection import (
     is_class,
 )
 from burr_validate.interpreter.libraries.models import entry_hazards, model_view
+from burr_validate.interpreter.libraries.pydantic.validation import accepts
 from burr_validate.interpreter.libraries.replies import as_langchain_parses, parsed_shape
 from burr_validate.interpreter.libraries.typing_forms import class_annotations, options
 from burr_validate.interpreter.machine import (
@@ -148,6 +149,7 @@ __all__ = [
     "layers",
     "wrapped_by",
     # Declared types.
+    "accepts",
     "annotation_of",
     "as_langchain_parses",
     "choices_of",

@@ -9,6 +9,7 @@ import typing
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from burr_validate.interpreter.api import options, shape_for
 from burr_validate.loading.lacks import Lack, Missing, Provenance, StandInLog
 from burr_validate.loading.scalars import marked, scalar
 from burr_validate.loading.scratch import scratch_folder
@@ -176,22 +177,20 @@ def _config_of_a_run(source: Provenance) -> dict[str, Any]:
 
 
 def _made_up(source: Provenance, kind: Any) -> Any:
-    name = source.lack.name
-    origin, options = typing.get_origin(kind), typing.get_args(kind)
-    if origin in (typing.Union, types.UnionType, typing.Annotated):
-        return _made_up(source, next(option for option in options if option is not type(None)))
-    if origin is typing.Literal:
-        return scalar(source, options[0])
-    if isinstance(kind, enum.EnumMeta):
-        return next(iter(kind), Stub(name, source))
+    name, shape = source.lack.name, shape_for(kind)
+    shape = shape.options[0] if shape.options else shape
+    if shape.choices:
+        first = shape.choices[0]
+        return first if isinstance(first, enum.Enum) else scalar(source, first)
+    if any(getattr(each, "__name__", "") == "RunnableConfig" for each in options(kind)):
+        return _config_of_a_run(source)
+    kind = shape.cls
     if kind is str:
         is_place = any(word in name.lower() for word in _PLACES)
         return scalar(source, str(scratch_folder() / marked(name)) if is_place else marked(name))
-    if isinstance(kind, type) and kind in _SCALARS:
+    if kind in _SCALARS:
         return scalar(source, _SCALARS[kind])
-    if isinstance(kind, type) and kind.__name__ == "RunnableConfig":
-        return _config_of_a_run(source)
-    if _is_ready_made(kind):
+    if kind is not None and _is_ready_made(kind):
         with contextlib.suppress(Exception, SystemExit):
             return kind()
     return Stub(name, source)

@@ -1,8 +1,6 @@
 """Builds an app with each value of its factory's boolean, enum and `Literal` arguments."""
 
 import enum
-import types
-import typing
 from collections import deque
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import replace
@@ -11,12 +9,14 @@ from typing import Any, NamedTuple
 from burr_validate.diagnostics.diagnostic import note
 from burr_validate.discovery.survey import AppSource
 from burr_validate.discovery.wiring import is_shaped_by
+from burr_validate.interpreter.api import shape_for
 from burr_validate.loading import factories
 from burr_validate.loading.entering import FactoryRunner
 from burr_validate.loading.found import FoundApps
 from burr_validate.loading.jobs import Refusal, Variant
 from burr_validate.loading.recorder import Build
 from burr_validate.loading.running import LoadAttempt
+from burr_validate.terms.shapes import Shape
 from burr_validate.terms.stand_in import is_stand_in
 
 MOST_SHAPES = 8
@@ -115,25 +115,18 @@ class FlagTrials:
 
 def _flags(factory: Callable[..., Any], given: Mapping[str, Any]) -> Iterator[_Flag]:
     for parameter in factories.named_parameters(factory):
-        values = _values(factories.annotation(parameter, factory))
-        values = values or _values(type(parameter.default))
+        values = _values(shape_for(factories.annotation(parameter, factory)))
+        values = values or _values(shape_for(type(parameter.default)))
         present = given.get(parameter.name, parameter.default)
         first = [] if present is parameter.empty or is_stand_in(present) else [present]
         if len(values) > 1:
             yield _Flag(parameter.name, (*first, *(each for each in values if each not in first)))
 
 
-def _values(kind: Any) -> tuple[Any, ...]:
-    origin, options = typing.get_origin(kind), typing.get_args(kind)
-    if origin is typing.Annotated:
-        return _values(options[0])
-    if origin in (typing.Union, types.UnionType):
-        return tuple(value for option in options for value in _values(option))
-    if origin is typing.Literal:
-        return options
-    if isinstance(kind, enum.EnumMeta):
-        return tuple(kind)
-    return (False, True) if kind is bool else ()
+def _values(shape: Shape) -> tuple[Any, ...]:
+    if shape.choices or shape.options:
+        return shape.choices or tuple(value for each in shape.options for value in _values(each))
+    return (False, True) if shape.cls is bool else ()
 
 
 def _spelt(value: Any) -> str:

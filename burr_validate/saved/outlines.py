@@ -2,16 +2,17 @@
 
 import dataclasses
 import enum
-import typing
 from collections.abc import Callable
-from types import NoneType, UnionType
 from typing import Any
 
+from burr_validate.interpreter.api import shape_for
 from burr_validate.saved.document import KINDS, ValueRecord
 from burr_validate.saved.exploring import EMPTY_LIST, Rough
+from burr_validate.terms.shapes import Shape
 from burr_validate.terms.term import ABSENT, NONE, Term
 
 _DEEPEST = 3
+_LABELS = (str, int, bool)
 _ANY = ValueRecord(type="any")
 
 
@@ -30,9 +31,11 @@ class Outliner:
                 inner = {name: self.records(each) for name, each in fields}
                 records.append(ValueRecord(type="dict", fields=inner))
             else:
-                first, *others = declared = self._declared(annotation)
+                first, *others = declared = self._declared(shape_for(annotation))
                 is_vague = not others and first.value is None and first.item is None
-                records += self._declared(kind) if kind is not None and is_vague else declared
+                records += (
+                    self._declared(shape_for(kind)) if kind is not None and is_vague else declared
+                )
         unique = {record.model_dump_json(): record for record in records}
         return [unique[text] for text in sorted(unique)]
 
@@ -54,38 +57,28 @@ class Outliner:
             self._label(value.value) if isinstance(value, (str, int)) else ValueRecord(type="str")
         )
 
-    def _declared(self, annotation: Any, around: tuple[type, ...] = ()) -> list[ValueRecord]:
+    def _declared(self, shape: Shape, around: tuple[type, ...] = ()) -> list[ValueRecord]:
         """`around` holds the classes of the objects that it lies in, the innermost last."""
-        origin, arguments = typing.get_origin(annotation) or annotation, typing.get_args(annotation)
-        if origin in (typing.Annotated, typing.Required, typing.NotRequired):
-            return self._declared(arguments[0], around)
-        if origin in (typing.Union, UnionType) and arguments[1:] == (NoneType,):
-            held = self._declared(arguments[0], around)
+        cls = shape.cls
+        if shape.nullable:
+            held = self._declared(dataclasses.replace(shape, nullable=False), around)
             return held if held[0].fields or held[0].item else [_ANY]
-        if around and (origin is typing.Literal or isinstance(origin, enum.EnumType)):
-            return [_ANY]
-        if origin is typing.Literal and all(type(each) in (str, int, bool) for each in arguments):
-            return list(map(self._label, arguments))
-        if (
-            origin is list
-            and arguments
-            and (item := self._declared(arguments[0], around)[0]).fields
-        ):
+        if shape.choices and cls is object:
+            is_kept = all(
+                self._keeps(type(each)) if isinstance(each, enum.Enum) else type(each) in _LABELS
+                for each in shape.choices
+            )
+            return list(map(self._label, shape.choices)) if is_kept and not around else [_ANY]
+        if cls is list and shape.item and (item := self._declared(shape.item, around)[0]).fields:
             return [ValueRecord(type="list", item=item)]
-        if not isinstance(origin, type) or not self._keeps(origin) or len(around) == _DEEPEST:
-            return [_plain(origin)]
-        if issubclass(origin, enum.Enum):
-            return [self._label(each) for each in origin] or [_ANY]
-        if dataclasses.is_dataclass(origin):
-            types = {each.name: each.type for each in dataclasses.fields(origin)}
-        elif fields := vars(origin).get("__pydantic_fields__"):
-            types = {name: each.annotation for name, each in fields.items()}
-        else:
-            return [_plain(origin)]
-        inner = {name: self._declared(it, (*around, origin)) for name, it in types.items()}
+        if cls is None or not (shape.attributes and self._keeps(cls)) or len(around) == _DEEPEST:
+            return [_plain(cls)]
+        if issubclass(cls, tuple):
+            return [_ANY]
+        inner = {name: self._declared(it, (*around, cls)) for name, it in shape.attributes.items()}
         if around and not dataclasses.is_dataclass(around[-1]):  # A model saves it as a dict.
             return [ValueRecord(type="dict", fields=inner)]
-        return [ValueRecord(type="object", class_name=_name(origin), fields=inner)]
+        return [ValueRecord(type="object", class_name=_name(cls), fields=inner)]
 
 
 def _name(cls: type) -> str:

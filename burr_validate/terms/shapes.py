@@ -27,6 +27,10 @@ class Shape:
     independent: bool = False  # No part of it says anything of another.
     # It is a model's reply, parsed into this shape: whoever answers chooses every part of it.
     parsed: bool = False
+    # These three only say which values may be given for it.
+    options: tuple["Shape", ...] = field(default=(), compare=False)  # The members of a union.
+    abstract: type | None = field(default=None, compare=False)  # As `Sequence`, where it names one.
+    converted: bool = field(default=False, compare=False)  # A validator sees each value first.
 
     @property
     def kind(self) -> type | None:

@@ -40,6 +40,7 @@ __all__ = [
 
 _SIMPLE = {id(cls): Shape(cls) for cls in (str, bytes, bool, int, float, list, dict, tuple)}
 _SOMETHING = Shape(object)  # Anything but None.
+_COLLECTIONS = (list, set, frozenset, collections.abc.Sequence, collections.abc.Set)
 _MOST_NUMBERS = 12  # A whole number with up to so many values is a choice among them.
 _DEEPEST = 6
 
@@ -132,10 +133,11 @@ def shape_for(annotation: Any, parsed: bool = False, depth: int = 0) -> Shape:
     elif all(each.choices for each in shapes):
         shape = Shape(object, choices=tuple(c for each in shapes for c in each.choices))
     else:
-        shape = _SOMETHING
-    if not (nullable or parsed):
+        shape = Shape(object, options=tuple(shapes))
+    converted = typing_forms.is_converted(annotation)
+    if not (nullable or parsed or converted):
         return shape
-    return dataclasses.replace(shape, nullable=nullable, parsed=parsed)
+    return dataclasses.replace(shape, nullable=nullable, parsed=parsed, converted=converted)
 
 
 def _one_shape(annotation: Any, parsed: bool, depth: int) -> Shape:
@@ -152,12 +154,12 @@ def _one_shape(annotation: Any, parsed: bool, depth: int) -> Shape:
     if issubclass(cls, StandIn):
         return ANY
     item = None
-    if len(args) == 1 and cls in (list, collections.abc.Sequence) or args[1:] == (...,):
+    if len(args) == 1 and cls in _COLLECTIONS or args[1:] == (...,):
         item = shape_for(args[0], parsed, depth + 1)
     if is_typed_dict(cls):
         return Shape(dict, keys=_Shapes(cls, parsed), closed=parsed, independent=parsed)
     if class_attribute(cls, "_is_protocol") is True or cls.__module__ == "collections.abc":
-        return Shape(object, item=item)
+        return Shape(object, item=item, abstract=cls)
     if not has_fields(cls) or pydantic.is_root_model(cls):
         return Shape(cls, item=item, independent=parsed and item is not None)
     is_own = parsed or not is_installed(cls)

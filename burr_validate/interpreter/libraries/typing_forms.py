@@ -18,7 +18,7 @@ from burr_validate.interpreter.libraries.introspection import (
     is_installed,
     module_names,
 )
-from burr_validate.terms.shapes import own_attributes
+from burr_validate.terms.shapes import defines, own_attributes
 
 _FORM_MODULES = ("typing", "typing_extensions", "types")
 
@@ -137,6 +137,21 @@ def options(annotation: Any) -> tuple[Any, ...]:
     if origin in (typing.Annotated, typing.Required, typing.NotRequired, typing.Final):
         return options(args[0])
     return (annotation,)
+
+
+def converts(metadata: Any) -> bool:
+    """Whether this part of an `Annotated` has pydantic change a value before it checks that."""
+    name = type(metadata).__name__
+    return name != "AfterValidator" and defines(type(metadata), "__get_pydantic_core_schema__")
+
+
+def is_converted(annotation: Any) -> bool:
+    if is_class(annotation) or not is_form(annotation):
+        return False
+    origin, args = typing.get_origin(annotation), typing.get_args(annotation)
+    if origin is typing.Annotated and any(map(converts, args[1:])):
+        return True
+    return options(annotation) != (annotation,) and any(map(is_converted, args))
 
 
 def choices_of(annotation: Any) -> list[Any] | None:

@@ -13,9 +13,12 @@ import typing
 from collections.abc import Callable
 from typing import Any
 
+from burr_validate.interpreter.libraries.hints import shape_for
 from burr_validate.interpreter.libraries.pydantic.classes import is_model, validated_fields
+from burr_validate.interpreter.libraries.typing_forms import converts, options
 from burr_validate.model.workflow import Expectation
 from burr_validate.terms.concrete import value_of
+from burr_validate.terms.shapes import ANY, Shape
 from burr_validate.terms.term import NONE, Term, is_ground, lift, lost
 
 _SEQUENCES = (list, tuple, set, frozenset, collections.abc.Sequence, collections.abc.Set)
@@ -25,29 +28,12 @@ _CONVERTING = ("before", "wrap", "plain")
 # The types of value that each plain type can take.
 _TAKES: dict[Any, tuple[type, ...]] = {
     str: (str, bytes),
-    type(None): (type(None),),
     **dict.fromkeys(_NUMBERS, (*_NUMBERS, str, bytes)),
     **dict.fromkeys(_SEQUENCES, (list, tuple, frozenset)),
     **dict.fromkeys(_MAPPINGS, (dict,)),
 }
 _ANY = Expectation("", lambda value: None)
 _KNOWN_KINDS = (type(None), str, list, tuple, frozenset, dict, *_NUMBERS)
-
-
-def _options(annotation: Any) -> tuple[Any, ...]:
-    origin = typing.get_origin(annotation)
-    if origin in (typing.Union, types.UnionType):
-        return tuple(inner for each in typing.get_args(annotation) for inner in _options(each))
-    if origin in (typing.Required, typing.NotRequired) or (
-        origin is typing.Annotated and not any(map(_converts, annotation.__metadata__))
-    ):
-        return _options(typing.get_args(annotation)[0])
-    return (type(None) if annotation is None else annotation,)
-
-
-def _converts(metadata: Any) -> bool:
-    name = type(metadata).__name__
-    return name != "AfterValidator" and hasattr(metadata, "__get_pydantic_core_schema__")
 
 
 def _converted_fields(model: Any) -> set[str]:
@@ -58,49 +44,37 @@ def _converted_fields(model: Any) -> set[str]:
     for each in [*decorators.field_validators.values(), *decorators.validators.values()]:
         if each.info.mode in _CONVERTING:
             names.update(each.info.fields)
-    return names | {n for n, f in model.model_fields.items() if any(map(_converts, f.metadata))}
+    return names | {n for n, f in model.model_fields.items() if any(map(converts, f.metadata))}
 
 
-def _may_take(annotation: Any, value: Term) -> bool:
-    kind = value.kind
-    if value.op == "object" and is_model(value.cls):
-        return any(_takes_model(option, value.cls) for option in _options(annotation))
-    if kind not in _KNOWN_KINDS:
+def accepts(shape: Shape, value: Term) -> bool:
+    """False only if pydantic makes nothing of this shape out of such a value."""
+    is_model_value = value.op == "object" and is_model(value.cls)
+    if shape is ANY or shape.converted or not (is_model_value or value.kind in _KNOWN_KINDS):
         return True
-    for option in _options(annotation):
-        origin = typing.get_origin(option) or option
-        if origin is typing.Literal:
-            if value is not NONE or None in typing.get_args(option):
-                return True
-        elif isinstance(option, enum.EnumType):
-            if kind in (str, *_NUMBERS):
-                return True
-        elif is_model(origin):
-            if kind is dict or "*" in _converted_fields(origin) or "root" in origin.model_fields:
-                return True
-        elif not isinstance(origin, type) or origin not in _TAKES:
-            return True
-        elif kind in _TAKES[origin] and _items_fit(option, value):
-            return True
-    return False
-
-
-def _takes_model(annotation: Any, model: type) -> bool:
-    origin = typing.get_origin(annotation) or annotation
-    if is_model(origin) and not origin.__pydantic_generic_metadata__["origin"]:
-        is_lenient = origin.model_config.get("from_attributes") or "root" in origin.model_fields
-        return issubclass(model, origin) or is_lenient or "*" in _converted_fields(origin)
-    if any(origin is each for each in (str, type(None), *_NUMBERS, *_MAPPINGS)):
-        return issubclass(model, origin)
-    return True
-
-
-def _items_fit(annotation: Any, value: Term) -> bool:
-    inner = typing.get_args(annotation)
-    if len(inner) != 1 or typing.get_origin(annotation) is tuple:
+    if value is NONE and shape.nullable:
+        return True
+    if shape.options:
+        return any(accepts(each, value) for each in shape.options)
+    cls: Any = shape.abstract or shape.cls
+    if is_model_value:
+        return _takes_model(cls, value.cls)
+    if shape.choices:
+        is_enum = all(isinstance(each, enum.Enum) for each in shape.choices)
+        return value.kind in (str, *_NUMBERS) if is_enum else value is not NONE
+    if is_model(cls):
+        return value.kind is dict or "*" in _converted_fields(cls) or "root" in cls.model_fields
+    if cls not in _TAKES:
         return True
     items = value.args if value.op == "list" else value.args[1:] * (value.op == "append")
-    return all(_may_take(inner[0], item) for item in items)
+    return value.kind in _TAKES[cls] and all(accepts(shape.item or ANY, each) for each in items)
+
+
+def _takes_model(cls: Any, model: type) -> bool:
+    if is_model(cls) and not cls.__pydantic_generic_metadata__["origin"]:
+        is_lenient = cls.model_config.get("from_attributes") or "root" in cls.model_fields
+        return issubclass(model, cls) or is_lenient or "*" in _converted_fields(cls)
+    return cls not in (str, *_NUMBERS, *_MAPPINGS) or issubclass(model, cls)
 
 
 def _is_plain(annotation: Any) -> bool:
@@ -112,7 +86,7 @@ def _is_plain(annotation: Any) -> bool:
         return not any("_missing_" in vars(base) for base in annotation.__mro__[:1])
     if origin in (typing.Union, types.UnionType) or (isinstance(origin, type) and origin in _TAKES):
         return all(map(_is_plain, typing.get_args(annotation)))
-    return annotation is Any or (isinstance(annotation, type) and annotation in _TAKES)
+    return annotation is Any or (annotation in (*_TAKES, type(None)))
 
 
 def _validator(annotation: Any, metadata: list[Any]) -> Callable[[Any], object]:
@@ -126,6 +100,7 @@ def _validator(annotation: Any, metadata: list[Any]) -> Callable[[Any], object]:
 
 def _rejecter(annotation: Any, metadata: list[Any]) -> Callable[[Term], str | None]:
     validator = functools.cache(lambda: _validator(annotation, metadata))
+    shape = functools.cache(lambda: shape_for(annotation))
 
     def rejects(value: Term) -> str | None:
         known = is_ground(value) and value.op != "object" and all(map(_is_data, value.args))
@@ -134,7 +109,7 @@ def _rejecter(annotation: Any, metadata: list[Any]) -> Callable[[Term], str | No
         )
         if value.op == "object":
             text = f"a {getattr(value.cls, '__name__', 'model')}"
-        if not _may_take(annotation, value):
+        if not accepts(shape(), value):
             return text
         if known and (metadata or value.kind is not annotation) and _is_plain(annotation):
             try:
@@ -151,7 +126,7 @@ def coerced(value: Term, model: Any, name: str) -> Term:
     annotation = model.model_fields[name].annotation
     if validated_fields(model) & {name, "*"}:
         return value if model_expectations(model).get(name, _ANY).rejects(value) else lost()
-    if value.kind not in _options(annotation) and _is_plain(annotation):
+    if value.kind not in options(annotation) and _is_plain(annotation):
         with contextlib.suppress(ValueError, TypeError):
             value = lift(_validator(annotation, [])(value.tag))
     if isinstance(value.tag, enum.Enum) and model.model_config.get("use_enum_values"):
@@ -184,5 +159,5 @@ def model_expectations(model: Any, owner: str | None = None) -> dict[str, Expect
     return {
         name: expectation(field.annotation, owner or model.__name__, field.metadata)
         for name, field in model.model_fields.items()
-        if name not in converted and not (lenient and str in _options(field.annotation))
+        if name not in converted and not (lenient and str in options(field.annotation))
     }

@@ -168,7 +168,11 @@ def _parser() -> argparse.ArgumentParser:
     snapshot = command("snapshot", "print where an app's runs can rest, for `check --against`")
     for single in (draw, contract, snapshot):
         single.add_argument("targets", nargs=1, metavar="TARGET", help=f"{_TARGET}, with one app")
-    for loading in (check, draw, contract, snapshot):
+    uses = command("uses", "list the uses of a key or a step, or all keys", module="uses")
+    uses.add_argument("name", nargs="?", metavar="NAME", help="a key, a node or an action")
+    uses.add_argument("targets", nargs="*", metavar="TARGET", help=_TARGET)
+    uses.add_argument("--format", choices=("text", "json"), default="text", help="of the list")
+    for loading in (check, uses, draw, contract, snapshot):
         _add_loading(loading)
     _add_options(check)
     _add_options(draw)
@@ -182,10 +186,14 @@ def _parse(argv: Sequence[str] | None) -> argparse.Namespace:
     parser = _parser()
     arguments, rest = parser.parse_known_args(argv)
     # argparse takes only the first run of targets when flags stand between them.
-    if rest and (arguments.command != "check" or any(word.startswith("-") for word in rest)):
+    if rest and (
+        arguments.command not in ("check", "uses") or any(word.startswith("-") for word in rest)
+    ):
         from burr_validate.support.passwords import without_passwords
 
         parser.error(f"unrecognized arguments: {' '.join(without_passwords(w, w) for w in rest)}")
+    if rest and vars(arguments).get("name", "") is None:
+        arguments.name, *rest = rest
     if rest:
         arguments.targets += rest
     if arguments.command == "check" and arguments.diff and arguments.write_baseline is not None:

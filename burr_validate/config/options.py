@@ -16,6 +16,10 @@ class Takes(enum.Enum):
     LEVELS = "a mapping from rules to levels"
 
 
+# Among the flags of a request, it asks for the uses of each app's keys and steps.
+WANTS_USES = "wants_uses"
+
+
 class Draft(enum.Enum):
     """In place of a path: the command asks for a first contract, or for a snapshot."""
 

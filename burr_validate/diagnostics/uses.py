@@ -31,16 +31,16 @@ class Spelling(NamedTuple):
     is_identifier: bool = False
     before: str = ""
     after: str = ""
+    also: tuple[Edit, ...] = ()  # What that code needs elsewhere.
 
-    def edit(self, name: str) -> Edit:
-        return Edit(self.span, self.before + name + self.after)
+    def edits(self, name: str) -> list[Edit]:
+        return [Edit(self.span, self.before + name + self.after), *self.also]
 
 
 class Use(NamedTuple):
-    """Whoever records one gives any expression that holds the name, and no more than `action`.
+    """Its `span` is the name's own text, or the constant or function that stands for it.
 
-    The engine narrows `span` to the name's own text, or to the constant that stands for it, and
-    fills in the rest.
+    With neither spellings nor an obstacle, a rename rightly leaves it as it is.
     """
 
     name: str
@@ -58,10 +58,12 @@ class UnreadCode(NamedTuple):
 
     span: Span | None
     action: str | None
-    reason: str
+    namespace: Namespace
+    reason: str  # A sentence without its full stop.
     names: tuple[str, ...] | None = None  # Those that it may use. None for any.
 
 
 class AppUses(NamedTuple):
     found: tuple[Use, ...] = ()
     unread: tuple[UnreadCode, ...] = ()
+    is_saved: bool = False  # Runs may have been saved under these names.

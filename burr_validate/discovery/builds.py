@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Iterable
+from pathlib import Path
 
 from burr_validate.frameworks.vocabulary import ANY
 from burr_validate.project.imports import ImportGraph
@@ -19,8 +20,10 @@ _CONSTRUCTORS = ("__init__", "__post_init__")
 class BuildFinder(Resolver):
     """Knows a builder by the name of its maker, where no loader has seen one being made."""
 
-    def __init__(self, project: Project) -> None:
-        super().__init__(ImportGraph(project, (), ()), ANY.finishers, (), ())
+    def __init__(
+        self, project: Project, files: Iterable[Path] = (), homes: Iterable[Path] = ()
+    ) -> None:
+        super().__init__(ImportGraph(project, files, homes), ANY.finishers, (), ())
         self._far = False
         self._builds: dict[Scope, bool] = {}
         self._callees: dict[Scope, set[Scope]] = {}

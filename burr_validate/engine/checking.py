@@ -4,6 +4,9 @@ import contextlib
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cache, partial
+from pathlib import Path
+from typing import NamedTuple
 
 from burr_validate.analysis.facts import Facts
 from burr_validate.config.options import Draft, File, Level, Options, layered, normalised
@@ -11,6 +14,7 @@ from burr_validate.diagnostics.diagnostic import FOREIGN, Diagnostic, Hop, of_ki
 from burr_validate.diagnostics.graph import GraphView
 from burr_validate.diagnostics.span import Span
 from burr_validate.diagnostics.summary import AppSummary, Coverage
+from burr_validate.diagnostics.uses import AppUses
 from burr_validate.engine.graph_view import graph_view
 from burr_validate.engine.locating import Locator, users_frame
 from burr_validate.engine.scenarios import samples_of, scenario_of
@@ -21,11 +25,24 @@ from burr_validate.frameworks.registry import framework_of
 from burr_validate.model.contract import Contract
 from burr_validate.model.scenario import Does, RunCall, Scenario
 from burr_validate.project.files import Sources
+from burr_validate.project.project import Project
 from burr_validate.rules.support.running import rules_off, run_rules
 
 
+class Surroundings(NamedTuple):
+    """The project in which an app stands."""
+
+    project: Project
+    files: Sequence[Path] = ()  # Those that may call it.
+    wants_uses: bool = False  # To find them takes a pass over the files that a check does not need.
+
+
 def check_app(
-    target: object, given: Options, calls: Sequence[RunCall] = (), home: Span | None = None
+    target: object,
+    given: Options,
+    calls: Sequence[RunCall] = (),
+    home: Span | None = None,
+    surroundings: Surroundings | None = None,
 ) -> tuple[AppSummary, list[object]]:
     """The app's summary, and the live sub-graphs that were checked as part of it.
 
@@ -37,11 +54,14 @@ def check_app(
     options = layered(normalised(framework.reader.stored_options(target)), given)
     contract = _contract(options)
     scenario = scenario_of(options, calls)
-    with contextlib.closing(Sources()) as sources:
+    around, home = surroundings or Surroundings(Project()), home or users_frame()
+    with contextlib.closing(Sources(around.project.disk)) as sources:
         graphs, found = _judged(framework.reader, target, scenario, contract, sources)
         found, document = _with_saved_runs(framework, target, graphs[0], found, sources, options)
+        uses = cache(partial(_uses, graphs, sources, around, home))
         view = graph_view(graphs[0])
-        found = _shown(found, graphs, view, sources, options, home or users_frame())
+        found = _shown(found, graphs, view, sources, options, home)
+        found_uses = uses() if around.wants_uses else AppUses()
         if _wants_draft(options.get("contract")):
             from burr_validate.contracts.drafting import draft
 
@@ -61,11 +81,21 @@ def check_app(
     summary = AppSummary(
         framework=framework.name,
         diagnostics=tuple(found),
+        uses=found_uses,
         coverage=coverage,
         graph=view,
         document=document,
     )
     return summary, [facts.workflow.origin for facts in graphs[1:]]
+
+
+def _uses(
+    graphs: Sequence[Facts], sources: Sources, around: Surroundings, home: Span | None
+) -> AppUses:
+    from burr_validate.engine.uses.finding import find_uses
+
+    workflows = [facts.workflow for facts in graphs]
+    return find_uses(workflows, sources, around.project, around.files, home)
 
 
 def _wants_draft(path: File | Draft) -> bool:

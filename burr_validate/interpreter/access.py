@@ -272,6 +272,7 @@ def _live_item(m: Interpreter, base: Term, index: Term, at: ast.AST | None) -> T
 
 def has_key(m: Interpreter, record: Record, name: Term, at: ast.AST | None) -> Term:
     def there(each: Any) -> Term:
+        values.note_read(m, record, each, at)
         return negate(algebra.is_absent(values.peek(m, record, each)))
 
     if name.op == "const" and (behind := record.behind(name.tag)) is not None:

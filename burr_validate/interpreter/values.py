@@ -232,8 +232,15 @@ def peek(m: Interpreter, record: Record, name: Any) -> Term:
     return record.value(name)
 
 
+def note_read(m: Interpreter, record: Record, name: Any, at: ast.AST | None) -> None:
+    """Logs a read of the state, whether or not it can fail."""
+    if isinstance(name, str) and is_state(record) and (place := m.place(at)):
+        m.sources.reads[str.__str__(name), place] = None
+
+
 def ask(m: Interpreter, record: Record, name: Any, at: ast.AST | None) -> Term:
     """A key's value, for code that has a default for it."""
+    note_read(m, record, name, at)
     value, view = peek(m, record, name), record.view
     if at and view and not view.of_task and isinstance(name, str) and name not in record.entries:
         if value.op == "key":
@@ -247,6 +254,7 @@ def lookup(
     m: Interpreter, record: Record, name: Any, at: ast.AST | None, own: bool = False
 ) -> Term:
     """A key's value, where its absence raises. `own` says that the record was made in this step."""
+    note_read(m, record, name, at)
     value = peek(m, record, name)
     missing = is_absent(value)
     if missing is FALSE:

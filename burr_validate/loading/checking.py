@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from burr_validate.callers.survey import Callers
-from burr_validate.config.options import OPTIONS, Options, layered, normalised
+from burr_validate.config.options import OPTIONS, WANTS_USES, Options, layered, normalised
 from burr_validate.diagnostics.diagnostic import Diagnostic, note
 from burr_validate.diagnostics.results import Failure
 from burr_validate.diagnostics.span import Span
@@ -73,7 +73,8 @@ def _settings(build: Build, duplicates: Sequence[Build], job: Job) -> list[Mappi
 
 def _options(build: Build, duplicates: Sequence[Build], job: Job) -> Options:
     stored = build.hooks.stored_options(build.target)
-    layers = [job.defaults, stored, *_settings(build, duplicates, job), job.flags]
+    flags = {name: value for name, value in job.flags.items() if name != WANTS_USES}
+    layers = [job.defaults, stored, *_settings(build, duplicates, job), flags]
     options = layered(*map(normalised, layers))
     # The state of a bare graph is unknown, and giving it keys would say that it has no others.
     is_known = "initial_state_keys" in options or build.hooks.has_state(build.target)
@@ -91,7 +92,7 @@ def _unknown_keys(build: Build) -> list[str]:
 
 
 def _check(build: Build, duplicates: Sequence[Build], callers: Callers, job: Job) -> LoadedSummary:
-    from burr_validate.engine.checking import check_app
+    from burr_validate.engine.checking import Surroundings, check_app
 
     began = time.process_time()
     calls = callers.calls_of(duplicates)
@@ -101,7 +102,9 @@ def _check(build: Build, duplicates: Sequence[Build], callers: Callers, job: Job
     options = _options(build, duplicates, job)
     origin = build.fingerprint.origin
     file, line = build.call_ends[0][:2] if build.call_ends else origin[:2]
-    app, inner = check_app(build.target, options, calls, Span(file, line) if line else None)
+    around = Surroundings(job.project, job.runners, WANTS_USES in job.flags)
+    home = Span(file, line) if line else None
+    app, inner = check_app(build.target, options, calls, home, around)
     app = replace(
         app,
         target=build.label,

@@ -61,7 +61,7 @@ def _built(record: dict[str, Any]) -> Any:
 
 def with_texts(value: Any, change: Callable[[str, str], str], field: str = "") -> Any:
     """A copy of a record in which `change` has been given each text, and the name of its field."""
-    if isinstance(value, str):
+    if isinstance(value, str) and not isinstance(value, enum.Enum):
         return change(value, field)
     if (fields := _fields(value)) is not None:
         return type(value)(**{key: with_texts(it, change, key) for key, it in fields.items()})

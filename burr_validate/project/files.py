@@ -168,6 +168,7 @@ class Sources:
 
     def __init__(self, disk: Disk | None = None) -> None:
         self.disk = disk or Disk()
+        self.reads: dict[tuple[str, Span], None] = {}  # Each key that is read, with the place.
         self._files: dict[str, SourceFile | str] = {}
 
     def file(self, path: str, module_globals: dict[str, Any] | None = None) -> SourceFile:

@@ -51,7 +51,7 @@ class ImportGraph:
     def _home_roots(self) -> list[Path]:
         return [root for home in self.homes for root in import_roots(home, self.project.disk)]
 
-    def _imported(self, file: Path) -> set[Path]:
+    def imported(self, file: Path) -> set[Path]:
         if file not in self._edges:
             named = self._outlines.imports(file, self._names)
             found = (self.module(name, level, file) for name, level in named)
@@ -71,7 +71,7 @@ class ImportGraph:
                 for file in others
                 if any(map(self._outlines.text(file).__contains__, names))
                 or not packages.isdisjoint((file.parts[:-1], file.parts[:-2]))
-                if not self._imported(file).isdisjoint(fresh)
+                if not self.imported(file).isdisjoint(fresh)
             }
             found += [file for file in others if file in fresh]
             others = [file for file in others if file not in fresh]
@@ -82,7 +82,7 @@ class ImportGraph:
         """The holders, and the files near them to which they may hand an app."""
         found = fresh = set(self.holders)
         for _ in range(_HELPER_HOPS):
-            fresh = {file for importer in fresh for file in self._imported(importer)} - found
+            fresh = {file for importer in fresh for file in self.imported(importer)} - found
             found = found | fresh
         helpers = sorted(found.difference(self.holders))
         return [*self.holders, *(file for file in helpers if self._is_called(file))]

@@ -50,7 +50,13 @@ class Repair(NamedTuple):
 class Effect(NamedTuple):
     """What one mistake does to a run, and another problem may only be a symptom of."""
 
-    what: Literal["unwritten", "unrouted"]  # A key lacks its write; a step goes the wrong way.
+    what: Literal[
+        "unwritten",  # A key lacks a write that was meant for it.
+        "undeclared",  # A key is in no schema.
+        "untested",  # A key gets a value that is a near miss of one that is tested for.
+        "unrouted",  # A step's router gives a label that leads nowhere.
+        "unreached",  # A step is cut off by a misspelt name.
+    ]
     name: str
 
 

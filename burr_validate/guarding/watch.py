@@ -3,19 +3,27 @@
 import copy
 from collections.abc import Callable, Iterator, Mapping
 from operator import is_
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import Any, NoReturn, Protocol
 
 from burr_validate.diagnostics.plain import printable
 from burr_validate.frameworks.guard_protocol import Reduction, Trial
-from burr_validate.guarding.schema import Complaint
-from burr_validate.guarding.snapshots import KeySnapshot, ValueSnapshot
+from burr_validate.guarding.schema import Complaint, Field
+from burr_validate.guarding.snapshots import Histories, KeySnapshot, ValueSnapshot
 from burr_validate.guarding.values import ATOMS, detached, same
 from burr_validate.guarding.violation import StateViolation, clipped, shortened
 
-if TYPE_CHECKING:
-    from burr_validate.guarding.policy import FieldPolicy
-
 State = Mapping[str, Any]
+
+
+class KeyRules(Protocol):
+    """What a watch asks of its graph's rules."""
+
+    histories: Histories
+    quick: dict[str, Callable[..., bool]]
+
+    def fields(self, key: str) -> tuple[Field, ...] | None: ...
+
+    def hint(self, key: str) -> str: ...
 
 
 class ActionWatch:
@@ -23,7 +31,7 @@ class ActionWatch:
 
     __slots__ = ("_action", "_mutated", "_rules", "_snapshots")
 
-    def __init__(self, action: str, rules: "FieldPolicy") -> None:
+    def __init__(self, action: str, rules: KeyRules) -> None:
         self._action = action
         self._rules = rules
         self._snapshots: dict[str, KeySnapshot] = {}

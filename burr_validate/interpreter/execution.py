@@ -32,6 +32,7 @@ from burr_validate.model.workflow import Fault, Gap
 from burr_validate.project.files import FunctionNode, SourceFile, Sources, Unreadable, library_of
 from burr_validate.support.budget import OutOfBudget
 from burr_validate.terms.logic import all_of
+from burr_validate.terms.stand_in import kind_of_object
 from burr_validate.terms.term import PathCondition, Term, live
 
 # Tests switch this on, so that a fault of ours fails them instead of becoming a gap.
@@ -69,7 +70,7 @@ class Execution(Interpreter):
         while type(function) is not FunctionType:
             simpler = calls.unwrap(self, function, call)
             if simpler is None or simpler[0].op != "live":
-                raise Unreadable(f"it is a {type(function).__name__}, which has no source to read")
+                raise Unreadable(f"it is {kind_of_object(function)}, which has no source to read")
             callee, call = simpler
             function = callee.tag.held
         conditions = self.conditions

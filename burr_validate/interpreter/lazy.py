@@ -8,6 +8,7 @@ import ast
 import contextlib
 import enum
 from collections.abc import Callable
+from types import CoroutineType, GeneratorType
 
 from burr_validate.interpreter.frames import Call, Heap, Snapshot
 from burr_validate.interpreter.machine import Interpreter, Modelled, Pending
@@ -36,6 +37,7 @@ class Suspended(Modelled):
     ) -> None:
         self.source = m.source(at)
         self.kind = kind
+        self.stands_for = {Kind.COROUTINE: CoroutineType, Kind.GENERATOR: GeneratorType}.get(kind)
         self.conditions = m.conditions
         self.returns: list[Snapshot] = []  # Those of its body, once that has run.
         self._run = run

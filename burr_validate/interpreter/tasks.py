@@ -4,7 +4,9 @@ A task is run where it is made. The errors that it ends in wait until its result
 """
 
 import ast
+import asyncio
 from collections.abc import Callable
+from concurrent.futures import Future
 
 from burr_validate.diagnostics.span import Span
 from burr_validate.interpreter import exceptions, lazy
@@ -27,6 +29,8 @@ def _is_of_result(read: ast.Attribute) -> bool:
 
 
 class StartedTask(Modelled):
+    stands_for: type = Future
+
     def __init__(self, m: Interpreter, work: Callable[[], Term], name: str = "") -> None:
         self._name = name  # Of a function whose plain call gives it, so that it is easy to miss.
         self._handler = Handler(_STATE_ERRORS, lambda error: None)
@@ -96,7 +100,9 @@ def wait_for(m: Interpreter, value: Term) -> Term:
 def started(m: Interpreter, value: Term) -> Term:
     """The task that runs a coroutine. Any other value stays as it is."""
     if any(map(lazy.is_coroutine, leaves(value))):
-        return live(StartedTask(m, lambda: lazy.awaited(m, value)))
+        task = StartedTask(m, lambda: lazy.awaited(m, value))
+        task.stands_for = asyncio.Task
+        return live(task)
     return value
 
 

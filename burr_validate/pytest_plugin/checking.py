@@ -12,10 +12,9 @@ from burr_validate.diagnostics.summary import AppSummary
 from burr_validate.frameworks.registry import framework_of
 from burr_validate.model.scenario import Does, RunCall
 from burr_validate.pytest_plugin.registry import MOST_STARTS, Registry, Start, SuiteApp
+from burr_validate.rules.catalog import NAMES, rule_named
 from burr_validate.terms.term import symbol
 
-# A test may stop early on purpose: before an input is needed, or in the middle of a loop.
-_LENIENT = Options(severity={"missing-input": "warning", "endless-loop": "warning"})
 _LEFT_OUT = note(
     "too-many-starts",
     f"The tests set this app up in over {MOST_STARTS} ways. Of the later ones, only those with "
@@ -41,7 +40,7 @@ def check_new(registry: Registry, settings: Options) -> None:
         app.is_checked = True
         for mark, start in app.starts.items():
             try:
-                options = layered(_LENIENT, normalised(settings), normalised(start.options))
+                options = layered(_lenient(), normalised(settings), normalised(start.options))
                 with _as_built(start):
                     summary, inner = check_app(start.target, options, _calls(app, start), app.home)
                 app.reports[mark] = summary
@@ -51,6 +50,11 @@ def check_new(registry: Registry, settings: Options) -> None:
                 hint = "call `check` on this app in a test to see the whole error"
                 cause = f"{type(error).__name__}: {error}"
                 registry.failures[Failure(app.name, cause, hint)] = None
+
+
+def _lenient() -> Options:
+    spared = (name for name in NAMES if rule_named(name).traits.spares_tests)
+    return Options(severity={name: "warning" for name in spared})
 
 
 def _is_part(app: SuiteApp, registry: Registry) -> bool:

@@ -10,7 +10,7 @@ write. That is usually a wrong order or a misspelt value.
 **Stays silent when:** a writer's value is not known and not checked against a list, a caller may
 have set the key at a halt, or the initial value may still be there: that is a setting, which
 another run may set otherwise. It is also silent where the project chooses the next action itself.
-One that follows from a misspelt write, or from a label that a path map lacks, is left out.
+One that follows from a misspelt write or value, or from a label that a path map lacks, is left out.
 
 **Example**, with the mend as a diff:
 
@@ -68,7 +68,7 @@ def _examine(
         why = f"{reporting.named(others)} never {verb} such a value to `{name}`"
         respelling = _respelling(facts, name, all_of(own))
         fix = did_you_mean(respelling) if respelling else "test for a value that is written"
-        premise = Effect("unwritten", name)
+        premise = Effect("untested" if respelling else "unwritten", name)
     elif not fork.ordered and (name := shuts_out(facts, step, route)):
         others = reporting.writers(facts, name)
         why = f"its test fails on an unset `{name}` and on all that {reporting.write_by(others)}"

@@ -31,14 +31,14 @@ from burr_validate.analysis.cycles import traps
 from burr_validate.analysis.facts import Facts
 from burr_validate.analysis.supersteps import Superstep
 from burr_validate.analysis.theory import Answer
-from burr_validate.diagnostics.diagnostic import Diagnostic
+from burr_validate.diagnostics.diagnostic import Diagnostic, Effect
 from burr_validate.model.workflow import Step
 from burr_validate.rules.support import reporting
 from burr_validate.rules.support.traits import Need, Traits
 from burr_validate.terms.names import RunConstant, shown
 
 NAME = "endless-loop"
-TRAITS = Traits(needs=Need.PATHS | Need.HALTS, shows_one_run=True)
+TRAITS = Traits(needs=Need.PATHS | Need.HALTS, shows_one_run=True, spares_tests=True)
 
 
 def check(facts: Facts) -> Iterator[Diagnostic]:
@@ -60,7 +60,7 @@ def check(facts: Facts) -> Iterator[Diagnostic]:
                 task.name for superstep in trap.supersteps for task in superstep.tasks
             )
             tested = (k for test in trap.holds for k in test.keys if not isinstance(k, RunConstant))
-            keys = reporting.listing(sorted(map(shown, tested)))
+            keys = reporting.listing(exits := sorted(set(map(shown, tested))))
             why = f"nothing in it opens the exit that tests {keys}" if keys else "it has no exit"
             severity, note = reporting.across_halts(found, f"the cycle is {names}")
             yield reporting.problem(
@@ -72,6 +72,7 @@ def check(facts: Facts) -> Iterator[Diagnostic]:
                 found=found,
                 severity=severity,
                 note=note,
+                premises=[Effect("unwritten", name) for name in exits],
             )
 
 

@@ -38,7 +38,7 @@ from burr_validate.rules.support.traits import Need, Traits
 from burr_validate.support.spelling import Speller
 
 NAME = "missing-input"
-TRAITS = Traits(needs=Need.PATHS)
+TRAITS = Traits(needs=Need.PATHS, spares_tests=True)
 
 
 class MissingInput(NamedTuple):

@@ -2,7 +2,7 @@
 
 **Severity:** error where the write raises, or is dropped while a step, a router or a caller wants
 the key or the key is a near miss of a declared one. Otherwise a warning. A write that Burr keeps
-counts as a write for every other rule. The reads that fail for a misspelt write are not reported.
+counts as a write for every other rule. The reads that fail for such a write are not reported.
 
 **Why it matters:** a dropped write is lost without a word.
 
@@ -75,9 +75,8 @@ def _problem(facts: Facts, site: Site, found: Witness, near: Respelling | None) 
         fix = "return the new value instead"
     meant, notes = near.right if near else key, [site.hazard.detail]
     readers = _readers(facts, meant) if near or fault is Fault.DROPPED_WRITE else []
-    for reader in readers[:1]:
-        who = f"`{reader.action}`" if reader.action else "the caller"
-        notes.append(f"{who}{line_of(reader.location)} reads `{meant}`")
+    for reader, place in readers[:1]:
+        notes.append(f"{reporting.reader_text(reader)}{line_of(place.location)} reads `{meant}`")
     is_harmful = fault is Fault.REFUSED_WRITE
     if fault is Fault.DROPPED_WRITE:
         is_harmful = bool(readers or near) or _is_of_the_state(facts, key)
@@ -91,10 +90,20 @@ def _problem(facts: Facts, site: Site, found: Witness, near: Respelling | None) 
         fix,
         severity="error" if is_harmful else "warning",
         note=", and ".join(filter(None, notes)),
-        others=[reader for reader in readers if reader.action],
+        others={
+            hop.action: hop for read, hop in readers if read.hazard.cause is not Cause.CALLER
+        }.values(),
         respelling=near,
-        effects=[Effect("unwritten", meant)] if near else (),
+        effects=_effects(facts, site, near),
     )
+
+
+def _effects(facts: Facts, site: Site, near: Respelling | None) -> Iterator[Effect]:
+    if near:
+        yield Effect("unwritten", near.right)
+    if site.hazard.fault is Fault.DROPPED_WRITE and facts.workflow.semantics.returns_updates:
+        if site.hazard.key not in facts.workflow.known_keys and not facts.outer:
+            yield Effect("undeclared", site.hazard.key)
 
 
 def _place(facts: Facts) -> str:
@@ -112,15 +121,12 @@ def _is_of_the_state(facts: Facts, key: str) -> bool:
     return outer is not None and _is_of_the_state(outer, key)
 
 
-def _readers(facts: Facts, key: str) -> list[Hop]:
-    """The steps that want the key, in any graph of the app, and the caller."""
-    found: dict[str, Hop] = {}
-    for each in facts.root.graph_tree():
-        sites = [site for fault in _READS for site in each.sites[fault]]
-        for site in (*sites, *never_there(each)):
-            if site.hazard.key == key:
-                is_caller = site.hazard.cause is Cause.CALLER
-                name = "" if is_caller else reporting.name_of(site.step)
-                place = site.hazard.location or site.step.location
-                found.setdefault(name, Hop(name, "", place, reporting.within(each)))
-    return list(found.values())
+def _readers(facts: Facts, key: str) -> list[tuple[Site, Hop]]:
+    """The reads that want the key, in any graph of the app or in its caller."""
+    return [
+        (site, Hop(reporting.name_of(site.step), "", place, reporting.within(each)))
+        for each in facts.root.graph_tree()
+        for site in (*(site for fault in _READS for site in each.sites[fault]), *never_there(each))
+        if site.hazard.key == key
+        for place in [site.hazard.location or site.step.location]
+    ]

@@ -99,8 +99,14 @@ def _missing_route(facts: Facts, choice: BranchChoice) -> Iterator[Diagnostic]:
         location=route.location,
         respelling=respelling,
         subject=label,
-        effects=[Effect("unrouted", step.name)],
+        effects=[Effect("unrouted", step.name), *_cut_off(facts, right)],
     )
+
+
+def _cut_off(facts: Facts, meant: str | None) -> list[Effect]:
+    first = facts.workflow.steps.get(meant or "")
+    steps = (first, *facts.downstream(first)) if first else ()
+    return [Effect("unreached", name) for name in sorted({step.name for step in steps})]
 
 
 def _instead(fork: Fork, label: str) -> str:
@@ -136,6 +142,7 @@ def _missing_transitions(facts: Facts, step: Step, fork: Fork) -> Iterator[Diagn
             location=write.location,
             others=[] if writer is step else [Hop(writer.name, "", write.location)],
             subject=repr(value.tag),
+            effects=[Effect("untested", write.key)] if tested else (),
         )
 
 

@@ -24,7 +24,7 @@ from collections.abc import Iterator
 
 from burr_validate.analysis.facts import Facts
 from burr_validate.analysis.joins import idle_joins
-from burr_validate.diagnostics.diagnostic import Diagnostic
+from burr_validate.diagnostics.diagnostic import Diagnostic, Effect
 from burr_validate.rules.support import reporting
 from burr_validate.rules.support.traits import Need, Traits
 
@@ -41,6 +41,7 @@ def check(facts: Facts) -> Iterator[Diagnostic]:
             f"nothing leads to `{step.name}` from the entrypoint",
             f"add a transition to `{step.name}`, or remove it",
             severity="warning",
+            premises=[Effect("unreached", step.name)],
         )
     for join in idle_joins(facts):
         yield reporting.problem(

@@ -22,7 +22,9 @@ comes back as text, as from Burr's persisters.
 ```
 """
 
+import asyncio
 from collections.abc import Iterator
+from concurrent.futures import Future
 
 from burr_validate.analysis.facts import Facts
 from burr_validate.analysis.supersteps import BranchChoice
@@ -41,6 +43,7 @@ from burr_validate.terms.unknowns import shape_of
 
 NAME = "unserialisable-state"
 TRAITS = Traits(Subject.WRITE, rank=15)
+_FOR_A_FUTURE = "store its result: call `.result()` on it, or await it"
 
 
 def check(facts: Facts) -> Iterator[Diagnostic]:
@@ -64,7 +67,7 @@ def check(facts: Facts) -> Iterator[Diagnostic]:
                         step,
                         f"`{reporting.name_of(step)}` {verb} a `{name}` in `{write.key}`, which "
                         f"the {workflow.semantics.words.store} {limit.text}",
-                        limit.fix,
+                        _FOR_A_FUTURE if issubclass(cls, (Future, asyncio.Future)) else limit.fix,
                         key=write.key,
                         found=found,
                         severity="error" if limit.raises else "warning",

@@ -4,6 +4,7 @@ import collections.abc
 from dataclasses import dataclass
 from typing import Any
 
+from burr_validate.terms.stand_in import real_class
 from burr_validate.terms.term import Term, const
 from burr_validate.terms.unknowns import shape_of
 
@@ -24,7 +25,7 @@ def class_of(term: Term) -> type | None:
     if term.op == "object":
         return term.cls if isinstance(term.cls, type) else None
     if term.op == "live":
-        return type(term.held)
+        return real_class(term.held)
     shape = shape_of(term)
     return term.kind or (None if shape.nullable else shape.cls)
 

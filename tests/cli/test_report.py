@@ -46,6 +46,14 @@ def test_one_mistake_is_one_problem_at_the_line_to_edit(project, name, start):
     assert line.startswith(start)
 
 
+def test_a_stored_future_is_called_that(project):
+    project.write(FILES["task"])
+
+    (problem,) = project.check().data["apps"][0]["problems"]
+
+    assert "`Future`" in problem["message"] and ".result()" in problem["fix"]
+
+
 @pytest.mark.parametrize("name", RELEASED)
 def test_a_released_baseline_still_hides_its_problems(project, name):
     project.write(FILES[name])

@@ -36,7 +36,7 @@ from burr_validate.model.workflow import Fault, Gap, Hazard, Step
 from burr_validate.project.files import Sources, Unreadable, library_of
 from burr_validate.terms.algebra import mutated
 from burr_validate.terms.logic import any_of, negate
-from burr_validate.terms.stand_in import StandIn
+from burr_validate.terms.stand_in import StandIn, kind_of_object
 from burr_validate.terms.term import FALSE, NONE, TRUE, PathCondition, Term, key, lost, symbol
 
 
@@ -75,7 +75,7 @@ def _returns(execution: Execution, runnable: Any, given: Term, is_async: bool) -
             return ends
         return [e._replace(value=last_yielded(execution, e.value)) for e in execution.at_each(ends)]
     if not runnables.is_followed(runnable):
-        raise Unreadable(f"it is a {type(runnable).__name__}, which has no source to read")
+        raise Unreadable(f"it is {kind_of_object(runnable)}, which has no source to read")
     return [execution.snapshot(runnables.run(execution, runnable, given))]
 
 

@@ -1,7 +1,7 @@
 """Gives each step its forks: its edges, its jumps, its routers and its error handler."""
 
 from collections import UserDict
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from langgraph.constants import END
@@ -40,6 +40,12 @@ class _BareUpdate(UserDict[str, Term]):
     def __getitem__(self, name: str) -> Term:
         self._asked.add(name)
         return self.data[name]
+
+    def misses(self, hazards: Iterable[Hazard], place: Span | None) -> Iterator[Hazard]:
+        """A read for each dropped key that a router with a schema of its own has asked for."""
+        dropped = {each.key for each in hazards if each.fault is Fault.DROPPED_WRITE}
+        for name in sorted(dropped & self._asked):
+            yield Hazard(Fault.HIDDEN_OPTIONAL_READ, name, (), place)
 
     def softened(self, hazard: Hazard) -> Hazard:
         """A dropped key that the router has read did its work first."""
@@ -96,7 +102,10 @@ class Wiring:
         seen = self._seen(step, spec, body, branch)
         found, hazards = self._nodes.router(step, router, seen)
         if seen and seen.view and isinstance(update := seen.view.special, _BareUpdate):
-            step.hazards = list(map(update.softened, step.hazards))
+            if branch.input_schema:
+                hazards += update.misses(step.hazards, self._nodes.place(router))
+            else:
+                step.hazards = list(map(update.softened, step.hazards))
         first, *others = self._forks(step, maker, found, True)
         if spec is None and branch.ends and None not in branch.ends:
             hazards += _given_none(found, self._nodes.place(router))
@@ -119,8 +128,7 @@ class Wiring:
             state = schemas.state(spec.input_schema, also)
         if not raw or schemas.is_root or not (state and state.view and state.style == "dict"):
             return state
-        both = {**state.view.special, **raw}
-        special = both if branch.input_schema else _BareUpdate(both)
+        special = _BareUpdate({**state.view.special, **raw})
         return state._replace(view=state.view._replace(special=special))
 
     def _forks(

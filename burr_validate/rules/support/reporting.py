@@ -1,6 +1,7 @@
 """What the rules share: a witness as a problem, with its path and the actions involved."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Literal
 
 from burr_validate.analysis.facts import Facts
 from burr_validate.analysis.sites import Site
@@ -18,7 +19,14 @@ from burr_validate.terms.names import ScopedName, shown
 START = "__start__"  # The name of the pseudo-step whose forks choose the first steps.
 END = "__end__"
 _MOST_NAMED = 3
-_FOR_WANT_OF_A_WRITE = (Fault.ABSENT_READ, Fault.OPTIONAL_READ, Fault.NONE_USE, Fault.SKIPPED_WRITE)
+_PREMISES: dict[Fault, Literal["unwritten", "undeclared"]] = {
+    Fault.ABSENT_READ: "unwritten",
+    Fault.OPTIONAL_READ: "unwritten",
+    Fault.NONE_USE: "unwritten",
+    Fault.SKIPPED_WRITE: "unwritten",
+    Fault.HIDDEN_READ: "undeclared",
+    Fault.HIDDEN_OPTIONAL_READ: "undeclared",
+}
 
 
 def name_of(step: Step) -> str:
@@ -128,7 +136,7 @@ def at_site(
     effects: Iterable[Effect] = (),
 ) -> Diagnostic:
     name = site.hazard.key
-    lacks_write = site.hazard.fault in _FOR_WANT_OF_A_WRITE and not isinstance(name, ScopedName)
+    premise = None if isinstance(name, ScopedName) else _PREMISES.get(site.hazard.fault)
     return problem(
         facts,
         rule,
@@ -144,7 +152,7 @@ def at_site(
         respelling=respelling,
         route=site.choice.route if site.choice and site.choice.fork.ordered else None,
         effects=effects,
-        premises=[Effect("unwritten", name)] * lacks_write,
+        premises=[Effect(premise, name)] if premise else (),
     )
 
 

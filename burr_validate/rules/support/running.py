@@ -91,7 +91,8 @@ def _distinct(problems: Iterable[Diagnostic]) -> Iterable[Diagnostic]:
         read = (
             about.get((_step_of(problem), Subject.READ, problem.keys[0])) if problem.keys else None
         )
-        if problem.code != "missing-write" or read is None or kept[read].kind != "error":
+        is_unwritten = problem.premises and rule_named(problem.code).traits.kind is Subject.WRITE
+        if not is_unwritten or read is None or kept[read].kind != "error":
             yield problem
 
 

@@ -10,6 +10,7 @@ from burr_validate.discovery.builds import BuildFinder
 from burr_validate.frameworks.vocabulary import ANY
 from burr_validate.project.imports import ImportGraph
 from burr_validate.project.index import Scope, inner_lists, last_name, order, own_nodes
+from burr_validate.project.outlines import Outlines
 from burr_validate.project.resolver import Resolver
 from burr_validate.project.values import CallEnd, Code, Context, Definition, ProjectObject, call_end
 
@@ -30,7 +31,8 @@ class SourceCall(NamedTuple):
 
     @property
     def is_build(self) -> bool:
-        return BuildFinder.of(self.scope.project).is_build(self.node, self.scope)
+        call = self.node.func if isinstance(self.node.func, ast.Call) else self.node
+        return BuildFinder.of(self.scope.project).is_build(call, self.scope)
 
     @property
     def is_returned(self) -> bool:
@@ -40,7 +42,9 @@ class SourceCall(NamedTuple):
     def variable(self) -> str | None:
         """The global that it is assigned to."""
         bindings = {} if self.scope.parent else self.scope.index.bindings
-        named = (name for name, each in bindings.items() if each[-1].source is self.node)
+        named = (
+            name for name, each in bindings.items() if _starts_with(each[-1].source, self.node)
+        )
         return next(named, None)
 
     def excludes(self, other: "SourceCall") -> bool:
@@ -53,6 +57,13 @@ class SourceCall(NamedTuple):
         return first.is_returned or not order(one, another).may_precede
 
 
+def _starts_with(value: object, call: ast.Call) -> bool:
+    """Whether it is the call, or the result of methods that are called on that."""
+    while isinstance(value, (ast.Call, ast.Attribute)) and value is not call:
+        value = value.func if isinstance(value, ast.Call) else value.value
+    return value is call
+
+
 def is_constructor(code: Scope) -> bool:
     return code.owner is not None and getattr(code.node, "name") in CONSTRUCTORS
 
@@ -61,11 +72,12 @@ def calls_of(code: Scope, files: Sequence[Path]) -> list[SourceCall]:
     """The calls of a function, or of a constructor's class. Those in its own file come first."""
     named = code.owner if code.owner and is_constructor(code) else code
     name, project = getattr(named.node, "name"), code.project
-    finder, found = BuildFinder.of(project), []
+    finder, outlines, found = BuildFinder.of(project), project.query(Outlines), []
     is_local = named.parent is not code.module and named.owner is None
     for file in dict.fromkeys([code.path, *(() if is_local else files)]):
-        if name not in (text := project.text(file)):
+        if not any(outlines.mentions(file, name + after) for after in ("(", " as ")):
             continue
+        text = project.text(file)
         for word in dict.fromkeys([name, *re.findall(rf"\b{name}\s+as\s+(\w+)", text)]):
             module = project.parsed(file) if f"{word}(" in text else None
             for scope in module.mentioning(f"{word}(") if module else ():
@@ -83,7 +95,8 @@ def finishing_calls(scope: Scope) -> Iterator[SourceCall]:
         if finder.is_build(call, scope):
             makers = finder.makers(call.func, Context(scope))
             if not any(name.rpartition(".")[2] in ANY.builders for name in makers):
-                yield SourceCall(call, scope)
+                applied = (each for each in scope.index.calls if each.func is call)
+                yield SourceCall(next(applied, call), scope)  # As in `entrypoint()(function)`.
 
 
 def app_calls(scope: Scope) -> list[SourceCall]:
@@ -105,6 +118,16 @@ def maker_of(value: ast.expr, scope: Scope, files: Sequence[Path]) -> SourceCall
         if isinstance(found, ProjectObject) and found.call and found.caller:
             return SourceCall(found.call, found.caller.scope)
         if isinstance(found, Definition) and isinstance(found.node, ast.Call):
-            if not found.is_opaque and found.node is not value:
+            is_whole = not found.is_opaque or _is_stored(found.node, found.context.scope)
+            if is_whole and found.node is not value:
                 return SourceCall(found.node, found.context.scope)
     return None
+
+
+def _is_stored(call: ast.Call, scope: Scope) -> bool:
+    """Whether all of its result goes into an attribute, an item or a global."""
+    index = scope.index
+    sources = [store.binding.source for store in index.stores]
+    names = {*index.shared, *(each.id for each in sources if isinstance(each, ast.Name))}
+    sources += [it.source for name in names for it in index.bindings.get(name, ()) if not it.path]
+    return call in sources

@@ -11,6 +11,7 @@ from burr_validate.project.documents import read_document
 from burr_validate.support.errors import UsageError
 
 NAME = "langgraph.json"
+_FIELDS = ("graphs", "dependencies", "env")
 
 
 class Manifest(NamedTuple):
@@ -28,6 +29,15 @@ def manifests_above(file: Path) -> list[Path]:
         if os.path.exists(folder / ".git"):
             break
     return found[::-1]
+
+
+def is_unrelated(file: Path) -> bool:
+    """Whether it is JSON that only shares the name, such as a page of a documentation site."""
+    try:
+        document = read_document(file, json.loads)
+    except UsageError:
+        return False
+    return bool(document) and not (isinstance(document, dict) and document.keys() & _FIELDS)
 
 
 def read_manifest(file: Path) -> Manifest:

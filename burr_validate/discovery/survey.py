@@ -20,7 +20,7 @@ _HINTED = (
 )
 # A file that has none of these words builds no app, so it need not be parsed.
 CLUES = rf"{NAMED}|Builder|create_\w*agent|\.\s*(?:{'|'.join(ANY.finishers)})\s*\(".encode()
-_STEP_DECORATORS = ("action", "streaming_action", "pydantic_action", "tool")
+_STEP_DECORATORS = ("action", "streaming_action", "pydantic_action", "tool", "task", "entrypoint")
 
 
 class AppSource(NamedTuple):
@@ -41,7 +41,7 @@ class Survey(NamedTuple):
     main: AppSource | None
     main_body: list[ast.stmt]
     builds: bool  # Whether the file's own source builds an app, not only that of its imports.
-    workflows: list[str]  # The functions under LangGraph's `@entrypoint`, which have no graph.
+    workflows: list[str]  # The functions under LangGraph's `@entrypoint`.
     finishes: bool  # Whether it goes as far as `build` or `compile`, and does not only start.
     calls_on_import: list[SourceCall]  # Those that finish an app.
     is_whole: bool = True  # False if there was too much code to follow, so that apps may be missed.
@@ -121,7 +121,8 @@ def _survey(module: Scope, finder: BuildFinder) -> Survey:
     builds = bool(own) or any(home == file for home, _ in doers)
     steps = _step_names(module)
     for name, code in _callables(module, finder):
-        if factory := _factory(name, code, module, steps, finder):
+        factory = _factory(name, code, module, steps, finder)
+        if factory and all(factory.name != known.name for known in factories):
             factories.append(factory)
             builds = builds or any(it and it.module is module for it in factory.builders.values())
     workflows = [child.name for child in module.children if _is_workflow(child, finder)]
@@ -137,8 +138,10 @@ def _factory(
     name: str, code: Scope, home: Scope, steps: set[str], finder: BuildFinder
 ) -> AppSource | None:
     """A function is one too if it only defines what builds, as a web app's routes do."""
-    building = [each for each in _outside_steps(code, steps) if finder.builds_itself(each)]
-    if not (any(_adds(each, finder) for each in building) or finder.returns_app(code)):
+    scopes = list(_outside_steps(code, steps))
+    decorating = [it for it in scopes if any(_is_workflow(each, finder) for each in it.children)]
+    building = [*filter(finder.builds_itself, scopes), *decorating]
+    if not (decorating or any(_adds(it, finder) for it in building) or finder.returns_app(code)):
         return None
     builders = _keys(finder.builders_reached(code.index.calls, code).union(building))
     if not builders or _is_step(code, steps):
@@ -146,7 +149,9 @@ def _factory(
     line = getattr(code.node, "lineno")
     entry = name.rpartition(".")[0] if is_constructor(code) else name
     if code.name != name:  # Each heir of an abstract class has an app of its own.
-        return AppSource(entry, line, builders | {(home.file.path, name): None})
+        heir = next(each for each in home.children if each.name == name.partition(".")[0])
+        own = {(home.file.path, entry): None}
+        return AppSource(entry, line, builders | own, heir if is_constructor(code) else None)
     calls = [call for each in dict.fromkeys([code, *building]) for call in app_calls(each)]
     return AppSource(entry, line, builders, code, calls)
 
@@ -253,7 +258,9 @@ def _callables(module: Scope, finder: BuildFinder) -> Iterator[tuple[str, Scope]
         _, *bases = finder.classes(child)
         owners = [child, *filter(finder.is_abstract, bases)]
         methods = {getattr(m.node, "name"): m for owner in reversed(owners) for m in owner.children}
-        for name, method in methods.items():
+        inherited = (m for owner in owners[1:] for m in owner.children if is_constructor(m))
+        for method in dict.fromkeys([*methods.values(), *inherited]):  # `super()` may call those.
+            name = getattr(method.node, "name")
             if isinstance(method.node, Function):
                 yield f"{child.name}.{name}", method
 

@@ -7,7 +7,6 @@ from burr_validate.diagnostics.results import Failure
 from burr_validate.discovery.builds import BuildFinder
 from burr_validate.discovery.calls import SourceCall
 from burr_validate.frameworks.vocabulary import ANY
-from burr_validate.loading.caveats import remedy_for
 from burr_validate.loading.entering import FactoryRunner
 from burr_validate.loading.found import FoundApps
 from burr_validate.loading.jobs import Refusal, Variant
@@ -17,7 +16,6 @@ from burr_validate.project.index import last_name
 from burr_validate.project.layout import shown
 
 _MOST_CALLS = 16  # Of one function.
-_OWN_FACTORY = "build it in a function of its own, or `exclude` the file in [tool.burr-validate]"
 
 
 class Branches:
@@ -40,7 +38,7 @@ class Branches:
                 key = call.scope.file.path, call.scope.name
                 if has_failed or call.scope.parent and not made:
                     self._found.refusals.append(Refusal(failure, frozenset([key][has_failed:])))
-                elif all(failure.target != known.target for known in self._found.failures):
+                elif not any(_is_same(failure, known) for known in self._found.failures):
                     self._found.failures.append(failure)
                 has_failed = bool(call.scope.parent)
 
@@ -58,11 +56,7 @@ class Branches:
         label = self._label if is_first else found.label(name or call.node.lineno)
         attempt = self._runner.replay(call, label) if self._runner.may_repeat else None
         if attempt is None or not (attempt.results or attempt.failure):
-            if attempt and (lack := attempt.stand_in):
-                cause = f"what it gives comes from a stand-in for {lack}"
-                return Failure(label, cause, remedy_for(lack))
-            cause = f"running the code did not get as far as the app that is built {_way(call)}"
-            return self._runner.unexplained(Failure(label, cause, _OWN_FACTORY))
+            return self._runner.without_app(label, attempt, _way(call))
         known = [build.fingerprint.graph for build in filter(None, map(self._build_by, made))]
         for build in attempt.results:
             if build.fingerprint.graph not in known:
@@ -91,6 +85,10 @@ class Branches:
                 found.keep(build, None, self._label)
         if is_placeholder and (attempt.results or attempt.failure):
             found.apps.pop(first, None)
+
+
+def _is_same(failure: Failure, known: Failure) -> bool:
+    return failure.target == known.target or failure.cause == known.cause
 
 
 def _is_independent(call: SourceCall) -> bool:

@@ -24,8 +24,10 @@ _LISTS = {
     Missing.IMPORT: "Stubbed missing imports, whose values are unknown: {names}.",
     Missing.NAME: "Stubbed names that the installed libraries do not have, or no longer: {names}.",
     Missing.ARGUMENT: "Stand-ins, of unknown value, took the place of the arguments {names}.",
+    Missing.FILE: "These examples took the place of the files that are missing: {names}.",
 }
 _FIXES = {
+    Missing.FILE: "copy {} to the file that it is an example of",
     Missing.IMPORT: "install {}",
     Missing.NAME: "install the version of the library that has {}",
     Missing.ARGUMENT: "set {} in this app's `arguments` in pyproject.toml",

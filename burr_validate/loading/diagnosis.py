@@ -83,6 +83,18 @@ class Diagnosis:
         # Code that asks a person for a key does so only because its variable is not set.
         return cures + (guesses[:1] + weak if isinstance(error, EOFError) else weak + guesses)
 
+    def past_error(self, error: BaseException) -> list[Cure]:
+        """For the project's own error, in code that has no part in wiring a graph."""
+        raised = self._raised(error)
+        if not raised.frames or isinstance(error, SyntaxError) or missing_module(error):
+            return []
+        spot = raised.frames[0][1]
+        if wires(spot.statement) and not header(spot.statement):
+            return []
+        why = f"failed with {describe(error, self._job.secrets, 120)}"
+        lack = Lack(Missing.RESULT, f"`{_shown(spot.node)}` at {spot.where}", why)
+        return [Cure(Remedies(weak=frozenset(each))) for each in self._weak_points(raised, lack)]
+
     def past_run(self, stop: BaseException) -> list[Cure]:
         """For an import that was stopped because another module runs an app of its own."""
         frames = self._raised(stop).frames

@@ -6,14 +6,20 @@ from functools import cached_property
 from types import FunctionType
 from typing import Any
 
+from burr_validate.diagnostics.results import Failure
 from burr_validate.discovery.calls import SourceCall
 from burr_validate.discovery.survey import is_main
 from burr_validate.loading import factories
+from burr_validate.loading.caveats import remedy_for
 from burr_validate.loading.jobs import Job
 from burr_validate.loading.replay import Stage, chain_to, replay
 from burr_validate.loading.running import LoadAttempt, Runner
 from burr_validate.loading.steps import Task
 
+NO_APP_HINT = (
+    "name a Burr or LangGraph builder, graph, application or factory, as in `file.py:name`"
+)
+_OWN_FACTORY = "build it in a function of its own, or `exclude` the file in [tool.burr-validate]"
 _METHODS = (FunctionType, property, cached_property)
 
 
@@ -21,7 +27,6 @@ class FactoryRunner:
     def __init__(self, job: Job, runner: Runner) -> None:
         self._job, self._runner = job, runner
         self.recorder, self._log = runner.recorder, runner.log
-        self.unexplained = runner.unexplained
         self.may_repeat = runner.log.is_allowed  # Else the code's effects are real.
 
     def enter(self, name: str, label: str, known: Mapping[str, Any] | None = None) -> LoadAttempt:
@@ -41,6 +46,18 @@ class FactoryRunner:
         if not (chain := chain_to(call, files) if with_callers else [call]):
             return None
         return runner.attempt(Task.FACTORY, label, lambda made_up: replay(chain, stage, made_up))
+
+    def without_app(self, label: str, attempt: LoadAttempt | None, way: str = "") -> Failure:
+        """For code that gave no app, and no error. `way` says where the source shows one."""
+        if attempt and (lack := attempt.stand_in):
+            cause = f"what it gives comes from a stand-in for {lack}"
+            return Failure(label, cause, remedy_for(lack))
+        if not way:
+            return self._runner.unexplained(
+                Failure(label, "it builds no app when called", NO_APP_HINT)
+            )
+        cause = f"running the code did not get as far as the app that is built {way}"
+        return self._runner.unexplained(Failure(label, cause, _OWN_FACTORY))
 
     def arguments(self, name: str) -> Mapping[str, Any]:
         """Those that the settings give."""

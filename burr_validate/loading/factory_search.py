@@ -1,5 +1,6 @@
 """Gets the apps out of a file's factories and its `__main__` block, and says which it could not."""
 
+import ast
 from collections.abc import Iterable, Sequence
 
 from burr_validate.diagnostics.results import Failure
@@ -13,6 +14,7 @@ from burr_validate.loading.found import FoundApps
 from burr_validate.loading.jobs import Job, Refusal
 from burr_validate.loading.recorder import Build
 from burr_validate.loading.running import LoadAttempt
+from burr_validate.project.index import Scope
 
 MOST_CALLERS = 6  # Of one factory.
 
@@ -33,6 +35,7 @@ class FactorySearch:
                 self._call(entry)
         if main:
             self._call(main)
+            self._name_by_factory(needy)
         for entry in needy:
             self._supply(entry)
         self._settle([*entries, *filter(None, [main])], main)
@@ -59,6 +62,16 @@ class FactorySearch:
             if self._key(entry) in build.functions:
                 FlagTrials(self._runner, self._found, entry, build.label).run()
 
+    def _name_by_factory(self, entries: Sequence[AppSource]) -> None:
+        """An app that `__main__` has got from a factory goes by the name of that factory."""
+        found = self._found
+        for build in found.apps:
+            names = (each.name for each in entries if self._key(each) in build.callers)
+            name = next((each for each in names if not found.has(found.label(each))), None)
+            if name and build.label == found.label("__main__"):
+                build.label = found.label(name)
+                build.names.append(name)
+
     def _is_ready(self, entry: AppSource) -> bool:
         """Whether to call it as it is, since it needs no argument, and is called with none."""
         if self._runner.arguments(entry.name):
@@ -77,7 +90,10 @@ class FactorySearch:
 
     def _calls(self, entry: AppSource) -> list[SourceCall]:
         scope = entry.scope
-        if not (scope and self._runner.may_repeat and (scope.parameters or scope.owner)):
+        takes_any = scope and (
+            scope.parameters or scope.owner or isinstance(scope.node, ast.ClassDef)
+        )
+        if not (scope and takes_any and self._runner.may_repeat):
             return []
         return calls_of(scope, self._job.runners)
 
@@ -117,6 +133,9 @@ class FactorySearch:
         self._keep(attempt, entry, label, with_others=True)
         if attempt.failure:
             self._failed.append((entry, attempt.failure, bool(attempt.made_up)))
+        elif not attempt.builds and entry.scope and _defines_entrypoint(entry.scope):
+            failure = self._runner.without_app(label, attempt)
+            self._found.refusals.append(Refusal(failure, frozenset(entry.builders)))
 
     def _keep(
         self, attempt: LoadAttempt, entry: AppSource, label: str, with_others: bool
@@ -175,3 +194,8 @@ class FactorySearch:
                     found.refusals.append(Refusal(failure, frozenset(entry.builders)))
                 elif not (entry.app_calls or found.has(found.label(entry.name))):
                     found.refusals.append(Refusal(failure, frozenset()))  # It may be a further app.
+
+
+def _defines_entrypoint(scope: Scope) -> bool:
+    """That is a build with no call to look for."""
+    return any("entrypoint" in each.decorators for each in scope.everything())

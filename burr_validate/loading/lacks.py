@@ -18,6 +18,7 @@ class Missing(enum.Enum):
     VARIABLE = enum.auto()
     SETTING = enum.auto()  # A field of a settings class.
     RESULT = enum.auto()  # Of code that needs a service, a file or a person.
+    FILE = enum.auto()  # One of settings, for which the project has an example.
     RUN = enum.auto()  # In a notebook, what a run would have left.
 
 

@@ -9,20 +9,17 @@ from burr_validate.frameworks.registry import imported
 from burr_validate.loading import factories
 from burr_validate.loading.branches import Branches
 from burr_validate.loading.caveats import notes_on, remedy_for, shape_choices
-from burr_validate.loading.entering import FactoryRunner
+from burr_validate.loading.entering import NO_APP_HINT, FactoryRunner
 from burr_validate.loading.factory_search import FactorySearch
 from burr_validate.loading.found import FoundApps
 from burr_validate.loading.jobs import Job, Named
 from burr_validate.loading.loaded import Loaded as Loaded
 from burr_validate.loading.recorder import Build
-from burr_validate.loading.running import LoadAttempt, Runner
+from burr_validate.loading.running import Runner
 from burr_validate.loading.stand_ins import Stub
 from burr_validate.project.layout import is_installed, shown
 from burr_validate.support.spelling import Speller
 
-NO_APP_HINT = (
-    "name a Burr or LangGraph builder, graph, application or factory, as in `file.py:name`"
-)
 _RUNS_EARLY = 'move the run under `if __name__ == "__main__":`'
 
 
@@ -125,13 +122,7 @@ class _Loader:
         if attempt.failure:
             self._found.failures.append(attempt.failure)
         elif not (self._found.has(named.label) or attempt.result or self._found.failures[known:]):
-            self._found.failures.append(self._built_none(named.label, attempt))
-
-    def _built_none(self, label: str, attempt: LoadAttempt) -> Failure:
-        if lack := attempt.stand_in:
-            cause = f"what it gives comes from a stand-in for {lack}"
-            return Failure(label, cause, remedy_for(lack))
-        return self._runner.unexplained(Failure(label, "it builds no app when called", NO_APP_HINT))
+            self._found.failures.append(self._entries.without_app(named.label, attempt))
 
     def _look_up(self, named: Named) -> Any:
         value: Any = self._runner.module

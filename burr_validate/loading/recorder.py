@@ -21,6 +21,7 @@ from burr_validate.frameworks.protocol import Framework
 from burr_validate.frameworks.registry import FRAMEWORKS
 from burr_validate.frameworks.vocabulary import ANY
 from burr_validate.loading.jobs import Variant
+from burr_validate.loading.slices import SLICE
 from burr_validate.model.scenario import Does, RunCall
 from burr_validate.project.values import CallEnd
 from burr_validate.terms.stand_in import StandIn
@@ -146,7 +147,7 @@ class Recorder:
             self.stop()
 
     def _keep_arguments(self, frames: list[FrameType]) -> None:
-        for frame in (each for each in frames if each.f_code.co_flags & inspect.CO_NEWLOCALS):
+        for frame in (each for each in frames if each.f_code.co_name != SLICE):
             code, values = frame.f_code, frame.f_locals
             given = {name: values[name] for name in _as_passed(code) if name in values}
             self.arguments[code.co_filename, code.co_qualname] = given
@@ -212,6 +213,8 @@ def _is_importing(frame: FrameType) -> bool:
 @cache
 def _as_passed(code: CodeType) -> set[str]:
     """The parameters that it never binds again."""
+    if not code.co_argcount + code.co_kwonlyargcount:
+        return set()
     steps = (each for each in dis.get_instructions(code) if "STORE_" in each.opname)
     stored = (each.argval for each in steps if each.opname not in ("STORE_ATTR", "STORE_GLOBAL"))
     names = {name for each in stored for name in (each if type(each) is tuple else [each])}
@@ -219,7 +222,11 @@ def _as_passed(code: CodeType) -> set[str]:
 
 
 def _callers(frames: list[FrameType]) -> frozenset[FunctionKey]:
-    """A method also goes by the name that it has in the class of its object."""
+    """A method also goes by the name that it has in the class of its object.
+
+    A caller's slice does not count, as the caller itself has not run.
+    """
+    frames = frames[:1] + [frame for frame in frames[1:] if frame.f_code.co_name != SLICE]
     found = {(frame.f_code.co_filename, frame.f_code.co_qualname) for frame in frames}
     for frame in (each for each in frames if each.f_code.co_varnames[:1] == ("self",)):
         cls = type(frame.f_locals.get("self"))

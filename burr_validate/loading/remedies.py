@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from burr_validate.loading.examples import Example
 from burr_validate.loading.lacks import Lack, Position
 
 
@@ -22,6 +23,7 @@ class Remedies(NamedTuple):
     weak: frozenset[Weak] = frozenset()
     lent: frozenset[str] = frozenset()  # Missing modules whose stubs a library is given too.
     imported_first: frozenset[str] = frozenset()  # The project's own way into a cycle of imports.
+    examples: frozenset[Example] = frozenset()
     fills_settings: bool = False
     sees_handled: bool = False  # Watches for an error that the user's code swallows.
 
@@ -31,6 +33,7 @@ class Remedies(NamedTuple):
             self.weak | other.weak,
             self.lent | other.lent,
             self.imported_first | other.imported_first,
+            self.examples | other.examples,
             self.fills_settings or other.fills_settings,
             self.sees_handled or other.sees_handled,
         )

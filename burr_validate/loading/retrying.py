@@ -19,6 +19,7 @@ class _Try(NamedTuple):
     remedies: Remedies
     loaded: Loaded
     cures: dict[object, list[Cure]]  # By the symptom of each failure.
+    past_errors: dict[object, list[Cure]]  # What would go on past those, if they are real bugs.
     modules: dict[str, ModuleType]
     is_suspect: bool  # A library failed, and not the project's code.
 
@@ -37,20 +38,36 @@ class _Search:
     def __init__(self, job: Job, runner: Runner) -> None:
         self._job, self._runner = job, runner
         self._tried: set[Remedies] = set()
+        self._goes_past_errors = False
 
     def run(self) -> Loaded:
-        best = first = self._try(self._job.remedies)
+        best = self._improved(first := self._try(self._job.remedies))
+        # It may only have refused to do a thing twice, such as to register a table or a metric.
+        if best is not first and best.is_suspect and not best.cures.keys() <= first.cures.keys():
+            raise StartOver(best.remedies)
+        best = self._past_errors(best)
+        self._runner.finish(best.modules)
+        return best.loaded
+
+    def _improved(self, best: _Try) -> _Try:
         hopeless: set[object] = set()
         while left := [symptom for symptom in best.cures if symptom not in hopeless]:
             if better := self._without(left[0], best):
                 best = better
             else:
                 hopeless.add(left[0])
-        # It may only have refused to do a thing twice, such as to register a table or a metric.
-        if best is not first and best.is_suspect and not best.cures.keys() <= first.cures.keys():
-            raise StartOver(best.remedies)
-        self._runner.finish(best.modules)
-        return best.loaded
+        return best
+
+    def _past_errors(self, best: _Try) -> _Try:
+        """An error of the project's own stays a failure. The apps behind it are checked too."""
+        if not any(best.past_errors.values()):
+            return best
+        self._goes_past_errors = True
+        further = self._improved(best._replace(cures=best.past_errors))
+        known = {build.fingerprint.graph for build in best.loaded.apps}
+        if known.issuperset(build.fingerprint.graph for build in further.loaded.apps):
+            return best
+        return further._replace(loaded=further.loaded._replace(failures=best.loaded.failures))
 
     def _try(self, remedies: Remedies | None) -> _Try:
         if remedies is not None:
@@ -59,8 +76,14 @@ class _Search:
         loaded = load_once(self._job, self._runner)
         failures = [*loaded.failures, *(failure for failure, _ in loaded.refusals)]
         cures = dict(filter(None, map(self._runner.cures, failures)))
+        needed = [*loaded.failures, *(each.failure for each in loaded.refusals if each.builders)]
+        past = dict(filter(None, map(self._runner.past_error, needed)))
+        if self._goes_past_errors:
+            cures = {symptom: [*cures.get(symptom, ()), *last] for symptom, last in past.items()}
         is_suspect = any(map(self._runner.is_from_library, loaded.failures))
-        return _Try(remedies or Remedies(), loaded, cures, self._runner.own_modules(), is_suspect)
+        return _Try(
+            remedies or Remedies(), loaded, cures, past, self._runner.own_modules(), is_suspect
+        )
 
     def _is_new(self, remedies: Remedies) -> bool:
         return remedies not in self._tried and len(self._tried) < _MOST_TRIES

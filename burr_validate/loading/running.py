@@ -3,9 +3,11 @@
 import contextlib
 import itertools
 import os
+import shutil
 import sys
 import traceback
 from collections.abc import Callable
+from pathlib import Path
 from types import FrameType, ModuleType
 from typing import Any, NamedTuple
 
@@ -14,6 +16,7 @@ from burr_validate.discovery.survey import survey_of
 from burr_validate.frameworks.vocabulary import ANY
 from burr_validate.loading.compiling import Compiler
 from burr_validate.loading.diagnosis import Diagnosis
+from burr_validate.loading.examples import examples_for
 from burr_validate.loading.failures import failure, with_way_out
 from burr_validate.loading.importing import Importer
 from burr_validate.loading.jobs import Job
@@ -29,7 +32,7 @@ from burr_validate.loading.steps import GivenUp, Steps, Task, WorkStep
 from burr_validate.loading.stubs import Stubs
 from burr_validate.loading.top_level import TopLevel
 from burr_validate.project.index import Function
-from burr_validate.project.layout import is_installed, is_notebook
+from burr_validate.project.layout import is_installed, is_notebook, shown
 from burr_validate.terms.stand_in import MARK
 
 
@@ -101,6 +104,9 @@ class Runner:
         self._replaced.environment.requests.clear()
         self._stubs.start(remedies.lent)
         self.importer.first = sorted(remedies.imported_first)
+        for missing, example in sorted(remedies.examples):  # The sandbox keeps the copies.
+            shutil.copyfile(example, missing)
+            self.log.source(Lack(Missing.FILE, shown(example)))
 
     def _reusable(self, remedies: Remedies) -> dict[str, ModuleType]:
         """A large project is slow to import. Its other modules stay if only functions change."""
@@ -145,10 +151,32 @@ class Runner:
         try:
             if (error := self._errors[failed] or self._handled) is None:
                 past_run = self._diagnosis.past_run(self._stop) if self._stop else []
-                return failed, past_run or self._diagnosis.cures(None)
-            return self._diagnosis.symptom(error), self._diagnosis.cures(error)
+                return failed, past_run or self._with_examples(self._diagnosis.cures(None), None)
+            cures = self._with_examples(self._diagnosis.cures(error), error)
+            return self._diagnosis.symptom(error), cures
         except Exception:  # It looks into the user's objects, which may do anything.
             return None
+
+    def past_error(self, failed: Failure) -> tuple[object, list[Cure]] | None:
+        """As `cures`, for an error that no lack explains."""
+        if isinstance(error := self._errors.get(failed), Exception):
+            with contextlib.suppress(Exception):
+                return self._diagnosis.symptom(error), self._diagnosis.past_error(error)
+        return None
+
+    def _with_examples(self, cures: list[Cure], error: BaseException | None) -> list[Cure]:
+        """An example's settings are real values. Its keys are not, so `.env` comes last."""
+        frames = traceback.walk_tb(error.__traceback__ if error else None)
+        files = {frame.f_code.co_filename for frame, _ in frames if self.log.is_own(frame)}
+        files |= {str(vars(each).get("__file__")) for each in self.own_modules().values()}
+        found = examples_for(map(Path, sorted(files)), self._job.file, self._job.project)
+        keys = frozenset(each for each in found if Path(each.missing).name.startswith(".env"))
+        first, last = (
+            [Cure(Remedies(examples=it))] * bool(it) for it in (frozenset(found) - keys, keys)
+        )
+        if any(cure.remedies.variables and not cure.is_guess for cure in cures):
+            return cures + first + last  # The error names the variable that it lacks.
+        return first + cures + last
 
     def is_from_library(self, failed: Failure) -> bool:
         error = self._errors.get(failed)

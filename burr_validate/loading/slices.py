@@ -16,6 +16,7 @@ from burr_validate.frameworks.vocabulary import ANY
 from burr_validate.project.index import Function, inner_lists, last_name, own_nodes
 
 HOOK = "__burr_validate_replay__"  # The name under which a slice finds its `Replay`.
+SLICE = "__burr_validate_slice__"  # The name of its function.
 
 _Node = TypeVar("_Node", bound=ast.AST)
 _JUMPS = (ast.Return, ast.Raise, ast.Break, ast.Continue)
@@ -52,7 +53,7 @@ def slice_for(
 def as_function(found: Slice, around: Sequence[Function], call: ast.Call) -> Function:
     """It takes by keyword what the slice reads of the parameters `around` it, innermost first."""
     is_async = any(isinstance(each, ast.AsyncFunctionDef) for each in around)
-    made: Any = ast.parse(f"{'async ' * is_async}def sliced(): pass").body[0]
+    made: Any = ast.parse(f"{'async ' * is_async}def {SLICE}(): pass").body[0]
     taken = {each.arg: (each, value) for it in reversed(around) for each, value in _defaults(it)}
     for name in sorted(taken.keys() & found.reads):
         parameter, default = taken[name]

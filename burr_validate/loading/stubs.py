@@ -7,8 +7,10 @@ library that merely tries the same import still finds it missing.
 import ast
 import builtins
 import pkgutil
+import re
 import sys
 from collections.abc import Callable, Sequence
+from importlib.util import find_spec
 from pathlib import Path
 from types import FrameType, ModuleType, SimpleNamespace
 from typing import Any
@@ -24,6 +26,7 @@ from burr_validate.project.layout import (
     project_root,
     walk,
 )
+from burr_validate.project.outlines import Outlines
 from burr_validate.project.project import Project
 from burr_validate.project.versions import nodes_on
 from burr_validate.support.spelling import Speller
@@ -87,6 +90,7 @@ class Stubs:
     def __init__(self, job: Job, log: StandInLog) -> None:
         self._job, self._log = job, log
         self._verdicts: dict[str, bool] = {}
+        self._folders: dict[str, bool] = {}
         self.is_wanted = job.stub_missing_imports or is_notebook(job.file)
         self.start(frozenset())
 
@@ -104,6 +108,8 @@ class Stubs:
             level: int = 0,
         ) -> Any:
             try:
+                if not level and self._is_only_a_folder(top := name.partition(".")[0]):
+                    raise ModuleNotFoundError(f"No module named {top!r}", name=top)
                 module = stock(name, globals, locals, fromlist, level)
             except ImportError as error:
                 if level or not (lack := self._lack(missing_module(error), sys._getframe(1))):
@@ -118,6 +124,33 @@ class Stubs:
             return self._stub(name, lack) if fromlist else self._top(name, lack)
 
         return __import__
+
+    def _is_only_a_folder(self, name: str) -> bool:
+        """Whether a folder with no `__init__.py` would take the place of a missing library.
+
+        It is a package of the project's if an import names a module in it, or nearly so.
+        """
+        if name in sys.modules or not self._job.stub_missing_imports:
+            return False
+        if name not in self._folders:
+            self._folders[name] = False
+            spec = find_spec(name) if name.isidentifier() else None
+            places = [*(spec.submodule_search_locations or ())] if spec and not spec.origin else []
+            if places and not any(is_installed(f"{place}/") for place in places):
+                self._folders[name] = not self._is_imported_from(name, places)
+        return self._folders[name]
+
+    def _is_imported_from(self, package: str, places: list[str]) -> bool:
+        project = self._job.project
+        listings = (project.disk.listing(Path(place)) for place in places)
+        parts = Speller(
+            Path(name).stem for listing in listings for names in listing for name in names
+        )
+        outlines, files = project.query(Outlines), [self._job.file, *self._job.runners]
+        texts = (project.text(file) for file in files if outlines.mentions(file, package))
+        pattern = rf"(?m)^\s*(?:from|import) +{package}(?:\.| +import +\(?\s*)(\w+)"
+        named = (name for text in texts for name in re.findall(pattern, text))
+        return any(map(parts.nearest, named))
 
     def importing_module(self, stock: Callable[..., Any]) -> Callable[..., Any]:
         def import_module(name: str, package: str | None = None) -> Any:

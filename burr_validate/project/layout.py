@@ -29,7 +29,7 @@ def walk(folder: Path, notebooks: bool = False, disk: Disk | None = None) -> Ite
         if name == "langgraph.json" or is_source and not _is_test_or_hidden(name):
             yield folder / name
     for inner in (folder / name for name in folders):
-        if not _is_skipped(inner, disk):
+        if not is_skipped(inner, disk):
             yield from walk(inner, notebooks, disk)
 
 
@@ -47,7 +47,7 @@ def _is_test_or_hidden(name: str) -> bool:
     return stem.startswith((".", "test_")) or stem.endswith("_test") or stem == "conftest"
 
 
-def _is_skipped(folder: Path, disk: Disk) -> bool:
+def is_skipped(folder: Path, disk: Disk) -> bool:
     def has(name: str) -> bool:
         return disk.exists(folder / name)
 
@@ -98,7 +98,7 @@ def member_packages(root: Path, disk: Disk) -> dict[str, Path]:
                         found.setdefault(name, base)
         if depth < _DEEPEST_MEMBER and "__init__.py" not in files:
             inner = (here / name for name in reversed(folders))
-            waiting += [(each, depth + 1) for each in inner if not _is_skipped(each, disk)]
+            waiting += [(each, depth + 1) for each in inner if not is_skipped(each, disk)]
     return found
 
 

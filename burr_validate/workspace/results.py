@@ -13,15 +13,19 @@ from burr_validate.workspace.targets import Plan
 
 def results_from(plan: Plan, outcomes: Sequence[Outcome], targets: Sequence[str]) -> Results:
     results = merge(outcomes, plan.failures)
-    fruitful = {job.file for job, found in zip(plan.jobs, outcomes) if any(found)}
+    fruitful = {
+        job.file
+        for job, found in zip(plan.jobs, outcomes)
+        if found.apps or found.failures or found.refusals
+    }
     hint = "name the file or factory; tests, environments and hidden folders are not searched"
     empty = [
         Failure(shown(folder), "no app was found in this folder", hint)
         for folder, its_jobs in plan.folders.items()
         if not any(job.file in fruitful for job in its_jobs)
     ]
-    if not (results.apps or results.failures or results.notes or empty):
-        empty = [Failure(" ".join(targets) or ".", "no app was found", hint)]
+    if not (results.apps or results.failures or empty):
+        empty = [Failure(" ".join(targets) or ".", "no app was checked", hint)]
     return _with_mismatch(replace(results, failures=results.failures + empty))
 
 

@@ -19,6 +19,7 @@ from burr_validate.workspace.cache import CacheEntry, ResultCache, key_of
 from burr_validate.workspace.pool import Finished, can_fork, frameworks_of, run_jobs
 from burr_validate.workspace.request import CheckRequest
 from burr_validate.workspace.results import results_from
+from burr_validate.workspace.shared_imports import shared_imports
 from burr_validate.workspace.targets import Plan
 from burr_validate.workspace.warm import WarmParent
 
@@ -86,12 +87,12 @@ class Scheduler:
         self, jobs: Sequence[Job], request: CheckRequest
     ) -> Generator[Finished | None, None, None]:
         timeout = request.settings.timeout
-        is_worth_it = sys.platform == "linux" if self._is_warm else len(jobs) > 2 and can_fork()
+        is_worth_it = sys.platform == "linux" if self._is_warm else len(jobs) > 1 and can_fork()
         if not (is_worth_it and request.is_self_contained):
             yield from run_jobs(jobs, timeout, request.is_confined)
             return
         try:
-            yield from self._parent.run(jobs, timeout, frameworks_of(jobs), [])
+            yield from self._parent.run(jobs, timeout, frameworks_of(jobs), *shared_imports(jobs))
         finally:
             if not self._is_warm:
                 self._parent.close()

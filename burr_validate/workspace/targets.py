@@ -11,7 +11,13 @@ from typing import Any, NamedTuple
 
 from burr_validate.config.settings import Settings
 from burr_validate.diagnostics.results import Failure
-from burr_validate.discovery.manifest import NAME, Manifest, manifests_above, read_manifest
+from burr_validate.discovery.manifest import (
+    NAME,
+    Manifest,
+    is_unrelated,
+    manifests_above,
+    read_manifest,
+)
 from burr_validate.discovery.survey import (
     CLUES,
     NAMED,
@@ -197,7 +203,7 @@ class Plan:
         self._remember(files)
         for file in filter(self._disk.is_file, files):
             if file.name == NAME:
-                jobs += self._add_manifest(file)
+                jobs += [] if is_unrelated(file) else self._add_manifest(file)
                 continue
             try:
                 builds = _builds_an_app(file.resolve(), self._project)

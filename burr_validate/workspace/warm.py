@@ -96,6 +96,7 @@ class WarmParent:
         timeout: float,
         frameworks: Sequence[str],
         libraries: Sequence[str],
+        sources: Sequence[str],
     ) -> Iterator[Finished | None]:
         """As `run_jobs`. What the parent cannot do, a new process does."""
         self._libraries |= dict.fromkeys(libraries)
@@ -104,7 +105,7 @@ class WarmParent:
             while left and len(self._unfit) <= _MOST_UNFIT:
                 yield from self._until_idle(timeout)
                 numbers = list(left)
-                self._send(_Batch("", frameworks, (), list(left.values()), timeout))
+                self._send(_Batch("", frameworks, (), list(left.values()), timeout, sources))
                 for found in self._until_idle(timeout):
                     if found:
                         del left[numbers[found.number]]

@@ -77,7 +77,7 @@ def test_main_gives_a_factory_its_real_arguments(project):
 
     run = project.check("app.py")
 
-    assert run.rules == {"app.py:__main__": BROKEN}
+    assert run.rules == {"app.py:make": BROKEN}
     assert "Placeholders" not in run.notes
 
 

@@ -9,7 +9,7 @@ from types import ModuleType
 from typing import Any
 
 from burr_validate.frameworks.interception import when_imported
-from burr_validate.frameworks.langgraph.agents import recording
+from burr_validate.frameworks.langgraph.agents import recording, stand_ins
 from burr_validate.terms.stand_in import StandIn
 
 # The first posts the graph to a web site. The others need libraries that few install.
@@ -20,9 +20,10 @@ def neutralise() -> None:
     when_imported("langchain_core.runnables.graph", lambda module: _draw_nothing(module.Graph))
     when_imported("langchain_core.runnables.graph_mermaid", _draw_nothing)
     when_imported("langgraph.graph.state", _take_stand_ins)
-    when_imported("langgraph.prebuilt", _take_any_model)
     when_imported("langgraph.func", _import_graphs)
+    when_imported("langgraph.func", _take_any_saver)
     recording.install()
+    stand_ins.install()
 
 
 def _import_graphs(_: ModuleType) -> None:
@@ -37,48 +38,30 @@ def _draw_nothing(owner: Any) -> None:
 
 
 def _take_stand_ins(state: ModuleType) -> None:
-    from langgraph.checkpoint.base import BaseCheckpointSaver
-
-    class UnknownSaver(BaseCheckpointSaver[int], StandIn):
-        """Stands for a checkpointer that is a stand-in: `compile` accepts no other kind."""
-
     stock = state.StateGraph.compile
 
     @functools.wraps(stock)
     def compile(builder: Any, checkpointer: Any = None, **keywords: Any) -> Any:
-        if isinstance(checkpointer, StandIn) and not isinstance(checkpointer, BaseCheckpointSaver):
-            checkpointer = UnknownSaver()
-        return stock(builder, checkpointer, **keywords)
+        return stock(builder, _as_saver(checkpointer), **keywords)
 
     state.StateGraph.compile = compile
 
 
-def _take_any_model(prebuilt: ModuleType) -> None:
-    """The agent would take a stand-in for a function that picks a model from the state."""
-    stock = prebuilt.create_react_agent
+def _take_any_saver(functional: ModuleType) -> None:
+    stock = functional.entrypoint.__init__
 
     @functools.wraps(stock)
-    def create_react_agent(model: Any, *arguments: Any, **keywords: Any) -> Any:
-        # Only `langchain` can make a model of its name.
-        is_unknown = isinstance(model, StandIn) or isinstance(model, str) and not _has_langchain()
-        known = _unknown_model() if is_unknown else model
-        return stock(known, *arguments, **keywords)
+    def __init__(decorator: Any, checkpointer: Any = None, *others: Any, **keywords: Any) -> None:
+        stock(decorator, _as_saver(checkpointer), *others, **keywords)
 
-    for module in (prebuilt, prebuilt.chat_agent_executor):
-        setattr(module, "create_react_agent", create_react_agent)
+    functional.entrypoint.__init__ = __init__
 
 
-def _has_langchain() -> bool:
-    try:
-        return bool(import_module("langchain"))
-    except ImportError:
-        return False
+def _as_saver(checkpointer: Any) -> Any:
+    from langgraph.checkpoint.base import BaseCheckpointSaver
 
+    class UnknownSaver(BaseCheckpointSaver[int], StandIn):
+        """Stands for a checkpointer that is a stand-in: LangGraph accepts no other kind."""
 
-def _unknown_model() -> Any:
-    from langchain_core.language_models import GenericFakeChatModel
-
-    model = GenericFakeChatModel(messages=iter(()))
-    for name in ("bind_tools", "with_structured_output"):
-        vars(model)[name] = lambda *_, **__: model
-    return model
+    is_refused = not isinstance(checkpointer, BaseCheckpointSaver)
+    return UnknownSaver() if isinstance(checkpointer, StandIn) and is_refused else checkpointer

@@ -130,6 +130,9 @@ class Resolver:
         found: list[Value] = _ANYTHING
         if isinstance(source, Scope):
             found = [Code(source, outer=context if isinstance(scope.node, Function) else None)]
+            for call in getattr(source.node, "decorator_list", ())[:1]:  # It may make an app.
+                if isinstance(call, ast.Call) and call_end(call, context) in self._build_calls:
+                    found = [App(call, context)]
         elif isinstance(source, Import):
             module = self._module(source, scope)
             found = self._in_module(module, source.name, scope) if source.name else [module]

@@ -3,6 +3,7 @@
 Any release of LangGraph can import this module. The rest is imported once a graph is to be read.
 """
 
+from dataclasses import replace
 from typing import Any
 
 from langgraph.graph.state import CompiledStateGraph, StateGraph
@@ -49,13 +50,18 @@ def read(target: Any, scenario: Scenario, sources: Sources) -> Workflow:
 
 def enter(workflow: Workflow, target: Any, scenario: Scenario, sources: Sources) -> Workflow:
     """A copy of a workflow that `read` gave, for another scenario with the same halts."""
+    from burr_validate.frameworks.langgraph.agents.entrypoints import takes_keys
     from burr_validate.frameworks.langgraph.schemas import Schemas
     from burr_validate.frameworks.langgraph.seeding import seeded
     from burr_validate.frameworks.langgraph.serialising import limits_of
 
+    app: Any = target if isinstance(target, StateGraph) else bare(target)
+    if is_entrypoint(app) and not any(takes_keys(node.bound) for node in app.nodes.values()):
+        calls = [replace(call, state={}) if call.is_open else call for call in scenario.calls]
+        scenario = replace(scenario, state={}, calls=calls, notes=())  # No key is wanted.
     workflow = seeded(workflow, Schemas(workflow.origin, sources), scenario)
     if not isinstance(target, StateGraph):
-        if is_entrypoint(bare(target)):
+        if is_entrypoint(app):
             workflow.initial = {**workflow.initial, PREVIOUS: NONE}
         checkpointer = bare(target).checkpointer
         workflow.store, workflow.resumes_need_store = store_of(checkpointer), True

@@ -62,6 +62,8 @@ def spec_of(graph: Any) -> AgentSpec | None:
     spec = AgentSpec(node if node is not None and is_tool_node(node) else None)
     if module_of(model) == _REACT:
         return _react_agent(spec, held, functions)
+    if not module_of(model).startswith("langchain."):  # It would run an agent that it holds.
+        raise UnknownRelease(module_of(model), "agent")
     wrappers = [hook.owner for hook in chain_of(held["wrap_model_call_handler"])]
     hooks = [hook_of(function) for function in functions.values()]
     hooks += chain_of(tool_wrapper(spec.tool_node)) if spec.tool_node else []

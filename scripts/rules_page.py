@@ -16,7 +16,7 @@ from burr.core.action import Input
 from burr.core.persistence import SQLitePersister
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, StateGraph
-from langgraph.types import interrupt
+from langgraph.types import Command, interrupt
 from pydantic import BaseModel
 
 from burr_validate import check

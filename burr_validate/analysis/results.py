@@ -1,91 +1,72 @@
-"""The keys that a caller takes from the state which its call returns."""
+"""What goes wrong in the code that is handed a run's results."""
 
 from collections.abc import Iterator
 
 from burr_validate.analysis.facts import Facts
+from burr_validate.analysis.moments import returns_of, witness_of
 from burr_validate.analysis.sites import Site
-from burr_validate.analysis.supersteps import Edge
-from burr_validate.analysis.theory import Answer
-from burr_validate.analysis.witness import Limits, Witness
-from burr_validate.model.scenario import Does, ResultRead, RunCall
-from burr_validate.model.workflow import Cause, Fault, Hazard
-from burr_validate.terms.algebra import is_absent
-from burr_validate.terms.symbols import Origin
-from burr_validate.terms.term import FALSE, Term, key, origin_of, parts
+from burr_validate.analysis.witness import Witness
+from burr_validate.model.consumers import Consumption, Misreading, StateRead
+from burr_validate.model.scenario import RunCall
+from burr_validate.model.workflow import Fault, Step
+from burr_validate.terms.term import FALSE
 
-_MOST_RETURNS = 40
+_NEEDED = (Fault.ABSENT_READ, Fault.HIDDEN_READ)
+_HIDDEN = (Fault.HIDDEN_READ, Fault.HIDDEN_OPTIONAL_READ)
+
+
+def consumptions(facts: Facts) -> Iterator[tuple[RunCall, Consumption]]:
+    workflow = facts.workflow
+    calls = (*workflow.scenario.calls, *workflow.scenario.doubtful_calls)
+    hooks = (RunCall(consumer=each) for each in workflow.consumers)
+    for call in () if facts.outer else (*calls, *hooks):
+        if call.consumer:
+            yield call, call.consumer(workflow, call)
+
+
+def misreadings(facts: Facts) -> Iterator[tuple[Misreading, Step, Witness]]:
+    """At each place, the first that a run is shown to meet."""
+    seen = set()
+    for call, consumption in consumptions(facts):
+        for each in consumption.misreadings:
+            if each.location not in seen:
+                if found := witness_of(facts, call, each.moment, consumption.last_steps):
+                    seen.add(each.location)
+                    yield each, *found
+
+
+def _reads(facts: Facts) -> Iterator[tuple[RunCall, Consumption, StateRead]]:
+    for call, consumption in consumptions(facts):
+        yield from ((call, consumption, read) for read in consumption.reads)
 
 
 def never_there(facts: Facts) -> Iterator[Site]:
     """Reads of a key that no result has. The fault says if it is hidden, and if it is needed."""
-    outputs = facts.workflow.output_keys
-    for call, read in _reads(facts):
-        if outputs is not None and read.key not in outputs and facts.is_provided(read.key):
-            fault = Fault.HIDDEN_READ if read.required else Fault.HIDDEN_OPTIONAL_READ
-        elif not facts.is_provided(read.key):
-            fault = Fault.ABSENT_READ if read.required else Fault.OPTIONAL_READ
-        else:
+    for call, _, (_, hazard) in _reads(facts):
+        name, fault = hazard.key, hazard.fault
+        has_looked = sum(name in test.keys for test in hazard.when) > (fault in _NEEDED)
+        if fault is Fault.MISSING_FIELD or has_looked or facts.reserves(name):
             continue
-        ends = [edge.source.tasks[-1] for edge in _returns(facts, call)]
+        if not facts.is_provided(name):
+            hazard = hazard._replace(
+                fault=Fault.ABSENT_READ if fault in _NEEDED else Fault.OPTIONAL_READ
+            )
+        elif fault not in _HIDDEN:
+            continue
+        ends = [edge.source.tasks[-1] for edge in returns_of(facts, call)]
         step = next((each for each in ends if each.name), facts.graph.first)
-        is_hidden = outputs is not None and read.key not in outputs
-        if step and (is_hidden or not any(s.open is not FALSE for s in facts.ranges.havocking)):
-            yield Site(step, Hazard(fault, read.key, (), read.location, cause=Cause.CALLER))
+        may_be_written = any(each.open is not FALSE for each in facts.ranges.havocking)
+        if step and (fault in _HIDDEN or not may_be_written):
+            yield Site(step, hazard._replace(when=()))
 
 
-def not_yet_there(facts: Facts) -> Iterator[tuple[Site, Witness]]:
-    """Reads of a key that the call is shown to return without, though something writes it."""
-    for call, read in _reads(facts):
-        runs = call.method is None or call.method.does is Does.RUN
-        if not (runs and read.required and read.always and facts.writers(read.key)):
-            continue
-        for edge in _returns(facts, call)[:_MOST_RETURNS]:
-            source, step = edge.source, edge.source.tasks[-1]
-            absent = is_absent(source.after(read.key) or key(read.key))
-            if absent is FALSE or not source.depth:
-                continue
-            survived = [test for task in source.tasks for test in facts.survived(task)]
-            goal = (*edge.conditions, *survived, absent)
-            found = facts.reach_any([source], goal, Limits(pause=not call.starts))
-            is_own = call.starts or found.pauses or not (facts.workflow.halts or call.follows)
-            if found.answer is Answer.SAT and is_own:
-                if not (call.fixed_inputs and _is_chosen_by_inputs([*found.edges, edge])):
-                    hazard = Hazard(Fault.ABSENT_READ, read.key, (absent,), read.location)
-                    yield Site(step, hazard._replace(cause=Cause.CALLER)), found
-                    break
-
-
-def _reads(facts: Facts) -> Iterator[tuple[RunCall, ResultRead]]:
-    for call in () if facts.outer else facts.workflow.scenario.calls:
-        yield from ((call, read) for read in call.reads if not facts.reserves(read.key))
-
-
-def _returns(facts: Facts, call: RunCall) -> list[Edge]:
-    """The edges at which the call returns."""
-    workflow = facts.workflow
-    own = (call.halt_after or (), call.halt_before or ())
-    found = []
-    for halt in workflow.halts:
-        if halt.given in own[halt.before] or (halt.static and call.starts):
-            for name in halt.steps:
-                for superstep in facts.supersteps_of(workflow.steps[name]):
-                    found += superstep.incoming if halt.before else superstep.edges
-    if workflow.semantics.ends_without_halt or (call.halts_known and not any(own)):
-        found += [e for each in facts.supersteps.all for e in each.edges if e.target is None]
-    return found
-
-
-def _is_chosen_by_inputs(edges: list[Edge]) -> bool:
-    """Whether the path depends on what an input is. The call may never pass such a value."""
-    derived: set[str] = set()
-
-    def depends(term: Term) -> bool:
-        inputs = (Origin.DEMANDED, Origin.OPTIONAL_INPUT)
-        return not derived.isdisjoint(term.keys) or any(origin_of(p) in inputs for p in parts(term))
-
-    for edge in edges:
-        if any(map(depends, edge.conditions)):
-            return True
-        for task in edge.source.tasks:
-            derived.update([name for name, value in task.changes.items() if depends(value)])
-    return False
+def failed_reads(facts: Facts, fault: Fault) -> Iterator[tuple[Site, Witness]]:
+    """Reads that a run is shown to fail, of a key that something provides, or of a field in it."""
+    seen = set()
+    for call, consumption, (moment, hazard) in _reads(facts):
+        is_written = facts.writers(hazard.key) or fault is Fault.MISSING_FIELD
+        if hazard.fault is fault and is_written and hazard.location not in seen:
+            moment = moment._replace(when=(*moment.when, *hazard.when))
+            if found := witness_of(facts, call, moment, consumption.last_steps):
+                seen.add(hazard.location)
+                yield Site(found[0], hazard._replace(when=())), found[1]

@@ -47,6 +47,7 @@ def in_order(calls: Sequence[SeenCall], remembers: bool, takes_state: bool) -> l
             follows = [at for at in earlier if not _only_writes(calls[at].run)]
             is_resume = any(earlier[at].dominates for at in follows)
             starts = False if is_resume else None if follows else True
+        is_first = bool(call.site) and remembers and not (follows or run.repeats or run.runs)
         last = (
             at
             for at in follows
@@ -58,6 +59,7 @@ def in_order(calls: Sequence[SeenCall], remembers: bool, takes_state: bool) -> l
             run,
             starts=starts if run.starts is None else run.starts,
             follows=[calls[at].run for at in follows],
+            is_on_empty_thread=is_first and any(each.run.runs for each in calls),
             previous=next(map(placed, last), None),
         )
 

@@ -5,14 +5,15 @@ import copy
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from burr_validate.callers.live import DataClasses, is_imported, library_value
+from burr_validate.callers.classes import DataClasses
+from burr_validate.callers.live import is_imported, library_value
 from burr_validate.callers.slicing import sliced
 from burr_validate.frameworks.hooks import Calls
 from burr_validate.frameworks.hooks.arguments import Arguments
 from burr_validate.interpreter import api
 from burr_validate.interpreter.api import NO_KEYWORDS, Call, Execution, Interpreter, Record, View
-from burr_validate.model.scenario import Does, Method, ResultRead
-from burr_validate.model.workflow import Fault
+from burr_validate.model.scenario import Does, Method
+from burr_validate.project.files import Sources
 from burr_validate.project.index import Function, last_name
 from burr_validate.project.resolver import Resolver
 from burr_validate.project.values import (
@@ -25,6 +26,7 @@ from burr_validate.project.values import (
     Value,
 )
 from burr_validate.terms.algebra import truthy
+from burr_validate.terms.operations import Operation
 from burr_validate.terms.symbols import Source
 from burr_validate.terms.term import (
     ABSENT,
@@ -33,6 +35,7 @@ from burr_validate.terms.term import (
     TRUE,
     PathCondition,
     Term,
+    const,
     leaves,
     live,
     lost,
@@ -41,36 +44,36 @@ from burr_validate.terms.term import (
     symbol,
 )
 
-_HELPER_FUEL = 200
 _DEEPEST = 4  # Helpers, one inside the other, beyond those that lead to the call.
 _CONTAINERS = (ast.Dict, ast.DictComp, ast.List, ast.ListComp, ast.Tuple, ast.Set, ast.BinOp)
 _SCALARS = ("str", "int", "float", "bool", "None")
 _MAKERS = ("dict", "list", "copy", "deepcopy", "Command", "RunnableConfig")
 _RANDOM = ("uuid.uuid1", "uuid.uuid4", "uuid.uuid7", "secrets.token_hex", "secrets.token_urlsafe")
 _NO_PARAMETERS = ast.arguments([], [], None, [], [], None, [])
-_READS = {Fault.ABSENT_READ: True, Fault.OPTIONAL_READ: False}  # Whether it needs the key.
 
 
 class Tools(NamedTuple):
     resolver: Resolver
     calls: Calls
     classes: DataClasses
+    sources: Sources
 
 
 class CallerOverlay(api.Overlay):
     """Finds names and functions through the resolver, since no caller has been imported."""
 
+    helper_fuel = 200
+
     def __init__(self, tools: Tools, site: ast.Call, context: Context, method: Method) -> None:
-        self._resolver, self._calls, self._classes = tools
+        self._resolver, self._calls, self._classes, _ = tools
         self._framework = self._calls.overlay()
         self._site, self._goal, self._method = site, context, method
         # The call in each context that leads to the site, and the context that it enters.
         self._ways = {each.caller: each for each in context.stack() if each.caller}
         self._contexts: list[Context] = []
-        self._after: PathCondition = ()
         self.helpers_left = 0
         self.is_steered = False
-        self._may_be_later = False  # It reads the app's own state, which other calls change.
+        self._times_visited = 0
         self.visits: list[Arguments] = []
         self.parameters: set[Term] = set()  # What the outermost function is given.
         self.fresh: set[Term] = set()  # Random values, which each run of that code makes anew.
@@ -84,7 +87,7 @@ class CallerOverlay(api.Overlay):
     def attribute(self, m: Interpreter, record: Record, name: str) -> Term | None:
         return self._framework.attribute(m, record, name)
 
-    def run_root(self, m: Execution, root: Context) -> bool:
+    def run_root(self, m: Execution, root: Context) -> None:
         scope = root.scope
         if isinstance(scope.node, Function):
             given = {
@@ -93,17 +96,17 @@ class CallerOverlay(api.Overlay):
                 if each
             }
             self.parameters = {given[each.arg] for each in scope.parameters}
-            return api.carries_state(m, [self._run(m, root, Call([], Record("dict", given)))])
-        self._contexts.append(root)
-        m.run_statements(scope.file, self._body(root))
-        return False
+            self._run(m, root, Call([], Record("dict", given)))
+        else:
+            self._contexts.append(root)
+            m.run_statements(scope.file, self._body(root))
+
+    def _focus(self, context: Context) -> ast.Call | None:
+        way = self._ways.get(context)
+        return self._site if context == self._goal else way.call if way else None
 
     def _body(self, context: Context) -> list[ast.stmt]:
-        way = self._ways.get(context)
-        focus = self._site if context == self._goal else way.call if way else None
-        has_result = self._method.does in (Does.RUN, Does.STEP) and not self._method.yields
-        state = self._calls.STATE if has_result and context == self._goal else None
-        return sliced(context.scope, focus, has_result, state)
+        return sliced(context.scope, self._focus(context))
 
     def _run(self, m: Interpreter, context: Context, call: Call) -> Term:
         definition: Any = copy.copy(context.scope.node)
@@ -152,14 +155,14 @@ class CallerOverlay(api.Overlay):
             return None
         owners = self._resolver.values(node.value, self._contexts[-1])
         if node.attr == self._calls.STATE and any(type(each) is App for each in owners):
-            if self._method.does is Does.WRITE_SAVED:
-                return self._state(m)
             own = self._resolver.values(getattr(self._site.func, "value"), self._goal)
-            self._may_be_later |= owners == own
-            return self._state(m) if self.visits and owners == own else symbol()
+            return self._state_of_app(m, owners == own)
         if owners and all(map(self._has_no_term, owners)):
             return self._only(m, self._resolver.values(node, self._contexts[-1]))
         return None
+
+    def _state_of_app(self, m: Interpreter, is_own: bool) -> Term:
+        return self._state(m) if self._method.does is Does.WRITE_SAVED else symbol()
 
     def _has_no_term(self, owner: Value) -> bool:
         if isinstance(owner, Code) and isinstance(owner.scope.node, ast.ClassDef):
@@ -199,11 +202,15 @@ class CallerOverlay(api.Overlay):
         elif isinstance(callee, ast.Attribute):
             receiver = api.evaluate(m, callee.value)
             if all(each.op not in ("symbol", "lost", "attr") for each in leaves(receiver)):
-                return api.call_method(m, receiver, callee.attr, api.arguments(m, node))
+                return api.call_on(m, receiver, callee, api.arguments(m, node))
+            m.watch(Operation.ATTRIBUTE, receiver, callee, const(callee.attr))
         return _unread(m, api.arguments(m, node))
 
     def _other_call(self, m: Interpreter, name: str, node: ast.Call) -> Term:
         """The state that another call returns matters only as what a write starts from."""
+        way = self._ways.get(self._contexts[-1])
+        if way and any(each is way.call for each in ast.walk(node.func)):
+            api.evaluate(m, getattr(node.func, "value"))
         if self._method.does is not Does.WRITE_SAVED:
             return symbol()
         method = self._calls.METHODS[name]
@@ -213,20 +220,23 @@ class CallerOverlay(api.Overlay):
         assert context.call is not None
         call = api.arguments(m, context.call)
         is_running = any(each.scope is context.scope for each in self._contexts)
-        if is_running or self._is_too_deep() or not self._is_worth_reading(context, call):
+        if is_running or self._is_too_deep() or not self._is_worth_reading(m, context, call):
             return _unread(m, call)
         self.helpers_left -= 1
         before, result = m.checkpoint(), list[Term]()
         call_with_self = _with_self(context, call)
-        with m.budget.limited_to(_HELPER_FUEL):
+        with m.budget.limited_to(self.helper_fuel):
             if api.attempt(lambda: result.append(self._run(m, context, call_with_self))):
                 m.roll_back(before)
         return result[0] if result else _unread(m, call)
 
-    def _is_worth_reading(self, context: Context, call: Call) -> bool:
+    def _may_read(self, context: Context) -> bool:
+        return self.helpers_left > 0 and not self._resolver.is_wrapped(context.scope)
+
+    def _is_worth_reading(self, m: Interpreter, context: Context, call: Call) -> bool:
         """Whether the helper is handed a dict or list, or may make one, or gives a constant."""
         assert context.call is not None and context.caller is not None
-        if self.helpers_left <= 0 or self._resolver.is_wrapped(context.scope):
+        if not self._may_read(context):
             return False
         if any(value.flags & LOCAL for value in call.values()):
             return True
@@ -249,27 +259,14 @@ class CallerOverlay(api.Overlay):
             [_plain(m, value) for value in call.args[: None if call.complete else -1]],
             {name: value for name, value in named.items() if value is not ABSENT},
             call.complete and call.keywords.closed,
+            self._times_visited,
+            m.conditions,
         )
-        is_first = not self.visits
+        self._times_visited += 1
         self.visits += _alternatives(given)
         self.is_steered |= _is_steered(m.conditions, [*given.args, *named.values()])
-        if not is_first:
-            return symbol()
-        self._after = m.conditions
-        return self._calls.result_of(self._method, given, self._state(m)) or symbol()
-
-    def reads(self, m: Execution) -> list[ResultRead]:
-        found: dict[str, ResultRead] = {}
-        for hazard in m.findings.hazards if self._method.does is not Does.WRITE_SAVED else ():
-            required, name = _READS.get(hazard.fault), hazard.key
-            if required is None or hazard.location is None:
-                continue
-            tests = [test for test in hazard.when if test not in self._after]
-            if sum(name in test.keys for test in tests) < 2:  # Else it has looked for the key.
-                is_always = len(tests) < 2 and not self._may_be_later
-                read = ResultRead(name, hazard.location, required, is_always)
-                found[name] = max(found.get(name, read), read, key=lambda it: it[2:])
-        return list(found.values())
+        is_first = self._times_visited == 1
+        return is_first and self._calls.result_of(self._method, given, self._state(m)) or symbol()
 
 
 def _with_self(context: Context, call: Call) -> Call:

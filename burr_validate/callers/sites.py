@@ -34,6 +34,8 @@ class CallSite(NamedTuple):
     is_sure: bool  # It runs one graph, and nothing else.
     reading: Reading
     is_open: bool = False  # It may also be given something that cannot be told.
+    is_piped: bool = False  # It runs a chain, of which the app is a link.
+    is_stray: bool = False  # Nothing but its arguments shows that it runs an app.
 
 
 class _Chain(NamedTuple):
@@ -48,6 +50,7 @@ class SiteFinder:
     def __init__(
         self,
         reader: CallReader,
+        is_own: Callable[[App], object],
         is_known: Callable[[CallSite], bool],
         may_matter: Callable[[ast.Call, Method], bool],
     ) -> None:
@@ -57,7 +60,7 @@ class SiteFinder:
             reader.resolver,
             reader.resolver.imports,
         )
-        self._is_known, self._may_matter = is_known, may_matter
+        self._is_own, self._is_known, self._may_matter = is_own, is_known, may_matter
         self._callers: dict[Scope, list[tuple[ast.Call, Scope]]] = {}
         self._left = 0
         self._holders = {str(file) for file in self._imports.holders}
@@ -116,13 +119,17 @@ class SiteFinder:
         found = self._resolver.values(getattr(call.func, "value"), context)
         apps = [each for each in found if isinstance(each, App)]
         is_open = any(isinstance(each, Unresolved) for each in found)
+        if piped := [app for each in found for app in self._piped_apps(each)]:
+            yield CallSite(call, context, method, piped, False, UNREAD, is_piped=True)
+            return
         site = None
+        if apps and not any(map(self._is_own, apps)):
+            return
         if apps:
             # One builder may be finished in several ways, as with and without a store.
             is_sure = len({each.builder or each for each in apps}) == 1
             is_sure = is_sure and not any(map(_is_another, found))
-            is_idle = not is_sure and method.does is Does.READ_SAVED  # No rule would use it.
-            reading = UNREAD if is_idle else self._reader.read(call, context, method)
+            reading = self._reader.read(call, context, method)
             site = CallSite(call, context, method, apps, is_sure, reading, is_open)
         wants_more = not self._is_known(site) if site else Unresolved.ARGUMENT in found
         further = list(self._further(chain)) if wants_more else []
@@ -138,6 +145,27 @@ class SiteFinder:
             has_halts = method.does is Does.RUN
             reading = self._reader.read(call, context, method, helpers=0) if has_halts else UNREAD
             yield CallSite(call, context, method, [], False, reading)
+        elif self._is_recognisable(call, method, found):
+            reading = self._reader.read(call, context, method)
+            yield CallSite(call, context, method, [], False, reading, is_stray=True)
+
+    def _is_recognisable(self, call: ast.Call, method: Method, receivers: list[Value]) -> bool:
+        """Whether it is a call of some app, and not of a class of the project that wraps one."""
+        if any(isinstance(each, (ProjectObject, Code)) for each in receivers):
+            return False
+        wrapper = rf"def {method.name}\([^)]*(?:stream_mode|halt_after|version|\*\*)"
+        imports = self._imports
+        is_wrapped = imports.has(f"def {method.name}(", wrapper, imports.related)
+        return self._reader.calls.is_recognisable(call, method) and not is_wrapped
+
+    def _piped_apps(self, value: Value) -> list[App]:
+        """The apps in a chain that is made with `|`."""
+        if not isinstance(value, Definition) or not isinstance(value.node, ast.BinOp):
+            return []
+        sides = (value.node.left, value.node.right)
+        found = [each for side in sides for each in self._resolver.values(side, value.context)]
+        inner = [app for each in found for app in self._piped_apps(each)]
+        return [*(each for each in found if isinstance(each, App)), *inner]
 
     def _further(self, chain: _Chain) -> Iterator[_Chain]:
         """The chain from each caller of its root. For a method with none, on each instance."""

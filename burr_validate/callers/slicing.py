@@ -2,12 +2,15 @@
 
 import ast
 import copy
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from burr_validate.project.index import Scope, inner_lists, last_name, own_nodes
 from burr_validate.project.mutations import MUTATORS
 
+# A slice that follows a result has this call before each `break` and `return`.
+EXIT = ast.Call(ast.Name("<exit>"), [], [])
 _JUMPS = (ast.Return, ast.Raise, ast.Break, ast.Continue)
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Import, ast.ImportFrom)
 
@@ -20,43 +23,111 @@ class _Use(NamedTuple):
     shares: set[str]  # Those whose value it may put in the ones that it sets.
 
 
+@lru_cache(maxsize=256)
 def sliced(
-    scope: Scope, focus: ast.Call | None, with_result: bool = True, state: str | None = None
+    scope: Scope, focus: ast.Call | None, with_result: bool = False, state: str | None = None
 ) -> list[ast.stmt]:
-    """The statements that use what the call is given or gives. With no call, what is returned.
+    """The statements that use what the call is given. With no call, those for what is returned.
 
-    A name whose assignments are left out is free, and so is looked up when it is met. Statements
-    that use the attribute `state` of anything are kept too, as an app may show its result there.
+    A name whose assignments are left out is free, and so is looked up when it is met.
+    `with_result` adds all that is done with what the call gives, or with the parameters, and with
+    the attribute `state` of anything, as an app may show its result there.
     """
     own = {name for name in scope.index.bindings if not _is_out_of_hand(scope, name)}
     own -= {scope.this.arg} if scope.this else set()
     uses: dict[ast.stmt, _Use] = {}
     kept: set[ast.stmt] = set()
     needed = set() if focus else {each.arg for each in scope.parameters} & own
-    waiting = list(scope.node.body)
-    while waiting:
-        statement = waiting.pop()
-        if isinstance(statement, _DEFINITIONS):
-            continue
-        waiting += [inner for body in inner_lists(statement) for inner in body]
+    derived = set(needed)
+    for statement in _statements(scope.node.body):
         nodes = set(own_nodes(statement))
         if focus and focus in nodes and isinstance(focus.func, ast.Attribute):
             nodes -= set(ast.walk(focus.func))
         use = uses[statement] = _use(nodes, own)
         if focus in nodes if focus else isinstance(statement, ast.Return) or _yields(nodes):
             kept.add(statement)
-            given = _use(set(ast.walk(focus)) & nodes, own).names if focus else use.names
-            needed |= use.names if with_result else given
+            needed |= _use(set(ast.walk(focus)) & nodes, own).names if focus else use.names
+            derived |= use.sets
         elif any(isinstance(node, ast.Attribute) and node.attr == state for node in nodes):
             kept.add(statement)
-            needed |= use.sets
+            derived |= use.sets
+    if with_result:
+        needed |= _following(uses, derived, getattr(focus, "lineno", 0))
     while True:
         kept |= {statement for statement, use in uses.items() if use.names & needed}
         more = [uses[each].names for each in kept if uses[each].sets & needed]
         more += [uses[each].sets for each in kept if uses[each].shares & needed]
         if needed.issuperset(name for names in more for name in names):
-            return _rebuilt(scope.node.body, kept, scope.index.bindings.keys() - needed)
+            free = scope.index.bindings.keys() - needed
+            return _rebuilt(scope.node.body, kept, free, marks_exits=with_result and bool(focus))
         needed.update(*more)
+
+
+def _statements(body: list[ast.stmt]) -> Iterator[ast.stmt]:
+    for statement in body:
+        if not isinstance(statement, _DEFINITIONS):
+            yield statement
+            for inner in inner_lists(statement):
+                yield from _statements(inner)
+
+
+def _following(uses: dict[ast.stmt, _Use], derived: set[str], line: int) -> set[str]:
+    """The variables that are made of these, or that are set under a test of one."""
+    while True:
+        users = [each for each, use in uses.items() if use.names & derived]
+        inner = (
+            it
+            for each in users
+            if each.lineno >= line or _holds_line(each, line)
+            for it in _statements([each])
+        )
+        more = {name for each in inner for name in uses[each].sets}
+        if more <= derived:
+            return derived
+        derived = derived | more
+
+
+def _holds_line(statement: ast.stmt, line: int) -> bool:
+    return statement.lineno <= line <= (statement.end_lineno or 0)
+
+
+def is_discarded(scope: Scope, call: ast.Call, is_awaited: bool = True) -> bool:
+    """Whether the call is a statement of its own. A notebook shows the value of a last one."""
+    owner, field, number = scope.index.places[call][-1]
+    statement = inner_lists(owner)[field][number]
+    value = statement.value if isinstance(statement, ast.Expr) else None
+    return value is call or is_awaited and isinstance(value, ast.Await) and value.value is call
+
+
+def hands_on(scope: Scope, call: ast.Call) -> bool:
+    """Whether the function returns or yields what the call gives, or the items of that."""
+    names: set[str] = set()
+
+    def is_result(node: ast.AST | None) -> bool:
+        if isinstance(node, (ast.Tuple, ast.List, ast.Dict, ast.IfExp, ast.Await, ast.Starred)):
+            return any(map(is_result, ast.iter_child_nodes(node)))
+        if isinstance(node, ast.Call) and node is not call:
+            return last_name(node.func) in ("run", "list", "dict") and any(
+                map(is_result, node.args)
+            )
+        if isinstance(node, ast.Attribute) and node.attr == "values":
+            return is_result(node.value)
+        return node is call or isinstance(node, ast.Name) and node.id in names
+
+    for statement in _statements(scope.node.body):
+        nodes = list(own_nodes(statement))
+        handed = [
+            each
+            for each in (statement, *nodes)
+            if type(each) in (ast.Return, ast.Yield, ast.YieldFrom)
+        ]
+        if any(is_result(getattr(each, "value")) for each in handed):
+            return True
+        if is_result(getattr(statement, "value", None) or getattr(statement, "iter", None)):
+            names.update(
+                n.id for n in nodes if isinstance(n, ast.Name) and type(n.ctx) is ast.Store
+            )
+    return False
 
 
 def _use(nodes: Collection[ast.AST], own: set[str]) -> _Use:
@@ -99,11 +170,15 @@ def _yields(nodes: Collection[ast.AST]) -> bool:
     return any(isinstance(node, (ast.Yield, ast.YieldFrom)) for node in nodes)
 
 
-def _rebuilt(body: list[ast.stmt], kept: set[ast.stmt], free: Collection[str]) -> list[ast.stmt]:
+def _rebuilt(
+    body: list[ast.stmt], kept: set[ast.stmt], free: Collection[str], marks_exits: bool
+) -> list[ast.stmt]:
     found: list[ast.stmt] = []
     for statement in body:
         if isinstance(statement, _DEFINITIONS):
             continue
+        if marks_exits and isinstance(statement, (ast.Break, ast.Return)):
+            found.append(ast.copy_location(ast.Expr(EXIT), statement))
         if not inner_lists(statement):
             if statement in kept:
                 found.append(_without_targets(statement, free))
@@ -113,7 +188,7 @@ def _rebuilt(body: list[ast.stmt], kept: set[ast.stmt], free: Collection[str]) -
             continue
         twin = _shallow(statement)
         for inner in inner_lists(twin):
-            inner[:] = _rebuilt(inner, kept, free)
+            inner[:] = _rebuilt(inner, kept, free, marks_exits)
         if statement in kept or any(inner_lists(twin)):
             found.append(twin)
     return found

@@ -4,32 +4,34 @@ import ast
 import re
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
+from burr_validate.callers.consumers import Certainty, consumer_of
 from burr_validate.callers.defaults import always_passed
+from burr_validate.callers.doubts import doubt, fits, pass_the_same_keys
 from burr_validate.callers.ordering import SeenCall, in_order, is_looped
-from burr_validate.callers.reading import CallReader
+from burr_validate.callers.reading import UNREAD, CallReader
 from burr_validate.callers.sites import CallSite, SiteFinder
+from burr_validate.callers.slicing import hands_on
+from burr_validate.callers.stores import always_has_store
 from burr_validate.callers.ties import LoadedApp, Tie, ties_of
 from burr_validate.callers.turns import TurnFinder, extends_a_parameter, with_resent
 from burr_validate.diagnostics.diagnostic import note
-from burr_validate.diagnostics.plain import short_path
 from burr_validate.diagnostics.span import Span
-from burr_validate.frameworks.hooks import Hooks
+from burr_validate.frameworks.hooks.arguments import Arguments
 from burr_validate.model.scenario import Does, Method, RunCall
 from burr_validate.project.files import Sources
 from burr_validate.project.imports import ImportGraph
 from burr_validate.project.project import Project
 from burr_validate.project.resolver import Resolver
+from burr_validate.project.values import App, way_to
 from burr_validate.terms.term import NONE, leaves, parts, symbol
 
 _TOO_MUCH = note(
     "too-much-code",
     "There is too much code near this app to read it all, so some calls are not judged.",
 )
-_DOUBTFUL = "The call at {names} may run another app, so it is not judged."
-_TAG = "@tag:"
 _SETS = r"(?<!\bself)\.{0}\s*=[^=]|setattr\([^)]*\b{0}\b"  # An attribute of another object.
 
 
@@ -45,55 +47,65 @@ class Callers:
         self._sources = Sources(project.disk)
         homes = [Path(file) for each in loaded for file, _, _ in each.call_ends[:1]]
         homes += [Path(file) for each in loaded if (file := each.fingerprint.origin.file)]
-        self._imports = ImportGraph(project, files, [*cells, *homes])
-        self._frameworks = {
-            hooks: _FrameworkCallers(self._imports, self._sources, hooks, loaded)
-            for hooks in {each.hooks for each in loaded}
-        }
+        self._new_graph = partial(ImportGraph, project, files, [*cells, *homes])
+        self._loaded = loaded
 
     def calls_of(self, twins: Sequence[LoadedApp]) -> list[RunCall]:
-        """`twins` are one app, as it was loaded in one way or several."""
-        return self._frameworks[twins[0].hooks].calls_of(twins)
+        """`twins` are one app, as it was loaded in one way or several.
+
+        Each app has an allowance of its own, so its result does not depend on its neighbours.
+        """
+        return _AppCallers(self._new_graph(), self._sources, twins, self._loaded).calls()
 
 
-class _FrameworkCallers:
+class _AppCallers:
     def __init__(
-        self, imports: ImportGraph, sources: Sources, hooks: Hooks, loaded: Sequence[LoadedApp]
+        self,
+        imports: ImportGraph,
+        sources: Sources,
+        twins: Sequence[LoadedApp],
+        loaded: Sequence[LoadedApp],
     ) -> None:
-        self._imports, self._hooks, self._calls = imports, hooks, hooks.calls
-        self._loaded = [each for each in loaded if each.hooks is hooks]
+        self._imports, self._twins, self._hooks = imports, twins, twins[0].hooks
+        self._calls = self._hooks.calls
+        self._loaded = [each for each in loaded if each.hooks is self._hooks]
         finishes = {each.call_ends[0] for each in self._loaded if each.call_ends}
         births = {each.fingerprint.origin[:2] for each in self._loaded}
         resolver = Resolver(imports, self._calls.VOCABULARY.finishers, finishes, births)
         self._reader = CallReader(resolver, self._calls, sources)
-        self._finder = SiteFinder(self._reader, self._is_known, self._may_matter)
+        self._ties: dict[App, Tie | None] = {}
+        self._finder = SiteFinder(self._reader, self._tie, self._is_known, self._may_matter)
         self._turns = TurnFinder(self._reader, self._finder)
 
-    @cached_property
-    def _sites(self) -> list[tuple[CallSite, list[Tie]]]:
-        return [(site, self._ties(site)) for site in self._finder.sites()]
+    def _tie(self, app: App) -> Tie | None:
+        if app not in self._ties:
+            tie = next((it for it in ties_of(app, self._loaded) if it.loaded in self._twins), None)
+            if tie and not tie.same_store and self._calls.STORES:
+                tie = tie._replace(same_store=always_has_store(app, self._reader))
+            self._ties[app] = tie
+        return self._ties[app]
 
-    def _ties(self, site: CallSite) -> list[Tie]:
-        return [tie for app in site.apps for tie in ties_of(app, self._loaded)]
+    def _tie_of(self, site: CallSite) -> Tie | None:
+        return next(filter(None, map(self._tie, site.apps)), None)
 
     def _is_known(self, site: CallSite) -> bool:
         """Whether the callers of its function could tell no more."""
-        ties = self._ties(site)
-        if not ties:
+        tie = self._tie_of(site)
+        if tie is None:
             return True
-        if not site.is_sure or site.reading.returns_result:
+        if not site.is_sure or all(hands_on(*way) for way in way_to(site.node, site.context)):
             return False
-        app = ties[0].loaded.target
+        app = tie.loaded.target
         for arguments in site.reading.visits:
             call = self._calls.call_of(app, site.method, arguments)
-            lacks_thread = call.thread in (None, NONE) and ties[0].same_store
+            lacks_thread = call.thread in (None, NONE) and tie.same_store
             if call.is_open or call.caller_writes is None:
                 return False
             if lacks_thread and self._calls.STORES and self._calls.remembers(app):
                 return False
             if self._calls.remembers(app) and extends_a_parameter(call, site.reading):
                 return False
-            given = (call.config, call.context, call.resume)
+            given = (call.config, call.context, call.resume, *call.input_values.values())
             if any(each and not site.reading.parameters.isdisjoint(parts(each)) for each in given):
                 return False
         return True
@@ -103,28 +115,36 @@ class _FrameworkCallers:
             return False
         return bool(re.search(self._calls.CLUES, ast.unparse(call)))
 
-    def calls_of(self, twins: Sequence[LoadedApp]) -> list[RunCall]:
-        app = twins[0]
+    def calls(self) -> list[RunCall]:
+        twins, app = self._twins, self._twins[0]
         sure: list[SeenCall] = []
         unsure: list[SeenCall] = []
-        for site, ties in self._sites:
-            tie = next((tie for tie in ties if tie.loaded in twins), None)
-            for run in with_resent(list(self._runs(site, app))) if tie or not site.apps else ():
+        doubtful: list[SeenCall] = []
+        for site in self._finder.sites():
+            tie = self._tie_of(site)
+            for run, given in zip(with_resent(list(self._runs(site, app))), site.reading.visits):
                 is_own = tie and tie.same_wiring and not site.is_open
-                if tie and site.is_sure and (is_own or _fits(run, app)):
-                    sure.append(SeenCall(self._tied(run, site, tie), site))
-                elif _fits(run, app):
-                    is_for_variant = not (tie and tie.same_wiring)
-                    unsure.append(SeenCall(replace(run, is_for_variant=is_for_variant), site))
+                if tie and site.is_sure and (is_own or fits(run, app)):
+                    certainty = Certainty(tie.same_wiring, tie.same_wiring, tie.same_state)
+                    run = self._with_consumer(self._tied(run, site, tie), site, given, certainty)
+                    sure.append(SeenCall(run, site))
+                    continue
+                has_steps = bool(tie and tie.same_wiring)
+                if fits(run, app) and not site.is_stray:
+                    unsure.append(SeenCall(replace(run, is_for_variant=not has_steps), site))
+                if tie or site.is_stray or self._calls.is_recognisable(site.node, site.method):
+                    run = replace(run, is_doubtful=True, is_nested=self._is_in_a_step(site))
+                    run = self._with_consumer(run, site, given, Certainty(has_steps))
+                    doubtful.append(SeenCall(run, site))
         shared = [call for call in unsure if call.site and call.site.apps]
         tables = [found for call in shared if call.site for found in call.site.apps]
         is_offered = self._reader.resolver.offered.issuperset(tables)
-        if is_offered and _pass_the_same_keys(shared):  # As a server does.
+        if is_offered and pass_the_same_keys(shared):  # As a server does.
             for run, at in shared:
                 sure.append(SeenCall(replace(run, brings_store=True, runs_others=True), at))
             unsure = [call for call in unsure if not (call.site and call.site.apps)]
         sure += [SeenCall(call, None) for call in _real_calls(twins, sure)]
-        seen = _distinct([*sure, *(_doubt(call, sure) for call in unsure)])
+        seen = _distinct([*sure, *(doubt(call, sure) for call in unsure)])
         if self._imports.budget.is_spent:
             seen.append(SeenCall(RunCall(notes=[_TOO_MUCH]), None))
         if (is_served := any(twin.served for twin in twins)) or self._sets_store:
@@ -135,29 +155,36 @@ class _FrameworkCallers:
             found += _seeded(found, always_passed(app, self._imports, self._finder))
         if self._chooses_steps:
             found = [replace(run, chooses_steps=True) for run in found or [RunCall()]]
-        return found
+        return [*found, *(call.run for call in _distinct(doubtful))]
+
+    def _with_consumer(
+        self, run: RunCall, site: CallSite, given: Arguments, certainty: Certainty
+    ) -> RunCall:
+        if run.method is None or site.reading is UNREAD:
+            return run
+        return replace(run, consumer=consumer_of(self._reader.tools, site, given, certainty))
 
     def _runs(self, site: CallSite, app: LoadedApp) -> Iterator[RunCall]:
         """The call, once for each time that the reading got to it."""
         runs = [self._calls.call_of(app.target, site.method, each) for each in site.reading.visits]
         *_, root = site.context.stack()
+        place = site.context.scope.file.locate(site.node)
         for run in runs:
             repeats = False
+            is_kept = True
             if run.thread not in (None, NONE) and self._calls.remembers(app.target):
                 assert run.thread is not None
                 is_kept = any(site.reading.fresh.isdisjoint(parts(e)) for e in leaves(run.thread))
                 repeats = is_looped(site) and sum(each.thread == run.thread for each in runs) > 1
                 repeats = repeats or (is_kept and self._finder.may_run_again(root.scope))
-            run = replace(run, repeats=repeats)
+            run = replace(run, repeats=repeats, has_fresh_thread=not is_kept)
             if not site.method.takes_state and site.is_sure:
                 run = self._turns.placed(run, site, self._calls.remembers(app.target))
-            yield run.at(site.context.scope.file.locate(site.node))
+            yield run.at(place)
 
     def _tied(self, run: RunCall, site: CallSite, tie: Tie) -> RunCall:
         """The call, less what may not hold for the app as it was loaded."""
         method, is_configured = site.method, any(app.is_configured for app in site.apps)
-        if tie.same_wiring and tie.same_state:
-            run = replace(run, reads=site.reading.reads)
         if not tie.same_wiring:
             run = replace(run, is_for_variant=True)
         if method.yields and not method.takes_state and not (run.halt_before or run.halt_after):
@@ -193,22 +220,6 @@ class _FrameworkCallers:
         )
 
 
-def _fits(call: RunCall, app: LoadedApp) -> bool:
-    names = {name for name, _ in app.fingerprint.actions}
-    halts = (*(call.halt_before or ()), *(call.halt_after or ()))
-    return all(halt in names or halt.startswith(_TAG) or halt == "*" for halt in halts)
-
-
-def _pass_the_same_keys(calls: Sequence[SeenCall]) -> bool:
-    """Whether calls that may each run several graphs would start them all alike."""
-    states = [call.run.state for call in calls if call.run.state is not None]
-    if any(call.run.is_open or (call.site and call.site.reading.is_steered) for call in calls):
-        return False
-    # A value is lost where the dict is one of several.
-    is_chosen = any(value.op == "lost" for state in states for value in state.values())
-    return len(set(map(frozenset, states))) == 1 and not is_chosen
-
-
 def _real_calls(twins: Sequence[LoadedApp], read: Sequence[SeenCall]) -> Iterator[RunCall]:
     """The calls that were made during the load, where the source did not tell as much."""
     known = [call.run.location for call in read if not call.run.is_open]
@@ -226,33 +237,13 @@ def _holds(span: Span | None, place: Span | None) -> bool:
     return span.file == place.file and span.line <= place.line <= span.end_line
 
 
-def _doubt(call: SeenCall, sure: Sequence[SeenCall]) -> SeenCall:
-    """A call that may run the app, or another. It says only what can no longer be known."""
-    run = call.run
-    if run.method is None:  # It is refused, whichever app it is made on.
-        return SeenCall(run if call.site and call.site.apps else RunCall(), None)
-    assert run.location is not None
-    doubt = RunCall(caller_writes=run.caller_writes)
-    if run.method.does in (Does.READ_SAVED, Does.WRITE_SAVED):
-        return SeenCall(replace(doubt, method=run.method, brings_store=True), None)
-    before = {name for each in sure for name in each.run.halt_before or ()}
-    after = {name for each in sure for name in each.run.halt_after or ()}
-    is_named = bool(run.halt_before or run.halt_after)
-    if is_named and before >= {*(run.halt_before or ())} and after >= {*(run.halt_after or ())}:
-        doubt = replace(doubt, halt_before=run.halt_before, halt_after=run.halt_after)
-    elif call.site and (call.site.apps or sure):
-        place = f"{short_path(run.location.file)}:{run.location.line}"
-        doubt = replace(doubt, notes=[note("doubtful-call", _DOUBTFUL, [place])])
-    return SeenCall(doubt, None)
-
-
 def _distinct(calls: Sequence[SeenCall]) -> list[SeenCall]:
     """One call may be read for several callers, or for several passes of a loop."""
     found: dict[Hashable, SeenCall] = {}
     for call in calls:
         run = call.run
         way = tuple(context.call for context in call.site.context.stack()) if call.site else ()
-        given = (run.state_fingerprint, run.resume)
+        given = (run.state_fingerprint, run.resume, run.has_null_thread, *run.input_values.values())
         found.setdefault((run.location, way, run.fingerprint, given, tuple(run.notes)), call)
     return list(found.values())
 

@@ -137,8 +137,9 @@ def _brings_news(reading: Reading, is_handler: bool) -> bool:
 def _is_made_once(app: App, site: CallSite) -> bool:
     """Whether the app is made before, and outside, all that makes the call again."""
     way = way_to(app.finisher, app.context)
-    places = [scope.index.places[call] for scope, call in way]
-    if any(order(place, place).may_precede for place in places):
+    # A dependency of a handler is made for each request, by a call that is in no body.
+    places = [scope.index.places.get(call) for scope, call in way]
+    if any(place is None or order(place, place).may_precede for place in places):
         return False
     first, *_ = way_to(site.node, site.context)
     if way[0][0] is first[0]:

@@ -26,12 +26,14 @@ def scenario_of(options: Options, calls: Sequence[RunCall] = ()) -> Scenario:
         halt_after=names_of(options, "halt_after"),
         caller_writes=names_of(options, "caller_writes"),
     )
+    doubtful = [call for call in calls if call.is_doubtful]
+    calls = [call for call in calls if not call.is_doubtful]
     if not any(call.runs for call in calls):
         calls = [*calls, RunCall()]
     calls = [_with(call, given) for call in calls]
     if given.state is not None and not any(call.method is None for call in calls):
         calls.append(RunCall(state=given.state, halt_before=(), halt_after=(), caller_writes=()))
-    return _united(calls, options.get("entrypoint"))
+    return replace(_united(calls, options.get("entrypoint")), doubtful_calls=doubtful)
 
 
 def _with(call: RunCall, given: Supplied) -> RunCall:
@@ -116,7 +118,13 @@ def samples_of(whole: Scenario) -> list[Scenario]:
     runs = (call for call in whole.calls if call.runs)
     is_only = len(starts) == 1 and not any(call.is_open or call.starts is None for call in runs)
     return [
-        replace(whole, state=calls[0].state, calls=calls + resumes * is_only, is_sample=True)
+        replace(
+            whole,
+            state=calls[0].state,
+            calls=calls + resumes * is_only,
+            doubtful_calls=(),
+            is_sample=True,
+        )
         for calls in starts[:MOST_SAMPLES]
     ]
 
@@ -124,7 +132,7 @@ def samples_of(whole: Scenario) -> list[Scenario]:
 def _starts(whole: Scenario) -> list[list[RunCall]]:
     alike: dict[Hashable, list[RunCall]] = {}
     for call in whole.calls:
-        if call.method and call.starts and call.state is not None and not call.is_for_variant:
+        if call.is_known_start and call.state is not None:
             is_covered = whole.state is not None and whole.state.keys() == call.state.keys()
             if not is_covered or NONE in call.state.values():
                 alike.setdefault(call.state_fingerprint, []).append(call)

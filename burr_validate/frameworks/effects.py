@@ -6,6 +6,7 @@ from types import FunctionType, MethodType
 from typing import Any
 
 from burr_validate.diagnostics.span import Span
+from burr_validate.frameworks.answers import asks_of
 from burr_validate.interpreter.api import Execution, Heap, Snapshot, is_coroutine
 from burr_validate.interpreter.lazy import is_generator
 from burr_validate.interpreter.objects import Closure
@@ -78,7 +79,7 @@ class Effects:
         step.writes = self.writes
         step.gaps = list(execution.findings.gaps)
         step.raises, step.escapes = execution.findings.raises, execution.findings.escaped
-        step.interrupt = execution.findings.interrupt
+        step.interrupt, step.asks = execution.findings.interrupt, asks_of(execution)
 
 
 def _is_same(value: Term, name: str) -> bool:

@@ -16,6 +16,7 @@ class AnswerUse(NamedTuple):
     location: Span | None = None
     text: str = ""  # As it is written.
     caught: tuple[type, ...] = ()  # The errors that a handler around it takes.
+    fix: str = ""  # For a use by a library, whose code the user does not see.
 
 
 class Ask(NamedTuple):

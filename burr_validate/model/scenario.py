@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from burr_validate.diagnostics.diagnostic import Diagnostic
 from burr_validate.diagnostics.span import Span
-from burr_validate.terms.term import NONE, Term, is_ground
+from burr_validate.model.consumers import Consumer
+from burr_validate.terms.term import FALSE, NONE, Term, is_ground
 
 if TYPE_CHECKING:
     from burr_validate.model.workflow import UnknownName
@@ -37,15 +38,6 @@ class Mismatch(NamedTuple):
     fix: str
 
 
-class ResultRead(NamedTuple):
-    """A key that the caller takes from the state that its call returns."""
-
-    key: str
-    location: Span
-    required: bool = True  # False for `get`.
-    always: bool = True  # False under a test of the result, which may tell whether it is there.
-
-
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Supplied:
     """What callers give a run. None means "not known", which is not the same as empty."""
@@ -72,6 +64,8 @@ class RunCall(Supplied):
     method: Method | None = None
     location: Span | None = None
     resume: Term | None = None  # Its answer to a pause, if it gives one.
+    input_values: Mapping[str, Term] = field(default_factory=dict)
+    skips_step: bool = False  # It writes as a step of its choice, which then counts as done.
     mismatch: Mismatch | None = None
     unknown_names: Sequence["UnknownName"] = ()  # Among its arguments.
     fixed_inputs: bool = False  # Some input is a constant, which may decide where the run goes.
@@ -80,6 +74,8 @@ class RunCall(Supplied):
     config: Term | None = None  # As it is passed.
     context: Term | None = None
     thread: Term | None = None  # The saved run that its config names.
+    has_null_thread: Term = FALSE  # When it names None as its thread.
+    has_fresh_thread: bool = False  # The code has just made up the thread's id.
     # What steps find under `configurable`, with what is bound to the app. None if not known.
     configurable: Mapping[str, Term] | None = None
 
@@ -90,16 +86,25 @@ class RunCall(Supplied):
     # The keys for which it brings again what an earlier turn had, and whether as plain data.
     resent: Mapping[str, bool] = field(default_factory=dict)
     ignored: Sequence[str] = ()  # Keys that it gives anew, where a saved state takes their place.
+    is_on_empty_thread: bool = False  # No call in sight can have come before it there.
 
     is_nested: bool = False  # A step or a tool makes it, so it inherits the config of that run.
     must_be_async: bool = False  # The app was built for async calls alone.
     runs_others: bool = False  # It runs other graphs too, with the same arguments.
     is_for_variant: bool = False  # Its factory's arguments may wire the graph in another way.
-    reads: Sequence[ResultRead] = ()
+    is_doubtful: bool = False  # It may run another app, so only its own code is judged.
+    consumer: Consumer | None = None  # The code that is handed its result.
 
     @property
     def runs(self) -> bool:
         return self.method is None or self.method.does in (Does.RUN, Does.STEP)
+
+    @property
+    def is_known_start(self) -> bool:
+        """Whether it is sure to start a run of this very graph, on keys that are known."""
+        return bool(
+            self.method and self.starts and self.state is not None and not self.is_for_variant
+        )
 
     @property
     def is_open(self) -> bool:
@@ -147,6 +152,7 @@ class Scenario(Supplied):
 
     entrypoint: str | None = None  # In place of the graph's own.
     calls: Sequence[RunCall] = ()
+    doubtful_calls: Sequence[RunCall] = ()
     has_other_halts: bool = False  # A call that could not be read may stop it elsewhere.
     is_sample: bool = False  # Other runs start on other values, so it proves nothing about all.
 

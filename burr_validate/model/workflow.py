@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 from burr_validate.diagnostics.diagnostic import Diagnostic
 from burr_validate.diagnostics.span import Span
 from burr_validate.model.answers import Ask
+from burr_validate.model.consumers import Consumer
 from burr_validate.model.scenario import Scenario
 from burr_validate.model.semantics import Semantics
 from burr_validate.support.spelling import Speller
@@ -333,6 +334,7 @@ class Workflow:
     semantics: Semantics = Semantics(reserved_prefixes=("__",))
     notes: Sequence[Diagnostic] = ()
     unknown_names: Sequence[UnknownName] = ()
+    consumers: Sequence[Consumer] = ()  # The hooks that are handed each step.
     scenario: Scenario = Scenario()  # How its run starts.
     origin: object = None  # The live graph.
     location: Span | None = None  # Where the graph is put together.

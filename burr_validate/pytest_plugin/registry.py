@@ -141,6 +141,7 @@ def _without_objects(call: RunCall) -> RunCall:
         call,
         state=plain_values(call.state),
         configurable=plain_values(call.configurable),
+        input_values=plain_values(call.input_values) or {},
         resume=call.resume and plain(call.resume),
         config=call.config and plain(call.config),
         context=call.context and plain(call.context),

@@ -48,6 +48,7 @@ from burr_validate.model.workflow import Fault, Hazard, Step
 from burr_validate.rules.support import reporting
 from burr_validate.rules.support.doubts import line_of
 from burr_validate.rules.support.refusals import refusals
+from burr_validate.rules.support.results import misreading_problems
 from burr_validate.rules.support.traits import Need, Traits
 from burr_validate.terms.term import is_ground
 
@@ -63,6 +64,7 @@ class _Misfit(NamedTuple):
 
 
 def check(facts: Facts) -> Iterator[Diagnostic]:
+    yield from misreading_problems(facts, NAME, is_async=True)
     yield from _stores(facts)
     yield from _sub_graphs(facts)
     yield from refusals(facts, NAME, Fault.FUTURE_AS_VALUE)

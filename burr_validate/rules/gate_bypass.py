@@ -5,6 +5,7 @@
 **Why it matters:** what a gate `protects`, and the `steps` after it, are what a person must allow.
 
 **How to fix:** lead to those actions only through the gate, and only when its decision key is true.
+A refusal must be false: `"no"` and `{"approved": False}` are not.
 Let a loop pass the gate before it repeats a protected action. If the gate has an `on_reject`, send
 every rejection there, and let nothing follow it.
 
@@ -25,6 +26,7 @@ says so.
 
 from collections.abc import Iterator
 
+from burr_validate.analysis.answers import ignored_rejections
 from burr_validate.analysis.detours import Move, detour, moves
 from burr_validate.analysis.facts import Facts
 from burr_validate.analysis.monitors import Monitor, breach, clears
@@ -35,6 +37,7 @@ from burr_validate.analysis.witness import Witness
 from burr_validate.diagnostics.diagnostic import Diagnostic, Hop
 from burr_validate.model.workflow import Step
 from burr_validate.rules.support import reporting
+from burr_validate.rules.support.doubts import line_of
 from burr_validate.rules.support.gates import (
     GateStep,
     along,
@@ -45,6 +48,7 @@ from burr_validate.rules.support.gates import (
     hops_of,
     path_of,
 )
+from burr_validate.rules.support.results import described
 from burr_validate.rules.support.traits import Traits
 from burr_validate.terms.algebra import equal, truthy
 from burr_validate.terms.logic import negate, spread
@@ -62,7 +66,7 @@ def check(facts: Facts) -> Iterator[Diagnostic]:
             message = f"`{gate.step.name}` could not be proved to hold: the entrypoint is not known"
             yield reporting.problem(gate.facts, NAME, gate.step, message, "give the entrypoint")
             continue
-        found = [*_ways_around(gate, later), *rejections(gate, later)]
+        found = [*_ways_around(gate, later), *_true_refusals(facts, gate), *rejections(gate, later)]
         more = filter(None, (unapproved_run(facts, gate, name) for name in protects))
         yield from first_mistakes(sorted(more, key=lambda problem: len(problem.path)), found)
 
@@ -85,6 +89,16 @@ def unapproved_run(facts: Facts, gate: GateStep, name: str) -> Diagnostic | None
         claim = f"`{name}` can run twice on one approval at the gate `{asks}`"
         fix = f"lead the loop back through `{asks}`"
     return along(NAME, gate.step, path, claim_of(found, claim), fix)
+
+
+def _true_refusals(facts: Facts, gate: GateStep) -> Iterator[Diagnostic]:
+    """A gate goes by the truth of its decision, and the callers send a refusal that is true."""
+    for (owner, step, _), (call, value, _) in ignored_rejections(facts):
+        if owner is gate.facts and step.name == gate.step.name:
+            message = f"a refusal passes the gate `{step.name}`, since {described(value)} is true"
+            fix = f"write `True` or `False` to `{gate.gate.decision}`, from the part that decides"
+            note = f"the caller{line_of(call.location)} sends it"
+            yield reporting.problem(gate.facts, NAME, gate.step, message, fix, note=note)
 
 
 def _ways_around(gate: GateStep, later: tuple[str, ...]) -> Iterator[Diagnostic]:

@@ -32,6 +32,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from burr_validate.analysis.facts import Facts
+from burr_validate.analysis.results import failed_reads
 from burr_validate.analysis.sites import Site
 from burr_validate.analysis.theory import Answer
 from burr_validate.analysis.witness import Witness
@@ -131,7 +132,8 @@ def _failures(facts: Facts, fault: Fault) -> Iterator[tuple[Site, Witness, Culpr
     """Each failing read once. It has no culprit if it is not proved."""
     seen = set()
     for answer in (Answer.SAT, Answer.UNKNOWN):
-        for site, found in reporting.failures(facts, fault, None, answer):
+        of_callers = failed_reads(facts, fault) if answer is Answer.SAT else ()
+        for site, found in (*reporting.failures(facts, fault, None, answer), *of_callers):
             if (mark := (site.step, site.hazard.location, _probe(site).tag.name)) not in seen:
                 seen.add(mark)
                 is_proved = answer is Answer.SAT and not _may_be_filled(facts, site, found)

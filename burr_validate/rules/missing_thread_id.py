@@ -1,9 +1,10 @@
 """A graph that has a checkpointer is called with a config that names no thread.
 
-**Severity:** error. It applies to LangGraph, and needs the calls in the source, or those that tests
-make.
+**Severity:** error; a warning if its `thread_id` is None. It applies to LangGraph, and needs the
+calls in the source, or those that tests make.
 
-**Why it matters:** the call raises before any node runs.
+**Why it matters:** the call raises before any node runs. With None for an id, Postgres refuses to
+save, and other checkpointers put all such runs on one thread, where they see each other's state.
 
 **How to fix:** pass `{"configurable": {"thread_id": ...}}` as the config.
 
@@ -27,16 +28,36 @@ the call is made inside a node, whose config it inherits.
 from collections.abc import Iterator
 
 from burr_validate.analysis.facts import Facts
+from burr_validate.analysis.theory import Answer
 from burr_validate.diagnostics.diagnostic import Diagnostic
 from burr_validate.rules.support import reporting
 from burr_validate.rules.support.traits import Need, Traits
-from burr_validate.terms.term import NONE
+from burr_validate.terms.term import FALSE, NONE
 
 NAME = "missing-thread-id"
 TRAITS = Traits(needs=Need.PATHS)
 
 
+def _null_threads(facts: Facts) -> Iterator[Diagnostic]:
+    scenario = facts.workflow.scenario
+    calls = [call for call in scenario.calls if facts.workflow.store != "none"]
+    for call in () if facts.outer else (*calls, *scenario.doubtful_calls):
+        if call.has_null_thread is not FALSE and call.method and call.runs:
+            if facts.solver.answer([call.has_null_thread]) is Answer.SAT:
+                yield reporting.problem(
+                    facts,
+                    NAME,
+                    reporting.first_step(facts),
+                    f"`{call.method.name}` can be given None for its `thread_id`",
+                    "make a new id for such a run, as with `str(uuid.uuid4())`",
+                    severity="warning",
+                    location=call.location,
+                    note="Postgres refuses it, and other stores put all such runs on one thread",
+                )
+
+
 def check(facts: Facts) -> Iterator[Diagnostic]:
+    yield from _null_threads(facts)
     if facts.workflow.store not in ("memory", "durable"):
         return
     for call in facts.workflow.scenario.calls:

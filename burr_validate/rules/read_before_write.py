@@ -25,7 +25,7 @@ from collections.abc import Iterator, Sequence
 
 from burr_validate.analysis.facts import Facts
 from burr_validate.analysis.inputs import inputs_of
-from burr_validate.analysis.results import not_yet_there
+from burr_validate.analysis.results import failed_reads
 from burr_validate.analysis.sites import Site
 from burr_validate.analysis.unset import is_of_model, wrong_schemas
 from burr_validate.analysis.witness import Witness
@@ -49,7 +49,10 @@ def check(facts: Facts) -> Iterator[Diagnostic]:
 
     claim = "it reads {} before that is written"
     yield from reporting.unproved_failures(facts, NAME, claim, Fault.ABSENT_READ, is_early)
-    reads = [*reporting.failures(facts, Fault.ABSENT_READ, is_early), *not_yet_there(facts)]
+    reads = [
+        *reporting.failures(facts, Fault.ABSENT_READ, is_early),
+        *failed_reads(facts, Fault.ABSENT_READ),
+    ]
     for group in together(reads):
         yield _problem(facts, group)
     skipped = [e for e in inputs_of(facts).skipped if e.site.hazard.fault is Fault.ABSENT_READ]

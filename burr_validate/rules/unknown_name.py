@@ -28,6 +28,7 @@ tested together, of which another is right.
 from collections.abc import Iterator
 
 from burr_validate.analysis.facts import Facts
+from burr_validate.analysis.results import consumptions
 from burr_validate.diagnostics.diagnostic import Diagnostic, Respelling
 from burr_validate.model.workflow import UnknownName
 from burr_validate.rules.support import reporting
@@ -44,7 +45,8 @@ def check(facts: Facts) -> Iterator[Diagnostic]:
     workflow = facts.workflow
     calls = () if facts.outer else workflow.scenario.calls
     passed = (each for call in calls if not call.is_for_variant for each in call.unknown_names)
-    for unknown in (*workflow.unknown_names, *passed):
+    tested = (each for _, found in consumptions(facts) for each in found.unknown_names)
+    for unknown in (*workflow.unknown_names, *passed, *tested):
         yield _problem(facts, unknown)
 
 

@@ -74,6 +74,16 @@ def substitute(term: Term, value_of: Callable[[str], Term | None]) -> Term:
     return term if args == term.args else rebuild(term, args)
 
 
+def replaced(term: Term, unknown: Term, value: Term) -> Term:
+    """The term with a value in the place of one unknown."""
+    if term == unknown:
+        return value
+    if not term.flags or not term.args:
+        return term
+    args = tuple([replaced(arg, unknown, value) for arg in term.args])
+    return term if args == term.args else rebuild(term, args)
+
+
 def shortfalls(test: Term, values_of: Callable[[str], Iterable[Term]]) -> list[tuple[str, Term]]:
     """The values that can make a `lacks` test hold, in any order of steps, each with its key.
 

@@ -4,19 +4,16 @@ from dataclasses import replace
 from typing import TypedDict
 
 import pytest
-from burr.core import ApplicationBuilder, Result, action, when
+from burr.core import ApplicationBuilder, action, when
 from langgraph.graph import END, START, StateGraph
 
 from burr_validate import check
 from burr_validate.analysis.facts import Facts
-from burr_validate.diagnostics.span import Span
 from burr_validate.frameworks.registry import framework_of
-from burr_validate.model.scenario import ResultRead, RunCall, Scenario
+from burr_validate.model.scenario import Scenario
 from burr_validate.project.files import Sources
 from burr_validate.rules.support.running import run_rules
 from burr_validate.terms.term import const
-
-CALL = Span("server.py", 7)
 
 
 def found(problems):
@@ -29,7 +26,9 @@ def read(target, scenario=Scenario()):
 
 def problems_of(workflow):
     diagnostics = run_rules(list(Facts(workflow).graph_tree()))
-    return [each for each in diagnostics if each.is_problem]
+    return [
+        (each.kind, each.code, each.action, *each.keys) for each in diagnostics if each.is_problem
+    ]
 
 
 @action(reads=[], writes=["urgent"])
@@ -91,30 +90,6 @@ def test_only_the_caller_can_excuse_a_key_that_no_action_writes(writes, halt, ex
     assert found(report.problems) == [("error", expected, "send", "draft")] * bool(expected)
 
 
-@pytest.mark.parametrize(
-    "taken, changes, expected",
-    [
-        (ResultRead("urgent", CALL), {}, None),
-        (ResultRead("darft", CALL), {}, ("error", "unset-key")),
-        (ResultRead("darft", CALL, required=False), {}, ("warning", "undeclared-read")),
-        (ResultRead("draft", CALL), {}, ("error", "read-before-write")),
-        (ResultRead("draft", CALL, required=False), {}, None),
-        (ResultRead("draft", CALL, always=False), {}, None),
-        (ResultRead("draft", CALL), {"fixed_inputs": True}, None),
-    ],
-)
-def test_a_read_of_the_result_is_judged_at_the_callers_line(taken, changes, expected):
-    builder = desk(Result())
-    call = RunCall(halt_after=["last"], starts=True, reads=[taken], **changes)
-    assert "draft" not in builder.build().run(halt_after=["last"], inputs={"text": "!"})[2]
-
-    problems = problems_of(read(builder, Scenario(halt_after=["last"], calls=[call])))
-
-    assert found(problems) == ([(*expected, "last", taken.key)] if expected else [])
-    assert all(each.location == CALL.start for each in problems)
-    assert all(each.fix == "did you mean `draft`?" for each in problems if "darft" in each.keys)
-
-
 class Search(TypedDict):
     question: str
     pages: list
@@ -167,7 +142,7 @@ def test_a_run_can_start_in_the_middle_with_a_join_partly_arrived(saved, arrived
 
     problems = problems_of(resumed)
 
-    assert found(problems) == [("error", "read-before-write", "answer", "pages")] * fails
+    assert problems == [("error", "read-before-write", "answer", "pages")] * fails
     assert [each.path for each in problems] == [("note", "answer")] * fails
     assert problems_of(whole) == []
 

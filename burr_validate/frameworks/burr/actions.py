@@ -16,6 +16,7 @@ from burr.core.action import (
     StreamingAction,
 )
 
+from burr_validate.frameworks.answers import ask
 from burr_validate.frameworks.burr.overlay import BurrOverlay, Growth
 from burr_validate.frameworks.burr.parameters import (
     INJECTED,
@@ -37,6 +38,7 @@ from burr_validate.interpreter.api import (
     definition,
     given_up,
 )
+from burr_validate.model.answers import Ask
 from burr_validate.model.scenario import Scenario
 from burr_validate.model.workflow import Cause, Fault, Hazard, Step, Workflow, Write
 from burr_validate.project.files import Sources
@@ -84,6 +86,8 @@ class ActionReader:
         cls = type(action)
         if cls.run in (Input.run, Result.run) and cls.update in (Input.update, Result.update):
             _trust_declarations(step, Origin.DEMANDED)
+            given = step.changes.items()
+            step.asks = [Ask(answer, input=name) for name, answer in given if name in step.inputs]
             return ReadAction(step)
         is_function = isinstance(action, _FUNCTION_BASED)
         typed = typed_parts(action._fn) if is_function else None
@@ -111,6 +115,9 @@ class ActionReader:
 
         def read_body() -> None:
             inputs = arguments(self._sources, body, bound, required, optional)
+            for name in step.inputs:
+                if (answer := inputs.value(name)).op == "symbol":
+                    ask(effects.execution, answer, step.location, name=name)
             if typed:
                 read_typed(effects, step, typed, inputs, action.streaming)
             else:

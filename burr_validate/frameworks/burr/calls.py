@@ -1,5 +1,6 @@
 """What the calls of a Burr application mean."""
 
+import ast
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -7,11 +8,13 @@ from burr.core import Application
 
 from burr_validate.frameworks.hooks.arguments import Arguments, keys_in, mismatch, names_in
 from burr_validate.frameworks.vocabulary import BURR
+from burr_validate.model.consumers import Delivery
 from burr_validate.model.scenario import Does, Method, RunCall
 from burr_validate.terms.term import NONE, Term, is_ground, sequence, symbol
 
 if TYPE_CHECKING:
     from burr_validate.interpreter.api import Overlay
+    from burr_validate.model.workflow import Workflow
 
 METHODS: Mapping[str, Method] = {
     **{
@@ -30,6 +33,7 @@ CLUES = r"halt_(?:after|before)|\.\s*(?:a?(?:step|iterate|stream_\w+)|arun|updat
 CHOOSER: str | None = "get_next_action"
 STORES: Sequence[str] = ()
 STATE: str | None = "state"
+PAUSE_ERROR: type[BaseException] | None = None
 
 
 def call_of(app: Any, method: Method, arguments: Arguments) -> RunCall:
@@ -52,6 +56,7 @@ def call_of(app: Any, method: Method, arguments: Arguments) -> RunCall:
     return RunCall(
         method=method,
         inputs=None if inputs is None else tuple(inputs),
+        input_values=inputs or {},
         fixed_inputs=any(map(is_ground, (inputs or {}).values())),
         halt_before=before,
         halt_after=after,
@@ -64,6 +69,18 @@ def result_of(method: Method, arguments: Arguments, state: Term) -> Term | None:
     if method.yields or "stream" in method.name or method.does is Does.WRITE_SAVED:
         return None
     return sequence("tuple", (symbol(), symbol(), state))
+
+
+def deliveries(
+    workflow: "Workflow | None", call: RunCall, arguments: Arguments
+) -> Sequence[Sequence[Delivery]]:
+    from burr_validate.frameworks.burr import results
+
+    return results.deliveries(workflow, call, arguments)
+
+
+def is_recognisable(call: ast.Call, method: Method) -> bool:
+    return any(word.arg in ("halt_after", "halt_before") for word in call.keywords)
 
 
 def remembers(app: Any) -> bool:

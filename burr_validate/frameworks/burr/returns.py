@@ -31,6 +31,8 @@ from burr_validate.terms.term import (
     Term,
     const,
     key,
+    lost,
+    mapping,
     symbol,
 )
 
@@ -184,6 +186,9 @@ def apply_states(
                 refuse(effects, "yields a state with no result", fix, conditions, end.place)
             elif result is not None:
                 refuse_result(effects, result, conditions, end.place)
+            is_pair = result is not None or record is None
+            given = freeze(execution, result or lost()) if is_pair or strict else mapping({})
+            step.results = [*step.results, given]
             _apply(effects, step, record or _UNKNOWN, conditions, end.place, strict)
     note_discards(effects)
 

@@ -8,7 +8,7 @@ from burr.core.persistence import AsyncBaseStateSaver, BaseStateSaver
 
 from burr_validate.diagnostics.diagnostic import UNKNOWN_KEYS, note
 from burr_validate.diagnostics.span import Span
-from burr_validate.frameworks.burr import setup, typed
+from burr_validate.frameworks.burr import lifecycle, setup, typed
 from burr_validate.frameworks.burr.actions import ActionReader
 from burr_validate.frameworks.burr.conditions import ConditionReader
 from burr_validate.frameworks.burr.overlay import BurrOverlay, Growth
@@ -64,6 +64,9 @@ def read(target: Any, scenario: Scenario, sources: Sources) -> Workflow:
         workflow.resume(after=prior)
     _blame_writers_of_none(workflow)
     reader.judge_growths(workflow)
+    workflow.consumers = list(
+        lifecycle.consumers(getattr(builder, "lifecycle_adapters", ()), sources)
+    )
     persister = None if builder is None else _persister(builder)
     workflow.store = "unknown" if builder is None else store_of(persister)
     workflow.unsaveable = limits_of(persister)

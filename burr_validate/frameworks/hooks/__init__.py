@@ -1,5 +1,6 @@
 """The hook layer: how the command and the pytest plugin learn of builds and calls."""
 
+import ast
 import enum
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from types import FrameType
@@ -10,11 +11,13 @@ from burr_validate.frameworks.fingerprints import Birthplace, Fingerprint, coars
 from burr_validate.frameworks.hooks.arguments import Arguments
 from burr_validate.frameworks.interception import Patches
 from burr_validate.frameworks.vocabulary import Vocabulary
+from burr_validate.model.consumers import Delivery
 from burr_validate.model.scenario import Method, RunCall
 from burr_validate.terms.term import Term
 
 if TYPE_CHECKING:
     from burr_validate.interpreter.api import Overlay
+    from burr_validate.model.workflow import Workflow
 
 _LIBRARIES = ("burr", "burr_validate", "langgraph", "langchain", "langchain_core", "asyncio")
 
@@ -57,11 +60,23 @@ class Calls(Protocol):
         str
     ]  # The attributes that hold an app's stores, which a project may set later.
     STATE: str | None  # The attribute that holds an app's present state.
+    PAUSE_ERROR: type[BaseException] | None  # Ends a step that pauses, and never the call.
 
     def call_of(self, app: Any, method: Method, arguments: Arguments) -> RunCall: ...
 
     def result_of(self, method: Method, arguments: Arguments, state: Term) -> Term | None:
-        """What the call returns, given the final state. None if that is not in it."""
+        """What the call returns, given the final state, for the arguments of later calls."""
+
+    def deliveries(
+        self, workflow: "Workflow | None", call: RunCall, arguments: Arguments
+    ) -> Sequence[Sequence[Delivery]]:
+        """What the call hands over, for each shape that unknown keywords may give it.
+
+        With no workflow, only what holds for any app is told.
+        """
+
+    def is_recognisable(self, call: ast.Call, method: Method) -> bool:
+        """Whether only an app of this framework is called so, whatever the receiver is."""
 
     def remembers(self, app: Any) -> bool:
         """Whether a call may go on with a run that another process or app has saved."""

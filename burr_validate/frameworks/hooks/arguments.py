@@ -8,13 +8,15 @@ from typing import Any, NamedTuple
 from burr_validate.frameworks.interception import HookedCall
 from burr_validate.model.scenario import Mismatch
 from burr_validate.support.spelling import Speller
-from burr_validate.terms.term import ABSENT, NONE, Term, leaves, lift, lost, mapping
+from burr_validate.terms.term import ABSENT, NONE, PathCondition, Term, leaves, lift, lost, mapping
 
 
 class Arguments(NamedTuple):
     args: Sequence[Term]
     keywords: Mapping[str, Term]
     complete: bool = True  # False if a `*` or `**` may hold more.
+    visit: int = 0  # How often the reading had got to this call before.
+    when: PathCondition = ()  # The path on which it is made.
 
     def get(self, position: int | None, name: str) -> Term:
         """An argument whose default is None."""

@@ -1,10 +1,12 @@
 """What the calls of a compiled LangGraph graph mean."""
 
+import ast
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, get_args
 
 from langchain_core.runnables.config import CONFIG_KEYS
+from langgraph.errors import GraphInterrupt
 from langgraph.pregel import Pregel
 from langgraph.types import Command, StreamMode
 
@@ -18,12 +20,15 @@ from burr_validate.frameworks.hooks.arguments import (
 from burr_validate.frameworks.langgraph.agents.functional import builder_of
 from burr_validate.frameworks.langgraph.bindings import bare
 from burr_validate.frameworks.vocabulary import LANGGRAPH
+from burr_validate.model.consumers import Delivery
 from burr_validate.model.scenario import Does, Method, RunCall
 from burr_validate.model.workflow import UnknownName
-from burr_validate.terms.term import NONE, Term, const, leaves, lift, lost
+from burr_validate.terms.logic import all_of, any_of, cases
+from burr_validate.terms.term import NONE, PathCondition, Term, const, leaves, lift, lost
 
 if TYPE_CHECKING:
     from burr_validate.interpreter.api import Overlay
+    from burr_validate.model.workflow import Workflow
 
 _SAVED = {
     "get_state": Does.READ_SAVED,
@@ -46,6 +51,7 @@ CLUES = rf"\.\s*(?:{'|'.join(METHODS)})\b"
 CHOOSER: str | None = None
 STORES: Sequence[str] = ("checkpointer", "store")
 STATE: str | None = None
+PAUSE_ERROR: type[BaseException] | None = GraphInterrupt
 _OTHER_RESULTS = ("stream_mode", "output_keys", "version")  # With these, `invoke` gives no state.
 STREAM_MODES: Sequence[str] = get_args(StreamMode)
 _OWN = ("checkpoint", "__pregel")  # How the keys start that LangGraph puts in a config.
@@ -64,10 +70,12 @@ def call_of(app: Any, method: Method, arguments: Arguments) -> RunCall:
         context=None if context.op == "lost" else context,
         configurable=configurable,
         thread=_thread_in(configurable),
+        has_null_thread=_null_thread(configurable, arguments.when),
         unknown_names=list(_unknown_names(app, method, arguments)),
     )
     if method.does is Does.WRITE_SAVED:
-        return replace(call, caller_writes=_written(arguments.get(1, "values"), method))
+        written, as_node = _written(arguments.get(1, "values"), method), arguments.get(2, "as_node")
+        return replace(call, caller_writes=written, skips_step=as_node is not NONE)
     if not is_run:
         return call
     before, after = (
@@ -81,6 +89,7 @@ def call_of(app: Any, method: Method, arguments: Arguments) -> RunCall:
         return replace(call, starts=False)
     if (found := object_in(given)) and issubclass(found[0], Command):
         resume = found[1].get("resume")
+        resume = None if resume is NONE and "goto" in found[1] else resume
         starts = None if resume in (None, NONE) else False
         written = _written(found[1].get("update", NONE), method)
         return replace(call, starts=starts, resume=resume, caller_writes=written)
@@ -156,9 +165,32 @@ def _thread_in(configurable: Mapping[str, Term] | None) -> Term | None:
     return lost() if NONE in leaves(found) else found
 
 
+def _null_thread(configurable: Mapping[str, Term] | None, when: PathCondition) -> Term:
+    options = cases((configurable or {}).get("thread_id", lost()), when)
+    return any_of(all_of(conditions) for conditions, option in options if option is NONE)
+
+
 def result_of(method: Method, arguments: Arguments, state: Term) -> Term | None:
     is_plain = all(arguments.get(None, name) is NONE for name in _OTHER_RESULTS)
     return state if method.name in ("invoke", "ainvoke") and is_plain else None
+
+
+def deliveries(
+    workflow: "Workflow | None", call: RunCall, arguments: Arguments
+) -> Sequence[Sequence[Delivery]]:
+    from burr_validate.frameworks.langgraph import results
+
+    return results.deliveries(workflow, call, arguments)
+
+
+def is_recognisable(call: ast.Call, method: Method) -> bool:
+    """The client of LangGraph's server has `runs.stream`, whose parts are of another shape."""
+    words = {word.arg for word in call.keywords}
+    is_client = (
+        "assistant_id" in words or getattr(getattr(call.func, "value"), "attr", "") == "runs"
+    )
+    is_stream = method.name in ("stream", "astream") and "stream_mode" in words and not is_client
+    return is_stream or method.name == "astream_events"
 
 
 def remembers(app: Any) -> bool:

@@ -12,11 +12,13 @@ from langgraph.graph.state import CompiledStateGraph
 from langgraph.types import Command, Send, interrupt
 
 from burr_validate.diagnostics.span import Span
+from burr_validate.frameworks.answers import add_ask, ask
 from burr_validate.frameworks.langgraph import runnables, runtime
 from burr_validate.frameworks.langgraph.agents import middleware, offers, requests, toolset
 from burr_validate.frameworks.langgraph.agents.closures import module_of
 from burr_validate.frameworks.langgraph.agents.functional import is_entrypoint
 from burr_validate.frameworks.langgraph.bindings import bare
+from burr_validate.frameworks.langgraph.decisions import decisions_ask
 from burr_validate.frameworks.langgraph.messages import histories
 from burr_validate.frameworks.langgraph.schemas import Payload
 from burr_validate.frameworks.langgraph.versions import Overwrite
@@ -146,7 +148,8 @@ class LangGraphOverlay(Overlay):
     def _interrupt(self, m: Interpreter, call: Call) -> Term:
         m.findings.interrupt = m.findings.interrupt or m.place(call.node)
         self._pause(m, "`interrupt()`")
-        return symbol(None, Origin.DEMANDED)
+        payload = call.get(0, "value")
+        return ask(m, symbol(None, Origin.DEMANDED), m.place(call.node), payload)
 
     def _inherited_hook(self, m: Interpreter, call: Call) -> Term | None:
         """The user's middleware calls the method of a library's that it extends."""
@@ -162,7 +165,9 @@ class LangGraphOverlay(Overlay):
     def ask_for_decisions(self, m: Interpreter, place: Span | None) -> None:
         """The pause of LangChain's middleware for approvals."""
         m.findings.interrupt = m.findings.interrupt or place
-        self.pauses.append(all_of((*m.conditions, symbol(bool))))
+        when = (*m.conditions, symbol(bool))
+        self.pauses.append(all_of(when))
+        add_ask(m, decisions_ask(when, place))
 
     def _run_tool(self, m: Interpreter, call: Call) -> Term | None:
         """A body calls a tool. That matters where the tool can steer the graph."""

@@ -13,29 +13,13 @@ from burr_validate.discovery.wiring import decides_shape, is_shaped_by
 from burr_validate.loading.jobs import LoadedSummary, Outcome
 from burr_validate.loading.lacks import Lack, Missing, StandInLog
 from burr_validate.loading.recorder import Build
+from burr_validate.loading.remedy_table import fix_for
 from burr_validate.loading.scalars import marked
 from burr_validate.loading.spots import spot_at
 from burr_validate.project.layout import shown
 from burr_validate.project.project import Project
 from burr_validate.rules.catalog import rule_named
 from burr_validate.terms.stand_in import MARK
-
-_LISTS = {
-    Missing.IMPORT: "Stubbed missing imports, whose values are unknown: {names}.",
-    Missing.NAME: "Stubbed names that the installed libraries do not have, or no longer: {names}.",
-    Missing.ARGUMENT: "Stand-ins, of unknown value, took the place of the arguments {names}.",
-    Missing.FILE: "These examples took the place of the files that are missing: {names}.",
-}
-_FIXES = {
-    Missing.FILE: "copy {} to the file that it is an example of",
-    Missing.IMPORT: "install {}",
-    Missing.NAME: "install the version of the library that has {}",
-    Missing.ARGUMENT: "set {} in this app's `arguments` in pyproject.toml",
-    Missing.VARIABLE: "set {}, in the environment or in `env` in [tool.burr-validate]",
-    Missing.SETTING: "set the variable of {}, as with `env` in [tool.burr-validate]",
-    Missing.RESULT: "supply the file that {} needs, or pass --unconfined to let it reach a service",
-    Missing.RUN: "build the graph without {}",
-}
 
 
 class ShapeChoice(NamedTuple):
@@ -44,24 +28,6 @@ class ShapeChoice(NamedTuple):
     identity: object  # That of the graph's fingerprint.
     lack: Lack
     location: Span
-
-
-def notes_on(lacks: Sequence[Lack]) -> Iterator[Diagnostic]:
-    for kind, sentence in _LISTS.items():
-        names = [lack.name for lack in lacks if lack.kind is kind]
-        if names := names if kind is Missing.ARGUMENT else sorted(names):
-            yield note(f"stubbed-{kind.name.lower()}", sentence, names)
-    for lack in lacks:
-        if lack.is_environment:
-            why = lack.why.rstrip(".") or "is not set"
-            message = f"A stand-in, whose value is unknown, took the place of {lack}, which {why}."
-            yield Diagnostic(
-                "stand-in", "note", message, subject=str(lack).removeprefix("the variable ")
-            )
-
-
-def remedy_for(lack: Lack) -> str:
-    return _FIXES[lack.kind].format(lack)
 
 
 def shape_choices(
@@ -125,13 +91,13 @@ def _summary(app: AppSummary, choices: Iterable[ShapeChoice]) -> AppSummary:
         if lack.kind is Missing.ARGUMENT:
             message = (
                 f"The wiring depends on {lack}, so only one of its shapes is checked, and for"
-                f" errors alone. To check another, {_FIXES[lack.kind].format('it')}."
+                f" errors alone. To check another, {fix_for(lack, 'it')}."
             )
             kept.append(note("one-shape", message))
         else:
             first = next(app.graph.names(), "")
             reason = f"the wiring of its graph depends on a stand-in for {lack}"
-            fix = remedy_for(lack)
+            fix = fix_for(lack)
             kept.append(Diagnostic("made-up-shape", "unchecked", reason, span, first, fix=fix))
     return dataclasses.replace(app, diagnostics=tuple(kept))
 
@@ -143,4 +109,4 @@ def _failures(app: LoadedSummary, choices: Iterable[ShapeChoice]) -> Iterator[Fa
                 f"its wiring depends on a stand-in for {lack} (at {shown(file)}:{line}),"
                 " so its paths cannot be checked"
             )
-            yield Failure(app.label, cause, _FIXES[lack.kind].format("it"))
+            yield Failure(app.label, cause, fix_for(lack, "it"))

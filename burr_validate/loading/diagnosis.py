@@ -1,23 +1,23 @@
-"""Tells a lack of environment from a bug in the project, and says what to try for it."""
+"""Tells a lack of environment from a bug in the project."""
 
 import ast
 import os
 import re
 import traceback
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from types import FrameType
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from types import FrameType, ModuleType
 from typing import Any, NamedTuple
 
 from burr_validate.discovery.wiring import decides_shape, shape_names, wires
 from burr_validate.frameworks.vocabulary import ANY
 from burr_validate.loading.environment import Environment, library_name, receiver_class
 from burr_validate.loading.failures import describe, text_of
-from burr_validate.loading.involvement import empty_values, involved
+from burr_validate.loading.involvement import involved
 from burr_validate.loading.jobs import Job
 from burr_validate.loading.lacks import Lack, Missing, Position, StandInLog, place_of
 from burr_validate.loading.outside import is_outside, looks_outside
-from burr_validate.loading.remedies import Cure, Remedies, Weak
+from burr_validate.loading.remedies import Proposal, Rank, Weak
 from burr_validate.loading.rewriting import weak_point
 from burr_validate.loading.spots import Spot, spot_at
 from burr_validate.loading.stubs import missing_module
@@ -25,10 +25,7 @@ from burr_validate.project.chains import header, names_in
 from burr_validate.project.index import last_name
 from burr_validate.project.layout import is_installed
 
-_CREDENTIAL = re.compile(r"KEY|TOKEN|SECRET|PASSWORD|CREDENTIAL", re.IGNORECASE)
-_SETTING = re.compile(rf"{_CREDENTIAL.pattern}|UR[LI]|ENDPOINT|HOST|DSN|MODEL", re.IGNORECASE)
 _MOST_FAILURES = 2
-_MOST_OPTIONAL = 4  # Imports that are tried one at a time.
 
 
 class _Raised(NamedTuple):
@@ -38,52 +35,72 @@ class _Raised(NamedTuple):
     frames: list[tuple[FrameType, Spot]]  # Innermost first.
     below: list[FrameType]  # Those of libraries, under the first of the user's.
 
+    @property
+    def gives_up(self) -> bool:
+        """Whether the user's code raised it by choice, at a guard."""
+        spot = self.frames[0][1]
+        asserts = isinstance(self.error, AssertionError) and isinstance(spot.statement, ast.Assert)
+        return spot.is_guard or asserts
+
+
+class Incident(NamedTuple):
+    """What is known of one failure. The later fields are empty if no stand-in could help."""
+
+    diagnosis: "Diagnosis"
+    error: BaseException | None
+    files: Collection[str]  # The project's that have run.
+    ways_into_cycle: Sequence[str] = ()
+    chain: Sequence[_Raised] = ()  # The error and those behind it.
+    text: str = ""  # Of them all.
+    lacks_import: bool = False
+    may_lack_variable: bool = False
+    failed_calls: Sequence[Sequence[Weak]] = ()  # Each choice of code that may give a stand-in.
+
 
 class Diagnosis:
     def __init__(self, job: Job, log: StandInLog, environment: Environment) -> None:
-        self._job, self._log, self._environment = job, log, environment
-        self._failures_under: dict[Position, set[Position]] = defaultdict(
-            set
-        )  # By the user's call.
+        self.job, self.log, self.environment = job, log, environment
+        # By the user's call.
+        self._failures_under: dict[Position, set[Position]] = defaultdict(set)
 
     def symptom(self, error: BaseException) -> object:
         """Equal for the same error in another try."""
         places = tuple(spot.place for _, spot in self._raised(error).frames)
         return places, type(error).__qualname__, re.sub(r"0x\w+", "", text_of(error))
 
-    def cures(self, error: BaseException | None) -> list[Cure]:
-        """What to try, the likeliest first. With no error, the code gave up in silence."""
-        if error is None:
-            guesses = self._guesses(of_libraries=True)
-            return [*guesses, Cure(Remedies(sees_handled=True)), *self._optional_imports([])]
+    def failed_with(self, error: BaseException) -> str:
+        return f"failed with {describe(error, self.job.secrets, 120)}"
+
+    def incident(self, error: BaseException | None, modules: Iterable[ModuleType]) -> "Incident":
+        """With no error, the code gave up in silence. `modules` are the project's that it ran."""
+        frames = traceback.walk_tb(error.__traceback__ if error else None)
+        files = {frame.f_code.co_filename for frame, _ in frames if self.log.is_own(frame)}
+        files |= {str(vars(each).get("__file__")) for each in modules}
+        found = Incident(self, error, files, may_lack_variable=error is None)
         chain = list(self._chain(error))
         errors = [raised.error for raised in chain]
-        if any(isinstance(each, SyntaxError) for each in errors):
-            return []
+        if not chain or any(isinstance(each, SyntaxError) for each in errors):
+            return found
         if cycle := self._ways_into_cycle(chain[0]):
-            return cycle
+            return found._replace(ways_into_cycle=cycle)
         lacks_import = any(map(_is_import_error, errors))
-        if lacks_import and not self._job.stub_missing_imports:
-            return []
+        if lacks_import and not self.job.stub_missing_imports:
+            return found
         text = " ".join(map(text_of, errors))
-        cures = [*self._named_variables(text), *self._settings(chain), *self._loans(chain)]
-        weak = [
-            Cure(Remedies(weak=frozenset(points)))
-            for raised in reversed(chain)
-            if raised.frames and (lack := self._lack(raised, errors))
-            for points in self._weak_points(raised, lack)
-        ]
-        optional = self._optional_imports(errors)
-        if not any(self._may_lack_variable(raised, text) for raised in chain):
-            return cures + weak + optional * isinstance(error, NameError)
-        if lacks_import:
-            return cures + weak + optional
-        guesses = self._guesses(of_libraries=not weak) + self._past_empty_values(chain[0])
-        guesses += optional
-        # Code that asks a person for a key does so only because its variable is not set.
-        return cures + (guesses[:1] + weak if isinstance(error, EOFError) else weak + guesses)
+        return found._replace(
+            chain=chain,
+            text=text,
+            lacks_import=lacks_import,
+            may_lack_variable=any(self._may_lack_variable(raised, text) for raised in chain),
+            failed_calls=[
+                sites
+                for raised in reversed(chain)
+                if raised.frames and (lack := self._lack(raised, errors))
+                for sites in self._weak_points(raised, lack)
+            ],
+        )
 
-    def past_error(self, error: BaseException) -> list[Cure]:
+    def past_error(self, error: BaseException) -> list[Proposal]:
         """For the project's own error, in code that has no part in wiring a graph."""
         raised = self._raised(error)
         if not raised.frames or isinstance(error, SyntaxError) or missing_module(error):
@@ -91,20 +108,20 @@ class Diagnosis:
         spot = raised.frames[0][1]
         if wires(spot.statement) and not header(spot.statement):
             return []
-        why = f"failed with {describe(error, self._job.secrets, 120)}"
+        why = self.failed_with(error)
         lack = Lack(Missing.RESULT, f"`{_shown(spot.node)}` at {spot.where}", why)
-        return [Cure(Remedies(weak=frozenset(each))) for each in self._weak_points(raised, lack)]
+        choices = self._weak_points(raised, lack)
+        return [Proposal.of(Missing.RESULT, sites, Rank.LAST) for sites in choices]
 
-    def past_run(self, stop: BaseException) -> list[Cure]:
+    def past_run(self, stop: BaseException) -> list[Proposal]:
         """For an import that was stopped because another module runs an app of its own."""
         frames = self._raised(stop).frames
         spot = next((spot for frame, spot in frames if frame.f_code.co_name == "<module>"), None)
-        if spot is None or spot.place.file == str(self._job.file) or wires(spot.path[1]):
+        if spot is None or spot.place.file == str(self.job.file) or wires(spot.path[1]):
             return []
         lack = Lack(Missing.RESULT, f"the run at {spot.where}", "is left out")
-        return [
-            Cure(Remedies(weak=frozenset([weak_point(spot.place.file, spot.path[1], stop, lack)])))
-        ]
+        site = weak_point(spot.place.file, spot.path[1], stop, lack)
+        return [Proposal.of(Missing.RESULT, [site], Rank.LAST)]
 
     def is_from_library(self, error: BaseException) -> bool:
         below = self._raised(error).below
@@ -112,7 +129,7 @@ class Diagnosis:
             is_installed(each.f_code.co_filename) and not _is_machinery(each) for each in below
         )
 
-    def _ways_into_cycle(self, raised: _Raised) -> list[Cure]:
+    def _ways_into_cycle(self, raised: _Raised) -> list[str]:
         """A module that is part of a cycle may load only if the project imports another first."""
         importing = [
             frame.f_globals["__name__"]
@@ -120,25 +137,10 @@ class Diagnosis:
             if frame.f_code.co_name == "<module>"
         ]
         is_cycle = type(raised.error) is ImportError and raised.error.name in importing
-        if not is_cycle or self._job.names or "." not in importing[0]:
+        if not is_cycle or self.job.names or "." not in importing[0]:
             return []  # A script, or a module that a server is told to import, does come first.
         others = importing[importing.index(str(getattr(raised.error, "name"))) + 1 :]
-        return [Cure(Remedies(imported_first=frozenset([name]))) for name in others[:3]]
-
-    def _past_empty_values(self, raised: _Raised) -> list[Cure]:
-        """For a guard on a key that comes from a file of settings, where it is left empty."""
-        if not (raised.frames and _gives_up(raised)):
-            return []
-        frame, spot = raised.frames[0]
-        empty = empty_values(frame, spot)
-        if not any(_SETTING.search(last_name(each)) for each in empty):
-            return []
-        why = f"failed with {describe(raised.error, self._job.secrets, 120)}"
-        lack = Lack(Missing.RESULT, f"the check at {spot.where}", why)
-        point = weak_point(spot.place.file, spot.statement, raised.error, lack)
-        own = spot.scope.bound
-        names = tuple(each.id for each in empty if isinstance(each, ast.Name) and each.id in own)
-        return [Cure(Remedies(weak=frozenset([point._replace(unset=names)])))]
+        return others[:3]
 
     def _raised(self, error: BaseException) -> _Raised:
         frames: list[tuple[FrameType, Spot]] = []
@@ -147,7 +149,7 @@ class Diagnosis:
         while entry:
             frame = entry.tb_frame
             place = place_of(frame, entry.tb_lasti)
-            if self._log.is_own(frame) and (spot := spot_at(place, self._job.project)):
+            if self.log.is_own(frame) and (spot := spot_at(place, self.job.project)):
                 frames.append((frame, spot))
                 below.clear()
             else:
@@ -161,51 +163,19 @@ class Diagnosis:
         while error is not None and id(error) not in seen:
             seen.add(id(error))
             yield (raised := self._raised(error))
-            if raised.frames and not raised.below and not _gives_up(raised):
+            if raised.frames and not raised.below and not raised.gives_up:
                 return
             members = error.exceptions if isinstance(error, BaseExceptionGroup) else [None]
             error = error.__cause__ or error.__context__ or members[0]
 
-    def _named_variables(self, text: str) -> list[Cure]:
-        asked = {request.variable for request in self._environment.requests}
-        named = [word for word in dict.fromkeys(re.findall(r"\w+", text)) if word in asked]
-        return [_making_up(names) for names in (named[:1], named) if names]
-
-    def _guesses(self, of_libraries: bool) -> list[Cure]:
-        requests = [each for each in self._environment.requests if each.variable]
-        own = [each.variable for each in requests if not each.library]
-        keys = [name for name in own if _CREDENTIAL.search(name)]
-        others = [r.variable for r in requests if of_libraries and _CREDENTIAL.search(r.variable)]
-        return [_making_up(names, True) for names in (own[-1:], keys, own, others) if names]
-
     def _may_lack_variable(self, raised: _Raised, text: str) -> bool:
-        if not raised.frames or _gives_up(raised) or isinstance(raised.error, EOFError):
+        if not raised.frames or raised.gives_up or isinstance(raised.error, EOFError):
             return bool(raised.frames)
         spot = raised.frames[0][1]
         if isinstance(raised.error, NameError):  # A handler may have skipped its assignment.
             return getattr(spot.node, "id", "") in spot.scope.bound
-        is_library = any(library_name(frame, self._log) for frame in raised.below)
+        is_library = any(library_name(frame, self.log) for frame in raised.below)
         return is_library or "None" in text or "''" in text
-
-    def _settings(self, chain: Sequence[_Raised]) -> list[Cure]:
-        is_settings = any(
-            type(raised.error).__module__.startswith("pydantic")
-            and library_name(frame, self._log) in self._environment.listers - {""}
-            for raised in chain
-            for frame in raised.below
-        )
-        return [Cure(Remedies(fills_settings=True))] * is_settings
-
-    def _loans(self, chain: Sequence[_Raised]) -> list[Cure]:
-        names = [missing_module(raised.error) for raised in chain if not raised.frames]
-        return [Cure(Remedies(lent=frozenset([name]))) for name in names if name][-1:]
-
-    def _optional_imports(self, errors: Sequence[BaseException]) -> list[Cure]:
-        """Code that carries on without a library may still refuse, later, to work without it."""
-        names = self._log.done_without.keys()
-        named = names & set(map(missing_module, errors))
-        alone = [{name} for name in reversed(names)][:_MOST_OPTIONAL]
-        return [Cure(Remedies(lent=frozenset(each))) for each in (named, *alone, names) if each]
 
     def _lack(self, raised: _Raised, errors: Sequence[BaseException]) -> Lack | None:
         """What was missing where the error arose. None if that is the project's own bug."""
@@ -215,12 +185,11 @@ class Diagnosis:
             by_library = any(not _is_machinery(each) for each in raised.below)
             name = next(filter(None, map(missing_module, behind)), None) or _shown(spot.node)
             return Lack(Missing.IMPORT, name) if by_library else None
-        if lack := involved(self._log, error, frame, spot, raised.below):
+        if lack := involved(self.log, error, frame, spot, raised.below):
             return lack
         if any(map(is_outside, behind)) or self._was_refused(raised) or looks_outside(spot, error):
             what = "the check" if spot.is_guard else f"`{_shown(spot.node)}`"
-            why = f"failed with {describe(error, self._job.secrets, 120)}"
-            return Lack(Missing.RESULT, f"{what} at {spot.where}", why)
+            return Lack(Missing.RESULT, f"{what} at {spot.where}", self.failed_with(error))
         return None
 
     def _was_refused(self, raised: _Raised) -> bool:
@@ -232,20 +201,20 @@ class Diagnosis:
             return any(frame.f_globals.get("__name__") == "argparse" for frame in raised.below)
         if raised.below and receiver_class(raised.below[0]) is type(os.environ):
             return raised.below[-1].f_locals.get("value") is ...  # A key left to be filled in.
-        libraries = {library_name(frame, self._log) for frame in raised.below} - {""}
+        libraries = {library_name(frame, self.log) for frame in raised.below} - {""}
         objects = set(map(receiver_class, raised.below))
         if spot.is_guard and self._was_called_by_lister(raised):
             return True
         return bool(libraries) and any(
             request.library and (request.place == spot.place or request.objects & objects)
-            for request in self._environment.requests
+            for request in self.environment.requests
         )
 
     def _was_called_by_lister(self, raised: _Raised) -> bool:
         """As the validator of a settings class is."""
         frames = (frame for frame, _ in traceback.walk_tb(raised.error.__traceback__))
-        listers = self._environment.listers - {""}
-        return any(library_name(frame, self._log) in listers for frame in frames)
+        listers = self.environment.listers - {""}
+        return any(library_name(frame, self.log) in listers for frame in frames)
 
     def _weak_points(self, raised: _Raised, lack: Lack) -> list[list[Weak]]:
         """The code that may give a stand-in for the error.
@@ -263,7 +232,7 @@ class Diagnosis:
         for number, (_, spot) in enumerate(raised.frames):
             statement, is_last = spot.statement, number == len(raised.frames) - 1
             choices: list[Sequence[Any]] = []
-            if number == 0 and _gives_up(raised):
+            if number == 0 and raised.gives_up:
                 tested = names_in(p for b in (*spot.branches, statement) for p in header(b))
                 scope = spot.scope.node
                 shapes = any(decides_shape(scope, branch) for branch in spot.branches)
@@ -281,16 +250,6 @@ class Diagnosis:
                 yield spot.place, [weak_point(file, node, raised.error, lack) for node in nodes]
             if spot.is_needed_whole and not isinstance(spot.scope.node, ast.ClassDef):
                 return
-
-
-def _making_up(names: Sequence[str], is_guess: bool = False) -> Cure:
-    return Cure(Remedies(variables=frozenset(names)), is_guess)
-
-
-def _gives_up(raised: _Raised) -> bool:
-    spot = raised.frames[0][1]
-    asserts = isinstance(raised.error, AssertionError) and isinstance(spot.statement, ast.Assert)
-    return spot.is_guard or asserts
 
 
 def _is_import_error(error: BaseException) -> bool:

@@ -10,8 +10,8 @@ from burr_validate.diagnostics.results import Failure
 from burr_validate.discovery.calls import SourceCall
 from burr_validate.discovery.survey import is_main
 from burr_validate.loading import factories
-from burr_validate.loading.caveats import remedy_for
 from burr_validate.loading.jobs import Job
+from burr_validate.loading.remedy_table import fix_for
 from burr_validate.loading.replay import Stage, chain_to, replay
 from burr_validate.loading.running import LoadAttempt, Runner
 from burr_validate.loading.steps import Task
@@ -51,7 +51,7 @@ class FactoryRunner:
         """For code that gave no app, and no error. `way` says where the source shows one."""
         if attempt and (lack := attempt.stand_in):
             cause = f"what it gives comes from a stand-in for {lack}"
-            return Failure(label, cause, remedy_for(lack))
+            return Failure(label, cause, fix_for(lack))
         if not way:
             return self._runner.unexplained(
                 Failure(label, "it builds no app when called", NO_APP_HINT)

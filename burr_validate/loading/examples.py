@@ -1,6 +1,5 @@
 """Files of settings that a project leaves out, and the examples that stand in for them."""
 
-import os
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -9,9 +8,8 @@ from typing import NamedTuple
 from burr_validate.project.disk import Disk
 from burr_validate.project.layout import has_py_suffix, is_skipped, project_root
 from burr_validate.project.project import Project
+from burr_validate.support.dependencies import EXAMPLE
 
-# As in `config.yaml.example` and `config.example.yaml`.
-_MARK = re.compile(r"(?<=.)[._-](?:example|sample|template|dist)(?=(?:\.\w+)?$)")
 _DEEPEST = 4
 
 
@@ -29,12 +27,11 @@ def examples_for(sources: Iterable[Path], file: Path, project: Project) -> list[
 
 
 def _examples_in(folder: Path, disk: Disk, depth: int) -> Iterator[Example]:
-    _, folders, files = next(os.walk(folder), ("", [], []))
-    names = {*folders, *files}
-    for name in sorted(files):
-        if (missing := _MARK.sub("", name)) not in names:
-            yield Example(str(folder / missing), str(folder / name))
-    for inner in (folder / name for name in sorted(folders) if depth):
+    folders, files = disk.listing(folder)
+    for name in filter(EXAMPLE.search, files):
+        if not disk.exists(missing := folder / EXAMPLE.sub("", name)):
+            yield Example(str(missing), str(folder / name))
+    for inner in (folder / name for name in folders if depth):
         if not is_skipped(inner, disk):
             yield from _examples_in(inner, disk, depth - 1)
 

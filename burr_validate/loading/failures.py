@@ -7,10 +7,9 @@ from dataclasses import replace
 from subprocess import SubprocessError
 
 from burr_validate.diagnostics.results import Failure
-from burr_validate.loading.caveats import remedy_for
 from burr_validate.loading.factories import BadArguments
 from burr_validate.loading.jobs import Job
-from burr_validate.loading.lacks import Missing, NoStandIn, StandInLog
+from burr_validate.loading.lacks import Missing, StandInLog
 from burr_validate.loading.newer_python import needed_version
 from burr_validate.loading.sandbox.audit import is_refusal
 from burr_validate.loading.secrets import Secrets
@@ -31,9 +30,6 @@ def failure(
     where = f"{shown(places[-1][0].f_code.co_filename)}:{places[-1][1]}" if places else ""
     if isinstance(error, BadArguments):
         return Failure(label, str(error), "correct `arguments` in pyproject.toml")
-    if isinstance(error, NoStandIn):
-        cause = f"it needs a stand-in for {error.lack}, and --unconfined allows none"
-        return Failure(label, cause, remedy_for(error.lack))
     if isinstance(error, BrokenNotebook):
         cause = f"it is a broken notebook: {error}"
         return Failure(label, cause, "restore it, or open it in Jupyter and save it again")
@@ -106,7 +102,7 @@ def _hint(error: BaseException, job: Job, log: StandInLog, made_up: Sequence[str
 def _import_hint(missing: str, job: Job) -> str:
     if missing == "langgraph":
         return "install LangGraph beside burr-validate: its extra is `burr-validate[langgraph]`"
-    if not can_stub(missing, job.file):
+    if not can_stub(missing, job):
         return (
             f"`{missing}` belongs to the project or its framework, so it is never stubbed:"
             " correct the import, install the project, or add its folder to PYTHONPATH"

@@ -20,6 +20,8 @@ class Missing(enum.Enum):
     RESULT = enum.auto()  # Of code that needs a service, a file or a person.
     FILE = enum.auto()  # One of settings, for which the project has an example.
     RUN = enum.auto()  # In a notebook, what a run would have left.
+    IMPORT_ORDER = enum.auto()  # The project's own way into a cycle of imports.
+    ERROR = enum.auto()  # One that the user's code swallows, and that would say what it lacks.
 
 
 class Lack(NamedTuple):

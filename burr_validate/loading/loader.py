@@ -8,13 +8,14 @@ from burr_validate.discovery.survey import AppSource
 from burr_validate.frameworks.registry import imported
 from burr_validate.loading import factories
 from burr_validate.loading.branches import Branches
-from burr_validate.loading.caveats import notes_on, remedy_for, shape_choices
+from burr_validate.loading.caveats import shape_choices
 from burr_validate.loading.entering import NO_APP_HINT, FactoryRunner
 from burr_validate.loading.factory_search import FactorySearch
 from burr_validate.loading.found import FoundApps
 from burr_validate.loading.jobs import Job, Named
 from burr_validate.loading.loaded import Loaded as Loaded
 from burr_validate.loading.recorder import Build
+from burr_validate.loading.remedy_table import fix_for, notes_on
 from burr_validate.loading.running import Runner
 from burr_validate.loading.stand_ins import Stub
 from burr_validate.project.layout import is_installed, shown
@@ -130,7 +131,7 @@ class _Loader:
             owner, value = value, getattr(value, part, None)
             if value is None or isinstance(value, Stub):
                 if lack := self._runner.log.lack_behind(value):
-                    cause, hint = f"it comes from a stand-in for {lack}", remedy_for(lack)
+                    cause, hint = f"it comes from a stand-in for {lack}", fix_for(lack)
                 elif hasattr(owner, part):
                     cause, hint = f"`{part}` is None after the import", NO_APP_HINT
                 elif self._stopped_at and part in self._defined:

@@ -1,13 +1,14 @@
-"""How a further try at loading a file differs from the first."""
+"""How a further try at loading a file differs from the first. `remedy_table` has each kind."""
 
+import enum
+from collections.abc import Hashable, Iterable
 from typing import NamedTuple
 
-from burr_validate.loading.examples import Example
-from burr_validate.loading.lacks import Lack, Position
+from burr_validate.loading.lacks import Lack, Missing, Position
 
 
 class Weak(NamedTuple):
-    """An expression or statement of the user's that has failed for want of something."""
+    """An expression or statement of the user's that has failed, and now gives a stand-in."""
 
     place: Position
     node: str  # Its class in `ast`. A statement and its expression can have one place.
@@ -16,34 +17,34 @@ class Weak(NamedTuple):
     unset: tuple[str, ...] = ()  # The variables that a guard found empty. They get the stand-in.
 
 
-class Remedies(NamedTuple):
-    """Any try that has these, even empty ones, also has its network closed."""
-
-    variables: frozenset[str] = frozenset()  # These are made up.
-    weak: frozenset[Weak] = frozenset()
-    lent: frozenset[str] = frozenset()  # Missing modules whose stubs a library is given too.
-    imported_first: frozenset[str] = frozenset()  # The project's own way into a cycle of imports.
-    examples: frozenset[Example] = frozenset()
-    fills_settings: bool = False
-    sees_handled: bool = False  # Watches for an error that the user's code swallows.
-
-    def joined(self, other: "Remedies") -> "Remedies":
-        return Remedies(
-            self.variables | other.variables,
-            self.weak | other.weak,
-            self.lent | other.lent,
-            self.imported_first | other.imported_first,
-            self.examples | other.examples,
-            self.fills_settings or other.fills_settings,
-            self.sees_handled or other.sees_handled,
-        )
+class Remedy(NamedTuple):
+    kind: Missing
+    subject: Hashable = None  # What the kind's patch is for, such as the name of a variable.
 
 
-class Cure(NamedTuple):
+Remedies = frozenset[Remedy]
+
+
+class Rank(enum.IntEnum):
+    """The order in which proposals are tried."""
+
+    REAL_VALUES = enum.auto()
+    NAMED = enum.auto()  # The error says what it lacks.
+    PROMPTED = enum.auto()
+    FAILED_CALL = enum.auto()
+    GUESS = enum.auto()  # Some of its variables may not be needed.
+    LAST = enum.auto()
+
+
+class Proposal(NamedTuple):
     """What may get a load past one failure."""
 
     remedies: Remedies
-    is_guess: bool = False  # Some of its variables may not be needed.
+    rank: Rank
+
+    @classmethod
+    def of(cls, kind: Missing, subjects: Iterable[Hashable], rank: Rank) -> "Proposal":
+        return cls(frozenset(Remedy(kind, subject) for subject in subjects), rank)
 
 
 class StartOver(Exception):

@@ -4,9 +4,10 @@ from types import ModuleType
 from typing import NamedTuple
 
 from burr_validate.loading.jobs import Job
+from burr_validate.loading.lacks import Missing
 from burr_validate.loading.loaded import Loaded
 from burr_validate.loading.loader import load_once
-from burr_validate.loading.remedies import Cure, Remedies, StartOver
+from burr_validate.loading.remedies import Proposal, Rank, Remedies, Remedy, StartOver
 from burr_validate.loading.running import Runner
 from burr_validate.loading.sandbox.confinement import Confinement
 from burr_validate.loading.steps import Steps
@@ -18,8 +19,8 @@ _MOST_TO_SHRINK = 12  # Variables.
 class _Try(NamedTuple):
     remedies: Remedies
     loaded: Loaded
-    cures: dict[object, list[Cure]]  # By the symptom of each failure.
-    past_errors: dict[object, list[Cure]]  # What would go on past those, if they are real bugs.
+    proposals: dict[object, list[Proposal]]  # By the symptom of each failure.
+    past_errors: dict[object, list[Proposal]]  # What would go on past those, if they are real bugs.
     modules: dict[str, ModuleType]
     is_suspect: bool  # A library failed, and not the project's code.
 
@@ -43,7 +44,11 @@ class _Search:
     def run(self) -> Loaded:
         best = self._improved(first := self._try(self._job.remedies))
         # It may only have refused to do a thing twice, such as to register a table or a metric.
-        if best is not first and best.is_suspect and not best.cures.keys() <= first.cures.keys():
+        if (
+            best is not first
+            and best.is_suspect
+            and not best.proposals.keys() <= first.proposals.keys()
+        ):
             raise StartOver(best.remedies)
         best = self._past_errors(best)
         self._runner.finish(best.modules)
@@ -51,7 +56,7 @@ class _Search:
 
     def _improved(self, best: _Try) -> _Try:
         hopeless: set[object] = set()
-        while left := [symptom for symptom in best.cures if symptom not in hopeless]:
+        while left := [symptom for symptom in best.proposals if symptom not in hopeless]:
             if better := self._without(left[0], best):
                 best = better
             else:
@@ -63,7 +68,7 @@ class _Search:
         if not any(best.past_errors.values()):
             return best
         self._goes_past_errors = True
-        further = self._improved(best._replace(cures=best.past_errors))
+        further = self._improved(best._replace(proposals=best.past_errors))
         known = {build.fingerprint.graph for build in best.loaded.apps}
         if known.issuperset(build.fingerprint.graph for build in further.loaded.apps):
             return best
@@ -75,14 +80,16 @@ class _Search:
             self._runner.start_again(remedies)
         loaded = load_once(self._job, self._runner)
         failures = [*loaded.failures, *(failure for failure, _ in loaded.refusals)]
-        cures = dict(filter(None, map(self._runner.cures, failures)))
+        proposals = dict(filter(None, map(self._runner.proposals, failures)))
         needed = [*loaded.failures, *(each.failure for each in loaded.refusals if each.builders)]
         past = dict(filter(None, map(self._runner.past_error, needed)))
         if self._goes_past_errors:
-            cures = {symptom: [*cures.get(symptom, ()), *last] for symptom, last in past.items()}
+            proposals = {
+                symptom: [*proposals.get(symptom, ()), *last] for symptom, last in past.items()
+            }
         is_suspect = any(map(self._runner.is_from_library, loaded.failures))
         return _Try(
-            remedies or Remedies(), loaded, cures, past, self._runner.own_modules(), is_suspect
+            remedies or frozenset(), loaded, proposals, past, self._runner.own_modules(), is_suspect
         )
 
     def _is_new(self, remedies: Remedies) -> bool:
@@ -90,20 +97,21 @@ class _Search:
 
     def _without(self, symptom: object, best: _Try) -> _Try | None:
         """A try that gets past this failure."""
-        for cure in best.cures[symptom]:
-            if self._is_new(remedies := best.remedies.joined(cure.remedies)):
-                if symptom not in (found := self._try(remedies)).cures:
-                    guessed = cure.remedies.variables if cure.is_guess else frozenset()
-                    return self._shrunk(found, guessed - best.remedies.variables)
+        for proposal in best.proposals[symptom]:
+            if self._is_new(remedies := best.remedies | proposal.remedies):
+                if symptom not in (found := self._try(remedies)).proposals:
+                    is_guess = proposal.rank in (Rank.PROMPTED, Rank.GUESS)
+                    new = proposal.remedies - best.remedies if is_guess else ()
+                    return self._shrunk(found, [it for it in new if it.kind is Missing.VARIABLE])
         return None
 
-    def _shrunk(self, found: _Try, guessed: frozenset[str]) -> _Try:
+    def _shrunk(self, found: _Try, guessed: list[Remedy]) -> _Try:
         """A variable that is made up for nothing could switch on an optional part of the graph."""
-        for name in sorted(guessed) if 1 < len(guessed) <= _MOST_TO_SHRINK else ():
-            fewer = found.remedies._replace(variables=found.remedies.variables - {name})
+        for each in sorted(guessed) if 1 < len(guessed) <= _MOST_TO_SHRINK else ():
+            fewer = found.remedies - {each}
             if (
                 self._is_new(fewer)
-                and (other := self._try(fewer)).cures.keys() <= found.cures.keys()
+                and (other := self._try(fewer)).proposals.keys() <= found.proposals.keys()
             ):
                 found = other
         return found

@@ -3,7 +3,6 @@
 import contextlib
 import itertools
 import os
-import shutil
 import sys
 import traceback
 from collections.abc import Callable
@@ -14,16 +13,16 @@ from typing import Any, NamedTuple
 from burr_validate.diagnostics.results import Failure
 from burr_validate.discovery.survey import survey_of
 from burr_validate.frameworks.vocabulary import ANY
+from burr_validate.loading import remedy_table
 from burr_validate.loading.compiling import Compiler
 from burr_validate.loading.diagnosis import Diagnosis
-from burr_validate.loading.examples import examples_for
 from burr_validate.loading.failures import failure, with_way_out
 from burr_validate.loading.importing import Importer
 from burr_validate.loading.jobs import Job
-from burr_validate.loading.lacks import Lack, Missing, StandInLog
+from burr_validate.loading.lacks import Lack, Missing, NoStandIn, StandInLog
 from burr_validate.loading.notebooks import run_notebook
 from burr_validate.loading.recorder import Build, Recorder
-from burr_validate.loading.remedies import Cure, Remedies
+from burr_validate.loading.remedies import Proposal, Remedies, Weak
 from burr_validate.loading.replacements import Replacements
 from burr_validate.loading.rewriting import Rewriting
 from burr_validate.loading.sandbox.confinement import Confinement
@@ -32,7 +31,7 @@ from burr_validate.loading.steps import GivenUp, Steps, Task, WorkStep
 from burr_validate.loading.stubs import Stubs
 from burr_validate.loading.top_level import TopLevel
 from burr_validate.project.index import Function
-from burr_validate.project.layout import is_installed, is_notebook, shown
+from burr_validate.project.layout import is_installed, is_notebook
 from burr_validate.terms.stand_in import MARK
 
 
@@ -61,15 +60,14 @@ class Runner:
         self.recorder = Recorder(self.importer.is_own)
         self.log = StandInLog(self.importer.is_own, lambda: len(self.recorder.builds))
         self.log.is_allowed = confinement is not None
-        self._stubs, self.rewriting = Stubs(job, self.log), Rewriting(
-            self.log, self.recorder.resume
-        )
+        self.stubs, self.rewriting = Stubs(job, self.log), Rewriting(self.log, self.recorder.resume)
         compiler = Compiler(job.project, self.rewriting)
-        self._replaced = Replacements(self.log, self._stubs, compiler)
-        self._diagnosis = Diagnosis(job, self.log, self._replaced.environment)
+        self.replaced = Replacements(self.log, self.stubs, compiler)
+        self._diagnosis = Diagnosis(job, self.log, self.replaced.environment)
         self._remedies: Remedies | None = None
+        self.sees_handled = False  # It watches for an error that the user's code swallows.
         self._start()
-        self._replaced.for_every_load(self.rewriting, self._asking, confinement)
+        self.replaced.for_every_load(self.rewriting, self._asking, confinement)
         self.recorder.arm()
 
     def _start(self) -> None:
@@ -88,10 +86,12 @@ class Runner:
 
     def start_again(self, remedies: Remedies) -> None:
         """Forgets the project's modules. Libraries stay imported, which makes a try cheap."""
-        if remedies.fills_settings:
-            self._replaced.for_settings_classes()
-        self.rewriting.use(remedies.weak)
-        kept, used = self._reusable(remedies), list(dict.fromkeys(self.log.used))
+        changed = self._changed_files(remedies)
+        kept = {} if changed is None else self.own_modules()
+        kept = {
+            name: it for name, it in kept.items() if name not in (self.importer.name, "__main__")
+        }
+        used = list(dict.fromkeys(self.log.used))
         self.importer.replace_modules(kept)
         if self._confinement and not kept:
             self._confinement.forget_writes()
@@ -100,27 +100,22 @@ class Runner:
         self._start()
         self.log.clear()
         self.log.used += [lack for lack in used if kept and lack.kind is not Missing.ARGUMENT]
-        self._replaced.environment.made_up = remedies.variables
-        self._replaced.environment.requests.clear()
-        self._stubs.start(remedies.lent)
-        self.importer.first = sorted(remedies.imported_first)
-        for missing, example in sorted(remedies.examples):  # The sandbox keeps the copies.
-            shutil.copyfile(example, missing)
-            self.log.source(Lack(Missing.FILE, shown(example)))
+        self.replaced.environment.requests.clear()
+        remedy_table.apply(remedies, self)
+        for version in filter(None, map(self._job.project.version, changed or ())):
+            self.rewriting.renew(version)
 
-    def _reusable(self, remedies: Remedies) -> dict[str, ModuleType]:
-        """A large project is slow to import. Its other modules stay if only functions change."""
-        last, project = self._remedies, self._job.project
-        if last is None or not self._is_imported or remedies._replace(weak=last.weak) != last:
-            return {}
-        spots = [spot_at(point.place, project) for point in remedies.weak ^ last.weak]
+    def _changed_files(self, remedies: Remedies) -> set[Path] | None:
+        """None unless only functions change. Then the other modules of a slow project can stay."""
+        if self._remedies is None or not self._is_imported:
+            return None
+        spots = [
+            spot_at(site.place, self._job.project) if isinstance(site, Weak) else None
+            for _, site in remedies ^ self._remedies
+        ]
         if not all(spot and isinstance(spot.scope.node, Function) for spot in spots):
-            return {}
-        for file in {spot.module.path for spot in spots if spot}:
-            if version := project.version(file):
-                self.rewriting.renew(version)
-        again = (self.importer.name, "__main__")
-        return {name: it for name, it in self.own_modules().items() if name not in again}
+            return None
+        return {spot.module.path for spot in spots if spot}
 
     def _see_handled(self, frame: FrameType, event: str, detail: Any) -> Any:
         """A trace function, which keeps the last error that passed through the user's code."""
@@ -136,7 +131,7 @@ class Runner:
     def finish(self, modules: dict[str, ModuleType]) -> None:
         """Readies the process for the analysis of the try that had these modules."""
         self.importer.replace_modules(modules)
-        self._replaced.before_analysis()
+        self.replaced.before_analysis()
 
     def unexplained(self, failed: Failure) -> Failure:
         """Marks a failure that came with no error. A variable may be what it lacks."""
@@ -144,39 +139,26 @@ class Runner:
         self._errors[failed] = None
         return failed
 
-    def cures(self, failed: Failure) -> tuple[object, list[Cure]] | None:
+    def proposals(self, failed: Failure) -> tuple[object, list[Proposal]] | None:
         """The failure's symptom, and what to try for it."""
         if failed not in self._errors:
             return None
         try:
-            if (error := self._errors[failed] or self._handled) is None:
-                past_run = self._diagnosis.past_run(self._stop) if self._stop else []
-                return failed, past_run or self._with_examples(self._diagnosis.cures(None), None)
-            cures = self._with_examples(self._diagnosis.cures(error), error)
-            return self._diagnosis.symptom(error), cures
+            error = self._errors[failed] or self._handled
+            if error is None and self._stop and (past_run := self._diagnosis.past_run(self._stop)):
+                return failed, past_run
+            incident = self._diagnosis.incident(error, self.own_modules().values())
+            symptom = failed if error is None else self._diagnosis.symptom(error)
+            return symptom, remedy_table.proposals_for(incident)
         except Exception:  # It looks into the user's objects, which may do anything.
             return None
 
-    def past_error(self, failed: Failure) -> tuple[object, list[Cure]] | None:
-        """As `cures`, for an error that no lack explains."""
+    def past_error(self, failed: Failure) -> tuple[object, list[Proposal]] | None:
+        """As `proposals`, for an error that no lack explains."""
         if isinstance(error := self._errors.get(failed), Exception):
             with contextlib.suppress(Exception):
                 return self._diagnosis.symptom(error), self._diagnosis.past_error(error)
         return None
-
-    def _with_examples(self, cures: list[Cure], error: BaseException | None) -> list[Cure]:
-        """An example's settings are real values. Its keys are not, so `.env` comes last."""
-        frames = traceback.walk_tb(error.__traceback__ if error else None)
-        files = {frame.f_code.co_filename for frame, _ in frames if self.log.is_own(frame)}
-        files |= {str(vars(each).get("__file__")) for each in self.own_modules().values()}
-        found = examples_for(map(Path, sorted(files)), self._job.file, self._job.project)
-        keys = frozenset(each for each in found if Path(each.missing).name.startswith(".env"))
-        first, last = (
-            [Cure(Remedies(examples=it))] * bool(it) for it in (frozenset(found) - keys, keys)
-        )
-        if any(cure.remedies.variables and not cure.is_guess for cure in cures):
-            return cures + first + last  # The error names the variable that it lacks.
-        return first + cures + last
 
     def is_from_library(self, failed: Failure) -> bool:
         error = self._errors.get(failed)
@@ -226,7 +208,7 @@ class Runner:
             try:
                 os.chdir(self._users_folder)
                 with self.steps.doing(WorkStep(task, label)):
-                    if self._remedies and self._remedies.sees_handled:
+                    if self.sees_handled:
                         sys.settrace(self._see_handled)
                     results = work(made_up)
             finally:
@@ -260,6 +242,9 @@ class Runner:
         return LoadAttempt(apps, recorder.builds[known:], failed, made_up, stand_in, is_refused)
 
     def _blamed(self, failed: Failure, error: BaseException | None = None) -> Failure:
+        if isinstance(error, NoStandIn):
+            cause = f"it needs a stand-in for {error.lack}, and --unconfined allows none"
+            return Failure(failed.target, cause, remedy_table.fix_for(error.lack))
         if self._confinement is None:
             return failed
         return with_way_out(failed, error, self._confinement.wall.has_refused, self.log)

@@ -18,9 +18,9 @@ from typing import Any
 from burr_validate.loading.jobs import Job
 from burr_validate.loading.lacks import Lack, Missing, StandInLog
 from burr_validate.loading.stand_ins import Stub
+from burr_validate.project.disk import Disk
 from burr_validate.project.index import last_name
 from burr_validate.project.layout import (
-    find_module,
     is_installed,
     is_notebook,
     project_root,
@@ -32,6 +32,7 @@ from burr_validate.project.versions import nodes_on
 from burr_validate.support.spelling import Speller
 
 _NEEDED = ("burr", "burr_validate", "pydantic", "langgraph")
+_DEEPEST_PACKAGE = 3
 _CATCHERS = ("ImportError", "ModuleNotFoundError")
 
 
@@ -44,9 +45,9 @@ def missing_module(error: BaseException | None) -> str | None:
     return None
 
 
-def can_stub(missing: str, file: Path) -> bool:
+def can_stub(missing: str, job: Job) -> bool:
     """False for a whole framework, for the project's own code, and for a slip of the pen."""
-    top = missing.partition(".")[0]
+    top, file, disk = missing.partition(".")[0], job.file, job.project.disk
     if top in _NEEDED and (top == missing or top == "burr_validate"):
         return False
     if spec := getattr(sys.modules.get(top), "__spec__", None):
@@ -56,8 +57,8 @@ def can_stub(missing: str, file: Path) -> bool:
             file.is_relative_to(place) or not is_installed(f"{place}/") and _holds_code(Path(place))
             for place in places
         )
-    root = project_root(file.parent)
-    return not (root and _has_package(root, top))
+    root = project_root(file.parent, disk)
+    return not (root and _has_package(root, top, disk))
 
 
 def _is_misspelt(missing: str) -> bool:
@@ -75,14 +76,14 @@ def _holds_code(place: Path) -> bool:
     return place.is_file() or any(walk(place))
 
 
-def _has_package(root: Path, name: str) -> bool:
+def _has_package(folder: Path, name: str, disk: Disk, depth: int = _DEEPEST_PACKAGE) -> bool:
     """Whether it is a top-level package of the project that is not on the import path."""
-    found = (p for pattern in ("*", "*/*", "*/*/*") for p in root.glob(f"{pattern}/{name}"))
-    return any(
-        find_module(name, [path.parent]) == path / "__init__.py"
-        and not (path.parent / "__init__.py").exists()
-        and not any(p.startswith(".") or "test" in p for p in path.relative_to(root).parts[:-1])
-        for path in found
+    return depth > 0 and any(
+        name in disk.listing(inner).folders
+        and disk.is_file(inner / name / "__init__.py")
+        and not disk.exists(inner / "__init__.py")
+        or _has_package(inner, name, disk, depth - 1)
+        for inner in (folder / each for each in disk.listing(folder).folders if "test" not in each)
     )
 
 
@@ -189,7 +190,7 @@ class Stubs:
                 self._log.done_without[missing] = None
                 return None
         if missing not in self._verdicts:
-            self._verdicts[missing] = can_stub(missing, self._job.file)
+            self._verdicts[missing] = can_stub(missing, self._job)
         # A package with no file of its own is made of parts that are installed one by one.
         owner = sys.modules.get(missing.rpartition(".")[0])
         is_removed = getattr(owner, "__file__", None) is not None

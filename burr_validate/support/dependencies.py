@@ -6,6 +6,7 @@ While each answer stays the same, so does the result. A cache hit runs little bu
 import _thread
 import contextlib
 import os
+import re
 import stat
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from hashlib import sha256
@@ -29,6 +30,8 @@ Dependencies = dict[Question, dict[str, str]]
 
 JOINER = "\0"
 EVERY = "*"
+# As in `config.yaml.example` and `config.example.yaml`.
+EXAMPLE = re.compile(r"(?<=.)[._-](?:example|sample|template|dist)(?=(?:\.\w+)?$)")
 LARGEST_HASHED = 2_000_000
 _SOURCES = (".py", ".ipynb", "langgraph.json", "pyproject.toml")
 _OF_THE_SHELL = ("_", "OLDPWD", "SHLVL")  # They differ from one command to the next.
@@ -68,7 +71,7 @@ def sources_in(folder: str, unsaved: Iterable[str] = ()) -> tuple[list[str], lis
             for entry in entries:
                 if entry.is_dir(follow_symlinks=False):
                     folders += [entry.name] * (entry.name != "__pycache__" and entry.name[0] != ".")
-                elif entry.name.lower().endswith(_SOURCES):
+                elif entry.name.lower().endswith(_SOURCES) or EXAMPLE.search(entry.name):
                     files.add(entry.name)
     except OSError:  # Python could import nothing from it either.
         pass

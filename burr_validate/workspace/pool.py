@@ -74,7 +74,7 @@ class _JobProcess:
                 message = messages.decode(self.pipe.recv_bytes())
                 if isinstance(message, Outcome):
                     return message
-                if isinstance(message, Remedies):
+                if isinstance(message, frozenset):
                     self._job = replace(self._job, remedies=message)
                     return self._start_again()
                 if isinstance(message, Trace):

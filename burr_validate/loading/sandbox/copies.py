@@ -79,6 +79,7 @@ class CopyOnWrite:
         self._devices: Collection[str] = ()
         self._taken: set[str] = set()
         self._links: dict[str, str] = {}
+        self._folders: dict[str, str] = {}  # Each real one, without its links.
         self._resets = 0
 
     def reset(self, scratch: str, devices: Collection[str]) -> None:
@@ -88,6 +89,7 @@ class CopyOnWrite:
         self._copies = os.path.join(scratch, f"copies-{self._resets}")
         self._taken.clear()
         self._links.clear()
+        self._folders.clear()
 
     @property
     def has_changes(self) -> bool:
@@ -101,7 +103,19 @@ class CopyOnWrite:
         return path.removeprefix(self._copies) or os.sep
 
     def name_of(self, path: str, follow: bool = True) -> str:
-        return resolved(self.original(path), follow, self._link_at)
+        folder, _, name = (path := self.original(path)).rpartition(os.sep)
+        if name in ("", os.curdir, os.pardir) or not folder:
+            return resolved(path, follow, self._link_at)
+        if (parent := self._folders.get(folder)) is None:  # An import asks thousands of times.
+            parent = resolved(folder, True, self._link_at).rstrip(os.sep)
+            if not self.actual(folder).startswith(self._scratch):
+                self._folders[folder] = parent
+        here = f"{parent}{os.sep}{name}"
+        try:
+            is_link = follow and self._link_at(here)
+        except OSError:
+            return here
+        return resolved(here, True, self._link_at) if is_link else here
 
     def _link_at(self, path: str) -> str:
         if (actual := self.actual(path)).startswith(self._scratch):
@@ -136,6 +150,7 @@ class CopyOnWrite:
 
     def writable(self, path: str, keep: bool = True) -> str:
         """Where to change it. Without `keep`, the copy of a file starts empty."""
+        self._folders.clear()
         if self.is_scratch(actual := self.actual(path)):
             return actual
         if not stat.S_ISDIR(above := self.mode(folder := os.path.dirname(path))):

@@ -15,11 +15,11 @@ from burr_validate.loading.environment import Environment, library_name, receive
 from burr_validate.loading.failures import describe, text_of
 from burr_validate.loading.involvement import involved
 from burr_validate.loading.jobs import Job
-from burr_validate.loading.lacks import Lack, Missing, Position, StandInLog, place_of
+from burr_validate.loading.missing import CodeSpan, Missing, MissingResource, StandInLog, place_of
+from burr_validate.loading.node_paths import NodePath, node_path_at
 from burr_validate.loading.outside import is_outside, looks_outside
-from burr_validate.loading.remedies import Proposal, Rank, Weak
-from burr_validate.loading.rewriting import weak_point
-from burr_validate.loading.spots import Spot, spot_at
+from burr_validate.loading.remedies import FallbackSite, Proposal, Rank
+from burr_validate.loading.rewriting import fallback_site
 from burr_validate.loading.stubs import missing_module
 from burr_validate.project.chains import header, names_in
 from burr_validate.project.index import last_name
@@ -32,15 +32,17 @@ class _Raised(NamedTuple):
     """An error, where it passed through the user's code."""
 
     error: BaseException
-    frames: list[tuple[FrameType, Spot]]  # Innermost first.
+    frames: list[tuple[FrameType, NodePath]]  # Innermost first.
     below: list[FrameType]  # Those of libraries, under the first of the user's.
 
     @property
     def gives_up(self) -> bool:
         """Whether the user's code raised it by choice, at a guard."""
-        spot = self.frames[0][1]
-        asserts = isinstance(self.error, AssertionError) and isinstance(spot.statement, ast.Assert)
-        return spot.is_guard or asserts
+        node_path = self.frames[0][1]
+        asserts = isinstance(self.error, AssertionError) and isinstance(
+            node_path.statement, ast.Assert
+        )
+        return node_path.is_guard or asserts
 
 
 class Incident(NamedTuple):
@@ -54,18 +56,20 @@ class Incident(NamedTuple):
     text: str = ""  # Of them all.
     lacks_import: bool = False
     may_lack_variable: bool = False
-    failed_calls: Sequence[Sequence[Weak]] = ()  # Each choice of code that may give a stand-in.
+    failed_calls: Sequence[
+        Sequence[FallbackSite]
+    ] = ()  # Each choice of code that may give a stand-in.
 
 
 class Diagnosis:
     def __init__(self, job: Job, log: StandInLog, environment: Environment) -> None:
         self.job, self.log, self.environment = job, log, environment
         # By the user's call.
-        self._failures_under: dict[Position, set[Position]] = defaultdict(set)
+        self._failures_under: dict[CodeSpan, set[CodeSpan]] = defaultdict(set)
 
     def symptom(self, error: BaseException) -> object:
         """Equal for the same error in another try."""
-        places = tuple(spot.place for _, spot in self._raised(error).frames)
+        places = tuple(node_path.place for _, node_path in self._raised(error).frames)
         return places, type(error).__qualname__, re.sub(r"0x\w+", "", text_of(error))
 
     def failed_with(self, error: BaseException) -> str:
@@ -95,8 +99,8 @@ class Diagnosis:
             failed_calls=[
                 sites
                 for raised in reversed(chain)
-                if raised.frames and (lack := self._lack(raised, errors))
-                for sites in self._weak_points(raised, lack)
+                if raised.frames and (resource := self._missing_resource(raised, errors))
+                for sites in self._fallback_sites(raised, resource)
             ],
         )
 
@@ -105,22 +109,30 @@ class Diagnosis:
         raised = self._raised(error)
         if not raised.frames or isinstance(error, SyntaxError) or missing_module(error):
             return []
-        spot = raised.frames[0][1]
-        if wires(spot.statement) and not header(spot.statement):
+        node_path = raised.frames[0][1]
+        if wires(node_path.statement) and not header(node_path.statement):
             return []
         why = self.failed_with(error)
-        lack = Lack(Missing.RESULT, f"`{_shown(spot.node)}` at {spot.where}", why)
-        choices = self._weak_points(raised, lack)
+        resource = MissingResource(
+            Missing.RESULT, f"`{_shown(node_path.node)}` at {node_path.where}", why
+        )
+        choices = self._fallback_sites(raised, resource)
         return [Proposal.of(Missing.RESULT, sites, Rank.LAST) for sites in choices]
 
     def past_run(self, stop: BaseException) -> list[Proposal]:
         """For an import that was stopped because another module runs an app of its own."""
         frames = self._raised(stop).frames
-        spot = next((spot for frame, spot in frames if frame.f_code.co_name == "<module>"), None)
-        if spot is None or spot.place.file == str(self.job.file) or wires(spot.path[1]):
+        node_path = next(
+            (node_path for frame, node_path in frames if frame.f_code.co_name == "<module>"), None
+        )
+        if (
+            node_path is None
+            or node_path.place.file == str(self.job.file)
+            or wires(node_path.path[1])
+        ):
             return []
-        lack = Lack(Missing.RESULT, f"the run at {spot.where}", "is left out")
-        site = weak_point(spot.place.file, spot.path[1], stop, lack)
+        resource = MissingResource(Missing.RESULT, f"the run at {node_path.where}", "is left out")
+        site = fallback_site(node_path.place.file, node_path.path[1], stop, resource)
         return [Proposal.of(Missing.RESULT, [site], Rank.LAST)]
 
     def is_from_library(self, error: BaseException) -> bool:
@@ -143,14 +155,14 @@ class Diagnosis:
         return others[:3]
 
     def _raised(self, error: BaseException) -> _Raised:
-        frames: list[tuple[FrameType, Spot]] = []
+        frames: list[tuple[FrameType, NodePath]] = []
         below: list[FrameType] = []
         entry = error.__traceback__
         while entry:
             frame = entry.tb_frame
             place = place_of(frame, entry.tb_lasti)
-            if self.log.is_own(frame) and (spot := spot_at(place, self.job.project)):
-                frames.append((frame, spot))
+            if self.log.is_own(frame) and (node_path := node_path_at(place, self.job.project)):
+                frames.append((frame, node_path))
                 below.clear()
             else:
                 below.append(frame)
@@ -171,42 +183,50 @@ class Diagnosis:
     def _may_lack_variable(self, raised: _Raised, text: str) -> bool:
         if not raised.frames or raised.gives_up or isinstance(raised.error, EOFError):
             return bool(raised.frames)
-        spot = raised.frames[0][1]
+        node_path = raised.frames[0][1]
         if isinstance(raised.error, NameError):  # A handler may have skipped its assignment.
-            return getattr(spot.node, "id", "") in spot.scope.bound
+            return getattr(node_path.node, "id", "") in node_path.scope.bound
         is_library = any(library_name(frame, self.log) for frame in raised.below)
         return is_library or "None" in text or "''" in text
 
-    def _lack(self, raised: _Raised, errors: Sequence[BaseException]) -> Lack | None:
+    def _missing_resource(
+        self, raised: _Raised, errors: Sequence[BaseException]
+    ) -> MissingResource | None:
         """What was missing where the error arose. None if that is the project's own bug."""
-        (frame, spot), error = raised.frames[0], raised.error
+        (frame, node_path), error = raised.frames[0], raised.error
         behind = errors[errors.index(error) :]
         if any(map(_is_import_error, behind)):
             by_library = any(not _is_machinery(each) for each in raised.below)
-            name = next(filter(None, map(missing_module, behind)), None) or _shown(spot.node)
-            return Lack(Missing.IMPORT, name) if by_library else None
-        if lack := involved(self.log, error, frame, spot, raised.below):
-            return lack
-        if any(map(is_outside, behind)) or self._was_refused(raised) or looks_outside(spot, error):
-            what = "the check" if spot.is_guard else f"`{_shown(spot.node)}`"
-            return Lack(Missing.RESULT, f"{what} at {spot.where}", self.failed_with(error))
+            name = next(filter(None, map(missing_module, behind)), None) or _shown(node_path.node)
+            return MissingResource(Missing.IMPORT, name) if by_library else None
+        if resource := involved(self.log, error, frame, node_path, raised.below):
+            return resource
+        if (
+            any(map(is_outside, behind))
+            or self._was_refused(raised)
+            or looks_outside(node_path, error)
+        ):
+            what = "the check" if node_path.is_guard else f"`{_shown(node_path.node)}`"
+            return MissingResource(
+                Missing.RESULT, f"{what} at {node_path.where}", self.failed_with(error)
+            )
         return None
 
     def _was_refused(self, raised: _Raised) -> bool:
         """Whether it comes from a library that has looked for something and not found it."""
-        spot = raised.frames[0][1]
+        node_path = raised.frames[0][1]
         if isinstance(raised.error, EOFError):
-            return not isinstance(spot.path[-2], ast.Expr)  # Else it only waits for a person.
+            return not isinstance(node_path.path[-2], ast.Expr)  # Else it only waits for a person.
         if isinstance(raised.error, SystemExit):
             return any(frame.f_globals.get("__name__") == "argparse" for frame in raised.below)
         if raised.below and receiver_class(raised.below[0]) is type(os.environ):
             return raised.below[-1].f_locals.get("value") is ...  # A key left to be filled in.
         libraries = {library_name(frame, self.log) for frame in raised.below} - {""}
         objects = set(map(receiver_class, raised.below))
-        if spot.is_guard and self._was_called_by_lister(raised):
+        if node_path.is_guard and self._was_called_by_lister(raised):
             return True
         return bool(libraries) and any(
-            request.library and (request.place == spot.place or request.objects & objects)
+            request.library and (request.place == node_path.place or request.objects & objects)
             for request in self.environment.requests
         )
 
@@ -216,39 +236,45 @@ class Diagnosis:
         listers = self.environment.listers - {""}
         return any(library_name(frame, self.log) in listers for frame in frames)
 
-    def _weak_points(self, raised: _Raised, lack: Lack) -> list[list[Weak]]:
+    def _fallback_sites(
+        self, raised: _Raised, resource: MissingResource
+    ) -> list[list[FallbackSite]]:
         """The code that may give a stand-in for the error.
 
         The smallest comes first, unless a call keeps failing further and further on, as one does
         that reads a missing file of settings. Then it is stood in for as a whole.
         """
-        for _, spot in raised.frames[1:]:
-            self._failures_under[spot.place].add(raised.frames[0][1].place)
-        found = list(self._choices(raised, lack))
+        for _, node_path in raised.frames[1:]:
+            self._failures_under[node_path.place].add(raised.frames[0][1].place)
+        found = list(self._choices(raised, resource))
         spent = [each for each in found if len(self._failures_under[each[0]]) > _MOST_FAILURES]
         return [points for _, points in (*spent[:1], *found)]
 
-    def _choices(self, raised: _Raised, lack: Lack) -> Iterator[tuple[Position, list[Weak]]]:
-        for number, (_, spot) in enumerate(raised.frames):
-            statement, is_last = spot.statement, number == len(raised.frames) - 1
+    def _choices(
+        self, raised: _Raised, resource: MissingResource
+    ) -> Iterator[tuple[CodeSpan, list[FallbackSite]]]:
+        for number, (_, node_path) in enumerate(raised.frames):
+            statement, is_last = node_path.statement, number == len(raised.frames) - 1
             choices: list[Sequence[Any]] = []
             if number == 0 and raised.gives_up:
-                tested = names_in(p for b in (*spot.branches, statement) for p in header(b))
-                scope = spot.scope.node
-                shapes = any(decides_shape(scope, branch) for branch in spot.branches)
-                must_go_on = is_last or spot.is_needed_whole
+                tested = names_in(p for b in (*node_path.branches, statement) for p in header(b))
+                scope = node_path.scope.node
+                shapes = any(decides_shape(scope, branch) for branch in node_path.branches)
+                must_go_on = is_last or node_path.is_needed_whole
                 if must_go_on and not (shapes or tested & shape_names(scope)):
                     choices = [[statement]]
-            elif _is_building(spot.node):
+            elif _is_building(node_path.node):
                 return
-            elif "super" not in names_in([spot.node]) or is_last or spot.is_needed_whole:
+            elif "super" not in names_in([node_path.node]) or is_last or node_path.is_needed_whole:
                 is_simple = not header(statement) and not hasattr(statement, "items")
                 can_go = is_simple and not isinstance(statement, ast.Return)
-                choices = [spot.expressions(), [statement] * (can_go and not wires(statement))]
+                choices = [node_path.expressions(), [statement] * (can_go and not wires(statement))]
             for nodes in filter(None, choices):
-                file = spot.place.file
-                yield spot.place, [weak_point(file, node, raised.error, lack) for node in nodes]
-            if spot.is_needed_whole and not isinstance(spot.scope.node, ast.ClassDef):
+                file = node_path.place.file
+                yield node_path.place, [
+                    fallback_site(file, node, raised.error, resource) for node in nodes
+                ]
+            if node_path.is_needed_whole and not isinstance(node_path.scope.node, ast.ClassDef):
                 return
 
 

@@ -49,9 +49,9 @@ class FactoryRunner:
 
     def without_app(self, label: str, attempt: LoadAttempt | None, way: str = "") -> Failure:
         """For code that gave no app, and no error. `way` says where the source shows one."""
-        if attempt and (lack := attempt.stand_in):
-            cause = f"what it gives comes from a stand-in for {lack}"
-            return Failure(label, cause, fix_for(lack))
+        if attempt and (resource := attempt.stand_in):
+            cause = f"what it gives comes from a stand-in for {resource}"
+            return Failure(label, cause, fix_for(resource))
         if not way:
             return self._runner.unexplained(
                 Failure(label, "it builds no app when called", NO_APP_HINT)

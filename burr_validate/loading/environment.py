@@ -7,7 +7,14 @@ from collections.abc import Callable, Iterator
 from types import FrameType
 from typing import Any, NamedTuple
 
-from burr_validate.loading.lacks import Lack, Missing, Position, StandInLog, outward, place_of
+from burr_validate.loading.missing import (
+    CodeSpan,
+    Missing,
+    MissingResource,
+    StandInLog,
+    outward,
+    place_of,
+)
 from burr_validate.loading.scalars import marked, scalar
 from burr_validate.project.layout import FRAMEWORKS
 
@@ -19,7 +26,7 @@ class Request(NamedTuple):
     """A look for a variable that is not set, at all variables, or at the network."""
 
     variable: str  # "" if it was for none in particular.
-    place: Position  # The user's code that was running.
+    place: CodeSpan  # The user's code that was running.
     library: str  # The package that asked, or "" if the user's code did.
     objects: frozenset[type] = frozenset()  # The classes of the library objects at work.
 
@@ -58,7 +65,7 @@ class Environment:
             except KeyError:
                 pass
             if variables is os.environ and self._is_wanted(name, sys._getframe(1)):
-                source = self._log.source(Lack(Missing.VARIABLE, name))
+                source = self._log.source(MissingResource(Missing.VARIABLE, name))
                 return scalar(source, made_up_text(name))
             return stock(variables, name)
 

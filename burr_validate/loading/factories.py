@@ -10,7 +10,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from burr_validate.interpreter.api import options, shape_for
-from burr_validate.loading.lacks import Lack, Missing, Provenance, StandInLog
+from burr_validate.loading.missing import Missing, MissingResource, Provenance, StandInLog
 from burr_validate.loading.scalars import marked, scalar
 from burr_validate.loading.scratch import scratch_folder
 from burr_validate.loading.stand_ins import Stub, made_by
@@ -103,7 +103,7 @@ def start(
             values[parameter.name] = call(provider, {}, made_up, log)
         else:
             made_up.append(parameter.name)
-            source = log.source(Lack(Missing.ARGUMENT, parameter.name))
+            source = log.source(MissingResource(Missing.ARGUMENT, parameter.name))
             values[parameter.name] = _made_up(source, kind)
     in_order = [values.pop(p.name, p.default) for p in parameters if p.kind is p.POSITIONAL_ONLY]
     return factory(*in_order, **values)
@@ -177,7 +177,7 @@ def _config_of_a_run(source: Provenance) -> dict[str, Any]:
 
 
 def _made_up(source: Provenance, kind: Any) -> Any:
-    name, shape = source.lack.name, shape_for(kind)
+    name, shape = source.resource.name, shape_for(kind)
     shape = shape.options[0] if shape.options else shape
     if shape.choices:
         first = shape.choices[0]

@@ -9,7 +9,7 @@ from subprocess import SubprocessError
 from burr_validate.diagnostics.results import Failure
 from burr_validate.loading.factories import BadArguments
 from burr_validate.loading.jobs import Job
-from burr_validate.loading.lacks import Missing, StandInLog
+from burr_validate.loading.missing import Missing, StandInLog
 from burr_validate.loading.newer_python import needed_version
 from burr_validate.loading.sandbox.audit import is_refusal
 from burr_validate.loading.secrets import Secrets
@@ -53,7 +53,7 @@ def with_way_out(
     """Names `--unconfined` in a failure that the sandbox may have caused."""
     if isinstance(error, (SyntaxError, ModuleNotFoundError, BadArguments, BrokenNotebook)):
         return failed
-    said = [failed.cause, *(lack.why for lack in log.used)]
+    said = [failed.cause, *(resource.why for resource in log.used)]
     if has_refused or isinstance(error, SubprocessError) or any(map(is_refusal, said)):
         return replace(failed, hint=f"{failed.hint}; {WAY_OUT}")
     return failed
@@ -89,11 +89,11 @@ def _hint(error: BaseException, job: Job, log: StandInLog, made_up: Sequence[str
             f"stand-ins took the place of {names}: give defaults, or set `arguments` for this app"
             " under [tool.burr-validate.apps] in pyproject.toml"
         )
-    lacks = dict.fromkeys(lack for lack in log.used if lack.is_environment)
-    if lacks and not isinstance(error, NameError):
-        has_variables = any(lack.kind is not Missing.RESULT for lack in lacks)
+    resources = dict.fromkeys(resource for resource in log.used if resource.is_environment)
+    if resources and not isinstance(error, NameError):
+        has_variables = any(resource.kind is not Missing.RESULT for resource in resources)
         return (
-            f"stand-ins took the place of {', '.join(map(str, lacks))}: if the error comes from"
+            f"stand-ins took the place of {', '.join(map(str, resources))}: if the error comes from"
             f" one, supply it{' (`env` in [tool.burr-validate] sets variables)' * has_variables}"
         )
     return f"mend the error; {_EXCLUDE}"

@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from types import FrameType, ModuleType
 from typing import Any
 
-from burr_validate.loading.lacks import Lack, StandInLog
-from burr_validate.loading.spots import Spot, spot_at
+from burr_validate.loading.missing import MissingResource, StandInLog
+from burr_validate.loading.node_paths import NodePath, node_path_at
 from burr_validate.project.chains import changed_by, closure, header, names_in, within
 from burr_validate.terms.stand_in import MARK, is_stand_in
 
@@ -19,33 +19,37 @@ _CONTAINERS = (list, tuple, set, frozenset, dict, str)
 
 
 def involved(
-    log: StandInLog, error: BaseException, frame: FrameType, spot: Spot, below: Sequence[FrameType]
-) -> Lack | None:
+    log: StandInLog,
+    error: BaseException,
+    frame: FrameType,
+    node_path: NodePath,
+    below: Sequence[FrameType],
+) -> MissingResource | None:
     """What the stand-in was for. `below` has the frames of the libraries that `frame` called."""
     if not log.used:
         return None
     if log.cut_short and _is_not_set_up(error):
         return log.cut_short
-    node = spot.node
+    node = node_path.node
     operands: list[ast.AST] = [node]
-    if spot.is_guard:
-        operands += [part for branch in spot.branches for part in header(branch)]
+    if node_path.is_guard:
+        operands += [part for branch in node_path.branches for part in header(branch)]
     elif isinstance(node, ast.stmt) and (tested := header(node)):
         operands = tested
     elif not isinstance(getattr(node, "ctx", ast.Load()), ast.Load):
-        operands = [spot.statement]
+        operands = [node_path.statement]
     elif isinstance(node, ast.Call) and not below and _is_miscalled(node, frame, error):
         return None
     values = [_value(each, frame) for operand in operands for each in _references(operand)]
-    if spot.is_guard:  # What it tests may have been worked out from one.
-        names = ["self", *sources(spot, operands)]
+    if node_path.is_guard:  # What it tests may have been worked out from one.
+        names = ["self", *sources(node_path, operands)]
         values += [frame.f_locals.get(name, frame.f_globals.get(name)) for name in names]
     values += [value for each in below for value in _arguments(each)]
     depth = _DEEPEST
     # What holds a stand-in is not to blame for a key or an attribute that it lacks.
     if isinstance(node, (ast.Attribute, ast.Subscript)) and isinstance(node.ctx, ast.Load):
         depth = 0
-    found = _search(log, values, depth) or _through_decision(log, spot, operands)
+    found = _search(log, values, depth) or _through_decision(log, node_path, operands)
     return found or (log.used[-1] if _speaks_of_stand_in(error) else None)
 
 
@@ -58,9 +62,13 @@ def _is_not_set_up(error: BaseException) -> bool:
     return any(step.opname == "STORE_ATTR" and step.argval == error.name for step in steps)
 
 
-def empty_values(frame: FrameType, spot: Spot) -> list[ast.expr]:
+def empty_values(frame: FrameType, node_path: NodePath) -> list[ast.expr]:
     """Those that a guard tests, and that hold None or no text."""
-    tests = [part for branch in (*spot.branches[-1:], spot.statement) for part in header(branch)]
+    tests = [
+        part
+        for branch in (*node_path.branches[-1:], node_path.statement)
+        for part in header(branch)
+    ]
     found = [each for test in tests for each in _references(test)]
     values = (_value(each, frame, ...) for each in found)
     return [each for each, it in zip(found, values) if it is None or type(it) is str and not it]
@@ -100,12 +108,12 @@ def _is_miscalled(call: ast.Call, frame: FrameType, error: BaseException) -> boo
     return type(error) is TypeError and is_python and not spreads
 
 
-def _search(log: StandInLog, values: Iterable[Any], depth: int) -> Lack | None:
+def _search(log: StandInLog, values: Iterable[Any], depth: int) -> MissingResource | None:
     level = list(values)
     for _ in range(depth + 1):
         for value in level:
-            if lack := log.lack_behind(value) or (is_stand_in(value) and log.used[-1]):
-                return lack
+            if resource := log.resource_behind(value) or (is_stand_in(value) and log.used[-1]):
+                return resource
         level = [part for value in level[:500] for part in itertools.islice(_parts(value), _WIDEST)]
     return None
 
@@ -123,24 +131,33 @@ def _parts(value: Any) -> Iterable[Any]:
     return list(object.__getattribute__(value, "__dict__").values())
 
 
-def sources(spot: Spot, operands: list[ast.AST]) -> set[str]:
+def sources(node_path: NodePath, operands: list[ast.AST]) -> set[str]:
     """The variables in the operands, and those that they were worked out from."""
     names = names_in(operands)
-    statements = [node for node in within(spot.scope.node) if isinstance(node, ast.Assign)]
+    statements = [node for node in within(node_path.scope.node) if isinstance(node, ast.Assign)]
     return closure(names, ((changed_by(each), names_in([each.value])) for each in statements))
 
 
-def _through_decision(log: StandInLog, spot: Spot, operands: list[ast.AST]) -> Lack | None:
+def _through_decision(
+    log: StandInLog, node_path: NodePath, operands: list[ast.AST]
+) -> MissingResource | None:
     """A stand-in has no items and equals nothing, so what it decides is often empty or unset."""
-    scope, names = spot.scope, sources(spot, operands)
+    scope, names = node_path.scope, sources(node_path, operands)
     for decision in reversed(log.decisions):
-        is_here = decision.callers[0][0] == spot.place.file
-        other = spot_at(decision.place, scope.project) if is_here else None
+        is_here = decision.callers[0][0] == node_path.place.file
+        other = node_path_at(decision.place, scope.project) if is_here else None
         if other and other.scope is scope:
-            leads_here = other.statement in (*spot.branches, spot.statement)
-            falls_through = spot.is_guard and scope.parent is not None and not spot.branches
-            if leads_here and spot.is_guard or falls_through or changed_by(other.statement) & names:
-                return decision.lack
+            leads_here = other.statement in (*node_path.branches, node_path.statement)
+            falls_through = (
+                node_path.is_guard and scope.parent is not None and not node_path.branches
+            )
+            if (
+                leads_here
+                and node_path.is_guard
+                or falls_through
+                or changed_by(other.statement) & names
+            ):
+                return decision.resource
     return None
 
 

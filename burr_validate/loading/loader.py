@@ -46,7 +46,7 @@ class _Loader:
         for build in builds:
             build.served = not job.served.isdisjoint(build.names)
         for build in found.apps:
-            build.notes += notes_on(runner.lacks_of(build))
+            build.notes += notes_on(runner.resources_of(build))
         return Loaded(
             list(found.apps),
             found.failures,
@@ -130,8 +130,8 @@ class _Loader:
         for part in named.name.split("."):
             owner, value = value, getattr(value, part, None)
             if value is None or isinstance(value, Stub):
-                if lack := self._runner.log.lack_behind(value):
-                    cause, hint = f"it comes from a stand-in for {lack}", fix_for(lack)
+                if resource := self._runner.log.resource_behind(value):
+                    cause, hint = f"it comes from a stand-in for {resource}", fix_for(resource)
                 elif hasattr(owner, part):
                     cause, hint = f"`{part}` is None after the import", NO_APP_HINT
                 elif self._stopped_at and part in self._defined:

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 from burr_validate.loading.failures import text_of
 from burr_validate.loading.involvement import sources
+from burr_validate.loading.node_paths import NodePath
 from burr_validate.loading.sandbox.audit import is_refusal
-from burr_validate.loading.spots import Spot
 from burr_validate.project.chains import changed_by, header, within
 from burr_validate.project.index import last_name
 
@@ -26,18 +26,20 @@ def is_outside(error: BaseException) -> bool:
     return is_refusal(text_of(error))
 
 
-def looks_outside(spot: Spot, error: BaseException) -> bool:
+def looks_outside(node_path: NodePath, error: BaseException) -> bool:
     """Whether it is a guard on a file, or a lookup in data that was read from outside."""
-    if spot.is_guard or isinstance(spot.statement, ast.Assert):
-        tests = [part for branch in (*spot.branches, spot.statement) for part in header(branch)]
+    if node_path.is_guard or isinstance(node_path.statement, ast.Assert):
+        tests = [
+            part for branch in (*node_path.branches, node_path.statement) for part in header(branch)
+        ]
         return _mentions(tests, _FILE_TESTS)
-    if not (isinstance(error, LookupError) and isinstance(spot.node, ast.Subscript)):
+    if not (isinstance(error, LookupError) and isinstance(node_path.node, ast.Subscript)):
         return False
-    names = sources(spot, [spot.node.value])
-    assignments = (node for node in within(spot.scope.node) if isinstance(node, ast.Assign))
+    names = sources(node_path, [node_path.node.value])
+    assignments = (node for node in within(node_path.scope.node) if isinstance(node, ast.Assign))
     values = [each.value for each in assignments if changed_by(each) & names]
     # A display has the keys that are written in it, wherever its values come from.
-    made = [each for each in (spot.node.value, *values) if not isinstance(each, _DISPLAYS)]
+    made = [each for each in (node_path.node.value, *values) if not isinstance(each, _DISPLAYS)]
     return _mentions(made, _READERS)
 
 

@@ -4,16 +4,16 @@ import enum
 from collections.abc import Hashable, Iterable
 from typing import NamedTuple
 
-from burr_validate.loading.lacks import Lack, Missing, Position
+from burr_validate.loading.missing import CodeSpan, Missing, MissingResource
 
 
-class Weak(NamedTuple):
+class FallbackSite(NamedTuple):
     """An expression or statement of the user's that has failed, and now gives a stand-in."""
 
-    place: Position
+    place: CodeSpan
     node: str  # Its class in `ast`. A statement and its expression can have one place.
     error: str  # The class of what it raised. Any other still gets through.
-    lack: Lack
+    resource: MissingResource
     unset: tuple[str, ...] = ()  # The variables that a guard found empty. They get the stand-in.
 
 

@@ -8,7 +8,7 @@ from burr_validate.diagnostics.diagnostic import Diagnostic, note
 from burr_validate.loading import symptoms
 from burr_validate.loading.diagnosis import Incident
 from burr_validate.loading.examples import Example
-from burr_validate.loading.lacks import Lack, Missing
+from burr_validate.loading.missing import Missing, MissingResource
 from burr_validate.loading.remedies import Proposal, Remedies
 from burr_validate.project.layout import shown
 
@@ -29,7 +29,7 @@ class RemedyRow(NamedTuple):
 def _copy_examples(runner: "Runner", examples: frozenset[Example]) -> None:
     for missing, example in sorted(examples):  # The sandbox keeps the copies.
         shutil.copyfile(example, missing)
-        runner.log.source(Lack(Missing.FILE, shown(example)))
+        runner.log.source(MissingResource(Missing.FILE, shown(example)))
 
 
 _STOOD_IN = "A stand-in, whose value is unknown, took the place of {resource}, which {why}."
@@ -48,7 +48,7 @@ _ROWS = {
     ),
     Missing.SETTING: RemedyRow(
         symptoms.required_settings,
-        lambda runner, wanted: wanted and runner.replaced.for_settings_classes(),
+        lambda runner, wanted: runner.replaced.for_settings_classes() if wanted else None,
         _STOOD_IN,
         "set the variable of {}, as with `env` in [tool.burr-validate]",
     ),
@@ -98,18 +98,18 @@ def apply(remedies: Remedies, runner: "Runner") -> None:
         row.patch(runner, frozenset(each.subject for each in remedies if each.kind is kind))
 
 
-def notes_on(lacks: Sequence[Lack]) -> Iterator[Diagnostic]:
+def notes_on(resources: Sequence[MissingResource]) -> Iterator[Diagnostic]:
     for kind, row in _ROWS.items():
-        names = [lack.name for lack in lacks if lack.kind is kind]
+        names = [resource.name for resource in resources if resource.kind is kind]
         if names and "{names}" in row.note:
             listed = names if kind is Missing.ARGUMENT else sorted(names)
             yield note(f"stubbed-{kind.name.lower()}", row.note, listed)
-    for lack in lacks:
-        if "{resource}" in (text := _ROWS[lack.kind].note):
-            message = text.format(resource=lack, why=lack.why.rstrip(".") or "is not set")
-            subject = str(lack).removeprefix("the variable ")
+    for resource in resources:
+        if "{resource}" in (text := _ROWS[resource.kind].note):
+            message = text.format(resource=resource, why=resource.why.rstrip(".") or "is not set")
+            subject = str(resource).removeprefix("the variable ")
             yield Diagnostic("stand-in", "note", message, subject=subject)
 
 
-def fix_for(lack: Lack, called: str | None = None) -> str:
-    return _ROWS[lack.kind].fix.format(called or lack)
+def fix_for(resource: MissingResource, called: str | None = None) -> str:
+    return _ROWS[resource.kind].fix.format(called or resource)

@@ -19,7 +19,7 @@ from burr_validate.frameworks.registry import FRAMEWORKS
 from burr_validate.loading import settings_classes
 from burr_validate.loading.compiling import Compiler
 from burr_validate.loading.environment import Environment
-from burr_validate.loading.lacks import StandInLog
+from burr_validate.loading.missing import StandInLog
 from burr_validate.loading.rewriting import Rewriting
 from burr_validate.loading.sandbox import bytecode
 from burr_validate.loading.sandbox.confinement import Confinement

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from burr_validate.discovery.calls import SourceCall, calls_of, is_constructor, maker_of
 from burr_validate.loading import factories
 from burr_validate.loading.importing import Importer
-from burr_validate.loading.lacks import Lack, Missing, StandInLog
+from burr_validate.loading.missing import Missing, MissingResource, StandInLog
 from burr_validate.loading.recorder import Recorder, Stop
 from burr_validate.loading.rewriting import Rewriting
 from burr_validate.loading.slices import HOOK, Slice, as_function, holds, slice_for, slice_to
@@ -202,7 +202,7 @@ class _Link:
         if not is_unset:
             return value
         whole.made_up.append(name := ast.unparse(argument))
-        return Stub(name, self._stage.log.source(Lack(Missing.ARGUMENT, name)))
+        return Stub(name, self._stage.log.source(MissingResource(Missing.ARGUMENT, name)))
 
     @contextlib.contextmanager
     def _until_stopped(self) -> Iterator[None]:

@@ -4,9 +4,9 @@ from types import ModuleType
 from typing import NamedTuple
 
 from burr_validate.loading.jobs import Job
-from burr_validate.loading.lacks import Missing
 from burr_validate.loading.loaded import Loaded
 from burr_validate.loading.loader import load_once
+from burr_validate.loading.missing import Missing
 from burr_validate.loading.remedies import Proposal, Rank, Remedies, Remedy, StartOver
 from burr_validate.loading.running import Runner
 from burr_validate.loading.sandbox.confinement import Confinement

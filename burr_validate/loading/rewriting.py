@@ -12,19 +12,21 @@ from collections.abc import AsyncIterator, Callable, Iterable, Iterator
 from types import CodeType, FunctionType
 from typing import Any
 
-from burr_validate.loading.lacks import Lack, Position, StandInLog
-from burr_validate.loading.remedies import Weak
+from burr_validate.loading.missing import CodeSpan, MissingResource, StandInLog
+from burr_validate.loading.remedies import FallbackSite
 from burr_validate.loading.stand_ins import MOST_CALLS, Stub, left_in_place
 from burr_validate.project.files import STAND_IN_HOOK
 from burr_validate.project.versions import Version, codes_in, parse
 
 
-def weak_point(file: str, node: Any, error: BaseException, lack: Lack) -> Weak:
-    return Weak(_place(file, node), type(node).__name__, type(error).__qualname__, lack)
+def fallback_site(
+    file: str, node: Any, error: BaseException, resource: MissingResource
+) -> FallbackSite:
+    return FallbackSite(_place(file, node), type(node).__name__, type(error).__qualname__, resource)
 
 
-def _place(file: str, node: Any) -> Position:
-    return Position(file, node.lineno, node.end_lineno, node.col_offset, node.end_col_offset)
+def _place(file: str, node: Any) -> CodeSpan:
+    return CodeSpan(file, node.lineno, node.end_lineno, node.col_offset, node.end_col_offset)
 
 
 class Rewriting:
@@ -33,10 +35,10 @@ class Rewriting:
     def __init__(self, log: StandInLog, resume: Callable[[], None]) -> None:
         """`resume` is called when the user's code goes on after an error, or a stop."""
         self._log, self._resume = log, resume
-        self._points: list[Weak] = []
-        self._calls: dict[Weak, int] = {}  # Of those in use.
+        self._points: list[FallbackSite] = []
+        self._calls: dict[FallbackSite, int] = {}  # Of those in use.
 
-    def use(self, points: Iterable[Weak]) -> None:
+    def use(self, points: Iterable[FallbackSite]) -> None:
         """Each keeps its number for good, since code of an earlier try may still be running."""
         self._calls = dict.fromkeys(points, 0)
         self._points += [point for point in self._calls if point not in self._points]
@@ -78,9 +80,9 @@ class Rewriting:
         if not is_known or self._calls.get(point, MOST_CALLS) >= MOST_CALLS:
             raise
         self._calls[point] += 1
-        self._log.cut_short = point.lack
+        self._log.cut_short = point.resource
         self._resume()
-        return Stub(f"line_{point.place.line}", self._log.source(point.lack))
+        return Stub(f"line_{point.place.line}", self._log.source(point.resource))
 
     def value(self, number: int, work: Callable[[], Any]) -> Any:
         try:
@@ -118,7 +120,7 @@ class Rewriting:
 
 
 class _Rewriter(ast.NodeTransformer):
-    def __init__(self, file: str, points: list[Weak]) -> None:
+    def __init__(self, file: str, points: list[FallbackSite]) -> None:
         self._file, self._points = file, points
         self._lines = {point.place.line for point in points if point.place.file == file}
         self._roles: dict[ast.AST, str] = {}  # The method for an expression whose use may fail too.

@@ -19,14 +19,14 @@ from burr_validate.loading.diagnosis import Diagnosis
 from burr_validate.loading.failures import failure, with_way_out
 from burr_validate.loading.importing import Importer
 from burr_validate.loading.jobs import Job
-from burr_validate.loading.lacks import Lack, Missing, NoStandIn, StandInLog
+from burr_validate.loading.missing import Missing, MissingResource, NoStandIn, StandInLog
+from burr_validate.loading.node_paths import node_path_at
 from burr_validate.loading.notebooks import run_notebook
 from burr_validate.loading.recorder import Build, Recorder
-from burr_validate.loading.remedies import Proposal, Remedies, Weak
+from burr_validate.loading.remedies import FallbackSite, Proposal, Remedies
 from burr_validate.loading.replacements import Replacements
 from burr_validate.loading.rewriting import Rewriting
 from burr_validate.loading.sandbox.confinement import Confinement
-from burr_validate.loading.spots import spot_at
 from burr_validate.loading.steps import GivenUp, Steps, Task, WorkStep
 from burr_validate.loading.stubs import Stubs
 from burr_validate.loading.top_level import TopLevel
@@ -40,7 +40,7 @@ class LoadAttempt(NamedTuple):
     builds: list[Build]
     failure: Failure | None
     made_up: list[str]  # The arguments that were stand-ins.
-    stand_in: Lack | None  # What was missing, if the code gave a stand-in.
+    stand_in: MissingResource | None  # What was missing, if the code gave a stand-in.
     is_refused_wiring: bool  # It is the framework that has refused the graph.
 
     @property
@@ -50,6 +50,11 @@ class LoadAttempt(NamedTuple):
 
 class Runner:
     """Making one patches the process."""
+
+    importer: Importer
+    replaced: Replacements
+    rewriting: Rewriting
+    stubs: Stubs
 
     def __init__(self, job: Job, steps: Steps, confinement: Confinement | None) -> None:
         self._job, self.steps, self._confinement = job, steps, confinement
@@ -73,13 +78,15 @@ class Runner:
     def _start(self) -> None:
         self.module = ModuleType("")
         self.globals_at: dict[Build, dict[str, Any]] = {}  # For the builds of a notebook.
-        self.lacks: dict[Build, list[Lack]] = {}  # What was stood in for on the way to each.
+        self.resources: dict[Build, list[MissingResource]] = (
+            {}
+        )  # What was stood in for on the way to each.
         self._known = 0  # How many builds there were before the present attempt.
         self._users_folder = self._folder
         self._is_imported = False
         self._handled: Exception | None = None
         self._stop: BaseException | None = None  # What ended the import at a run.
-        self._on_import: list[Lack] = []
+        self._on_import: list[MissingResource] = []
         self._errors: dict[Failure, BaseException | None] = {}
         os.environ.clear()
         os.environ.update(self._variables)
@@ -99,7 +106,9 @@ class Runner:
         self.recorder.forget()
         self._start()
         self.log.clear()
-        self.log.used += [lack for lack in used if kept and lack.kind is not Missing.ARGUMENT]
+        self.log.used += [
+            resource for resource in used if kept and resource.kind is not Missing.ARGUMENT
+        ]
         self.replaced.environment.requests.clear()
         remedy_table.apply(remedies, self)
         for version in filter(None, map(self._job.project.version, changed or ())):
@@ -109,13 +118,15 @@ class Runner:
         """None unless only functions change. Then the other modules of a slow project can stay."""
         if self._remedies is None or not self._is_imported:
             return None
-        spots = [
-            spot_at(site.place, self._job.project) if isinstance(site, Weak) else None
+        node_paths = [
+            node_path_at(site.place, self._job.project) if isinstance(site, FallbackSite) else None
             for _, site in remedies ^ self._remedies
         ]
-        if not all(spot and isinstance(spot.scope.node, Function) for spot in spots):
+        if not all(
+            node_path and isinstance(node_path.scope.node, Function) for node_path in node_paths
+        ):
             return None
-        return {spot.module.path for spot in spots if spot}
+        return {node_path.module.path for node_path in node_paths if node_path}
 
     def _see_handled(self, frame: FrameType, event: str, detail: Any) -> Any:
         """A trace function, which keeps the last error that passed through the user's code."""
@@ -187,8 +198,8 @@ class Runner:
     def _import(self, label: str, work: Callable[[], object]) -> Failure | None:
         return self.attempt(Task.IMPORT, label, lambda _: [work()]).failure
 
-    def lacks_of(self, build: Build) -> list[Lack]:
-        return list(dict.fromkeys([*self._on_import, *self.lacks.get(build, ())]))
+    def resources_of(self, build: Build) -> list[MissingResource]:
+        return list(dict.fromkeys([*self._on_import, *self.resources.get(build, ())]))
 
     def attempt(
         self, task: Task, label: str, work: Callable[[list[str]], list[Any]]
@@ -234,17 +245,17 @@ class Runner:
         ]
         for build in recorder.builds[known:]:
             build.open_state = log.unpacked > unpacked
-            self.lacks[build] = log.used[used:]
+            self.resources[build] = log.used[used:]
             if not build.on_import:
                 build.made_up = made_up
-        stand_in = next(filter(None, map(log.lack_behind, results)), None)
+        stand_in = next(filter(None, map(log.resource_behind, results)), None)
         is_refused = failed is not None and _is_refused_wiring(self._errors.get(failed), log)
         return LoadAttempt(apps, recorder.builds[known:], failed, made_up, stand_in, is_refused)
 
     def _blamed(self, failed: Failure, error: BaseException | None = None) -> Failure:
         if isinstance(error, NoStandIn):
-            cause = f"it needs a stand-in for {error.lack}, and --unconfined allows none"
-            return Failure(failed.target, cause, remedy_table.fix_for(error.lack))
+            cause = f"it needs a stand-in for {error.resource}, and --unconfined allows none"
+            return Failure(failed.target, cause, remedy_table.fix_for(error.resource))
         if self._confinement is None:
             return failed
         return with_way_out(failed, error, self._confinement.wall.has_refused, self.log)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from types import FrameType
 from typing import Any, Self
 
-from burr_validate.loading.lacks import Provenance
+from burr_validate.loading.missing import Provenance
 from burr_validate.terms.stand_in import MARK, StandIn
 
 
@@ -20,7 +20,7 @@ class _Scalar(StandIn):
 
     def __format__(self, spec: str) -> str:
         text = super().__format__(spec)
-        return text if spec or MARK in text else marked(self._stand_in_source.lack.name)
+        return text if spec or MARK in text else marked(self._stand_in_source.resource.name)
 
     def __deepcopy__(self, _: object = None) -> Self:
         return self

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import Any
 
 from burr_validate.loading.environment import Environment, made_up_text
-from burr_validate.loading.lacks import Lack, Missing, StandInLog
+from burr_validate.loading.missing import Missing, MissingResource, StandInLog
 from burr_validate.loading.scalars import marked, scalar
 from burr_validate.loading.stand_ins import Stub
 
@@ -35,7 +35,9 @@ def filling(stock: Any, environment: Environment, log: StandInLog) -> Callable[.
             object.__setattr__(model, "__pydantic_private__", built.__pydantic_private__)
         for name, field in type(model).model_fields.items():
             if name not in vars(model) or lacking & {name, str(field.validation_alias)}:
-                source = log.source(Lack(Missing.SETTING, f"{type(model).__name__}.{name}"))
+                source = log.source(
+                    MissingResource(Missing.SETTING, f"{type(model).__name__}.{name}")
+                )
                 is_text = field.annotation is str
                 vars(model)[name] = (
                     scalar(source, made_up_text(name)) if is_text else Stub(name, source)

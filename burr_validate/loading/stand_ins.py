@@ -9,7 +9,7 @@ from collections.abc import AsyncIterator, Generator, Iterator
 from types import FrameType
 from typing import Any
 
-from burr_validate.loading.lacks import Provenance
+from burr_validate.loading.missing import Provenance
 from burr_validate.loading.scalars import answer, marked
 from burr_validate.terms.stand_in import StandIn
 
@@ -225,7 +225,7 @@ def made_by(stub: Stub) -> tuple[str, tuple[Any, ...]]:
 
 def left_in_place(decorated: Any, source: Provenance) -> Any:
     """A decorator that is stood in for leaves the user's code as it is."""
-    source.log.decorated[id(decorated)] = decorated, source.lack
+    source.log.decorated[id(decorated)] = decorated, source.resource
     if inspect.isfunction(decorated):  # Most such decorators make tools, which are known by name.
         vars(decorated).setdefault("name", decorated.__name__)
     return decorated

@@ -8,7 +8,7 @@ from types import FrameType
 from typing import NamedTuple
 
 from burr_validate.diagnostics.results import Failure
-from burr_validate.loading.lacks import outward
+from burr_validate.loading.missing import outward
 from burr_validate.project.layout import is_installed, shown
 
 _AGAIN = 0.1  # Seconds. The user's code may swallow the first interruption.

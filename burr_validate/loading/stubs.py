@@ -16,7 +16,7 @@ from types import FrameType, ModuleType, SimpleNamespace
 from typing import Any
 
 from burr_validate.loading.jobs import Job
-from burr_validate.loading.lacks import Lack, Missing, StandInLog
+from burr_validate.loading.missing import Missing, MissingResource, StandInLog
 from burr_validate.loading.stand_ins import Stub
 from burr_validate.project.disk import Disk
 from burr_validate.project.index import last_name
@@ -113,7 +113,9 @@ class Stubs:
                     raise ModuleNotFoundError(f"No module named {top!r}", name=top)
                 module = stock(name, globals, locals, fromlist, level)
             except ImportError as error:
-                if level or not (lack := self._lack(missing_module(error), sys._getframe(1))):
+                if level or not (
+                    resource := self._missing_resource(missing_module(error), sys._getframe(1))
+                ):
                     raise
             else:
                 if fromlist and not level and self._log.is_own(caller := sys._getframe(1)):
@@ -121,8 +123,8 @@ class Stubs:
                 return module
             if fromlist and "*" in fromlist:
                 names = _unbound_names(sys._getframe(1), self._job.project)
-                setattr(self._stub(name, lack), "__all__", names)
-            return self._stub(name, lack) if fromlist else self._top(name, lack)
+                setattr(self._stub(name, resource), "__all__", names)
+            return self._stub(name, resource) if fromlist else self._top(name, resource)
 
         return __import__
 
@@ -158,9 +160,11 @@ class Stubs:
             try:
                 return stock(name, package)
             except ImportError as error:
-                if not (lack := self._lack(missing_module(error), sys._getframe(1))):
+                if not (
+                    resource := self._missing_resource(missing_module(error), sys._getframe(1))
+                ):
                     raise
-            return self._stub(name, lack)
+            return self._stub(name, resource)
 
         return import_module
 
@@ -172,14 +176,14 @@ class Stubs:
         for name in names:
             part = f"{module.__name__}.{name}"
             if part not in sys.modules and not _has(module, name):
-                if lack := self._lack(part, caller):
-                    found[name] = self._stub(part, lack)
+                if resource := self._missing_resource(part, caller):
+                    found[name] = self._stub(part, resource)
         real = (name for name in names if name not in found and _has(module, name))
         return (
             SimpleNamespace(**found, **{n: getattr(module, n) for n in real}) if found else module
         )
 
-    def _lack(self, missing: str | None, caller: FrameType) -> Lack | None:
+    def _missing_resource(self, missing: str | None, caller: FrameType) -> MissingResource | None:
         """None unless it gets a stub."""
         if not missing or not (self._job.stub_missing_imports or missing == "IPython"):
             return None
@@ -194,28 +198,28 @@ class Stubs:
         # A package with no file of its own is made of parts that are installed one by one.
         owner = sys.modules.get(missing.rpartition(".")[0])
         is_removed = getattr(owner, "__file__", None) is not None
-        lack = Lack(Missing.NAME if is_removed else Missing.IMPORT, missing)
-        return self._log.source(lack).lack if self._verdicts[missing] else None
+        resource = MissingResource(Missing.NAME if is_removed else Missing.IMPORT, missing)
+        return self._log.source(resource).resource if self._verdicts[missing] else None
 
-    def _stub(self, name: str, lack: Lack) -> Stub:
+    def _stub(self, name: str, resource: MissingResource) -> Stub:
         if name not in self._made:
             parent, _, last = name.rpartition(".")
-            self._made[name] = Stub(name, self._log.source(lack))
+            self._made[name] = Stub(name, self._log.source(resource))
             if parent and parent not in sys.modules:
-                made = vars(self._stub(parent, lack))
+                made = vars(self._stub(parent, resource))
                 self._made[name] = made.setdefault(last, self._made[name])
         return self._made[name]
 
-    def _top(self, name: str, lack: Lack) -> Any:
+    def _top(self, name: str, resource: MissingResource) -> Any:
         """What `import a.b.c` binds: `a`, with a stub from the first part that is missing."""
         parts = name.split(".")
-        self._stub(name, lack)
+        self._stub(name, resource)
         if parts[0] not in sys.modules:
-            return self._stub(parts[0], lack)
+            return self._stub(parts[0], resource)
         for count in range(2, len(parts) + 1):
             if (part := ".".join(parts[:count])) not in sys.modules:
                 owner = sys.modules[part.rpartition(".")[0]]
-                setattr(owner, parts[count - 1], self._stub(part, lack))
+                setattr(owner, parts[count - 1], self._stub(part, resource))
                 break
         return sys.modules[parts[0]]
 

@@ -9,9 +9,9 @@ from burr_validate.loading.diagnosis import Incident
 from burr_validate.loading.environment import library_name
 from burr_validate.loading.examples import examples_for
 from burr_validate.loading.involvement import empty_values
-from burr_validate.loading.lacks import Lack, Missing
+from burr_validate.loading.missing import Missing, MissingResource
 from burr_validate.loading.remedies import Rank
-from burr_validate.loading.rewriting import weak_point
+from burr_validate.loading.rewriting import fallback_site
 from burr_validate.loading.stubs import missing_module
 from burr_validate.project.index import last_name
 
@@ -61,14 +61,16 @@ def failed_call(incident: Incident) -> Found:
     # A guard may fail on a key that comes from a file of settings, where it is left empty.
     if incident.chain and incident.may_lack_variable and not incident.lacks_import:
         if (raised := incident.chain[0]).frames and raised.gives_up:
-            frame, spot = raised.frames[0]
-            empty = empty_values(frame, spot)
+            frame, node_path = raised.frames[0]
+            empty = empty_values(frame, node_path)
             if any(_SETTING.search(last_name(each)) for each in empty):
                 why = incident.diagnosis.failed_with(raised.error)
-                lack = Lack(Missing.RESULT, f"the check at {spot.where}", why)
-                site = weak_point(spot.place.file, spot.statement, raised.error, lack)
+                resource = MissingResource(Missing.RESULT, f"the check at {node_path.where}", why)
+                site = fallback_site(
+                    node_path.place.file, node_path.statement, raised.error, resource
+                )
                 names = (each.id for each in empty if isinstance(each, ast.Name))
-                unset = tuple(name for name in names if name in spot.scope.bound)
+                unset = tuple(name for name in names if name in node_path.scope.bound)
                 yield [site._replace(unset=unset)], Rank.GUESS
 
 

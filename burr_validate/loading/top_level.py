@@ -14,7 +14,7 @@ from burr_validate.discovery.builds import builds_in
 from burr_validate.discovery.survey import is_main
 from burr_validate.discovery.wiring import wires
 from burr_validate.loading.jobs import Job
-from burr_validate.loading.lacks import Lack, Missing, Provenance, StandInLog
+from burr_validate.loading.missing import Missing, MissingResource, Provenance, StandInLog
 from burr_validate.loading.recorder import Build, Recorder
 from burr_validate.loading.rewriting import Rewriting
 from burr_validate.loading.stand_ins import Stub
@@ -43,7 +43,7 @@ class TopLevel:
     def run(self, module: ModuleType, files: Iterable[Path]) -> None:
         """Runs the cells of a notebook."""
         self._names = vars(module)
-        shell = Stub("IPython", Provenance(self._log, Lack(Missing.IMPORT, "IPython")))
+        shell = Stub("IPython", Provenance(self._log, MissingResource(Missing.IMPORT, "IPython")))
         self._names.update(get_ipython=shell, display=shell)
         self._run([each for file in files for each in self._statements(file)], has_run=False)
 
@@ -96,7 +96,9 @@ class TopLevel:
         return True
 
     def _stand_in_for(self, run: ast.stmt) -> None:
-        source = self._log.source(Lack(Missing.RUN, "the result of a run", "is never made"))
+        source = self._log.source(
+            MissingResource(Missing.RUN, "the result of a run", "is never made")
+        )
         for name in _bound(run):
             if isinstance(run, ast.Assign) or name not in self._names:
                 self._names[name] = Stub(name, source)

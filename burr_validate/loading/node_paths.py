@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from burr_validate.discovery.builds import leads_to_build
-from burr_validate.loading.lacks import Position
+from burr_validate.loading.missing import CodeSpan
 from burr_validate.project.chains import header, names_in, within
 from burr_validate.project.index import Function, Scope, last_name
 from burr_validate.project.layout import shown
@@ -18,8 +18,8 @@ _NOT_IN_LAMBDAS = (ast.Await, ast.Yield, ast.YieldFrom, ast.NamedExpr)
 _NEED_THEIR_FRAME = ("super", "locals", "vars")
 
 
-class Spot(NamedTuple):
-    place: Position
+class NodePath(NamedTuple):
+    place: CodeSpan
     module: Scope
     path: list[Any]  # From the module down to the smallest node that holds the place.
 
@@ -88,12 +88,12 @@ class Spot(NamedTuple):
         )
 
 
-def spot_at(place: Position, project: Project) -> Spot | None:
+def node_path_at(place: CodeSpan, project: Project) -> NodePath | None:
     module = project.parsed(Path(place.file))
     path: list[Any] = [module.node] if module else []
     while path and (inner := next((n for n in _parts(path[-1]) if _holds(n, place)), None)):
         path.append(inner)
-    return Spot(place, module, path) if module and len(path) > 1 else None
+    return NodePath(place, module, path) if module and len(path) > 1 else None
 
 
 def _parts(node: ast.AST) -> Iterator[ast.AST]:
@@ -101,7 +101,7 @@ def _parts(node: ast.AST) -> Iterator[ast.AST]:
         yield from [child] if hasattr(child, "end_lineno") else _parts(child)
 
 
-def _holds(node: Any, place: Position) -> bool:
+def _holds(node: Any, place: CodeSpan) -> bool:
     start = first_line(node), node.col_offset
     end = node.end_lineno, node.end_col_offset
     return start <= (place.line, place.column) and (place.end_line, place.end_column) <= end

@@ -24,7 +24,7 @@ class Missing(enum.Enum):
     ERROR = enum.auto()  # One that the user's code swallows, and that would say what it lacks.
 
 
-class Lack(NamedTuple):
+class MissingResource(NamedTuple):
     """One thing that was not there. All that is made from its stand-in is traced back to it."""
 
     kind: Missing
@@ -40,7 +40,7 @@ class Lack(NamedTuple):
         return self.name if self.why else f"{kind.get(self.kind, '')}`{self.name}`"
 
 
-class Position(NamedTuple):
+class CodeSpan(NamedTuple):
     """The source of one instruction. Columns count bytes from 0, as the parser's do."""
 
     file: str
@@ -50,17 +50,17 @@ class Position(NamedTuple):
     end_column: int
 
 
-def place_of(frame: FrameType, instruction: int | None = None) -> Position:
+def place_of(frame: FrameType, instruction: int | None = None) -> CodeSpan:
     index = max(frame.f_lasti if instruction is None else instruction, 0) // 2
     numbers = next(itertools.islice(frame.f_code.co_positions(), index, None))
-    return Position(frame.f_code.co_filename, *(number or 0 for number in numbers))
+    return CodeSpan(frame.f_code.co_filename, *(number or 0 for number in numbers))
 
 
 class Decision(NamedTuple):
     """The user's code tested, counted or went through a stand-in, and got a made-up answer."""
 
-    lack: Lack
-    place: Position
+    resource: MissingResource
+    place: CodeSpan
     callers: tuple[tuple[str, str], ...]  # The running functions, innermost first.
     builds: int  # How many builds came before it.
 
@@ -68,8 +68,8 @@ class Decision(NamedTuple):
 class NoStandIn(Exception):
     """A stand-in is needed where none is allowed."""
 
-    def __init__(self, lack: Lack) -> None:
-        self.lack = lack
+    def __init__(self, resource: MissingResource) -> None:
+        self.resource = resource
 
 
 class StandInLog:
@@ -79,41 +79,43 @@ class StandInLog:
         self.clear()
 
     def clear(self) -> None:
-        self.used: list[Lack] = []
+        self.used: list[MissingResource] = []
         self.decisions: dict[Decision, None] = {}
-        self._repeats: dict[tuple[Lack, CodeType, int, int], int] = {}
+        self._repeats: dict[tuple[MissingResource, CodeType, int, int], int] = {}
         self.unpacked = (
             0  # How often one was read as a mapping, which hides the keys it would have.
         )
-        self.cut_short: Lack | None = None  # Why code was last given up for a stand-in.
+        self.cut_short: MissingResource | None = None  # Why code was last given up for a stand-in.
         self.done_without: dict[str, None] = {}  # Missing modules whose `except` carried on.
-        self.decorated: dict[int, tuple[object, Lack]] = {}  # What a stub left as it was, by id.
+        self.decorated: dict[int, tuple[object, MissingResource]] = (
+            {}
+        )  # What a stub left as it was, by id.
 
-    def source(self, lack: Lack) -> "Provenance":
+    def source(self, resource: MissingResource) -> "Provenance":
         """Records that a stand-in is about to be made."""
-        if not self.is_allowed and lack.kind is not Missing.RUN:
-            raise NoStandIn(lack)
-        self.used.append(lack)
-        return Provenance(self, lack)
+        if not self.is_allowed and resource.kind is not Missing.RUN:
+            raise NoStandIn(resource)
+        self.used.append(resource)
+        return Provenance(self, resource)
 
-    def decide(self, lack: Lack, frame: FrameType) -> None:
-        key = lack, frame.f_code, frame.f_lasti, self._builds()
+    def decide(self, resource: MissingResource, frame: FrameType) -> None:
+        key = resource, frame.f_code, frame.f_lasti, self._builds()
         if self._repeats.get(key, 0) < _MOST_REPEATS and self.is_own(frame):
             self._repeats[key] = self._repeats.get(key, 0) + 1
             codes = (each.f_code for each in outward(frame) if self.is_own(each))
             callers = tuple((code.co_filename, code.co_qualname) for code in codes)
-            self.decisions[Decision(lack, place_of(frame), callers, self._builds())] = None
+            self.decisions[Decision(resource, place_of(frame), callers, self._builds())] = None
 
     def is_argument(self, value: Any) -> bool:
         """Whether it stands in for an argument."""
-        lack = self.lack_behind(value)
-        return lack is not None and lack.kind is Missing.ARGUMENT
+        resource = self.resource_behind(value)
+        return resource is not None and resource.kind is Missing.ARGUMENT
 
-    def lack_behind(self, value: Any) -> Lack | None:
+    def resource_behind(self, value: Any) -> MissingResource | None:
         """What this value stands in for, if it is a stand-in."""
         if issubclass(type(value), StandIn):
             source = getattr(value, "_stand_in_source", None)
-            return source.lack if type(source) is Provenance else None
+            return source.resource if type(source) is Provenance else None
         return self.decorated.get(id(value), (None, None))[1]
 
 
@@ -121,10 +123,10 @@ class Provenance(NamedTuple):
     """What each stand-in carries."""
 
     log: StandInLog
-    lack: Lack
+    resource: MissingResource
 
     def decide(self, frame: FrameType) -> None:
-        self.log.decide(self.lack, frame)
+        self.log.decide(self.resource, frame)
 
     def __deepcopy__(self, _: object) -> "Provenance":
         return self

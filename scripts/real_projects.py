@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from itertools import islice
 from pathlib import Path
 
-from ecosystem import bugs, planting, summary, verdicts
+from ecosystem import bugs, planting, speed, summary, verdicts
 from ecosystem.changes import changes, findings
 from ecosystem.mistakes import Kind
 from ecosystem.runs import Project, Run, adopt, check
@@ -35,6 +35,8 @@ def parser() -> argparse.ArgumentParser:
         help="try --write-baseline and --fix where it finds problems",
     )
     add("--bugs", type=Path, metavar="TABLE", help="score these fixed bugs, from the histories")
+    add("--speed", action="store_true", help="time checks, rechecks, edits in the server and ty")
+    add("--edits", type=int, default=3, help="to time in each project (default: 3)")
     add("--plant", action="store_true", help="make mistakes one at a time, and count those found")
     add("--limit", type=int, default=8, help="of mistakes in each project (default: 8)")
     add("--seed", type=int, default=0, help="chooses the mistakes (default: 0)")
@@ -52,6 +54,10 @@ def chosen(names: Iterable[str], words: list[str] | None) -> list[str]:
     if not found:
         raise FileNotFoundError("no project was found")
     return sorted(found, key=str.lower)
+
+
+def checkouts(options: argparse.Namespace) -> list[str]:
+    return chosen((path.name for path in options.folder.iterdir() if path.is_dir()), options.only)
 
 
 def load(path: Path) -> Run:
@@ -75,7 +81,7 @@ def survey(options: argparse.Namespace) -> Run:
         for name, project in run.projects.items():
             describe(name, project, options.show)
         return run
-    names = chosen((path.name for path in options.folder.iterdir() if path.is_dir()), options.only)
+    names = checkouts(options)
     sandbox = Sandbox(options.python)
     run = Run(python=sandbox.version)
     say([summary.HEADING])
@@ -108,11 +114,19 @@ def score_bugs(options: argparse.Namespace) -> None:
     say(["", *bugs.totals(scores)])
 
 
+def time_checks(options: argparse.Namespace) -> None:
+    sandbox, projects = Sandbox(options.python), {}
+    for name in checkouts(options):
+        projects[name] = speed.measure(sandbox, options.folder / name, options.flag, options.edits)
+        say([speed.row(name, projects[name])])
+    say(["", *speed.totals(projects)])
+
+
 def main() -> int:
     options = parser().parse_args()
     try:
-        if options.bugs:
-            score_bugs(options)
+        if options.bugs or options.speed:
+            (score_bugs if options.bugs else time_checks)(options)
             return 0
         before = load(options.compare) if options.compare else None
         table = verdicts.read(options.verdicts)

@@ -47,7 +47,7 @@ def _not_empty(text: str) -> str:
     return text
 
 
-def _add_loading(parser: argparse.ArgumentParser) -> None:
+def _add_loading(parser: argparse.ArgumentParser, may_lift_sandbox: bool = True) -> None:
     group = parser.add_argument_group(
         "loading (it imports your code in a sandbox, and runs no action)"
     )
@@ -56,11 +56,12 @@ def _add_loading(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="stand in for libraries that are not installed",
     )
-    group.add_argument(
-        "--unconfined",
-        action="store_true",
-        help="let that code really change files and reach services; it then gets no stand-ins",
-    )
+    if may_lift_sandbox:
+        group.add_argument(
+            "--unconfined",
+            action="store_true",
+            help="let that code really change files and reach services; it then gets no stand-ins",
+        )
     group.add_argument("--no-cache", action="store_true", help="neither use nor keep a result")
     group.add_argument("--notebooks", action="store_true", help="search folders for notebooks too")
     group.add_argument(
@@ -177,6 +178,10 @@ def _parser() -> argparse.ArgumentParser:
     _add_options(check)
     _add_options(draw)
     _add_options(snapshot, BuildOptions.__annotations__)
+    server = command("server", "serve an editor on standard input and output", module="server")
+    server.add_argument("--stdio", action="store_true", help=argparse.SUPPRESS)  # Clients add it.
+    server.set_defaults(targets=[], unconfined=False)
+    _add_loading(server, may_lift_sandbox=False)  # It loads half-typed code.
     explain = command("explain", "describe a rule, or list them all")
     explain.add_argument("rule", nargs="?", metavar="RULE")
     return parser

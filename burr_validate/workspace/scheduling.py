@@ -43,7 +43,8 @@ class Scheduler:
     def __init__(self, is_warm: bool) -> None:
         self._is_warm = is_warm
         self._parent = WarmParent("spawn" if is_warm else "fork")
-        self._remembered: dict[Path, _Known] = {}
+        # For each set of flags, as an editor asks for diagnostics and for uses in turn.
+        self._remembered: dict[str, dict[Path, _Known]] = {}
 
     def close(self) -> None:
         self._parent.close()
@@ -63,7 +64,8 @@ class Scheduler:
                 if stored:
                     log.ask("content", str(file))
                 project.query(Outlines).text(file)  # Before any child reads it.
-        memory = _Memory(request, project, stored, self._remembered)
+        remembered = self._remembered.setdefault(repr(request.flags), {})
+        memory = _Memory(request, project, stored, remembered)
         known = {job.file: found for job in jobs if (found := memory.recall(job))}
         stale = [job for job in jobs if job.file not in known]
         libraries: list[str] = []

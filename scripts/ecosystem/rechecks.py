@@ -1,4 +1,4 @@
-"""Times a first check, a recheck, ty and an edit in the server, on the project in the working folder.
+"""Times a check, a recheck, ty and an edit in the server, on the project in the working folder.
 
 It runs inside the sandbox, by itself, and prints the times as JSON. Its first argument is the
 number of edits to make, and the rest is the command.

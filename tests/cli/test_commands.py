@@ -111,9 +111,9 @@ def test_a_drafted_contract_holds_until_the_graph_changes(project, monkeypatch):
 
 def test_the_pre_commit_hook_checks_the_project(project):
     (hook,) = yaml.safe_load((Path(__file__).parents[2] / ".pre-commit-hooks.yaml").read_text())
-    project.write({"app.py": "import lacking\n" + APP})
+    project.write({"app.py": APP})
     program, *arguments = shlex.split(hook["entry"])
 
-    run = project.run(*arguments, *hook["args"])
+    run = project.run(*arguments)
 
     assert (program, hook["pass_filenames"], run.code) == ("burr-validate", False, 1)

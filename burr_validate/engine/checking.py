@@ -60,7 +60,7 @@ def check_app(
         found, document = _with_saved_runs(framework, target, graphs[0], found, sources, options)
         uses = cache(partial(_uses, graphs, sources, around, home))
         view = graph_view(graphs[0])
-        found = _shown(found, graphs, view, sources, options, home)
+        found = _shown(found, graphs, view, sources, options, Locator(graphs, sources, home, uses))
         found_uses = uses() if around.wants_uses else AppUses()
         if _wants_draft(options.get("contract")):
             from burr_validate.contracts.drafting import draft
@@ -167,10 +167,10 @@ def _shown(
     view: GraphView,
     sources: Sources,
     options: Options,
-    home: Span | None,
+    locator: Locator,
 ) -> list[Diagnostic]:
     """Each in its place, at the user's level for its rule, and with the edits that mend it."""
-    levels, locator = _levels(options), Locator(graphs, sources, home)
+    levels = _levels(options)
     placed = [locator.placed(each) for each in found if each.is_problem]
     suppressions = Suppressions(sources.loaded())
     problems = [

@@ -17,6 +17,7 @@ from burr_validate.analysis.facts import Facts
 from burr_validate.diagnostics.diagnostic import Diagnostic
 from burr_validate.diagnostics.graph import Arrow
 from burr_validate.diagnostics.span import Span
+from burr_validate.diagnostics.uses import AppUses
 from burr_validate.frameworks.vocabulary import ANY
 from burr_validate.project.files import SourceFile, Sources, Unreadable
 from burr_validate.project.layout import is_installed
@@ -37,8 +38,15 @@ def _is_library(file: str) -> bool:
 
 
 class Locator:
-    def __init__(self, graph_tree: Sequence[Facts], sources: Sources, home: Span | None) -> None:
-        self._graph_tree, self._sources, self._home = graph_tree, sources, home
+    def __init__(
+        self,
+        graph_tree: Sequence[Facts],
+        sources: Sources,
+        home: Span | None,
+        uses: Callable[[], AppUses],
+    ) -> None:
+        """`uses` costs a pass over the project, so it is the last resort."""
+        self._graph_tree, self._sources, self._home, self._uses = graph_tree, sources, home, uses
 
     def placed(self, diagnostic: Diagnostic) -> Diagnostic:
         span = diagnostic.span
@@ -76,10 +84,16 @@ class Locator:
         return list(filter(None, map(self._file, paths)))
 
     def _transition(self, arrow: Arrow) -> Span | None:
+        if span := self._transition_in(self._files, arrow):
+            return span
+        paths = {use.span.file for use in self._uses().found if use.name == arrow.target}
+        return self._transition_in(filter(None, map(self._file, sorted(paths))), arrow)
+
+    def _transition_in(self, files: Iterable[SourceFile], arrow: Arrow) -> Span | None:
         """The condition of a tuple with its two ends, or else the text of its expression."""
         found = [
             (fit, file.locate(node))
-            for file in self._files
+            for file in files
             for whole in ast.walk(file.tree)
             for fit, node in _fits(whole, arrow)
         ]
@@ -120,7 +134,8 @@ def _fits(whole: ast.AST, arrow: Arrow) -> Iterator[tuple[int, ast.AST]]:
     """The parts that may be the transition's condition, each with how much of it they spell."""
     if isinstance(whole, ast.Call) and any(_holds(each, arrow.condition) for each in whole.args):
         yield 0, whole.args[0]
-    if isinstance(whole, ast.Tuple) and len(whole.elts) in (2, 3):
+    sizes = (2, 3) if arrow.condition in ("", "default") else (3,)
+    if isinstance(whole, ast.Tuple) and len(whole.elts) in sizes:
         source, target, *rest = whole.elts
         sources = source.elts if isinstance(source, ast.List) else [source]
         if _holds(target, arrow.target) and any(_holds(each, arrow.source) for each in sources):

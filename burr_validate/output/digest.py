@@ -55,9 +55,13 @@ def _shared(
 ) -> list[Shared]:
     every = (Shared(each, (app.target,)) for app in results.apps for each in diagnostics(app))
     return [
-        Shared(min((each for each, _ in group), key=lambda it: it.kind != "error"), _apps(group))
+        Shared(gravest(each for each, _ in group), _apps(group))
         for group in grouped(every, lambda each: identity(each.diagnostic))
     ]
+
+
+def gravest(accounts: Iterable[Diagnostic]) -> Diagnostic:
+    return min(accounts, key=lambda each: each.kind != "error")
 
 
 def grouped(items: Iterable[_Item], key: Callable[[_Item], Hashable]) -> list[list[_Item]]:

@@ -6,11 +6,12 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from burr_validate.config.options import Options, layered, normalised
-from burr_validate.diagnostics.diagnostic import Diagnostic, note
+from burr_validate.diagnostics.diagnostic import note
 from burr_validate.diagnostics.results import Failure, Results
 from burr_validate.diagnostics.summary import AppSummary
 from burr_validate.frameworks.registry import framework_of
 from burr_validate.model.scenario import Does, RunCall
+from burr_validate.output.digest import gravest, grouped
 from burr_validate.pytest_plugin.registry import MOST_STARTS, Registry, Start, SuiteApp
 from burr_validate.rules.catalog import NAMES, rule_named
 from burr_validate.terms.term import symbol
@@ -113,26 +114,20 @@ def _joined(app: SuiteApp) -> AppSummary:
 
 
 def once_each(parts: Sequence[Results]) -> Results:
-    """Each process's results as one. A problem that several apps share stays with the first."""
-    apps: dict[Hashable, AppSummary] = {}
-    found: dict[Hashable, tuple[Hashable, Diagnostic]] = {}  # Each with the app that tells it.
+    """Each process's results as one."""
+    accounts: dict[Hashable, list[AppSummary]] = {}
     for part in parts:
         lookalikes: Counter[Hashable] = Counter()
         for app in part.apps:
-            # Across processes an app is known by its picture; within one, lookalikes differ.
-            look = tuple(app.graph.names()), tuple(
-                arrow[:3] for arrow in app.graph.arrows if all(arrow[:2])
-            )
+            # Across processes an app is known by its wiring; within one, lookalikes differ.
+            look = tuple(app.graph.names()), tuple(a for a in app.graph.arrows if all(a[:2]))
             lookalikes[look] += 1
-            apps.setdefault(home := (look, lookalikes[look]), app)
-            for each in app.diagnostics:
-                mark = each.identity if each.is_problem else (home, each)
-                _, known = found.setdefault(mark, (home, each))
-                if (known.kind, each.kind) == ("warning", "error"):
-                    found[mark] = home, each
-    told: dict[Hashable, list[Diagnostic]] = {home: [] for home in apps}
-    for teller, each in found.values():
-        told[teller].append(each)
+            accounts.setdefault((look, lookalikes[look]), []).append(app)
     failures = dict.fromkeys(failure for part in parts for failure in part.failures)
-    summaries = [replace(app, diagnostics=tuple(told[home])) for home, app in apps.items()]
-    return Results(summaries, list(failures))
+    return Results(list(map(_united, accounts.values())), list(failures))
+
+
+def _united(accounts: Sequence[AppSummary]) -> AppSummary:
+    found = (each for app in accounts for each in app.diagnostics)
+    alike = grouped(found, lambda each: each.identity if each.is_problem else each)
+    return replace(accounts[0], diagnostics=tuple(map(gravest, alike)))

@@ -104,6 +104,7 @@ def _effects(facts: Facts, site: Site, near: Respelling | None) -> Iterator[Effe
     if site.hazard.fault is Fault.DROPPED_WRITE and facts.workflow.semantics.returns_updates:
         if site.hazard.key not in facts.workflow.known_keys and not facts.outer:
             yield Effect("undeclared", site.hazard.key)
+            yield Effect("unwritten", site.hazard.key)
 
 
 def _place(facts: Facts) -> str:

@@ -29,7 +29,7 @@ from burr_validate.rules.support import reporting
 from burr_validate.rules.support.traits import Need, Traits
 
 NAME = "unreachable-action"
-TRAITS = Traits(needs=Need.ENTRYPOINT)
+TRAITS = Traits(needs=Need.ENTRYPOINT, finds_unused=True)
 
 
 def check(facts: Facts) -> Iterator[Diagnostic]:

@@ -9,7 +9,7 @@ from pathlib import Path, PurePath
 from burr_validate.config.settings import Settings
 from burr_validate.diagnostics.diagnostic import Diagnostic
 from burr_validate.diagnostics.results import Results
-from burr_validate.diagnostics.span import file_and_cell
+from burr_validate.diagnostics.span import Span, file_and_cell
 from burr_validate.diagnostics.summary import AppSummary
 
 
@@ -25,15 +25,17 @@ def without_ignored_files(results: Results, settings: Settings) -> Results:
     """As with `exclude`, a pattern may match the file or a folder around it."""
 
     def is_kept(problem: Diagnostic) -> bool:
-        if problem.span is None:
-            return True
-        file = os.path.realpath(file_and_cell(problem.span.file)[0])
+        places = filter(None, (problem.span, problem.anchor))
+        return not any(is_ignored(problem.code, place) for place in places)
+
+    def is_ignored(rule: str, place: Span) -> bool:
+        file = os.path.realpath(file_and_cell(place.file)[0])
         path = PurePath(os.path.relpath(file, settings.folder.resolve()))
         names = [path.name, *(part.as_posix() for part in (path, *path.parents[:-1]))]
-        return not any(
+        return any(
             fnmatch(name, Path(pattern.replace("\\", "/")).as_posix().removeprefix(prefix))
             for pattern, rules in settings.per_file_ignores.items()
-            if problem.code in rules
+            if rule in rules
             for name in names
             for prefix in ("", "**/")
         )

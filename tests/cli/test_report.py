@@ -89,6 +89,34 @@ def test_a_condition_is_suppressed_on_its_line_or_its_actions(project, file, aft
     assert concise(project) == []
 
 
+def test_a_condition_is_found_in_a_file_that_only_holds_the_graph(project):
+    transitions = "('classify', 'compose', when(knid='faq')), ('compose', 'reply')"
+    graph = f"GraphBuilder().with_actions(*ACTIONS).with_transitions({transitions}).build()"
+    app = "ApplicationBuilder().with_graph(graph).with_entrypoint('classify').build()"
+    project.write(
+        {
+            "steps.py": "$STEPS",
+            "wiring.py": f"from burr.core import *\nfrom steps import ACTIONS\ngraph = {graph}",
+            "app.py": f"from burr.core import *\nfrom wiring import graph\napp = {app}",
+        }
+    )
+
+    (line,) = concise(project, "app.py")
+
+    assert line.startswith("wiring.py:3:") and "error[unset-key]" in line
+
+
+def test_a_dropped_write_and_the_reads_that_miss_it_are_one_problem(project):
+    graph = "StateGraph(Order).add_node('a', lambda s: {'colour': 1}).add_edge(START, 'a')"
+    graph += ".add_node('b', lambda s: {'item': s['colour']}).add_edge('a', 'b').compile()"
+    call = "def main():\n    print(graph.invoke({'item': 'x'})['colour'])"
+    project.write({"app.py": f"$NODES\ngraph = {graph}\n{call}"})
+
+    (line,) = concise(project)
+
+    assert "error[undeclared-write] `a` writes `colour`" in line
+
+
 def test_a_misspelt_write_that_burr_keeps_is_as_grave_as_what_follows(project):
     project.write({"app.py": "$STEPS\napp = $GOOD.build()"})
     app = project.folder / "app.py"
@@ -189,4 +217,4 @@ def test_concise_gives_scripts_nothing_but_lines_with_a_place(project):
         ("app.py", "read-before-write"),
         ("broken.py", "not-checked"),
     ]
-    assert run.code == 2 and run.err.startswith("Checked 2 apps: 1 error.")
+    assert run.code == 2 and run.err.endswith("1 target could not be checked.\n")

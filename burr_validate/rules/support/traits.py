@@ -29,4 +29,5 @@ class Traits(NamedTuple):
     wants: Need = Need.NOTHING  # Without this, it judges only the part that is known.
     shows_one_run: bool = False  # One run proves it, so the values of one call are enough.
     spares_tests: bool = False  # A test may stop early on purpose, so there it is a warning.
+    finds_unused: bool = False  # No mistake if another shape of the app uses it.
     is_local: bool = False  # It judges one action alone, so it holds in any shape of graph.

@@ -5,18 +5,25 @@ settles them. Any other test is shown to hold by finding values that pass it, or
 it is the only thing asked of an unknown.
 """
 
-import operator
+import ast
+import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 from burr_validate.analysis.trials import LONGEST, OTHER
 from burr_validate.analysis.trials import Answer as Answer
 from burr_validate.analysis.trials import Trials, candidates, has_model, may_pass, passes
+from burr_validate.terms.concrete import PURE_METHODS
+from burr_validate.terms.functions import PureFunction
 from burr_validate.terms.term import LOST, Term, is_ground, leaves, parts
 
 _UNKNOWNS = ("key", "symbol", "lost", "call", "live")
 _PROJECTIONS = ("attr", "fails", "in", "item", "method", "pure", "mutated")
-_BOUNDED = (abs, max, min, range, round, slice)
+# The functions that may give any value of their type. So may one that knows more of itself.
+_UNBOUNDED = (all, any, ast.literal_eval, float, int, list, max, min, sorted, str, sum)
+_SEARCHES = (re.findall, re.finditer, re.fullmatch, re.match, re.search)
+# The methods of built-in values that only look inside them. The others make a value of their own.
+_LOOKS = ("decode", "get", "group", "items", "keys", "values")
 
 
 def core(atom: Term) -> Term:
@@ -116,13 +123,23 @@ def _is_free(term: Term) -> bool:
         return _is_free(term.args[0])
     if term.op not in _PROJECTIONS:
         return False
-    if term.op in ("item", "method") and is_ground(term.args[0]) and term.tag != "join":
-        return False
-    if term.op == "pure" and getattr(term.tag, "__module__", "") == operator.add.__module__:
-        return False
-    if term.op == "pure" and term.tag in _BOUNDED and (len(term.args) > 1 or term.tag is abs):
-        return False
-    return all(is_ground(arg) or _is_free(arg) for arg in term.args)
+    return _only_looks(term) and all(is_ground(arg) or _is_free(arg) for arg in term.args)
+
+
+def _only_looks(term: Term) -> bool:
+    """Whether it can give any value. `split` and `lower` cannot, so values are tried on them."""
+    op, tag, args = term.op, term.tag, term.args
+    if op == "pure":
+        if isinstance(tag, PureFunction):
+            return tag.is_unbounded(args)
+        return tag in _SEARCHES or (tag in _UNBOUNDED and (len(args) == 1 or tag is sorted))
+    if op == "in":
+        return args[0].op != "const" or args[0].tag != ""
+    if op == "method" and not is_ground(args[0]):
+        return tag in _LOOKS or not hasattr(str, tag) and tag not in PURE_METHODS
+    if op == "item":
+        return not is_ground(args[0]) and args[1].kind is not slice
+    return op != "method"
 
 
 def _variables(term: Term) -> list[Term]:
@@ -143,6 +160,9 @@ def _independent(atoms: Sequence[Term], groups: dict[Term, list[Term]]) -> bool:
             if roots & inside:
                 return False
             inside |= roots
+    for atom in atoms:
+        if _subject(atom).op not in _UNKNOWNS and not inside.isdisjoint(_variables(atom)):
+            return False  # As in `len(some_of(items)) <= len(items)`.
     for root in inside:
         if tests := groups.get(root):
             roomy = [[OTHER] * 2, OTHER * 50, [OTHER], OTHER]

@@ -3,6 +3,7 @@
 import contextlib
 import enum
 import itertools
+import operator
 import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
@@ -43,7 +44,8 @@ def candidates(subject: Term, atoms: Sequence[Term], wide: bool = False) -> list
     numbers = sorted({each for each in mentioned if isinstance(each, (int, float))} | {0})
     texts = [each for each in mentioned if isinstance(each, str)]
     near: list[Any] = [n + step for n in numbers for step in (0, 1, -1)]
-    near += [(a + b) / 2 for a, b in itertools.pairwise(numbers)]
+    if not any(part.tag is operator.mod for atom in atoms for part in parts(atom)):
+        near += [(a + b) / 2 for a, b in itertools.pairwise(numbers)]
     found = [OTHER, *mentioned, *near, None, True, False, "", [], [OTHER], "\U0010ffff"]
     found += [text + "\0" for text in texts]
     if measured:
@@ -55,6 +57,7 @@ def candidates(subject: Term, atoms: Sequence[Term], wide: bool = False) -> list
         found += [OTHER + text for text in texts] + [text + OTHER for text in texts]
         found += [[each] for each in (*near, *texts)] + [dict.fromkeys(texts, OTHER), {}]
         found += [f"{OTHER} " * int(n + 1) for n in numbers if 0 < n <= LONGEST]
+        found += ["1", "A", " ", "\n".join(texts), *_texts_made_of(texts[:4], numbers)]
     if subject.op == "key":
         found.append(ABSENT.tag)
     if subject.kind in (int, str):
@@ -62,6 +65,13 @@ def candidates(subject: Term, atoms: Sequence[Term], wide: bool = False) -> list
     if subject.kind in (list, dict, tuple):
         return [each for each in found if isinstance(each, (list, dict, tuple))]
     return found
+
+
+def _texts_made_of(texts: list[str], numbers: list[Any]) -> list[str]:
+    """Texts in which one of these marks off another, or stands so many times."""
+    joined = [text for a, b in itertools.permutations(texts, 2) for text in (a + b, a + b + a)]
+    counts = [int(n) + 1 for n in numbers if 0 < n <= LONGEST]
+    return joined + [(OTHER + text) * count for text in (*texts, "\n") for count in counts]
 
 
 def _outcome(atoms: Iterable[Term], given: dict[Term, Any]) -> Answer:

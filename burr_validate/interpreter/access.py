@@ -3,6 +3,7 @@
 import ast
 import enum
 import os
+from functools import cached_property
 from types import MemberDescriptorType
 from typing import Any
 
@@ -14,6 +15,7 @@ from burr_validate.interpreter.libraries.introspection import (
     is_class,
     users_function,
 )
+from burr_validate.interpreter.libraries.standard import is_self_contained
 from burr_validate.interpreter.machine import NO_KEYWORDS, Call, Interpreter
 from burr_validate.interpreter.objects import MISSING, BoundMethod
 from burr_validate.interpreter.records import Record
@@ -55,6 +57,8 @@ __all__ = ["computed_key", "store", "with_name"]
 
 # Exceptions that the unread code of a library is not expected to raise on its own.
 _MISTAKES = (LookupError, AttributeError, TypeError)
+# Python's own complaints. Nothing suggests that unread code gives cause for one.
+_SLIPS = (ArithmeticError, AssertionError, NameError, RecursionError, StopIteration)
 _BAD_VALUE = (ValueError, ArithmeticError)
 _RAISED_BY: dict[str, tuple[type, ...]] = {"item": (LookupError,), "lost": (Exception,)}
 
@@ -64,10 +68,12 @@ def may_raise(
     when: Term | None = None,
     raised: tuple[type, ...] = _BAD_VALUE,
     is_settled: bool = False,
+    is_valid: bool = False,
 ) -> None:
     """Inside a `try`: this operation raises one of these errors when `when` holds, or just may.
 
     It `is_settled` if it raises in every run or in none, so that a path is not free to choose.
+    If what it is given `is_valid`, only the world can make it fail.
     """
     for attempt in reversed(m.attempts):
         for handler in attempt.handlers:
@@ -78,7 +84,9 @@ def may_raise(
                 ):
                     return m.divert(attempt, handler, when)
             elif not all(is_subclass(error, _MISTAKES) for error in errors):
-                m.divert(attempt, handler, lost(bool) if is_settled else symbol(bool))
+                known = (*_SLIPS, *_MISTAKES, ValueError) if is_valid else (*_SLIPS, *_MISTAKES)
+                is_free = not is_settled and not all(is_subclass(each, known) for each in errors)
+                m.divert(attempt, handler, symbol(bool) if is_free else lost(bool))
         if when is None and any(handler.caught for handler in attempt.handlers):
             return
 
@@ -144,12 +152,15 @@ def _record_attribute(m: Interpreter, base: Term, record: Record, name: str, at:
         inherited = class_attribute(record.cls, name)
         if inherited is not MISSING and (is_absent or descriptors.is_data_descriptor(inherited)):
             if not (type(inherited) is MemberDescriptorType and values.is_complete(record)):
-                return objects.member(m, inherited, record.cls, base, name)
+                found = objects.member(m, inherited, record.cls, base, name)
+                if type(inherited) is cached_property and base.op == "ref" and not is_state(record):
+                    store(m, base, const(name), found, at, "model", hooks=False)
+                return found
     if is_absent and not is_state(record):
         if found := special(m, record, base, "__getattr__", const(name)):
             return found
         if name.startswith("_") or not values.is_complete(record):
-            return m.same_answer((base, const(name)), symbol())
+            return m.same_answer((base, const(name)), lost() if name[0] == "_" else symbol())
     return values.lookup(m, record, name, at, own=True)
 
 
@@ -259,6 +270,8 @@ def _live_item(m: Interpreter, base: Term, index: Term, at: ast.AST | None) -> T
     if is_class(held):
         return base  # A generic class with its arguments.
     index = freeze(m, index)
+    if base in m.changed_outside:
+        return lost()
     if index.op == "const":
         if held is os.environ:
             return run_constant(f"environment {index.tag}")
@@ -267,7 +280,7 @@ def _live_item(m: Interpreter, base: Term, index: Term, at: ast.AST | None) -> T
                 return lift(held[index.tag])
             except (LookupError, TypeError):
                 return lost()
-    return symbol()
+    return lost() if is_self_contained(type(held)) and is_ground(index) else symbol()
 
 
 def has_key(m: Interpreter, record: Record, name: Term, at: ast.AST | None) -> Term:
@@ -299,6 +312,10 @@ def has_member(m: Interpreter, container: Term, member: Term, at: ast.AST | None
             return values.test(
                 m, m.invoke(live(method), Call([container, member], NO_KEYWORDS, at))
             )
+        cls = type(container.held)
+        is_fixed = is_self_contained(cls) and is_ground(member)
+        if is_fixed or container in m.changed_outside:
+            return lost(bool)
         if container.held is os.environ and member.op == "const":
             return negate(algebra.identical(run_constant(f"environment {member.tag}"), NONE))
         return algebra.opaque(container.tag, (freeze(m, member),), bool)

@@ -116,7 +116,10 @@ def unwrap(m: Interpreter, held: Any, call: Call) -> tuple[Term, Call] | None:
         function, first = live(held.__func__), Call([lift(held.__self__)], NO_KEYWORDS)
     elif issubclass(cls, functools.partial):
         files = _files_of(m, held.func)
-        named = {name: objects.found(v, name, files) for name, v in held.keywords.items()}
+        named = {
+            name: objects.as_now(m, objects.found(v, name, files), True)
+            for name, v in held.keywords.items()
+        }
         function, first = lift(held.func), Call(list(map(lift, held.args)), Record("dict", named))
     elif objects.is_users(m, cls):
         method = wrappers.class_function(cls, "__call__")

@@ -114,6 +114,8 @@ def overwrite(m: Interpreter, value: Term) -> None:
 def may_mutate(m: Interpreter, value: Term, depth: int = 0, surely: bool = False) -> None:
     """Notes that the value, or something inside it, may be changed in place."""
     for option in leaves(value):
+        if surely and not depth:
+            _note_outside(m, option)
         while option.op in ("item", "attr", "mutated") or (
             option.op == "method" and option.tag == "get"
         ):
@@ -126,6 +128,28 @@ def may_mutate(m: Interpreter, value: Term, depth: int = 0, surely: bool = False
             may_mutate(m, option if option.op == "ite" else option.args[0], depth + 1, surely)
         elif option.op == "ref" and depth < 3:
             _mutate_cell(m, option.tag, depth, surely)
+
+
+def _note_outside(m: Interpreter, value: Term) -> None:
+    """A value with no cell of its own may be one that a module or a live object holds."""
+    while value.op == "item":
+        value = value.args[0]
+    if value.op in ("dict", "list", "set", "live") and not value.flags & LOCAL:
+        m.changed_outside.add(value)
+    elif value.op == "symbol" and value.tag.source and type(value.tag.source.what) is str:
+        m.changed_outside.add(value.tag.source)
+
+
+def may_write_anywhere(m: Interpreter, name: object, style: str) -> None:
+    """A write through a value that we lost track of may reach any object that a list holds."""
+    m.spend(len(m.heap) // 8)
+    lists = [cell for cell in m.heap.values() if isinstance(cell, Term) and cell.flags & LOCAL]
+    for number in {part.tag for cell in lists for part in parts(cell) if part.op == "ref"}:
+        cell = m.heap[number]
+        if isinstance(cell, Record) and cell.style == style and not is_state(cell):
+            m.heap[number] = cell.written(
+                {name: choose(lost(bool), lost(), cell.value(name))}, None
+            )
 
 
 def _mutate_cell(m: Interpreter, number: int, depth: int, surely: bool) -> None:

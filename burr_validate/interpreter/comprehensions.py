@@ -8,6 +8,7 @@ from burr_validate.interpreter import iteration, lazy, methods, variables
 from burr_validate.interpreter.assignment import assign
 from burr_validate.interpreter.frames import Frame
 from burr_validate.interpreter.lazy import NO_ITEMS, Consumer, Kind, Suspended
+from burr_validate.interpreter.libraries import sets
 from burr_validate.interpreter.machine import Interpreter
 from burr_validate.interpreter.passes import Unrolling
 from burr_validate.interpreter.records import Record
@@ -42,7 +43,9 @@ def generator(m: Interpreter, node: ast.GeneratorExp) -> Term:
 def run(m: Interpreter, node: Any, taker: object = None) -> Term:
     """`taker` is the built-in that it feeds, if that stops as soon as it has its answer."""
     if type(node) is not ast.DictComp:
-        return m.allocate(_scoped(m, node, m.value_of(node.generators[0].iter), taker))
+        items = _scoped(m, node, m.value_of(node.generators[0].iter), taker)
+        is_set = type(node) is ast.SetComp and items.op == "list"
+        return m.allocate(sets.of_items(items.args) if is_set else items)
     if copied := _copy_of_state(m, node):
         return m.allocate(copied)
     items = _scoped(m, node, m.value_of(node.generators[0].iter), None)

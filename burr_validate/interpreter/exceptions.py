@@ -5,13 +5,13 @@ import contextlib
 from collections.abc import Callable
 
 from burr_validate.diagnostics.span import Span
-from burr_validate.interpreter import variables
+from burr_validate.interpreter import imports, variables
 from burr_validate.interpreter.frames import Handler, Heap, PathEnds, Raised, Snapshot, TryBlock
 from burr_validate.interpreter.machine import Interpreter
 from burr_validate.interpreter.values import content, record_of, test
 from burr_validate.model.workflow import Cause, Fault
 from burr_validate.terms.logic import all_of, any_of, choose
-from burr_validate.terms.symbols import Source
+from burr_validate.terms.symbols import Origin, Source
 from burr_validate.terms.term import NONE, TRUE, Term, leaves, lost, symbol
 
 Errors = tuple[type, ...]
@@ -96,12 +96,16 @@ def run_handler(m: Interpreter, handler: Handler, error: Term) -> Snapshot | Non
 
 
 def _error(handler: Handler, shared: int, tells_apart: bool) -> Term:
-    error = symbol(Exception)
+    # What an error says is the world's to choose, unless the code that was read raises each one.
+    is_own = handler.raised and len(handler.raised) == len(handler.caught)
+    origin = Origin.LOST if is_own else Origin.OPAQUE
+    error = symbol(Exception, origin)
     known = dict.fromkeys(each.error for each in handler.raised) if tells_apart else {}
     for at, cls in enumerate(known):
         when = any_of(all_of(each.path[shared:]) for each in handler.raised if each.error is cls)
         is_last = not at and len(handler.raised) == len(handler.caught)
-        error = symbol(cls) if is_last else choose(when, symbol(cls), error)
+        own = symbol(cls, Origin.LOST)
+        error = own if is_last else choose(when, own, error)
     return error
 
 
@@ -152,7 +156,13 @@ def _tests_its_error(node: ast.ExceptHandler) -> bool:
 
 def run_try(m: Interpreter, node: ast.Try | ast.TryStar) -> None:
     def body() -> None:
-        m.run_block(node.body)
+        own = m.attempts[-1].handlers if node.handlers else ()
+        expects = any(each.catches(ModuleNotFoundError) and not each.catches_all for each in own)
+        if not (expects and imports.lacks_module(node.body)):
+            m.run_block(node.body)
+            return
+        with m.doubting(m.source(node.body[0])):  # Here it never gets past that import.
+            m.run_block(node.body)
 
     def main() -> None:
         if not node.handlers:

@@ -9,6 +9,7 @@ from typing import Any
 from burr_validate.interpreter import (
     access,
     comprehensions,
+    configured,
     imports,
     iteration,
     lazy,
@@ -178,11 +179,20 @@ def _formatted(m: Interpreter, node: ast.FormattedValue) -> Term:
     return algebra.pure(format, (freeze(m, value), evaluate(m, node.format_spec)), str)
 
 
-def _boolean(m: Interpreter, node: ast.BoolOp, start: int = 0) -> Term:
-    value = evaluate(m, node.values[start])
-    if start == len(node.values) - 1:
-        return value
+def tested(m: Interpreter, node: ast.expr) -> tuple[Term, Term]:
+    """The value of an expression that decides a branch, and its truth."""
+    reads = m.settings.reads
+    value = evaluate(m, node)
     truth = test(m, value)
+    if truth.op == "const" and m.settings.reads:
+        configured.after_test(m, node, reads)
+    return value, truth
+
+
+def _boolean(m: Interpreter, node: ast.BoolOp, start: int = 0) -> Term:
+    if start == len(node.values) - 1:
+        return evaluate(m, node.values[start])
+    value, truth = tested(m, node.values[start])
     if isinstance(node.op, ast.Or):
         kept = _without_none(value)
         return m.branch(truth, lambda: kept, lambda: _boolean(m, node, start + 1))
@@ -196,7 +206,7 @@ def _without_none(value: Term) -> Term:
 
 
 def _conditional(m: Interpreter, node: ast.IfExp) -> Term:
-    truth = test(m, evaluate(m, node.test))
+    _, truth = tested(m, node.test)
     return m.branch(truth, lambda: evaluate(m, node.body), lambda: evaluate(m, node.orelse))
 
 

@@ -41,6 +41,8 @@ class BodyFindings:
     raises: bool = False  # Some path ends in an exception that the body does not catch.
     escaped: frozenset[str] = frozenset()  # Keys that unread code gets, presumably to read.
     interrupt: Span | None = None  # Where the body pauses the run.
+    is_configured: bool = False  # A setting has decided which way it goes.
+    other_labels: set[str] = field(default_factory=set)  # The texts that the other ways name.
 
     def add_update(
         self, names: Collection[Any], conditions: PathCondition, place: Span | None

@@ -41,7 +41,10 @@ def body_of(m: Interpreter, function: FunctionType) -> Body:
         names = reversed(code.co_varnames[: code.co_argcount])
         given = dict(zip(names, reversed(function.__defaults__ or ())))
         given.update(function.__kwdefaults__ or {})
-        defaults = {name: objects.found(value, name, [file]) for name, value in given.items()}
+        defaults = {
+            name: objects.as_now(m, objects.found(value, name, [file]), True)
+            for name, value in given.items()
+        }
     frame = Frame(file, function)
     if code.co_cellvars and file.rebound:
         frame.shared = variables.assigned_inside(node)
@@ -147,7 +150,7 @@ def cut_short(m: Interpreter, call: Call) -> Term:
         is_own = value.op == "ref" and not (record and values.is_state(record))
         (values.overwrite if is_own else values.may_mutate)(m, value)
     if m.attempts:
-        access.may_raise(m)
+        access.may_raise(m, is_valid=True)
     return lost(None, m.source(call.node))
 
 

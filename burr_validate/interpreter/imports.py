@@ -2,6 +2,7 @@
 
 import ast
 import sys
+from importlib.util import find_spec
 
 from burr_validate.interpreter import functions, unimported, values, variables
 from burr_validate.interpreter.frames import Call
@@ -32,6 +33,19 @@ def _may_be_missing(m: Interpreter, module: str) -> None:
     """Whether a module can be imported is not known, which matters to a handler that expects it."""
     if module not in sys.modules and (found := m.handler_for(ModuleNotFoundError)):
         m.divert(*found, symbol(bool) if found[1].catches_all else lost(bool))
+
+
+def _is_there(module: str) -> bool:
+    top = module.partition(".")[0]
+    return not top or top in sys.modules or find_spec(top) is not None
+
+
+def lacks_module(body: list[ast.stmt]) -> bool:
+    """Whether the block starts with an import of a package that is not installed."""
+    first = body[0]
+    if isinstance(first, ast.ImportFrom):
+        return not first.level and not _is_there(first.module or "")
+    return isinstance(first, ast.Import) and not _is_there(first.names[0].name)
 
 
 def call_unimported(m: Interpreter, holder: Term, name: str, call: Call) -> Term | None:

@@ -5,6 +5,7 @@ import enum
 from typing import Any, cast
 
 from burr_validate.interpreter import lazy
+from burr_validate.interpreter.libraries.standard import is_self_contained
 from burr_validate.interpreter.machine import NO_KEYWORDS, Call, Interpreter, Modelled
 from burr_validate.interpreter.objects import choices_of
 from burr_validate.interpreter.records import Record
@@ -161,7 +162,7 @@ def _live_items(m: Interpreter, held: Any) -> Term:
         return cast(Modelled, held).iterate(m)
     if cls is range or cls is list or cls is tuple:
         return _starting_with(lift(held[0])) if held else lost(list)
-    return symbol(list)
+    return lost(list) if is_self_contained(cls) else symbol(list)
 
 
 def _starting_with(first: Term) -> Term:

@@ -149,6 +149,15 @@ class Remembered(NamedTuple):
     result: Term
 
 
+class Settings:
+    """The known values that the body has taken from outside itself."""
+
+    def __init__(self) -> None:
+        self.reads = 0
+        self.values: dict[Term, bool] = {}  # Whether an object or a factory holds each.
+        self.deciders: set[ast.AST | None] = set()  # The functions in which one has decided a test.
+
+
 class Helpers:
     """What is known of the functions that have been called."""
 
@@ -180,6 +189,10 @@ class Interpreter(Paths):
         self.has_lazy_values = False
         self.pending: dict[object, Pending] = {}
         self.unformatted: dict[str, Hazard] = {}  # Texts that are wrong if a model gets them.
+        # What outlives the step, and has been changed by it: a container, the source of an unknown
+        # one, or a live object with the name of an attribute.
+        self.changed_outside: set[object] = set()
+        self.settings = Settings()
         self._doubt: Term | None = None
         self._answers: dict[tuple[Term, ...], Term] = {}
 

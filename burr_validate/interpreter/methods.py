@@ -12,6 +12,7 @@ from burr_validate.interpreter.libraries.containers import from_pairs, merged_ar
 from burr_validate.interpreter.libraries.introspection import class_attribute, subclasses
 from burr_validate.interpreter.libraries.prompts.texts import text_of
 from burr_validate.interpreter.libraries.pydantic.classes import QUERIES
+from burr_validate.interpreter.libraries.standard import is_self_contained, stays_as_it_is
 from burr_validate.interpreter.libraries.table import source
 from burr_validate.interpreter.machine import Call, Interpreter
 from burr_validate.interpreter.records import Record
@@ -44,7 +45,7 @@ _NEED_TEXT = frozenset(
     "count endswith find index partition removeprefix removesuffix replace startswith".split()
 )
 # Beside a list's own, the methods by which the containers of the standard library change.
-_CHANGING = MUTATORS | {"move_to_end", "rotate", "set_seq1", "set_seq2", "set_seqs", "subtract"}
+_CHANGING = MUTATORS | {"set_seq1", "set_seq2", "set_seqs", "subtract"}
 
 
 def call_method(m: Interpreter, receiver: Term, name: str, call: Call) -> Term:
@@ -93,6 +94,10 @@ def _record_method(
 
 def _live_method(m: Interpreter, receiver: Term, name: str, call: Call) -> Term:
     function = objects.live_attribute(m, receiver, name)
+    takes = name in ("pop", "popleft")  # From a source outside, such as a script of replies.
+    if function.op in ("symbol", "lost") and stays_as_it_is(receiver.held) and not takes:
+        opaque.escape(m, call)
+        return lost(None, source(m, call))
     if function.op == "symbol":
         return opaque.call_unread(m, (receiver.tag, name), call)
     return m.invoke(function, call)
@@ -197,11 +202,12 @@ def _plain(call: Call) -> bool:
 
 
 def _unknown_method(m: Interpreter, receiver: Term, subject: Term, name: str, call: Call) -> Term:
-    if name in _CHANGING and receiver.op == "ref":
+    is_container = subject.kind in (list, dict, frozenset) and name not in QUERIES
+    if receiver.op == "ref" and (name in _CHANGING or is_container):
         m.heap[receiver.tag] = lost(subject.kind)
     elif subject.keys and name not in QUERIES:
         values.may_mutate(m, receiver, surely=True)
-    if subject.flags & LOST and opaque.is_self_contained(class_of(subject)):
+    if subject.flags & LOST and is_self_contained(class_of(subject)):
         given = [freeze(m, each) for each in call.values()]
         opaque.escape(m, call, is_settled=opaque.are_settled(given))
         return lost(None, source(m, call))

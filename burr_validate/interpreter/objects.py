@@ -3,6 +3,7 @@
 Nothing here runs the user's code. Attributes are found in the objects' own dictionaries.
 """
 
+import argparse
 import ast
 import builtins
 import enum
@@ -20,6 +21,7 @@ from types import (
 )
 from typing import Any, NamedTuple
 
+from burr_validate.interpreter import configured
 from burr_validate.interpreter.libraries import hints, replies, typing_forms
 from burr_validate.interpreter.libraries.descriptors import is_data_descriptor
 from burr_validate.interpreter.libraries.hints import unknown_of
@@ -29,6 +31,7 @@ from burr_validate.interpreter.libraries.introspection import (
     file_of,
     users_function,
 )
+from burr_validate.interpreter.libraries.standard import is_self_contained
 from burr_validate.interpreter.libraries.typing_forms import annotation_of, choices_of
 from burr_validate.interpreter.machine import NO_KEYWORDS, Call, Frame, Interpreter, Modelled
 from burr_validate.interpreter.wrappers import wrapped_by
@@ -36,12 +39,12 @@ from burr_validate.project.files import SourceFile, Unreadable, library_of
 from burr_validate.terms.shapes import ANY, Shape, defines, own_attributes
 from burr_validate.terms.stand_in import StandIn
 from burr_validate.terms.symbols import Origin, Source
-from burr_validate.terms.term import Term, const, is_scalar, lift, live, lost, symbol
+from burr_validate.terms.term import Term, const, is_scalar, lift, live, lost, parts, symbol
 from burr_validate.terms.unknowns import unknown
 
 __all__ = ["MISSING", "annotation_of", "choices_of", "class_attribute", "unknown_of"]
 
-LAST_GENERATOR = "last generator"  # In the memo: its frame and its syntax.
+_NAMESPACES = (SimpleNamespace, argparse.Namespace)
 _METHODS = (FunctionType, MethodDescriptorType, WrapperDescriptorType)
 
 
@@ -114,6 +117,20 @@ def found(value: Any, name: str, files: list[SourceFile], given: bool = False) -
     return lift(value)
 
 
+def as_now(m: Interpreter, value: Term, is_own: bool = False) -> Term:
+    """What was `found`, unless the body has changed it since. If `is_own`, no module holds it."""
+    if m.changed_outside:
+        mark = value.tag.source if value.op == "symbol" and not m.in_service else None
+        if mark in m.changed_outside or not m.changed_outside.isdisjoint(_containers(value)):
+            return lost(value.kind, mark)
+    configured.note(m, value, is_own)
+    return value
+
+
+def _containers(value: Term) -> list[Term]:
+    return [each for each in parts(value) if each.op in ("dict", "list", "set")]
+
+
 def _changing(m: Interpreter, value: Any, name: str, annotation: Any = None) -> Term:
     """A value that the code replaces as it runs. A service's own counter is its own affair."""
     if m.in_service and type(value) in (int, float):
@@ -151,7 +168,7 @@ def load_name(m: Interpreter, name: str) -> Term:
         names = function.__globals__ if function else {}
         written = names.get("__annotations__", {}).get(name)
         return _changing(m, value, name, written and typing_forms.resolve(written, names))
-    return found(value, name, files, given=name in free)
+    return as_now(m, found(value, name, files, given=name in free), is_own=name in free)
 
 
 def member(m: Interpreter, value: Any, cls: type, receiver: Term, name: str) -> Term:
@@ -188,7 +205,7 @@ def has_behaviour(value: Term) -> bool:
 def surely_lacks(m: Interpreter, held: Any, name: str) -> bool:
     """Whether one of the user's live objects has no such attribute, and is never given one."""
     cls = type(held)
-    if not (is_users(m, cls) or cls is SimpleNamespace) or not hints.is_closed(cls):
+    if not (is_users(m, cls) or cls in _NAMESPACES) or not hints.is_closed(cls):
         return False
     is_there = defines(cls, name) or name in own_attributes(held)
     return not is_there and not any(name in each.volatility.assigned for each in _files(m, cls))
@@ -196,7 +213,7 @@ def surely_lacks(m: Interpreter, held: Any, name: str) -> bool:
 
 def _files(m: Interpreter, cls: type) -> list[SourceFile]:
     """The files that may change an instance of the class."""
-    files = _file(m, file_of(cls)) if cls is not SimpleNamespace else []
+    files = _file(m, file_of(cls)) if cls not in _NAMESPACES else []
     return files + [m.frame.file] if m.frame.file else files
 
 
@@ -206,7 +223,8 @@ def _field(m: Interpreter, value: Any, cls: type, name: str) -> Term:
     files = _files(m, cls)
     if any(name in file.volatility.assigned for file in files):
         return _changing(m, value, name)
-    return found(value, name, files, given=not m.in_service and _is_self(m, cls))
+    term = found(value, name, files, given=not m.in_service and _is_self(m, cls))
+    return as_now(m, term, is_own=True)
 
 
 def _is_self(m: Interpreter, cls: type) -> bool:
@@ -228,6 +246,8 @@ def live_attribute(m: Interpreter, receiver: Term, name: str) -> Term:
         return (
             member(m, vars(owners[0])[name], owners[0], held.receiver, name) if owners else lost()
         )
+    if (receiver, name) in m.changed_outside:
+        return lost(None, Source(name))
     if issubclass(cls, ModuleType):
         return _module_attribute(m, held, name)
     if name == "__class__":
@@ -237,11 +257,12 @@ def live_attribute(m: Interpreter, receiver: Term, name: str) -> Term:
     if issubclass(cls, type):
         return _class_member(m, held, name)
     inherited = class_attribute(cls, name)
-    if not (is_users(m, cls) or cls in (SimpleNamespace, FunctionType)):
+    if not (is_users(m, cls) or cls in (*_NAMESPACES, FunctionType)):
         # A library object's data may change at any time. Its methods are opaque, but named.
         if type(inherited) is FunctionType and name not in own_attributes(held):
             return bound(inherited, receiver)
-        return symbol(None, Origin.OPAQUE, ANY, Source(name))
+        origin = Origin.LOST if is_self_contained(cls) else Origin.OPAQUE
+        return symbol(None, origin, ANY, Source(name))
     fields = own_attributes(held)
     if name in fields and not is_data_descriptor(inherited):
         return _field(m, fields[name], cls, name)
@@ -258,17 +279,20 @@ def live_attribute(m: Interpreter, receiver: Term, name: str) -> Term:
 
 def _module_attribute(m: Interpreter, module: ModuleType, name: str) -> Term:
     value = own_attributes(module).get(name, MISSING)
+    is_standard = module.__name__.partition(".")[0] in sys.stdlib_module_names
     if value is MISSING:
-        return symbol()
+        return lost(None, Source(name)) if is_standard else symbol()
     path = own_attributes(module).get("__file__")
     if callable(value) or issubclass(type(value), ModuleType) or value is os.environ:
         return found(value, name, [])
     if not isinstance(path, str) or library_of(path):
-        return lift(value) if is_scalar(value) else symbol()
+        if is_scalar(value):
+            return lift(value)
+        return lost(None, Source(name)) if is_standard else symbol()
     files = _file(m, path) + ([m.frame.file] if m.frame.file else [])
     if any(name in file.rebound or name in file.volatility.assigned for file in files):
         return _changing(m, value, name)
-    return found(value, name, files)
+    return as_now(m, found(value, name, files))
 
 
 def _class_member(m: Interpreter, cls: type, name: str) -> Term:
@@ -280,5 +304,5 @@ def _class_member(m: Interpreter, cls: type, name: str) -> Term:
     if type(value) is ClassMethodDescriptorType:
         return live(value.__get__(None, cls))
     if value is MISSING or (defines(type(value), "__get__") and not callable(value)):
-        return symbol()
+        return lost(None, Source(name)) if issubclass(cls, enum.Enum) else symbol()
     return _field(m, value, cls, name) if is_users(m, cls) else lift(value)

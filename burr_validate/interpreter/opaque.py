@@ -2,11 +2,9 @@
 
 import ast
 import dataclasses
-import io
+import os
 import random
-import sys
 from collections.abc import Iterable
-from types import BuiltinMethodType
 from typing import Any, NoReturn
 
 from burr_validate.interpreter import access, values
@@ -14,18 +12,26 @@ from burr_validate.interpreter.libraries import hints, replies
 from burr_validate.interpreter.libraries.introspection import (
     class_attribute,
     is_class,
-    is_standard,
+    is_installed,
     name_of,
 )
 from burr_validate.interpreter.libraries.prompts import unformatted
+from burr_validate.interpreter.libraries.standard import (
+    WORLDLY,
+    is_self_contained,
+    standard_module,
+    stays_as_it_is,
+)
 from burr_validate.interpreter.libraries.table import source
 from burr_validate.interpreter.machine import NO_KEYWORDS, Call, Interpreter
-from burr_validate.interpreter.objects import Closure, Partial
+from burr_validate.interpreter.objects import BoundMethod, Closure, Partial
+from burr_validate.project.mutations import MUTATORS
 from burr_validate.terms import algebra
 from burr_validate.terms.logic import choose
 from burr_validate.terms.shapes import ANY, Shape
+from burr_validate.terms.stand_in import StandIn
 from burr_validate.terms.symbols import Callee, Origin
-from burr_validate.terms.term import FREE, NONE, TRUE, Box, Term, run_constant, symbol
+from burr_validate.terms.term import FREE, NONE, TRUE, Box, Term, live, lost, run_constant, symbol
 from burr_validate.terms.unknowns import unknown
 
 PASS_VALUES = 'pass the values that it needs, such as `state["key"]`, in place of the whole state'
@@ -33,15 +39,12 @@ PASS_VALUES = 'pass the values that it needs, such as `state["key"]`, in place o
 _LOGGING = frozenset(
     "critical debug error exception info log log_attribute log_attributes warn warning".split()
 )
-# The modules of the standard library whose answers come from the world outside the program.
-_WORLDLY = frozenset(
-    """asyncio concurrent configparser csv ctypes datetime dbm ftplib genericpath getpass glob gzip
-    http imaplib importlib io json multiprocessing nt os pathlib pickle platform posix posixpath
-    random secrets select shelve shutil smtplib socket sqlite3 ssl subprocess sys tarfile tempfile
-    time tomllib unittest urllib uuid webbrowser xml xmlrpc zipfile zoneinfo traceback""".split()
-)
-# Those whose functions change the container that they are given first.
-_REARRANGING = frozenset({"bisect", "heapq", "operator"})
+
+
+# The standard modules whose unmodelled functions leave what they are given as it is.
+_PARSERS = ("ast", "codecs", "email", "plistlib", "tokenize")  # They refuse what is malformed.
+_SAMPLING = (random.Random.choices, random.Random.sample)
+_HARMLESS = ("builtins", "dataclasses", "inspect", "itertools", "logging", "textwrap", "typing")
 
 
 def callee_text(call: Call) -> str:
@@ -55,7 +58,9 @@ def _method_name(call: Call) -> str:
     return function.attr if type(function) is ast.Attribute else ""
 
 
-def escape(m: Interpreter, call: Call, why: str = "", is_settled: bool = False) -> None:
+def escape(
+    m: Interpreter, call: Call, why: str = "", is_settled: bool = False, is_valid: bool = False
+) -> None:
     """What unread code may do with its arguments: keep the state, change a value, call or raise."""
     given = m.hand_over(call).values()
     if m.unformatted and _method_name(call) not in _LOGGING:
@@ -72,7 +77,7 @@ def escape(m: Interpreter, call: Call, why: str = "", is_settled: bool = False) 
             m.findings.escaped |= value.keys
     call_back(m, call)
     if m.attempts:
-        access.may_raise(m, is_settled=is_settled)
+        access.may_raise(m, is_settled=is_settled, is_valid=is_valid)
 
 
 def call_unread(
@@ -86,11 +91,17 @@ def call_unread(
     args = tuple([values.freeze(m, value) for value in call.values()])
     box = callee[0] if type(callee) is tuple and type(callee[-1]) is not str else callee
     function = box.held if type(box) is Box else None
-    module = _standard_module(function)
-    # A result that follows from the arguments is only as free as they are.
-    is_lost = bool(module) and module not in _WORLDLY and function is not input
-    is_lost = is_lost and not any(each.flags == FREE or _is_worldly(each) for each in args)
-    escape(m, call, why, is_lost and are_settled(args))
+    module = standard_module(function)
+    is_lost = bool(module) and module not in WORLDLY and function is not input
+    is_lost = is_lost and not any(map(_is_worldly, args))
+    is_valid = bool(module) and are_settled(args)
+    parses = module in _PARSERS or function is compile
+    escape(m, call, why, is_lost and (is_valid or not parses), is_valid)
+    if is_lost and module not in _HARMLESS and function not in _SAMPLING:
+        for value in call.values():
+            _give_up(m, value)
+    elif name_of(function) == "__init__" and call.args:  # It sets attributes that are not seen.
+        _give_up(m, call.args[0])
     if returns is NoReturn:
         m.throw(Exception, TRUE)
         m.fail()
@@ -99,9 +110,7 @@ def call_unread(
     if (shape := replies.call_shape(method, call)) is not ANY:
         return values.thaw(m, unknown(shape, Origin.REPLY, where))
     shape = _made_by(function) if is_class(function) else hints.shape_for(returns)
-    if module in _REARRANGING or function is random.Random.shuffle:
-        for value in call.args[:2] if module == "random" else call.args[:1]:
-            values.overwrite(m, value)
+    is_lost = is_lost or (is_class(function) and _is_made_by_python(function))
     if is_lost:
         return unknown(shape, Origin.LOST, where)
     if callee is not None and not shape.choices and not is_class(function):
@@ -111,6 +120,23 @@ def call_unread(
     return unknown(shape, Origin.OPAQUE, where)
 
 
+def _give_up(m: Interpreter, value: Term) -> None:
+    """A container or an object of the body's may be changed in any way."""
+    for each in value.args if value.op == "tuple" else (value,):
+        if each.op == "ref" and not values.carries_state(m, [each]):
+            values.overwrite(m, each)
+
+
+def _is_made_by_python(cls: type) -> bool:
+    """Whether it is a class of the user's that has no library behind it, and was not read."""
+    bases = [base for base in cls.__mro__[:-1] if is_installed(base)]
+    return (
+        not is_installed(cls)
+        and not issubclass(cls, StandIn)
+        and all(map(is_self_contained, bases))
+    )
+
+
 def are_settled(given: Iterable[Term]) -> bool:
     """Whether the values depend neither on the state nor on anything chosen outside."""
     return not any(each.keys or each.flags & FREE for each in given)
@@ -118,7 +144,9 @@ def are_settled(given: Iterable[Term]) -> bool:
 
 def _is_worldly(value: Term) -> bool:
     """Whether it is a live object, such as a queue, that other code may change at any time."""
-    return value.op == "live" and type(value.held) is not Closure and not name_of(value.held)
+    cls = type(value.held)
+    is_ours = cls in (BoundMethod, Closure, Partial) or issubclass(cls, random.Random)
+    return value.op == "live" and not (is_ours or name_of(value.held) or stays_as_it_is(value.held))
 
 
 def _made_by(cls: type) -> Shape:
@@ -130,39 +158,22 @@ def _made_by(cls: type) -> Shape:
     return dataclasses.replace(shape, exact=is_plain, closed=False)
 
 
-def _standard_module(function: Any) -> str | None:
-    """The module of the standard library that a function or a class belongs to."""
-    if not name_of(function):
-        return None
-    if function is io.StringIO or function is io.BytesIO:
-        return "builtins"  # Unlike the rest of `io`, they hold only what they are given.
-    owner = function if is_class(function) else getattr(function, "__objclass__", function)
-    if type(function) is BuiltinMethodType and is_class(function.__self__):
-        owner = function.__self__
-    module = owner.__module__ if type(owner.__module__) is str else ""
-    root = module.partition(".")[0]
-    is_own = is_standard(owner) if is_class(owner) else root in sys.stdlib_module_names
-    return root.lstrip("_") if is_own else None
-
-
-def is_self_contained(cls: type | None) -> bool:
-    """Whether an object that the body makes of this class answers by what was done to it alone."""
-    module = _standard_module(cls)
-    return module is not None and module not in _WORLDLY and cls is not object
-
-
 def call_back(m: Interpreter, call: Call) -> None:
     """Reads the functions that are handed over, which may or may not be called."""
     for value in call.values():
-        if type(held := value.held) in (Closure, Partial):
+        if type(held := value.held) is BoundMethod and held.name in MUTATORS:
+            values.overwrite(m, held.receiver)
+        elif type(held) in (Closure, Partial):
             if type(held) is Closure or values.carries_state(m, held.call.values()):
                 anything = Call([], NO_KEYWORDS, None, complete=False)
                 m.perhaps(lambda: m.invoke(value, anything))
 
 
-def environment(call: Call) -> Term:
+def environment(m: Interpreter, call: Call) -> Term:
     """`os.getenv`: not known, but the same all through a run."""
     name, default = call.get(0, "key"), call.get(1, "default")
+    if live(os.environ) in m.changed_outside:
+        return lost()
     if name is None or name.op != "const":
         return symbol()
     value = run_constant(f"environment {name.tag}")

@@ -15,6 +15,7 @@ from burr_validate.interpreter.values import (
     as_mapping,
     content,
     freeze,
+    may_mutate,
     needs_value,
     record_of,
     test,
@@ -86,11 +87,25 @@ def binary(m: Interpreter, op: ast.operator, left: Term, right: Term, at: Any) -
     if not isinstance(op, ast.Mod) or left.kind in (int, float):
         needs_value(m, right, getattr(at, "right", at), "does arithmetic on it")
     if isinstance(op, ast.Add):
-        if (left.flags | right.flags) & LOCAL:
+        if (left.flags | right.flags) & LOCAL and left.op != "tuple":
             return m.allocate(algebra.add(as_list(m, left, None), as_list(m, right, None)))
         return algebra.add(content(m, left), content(m, right))
     result = algebra.pure(_ARITHMETIC[type(op)], (freeze(m, left), freeze(m, right)))
     return access.checked(m, result) if isinstance(op, (ast.Div, ast.FloorDiv)) else result
+
+
+def in_place(m: Interpreter, op: ast.operator, left: Term, right: Term, at: Any) -> Term:
+    """`left |= right` and its like, which change a container for all who hold it."""
+    if left.op == "ref" and (record := record_of(m, left)) and record.style == "model":
+        if result := descriptors.special(m, record, left, f"__i{_METHODS[type(op)]}__", right):
+            return result
+    result = binary(m, op, left, right, at)
+    if left.op == "ref" and content(m, left).kind in (list, frozenset):
+        m.heap[left.tag] = content(m, result)
+        return left
+    if left.op != "ref" and content(m, right).kind is frozenset:
+        may_mutate(m, left, surely=True)
+    return result
 
 
 def compare(m: Interpreter, op: type, left: Term, right: Term, at: ast.AST | None) -> Term:
@@ -105,6 +120,8 @@ def compare(m: Interpreter, op: type, left: Term, right: Term, at: ast.AST | Non
             return negate(test(m, result)) if op is ast.NotEq else test(m, result)
     if left.op == "pure" and op in _SAMENESS and (is_of := compare_type(m, left, freeze(m, right))):
         answer = is_of
+    elif op in (ast.Eq, ast.NotEq) and sets.is_against_set(m, left, right):
+        answer = lost(bool)
     elif op is ast.Eq or op is ast.NotEq:
         answer = algebra.equal(freeze(m, left), freeze(m, right))
     elif op is ast.Is or op is ast.IsNot:

@@ -17,6 +17,7 @@ from burr_validate.interpreter.iteration import (
     nothing,
 )
 from burr_validate.interpreter.machine import Interpreter, PathEnds
+from burr_validate.interpreter.values import content
 from burr_validate.terms import algebra
 from burr_validate.terms.algebra import ONE
 from burr_validate.terms.logic import spread
@@ -76,6 +77,9 @@ def for_each(
                     lambda: run(lost(item.kind, m.source(at))),
                 )
             m.branch(there, lambda: run(item), nothing)
+        if value.op == "ref" and content(m, value).kind is list and known_items(m, value) != items:
+            # The body has added to the list that it goes through.
+            m.perhaps(lambda: repeat(m, lambda: run(lost()), lambda: TRUE, lambda: run(lost())))
         return NONE
     if value.op == "live" and type(endless := value.tag.held) is Endless:
         repeat(m, lambda: run(endless.first), lambda: TRUE, lambda: run(lost(endless.first.kind)))

@@ -77,6 +77,13 @@ class Record(NamedTuple):
         entries = {name: choose(lost(bool), lost(), old) for name, old in self.entries.items()}
         return self._replace(entries=entries, open=TRUE, base=None)
 
+    def thinned(self) -> "Record":
+        """After the removal of keys that cannot be named."""
+        entries = {name: choose(lost(bool), old, ABSENT) for name, old in self.entries.items()}
+        return self._replace(
+            entries=entries, shared=choose(self.shared, lost(bool), FALSE), base=None
+        )
+
     def updated(self, other: "Record", place: Span | None) -> "Record":
         """As `dict.update`."""
         result = self if other.open is FALSE else self.opened()

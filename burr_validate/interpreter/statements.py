@@ -8,6 +8,7 @@ from typing import Any
 
 from burr_validate.interpreter import (
     classes,
+    configured,
     exceptions,
     imports,
     loops,
@@ -16,11 +17,11 @@ from burr_validate.interpreter import (
     variables,
 )
 from burr_validate.interpreter.assignment import assign
-from burr_validate.interpreter.expressions import evaluate
+from burr_validate.interpreter.expressions import evaluate, tested
 from burr_validate.interpreter.functions import closure
 from burr_validate.interpreter.libraries import hints, typing_forms
 from burr_validate.interpreter.machine import NO_KEYWORDS, Call, Interpreter, PathEnds
-from burr_validate.interpreter.operators import binary
+from burr_validate.interpreter.operators import binary, in_place
 from burr_validate.interpreter.patterns import matches
 from burr_validate.interpreter.values import content, record_of, test
 from burr_validate.terms.logic import negate
@@ -45,6 +46,8 @@ def run_function(m: Interpreter, node: Any) -> None:
 
 def _return(m: Interpreter, node: ast.Return) -> None:
     value = evaluate(m, node.value) if node.value else NONE
+    if node.value and type(node.value) is not ast.Constant and m.settings.values.get(value):
+        configured.decides(m)
     m.leave(m.frame.returns, value, m.place(node))
 
 
@@ -67,16 +70,17 @@ def _annotated(m: Interpreter, node: ast.AnnAssign) -> None:
 def _augmented(m: Interpreter, node: ast.AugAssign) -> None:
     old, operand = evaluate(m, node.target), evaluate(m, node.value)
     call = Call([operand], NO_KEYWORDS, node)
-    if isinstance(node.op, ast.Add) and list in (content(m, old).kind, content(m, operand).kind):
-        in_place = all(option.op in ("ref", "key") for option in leaves(old))
-        new = old if in_place else binary(m, node.op, old, operand, node)
-        if in_place:
+    kinds = (content(m, old).kind, content(m, operand).kind)
+    if isinstance(node.op, ast.Add) and list in kinds and record_of(m, old) is None:
+        is_shared = all(option.op in ("ref", "key") for option in leaves(old))
+        new = old if is_shared else binary(m, node.op, old, operand, node)
+        if is_shared:
             methods.call_method(m, old, "extend", call)
     elif isinstance(node.op, ast.BitOr) and old.op == "ref" and record_of(m, old):
         new = old
         methods.call_method(m, old, "update", call)
     else:
-        new = binary(m, node.op, old, operand, node)
+        new = in_place(m, node.op, old, operand, node)
     assign(m, node.target, new)
 
 
@@ -88,12 +92,14 @@ def _delete(m: Interpreter, node: ast.Delete) -> None:
 
 
 def _if(m: Interpreter, node: ast.If) -> None:
-    truth = test(m, evaluate(m, node.test))
+    _, truth = tested(m, node.test)
     m.branch(truth, lambda: run(m, node.body), lambda: run(m, node.orelse))
 
 
 def _match(m: Interpreter, node: ast.Match) -> None:
     subject = evaluate(m, node.subject)
+    if subject in m.settings.values:
+        configured.decides(m)
 
     def attempt(index: int) -> Term:
         if index == len(node.cases):

@@ -4,6 +4,7 @@ import ast
 from typing import Any
 
 from burr_validate.interpreter import values
+from burr_validate.interpreter.changes import may_write_anywhere
 from burr_validate.interpreter.libraries import descriptors
 from burr_validate.interpreter.libraries.descriptors import special
 from burr_validate.interpreter.machine import Interpreter
@@ -11,9 +12,9 @@ from burr_validate.interpreter.records import Record
 from burr_validate.interpreter.values import content, freeze, is_state, needs_value, with_name
 from burr_validate.model.workflow import Fault
 from burr_validate.terms import algebra
+from burr_validate.terms.needs import root_key
 from burr_validate.terms.term import (
     ABSENT,
-    FREE,
     LOCAL,
     NONE,
     TRUE,
@@ -22,7 +23,6 @@ from burr_validate.terms.term import (
     leaves,
     lost,
     sequence,
-    symbol,
 )
 
 
@@ -42,6 +42,10 @@ def store(
     if style == "model" and descriptors.intercept(m, base, name, value, at, hooks):
         return NONE
     cell = m.heap[base.tag] if base.op == "ref" else None
+    if name.op == "const" and base.op == "live" and style == "model":
+        m.changed_outside.add((base, name.tag))
+    elif name.op == "const" and cell is None and root_key(base) is None and base.op != "live":
+        may_write_anywhere(m, name.tag, style)
     if isinstance(cell, Record):
         _store_entry(m, base, cell, name, value, at, style)
     elif style == "dict" and name.kind is str and name.op == "const" and value is not ABSENT:
@@ -82,7 +86,7 @@ def _overwritten(cell: Term, index: Term, value: Term) -> Term:
         if -len(items) <= index.tag < len(items):
             items[index.tag] = value
             return sequence("list", tuple(each for each in items if each is not ABSENT))
-    return symbol(cell.kind) if cell.flags & FREE else lost(cell.kind)
+    return lost(cell.kind)
 
 
 def _store_entry(
@@ -102,8 +106,11 @@ def _store_entry(
     def write(each: Any) -> Term:
         current = m.heap[base.tag]
         assert isinstance(current, Record)
+        if current.entries.get(each) is ABSENT:  # A key that comes back goes to the end.
+            others = {name: it for name, it in current.entries.items() if name != each}
+            current = current._replace(entries=others)
         values.write_record(m, base, current.written({each: value}, m.place(at)))
         return NONE
 
     if with_name(m, name, record, at, write, "writes") is None:
-        values.write_record(m, base, record.opened())
+        values.write_record(m, base, record.thinned() if value is ABSENT else record.opened())

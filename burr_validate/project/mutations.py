@@ -4,8 +4,9 @@ import ast
 from typing import Any, NamedTuple
 
 MUTATORS = frozenset(
-    "add append appendleft clear difference_update discard extend insert pop popitem popleft "
-    "remove reverse setdefault sort update".split()
+    "add append appendleft clear difference_update discard extend extendleft insert "
+    "intersection_update move_to_end pop popitem popleft remove reverse rotate setdefault sort "
+    "symmetric_difference_update update".split()
 )
 _CONSTRUCTORS = ("__init__", "__post_init__", "model_post_init")
 _LEAVES = frozenset({ast.Name, ast.Constant, ast.Load, ast.Store, str, type(None)})

@@ -19,6 +19,10 @@ class PureFunction:
         """The result, if it can be told. The first argument is no choice."""
         return None
 
+    def is_unbounded(self, args: tuple[Term, ...]) -> bool:
+        """Whether it can give any value of its type, for some values of its unknown arguments."""
+        return True
+
 
 def class_of(term: Term) -> type | None:
     """A class of which the value is surely an instance. It may be of a subclass."""

@@ -28,6 +28,7 @@ from burr_validate.terms.unknowns import shape_of
 NUMBERS = (bool, int, float)
 _FAMILIES = (NUMBERS, (str,), (bytes,), (list,), (tuple,), (dict,), (frozenset,))
 _BUILT_IN = {type(None), *(cls for family in _FAMILIES for cls in family)}
+_IDEMPOTENT = ("lower", "strip", "upper")
 ZERO, ONE = const(0), const(1)
 
 
@@ -62,6 +63,9 @@ def truthy(term: Term) -> Term:
         return TRUE if term.cls is None or is_always_true(term.cls) else _truth_by_class(term)
     if op in ("append", "put") or _is_solid(term):
         return TRUE
+    if op == "method" and term.tag in ("split", "rsplit") and term.args[1:]:
+        if term.args[1].kind is str:  # Only a split at white space can give no part.
+            return TRUE
     if op in ("each", "len"):
         return truthy(term.args[0])
     if op == "format" or (op == "+" and term.kind in (list, str, tuple)):
@@ -183,7 +187,8 @@ def _is_never_none(term: Term) -> bool:
 def _is_by_value(term: Term) -> bool:
     """Whether an object is compared field by field, as a dataclass is."""
     options = getattr(term.cls, "__dataclass_params__", None) if term.tag.closed else None
-    return options is not None and options.eq
+    fields = getattr(term.cls, "__dataclass_fields__", {}).values()
+    return options is not None and options.eq and all(each.compare for each in fields)
 
 
 def equal(term: Term, other: Term) -> Term:
@@ -214,6 +219,9 @@ def equal(term: Term, other: Term) -> Term:
         if other.kind is str and term.op in ("format", "+"):
             if any(piece and piece not in other.tag for piece in pieces(term)):
                 return FALSE
+        if other.kind is str and term.op == "method" and term.tag in _IDEMPOTENT:
+            if len(term.args) == 1 and getattr(str, term.tag)(other.tag) != other.tag:
+                return FALSE  # As in `answer.lower() == "YES"`.
         if other.tag == "" and shape_of(term).filled:
             return FALSE
     elif not other.args and term.kind is other.kind:

@@ -69,7 +69,9 @@ def part(whole: Term, name: object, shape: Shape) -> Term:
 
 def any_item(items: Term) -> Term:
     """Some item of an unknown sequence, which says nothing of the others."""
-    return unknown(shape_of(items).item or ANY, supplier(items), source_of(items))
+    is_split = items.op == "method" and items.tag in ("rsplit", "split", "splitlines")
+    shape = Shape(str) if is_split else shape_of(items).item or ANY
+    return unknown(shape, supplier(items), source_of(items))
 
 
 def is_unknown(value: Term) -> bool:

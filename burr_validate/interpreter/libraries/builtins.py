@@ -2,7 +2,7 @@
 
 from burr_validate.interpreter import access, iteration, values
 from burr_validate.interpreter.iteration import as_list, exact_items
-from burr_validate.interpreter.libraries import containers, descriptors, pure
+from burr_validate.interpreter.libraries import containers, descriptors, pure, sets
 from burr_validate.interpreter.libraries.clock import MOST_CHOICES
 from burr_validate.interpreter.libraries.reflection import is_instance
 from burr_validate.interpreter.libraries.table import gives, taking
@@ -67,7 +67,7 @@ def _set(m: Interpreter, call: Call) -> Term:
         return m.allocate(record)  # It serves as the set of its keys.
     items = as_list(m, call.args[0], call.node) if call.args else sequence("list", ())
     if items.op == "list":
-        return m.allocate(sequence("set", items.args))
+        return m.allocate(sets.of_items(items.args))
     return m.allocate(algebra.pure(frozenset, (freeze(m, items),)))
 
 
@@ -140,12 +140,24 @@ def _filter(m: Interpreter, call: Call) -> Term:
 
 
 def _next(m: Interpreter, call: Call) -> Term:
+    """What `zip` and its like give is held as a list, which loses its first item here."""
+    first, given = _first(m, call), call.args[0]
+    if given.op == "ref" and content(m, given).kind is list:
+        m.heap[given.tag] = lost(list)
+    elif given.kind is list:
+        for name in [name for name, value in m.frame.variables.items() if value is given]:
+            m.frame.variables[name] = lost(list)
+    return first
+
+
+def _first(m: Interpreter, call: Call) -> Term:
     items, default = iteration.known_items(m, call.args[0]), call.get(1, "default")
     if items and default is None:
         default = items[-1][1]
     if items is None or default is None:
         listed = content(m, call.args[0])
-        if listed.op == "live":
+        if listed.op == "live":  # It stands for a source outside, as a script of replies does.
+            access.may_raise(m)
             return symbol()
         if default is None or listed.kind is not list:
             return _like(listed)

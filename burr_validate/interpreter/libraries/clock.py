@@ -12,7 +12,7 @@ from burr_validate.interpreter.models import Rows
 from burr_validate.interpreter.values import freeze, needs_value
 from burr_validate.terms.logic import one_of
 from burr_validate.terms.shapes import FILLED_TEXT, Shape
-from burr_validate.terms.term import Term, const, symbol
+from burr_validate.terms.term import NONE, Term, const, sequence, symbol
 from burr_validate.terms.unknowns import any_item, is_unknown, unknown
 
 MOST_CHOICES = 16
@@ -41,12 +41,32 @@ def _randint(m: Interpreter, call: Call) -> Term | None:
     return unknown(Shape(int, bounds=(low.tag, high.tag)))
 
 
+def _randrange(m: Interpreter, call: Call) -> Term | None:
+    low, high = (const(0), *call.args[1:])[-2:]
+    is_plain = len(call.values()) in (2, 3) and high.op == "const" and high.kind is int
+    return _randint(m, call._replace(args=[NONE, low, const(high.tag - 1)])) if is_plain else None
+
+
+def _uniform(m: Interpreter, call: Call) -> Term | None:
+    ends = [each.tag for each in call.args[1:] if each.op == "const" and each.kind in (int, float)]
+    return unknown(Shape(float, bounds=(min(ends), max(ends)))) if len(ends) == 2 else None
+
+
+def _choices(m: Interpreter, call: Call) -> Term | None:
+    """One item, by weights that are taken to leave out none."""
+    chosen = None if call.get(None, "k") else _choice(m, call._replace(args=call.args[:2]))
+    return chosen and m.allocate(sequence("list", (chosen,)))
+
+
 MODELS: Rows = {
     **dict.fromkeys((time.monotonic, time.perf_counter, time.time), gives(_SECONDS)),
     **dict.fromkeys((datetime.datetime.now, datetime.datetime.utcnow), gives(_MOMENT)),
     datetime.date.today: gives(Shape(datetime.date, exact=True, results=_AS_TEXT)),
     random.Random.choice: taking(2, _choice),
     random.Random.randint: taking(3, _randint),
+    random.Random.choices: taking(2, _choices),
+    random.Random.randrange: taking(2, _randrange),
+    random.Random.uniform: _uniform,
     random.random: gives(Shape(float, exact=True, bounds=(0, _BELOW_ONE))),
     time.sleep: gives_none,
     time.strftime: gives(FILLED_TEXT),

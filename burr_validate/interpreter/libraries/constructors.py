@@ -85,7 +85,8 @@ def instantiate(m: Interpreter, cls: type, call: Call) -> Term | None:
         return symbol(cls, shape=Shape(cls, exact=True))
     if cls is SimpleNamespace:
         return m.allocate(containers.merged_arguments(m, Record("model", cls=cls), call))
-    if not objects.is_users(m, cls):
+    maker = getattr(class_attribute(cls, "__new__"), "__func__", None)
+    if not objects.is_users(m, cls) or users_function(maker):
         return None
     constructor = class_attribute(cls, "__init__")
     defaults = field_defaults(cls)
@@ -159,9 +160,17 @@ def from_fields(m: Interpreter, cls: Any, given: Record, call: Call, parsed: boo
             wanted = hook.__code__.co_varnames[1 : hook.__code__.co_argcount]
             extra = [shadow(given.value(each), lost()) for each in wanted]
             m.invoke(live(hook), Call([instance, *extra], NO_KEYWORDS, call.node))
-    if is_checked and m.attempts and any(each.flags & FREE for each in fields.values()):
-        access.may_raise(m)
+    if is_checked and m.attempts:
+        if validated or not all(_is_sure_to_fit(cls, name, given) for name in types):
+            if any(each.flags & FREE for each in fields.values()):
+                access.may_raise(m)
     return instance
+
+
+def _is_sure_to_fit(cls: type, name: str, given: Record) -> bool:
+    field, value = (pydantic.model_fields(cls) or {})[name], given.value(name)
+    is_plain = value.kind is field.annotation and not field.metadata
+    return is_plain or (value is ABSENT and not field.is_required())
 
 
 def _by_field(cls: type, given: Record) -> dict[str, Term]:

@@ -146,7 +146,8 @@ def change_dict(m: Interpreter, receiver: Term, record: Record, name: str, call:
             result = shadow(values.peek(m, record, key), default or NONE)
         record = record.written({key: ABSENT if name == "pop" else result}, m.place(call.node))
     else:
-        record, result = record.opened(), lost()
+        takes_out = name not in ("add", "setdefault")
+        record, result = record.thinned().opened() if takes_out else record.opened(), lost()
     values.write_record(m, receiver, record)
     return result
 
@@ -268,7 +269,7 @@ def _roughly(
     if name in ("sort", "reverse", "insert", "appendleft"):
         new = algebra.each(algebra.append(old, args[-1]) if args else old, lost())
     else:
-        new = symbol(old.kind) if old.op == "symbol" and old.flags == FREE else lost(old.kind)
+        new = lost(old.kind)
     if name not in _TAKING:
         return new, NONE
     return new, any_item(old) if is_unknown(old) and old.flags == FREE and not old.keys else lost()

@@ -25,6 +25,10 @@ class Finds(PureFunction):
     def __call__(self, *values: Any) -> bool:
         return self.search(*values) is not None
 
+    def is_unbounded(self, args: tuple[Term, ...]) -> bool:
+        """A pattern that matches an empty text may match every one."""
+        return args[0].op != "const" or self.search is re.fullmatch or not self(args[0].tag, "")
+
 
 def _searching(search: Any) -> Model:
     def model(m: Interpreter, call: Call) -> Term | None:

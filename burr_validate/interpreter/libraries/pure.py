@@ -104,6 +104,9 @@ class WithKeywords(PureFunction):
         count = len(values) - len(self.names)
         return called(self.function, [*values[:count]], **dict(zip(self.names, values[count:])))
 
+    def is_unbounded(self, args: tuple[Term, ...]) -> bool:
+        return self.function in (max, min, sorted) or self.function.__module__ == "re"
+
 
 @dataclass(frozen=True)
 class MethodCall(PureFunction):

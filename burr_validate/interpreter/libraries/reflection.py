@@ -16,7 +16,7 @@ from burr_validate.terms.functions import IsInstance, is_subclass
 from burr_validate.terms.logic import choose, negate, spread
 from burr_validate.terms.needs import HAS_ATTRIBUTE
 from burr_validate.terms.shapes import defines
-from burr_validate.terms.term import ABSENT, SEQUENCES, Term, const, live, lost, parts, symbol
+from burr_validate.terms.term import ABSENT, LOST, SEQUENCES, Term, const, live, lost, parts, symbol
 
 _OWN_CALLABLES = (objects.Closure, objects.BoundMethod, objects.Partial)
 
@@ -83,7 +83,9 @@ def _attribute_or_absent(m: Interpreter, call: Call) -> Term:
     elif objects.surely_lacks(m, base.held, name.tag):
         return ABSENT
     found = access.get_attribute(m, base, name.tag, None)
-    return choose(symbol(bool), found, ABSENT) if found.op == "symbol" else found
+    if found.op not in ("symbol", "lost"):
+        return found
+    return choose(lost(bool) if found.flags & LOST else symbol(bool), found, ABSENT)
 
 
 def _getattr(m: Interpreter, call: Call) -> Term:
@@ -103,7 +105,7 @@ def _type(m: Interpreter, call: Call) -> Term:
         cls = record.cls or (dict if record.style == "dict" else None)
     elif value.op == "live":
         cls = type(value.held)
-    elif content(m, value).op in ("const", "list", "tuple", "format"):
+    elif content(m, value).op in ("const", "list", "tuple", "format") or value.kind is bool:
         cls = content(m, value).kind
     else:
         return algebra.pure(_type_of, (freeze(m, value),)) if value.keys else lost()

@@ -26,7 +26,12 @@ class _Loads(PureFunction):
         text = args[0]
         if text.op != "pure" or text.tag is not json.dumps:
             return None
-        return lost() if any(p.op in ("object", "tuple") for p in parts(text)) else text.args[0]
+        return lost() if any(map(_changes_in_json, parts(text))) else text.args[0]
+
+
+def _changes_in_json(value: Term) -> bool:
+    has_other_keys = value.op == "dict" and any(type(name) is not str for name in value.tag)
+    return has_other_keys or value.op in ("object", "set", "tuple")
 
 
 _LOADS = _Loads()

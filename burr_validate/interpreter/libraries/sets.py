@@ -1,13 +1,14 @@
 """Sets of known items set against other containers, as in `{"a", "b"} <= set(state)`."""
 
 import ast
+from collections.abc import Iterable
 
 from burr_validate.interpreter.access import has_member
 from burr_validate.interpreter.iteration import known_items, listed_if
 from burr_validate.interpreter.machine import Interpreter
-from burr_validate.interpreter.values import content
+from burr_validate.interpreter.values import content, record_of
 from burr_validate.terms.logic import all_of, any_of, negate
-from burr_validate.terms.term import Term
+from burr_validate.terms.term import Term, sequence
 
 Members = list[tuple[Term, Term]]  # Each with the condition under which it is there.
 
@@ -36,7 +37,18 @@ def select(
     if members is None:
         return None
     found = [(has_member(m, other, each, at), each) for _, each in members]
-    return m.allocate(listed_if([(there if shared else negate(there), e) for there, e in found]))
+    kept = listed_if([(there if shared else negate(there), each) for there, each in found])
+    return m.allocate(of_items(kept.args) if kept.op == "list" else kept)
+
+
+def of_items(items: Iterable[Term]) -> Term:
+    return sequence("set", tuple(dict.fromkeys(items)))
+
+
+def is_against_set(m: Interpreter, left: Term, right: Term) -> bool:
+    """Whether one is a set, and the other a list or a dict, either of which may serve as a set."""
+    kinds = {dict if record_of(m, each) else content(m, each).kind for each in (left, right)}
+    return frozenset in kinds and (list in kinds or dict in kinds)
 
 
 def method(

@@ -71,7 +71,7 @@ def _leave(m: Interpreter, call: Call) -> Term | None:
 
 def _environ_get(m: Interpreter, call: Call) -> Term | None:
     is_environ = call.args[0].held is os.environ
-    return opaque.environment(call._replace(args=call.args[1:])) if is_environ else None
+    return opaque.environment(m, call._replace(args=call.args[1:])) if is_environ else None
 
 
 def _chain(m: Interpreter, call: Call) -> Term | None:
@@ -132,7 +132,7 @@ MODELS: Rows = {
     operator.itemgetter: taking(1, _itemgetter),
     InstanceOf(operator.itemgetter): taking(1, _items_of),
     operator.setitem: taking(3, _item_store),
-    os.getenv: lambda m, call: opaque.environment(call),
+    os.getenv: lambda m, call: opaque.environment(m, call),
     string.Template: taking(1, _new_template),
     string.Template.substitute: taking(1, _template),
     string.Template.safe_substitute: gives(Shape(str)),

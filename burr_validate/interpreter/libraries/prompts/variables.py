@@ -75,7 +75,10 @@ def unparsable(
     """A piece that is not known may be the cause, so only a whole text is judged."""
     if MARK not in text:
         reason = str(why).partition("\n")[0].rstrip(".")
-        refuse(m, f"uses a template that cannot be parsed: {reason}", at, error, fix)
+        given = next(iter(getattr(at, "args", ())), None)
+        is_made = error is not ValueError and isinstance(given, (ast.Name, ast.Attribute))
+        name = f"`{ast.unparse(given)[:_LONGEST]}`" if given and is_made else "a template"
+        refuse(m, f"uses {name}, which cannot be parsed: {reason}", at, error, fix)
 
 
 def left_as_text(

@@ -7,10 +7,15 @@ from typing import Any
 
 from burr_validate.diagnostics.span import Span
 from burr_validate.frameworks.answers import asks_of
-from burr_validate.interpreter.api import Execution, Heap, Snapshot, is_coroutine
-from burr_validate.interpreter.lazy import is_generator
-from burr_validate.interpreter.objects import Closure
-from burr_validate.interpreter.wrappers import layers
+from burr_validate.interpreter.api import (
+    Closure,
+    Execution,
+    Heap,
+    Snapshot,
+    is_coroutine,
+    is_generator,
+    layers,
+)
 from burr_validate.model.workflow import Fault, Hazard, Step, Write
 from burr_validate.terms.logic import cases, negate
 from burr_validate.terms.names import ScopedName
@@ -80,6 +85,9 @@ class Effects:
         step.gaps = list(execution.findings.gaps)
         step.raises, step.escapes = execution.findings.raises, execution.findings.escaped
         step.interrupt, step.asks = execution.findings.interrupt, asks_of(execution)
+        writes_setting = any(execution.settings.values.get(each.value) for each in self.writes)
+        step.configured = execution.findings.is_configured or writes_setting
+        step.other_labels = frozenset(execution.findings.other_labels)
 
 
 def _is_same(value: Term, name: str) -> bool:

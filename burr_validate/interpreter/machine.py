@@ -149,7 +149,7 @@ class Remembered(NamedTuple):
     result: Term
 
 
-class Settings:
+class SettingsRead:
     """The known values that the body has taken from outside itself."""
 
     def __init__(self) -> None:
@@ -192,7 +192,7 @@ class Interpreter(Paths):
         # What outlives the step, and has been changed by it: a container, the source of an unknown
         # one, or a live object with the name of an attribute.
         self.changed_outside: set[object] = set()
-        self.settings = Settings()
+        self.settings = SettingsRead()
         self._doubt: Term | None = None
         self._answers: dict[tuple[Term, ...], Term] = {}
 

@@ -223,6 +223,8 @@ class Step:
     gaps: Sequence[Gap] = ()  # Why it could not be read in full.
     unread: bool = False  # Nothing is known but its declarations.
     raises: bool = False
+    configured: bool = False  # A setting decides which way its body, or a router after it, goes.
+    other_labels: frozenset[str] = frozenset()  # The texts that the other ways name.
     escapes: frozenset[str] = frozenset()  # Keys that unread code gets, presumably to read.
     interrupt: Span | None = None  # Where its body pauses the run.
     pauses_inside: bool = False  # It is a sub-graph with a static interrupt.

@@ -9,7 +9,8 @@ write. That is usually a wrong order or a misspelt value.
 
 **Stays silent when:** a writer's value is not known and not checked against a list, a caller may
 have set the key at a halt, or the initial value may still be there: that is a setting, which
-another run may set otherwise. It is also silent where the project chooses the next action itself.
+another run may set otherwise. It is also silent where a setting, such as a constant of the module
+or the default of a factory, decides the way, and where the project chooses the next action itself.
 One that follows from a misspelt write or value, or from a label that a path map lacks, is left out.
 
 **Example**, with the mend as a diff:
@@ -74,6 +75,10 @@ def _examine(
         why = f"its test fails on an unset `{name}` and on all that {reporting.write_by(others)}"
         fix = f"mend the test on `{name}` or its default, since no other way leads to that node"
     else:
+        return
+    deciding = [step, *(writer for name in route.test.keys for writer in facts.writers(name))]
+    is_about_values = bool(others) or not fork.ordered
+    if is_about_values and respelling is None and any(each.configured for each in deciding):
         return
     target = f"`{route.targets[0]}`" if route.targets else "the end"
     label = f" on `{route.label}`" if route.label else ""

@@ -25,6 +25,8 @@ write is lost without a word.
 from collections.abc import Iterator
 
 from burr_validate.analysis.facts import Facts
+from burr_validate.analysis.theory import Answer
+from burr_validate.analysis.unset import unseen_writers
 from burr_validate.diagnostics.diagnostic import Diagnostic
 from burr_validate.model.workflow import Fault
 from burr_validate.rules.support import reporting
@@ -36,6 +38,13 @@ TRAITS = Traits(Subject.WRITE, rank=0, is_local=True)
 
 def check(facts: Facts) -> Iterator[Diagnostic]:
     for site, found in reporting.mistakes(facts, Fault.DISCARDED, Fault.DISCARDED_AND_REDONE):
+        is_state_tested = (
+            any(test.keys - {site.hazard.key} for test in site.hazard.when) or site.choice
+        )
+        if found.answer is not Answer.SAT and is_state_tested and unseen_writers(facts, site.step):
+            claim = f"it throws away an update of `{site.hazard.key}`"
+            yield reporting.unproved(NAME, site.step, claim, found, site.hazard.location)
+            continue
         key, redone = site.hazard.key, site.hazard.fault is Fault.DISCARDED_AND_REDONE
         fix = "remove this update" if redone else facts.workflow.semantics.words.keep_update
         if site.choice:

@@ -14,7 +14,7 @@ from burr_validate.frameworks.burr.conditions import ConditionReader
 from burr_validate.frameworks.burr.overlay import BurrOverlay, Growth
 from burr_validate.frameworks.burr.serialising import limits_of
 from burr_validate.frameworks.stores import store_of
-from burr_validate.interpreter.libraries.annotations import model_expectations
+from burr_validate.interpreter.api import model_expectations
 from burr_validate.model.saved import SavedScenario
 from burr_validate.model.scenario import Scenario
 from burr_validate.model.workflow import (

@@ -201,6 +201,8 @@ class NodeReader:
             gap = gap._replace(reason=f"its router is not read in full: {gap.reason}")
             step.gaps = [*step.gaps, gap._replace(location=gap.location or place)]
         step.raises |= findings.raises
+        step.configured |= findings.is_configured
+        step.other_labels |= findings.other_labels
         step.escapes |= findings.escaped
         step.interrupt = step.interrupt or findings.interrupt
         step.is_async |= runnables.is_async(runnable)

@@ -104,6 +104,7 @@ class ForkMaker:
         self._routes = routes
         self._ends = ends or {}  # Each label with its node.
         self._enforced = enforced and bool(ends)  # A label that is not among them raises.
+        self.has_ends = bool(ends)
         self._used: set[Any] = set()
         self._sent: dict[tuple[int, str], tuple[str, dict[str, Term]]] = {}
         self._unlisted: list[Term] = []

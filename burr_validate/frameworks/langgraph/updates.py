@@ -139,7 +139,9 @@ class Updates:
             assert own is not None
             mark, value = (name, own.places.get(name)), freeze(execution, raw)
             lost = differences(value, own._replace(entries={}).value(name), conditions)
-            if lost and any(each.get(name) in (value, raw) for each in returned):
+            assigned = {raw, *leaves(value)} - {*leaves(own._replace(entries={}).value(name))}
+            handed = (each.get(name, ABSENT) for each in returned)
+            if lost and any(it in (value, raw) or assigned & {*leaves(it)} for it in handed):
                 self._assigned[mark] = None
             elif (known := self._assigned.setdefault(mark, [])) is not None:
                 known += lost

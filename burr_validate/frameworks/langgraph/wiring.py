@@ -135,6 +135,13 @@ class Wiring:
         self, step: Step, maker: ForkMaker, found: Sequence[Choice], after: bool
     ) -> list[Fork]:
         forks = maker.forks(found, after)
+        if (
+            step.configured
+            and not maker.has_ends
+            and (after or any(each.targets for each in found))
+        ):
+            named = [name for name in self._graph.nodes if name in step.other_labels]
+            step.may_reach = [*step.may_reach, *named]
         if maker.is_open:
             step.may_reach = list(self._graph.nodes)
             fix = "give it a path map" if after else "annotate it as `Command[Literal[...]]`"

@@ -96,14 +96,18 @@ class ChildProcess:
                 for name in [name for name in sys.modules if name.partition(".")[0] in own]:
                     del sys.modules[name]
 
+    def _sources(self) -> list[Path]:
+        """The project's that have been read."""
+        named = (it for it in self._log.files_read() if it.endswith(".py") or is_notebook(it))
+        with unrecorded():
+            return [Path(it) for it in named if os.path.isfile(it) and os.access(it, os.R_OK)]
+
     def without_secrets(self, outcome: Outcome) -> Outcome:
         with unrecorded():
             read = self._log.files_read()
             near = [str(folder / ".env") for folder in (Path.cwd(), self.job.file.parent)]
             found = [*self._variables, *variables_in({*read, *near}), *os.environ.items()]
-            disk = self.job.project.disk
-            sources = [Path(it) for it in read if it.endswith(".py") or is_notebook(it)]
-            source = b"".join(map(disk.content, filter(disk.is_file, sources)))
+            source = b"".join(map(self.job.project.disk.content, self._sources()))
             secrets = Secrets(self.job.env, found, source.decode(errors="replace"))
         hidden: Outcome = with_texts(outcome, secrets.in_report)
         return hidden
@@ -112,6 +116,8 @@ class ChildProcess:
         project, log = self.job.project, self._log
         for path in project.disk.unsaved.keys() & project.disk.kinds:  # The disk was not asked.
             log.ask("content" if path in project.disk.contents else "kind", str(path))
+        for file in self._sources():
+            log.note_named_files(str(file), project.disk.content(file))
         is_plain = not is_installed(str(self.job.file))  # Or its own code would pass for a library.
         return Trace(
             json.dumps(log.dependencies()),

@@ -3,6 +3,7 @@
 import contextlib
 import io
 import os
+import re
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -14,7 +15,7 @@ from typing import Any
 from burr_validate.frameworks.interception import Patches
 from burr_validate.loading.sandbox.copies import CopyOnWrite, absolute
 from burr_validate.loading.sandbox.redirects import replace_everywhere
-from burr_validate.loading.sandbox.sqlite import file_of
+from burr_validate.loading.sandbox.sqlite import ATTACHING, file_of
 from burr_validate.project.layout import is_installed, library_of
 from burr_validate.support.dependencies import (
     EVERY,
@@ -30,6 +31,7 @@ _OURS = os.path.dirname(os.path.dirname(__file__)) + os.sep
 _STANDARD = library_of(os.__file__)
 _LIVE = ("/proc/", "/sys/", "/dev/fd/", "/dev/null", "/dev/std", "/dev/tty", "/dev/urandom")
 _PROBES = "access chdir lstat mkdir readlink remove rename replace rmdir stat unlink"
+_FILE_NAME = re.compile(rb"""["']([\w./-]{1,200}\.\w{2,8})["']""")
 _STARTS = ("subprocess.Popen", "os.system", "os.posix_spawn", "os.spawn", "os.exec", "os.fork")
 _IMPORTING = ("importlib._bootstrap_external", "_frozen_importlib_external", "zipimport")
 _BETWEEN = tuple(f"burr_validate.loading.{name}." for name in ("reads", "sandbox", "environment"))
@@ -91,6 +93,15 @@ class ReadLog:
         if name := self._name_of(folder):
             self._present.answer("names", name)  # So the answer is of the folder as it is now.
             self._imports[name].update(modules)
+
+    def note_named_files(self, source: str, text: bytes) -> None:
+        """A library in C opens its files unseen, so each that the source names counts as read."""
+        for name in map(os.fsdecode, set(_FILE_NAME.findall(text))):
+            for path in (name, os.path.join(os.path.dirname(source), name)):
+                with unrecorded():
+                    is_data = os.path.isfile(path) and not name.endswith(".py")
+                if is_data:
+                    self._note("content", path)
 
     def files_read(self) -> list[str]:
         return list(self._answers["content"])
@@ -167,7 +178,9 @@ class ReadLog:
             self._note("sources" if is_ours else "names", folder)
 
     def on_database(self, database: Any) -> None:
-        if name := file_of(database):
+        if database is None:
+            self.is_complete = False
+        elif name := file_of(database):
             self._note("content", name)
             self._note("content", f"{name}-wal")
 
@@ -186,6 +199,7 @@ _EVENTS: dict[str, Callable[..., None]] = {
     "os.listdir": ReadLog.on_listing,
     "os.scandir": ReadLog.on_listing,
     "sqlite3.connect": ReadLog.on_database,
+    ATTACHING: ReadLog.on_database,
     **dict.fromkeys(_STARTS, ReadLog.on_start),
 }
 

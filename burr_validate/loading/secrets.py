@@ -20,6 +20,8 @@ _PIECE = 8  # Libraries shorten and escape what they quote, so a run of this len
 _LARGEST_FILE = 1_000_000
 _WORD = re.compile(r"[^\W\d]{1,15}|[\d.]{1,5}")
 _RUN = re.compile(rf"[\w+=-]{{{_PIECE},}}")
+_SCALAR = re.compile(r'"(?:[^"\\]|\\.)*"|-?\d[\d.eE+-]*')
+_QUANTITY = re.compile(r"\d{1,4}0{3,}|\d{1,5}\.\d{1,9}")
 _TOKEN = re.compile(r"[^\W_]+")
 _PLAIN_TOKEN = re.compile(r"[^\W\dA-Z]{1,15}|[A-Z]{1,15}|([A-Z]?[a-z]{2,12}){1,3}|\d{1,5}|\w{1,4}")
 _SECRET_NAME = re.compile(
@@ -49,6 +51,8 @@ def _is_plain(name: str, value: str) -> bool:
         return True
     if _SECRET_NAME.search(name) or re.search(r"[^\w .,:/-]|://", value):
         return False
+    if _QUANTITY.fullmatch(value):
+        return True
     words = [token for token in _TOKEN.findall(value) if len(token) > 4]
     return len(words) <= 3 and _is_words(re.sub(r"\b20\d{6}\b", "", value))  # Less a date.
 
@@ -92,6 +96,8 @@ class Secrets:
         """A plain word of `env` is hidden only where it is quoted, and the source lacks it."""
         if field in _VERBATIM:
             return text
+        if field == "document":  # It is JSON, and must stay so.
+            return _SCALAR.sub(lambda found: self._in_json(found[0]), text)
         if text not in self._hidden:
             hidden = self._without_values(text)
             for value, name in self._words.items():
@@ -100,6 +106,10 @@ class Secrets:
                     hidden = re.sub(pattern, lambda _: name, hidden)
             self._hidden[text] = hidden
         return self._hidden[text]
+
+    def _in_json(self, scalar: str) -> str:
+        text = json.loads(scalar) if scalar.startswith('"') else scalar
+        return scalar if (hidden := self.in_report(text, "")) == text else json.dumps(hidden)
 
     def _without_values(self, text: str) -> str:
         for value in filter(text.lower().__contains__, self._longest_first):

@@ -5,7 +5,8 @@ import contextlib
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -50,6 +51,7 @@ class Rechecker:
         self._latest: asyncio.Task[Findings] | None = None
         self._inputs: tuple[Sequence[Path], Mapping[Path, str]] = (), {}
         self._edits = 0
+        self._published = Findings()
 
     def recheck(self, folders: Sequence[Path], unsaved: Mapping[Path, str]) -> None:
         self._edits += 1
@@ -60,8 +62,13 @@ class Rechecker:
 
     async def _publishing(self) -> Findings:
         await asyncio.sleep(_PAUSE)
-        self._publish(findings := await self._checked(wants_uses=False))
-        return findings
+        self._published = await self._checked(wants_uses=False)
+        self._publish(self._published)
+        return self._published
+
+    def _publish_early(self, edit: int, shown: dict[Path, list[Diagnostic]]) -> None:
+        if edit == self._edits:
+            self._publish(replace(self._published, shown=self._published.shown | shown))
 
     async def current(self, wants_uses: bool = False) -> Findings:
         """The findings for the latest edit. It waits for them."""
@@ -75,15 +82,25 @@ class Rechecker:
         return Findings()
 
     async def _checked(self, wants_uses: bool) -> Findings:
-        work = self._worker.submit(self._check, self._edits, *self._inputs, wants_uses)
+        soon: Callable[..., object] = asyncio.get_running_loop().call_soon_threadsafe
+        early = partial(soon, self._publish_early, self._edits)
+        work = self._worker.submit(self._check, self._edits, *self._inputs, wants_uses, early)
         return await asyncio.wrap_future(work)
 
     def _check(
-        self, edit: int, folders: Sequence[Path], unsaved: Mapping[Path, str], wants_uses: bool
+        self,
+        edit: int,
+        folders: Sequence[Path],
+        unsaved: Mapping[Path, str],
+        wants_uses: bool,
+        early: Callable[[dict[Path, list[Diagnostic]]], object],
     ) -> Findings:
         def unless_overtaken(*_: int) -> None:
             if edit != self._edits:
                 raise Cancelled
+
+        def sooner(results: Results) -> None:
+            early(diagnostics.by_file(_selected(results, request)))
 
         findings = Findings(folders)
         # A keystroke must not query a database, so saved runs are left to the command.
@@ -95,7 +112,7 @@ class Rechecker:
                 request = self._request_for(load_settings(folder), flags)
                 if folder not in self._checkers:
                     self._checkers[folder] = Checker(warm=True)
-                results = self._checkers[folder].check(request, unless_overtaken, unsaved)
+                results = self._checkers[folder].check(request, unless_overtaken, unsaved, sooner)
                 results = _selected(results, request)
             except (UsageError, OSError) as error:
                 findings.refusals.append(" ".join(map(str, error.args)))

@@ -41,10 +41,12 @@ class Checker:
         request: CheckRequest,
         meanwhile: Callable[[int, int], None] = lambda *_: None,
         unsaved: Mapping[Path, str] | None = None,
+        early: Callable[[Results], None] | None = None,
     ) -> Results:
         """`meanwhile` is told from time to time how many files are done, and of how many.
 
-        `unsaved` is the text of the files that an editor has changed. Raises Cancelled.
+        `unsaved` is the text of the files that an editor has changed. `early` is given the
+        last results with each new problem in them, while other files still load. Raises Cancelled.
         """
         self._is_cancelled = False
         is_cached = request.uses_cache and request.is_self_contained and not self._is_warm
@@ -60,7 +62,7 @@ class Checker:
             meanwhile(done, total)
 
         results, self.dependencies, is_complete = self._scheduler.check(
-            request, unsaved or {}, cache, waiting
+            request, unsaved or {}, cache, waiting, early
         )
         if cache:
             if is_complete:

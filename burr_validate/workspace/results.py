@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from burr_validate.diagnostics.diagnostic import COMPARED, FOREIGN
 from burr_validate.diagnostics.results import Failure, Results
+from burr_validate.diagnostics.summary import AppSummary
 from burr_validate.loading.jobs import Outcome
 from burr_validate.project.layout import shown
 from burr_validate.workspace.merge import merge
@@ -27,6 +28,18 @@ def results_from(plan: Plan, outcomes: Sequence[Outcome], targets: Sequence[str]
     if not (results.apps or results.failures or empty):
         empty = [Failure(" ".join(targets) or ".", "no app was checked", hint)]
     return _with_mismatch(replace(results, failures=results.failures + empty))
+
+
+def with_new_problems(last: Results, outcome: Outcome) -> Results | None:
+    """The last results, but with those apps of this outcome that have gained a problem."""
+
+    def marks(app: AppSummary) -> set[object]:
+        return {(each.code, each.action, each.keys) for each in app.problems}
+
+    fresh = {app.target: app for app in merge([outcome], []).apps}
+    gained = {it.target for it in last.apps if marks(fresh.get(it.target, it)) - marks(it)}
+    apps = [fresh[app.target] if app.target in gained else app for app in last.apps]
+    return replace(last, apps=apps) if gained else None
 
 
 def _with_mismatch(results: Results) -> Results:

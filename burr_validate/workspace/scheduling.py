@@ -18,7 +18,7 @@ from burr_validate.support.dependencies import EVERY, JOINER, Dependencies, Pres
 from burr_validate.workspace.cache import CacheEntry, ResultCache, key_of
 from burr_validate.workspace.pool import Finished, can_fork, frameworks_of, run_jobs
 from burr_validate.workspace.request import CheckRequest
-from burr_validate.workspace.results import results_from
+from burr_validate.workspace.results import results_from, with_new_problems
 from burr_validate.workspace.shared_imports import shared_imports
 from burr_validate.workspace.targets import Plan
 from burr_validate.workspace.warm import WarmParent
@@ -45,6 +45,7 @@ class Scheduler:
         self._parent = WarmParent("spawn" if is_warm else "fork")
         # For each set of flags, as an editor asks for diagnostics and for uses in turn.
         self._remembered: dict[str, dict[Path, _Known]] = {}
+        self._last = Results()
 
     def close(self) -> None:
         self._parent.close()
@@ -55,6 +56,7 @@ class Scheduler:
         unsaved: Mapping[Path, str],
         stored: ResultCache | None,
         waiting: Callable[[int, int], None],
+        early: Callable[[Results], None] | None,
     ) -> CheckResult:
         log, project = ReadLog(), Project(unsaved)
         with _recorded(log if stored else None):
@@ -68,6 +70,9 @@ class Scheduler:
         memory = _Memory(request, project, stored, remembered)
         known = {job.file: found for job in jobs if (found := memory.recall(job))}
         stale = [job for job in jobs if job.file not in known]
+        # Many files may build one app. The one that it is named for tells of an edit soonest.
+        named = [app.target for app in self._last.apps]
+        stale.sort(key=lambda job: not any(it.startswith(f"{job.label}:") for it in named))
         libraries: list[str] = []
         with contextlib.closing(self._run(stale, request)) as running:
             for finished in running:
@@ -75,9 +80,14 @@ class Scheduler:
                     job = stale[finished.number]
                     known[job.file] = memory.keep(job, finished)
                     libraries += (it for each in finished.traces for it in each.libraries.split())
+                    if early and len(known) < len(jobs):
+                        if sooner := with_new_problems(self._last, finished.outcome):
+                            self._last = sooner
+                            early(sooner)
                 waiting(len(known), len(jobs))
         with _recorded(log if stored else None):
             results = results_from(plan, [known[job.file].outcome for job in jobs], request.targets)
+        self._last = results
         parts = [each.entry.dependencies for each in known.values()]
         dependencies = united([*parts, log.dependencies() if stored else {}])
         if self._is_warm and stale:
@@ -94,7 +104,9 @@ class Scheduler:
             yield from run_jobs(jobs, timeout, request.is_confined)
             return
         try:
-            yield from self._parent.run(jobs, timeout, frameworks_of(jobs), *shared_imports(jobs))
+            # After a first check, the parent holds all that the children imported.
+            shared = shared_imports([] if self._last.apps and self._is_warm else jobs)
+            yield from self._parent.run(jobs, timeout, frameworks_of(jobs), *shared)
         finally:
             if not self._is_warm:
                 self._parent.close()

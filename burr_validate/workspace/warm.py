@@ -130,7 +130,7 @@ class WarmParent:
 
     def _send(self, batch: _Batch) -> None:
         is_current = self._process and self._variables == os.environ and self._process.is_alive()
-        if not (is_current and Present().holds(self._dependencies)):
+        if not is_current or batch.jobs and not Present().holds(self._dependencies):
             self.close()
             self._start()
         new = [it for it in self._libraries if it not in self._sent]

@@ -295,6 +295,9 @@ def test_a_process_starts_only_where_the_kernel_holds_it(project, layer):
     source = """
         import subprocess
         top = subprocess.check_output(["git", "rev-parse", "--git-dir"], text=True)
+        import multiprocessing
+        with multiprocessing.get_context("fork").Pool(1) as pool:
+            pool.map(abs, [-1])
         (own := subprocess.Popen(["sleep", "60"])).kill()
     """
     project.write({"app.py": textwrap.dedent(source) + GRAPH})
@@ -302,7 +305,8 @@ def test_a_process_starts_only_where_the_kernel_holds_it(project, layer):
     run = project.check("app.py")
 
     assert run.rules == {"app.py:graph": []}
-    assert ("refuses to start a process" in run.notes) == (layer == "portable")
+    assert ("refuses to start a process" in run.notes) == ("stand-in" in run.notes)
+    assert ("stand-in" in run.notes) == (layer == "portable")
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """No value of a variable is shown or stored, but a plain one."""
 
+import json
 import os
 import zlib
 from pathlib import Path
@@ -70,6 +71,7 @@ def test_nothing_that_the_command_leaves_holds_a_secret(project, monkeypatch, wa
         ("MODEL", "claude-3-5-sonnet-20241022", "`claude-3-5-sonnet-20241022` is unknown", None),
         ("AUTH_MODE", "oauth", "mode='oauth'", None),
         ("MAX_TOKENS", "4096", "limit=4096", None),
+        ("BUDGET", "2000000", "limit=2000000", None),
         ("PWD", os.getcwd(), f"{os.getcwd()}/app.py", None),
         ("STATE_KEY", "messages", "`messages` is unset", None),
         ("TITLE", "Mend the checkpointer of the review graph", "it has no checkpointer", None),
@@ -87,6 +89,14 @@ def test_which_values_are_hidden(name, value, text, shown):
     secrets = Secrets({}, [(name, value)], source="state['messages']")
 
     assert secrets.in_report(text, "message") == (shown or text)
+
+
+def test_a_document_stays_json():
+    secrets = Secrets({}, [("ACCOUNT", "730335512764"), ("KEY", SECRET)])
+
+    hidden = secrets.in_report(json.dumps({"id": 730335512764, SECRET: [1]}), "document")
+
+    assert json.loads(hidden) == {"id": "$ACCOUNT", "$KEY": [1]}
 
 
 ADDRESSES = [

@@ -187,3 +187,28 @@ def test_a_finished_thread_that_is_used_again(project, load, old, new, thread, m
             assert found == ([(severity, "stranded-run", "notes")] if severity else []), flags
         with pytest.raises((TypeError, ValueError)) if severity else contextlib.nullcontext():
             module.main("mine")
+
+
+def test_the_command_reaches_postgres_and_the_projects_code_does_not(project, load, postgres):
+    from burr.integrations.persisters.b_psycopg2 import PostgreSQLPersister
+    from psycopg2 import connect
+
+    store = PostgreSQLPersister(connect(postgres), "guarded_runs")
+    store.initialize()
+    pause_burr(load(source(BURR)), store, ["a"], partition="shop")
+    meddling = f"""
+import contextlib, gc, os, psycopg, stat
+with contextlib.suppress(psycopg.OperationalError):
+    psycopg.connect({postgres!r}, autocommit=True).execute("DROP TABLE guarded_runs")
+assert not any(type(each) is psycopg.Connection and not each.closed for each in gc.get_objects())
+held = [f"/dev/fd/{{number}}" for number in os.listdir("/dev/fd")]
+assert not any(stat.S_ISSOCK(os.stat(each).st_mode) for each in held if os.path.exists(each))
+"""
+    project.write({"app.py": meddling + source(BURR, NEEDS_TIER)})
+
+    with contextlib.closing(store.connection):
+        run = project.check("--saved", postgres)
+        store.connection.rollback()
+        store.connection.cursor().execute("DROP TABLE guarded_runs; COMMIT")
+
+    assert run.rules == {"app.py:make": ["stranded-run"]}

@@ -88,6 +88,14 @@ DEPENDENCIES = {
     ),
     "a link": (app_writing("open('current/key').read()", "open('log', 'w')"), link),
     "a database": (app_writing(f"sqlite3.connect('keys.db'){ROW}"), set_row),
+    "an attached database": (
+        app_writing(f"sqlite3.connect('').execute('attach \"keys.db\" as k'){ROW}"),
+        set_row,
+    ),
+    "a file that C opens": (
+        app_writing("os.read(ctypes.CDLL(None).open(b'key.txt', 0), 9).decode()", "import ctypes"),
+        lambda key: write("key.txt", key),
+    ),
     "a variable": (
         app_writing("os.getenv('KEY', 'total')"),
         lambda key: os.environ.update(KEY=key),

@@ -60,6 +60,26 @@ def test_unsaved_text_is_checked_and_an_edit_loads_only_its_apps(project, checke
     assert all(name.startswith("../temporary") for name in project.new_files())
 
 
+def test_a_new_problem_is_told_while_other_files_still_load(project, checker):
+    slow = (
+        "import nodes, time\ntime.sleep(60 * hasattr(nodes, 'SLOW'))\n$STEPS\napp = $GOOD.build()"
+    )
+    project.write({"nodes.py": "$NODES", "shop.py": APP, "desk.py": slow})
+    found(checker)
+    told = []
+
+    def early(results):
+        told.append({app.target: len(app.problems) for app in results.apps})
+        checker.cancel()
+
+    with pytest.raises(Cancelled):
+        found(
+            checker, {"nodes.py": NODES.replace('{"total"', '{"totla"') + "SLOW = 1"}, early=early
+        )
+
+    assert told == [{"desk.py:app": 0, "shop.py:graph": 1}]
+
+
 LIBRARIES = {
     "tidy": "import os\nos.remove('orders.csv')\nHOME = os.getpid()",
     "busy": "import os, threading\nthreading.Thread(target=threading.Event().wait).start()\n"
@@ -81,7 +101,9 @@ def test_the_parent_is_confined_and_holds_only_what_is_safe_to_fork(project, mon
     parent = WarmParent("fork")
 
     job = Job(project.folder / "app.py", "app.py", search=True)
-    (finished,) = [it for it in parent.run([job], 60, [], list(LIBRARIES)) if type(it) is Finished]
+    (finished,) = [
+        it for it in parent.run([job], 60, [], list(LIBRARIES), []) if type(it) is Finished
+    ]
     parent.close()
 
     assert "['tidy']" in finished.outcome.failures[0].cause

@@ -5,10 +5,11 @@ import os
 import stat
 import tempfile
 from collections.abc import Collection, Iterator, Mapping
+from functools import partial
 from pathlib import Path
 
-from burr_validate.frameworks.interception import Patches
-from burr_validate.loading.sandbox import kernel
+from burr_validate.frameworks.interception import Patches, when_imported
+from burr_validate.loading.sandbox import kernel, semaphores
 from burr_validate.loading.sandbox.audit import AuditWall
 from burr_validate.loading.sandbox.copies import CopyOnWrite
 from burr_validate.loading.sandbox.redirects import Redirects
@@ -49,6 +50,8 @@ class Confinement:
         patches = Patches()
         for part in (self._redirects, self.wall, SqliteCopies(self.view, self.wall)):
             part.install(patches)
+        if self.wall.has_kernel:
+            when_imported("_multiprocessing", partial(semaphores.use_memory, patches))
 
     def forget_writes(self) -> None:
         """The next try finds the files as the first did."""

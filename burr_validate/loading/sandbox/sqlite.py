@@ -11,6 +11,7 @@ from burr_validate.frameworks.interception import Patches, when_imported
 from burr_validate.loading.sandbox.audit import AuditWall
 from burr_validate.loading.sandbox.copies import LARGEST_COPY, CopyOnWrite, absolute, resolved
 
+ATTACHING = "burr_validate.attach"  # An audit event, with the name if the statement shows it.
 _STORES = ("burr.core.", "burr.integrations.", "langgraph.")
 _READ_ONLY = "?immutable=1"
 _ATTACH, _OK, _DENY = 24, 0, 1
@@ -73,7 +74,10 @@ class SqliteCopies:
 
     def _authorise(self, action: int, first: str | None, *_: object) -> int:
         """`ATTACH` and `VACUUM INTO` open further files. The kernel lets them be read."""
-        if action != _ATTACH or self._wall.has_kernel:
+        if action != _ATTACH:
+            return _OK
+        sys.audit(ATTACHING, first)
+        if self._wall.has_kernel:
             return _OK
         name = first and file_of(first)
         is_scratch = name and self._view.is_scratch(resolved(absolute(name)))

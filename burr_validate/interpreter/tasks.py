@@ -33,6 +33,7 @@ class StartedTask(Modelled):
 
     def __init__(self, m: Interpreter, work: Callable[[], Term], name: str = "") -> None:
         self._name = name  # Of a function whose plain call gives it, so that it is easy to miss.
+        self.on_result: Callable[[Interpreter], None] = lambda m: None
         self._handler = Handler(_STATE_ERRORS, lambda error: None)
         self._handler.raises_again = True
         before = m.heap.copy()
@@ -46,6 +47,7 @@ class StartedTask(Modelled):
 
     def result(self, m: Interpreter, in_group: bool = False) -> Term:
         m.pending.pop(self, None)
+        self.on_result(m)
         for error, path, faults in self._handler.raised:
             when = all_of(each for each in path if each not in m.conditions)
             faults = [each._replace(when=each.when + m.conditions) for each in faults]

@@ -37,7 +37,7 @@ from burr_validate.project.files import Sources, Unreadable, library_of
 from burr_validate.terms.algebra import mutated
 from burr_validate.terms.logic import any_of, negate
 from burr_validate.terms.stand_in import StandIn, kind_of_object
-from burr_validate.terms.term import FALSE, NONE, TRUE, PathCondition, Term, key, lost, symbol
+from burr_validate.terms.term import FALSE, NONE, TRUE, PathCondition, Term, key, symbol
 
 
 class Leaving(NamedTuple):
@@ -155,8 +155,8 @@ class NodeReader:
             return NodeBody()
         step.chats = [*step.chats, *chats.sends(overlay.sent)]
         step.hazards = self._possible(step.hazards)
-        for name in execution.findings.changed.keys() & runtime.OPTIONS:
-            step.changes = {**step.changes, name: lost()}
+        for name in sorted(overlay.mutated | execution.findings.changed.keys() & runtime.OPTIONS):
+            step.changes = {**step.changes, name: mutated(step.after(name) or key(name), True)}
         offers = [*overlay.offers, *bound_before(runnables.function_of(first))]
         return NodeBody(gotos, exits, updates.raw, any_of(overlay.pauses), offers)
 

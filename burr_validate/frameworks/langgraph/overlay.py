@@ -113,6 +113,7 @@ class LangGraphOverlay(Overlay):
         self.commands: list[Term] = []  # Each one that is made, returned or not.
         self.sent: dict[str, list[Term]] = {}  # When each key's messages are given to a model.
         self.offers: list[offers.Offer] = []  # The tools that the body binds to a model.
+        self.mutated: set[str] = set()  # Keys whose value a tool or a wrapper changes in place.
         self.tasks: dict[str, Any] = {}  # The function of each task that it starts, by name.
 
     def models(self) -> Rows:
@@ -143,7 +144,10 @@ class LangGraphOverlay(Overlay):
         """A call of a function that `@task` has decorated gives a future."""
         name = own_attributes(call.callee).get("__name__", "task")
         self.tasks[name] = wrapped_by(call.callee)
-        return submitted(m, live(self.tasks[name]), call, name)
+        pauses, future = len(self.pauses), submitted(m, live(self.tasks[name]), call, name)
+        if len(self.pauses) > pauses:  # The pause is raised where the result is asked for.
+            future.held.on_result = lambda m: self._pause(m, f"the task `{name}`")
+        return future
 
     def _interrupt(self, m: Interpreter, call: Call) -> Term:
         m.findings.interrupt = m.findings.interrupt or m.place(call.node)

@@ -36,7 +36,6 @@ def edits_calls(agent: AgentSpec) -> bool:
 def note_unfilled(
     run: NodeReading,
     part: Execution,
-    tool: ToolSpec,
     parameters: Mapping[str, ToolParameter],
     place: Span | None,
     may_fill: bool | None,
@@ -46,7 +45,7 @@ def note_unfilled(
         if parameter.source == "store":
             when = (*part.conditions, holds(runtime.argument(part, "store"), NONE))
             detail = f"asks for it as `{name}`"
-            run.refuse(Fault.NONE_USE, "", when, place, detail, key=runtime.STORE)
+            run.refuse(Fault.NONE_USE, "", when, place, detail, name=runtime.STORE)
         elif parameter.source == "nobody" and parameter.is_required:
             if may_fill is False or (may_fill is None and parameter.is_a_store):
                 detail = f"hides its parameter `{name}` from the model, and nothing else fills it"
@@ -85,7 +84,7 @@ def note_rivals(
             when = (*passage.conditions, negate(is_absent(passage.update.value(name))))
             detail = f"writes `{name}` around each tool"
             place = passage.update.places.get(name)
-            run.refuse(Fault.RIVAL_TOOLS, title, when, place, detail, key=name)
+            run.refuse(Fault.RIVAL_TOOLS, title, when, place, detail, name=name)
     first: dict[str, ToolSpec] = {}
     for tool, outcome in writes:
         if outcome.to_parent or any(choice.targets for choice in outcome.gotos):
@@ -97,4 +96,4 @@ def note_rivals(
                         always: PathCondition = ()
                         place = record.places.get(name) or outcome.place
                         detail = f"writes `{name}`, as does {rival.title}"
-                        run.refuse(Fault.RIVAL_TOOLS, tool.title, always, place, detail, key=name)
+                        run.refuse(Fault.RIVAL_TOOLS, tool.title, always, place, detail, name=name)

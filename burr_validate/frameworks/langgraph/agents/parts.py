@@ -7,9 +7,16 @@ from typing import NamedTuple
 from burr_validate.diagnostics.span import Span
 from burr_validate.frameworks.langgraph.overlay import LangGraphOverlay
 from burr_validate.frameworks.langgraph.returns import NodeOutcome
-from burr_validate.interpreter.api import BodyFindings, Execution, Extent, Record
+from burr_validate.interpreter.api import (
+    BodyFindings,
+    Execution,
+    Extent,
+    Record,
+    mutations,
+)
 from burr_validate.model.workflow import FATAL_EARLY, Fault, Hazard, Step
-from burr_validate.terms.term import PathCondition, Term, symbol
+from burr_validate.terms.algebra import mutated
+from burr_validate.terms.term import PathCondition, Term, key, symbol
 
 
 class NodeReading(NamedTuple):
@@ -36,6 +43,12 @@ class NodeReading(NamedTuple):
             {gap._replace(reason=f"in {title}, {gap.reason}"): None for gap in gaps}
         )
 
+    def keep_mutations(self, part: Execution) -> None:
+        """What a part changes inside a value of the state, later nodes see."""
+        for name, value in mutations(part).entries.items():
+            if value != mutated(key(name)):  # More than that a library has had it.
+                self.overlay.mutated.add(name)
+
     def refuse(
         self,
         fault: Fault,
@@ -44,9 +57,9 @@ class NodeReading(NamedTuple):
         place: Span | None,
         detail: str,
         fix: str = "",
-        key: str = "",
+        name: str = "",
     ) -> None:
-        hazard = Hazard(fault, key, when, place, detail, fix=fix, within=title)
+        hazard = Hazard(fault, name, when, place, detail, fix=fix, within=title)
         self.execution.findings.hazards.append(hazard)
 
 

@@ -62,6 +62,10 @@ class ToolSpec(NamedTuple):
         names = getattr(innermost(self.function(False)), "__globals__", {})
         return names.get("Command") is Command or names.get("interrupt") is interrupt
 
+    @property
+    def takes_state(self) -> bool:
+        return any(each.source in ("state", "runtime") for each in self.parameters(False).values())
+
     def parameters(self, is_async: bool) -> dict[str, ToolParameter]:
         function = innermost(self.function(is_async))
         schema, hints = own_attributes(self.live).get("args_schema"), {}

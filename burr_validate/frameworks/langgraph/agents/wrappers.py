@@ -53,6 +53,7 @@ from burr_validate.terms.term import (
     PathCondition,
     Term,
     live,
+    lost,
     parts,
     symbol,
 )
@@ -101,6 +102,7 @@ class Wrapped(NamedTuple):
     response: Callable[[Interpreter], Term]
     answer: str  # What a wrapper must return, for messages.
     passed_on: Term  # The unknown by which a response is known to be the handler's own.
+    shares_state: bool = False  # The call may assign in the very state that its wrappers hold.
 
 
 def hooks_of(run: NodeReading, wrapped: Wrapped, chain: Iterable[Hook]) -> Iterator[Hook]:
@@ -165,6 +167,7 @@ class _Wrapper:
             ends = part.returns(hook.function, Call(arguments, NO_KEYWORDS))
             completes = all_of(part.conditions[self._start :])
             for end in part.at_each([] if hook.is_prompt else ends):
+                self._run.keep_mutations(part)
                 for when, value in cases(end.value, end.conditions):
                     self._returned(end._replace(conditions=when, value=value), known)
             for guard in (completes, negate(any_of(self._skips))):
@@ -185,7 +188,14 @@ class _Wrapper:
             request = record_of(m, call.get(0, "request") or NONE)
             fields = request.entries if request else {"state": symbol(), "tool_call": symbol()}
             state = record_of(m, fields.get("state", NONE))
-            self._states.append(state and frozen(m, state))
+            is_again = bool(self._states) and fields.get("state") == self._fields["state"]
+            self._states += [] if is_again else [state and frozen(m, state)]
+            if self._wrapped.shares_state and state and state.view and fields["state"].op == "ref":
+                names = state.view.visible or ()
+                after = {
+                    n: choose(lost(bool), symbol(), state.value(n)) for n in names if n != MESSAGES
+                }
+                m.heap[fields["state"].tag] = state.written(after, None)
             changed = {n: freeze(m, v) for n, v in fields.items() if v != self._fields.get(n)}
             title = self._hook.title
             self._passage.handled.append(Handled(title, m.conditions, m.place(call.node), changed))
@@ -268,7 +278,7 @@ class _Wrapper:
         if name not in self._run.overlay.host.keys:
             conditions = (*self._passage.conditions, when)
             detail = "LangGraph drops it"
-            self._run.refuse(Fault.DROPPED_WRITE, "", conditions, place, detail, key=str(name))
+            self._run.refuse(Fault.DROPPED_WRITE, "", conditions, place, detail, name=str(name))
         elif name != MESSAGES:
             is_theirs = self._wrapped.passed_on in parts(value)
             self._passage.write(name, symbol() if is_theirs else value, when, place)

@@ -49,17 +49,34 @@ def never_written(facts: Facts, step: Step, test: Term) -> str | None:
     return None
 
 
-def shuts_out(facts: Facts, step: Step, route: Route) -> str | None:
-    """A key that never lets a run take this route, which is the only way to its target.
-
-    A route that is merely never needed, as a last resort often is, leaves no step out.
-    """
-    name = never_written(facts, step, route.test) if len(route.targets) == 1 else None
-    if name is None or facts.may_pass(route.test, name, ABSENT):
-        return None
+def is_only_way(facts: Facts, route: Route) -> bool:
+    """A route that is merely never needed, as a last resort often is, leaves no step out."""
     ways = (way for each in facts.all_steps for way in facts.graph.ways_on(each))
-    is_alone = all(way.route is route for way in ways if way.target.name == route.targets[0])
-    return name if is_alone else None
+    into = (way for way in ways if way.target.name in route.targets)
+    return len(route.targets) == 1 and all(way.route is route for way in into)
+
+
+def shuts_out(facts: Facts, step: Step, route: Route) -> str | None:
+    """A key that never lets a run take this route, which is the only way to its target."""
+    latches = (name for name in sorted(route.test.keys) if _is_latched(facts, route, name))
+    name = never_written(facts, step, route.test) or next(latches, None)
+    if any(site.step is step and site.hazard.key == name for site, _ in facts.failures):
+        return None  # The test itself fails, which has a report of its own.
+    is_shut = name is not None and not facts.may_pass(route.test, name, ABSENT)
+    return name if is_shut and is_only_way(facts, route) else None
+
+
+def _is_latched(facts: Facts, route: Route, name: str) -> bool:
+    """Whether a flag counts as raised while it is unset, and only the route's target raises it.
+
+    A caller could pass False for it, but a flag of this kind is the graph's own note.
+    """
+    if facts.outer or [each.name for each in facts.writers(name)] != list(route.targets):
+        return False
+    if any(name in (call.state or ()) for call in facts.workflow.scenario.calls):
+        return False
+    is_shut = not any(facts.may_pass(route.test, name, value) for value in (ABSENT, TRUE))
+    return is_shut and facts.ranges.written(name) == [TRUE] and name in facts.doubtful_inputs
 
 
 def _are_vetted(facts: Facts, name: str, test: Term, values: set[Term]) -> bool:
@@ -98,7 +115,9 @@ def _may_be_set_otherwise(facts: Facts, step: Step, name: str, is_setting: bool)
     seen = set(pending)
     while pending:
         superstep = pending.pop()
-        if key(name) in leaves(superstep.after(name) or key(name)):
+        # A router does not see what the steps beside its own have just written.
+        after = step.after(name) if step in superstep.tasks else superstep.after(name)
+        if key(name) in leaves(after or key(name)):
             if is_setting and not superstep.depth:
                 return True
             if any(edge.pauses and edge.given is None for edge in superstep.incoming):

@@ -11,6 +11,7 @@ from burr_validate.terms.rewriting import rebuild, substitute
 from burr_validate.terms.term import ABSENT, Term, const, is_ground, parts, sequence
 
 _USUAL_LIMIT = const(2)  # Stands for one that has no default.
+_TWO_ITEMS = const("ab")  # Stands for a list. Unlike one, no unread code can change its length.
 _FAR = 10**6
 _LONGEST_LIST = 50
 _LARGEST_TEST = 400
@@ -38,10 +39,12 @@ class Counters:
         ranges: ValueRanges,
         moving: Collection[str],
         escaped: Collection[str],
+        written: Collection[str],
     ) -> None:
         self._workflow = workflow
         self._ranges = ranges
         self._moving = moving
+        self._written = written  # In the loop, by code that was read.
         self._escaped = escaped  # To unread code, which may add to a list.
 
     def starts(self, name: str) -> list[Term]:
@@ -71,10 +74,14 @@ class Counters:
             others -= {other for other in others if isinstance(other, RunConstant)}
             if not compared or any(each.kind is float for each in numbers):
                 continue
-            if not all(map(self.starts, others)):
+            measured = {k for c in compared for p in parts(c) if p.op == "len" for k in p.keys}
+            # An index that starts at 0 is limited by the length of a list that stays as it is.
+            fixed = (others & measured).difference(self._written) if self._is_index(name) else set()
+            if not all(map(self.starts, others - fixed)):
                 continue
-            limits = {other: self._value(other, test, _USUAL_LIMIT) for other in others}
-            is_list = any(p.op == "len" and name in p.keys for c in compared for p in parts(c))
+            limits = {other: self._value(other, test, _USUAL_LIMIT) for other in others - fixed}
+            limits.update(dict.fromkeys(fixed, _TWO_ITEMS))
+            is_list = name in measured
             starts = self.starts(name)
             if starts == [ABSENT]:
                 if is_list and not _has_default(test, name):
@@ -89,6 +96,9 @@ class Counters:
             if not is_list and not limits:
                 down += [CounterTrial(name, starts, end, {}) for end in (ZERO, const(-1))]
         yield from (each for each in down if ZERO not in each.starts)
+
+    def _is_index(self, name: str) -> bool:
+        return self.starts(name) == [ZERO]
 
     def _value(self, name: str, test: Term, usual: Term) -> Term:
         """One value that the key holds. An absent one gets the default that the test gives it."""

@@ -13,6 +13,7 @@ from burr_validate.analysis.paths import Reachability
 from burr_validate.analysis.placeholders import Placeholders
 from burr_validate.analysis.presence import Presence, Question
 from burr_validate.analysis.providers import Providers
+from burr_validate.analysis.raising import past_raising_steps
 from burr_validate.analysis.ranges import ValueRanges
 from burr_validate.analysis.search import Search
 from burr_validate.analysis.sites import Site, clashes, sites_in
@@ -55,7 +56,7 @@ class Facts:
         self.outer = outer
         self.solver: Solver = around.solver if around else Solver(strict)
         # 1. The shape of the graph.
-        self.workflow = workflow = workflow if outer else summarise(workflow)
+        self.workflow = workflow = workflow if outer else summarise(past_raising_steps(workflow))
         self.graph = StepGraph(workflow)
         self.supersteps = Supersteps(workflow)
         # 2. What its keys can hold.
@@ -75,13 +76,18 @@ class Facts:
         enter = self._enter if outer else None
         search = Search(workflow, self.ranges, presence, self.supersteps, self._budget, enter)
         self._paths = Reachability(self.graph, self.supersteps, self.ranges, self.solver, search)
-        self._failures = Failures(self.suspects, self.supersteps, self._paths, self.is_unset)
+        self._failures = Failures(
+            self.suspects, self.supersteps, self._paths, self.is_unset, self._is_own
+        )
         # 5. The same for each sub-graph, on the states that a run can give it.
         self._inner = [
             Facts(child.workflow, None, Outer(self, step, child))
             for step in workflow.steps.values()
             for child in step.children
         ]
+
+    def _is_own(self, name: str) -> bool:
+        return bool(self.writers(name)) and not self.root.workflow.scenario.is_sample
 
     def _presence(self, questions: list[Question]) -> Presence:
         around = self._around if self.outer and self.outer.facts.supersteps.all else None

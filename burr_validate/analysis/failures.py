@@ -21,7 +21,10 @@ class Failures:
         supersteps: Supersteps,
         paths: Reachability,
         is_unset: Callable[[Site], bool],
+        is_own: Callable[[str], bool],
     ) -> None:
+        """`is_own` tells the keys that the graph fills, rather than this one caller or setting."""
+        self._is_own = is_own
         self._paths = paths
         self._is_unset = is_unset
         self._proved: dict[Step, list[Site]] = {}
@@ -45,11 +48,24 @@ class Failures:
             if found.answer and any(last_failure.get(e.source, -1) > index for e in found.edges):
                 results[index] = site, self._as_first(site)
         # Each site that can be a run's first failure, or for which that is unproved.
-        self.found = [(site, found) for site, found in results if found.answer is not Answer.UNSAT]
+        self.found = [(site, self._narrowed(found)) for site, found in results if found.answer]
 
     def survived(self, step: Step) -> PathCondition:
         """The conditions under which none of the step's known failures happens."""
         return tuple(_avoided(site) for site in self._proved.get(step, ()) if not site.supersteps)
+
+    def _narrowed(self, found: Witness) -> Witness:
+        """A doubt may only be about whether a run gets to some step, and not about what follows."""
+        doubt = found.doubt if found.answer is Answer.UNKNOWN else None
+        place = doubt.edge.target if doubt and doubt.edge else None
+        if doubt is None or place is None or len(place.tasks) > 1:
+            return found
+        if not all(self._is_own(name) for test in doubt.wanted for name in test.keys):
+            return found
+        otherwise = (negate(all_of(doubt.wanted)),)
+        if self._paths.to_any([place], otherwise, Limits(), self.survival).answer is Answer.UNSAT:
+            return found._replace(sure_from=place)
+        return found
 
     def _as_first(self, site: Site) -> Witness:
         earlier = [each for each in self._proved.get(site.step, ()) if each.rank < site.rank]

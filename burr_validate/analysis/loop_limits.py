@@ -10,8 +10,9 @@ from burr_validate.analysis.supersteps import BranchChoice
 from burr_validate.analysis.theory import Answer
 from burr_validate.analysis.witness import Limits, Witness
 from burr_validate.model.workflow import Route, Step
+from burr_validate.terms.algebra import mutated
 from burr_validate.terms.logic import all_of
-from burr_validate.terms.term import FALSE, TRUE, Term, leaves
+from burr_validate.terms.term import FALSE, TRUE, Term, key, leaves
 
 _MOST_LIMITS = 20  # That are followed round their loops, in one graph.
 
@@ -50,14 +51,16 @@ class _Loop:
                 if name not in self._moving and not _is_reset(name, change):
                     self._moving.add(name)
         escaped = {name for step in steps for name in step.escapes}
-        self._counters = Counters(facts.workflow, facts.ranges, self._moving, escaped)
+        changes = (each for step in steps for each in step.changes.items())
+        written = {name for name, change in changes if change != mutated(key(name))}
+        self._counters = Counters(facts.workflow, facts.ranges, self._moving, escaped, written)
 
     def candidates(self) -> Iterator[tuple[BranchChoice, CounterTrial]]:
         """Each route with a counter that stands still, and would close it if it moved."""
         for step in self._steps:
             names = [name for name in sorted(_tested_keys(step)) if self._counters.starts(name)]
             for choice in _choices(step) if names else ():
-                taken = all_of(choice.taken())
+                taken = _test_of(choice, names)
                 for trial in self._counters.trials(taken, names):
                     opens = (
                         self._facts.solver.possible([trial.at(taken, v)]) for v in trial.starts
@@ -71,10 +74,11 @@ class _Loop:
         assert route is not None
         if self._is_limited(choice) or not (cycle := self._way_back(step, route, self._is_open)):
             return None
-        before = trial.at(all_of(choice.taken()), trial.starts[0])
+        before = trial.at(_test_of(choice, [trial.key]), trial.starts[0])
         for other in _choices(step, ends=True):
             if other.fork is choice.fork and other.route is not route:
-                opens = facts.solver.possible((before, trial.at(all_of(other.taken()), trial.end)))
+                after = trial.at(_test_of(other, [trial.key]), trial.end)
+                opens = facts.solver.possible((before, after))
                 if opens and self._leaves(other, trial.key):
                     found = facts.reach(step, choice.taken(), Limits(survive=False))
                     is_met = found.answer is not Answer.UNSAT
@@ -125,6 +129,14 @@ class _Loop:
                         came_from[target] = step
                         pending.append(target)
         return []
+
+
+def _test_of(choice: BranchChoice, counters: Sequence[str]) -> Term:
+    """A step that sets its counter to a constant would hide the limit, so that is left undone."""
+    changes = choice.step.changes
+    if any(changes[name].op == "const" for name in counters if name in changes):
+        choice = choice._replace(fork=choice.fork._replace(after=False))
+    return all_of(choice.taken())
 
 
 def _tested_keys(step: Step) -> set[str]:

@@ -62,7 +62,29 @@ def _summarised(workflow: Workflow) -> Workflow:
             for child in children:
                 if child.outputs is not None:
                     changed[name] = _with_effect(workflow, name, changed[name], child)
+                else:
+                    changed[name].hazards = [
+                        *changed[name].hazards,
+                        *_echoes(workflow, step, child),
+                    ]
     return replace(workflow, steps={**workflow.steps, **changed}) if changed else workflow
+
+
+def _echoes(workflow: Workflow, step: Step, child: Child) -> Iterator[Hazard]:
+    """The step gives a list to a graph that adds to it, and then adds all of that to the list."""
+    inner = child.workflow
+    for write in (
+        each for each in step.writes if each.key in workflow.adding and not each.replaces
+    ):
+        for name in (name for name, value in child.result.items() if value == write.value):
+            given = inner.initial_value(name)
+            is_chat = name in inner.conversations and name in inner.reducers
+            is_whole = write.key in given.keys and (is_chat or _repeats(given, write.key, False))
+            if is_whole and (is_chat or name in inner.adding):
+                when = (*write.when, truthy(key(write.key)))
+                detail = "the graph that it runs returns its input too"
+                fix = "return only what that graph has added"
+                yield Hazard(Fault.ECHO, write.key, when, write.location, detail, fix=fix)
 
 
 def _with_caller(workflow: Workflow, child: Child) -> Child:

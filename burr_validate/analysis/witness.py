@@ -30,6 +30,8 @@ class Witness(NamedTuple):
     doubt: Doubt | None = None
     goal: PathCondition = ()
     spent: bool = False
+    # Of an unproved one: it is proved from here on, for every run that gets here.
+    sure_from: Superstep | None = None
 
     @property
     def pauses(self) -> bool:

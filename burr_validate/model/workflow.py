@@ -61,6 +61,7 @@ class Fault(enum.Enum):
     LITERAL_VARIABLE = "a name in braces reaches a model as it is written"
     BROKEN_TEMPLATE = "a template raises whatever it is given"
     CLASH = "two steps that run at once write a key which takes one value"
+    UNDONE_TRIM = "a write means to shorten a list, and the reducer undoes that"
     ECHO = "a value is handed back to a reducer that adds it again"
 
     __hash__ = object.__hash__  # Enum's own is written in Python, and slow.
@@ -181,6 +182,7 @@ class Child(NamedTuple):
     call: Span | None = None  # Where its step runs it.
     is_async: bool | None = None  # None if it is run in the same way as its step.
     name: str = ""  # That of a sub-agent.
+    result: Mapping[str, Term] = {}  # What the step's body is given for each key.
 
 
 class Tool(NamedTuple):
@@ -333,7 +335,7 @@ class Workflow:
     unsaveable: Callable[[str, type], Unsaveable | None] | None = None  # For a key and a class.
     resumes_need_store: bool = False
     options: Sequence[RunOptions] = ()
-    semantics: Semantics = Semantics(reserved_prefixes=("__",))
+    semantics: Semantics = Semantics()
     notes: Sequence[Diagnostic] = ()
     unknown_names: Sequence[UnknownName] = ()
     consumers: Sequence[Consumer] = ()  # The hooks that are handed each step.

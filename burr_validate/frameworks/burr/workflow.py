@@ -12,6 +12,7 @@ from burr_validate.frameworks.burr import lifecycle, setup, typed
 from burr_validate.frameworks.burr.actions import ActionReader
 from burr_validate.frameworks.burr.conditions import ConditionReader
 from burr_validate.frameworks.burr.overlay import BurrOverlay, Growth
+from burr_validate.frameworks.burr.semantics import SEMANTICS
 from burr_validate.frameworks.burr.serialising import limits_of
 from burr_validate.frameworks.stores import store_of
 from burr_validate.interpreter.api import model_expectations
@@ -172,6 +173,7 @@ class _GraphReader:
             origin=graph,
         )
         workflow.inputs = scenario.inputs
+        workflow.semantics = SEMANTICS
         if entrypoint is not None:
             workflow.start_at(entrypoint, "action")
         _add_halts(workflow, graph, scenario)

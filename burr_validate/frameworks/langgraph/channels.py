@@ -22,7 +22,7 @@ from burr_validate.interpreter.api import (
 from burr_validate.project.files import Sources
 from burr_validate.terms import algebra
 from burr_validate.terms.logic import choose, spread
-from burr_validate.terms.term import ABSENT, Term, lift, lost, sequence
+from burr_validate.terms.term import ABSENT, Term, lift, lost, mapping, sequence
 
 Reducer = Callable[[Term, Term], Term]
 
@@ -95,6 +95,8 @@ def _aggregate(live: Any, sources: Sources) -> Channel:
     def reduce(old: Term, new: Term) -> Term:
         if is_plain or merges:
             result = algebra.add(old, new) if is_plain else with_messages(old, new)
+        elif function is operator.or_ and new == mapping({}):
+            result = old
         else:
             result = _result(sources, function, old, new)
         # The first write to a key with no empty value goes around the reducer.

@@ -194,6 +194,7 @@ class GraphReader:
         reader = GraphReader(compiled, self._sources, is_async, self, outer_tools)
         workflow = reader.read()
         subgraphs.hand_in(workflow, reader.schemas, self.schemas, state)
+        subgraphs.with_memory(workflow, reader.schemas, compiled.checkpointer)
         inherited = [n for n in how.inherits if n != runtime.STORE or compiled.store is None]
         if is_entrypoint(compiled):
             workflow.initial = {**workflow.initial, PREVIOUS: symbol()}
@@ -209,9 +210,9 @@ class GraphReader:
         if inner is None:
             m.gap("it invokes a graph that holds it, or one that is nested too deeply")
             return symbol(), False
-        self._reading.called.append(
-            Child(inner, m.conditions, None, how.place, how.is_async, how.name)
-        )
+        result = subgraphs.result_of(inner)
+        child = Child(inner, m.conditions, None, how.place, how.is_async, how.name)
+        self._reading.called.append(child._replace(result=result.entries))
         steps = inner.steps.values()
         interrupt = next((each.interrupt for each in steps if each.interrupt), None)
         m.findings.interrupt = m.findings.interrupt or interrupt
@@ -219,7 +220,7 @@ class GraphReader:
         is_keyless = (
             is_entrypoint(compiled) or Schemas(builder_of(compiled), self._sources).is_opaque
         )
-        return symbol() if is_keyless else m.allocate(subgraphs.result_of(inner)), bool(interrupt)
+        return symbol() if is_keyless else m.allocate(result), bool(interrupt)
 
     def _send(self, name: str, target: Target) -> tuple[str, dict[str, Term]]:
         """A node that is sent a payload sees nothing else, so it is read anew as its own step."""

@@ -5,7 +5,7 @@ from burr_validate.frameworks.langgraph.schemas import Payload, Schemas
 from burr_validate.frameworks.langgraph.updates import HANDED_ON
 from burr_validate.interpreter.api import Record, shadow
 from burr_validate.model.workflow import Child, Step, Workflow
-from burr_validate.terms.logic import spread
+from burr_validate.terms.logic import choose, spread
 from burr_validate.terms.names import ScopedName, shown
 from burr_validate.terms.shapes import ANY
 from burr_validate.terms.symbols import Origin
@@ -34,6 +34,18 @@ def hand_in(inner: Workflow, schemas: Schemas, outer: Schemas, state: Record | N
         value = spread(value, lambda each: _taken_in(each, name, schemas, outer))
         given[name] = shadow(value, inner.initial.get(name, ABSENT))
     inner.initial = {**inner.initial, **given}
+
+
+def with_memory(inner: Workflow, schemas: Schemas, checkpointer: object) -> None:
+    """A sub-graph may opt out of its parent's store, or keep its state from one run to the next."""
+    if checkpointer is False:
+        inner.store = "none"
+    elif checkpointer is not None:
+        kept = {name: choose(lost(bool), lost(), ABSENT) for name in schemas.channels}
+        inner.initial = {
+            **inner.initial,
+            **{name: shadow(inner.initial_value(name), value) for name, value in kept.items()},
+        }
 
 
 def _taken_in(value: Term, name: str, schemas: Schemas, outer: Schemas) -> Term:

@@ -8,6 +8,7 @@ from burr_validate.frameworks.langgraph import versions
 from burr_validate.frameworks.langgraph.overlay import is_a
 from burr_validate.frameworks.langgraph.returns import NodeOutcome, handed_back
 from burr_validate.frameworks.langgraph.schemas import ROOT, Schemas
+from burr_validate.frameworks.langgraph.trimming import undone_trims
 from burr_validate.interpreter.api import Record, freeze, mutations, record_of, shadow
 from burr_validate.model.workflow import Fault, Gap, Hazard, Write
 from burr_validate.project.files import library_of
@@ -111,8 +112,10 @@ class Updates:
             whole = _overwritten(option) if reduce else None
             write = Write(name, whole or option, when, place, whole is not None)
             effects.writes.append(write)
-            if write.replaces and schemas.channels[name].keeps_first_overwrite:
-                effects.execution.findings.hazards.append(_kept_overwrite(write))
+            if channel := schemas.channels.get(name):
+                effects.execution.findings.hazards += undone_trims(write, channel)
+                if write.replaces and channel.keeps_first_overwrite:
+                    effects.execution.findings.hazards.append(_kept_overwrite(write))
             if name in schemas.adding and _repeats(option, name):
                 effects.hazard(Fault.ECHO, name, (*when, truthy(key(name))), place)
 

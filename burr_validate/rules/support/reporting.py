@@ -50,7 +50,8 @@ def within(facts: Facts) -> tuple[str, ...]:
 def hops(facts: Facts, step: Step, found: Witness) -> list[Hop]:
     """The steps of a finding. Of steps that run side by side, it has the one that leads on."""
     edges: Sequence[Edge] = found.edges
-    if found.answer is not Answer.SAT and (supersteps := facts.supersteps_of(step)):
+    is_known = found.answer is Answer.SAT or found.sure_from
+    if not is_known and (supersteps := facts.supersteps_of(step)):
         edges, superstep = [], supersteps[0]
         while superstep.depth:
             edges.append(superstep.incoming[0])
@@ -99,6 +100,9 @@ def problem(
 
     With no `location`, a problem of a `route` is placed at the code that adds that route.
     """
+    if found.sure_from:
+        caveat = f"it is an error if any run gets to `{found.sure_from.tasks[0].name}`"
+        severity, note = "warning", f"{note}; {caveat}" if note else caveat
     transition = None
     if route and route.targets and not location:
         transition = Arrow(step.name, route.targets[0], route.label)
@@ -188,7 +192,8 @@ def failures(
 ) -> Iterator[tuple[Site, Witness]]:
     """The sites of a fault that can be a run's first failure."""
     for site, found in facts.failures:
-        if site.hazard.fault is fault and found.answer is answer and (not wanted or wanted(site)):
+        judged = Answer.SAT if found.sure_from else found.answer
+        if site.hazard.fault is fault and judged is answer and (not wanted or wanted(site)):
             yield site, found
 
 

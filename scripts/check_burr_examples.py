@@ -19,7 +19,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from burr_validate.diagnostics.results import Failure
+from burr_validate.diagnostics.diagnostic import Diagnostic
 from burr_validate.loading.jobs import Job, Named
 from burr_validate.loading.retrying import load
 from burr_validate.loading.steps import Steps
@@ -58,7 +58,7 @@ def _removals(actions: list[Any], keys: list[str]) -> Iterator[tuple[str, str, l
             yield f"write of `{key}` in `{action.name}`", key, changed, keys
 
 
-def try_declarations(job: Job) -> Trial | Failure:
+def try_declarations(job: Job) -> Trial | Diagnostic:
     """Runs in a child process, because the loader patches Burr."""
     loaded = load(job, Steps(lambda step: None, SECONDS, {}))
     if loaded.failures:
@@ -132,8 +132,8 @@ def main() -> int:
     with ProcessPoolExecutor(2, max_tasks_per_child=1) as pool:
         trials = list(pool.map(try_declarations, jobs))
     for name, trial in zip(APPS, trials):
-        if isinstance(trial, Failure):
-            misses.append(f"{name} did not load: {trial.cause}")
+        if isinstance(trial, Diagnostic):
+            misses.append(f"{name} did not load: {trial.message}")
             continue
         actions[name] = trial.actions
         misses += [f"{name}: {miss}" for miss in trial.misses]

@@ -15,7 +15,7 @@ def show_diff(fixer: Fixer, results: Results) -> int:
             print(printable(line.decode(errors="replace").rstrip("\r\n").expandtabs(4)))
         else:
             sys.stdout.buffer.write(line)
-    failures = (f"{each.target} could not be checked: {each.cause}" for each in results.failures)
+    failures = (f"{each.target} could not be checked: {each.message}" for each in results.failures)
     for text in (*fixer.reasons(), *failures):
         print(printable(text), file=sys.stderr)
     return 2 if results.failures else int(bool(rewrites))

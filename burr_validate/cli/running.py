@@ -96,7 +96,7 @@ def request_of(
 
 def one_app(results: Results) -> AppSummary:
     if results.failures:
-        raise UsageError(*(f"{f.target}: {f.cause}; try: {f.hint}" for f in results.failures))
+        raise UsageError(*(f"{f.target}: {f.message}; try: {f.fix}" for f in results.failures))
     if not results.apps:
         raise UsageError(*(each.text for each in results.notes))
     if len(results.apps) > 1:

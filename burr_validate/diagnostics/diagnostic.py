@@ -79,6 +79,7 @@ class Diagnostic:
     premises: tuple[Effect, ...] = ()  # If other problems have all these effects, it is left out.
     respelling: Respelling | None = None
     repair: Repair | None = None
+    target: str = ""  # For a failure, what could not be checked.
     source: str = ""  # The line that it is reported at.
     # Where `span` was found by a search of the wiring, the action's own place. Stored fingerprints
     # and suppression comments know the problem by that.
@@ -131,6 +132,11 @@ def note(code: str, message: str, names: Iterable[str] = (), *, option: str = ""
 def detail(code: str, message: str, names: Iterable[str] = (), *, option: str = "") -> Diagnostic:
     """As `note`, for what the user need not act on."""
     return Diagnostic(code, "detail", message, arguments=tuple(names), option=option)
+
+
+def not_checked(target: str, cause: str, hint: str, span: Span | None = None) -> Diagnostic:
+    """A failure: why a target could not be checked, and what to try."""
+    return Diagnostic("not-checked", "failure", cause, span, fix=hint, target=target)
 
 
 def of_kind(diagnostics: Iterable[Diagnostic], *kinds: Kind) -> list[Diagnostic]:

@@ -7,18 +7,9 @@ from burr_validate.diagnostics.summary import AppSummary
 
 
 @dataclass(frozen=True)
-class Failure:
-    """A target that could not be checked: why, and what to try."""
-
-    target: str
-    cause: str
-    hint: str
-
-
-@dataclass(frozen=True)
 class Results:
     apps: list[AppSummary] = field(default_factory=list)
-    failures: list[Failure] = field(default_factory=list)
+    failures: list[Diagnostic] = field(default_factory=list)
     notes: list[Diagnostic] = field(default_factory=list)  # Those that belong to no app.
     # Taken before any problem is left out, since a problem's like may be among those.
     fingerprints: dict[Diagnostic, str] = field(default_factory=dict)

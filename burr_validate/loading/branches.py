@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Sequence
 
-from burr_validate.diagnostics.results import Failure
+from burr_validate.diagnostics.diagnostic import Diagnostic
 from burr_validate.discovery.builds import BuildFinder
 from burr_validate.discovery.calls import SourceCall
 from burr_validate.frameworks.vocabulary import ANY
@@ -49,7 +49,7 @@ class Branches:
         made = (b for b in builds if call.end in b.call_ends or b.fingerprint.origin[:2] == place)
         return next(made, None)
 
-    def _reach_further_app(self, call: SourceCall, made: Sequence[SourceCall]) -> Failure | None:
+    def _reach_further_app(self, call: SourceCall, made: Sequence[SourceCall]) -> Diagnostic | None:
         found = self._found
         is_first = bool(self._name) and not found.has(self._label)
         name = self._name if is_first else call.variable
@@ -87,8 +87,8 @@ class Branches:
             found.apps.pop(first, None)
 
 
-def _is_same(failure: Failure, known: Failure) -> bool:
-    return failure.target == known.target or failure.cause == known.cause
+def _is_same(failure: Diagnostic, known: Diagnostic) -> bool:
+    return failure.target == known.target or failure.message == known.message
 
 
 def _is_independent(call: SourceCall) -> bool:

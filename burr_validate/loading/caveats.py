@@ -5,8 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from burr_validate.diagnostics.diagnostic import Diagnostic, note
-from burr_validate.diagnostics.results import Failure
+from burr_validate.diagnostics.diagnostic import Diagnostic, not_checked, note
 from burr_validate.diagnostics.span import Span
 from burr_validate.diagnostics.summary import AppSummary
 from burr_validate.discovery.wiring import decides_shape, is_shaped_by
@@ -106,11 +105,11 @@ def _summary(app: AppSummary, choices: Iterable[ShapeChoice]) -> AppSummary:
     return dataclasses.replace(app, diagnostics=tuple(kept))
 
 
-def _failures(app: LoadedSummary, choices: Iterable[ShapeChoice]) -> Iterator[Failure]:
+def _failures(app: LoadedSummary, choices: Iterable[ShapeChoice]) -> Iterator[Diagnostic]:
     for _, resource, (file, line, *_) in choices:
         if resource.is_environment:
             cause = (
                 f"its wiring depends on a stand-in for {resource} (at {shown(file)}:{line}),"
                 " so its paths cannot be checked"
             )
-            yield Failure(app.label, cause, fix_for(resource, "it"))
+            yield not_checked(app.label, cause, fix_for(resource, "it"))

@@ -7,8 +7,7 @@ from typing import Any
 
 from burr_validate.callers.survey import Callers
 from burr_validate.config.options import OPTIONS, WANTS_USES, Options, layered, normalised
-from burr_validate.diagnostics.diagnostic import Diagnostic, note
-from burr_validate.diagnostics.results import Failure
+from burr_validate.diagnostics.diagnostic import Diagnostic, not_checked, note
 from burr_validate.diagnostics.span import Span
 from burr_validate.diagnostics.summary import AppSummary
 from burr_validate.loading.duplicates import duplicates_of, worth_checking
@@ -47,14 +46,14 @@ def check_loaded(job: Job, loaded: Loaded) -> Outcome:
     return Outcome(found[::-1], loaded.failures, loaded.refusals, frozenset(loaded.done))
 
 
-def _refusal(label: str, error: Exception, job: Job) -> Failure:
+def _refusal(label: str, error: Exception, job: Job) -> Diagnostic:
     if isinstance(error, (ValueError, TypeError, OSError)):
         cause = job.secrets.in_error(" ".join(str(error).split()))
         is_source = isinstance(error, UnusableSource)
         fix = "mend that, or name another" if is_source else "mend the graph, or its options"
-        return Failure(label, cause, fix)
+        return not_checked(label, cause, fix)
     cause = f"the check failed: {describe(error, job.secrets)}"
-    return Failure(label, cause, "report this bug in burr-validate")
+    return not_checked(label, cause, "report this bug in burr-validate")
 
 
 def _settings(build: Build, duplicates: Sequence[Build], job: Job) -> list[Mapping[str, Any]]:
@@ -121,7 +120,7 @@ def _with_flag(found: Diagnostic) -> Diagnostic:
 
 
 def _summary(
-    build: Build, result: AppSummary | Failure, options: int, inner: Sequence[object]
+    build: Build, result: AppSummary | Diagnostic, options: int, inner: Sequence[object]
 ) -> LoadedSummary:
     hooks = build.hooks
     parts = [*inner, *(part for whole in (build.target, *inner) for part in hooks.parts(whole))]

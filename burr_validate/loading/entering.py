@@ -6,7 +6,7 @@ from functools import cached_property
 from types import FunctionType
 from typing import Any
 
-from burr_validate.diagnostics.results import Failure
+from burr_validate.diagnostics.diagnostic import Diagnostic, not_checked
 from burr_validate.discovery.calls import SourceCall
 from burr_validate.discovery.survey import is_main
 from burr_validate.loading import factories
@@ -47,17 +47,17 @@ class FactoryRunner:
             return None
         return runner.attempt(Task.FACTORY, label, lambda made_up: replay(chain, stage, made_up))
 
-    def without_app(self, label: str, attempt: LoadAttempt | None, way: str = "") -> Failure:
+    def without_app(self, label: str, attempt: LoadAttempt | None, way: str = "") -> Diagnostic:
         """For code that gave no app, and no error. `way` says where the source shows one."""
         if attempt and (resource := attempt.stand_in):
             cause = f"what it gives comes from a stand-in for {resource}"
-            return Failure(label, cause, fix_for(resource))
+            return not_checked(label, cause, fix_for(resource))
         if not way:
             return self._runner.unexplained(
-                Failure(label, "it builds no app when called", NO_APP_HINT)
+                not_checked(label, "it builds no app when called", NO_APP_HINT)
             )
         cause = f"running the code did not get as far as the app that is built {way}"
-        return self._runner.unexplained(Failure(label, cause, _OWN_FACTORY))
+        return self._runner.unexplained(not_checked(label, cause, _OWN_FACTORY))
 
     def arguments(self, name: str) -> Mapping[str, Any]:
         """Those that the settings give."""

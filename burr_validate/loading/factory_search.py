@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Iterable, Sequence
 
-from burr_validate.diagnostics.results import Failure
+from burr_validate.diagnostics.diagnostic import Diagnostic
 from burr_validate.discovery.calls import SourceCall, calls_of, finishing_calls
 from burr_validate.discovery.survey import AppSource
 from burr_validate.frameworks.fingerprints import FunctionKey
@@ -23,7 +23,7 @@ class FactorySearch:
     def __init__(self, job: Job, runner: FactoryRunner, found: FoundApps) -> None:
         self._job, self._runner, self._found = job, runner, found
         self._recorder = runner.recorder
-        self._failed: list[tuple[AppSource, Failure, bool]] = []  # With: was anything made up?
+        self._failed: list[tuple[AppSource, Diagnostic, bool]] = []  # With: was anything made up?
 
     def run(self, entries: Sequence[AppSource], main: AppSource | None) -> None:
         """Calls the factories that need nothing, then `__main__`, and then the other factories."""
@@ -181,7 +181,7 @@ class FactorySearch:
     def _settle(self, entries: Sequence[AppSource], main: AppSource | None) -> None:
         found = self._found
         for entry, failure, is_made_up in self._failed:
-            if entry is main and any(failure.cause == known.cause for known in found.failures):
+            if entry is main and any(failure.message == known.message for known in found.failures):
                 continue  # It only called a factory that has failed already.
             if self._runner.arguments(entry.name) or not (is_made_up or self._is_done(entry)):
                 found.failures.append(failure)

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from subprocess import SubprocessError
 
-from burr_validate.diagnostics.results import Failure
+from burr_validate.diagnostics.diagnostic import Diagnostic, not_checked
+from burr_validate.diagnostics.span import Span
 from burr_validate.loading.factories import BadArguments
 from burr_validate.loading.jobs import Job
 from burr_validate.loading.missing import Missing, StandInLog
@@ -25,37 +26,39 @@ _RUNNING = "{}.{}".format(*sys.version_info)
 
 def failure(
     label: str, error: BaseException, job: Job, log: StandInLog, made_up: Sequence[str] = ()
-) -> Failure:
+) -> Diagnostic:
     places = [(f, line) for f, line in traceback.walk_tb(error.__traceback__) if log.is_own(f)]
-    where = f"{shown(places[-1][0].f_code.co_filename)}:{places[-1][1]}" if places else ""
+    span = Span(places[-1][0].f_code.co_filename, places[-1][1]) if places else None
     if isinstance(error, BadArguments):
-        return Failure(label, str(error), "correct `arguments` in pyproject.toml")
+        return not_checked(label, str(error), "correct `arguments` in pyproject.toml")
     if isinstance(error, BrokenNotebook):
         cause = f"it is a broken notebook: {error}"
-        return Failure(label, cause, "restore it, or open it in Jupyter and save it again")
+        return not_checked(label, cause, "restore it, or open it in Jupyter and save it again")
     if isinstance(error, SyntaxError) and error.filename:
-        where = f"{shown(error.filename)}:{error.lineno}"
+        span = Span(error.filename, error.lineno or 1)
         cause = f"{type(error).__name__}: {error.msg}"
     elif isinstance(error, SystemExit):
         cause = f"it exited while loading: SystemExit({job.secrets.in_error(repr(error.code))})"
     else:
         cause = describe(error, job.secrets)
-    cause += f" (at {where})" * bool(where)
+    cause += f" (at {shown(span.file)}:{span.line})" if span else ""
     if version := needed_version(error, job.file):
         cause = f"it needs Python {version} or newer, and this is Python {_RUNNING}: {cause}"
-        return Failure(label, cause, f"install burr-validate for Python {version}, and run that")
-    return Failure(label, cause, _hint(error, job, log, made_up))
+        return not_checked(
+            label, cause, f"install burr-validate for Python {version}, and run that"
+        )
+    return not_checked(label, cause, _hint(error, job, log, made_up), span)
 
 
 def with_way_out(
-    failed: Failure, error: BaseException | None, has_refused: bool, log: StandInLog
-) -> Failure:
+    failed: Diagnostic, error: BaseException | None, has_refused: bool, log: StandInLog
+) -> Diagnostic:
     """Names `--unconfined` in a failure that the sandbox may have caused."""
     if isinstance(error, (SyntaxError, ModuleNotFoundError, BadArguments, BrokenNotebook)):
         return failed
-    said = [failed.cause, *(resource.why for resource in log.used)]
+    said = [failed.message, *(resource.why for resource in log.used)]
     if has_refused or isinstance(error, SubprocessError) or any(map(is_refusal, said)):
-        return replace(failed, hint=f"{failed.hint}; {WAY_OUT}")
+        return replace(failed, fix=f"{failed.fix}; {WAY_OUT}")
     return failed
 
 

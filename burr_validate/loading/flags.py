@@ -85,8 +85,8 @@ class FlagTrials:
         """Its own code may refuse a choice, or need more for it. The framework must not refuse."""
         assert attempt.failure is not None
         if attempt.is_refused_wiring:
-            cause = f"with `{self._spelt(picks)}`: {attempt.failure.cause}"
-            self._found.failures.append(replace(attempt.failure, cause=cause))
+            cause = f"with `{self._spelt(picks)}`: {attempt.failure.message}"
+            self._found.failures.append(replace(attempt.failure, message=cause))
         elif self._is_tested(picks):  # A remedy may get past it.
             self._found.refusals.append(Refusal(attempt.failure, frozenset()))
 

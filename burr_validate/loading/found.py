@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from burr_validate.diagnostics.results import Failure
+from burr_validate.diagnostics.diagnostic import Diagnostic
 from burr_validate.diagnostics.span import file_and_cell
 from burr_validate.frameworks.fingerprints import FunctionKey
 from burr_validate.loading.jobs import Job, Refusal
@@ -13,7 +13,7 @@ class FoundApps:
     def __init__(self, job: Job) -> None:
         self._job = job
         self.apps: dict[Build, None] = {}
-        self.failures: list[Failure] = []
+        self.failures: list[Diagnostic] = []
         self.refusals: list[Refusal] = []
         self.done: set[FunctionKey] = set()  # Those that have given an app, and have not failed.
 

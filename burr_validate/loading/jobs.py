@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from burr_validate.diagnostics.results import Failure
+from burr_validate.diagnostics.diagnostic import Diagnostic
 from burr_validate.diagnostics.summary import AppSummary
 from burr_validate.frameworks.fingerprints import Fingerprint, FunctionKey
 from burr_validate.loading.remedies import Remedies
@@ -63,7 +63,7 @@ class LoadedSummary(NamedTuple):
     """An app's summary, with what it takes to tell whether another one covers it."""
 
     label: str
-    result: AppSummary | Failure
+    result: AppSummary | Diagnostic
     fingerprint: Fingerprint
     inner: tuple[Fingerprint, ...]
     named: bool  # The user asked for this one.
@@ -76,12 +76,12 @@ class LoadedSummary(NamedTuple):
 class Refusal(NamedTuple):
     """Code that would not take stand-ins. It has not failed if its `builders` gave an app."""
 
-    failure: Failure
+    failure: Diagnostic
     builders: frozenset[FunctionKey]
 
 
 class Outcome(NamedTuple):
     apps: list[LoadedSummary]
-    failures: list[Failure]
+    failures: list[Diagnostic]
     refusals: Sequence[Refusal] = ()
     done: frozenset[FunctionKey] = frozenset()  # The functions that have given an app.

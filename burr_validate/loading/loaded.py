@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from burr_validate.diagnostics.results import Failure
+from burr_validate.diagnostics.diagnostic import Diagnostic
 from burr_validate.frameworks.fingerprints import FunctionKey
 from burr_validate.loading.caveats import ShapeChoice
 from burr_validate.loading.jobs import Refusal
@@ -14,7 +14,7 @@ from burr_validate.loading.steps import Steps, Task, WorkStep
 
 class Loaded(NamedTuple):
     apps: list[Build]
-    failures: list[Failure]
+    failures: list[Diagnostic]
     everything: list[Build]  # With those that were built on the way and not asked for.
     refusals: list[Refusal]
     done: set[FunctionKey]

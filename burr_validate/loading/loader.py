@@ -3,7 +3,7 @@
 from functools import cached_property
 from typing import Any
 
-from burr_validate.diagnostics.results import Failure
+from burr_validate.diagnostics.diagnostic import not_checked
 from burr_validate.discovery.survey import AppSource
 from burr_validate.frameworks.registry import imported
 from burr_validate.loading import factories
@@ -65,7 +65,7 @@ class _Loader:
         self._stopped_at = self._recorder.stopped_at
         if not failed and not self._runner.module.__name__:
             failed = self._runner.unexplained(
-                Failure(label, self._cut_short("it was imported"), _RUNS_EARLY)
+                not_checked(label, self._cut_short("it was imported"), _RUNS_EARLY)
             )
         self._name_objects()
         if failed:
@@ -114,7 +114,7 @@ class _Loader:
             self._load_factory(next(known, AppSource(named.name, 0)), named)
         else:
             kind = "an action" if self._is_step(value) else f"a `{type(value).__name__}`"
-            failure = Failure(named.label, f"it is {kind}, not an app", NO_APP_HINT)
+            failure = not_checked(named.label, f"it is {kind}, not an app", NO_APP_HINT)
             self._found.failures.append(failure)
 
     def _load_factory(self, entry: AppSource, named: Named) -> None:
@@ -142,7 +142,7 @@ class _Loader:
                 else:
                     cause = f"there is no `{part}` in it{Speller(dir(owner)).hint(part)}"
                     hint = f"correct the name, or give `{self._job.label}` alone to find its apps"
-                failed = Failure(named.label, cause, hint)
+                failed = not_checked(named.label, cause, hint)
                 self._found.failures.append(
                     self._runner.unexplained(failed) if part in self._defined else failed
                 )
@@ -180,7 +180,7 @@ class _Loader:
         if self._stopped_at and not found.is_here(self._stopped_at[0]):
             if survey.on_import or survey.factories:
                 cause = self._cut_short("every app of this file was built")
-                failure = Failure(self._job.label, cause, _RUNS_EARLY)
+                failure = not_checked(self._job.label, cause, _RUNS_EARLY)
                 found.failures.append(self._runner.unexplained(failure))
             return
         entries = [each for each in self._runnable_factories() if each.name not in taken]
@@ -212,8 +212,8 @@ class _Loader:
         if has_tried and self._survey.finishes:
             cause = "no app was found: its source builds one, but running it did not get that far"
             hint = "set what that code depends on, or `exclude` the file in [tool.burr-validate]"
-            failure = self._runner.unexplained(Failure(self._job.label, cause, hint))
+            failure = self._runner.unexplained(not_checked(self._job.label, cause, hint))
             self._found.failures.append(failure)
         elif self._job.must_have_app:
-            failure = Failure(self._job.label, "no app was found in it", NO_APP_HINT)
+            failure = not_checked(self._job.label, "no app was found in it", NO_APP_HINT)
             self._found.failures.append(failure)

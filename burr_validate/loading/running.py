@@ -10,7 +10,7 @@ from pathlib import Path
 from types import FrameType, ModuleType
 from typing import Any, NamedTuple
 
-from burr_validate.diagnostics.results import Failure
+from burr_validate.diagnostics.diagnostic import Diagnostic, not_checked
 from burr_validate.discovery.survey import survey_of
 from burr_validate.frameworks.vocabulary import ANY
 from burr_validate.loading import remedy_table
@@ -38,7 +38,7 @@ from burr_validate.terms.stand_in import MARK
 class LoadAttempt(NamedTuple):
     results: list[Build]  # The apps that the code gave, or was stopped for.
     builds: list[Build]
-    failure: Failure | None
+    failure: Diagnostic | None
     made_up: list[str]  # The arguments that were stand-ins.
     stand_in: MissingResource | None  # What was missing, if the code gave a stand-in.
     is_refused_wiring: bool  # It is the framework that has refused the graph.
@@ -87,7 +87,7 @@ class Runner:
         self._handled: Exception | None = None
         self._stop: BaseException | None = None  # What ended the import at a run.
         self._on_import: list[MissingResource] = []
-        self._errors: dict[Failure, BaseException | None] = {}
+        self._errors: dict[Diagnostic, BaseException | None] = {}
         os.environ.clear()
         os.environ.update(self._variables)
 
@@ -144,13 +144,13 @@ class Runner:
         self.importer.replace_modules(modules)
         self.replaced.before_analysis()
 
-    def unexplained(self, failed: Failure) -> Failure:
+    def unexplained(self, failed: Diagnostic) -> Diagnostic:
         """Marks a failure that came with no error. A variable may be what it lacks."""
         failed = self._blamed(failed)
         self._errors[failed] = None
         return failed
 
-    def proposals(self, failed: Failure) -> tuple[object, list[Proposal]] | None:
+    def proposals(self, failed: Diagnostic) -> tuple[object, list[Proposal]] | None:
         """The failure's symptom, and what to try for it."""
         if failed not in self._errors:
             return None
@@ -164,18 +164,18 @@ class Runner:
         except Exception:  # It looks into the user's objects, which may do anything.
             return None
 
-    def past_error(self, failed: Failure) -> tuple[object, list[Proposal]] | None:
+    def past_error(self, failed: Diagnostic) -> tuple[object, list[Proposal]] | None:
         """As `proposals`, for an error that no lack explains."""
         if isinstance(error := self._errors.get(failed), Exception):
             with contextlib.suppress(Exception):
                 return self._diagnosis.symptom(error), self._diagnosis.past_error(error)
         return None
 
-    def is_from_library(self, failed: Failure) -> bool:
+    def is_from_library(self, failed: Diagnostic) -> bool:
         error = self._errors.get(failed)
         return isinstance(error, Exception) and self._diagnosis.is_from_library(error)
 
-    def import_file(self, label: str) -> Failure | None:
+    def import_file(self, label: str) -> Diagnostic | None:
         """Sets `module`, as far as it got, unless the import ends before it gets to the file."""
         top_level = TopLevel(self._job, self.recorder, self.rewriting, self.log)
         self.globals_at = top_level.globals_at
@@ -195,7 +195,7 @@ class Runner:
         self.recorder.stops_at_build = True
         return failed
 
-    def _import(self, label: str, work: Callable[[], object]) -> Failure | None:
+    def _import(self, label: str, work: Callable[[], object]) -> Diagnostic | None:
         return self.attempt(Task.IMPORT, label, lambda _: [work()]).failure
 
     def resources_of(self, build: Build) -> list[MissingResource]:
@@ -252,10 +252,10 @@ class Runner:
         is_refused = failed is not None and _is_refused_wiring(self._errors.get(failed), log)
         return LoadAttempt(apps, recorder.builds[known:], failed, made_up, stand_in, is_refused)
 
-    def _blamed(self, failed: Failure, error: BaseException | None = None) -> Failure:
+    def _blamed(self, failed: Diagnostic, error: BaseException | None = None) -> Diagnostic:
         if isinstance(error, NoStandIn):
             cause = f"it needs a stand-in for {error.resource}, and --unconfined allows none"
-            return Failure(failed.target, cause, remedy_table.fix_for(error.resource))
+            return not_checked(failed.target, cause, remedy_table.fix_for(error.resource))
         if self._confinement is None:
             return failed
         return with_way_out(failed, error, self._confinement.wall.has_refused, self.log)

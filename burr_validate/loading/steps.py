@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from types import FrameType
 from typing import NamedTuple
 
-from burr_validate.diagnostics.results import Failure
+from burr_validate.diagnostics.diagnostic import Diagnostic, not_checked
 from burr_validate.loading.missing import outward
 from burr_validate.project.layout import is_installed, shown
 
@@ -24,27 +24,29 @@ class WorkStep(NamedTuple):
     task: Task
     label: str
 
-    def too_slow(self, timeout: float, where: str = "") -> Failure:
+    def too_slow(self, timeout: float, where: str = "") -> Diagnostic:
         if self.task is Task.ANALYSIS:
             cause = f"it timed out: it loaded, but its analysis took more than {timeout:g} s"
-            return Failure(self.label, cause, "raise --timeout, and report this to burr-validate")
+            return not_checked(
+                self.label, cause, "raise --timeout, and report this to burr-validate"
+            )
         hint = 'raise --timeout, or move slow work under `if __name__ == "__main__":`'
         cause = f"it timed out: still loading after {timeout:g} s{where}"
-        return Failure(self.label, cause, f"{hint}, after the build")
+        return not_checked(self.label, cause, f"{hint}, after the build")
 
-    def died(self, code: int) -> Failure:
+    def died(self, code: int) -> Diagnostic:
         how = f"exited with code {code}" if code >= 0 else f"was killed by signal {-code}"
         if self.task is Task.ANALYSIS:
             cause = f"its process {how} during the analysis"
-            return Failure(self.label, cause, "report this bug in burr-validate")
+            return not_checked(self.label, cause, "report this bug in burr-validate")
         hint = "run it with Python to see why; keep `os._exit` and the like out of the import"
-        return Failure(self.label, f"its process {how} while loading", hint)
+        return not_checked(self.label, f"its process {how} while loading", hint)
 
 
 class GivenUp(Exception):
     """The step ran out of time, or has ended an earlier process."""
 
-    def __init__(self, failure: Failure) -> None:
+    def __init__(self, failure: Diagnostic) -> None:
         self.failure = failure
 
 
@@ -54,7 +56,7 @@ class OutOfTime(BaseException):
 
 class Steps:
     def __init__(
-        self, tell: Callable[[WorkStep], None], timeout: float, lost: Mapping[WorkStep, Failure]
+        self, tell: Callable[[WorkStep], None], timeout: float, lost: Mapping[WorkStep, Diagnostic]
     ) -> None:
         self._tell, self._timeout = tell, timeout
         self.lost = dict(lost)

@@ -24,8 +24,9 @@ def _lines(results: Results) -> Iterator[str]:
     for problem, apps in mistakes(results):
         yield headline(replace(problem, span=problem.span or _top(apps[0])))
     for failure in results.failures:
-        text = f"{failure.target} could not be checked: {failure.cause}"
-        yield f"{place_text(_top(failure.target))}: error[not-checked] {printable(text)}"
+        text = f"{failure.target} could not be checked: {failure.message}"
+        place = place_text(failure.span or _top(failure.target))
+        yield f"{place}: error[{failure.code}] {printable(text)}"
 
 
 def _top(target: str) -> Span:

@@ -6,7 +6,13 @@ from burr_validate.diagnostics.plain import details, printable
 from burr_validate.diagnostics.results import Results
 from burr_validate.diagnostics.span import Span
 from burr_validate.output.digest import Verbosity, last_line, mistakes, remarks
-from burr_validate.output.places import cell_details, on_disk, portable_path, target_place
+from burr_validate.output.places import (
+    cell_details,
+    failure_place,
+    on_disk,
+    portable_path,
+    target_place,
+)
 
 _IN_MESSAGE = str.maketrans({"%": "%25", "\n": "%0A"})
 _IN_PROPERTY = str.maketrans({"%": "%25", ":": "%3A", ",": "%2C"})
@@ -28,9 +34,9 @@ def render(results: Results, verbosity: Verbosity = Verbosity.NORMAL) -> str:
         body = [problem.text, *(f"{label}: {text}" for label, text in extras)]
         lines.append(_annotation(problem.kind, problem.code, place, body))
     for failure in results.failures:
-        body = f"{failure.target} could not be checked: {failure.cause}".splitlines()
-        body += f"hint: {failure.hint}".splitlines() if failure.hint else []
-        lines.append(_annotation("error", "not checked", target_place(failure.target), body))
+        body = f"{failure.target} could not be checked: {failure.message}".splitlines()
+        body += f"hint: {failure.fix}".splitlines() if failure.fix else []
+        lines.append(_annotation("error", "not checked", failure_place(failure), body))
     lines += [_logged(f"{label}: {text}") for label, text in remarks(results, verbosity)]
     return "\n".join([*lines, last_line(results)])
 

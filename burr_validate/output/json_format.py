@@ -31,7 +31,7 @@ def render(results: Results) -> str:
         "version": 1,
         "apps": [_app(app, marks) for app in results.apps],
         "failures": [
-            {"target": failure.target, "cause": failure.cause, "hint": failure.hint}
+            {"target": failure.target, "cause": failure.message, "hint": failure.fix}
             for failure in results.failures
         ],
         "notes": [note.text for note in results.notes],

@@ -21,6 +21,10 @@ def target_place(target: str) -> Span | None:
     return None
 
 
+def failure_place(failure: Diagnostic) -> Span | None:
+    return failure.span or target_place(failure.target)
+
+
 def on_disk(place: Span | None) -> Span | None:
     """A notebook's lines are those of its JSON, so a place in a cell becomes the file's top."""
     if place is None:

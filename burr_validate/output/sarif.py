@@ -14,7 +14,7 @@ from burr_validate.diagnostics.results import Results
 from burr_validate.diagnostics.span import Span
 from burr_validate.output.digest import Verbosity, mistakes, remarks
 from burr_validate.output.fingerprints import fingerprints
-from burr_validate.output.places import cell_details, on_disk, target_place
+from burr_validate.output.places import cell_details, failure_place, on_disk, target_place
 from burr_validate.rules.catalog import rule_named
 
 _SCHEMA = (
@@ -111,10 +111,10 @@ def _step(hop: Hop, place: Span | None) -> _Json:
 def _notifications(results: Results) -> list[_Json]:
     found = []
     for failure in results.failures:
-        text = f"{failure.target} could not be checked: {failure.cause}"
-        hint = f"\nhint: {failure.hint}" if failure.hint else ""
+        text = f"{failure.target} could not be checked: {failure.message}"
+        hint = f"\nhint: {failure.fix}" if failure.fix else ""
         notification: _Json = {"level": "error", "message": _message(text + hint)}
-        if place := target_place(failure.target):
+        if place := failure_place(failure):
             notification["locations"] = [_physical(place)]
         found.append(notification)
     return found + [

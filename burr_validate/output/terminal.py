@@ -10,7 +10,7 @@ from unicodedata import combining, east_asian_width
 
 from burr_validate.diagnostics.diagnostic import Diagnostic
 from burr_validate.diagnostics.plain import details, place_text, printable, short_path, some_of
-from burr_validate.diagnostics.results import Failure, Results
+from burr_validate.diagnostics.results import Results
 from burr_validate.diagnostics.span import Span
 from burr_validate.output.digest import Verbosity, grouped, habits, last_line, remarks
 
@@ -66,7 +66,7 @@ def report_lines(results: Results, verbosity: Verbosity) -> list[Line]:
         if apps[1:] or (targets[1:] and not is_obvious):
             lines.append(_apps_line("  ", apps, is_brief))
         lines.append([])
-    for alike in grouped(results.failures, lambda failure: (failure.cause, failure.hint)):
+    for alike in grouped(results.failures, lambda failure: (failure.message, failure.fix)):
         lines += [*_failure_lines(alike), []]
     if labelled := remarks(results, verbosity):
         lines += [*([(f"{label}: ", _LABEL), (text, "")] for label, text in labelled), []]
@@ -143,12 +143,12 @@ def _width(text: str) -> int:
     return sum(1 + (east_asian_width(c) in "WF") for c in text if not combining(c))
 
 
-def _failure_lines(alike: Sequence[Failure]) -> Iterator[Line]:
+def _failure_lines(alike: Sequence[Diagnostic]) -> Iterator[Line]:
     failure, targets = alike[0], some_of((each.target for each in alike), None)
     head = [("error: ", _STYLES["error"]), (printable(targets), "bold")]
-    yield from _paragraph([*head, (" could not be checked: ", "")], failure.cause)
-    if failure.hint:
-        yield from _paragraph([("  hint: ", _LABEL)], failure.hint)
+    yield from _paragraph([*head, (" could not be checked: ", "")], failure.message)
+    if failure.fix:
+        yield from _paragraph([("  hint: ", _LABEL)], failure.fix)
 
 
 def _paragraph(head: Line, text: str) -> Iterator[Line]:

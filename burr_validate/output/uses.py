@@ -57,7 +57,7 @@ def show_json(results: Results, name: str | None, stream: TextIO) -> None:
             for code in _unread(results, uses, name)
         ],
         "failures": [
-            {"target": failure.target, "cause": failure.cause, "hint": failure.hint}
+            {"target": failure.target, "cause": failure.message, "hint": failure.fix}
             for failure in results.failures
         ],
     }
@@ -80,7 +80,7 @@ def show_text(results: Results, name: str | None, stream: TextIO) -> None:
         where = " ".join(filter(None, [place, code.action and f"in `{code.action}`"])) or "the app"
         lines.append(f"not read: {where}: {code.reason}")
     for failure in results.failures:
-        lines.append(f"error: {failure.target} could not be checked: {failure.cause}")
+        lines.append(f"error: {failure.target} could not be checked: {failure.message}")
     encoding = stream.encoding or "utf-8"
     for line in lines:
         print(printable(line).encode(encoding, "backslashreplace").decode(encoding), file=stream)

@@ -6,8 +6,8 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from burr_validate.config.options import Options, layered, normalised
-from burr_validate.diagnostics.diagnostic import note
-from burr_validate.diagnostics.results import Failure, Results
+from burr_validate.diagnostics.diagnostic import not_checked, note
+from burr_validate.diagnostics.results import Results
 from burr_validate.diagnostics.summary import AppSummary
 from burr_validate.frameworks.registry import framework_of
 from burr_validate.model.scenario import Does, RunCall
@@ -50,7 +50,7 @@ def check_new(registry: Registry, settings: Options) -> None:
             except Exception as error:
                 hint = "call `check` on this app in a test to see the whole error"
                 cause = f"{type(error).__name__}: {error}"
-                registry.failures[Failure(app.name, cause, hint)] = None
+                registry.failures[not_checked(app.name, cause, hint)] = None
 
 
 def _lenient() -> Options:

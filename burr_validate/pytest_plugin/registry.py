@@ -10,8 +10,8 @@ from inspect import currentframe
 from types import CellType, FrameType
 from typing import Any, NamedTuple
 
+from burr_validate.diagnostics.diagnostic import Diagnostic, not_checked
 from burr_validate.diagnostics.plain import short_path
-from burr_validate.diagnostics.results import Failure
 from burr_validate.diagnostics.span import Span
 from burr_validate.diagnostics.summary import AppSummary
 from burr_validate.frameworks.fingerprints import (
@@ -60,7 +60,7 @@ class Registry:
 
     def __init__(self) -> None:
         self.apps: dict[Hashable, SuiteApp] = {}
-        self.failures: dict[Failure, None] = {}
+        self.failures: dict[Diagnostic, None] = {}
         self.inner: set[Hashable] = set()  # The shapes of the graphs checked inside others.
         self._built: dict[object, tuple[SuiteApp, Hashable]] = {}  # By the hooks' key of an app.
         self.lock = threading.RLock()
@@ -117,7 +117,7 @@ class Registry:
     def lost(self, error: Exception, caller: FrameType) -> None:
         cause = f"a build or a run could not be recorded: {type(error).__name__}: {error}"
         hint = "this is a fault in burr-validate; call `check` on this app in a test instead"
-        self.failures[Failure(_name(users_place(caller)), cause, hint)] = None
+        self.failures[not_checked(_name(users_place(caller)), cause, hint)] = None
 
 
 def _lend(app: SuiteApp) -> Iterator[tuple[SuiteApp, Hashable, Callable[[], Any]]]:

@@ -111,7 +111,7 @@ def _fails(results: Results) -> bool:
 
 def _tell_junit(config: pytest.Config, results: Results) -> None:
     """Adds a failed case for each app. Only that report is told: no test of the user's failed."""
-    texts = [(each.target, f"{each.cause}; {each.hint}") for each in results.failures]
+    texts = [(each.target, f"{each.message}; {each.fix}") for each in results.failures]
     for app in (app for app in results.apps if app.errors):
         texts.append((app.target, "\n".join(map(problem_text, app.errors))))
     plugins: set[Any] = config.pluginmanager.get_plugins()

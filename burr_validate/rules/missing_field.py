@@ -48,7 +48,7 @@ from burr_validate.terms.rewriting import substitute
 from burr_validate.terms.term import FALSE, Term, leaves, parts
 
 NAME = "missing-field"
-TRAITS = Traits(Subject.READ, rank=25)
+TRAITS = Traits(Subject.READ, rank=25, is_of_values=True)
 
 
 class Culprit(NamedTuple):

@@ -31,7 +31,7 @@ from burr_validate.rules.support import reporting
 from burr_validate.rules.support.traits import Subject, Traits
 
 NAME = "missing-write"
-TRAITS = Traits(Subject.WRITE, rank=20, is_local=True)
+TRAITS = Traits(Subject.WRITE, rank=20, is_local=True, is_of_values=True)
 
 
 def check(facts: Facts) -> Iterator[Diagnostic]:

@@ -39,7 +39,7 @@ from burr_validate.rules.support.traits import Need, Subject, Traits
 from burr_validate.terms.names import shown
 
 NAME = "placeholder-read"
-TRAITS = Traits(Subject.READ, rank=20, needs=Need.PATHS)
+TRAITS = Traits(Subject.READ, rank=20, needs=Need.PATHS, is_of_values=True)
 
 
 def check(facts: Facts) -> Iterator[Diagnostic]:

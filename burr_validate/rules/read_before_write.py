@@ -38,7 +38,7 @@ from burr_validate.terms.names import ScopedName
 from burr_validate.terms.term import ABSENT, leaves
 
 NAME = "read-before-write"
-TRAITS = Traits(Subject.READ, rank=10, needs=Need.PATHS, wants=Need.KEYS)
+TRAITS = Traits(Subject.READ, rank=10, needs=Need.PATHS, wants=Need.KEYS, is_of_values=True)
 
 
 def check(facts: Facts) -> Iterator[Diagnostic]:

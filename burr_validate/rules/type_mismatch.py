@@ -36,7 +36,7 @@ from burr_validate.terms.algebra import holds
 from burr_validate.terms.term import key
 
 NAME = "type-mismatch"
-TRAITS = Traits(Subject.WRITE, rank=10, is_local=True)
+TRAITS = Traits(Subject.WRITE, rank=10, is_local=True, is_of_values=True)
 
 
 def check(facts: Facts) -> Iterator[Diagnostic]:

@@ -55,7 +55,7 @@ from burr_validate.terms.names import ScopedName
 from burr_validate.terms.term import ABSENT
 
 NAME = "unset-key"
-TRAITS = Traits(Subject.READ, rank=40, wants=Need.KEYS)
+TRAITS = Traits(Subject.READ, rank=40, wants=Need.KEYS, is_of_values=True)
 _MANY_SPARE = 3  # An action that can do without so many keys serves other graphs too.
 
 

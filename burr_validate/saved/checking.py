@@ -12,14 +12,10 @@ from burr_validate.frameworks.saved_runs import RunLoader
 from burr_validate.model.saved import SavedScenario
 from burr_validate.project.files import Sources
 from burr_validate.rules import unreachable_action
+from burr_validate.rules.catalog import rule_named
 from burr_validate.saved.resuming import Resumer
 from burr_validate.saved.stores import check_store, runs_from
 from burr_validate.saved.turns import NextTurns
-
-# Where a first run has one of these, the mistake is the graph's own, and is told once.
-_OF_VALUES = frozenset(
-    "missing-field missing-write placeholder-read read-before-write type-mismatch unset-key".split()
-)
 
 
 class DeployCheck:
@@ -48,7 +44,7 @@ class DeployCheck:
             caller_writes=first.caller_writes,
         )
         workflow = framework.reader.read(target, scenario, sources)
-        alike = (each for each in problems if each.code in _OF_VALUES)
+        alike = (each for each in problems if rule_named(each.code).traits.is_of_values)
         known = {(problem.action, key) for problem in alike for key in problem.keys}
         self._resumer = Resumer(workflow, framework.saved_runs, sources, known)
 

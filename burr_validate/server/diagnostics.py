@@ -26,10 +26,8 @@ def by_file(results: Results) -> dict[Path, list[Diagnostic]]:
     """What the editor shows in each file. Targets are named from the working folder."""
     placed = [(each, apps[0]) for each, apps in (*mistakes(results), *gaps(results))]
     for failure in results.failures:
-        text = f"{failure.target} could not be checked: {failure.cause}"
-        placed.append(
-            (Diagnostic("not-checked", "failure", text, fix=failure.hint), failure.target)
-        )
+        text = f"{failure.target} could not be checked: {failure.message}"
+        placed.append((Diagnostic("not-checked", "failure", text, fix=failure.fix), failure.target))
     found: dict[Path, list[Diagnostic]] = {}
     for diagnostic, target in placed:
         span = diagnostic.span or target_place(target)

@@ -13,7 +13,7 @@ from typing import Any
 from burr_validate.config.options import WANTS_USES
 from burr_validate.config.settings import Settings, load_settings
 from burr_validate.diagnostics.diagnostic import Diagnostic
-from burr_validate.diagnostics.results import Failure, Results
+from burr_validate.diagnostics.results import Results
 from burr_validate.diagnostics.summary import AppSummary
 from burr_validate.project.layout import walk
 from burr_validate.server import diagnostics
@@ -34,7 +34,7 @@ class Findings:
     folders: Sequence[Path] = ()
     apps: list[AppSummary] = field(default_factory=list)
     shown: dict[Path, list[Diagnostic]] = field(default_factory=dict)
-    failures: list[Failure] = field(default_factory=list)
+    failures: list[Diagnostic] = field(default_factory=list)
     refusals: list[str] = field(default_factory=list)  # Why a folder was not checked at all.
 
     def files(self) -> Iterator[Path]:

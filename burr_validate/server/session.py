@@ -48,7 +48,7 @@ class EditorSession(LanguageServer):
             params = types.PublishDiagnosticsParams(documents.uri(path), shown, number)
             self.text_document_publish_diagnostics(params)
         self._published = findings.shown
-        unplaced = [f"{each.target}: {each.cause}" for each in findings.failures]
+        unplaced = [f"{each.target}: {each.message}" for each in findings.failures]
         for text in (text for text in [*findings.refusals, *unplaced] if text not in self._said):
             if text in findings.refusals:
                 self.tell(text, types.MessageType.Error)

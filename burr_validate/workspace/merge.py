@@ -3,14 +3,15 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from burr_validate.diagnostics.results import Failure, Results
+from burr_validate.diagnostics.diagnostic import Diagnostic
+from burr_validate.diagnostics.results import Results
 from burr_validate.diagnostics.summary import AppSummary
 from burr_validate.frameworks.fingerprints import Fingerprint
 from burr_validate.loading.jobs import LoadedSummary, Outcome
 from burr_validate.workspace.variants import united
 
 
-def merge(outcomes: Sequence[Outcome], failures: Iterable[Failure]) -> Results:
+def merge(outcomes: Sequence[Outcome], failures: Iterable[Diagnostic]) -> Results:
     done = {function for outcome in outcomes for function in outcome.done}
     failed = list(failures)
     for outcome in outcomes:
@@ -20,7 +21,7 @@ def merge(outcomes: Sequence[Outcome], failures: Iterable[Failure]) -> Results:
     apps = []
     for group in _by_app(_without_echoes(_wholes(found))):
         builds = _distinct(group)
-        failed += [each.result for each in builds if isinstance(each.result, Failure)]
+        failed += [each.result for each in builds if isinstance(each.result, Diagnostic)]
         if checked := [each for each in builds if isinstance(each.result, AppSummary)]:
             apps.append(united(checked, min(group, key=_name_rank).label))
     return Results(apps, list(dict.fromkeys(failed)))
@@ -135,7 +136,7 @@ def _repeats(app: LoadedSummary, kept: LoadedSummary) -> bool:
         return True
     if not _is_duplicate(app, kept):
         return False
-    if isinstance(app.result, Failure) != isinstance(kept.result, Failure):
+    if isinstance(app.result, Diagnostic) != isinstance(kept.result, Diagnostic):
         return False
     if not app.named and (app.made_up or app.options < kept.options):
         return True

@@ -16,7 +16,7 @@ from multiprocessing.connection import Connection, wait
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from burr_validate.diagnostics.results import Failure
+from burr_validate.diagnostics.diagnostic import Diagnostic, not_checked
 from burr_validate.frameworks.registry import FRAMEWORKS
 from burr_validate.loading import messages, scratch
 from burr_validate.loading.jobs import Job, Outcome
@@ -30,7 +30,7 @@ _GRACE = 1.0
 _POLL = 0.1
 _MOST_STARTS = 20
 
-_Lost = dict[WorkStep, Failure]
+_Lost = dict[WorkStep, Diagnostic]
 
 
 class Finished(NamedTuple):
@@ -97,7 +97,9 @@ class _JobProcess:
         self._starts += 1
         if self._starts > _MOST_STARTS:
             cause = f"it was still not loaded after {_MOST_STARTS} processes"
-            failure = Failure(self._job.label, cause, "supply the variables and services it needs")
+            failure = not_checked(
+                self._job.label, cause, "supply the variables and services it needs"
+            )
             return Outcome([], [*self._lost.values(), failure])
         self.end()
         self._start()
@@ -183,7 +185,7 @@ def _serve(
 
     def crashed(error: BaseException) -> Outcome:
         cause = job.secrets.in_error(f"the loader failed: {type(error).__name__}: {error}")
-        return Outcome([], [Failure(job.label, cause, "report this bug in burr-validate")])
+        return Outcome([], [not_checked(job.label, cause, "report this bug in burr-validate")])
 
     try:
         from burr_validate.loading.child import (  # Only the children pay for these.

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from burr_validate.diagnostics.diagnostic import COMPARED, FOREIGN
-from burr_validate.diagnostics.results import Failure, Results
+from burr_validate.diagnostics.diagnostic import COMPARED, FOREIGN, not_checked
+from burr_validate.diagnostics.results import Results
 from burr_validate.diagnostics.summary import AppSummary
 from burr_validate.loading.jobs import Outcome
 from burr_validate.project.layout import shown
@@ -21,12 +21,12 @@ def results_from(plan: Plan, outcomes: Sequence[Outcome], targets: Sequence[str]
     }
     hint = "name the file or factory; tests, environments and hidden folders are not searched"
     empty = [
-        Failure(shown(folder), "no app was found in this folder", hint)
+        not_checked(shown(folder), "no app was found in this folder", hint)
         for folder, its_jobs in plan.folders.items()
         if not any(job.file in fruitful for job in its_jobs)
     ]
     if not (results.apps or results.failures or empty):
-        empty = [Failure(" ".join(targets) or ".", "no app was checked", hint)]
+        empty = [not_checked(" ".join(targets) or ".", "no app was checked", hint)]
     return _with_mismatch(replace(results, failures=results.failures + empty))
 
 
@@ -48,5 +48,5 @@ def _with_mismatch(results: Results) -> Results:
     if not foreign or any(each.code == COMPARED for app in results.apps for each in app.notes):
         return results
     app, first = foreign[0]
-    failure = Failure(app.target, first.subject, "give the store or snapshot of this app")
+    failure = not_checked(app.target, first.subject, "give the store or snapshot of this app")
     return replace(results, failures=[*results.failures, failure])

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from burr_validate.config.settings import Settings
-from burr_validate.diagnostics.results import Failure
+from burr_validate.diagnostics.diagnostic import Diagnostic, not_checked
 from burr_validate.discovery.manifest import (
     NAME,
     Manifest,
@@ -101,7 +101,7 @@ class Plan:
         self._runners: list[Path] = []
         self._walked: list[Path] = []
         self._manifests: dict[Path, tuple[Manifest, list[_Target]] | None] = {}
-        self.failures: list[Failure] = []
+        self.failures: list[Diagnostic] = []
         self.folders: dict[Path, list[Job]] = {}
         self._configured: list[tuple[Path, AppSettings]] = []
         for text, (options, arguments) in settings.apps.items():
@@ -120,7 +120,7 @@ class Plan:
             target = _resolve(text, folder, [self._settings.folder, self._settings.folder / "src"])
         except LookupError as error:
             self.failures.append(
-                Failure(without_passwords(text, text), str(error), f"correct it: {_FORMS}")
+                not_checked(without_passwords(text, text), str(error), f"correct it: {_FORMS}")
             )
             return
         if target.path.is_dir():
@@ -131,7 +131,7 @@ class Plan:
             target.path.suffix.lower() not in (".py", ".pyw", ".ipynb", "")
             or not target.path.is_file()
         ):
-            self.failures.append(Failure(text, "it is no Python file", _FORMS))
+            self.failures.append(not_checked(text, "it is no Python file", _FORMS))
         else:
             job = self._add_file(target)
             job.must_have_app |= target.name is None
@@ -156,7 +156,9 @@ class Plan:
         if target.name is None:
             if not job.search and not survey_of(self._project.modules(job.file)).is_whole:
                 cause = "there is too much code in and around it to find all of its apps"
-                self.failures.append(Failure(target.label, cause, "name each, as `file.py:name`"))
+                self.failures.append(
+                    not_checked(target.label, cause, "name each, as `file.py:name`")
+                )
             job.search = True
         elif all(named.name != target.name for named in job.names):
             job.names.append(Named(target.name, f"{target.label}:{target.name}"))
@@ -168,7 +170,7 @@ class Plan:
                 self._too_large.add(target.path)
                 cause = f"it is larger than {LARGEST_FILE:,} bytes, the limit for a source file"
                 hint = "move its data into another file, or exclude it"
-                self.failures.append(Failure(target.label, cause, hint))
+                self.failures.append(not_checked(target.label, cause, hint))
 
     def _add_runners(self, file: Path) -> None:
         """Any file of the project may hold the calls that run its apps."""
@@ -208,7 +210,7 @@ class Plan:
             try:
                 builds = _builds_an_app(file.resolve(), self._project)
             except OSError as error:
-                self.failures.append(Failure(shown(file), str(error), "make it readable"))
+                self.failures.append(not_checked(shown(file), str(error), "make it readable"))
                 continue
             if builds:
                 jobs.append(self._add_file(_Target(file.resolve(), None, None)))
@@ -241,7 +243,7 @@ class Plan:
         return jobs
 
     def _manifest(
-        self, file: Path, failures: list[Failure] | None = None
+        self, file: Path, failures: list[Diagnostic] | None = None
     ) -> tuple[Manifest, list[_Target]] | None:
         """What is wrong with it goes to `failures`."""
         failures = [] if failures is None else failures
@@ -251,7 +253,7 @@ class Plan:
         try:
             manifest = read_manifest(file)
         except UsageError as error:
-            failures.append(Failure(shown(file), str(error), _MANIFEST))
+            failures.append(not_checked(shown(file), str(error), _MANIFEST))
             return None
         graphs = []
         for name, text in manifest.graphs.items():
@@ -262,7 +264,9 @@ class Plan:
                     raise LookupError("it is a folder")
                 graphs.append(target)
             except LookupError as error:
-                failures.append(Failure(shown(file), f"graph `{name}`, {text}: {error}", _MANIFEST))
+                failures.append(
+                    not_checked(shown(file), f"graph `{name}`, {text}: {error}", _MANIFEST)
+                )
         self._manifests[file] = manifest, graphs
         return manifest, graphs
 

@@ -217,4 +217,5 @@ def test_concise_gives_scripts_nothing_but_lines_with_a_place(project):
         ("app.py", "read-before-write"),
         ("broken.py", "not-checked"),
     ]
+    assert "\nbroken.py:17:1: " in run.out
     assert run.code == 2 and run.err.endswith("1 target could not be checked.\n")

@@ -2,9 +2,9 @@
 
 import pytest
 
-from burr_validate.diagnostics.diagnostic import Diagnostic, Effect, Hop, note
+from burr_validate.diagnostics.diagnostic import Diagnostic, Effect, Hop, not_checked, note
 from burr_validate.diagnostics.graph import ActionView, Arrow, GraphView
-from burr_validate.diagnostics.results import Failure, Results
+from burr_validate.diagnostics.results import Results
 from burr_validate.diagnostics.span import Span
 from burr_validate.diagnostics.summary import AppSummary
 
@@ -73,5 +73,5 @@ def results(tmp_path, monkeypatch):
     found = skipped, stray, gap, note("stubbed-import", "{names} was stubbed.", ["openai"])
     return Results(
         [AppSummary("my app/support.py:builder", "", found, graph=sketch), AppSummary("clean:app")],
-        [Failure("broken.py", "No module named 'absent'", "try --stub-missing-imports")],
+        [not_checked("broken.py", "No module named 'absent'", "try --stub-missing-imports")],
     )

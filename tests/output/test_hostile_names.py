@@ -7,9 +7,9 @@ import pytest
 from burr.core import ApplicationBuilder, State, action, when
 
 from burr_validate import check
-from burr_validate.diagnostics.diagnostic import note
+from burr_validate.diagnostics.diagnostic import not_checked, note
 from burr_validate.diagnostics.plain import printable
-from burr_validate.diagnostics.results import Failure, Results
+from burr_validate.diagnostics.results import Results
 from burr_validate.output import github, json_format
 from burr_validate.output.picture import picture
 from tests.output.reading import (
@@ -75,7 +75,7 @@ def hostile(name):
     )
     found = *report._origin.diagnostics, note("a", name), note("b", "{names}", [name])
     return Results(
-        [replace(report._origin, target=name, diagnostics=found)], [Failure(name, name, name)]
+        [replace(report._origin, target=name, diagnostics=found)], [not_checked(name, name, name)]
     )
 
 

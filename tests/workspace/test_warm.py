@@ -106,7 +106,7 @@ def test_the_parent_is_confined_and_holds_only_what_is_safe_to_fork(project, mon
     ]
     parent.close()
 
-    assert "['tidy']" in finished.outcome.failures[0].cause
+    assert "['tidy']" in finished.outcome.failures[0].message
     assert os.path.exists("orders.csv")
 
 

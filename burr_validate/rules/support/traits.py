@@ -30,4 +30,5 @@ class Traits(NamedTuple):
     shows_one_run: bool = False  # One run proves it, so the values of one call are enough.
     spares_tests: bool = False  # A test may stop early on purpose, so there it is a warning.
     finds_unused: bool = False  # No mistake if another shape of the app uses it.
+    is_of_values: bool = False  # A saved run that fails alike, on the same key, is not told too.
     is_local: bool = False  # It judges one action alone, so it holds in any shape of graph.

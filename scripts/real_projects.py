@@ -1,6 +1,6 @@
 """Runs `burr-validate check . --stub-missing-imports` on each checkout in FOLDER, in a sandbox.
 
-docs/real-projects.md describes the method. Give a saved run in place of FOLDER to read it again.
+docs/contributing/real-projects.md has the method. A saved run in place of FOLDER is read again.
 It exits with 1 if an error is false or has no verdict yet, or if `--adopt` finds a fault.
 """
 

@@ -52,9 +52,10 @@ first fail. `burr-validate explain RULE` prints a rule's section of this page.
 
 On Burr, any action may be where the caller stops. So `unreachable-halt`, `unhandled-value`,
 `dead-end` and `endless-loop` run only when the halts are known, from the [calling
-code](callers.md) or from [the options](check.md#options). A caller can also write state while a
-run is paused. So a failure whose path passes a halt or a static interrupt is a warning, unless the
-callers' writes are known, or nothing at all sets the key.
+code](guide/coverage.md#the-calling-code) or from [the options](guide/command.md#options).
+A caller can also write state while a run is paused. So a failure whose path passes a halt or a
+static interrupt is a warning, unless the callers' writes are known, or nothing at all sets the
+key.
 
 ## Suppression
 
@@ -78,7 +79,7 @@ file, and give that to the command. The examples share these imports:
 ```python
 {imports}```
 
-The rules that need a [contract](contracts.md) use these files:
+The rules that need a [contract](guide/contracts.md) use these files:
 
 {contracts}
 """

@@ -11,7 +11,7 @@ import pytest
 from pytest_examples import find_examples
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [*ROOT.glob("*.md"), *sorted(ROOT.glob("docs/**/*.md")), *ROOT.glob("examples/*/*.md")]
 BLOCKS = list(find_examples(*PAGES))
 
 

@@ -1,4 +1,4 @@
-"""Reads and imports the apps in the Markdown pages. docs/testing.md describes the format."""
+"""Reads and imports the apps in the Markdown pages. docs/contributing/testing.md has the format."""
 
 import importlib.util
 import re

@@ -131,6 +131,7 @@ APP: Mapping[str, Signature] = {
     "stream_iterate": Signature({"halt_after": STEPS}, _HALTS, gives=(Each(_STREAMED),)),
     "get_next_action": Signature(gives=(_ACTION,)),
 }
+APP_METHODS = (*APP, *(f"a{name}" for name in APP))
 APP_ATTRIBUTES: Mapping[str, Role] = {"state": STATE, "nodes": Table(STEPS, None)}
 SETS_STATE = Signature({"state": STATE})  # Burr's `update_state`.
 # The modes of a stream whose chunks are not states or updates.

@@ -100,3 +100,9 @@ def way_to(call: ast.Call, context: Context) -> list[tuple[Scope, ast.Call]]:
         way.append((each.scope, call))
         call = each.call or call
     return way[::-1]
+
+
+def builder_place(value: Value) -> tuple[str, int] | None:
+    """The file and the line on which a builder, or an app's builder, is made."""
+    builder = value.builder if isinstance(value, App) else value
+    return (builder.file, builder.line) if isinstance(builder, Builder) else None

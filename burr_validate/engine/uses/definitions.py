@@ -31,6 +31,7 @@ from burr_validate.project.values import (
     Module,
     ProjectObject,
     Value,
+    builder_place,
 )
 
 _ENDS = ("START", "END")
@@ -44,8 +45,7 @@ def resolved(t: Tracer, at: At, values: Iterable[Value], role: Role) -> None:
         if isinstance(value, Definition):
             t.back(at.to(value.node, value.context), role)
         elif isinstance(value, (App, Builder)):
-            builder = value.builder if isinstance(value, App) else value
-            t.builders.update([(builder.file, builder.line)] if builder else [])
+            t.builders.update(filter(None, [builder_place(value)]))
         elif isinstance(value, Code) and isinstance(value.scope.node, Function):
             if isinstance(role, Callback):
                 enter(t, at, Context(value.scope, None, None, value.this, value.outer), role)
@@ -174,11 +174,11 @@ def _object(t: Tracer, at: At, this: ProjectObject, role: Callback) -> None:
     seen: set[str] = set()
     for cls in t.sites.resolver.classes(this.cls):
         for name, member in signatures.MEMBERS.items() if role is not signatures.NODE else ():
-            for source in (each.source for each in cls.bindings(name) if name not in seen):
-                if isinstance(source, ast.expr):
-                    t.back(at.anew(source, Context(cls)), member)
-                for value in source.index.returns if isinstance(source, Scope) else ():
-                    assert isinstance(source, Scope)
+            for binding in cls.bindings(name) if name not in seen else ():
+                if not isinstance(source := binding.source, Scope):
+                    variables.bound(t, at.anew(at.node), binding, member)
+                    continue
+                for value in source.index.returns:
                     t.back(at.anew(value, Context(source, this=this)), member)
         for method in (each for each in cls.children if isinstance(each.node, Function)):
             name, context = getattr(method.node, "name"), Context(method, this=this)

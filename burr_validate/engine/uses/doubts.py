@@ -2,21 +2,19 @@
 
 import ast
 from collections.abc import Iterator, Sequence
-from functools import cached_property
 
 from burr_validate.diagnostics.span import Span
 from burr_validate.diagnostics.uses import Namespace, UnreadCode, Use, UseKind
+from burr_validate.engine.uses.look_alikes import LookAlikes
 from burr_validate.engine.uses.sites import At
-from burr_validate.engine.uses.texts import holds, source_of
+from burr_validate.engine.uses.texts import holds
 from burr_validate.engine.uses.tracer import Tracer, names_in
-from burr_validate.frameworks import signatures
 from burr_validate.frameworks.roles import EXPRESSION, STATE, TEMPLATE
 from burr_validate.model.workflow import Step, Workflow
-from burr_validate.project.bindings import argument_for
 from burr_validate.project.files import Sources
-from burr_validate.project.index import constant_text, last_name
+from burr_validate.project.index import last_name
 from burr_validate.project.layout import is_installed
-from burr_validate.project.values import Code, Context, Definition, Module, ProjectObject
+from burr_validate.project.values import Code, Context
 from burr_validate.terms.names import shown
 from burr_validate.terms.term import FALSE, key
 
@@ -24,7 +22,6 @@ KEY, STEP = Namespace
 _NOWHERE = Span("", 0)
 _COMPUTED = "its name is not written out there"
 _LIBRARY = "a library's code has its name"
-_RUNS = (*signatures.APP, *(f"a{name}" for name in signatures.APP))
 
 
 class Doubts:
@@ -59,6 +56,7 @@ class Doubts:
                 sinks.setdefault(use.name, []).append(sink)
         owned = {(use.action, use.name) for use in found if use.namespace is KEY}
         touched = {(use.action, use.name) for use in found if use.kind is not UseKind.DECLARE}
+        listed = {(use.action, use.name) for use in found if use.kind is UseKind.DECLARE}
         declared = {(use.namespace, use.name) for use in found if use.kind is UseKind.DECLARE}
         tested = {(use.action, use.name) for use, role, _ in self._t.sightings if role.is_condition}
         opaque = {at.action for at, role in self._t.unresolved if role is STATE}
@@ -82,7 +80,9 @@ class Doubts:
                     if (action, name) not in touched or action in opaque:
                         yield lacking(name, UseKind.WRITE, place or step.location, action)
             for name, kind in self._declared_by(step):
-                if self._is_key(name) and (action, name) not in owned:
+                if self._is_key(name) and (action, name) not in (
+                    listed if step.location and kind is UseKind.DECLARE else owned
+                ):
                     yield lacking(name, kind, step.location, action)
             for name in (name for f in step.forks for route in f.routes for name in route.reads):
                 if self._is_key(name) and not {(action, name), (None, name)} & tested:
@@ -130,7 +130,7 @@ class Doubts:
             for step in workflow.steps.values():
                 yield from self._of_step(step, workflow.semantics.returns_updates)
         yield from self._computed()
-        yield from self._look_alikes()
+        yield from LookAlikes(self._t, self.keys, self.steps).doubts()
 
     def _of_step(self, step: Step, can_jump: bool) -> Iterator[UnreadCode]:
         action = shown(step.name)
@@ -167,7 +167,7 @@ class Doubts:
     def _ends(self, at: At) -> tuple[str, ...] | None:
         """The steps to which a step can lead, if they are known."""
         steps = [step for step in self._steps if shown(step.name) == at.action]
-        if not steps or any(step.may_reach for step in steps):
+        if not steps or self._t.routing or any(step.may_reach for step in steps):
             return None
         routes = (route for step in steps for fork in step.forks for route in fork.routes)
         ends = (end for r in routes for end in (*r.targets, *(r.exit.targets if r.exit else ())))
@@ -181,150 +181,3 @@ class Doubts:
                 fields = (n.target for n in each.scope.node.body if isinstance(n, ast.AnnAssign))
                 reason = f"the fields of `{each.scope.name}` are used as keys"
                 yield UnreadCode(parameter.span, None, KEY, reason, tuple(map(last_name, fields)))
-
-    @cached_property
-    def _spelt(self) -> set[tuple[str, int, int]]:
-        spans = (each.span for use, _, _ in self._t.sightings for each in use.spellings)
-        return {(span.file, span.end_line, span.end_column) for span in spans}
-
-    def _look_alikes(self) -> Iterator[UnreadCode]:
-        """Look-ups and tests of one of the app's names, on values that could not be told."""
-        sites = self._t.sites
-        for module in sites.modules(*self.keys, *self.steps):
-            for node, scope in sites.nodes(module).items():
-                name = node.attr if isinstance(node, ast.Attribute) else constant_text(node)
-                if name in self.keys or name in self.steps:
-                    at = At(node, Context(scope))
-                    file, _, _, line, column = span = at.span
-                    if self._spelt.isdisjoint([(file, line, column), (file, line, column - 1)]):
-                        for namespace, subject in self._subjects(at, name):
-                            text = " ".join(source_of(subject).split())[:40]
-                            reason = f"it cannot be told whether `{text}` comes from the app"
-                            yield UnreadCode(span, None, namespace, reason, (name,))
-
-    def _subjects(self, at: At, name: str) -> Iterator[tuple[Namespace, At]]:
-        """What a name is looked up in or compared with, if that may come from the app."""
-        holder = self._t.sites.parent(at)
-        while isinstance(holder.node, (ast.List, ast.Tuple, ast.Set)):
-            holder = self._t.sites.parent(holder)
-        node, subject = holder.node, None
-        spaces = [KEY] * (name in self.keys) + [STEP] * (name in self.steps)
-        if isinstance(at.node, ast.Attribute):
-            is_called = isinstance(node, ast.Call) and node.func is at.node
-            spaces = [KEY] * (name in self._attributes and not is_called)
-            subject = at.node.value
-        elif isinstance(node, ast.Subscript) and node.slice is at.node:
-            subject = node.value
-        elif isinstance(node, ast.Compare):
-            subject = node.comparators[0] if node.left is at.node else node.left
-            is_look_up = node.left is at.node and isinstance(node.ops[0], (ast.In, ast.NotIn))
-            spaces = spaces if is_look_up else [STEP] * (name in self.steps)
-        elif isinstance(node, ast.Call) and last_name(node.func) in ("get", "pop", "get_action"):
-            subject = getattr(node.func, "value", None) if at.node in node.args[:1] else None
-        elif isinstance(node, (ast.Dict, ast.keyword)):
-            call = self._t.sites.parent(holder).node
-            is_input = (
-                isinstance(node, ast.Dict)
-                and at.node in node.keys
-                and call
-                and holder.node in getattr(call, "args", ())[:1]
-            )
-            is_halt = isinstance(node, ast.keyword) and (node.arg or "").startswith(
-                ("halt_", "interrupt_")
-            )
-            if is_halt or is_input and last_name(call.func) in _RUNS:
-                spaces = [STEP] * (name in self.steps) if is_halt else [KEY] * (name in self.keys)
-                subject = (
-                    getattr(call.func, "value", call.func)
-                    if not self._t.roles.get(at.node)
-                    else None
-                )
-        if subject is not None and spaces and self._may_be_ours(at.to(subject)):
-            yield from ((namespace, at.to(subject)) for namespace in spaces)
-
-    @cached_property
-    def _attributes(self) -> set[str]:
-        """The keys that the app's own code takes as attributes."""
-        found = (use for use, role, _ in self._t.sightings if not role.is_sure)
-        return {
-            use.name for use in found if any(e.is_identifier for e in use.spellings)
-        } & self.keys
-
-    def _may_be_ours(self, at: At, depth: int = 0) -> bool:
-        """Whether it may be a state, a result or a chunk that was not followed, or an app."""
-        node, t = at.node, self._t
-        if depth > 12:
-            return False
-        if isinstance(node, (ast.Subscript, ast.Attribute, ast.Await)):
-            if t.is_state(node.value):  # It is the value of a key.
-                return last_name(node) in t.routing
-            known = [
-                v for v in t.sites.values(at) if isinstance(v, (Definition, Module, ProjectObject))
-            ]
-            if known and isinstance(node, ast.Attribute) and last_name(node.value) == "self":
-                return any(self._is_ours(at, each, depth) for each in known)
-            return self._may_be_ours(at.to(node.value), depth + 1)
-        if isinstance(node, ast.Call):
-            if entered := t.sites.entered(at):
-                returns = (at.to(v, c) for c in entered for v in c.scope.index.returns)
-                return any(self._may_be_ours(each, depth + 2) for each in returns)
-            if not isinstance(node.func, ast.Attribute):
-                is_plain = last_name(node.func) in (
-                    "list",
-                    "next",
-                    "dict",
-                    "enumerate",
-                    "iter",
-                    "anext",
-                )
-                return is_plain and any(self._may_be_ours(at.to(a), depth + 1) for a in node.args)
-            if t.is_state(node.func.value):
-                return bool(node.args) and constant_text(node.args[0]) in t.routing
-            return self._may_be_ours(at.to(node.func.value), depth + 1)
-        if not isinstance(node, ast.Name):
-            return False
-        if t.roles.get(node):
-            return (
-                not t.is_state(node)
-                and not any(map(names_in, t.roles[node] - {STATE}))
-                or depth > 0
-            )
-        if isinstance(binder := t.sites.local_binder(at), ast.comprehension):
-            return self._may_be_ours(at.to(binder.iter), depth + 1)
-        bindings, home = ([], at.context) if binder else t.sites.bindings(at)
-        for source in (each.source for each in bindings):
-            if isinstance(source, ast.expr) and self._may_be_ours(at.to(source, home), depth + 2):
-                return True
-            if isinstance(source, ast.arg) and self._is_passed_ours(at.to(source, home), depth):
-                return True
-        return False
-
-    def _is_ours(self, at: At, value: object, depth: int) -> bool:
-        is_made = isinstance(value, Definition)
-        return is_made and self._may_be_ours(
-            at.to(getattr(value, "node"), getattr(value, "context")), depth + 2
-        )
-
-    def _is_passed_ours(self, parameter: At, depth: int) -> bool:
-        """With no caller in sight, a parameter may be anything that its annotation allows."""
-        sites, scope, hint = self._t.sites, parameter.scope, parameter.node.annotation
-        if parameter.node is scope.this:
-            return False
-        calls = (
-            [parameter.context]
-            if parameter.context.call
-            else [
-                each
-                for call in sites.calls_of(scope)
-                for each in sites.entered(call)
-                if each.scope is scope
-            ]
-        )
-        for context in calls:
-            given, _ = argument_for(parameter.node, context)
-            if given and self._may_be_ours(parameter.to(given, context.caller), depth + 2):
-                return True
-        text = ast.unparse(hint) if hint else "Any"
-        return not calls and any(
-            word in text.lower() for word in ("any", "dict", "state", "graph", "application")
-        )

@@ -20,7 +20,7 @@ from burr_validate.project.files import Sources
 from burr_validate.project.index import constant_text
 from burr_validate.project.layout import is_installed
 from burr_validate.project.project import Project
-from burr_validate.project.values import Code, Context, Definition
+from burr_validate.project.values import Code, Context, Definition, ProjectObject
 from burr_validate.support.budget import Budget
 
 _WORK = 20_000_000
@@ -84,6 +84,8 @@ def _trace_remaining_bodies(t: Tracer, workflows: Sequence[Workflow]) -> None:
                         found = found._replace(action=step.name)
                         codes = [Code(s) for s in found.scope.children if s.node is found.node]
                         definitions.resolved(t, found, codes or [Definition(*found[:2])], role)
+                        if isinstance(found.scope.node, ast.ClassDef):
+                            definitions.resolved(t, found, [ProjectObject(found.scope)], role)
     t.run()
 
 

@@ -150,9 +150,10 @@ def _attribute(t: Tracer, access: At, role: Role) -> None:
         t.on(call if is_called else access, dict(role.parts)[name])
     elif role is STATE and is_called and name in _OF_STATE:
         t.apply(call, _OF_STATE[name])
-    elif role is STATE and name in ("data", "__dict__") and name not in t.keys:
+    elif role is STATE and name in ("data", "value", "__dict__") and name not in t.keys:
         t.on(access, STATE)
     elif role is STATE:
+        t.attributes.add(name)
         for kind in _kinds(t, access):
             t.found_identifier(access, unsure(kind))
         if value := _assigned(t, access):

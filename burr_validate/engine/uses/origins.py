@@ -19,6 +19,7 @@ from burr_validate.frameworks.roles import (
     TESTED_KEYS,
     Callback,
     Each,
+    Fields,
     Names,
     Role,
     Row,
@@ -138,7 +139,8 @@ def _dict(t: Tracer, at: At, role: Role) -> None:
             t.back(at.to(value), role)
             continue
         t.back(at.anew(key) if role is STATE else at.to(key), keys)
-        t.back(at.to(value), values)
+        named = dict(role.parts) if isinstance(role, Fields) else {}
+        t.back(at.to(value), named.get(constant_text(key) or "", values))
         if role is STATE:
             t.store(at.anew(key), value)
 

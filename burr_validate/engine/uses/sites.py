@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -71,9 +72,10 @@ class Sites:
 
     def ancestors(self, at: At) -> Iterator[Any]:
         """Those inside its statement."""
-        while isinstance((at := self.parent(at)).node, ast.AST) and not isinstance(
-            at.node, ast.stmt
-        ):
+        return takewhile(lambda node: not isinstance(node, ast.stmt), self.around(at))
+
+    def around(self, at: At) -> Iterator[Any]:
+        while (at := self.parent(at)).node is not None:
             yield at.node
 
     def modules(self, *words: str) -> Iterator[Scope]:
@@ -150,6 +152,13 @@ class Sites:
                 and any(each.scope is function for each in self.entered(call))
             ]
         return self._calls[function]
+
+    def callers(self, context: Context) -> list[Context]:
+        """The function as it runs for its own call, or else for each call in the project."""
+        if context.call:
+            return [context]
+        found = (each for call in self.calls_of(context.scope) for each in self.entered(call))
+        return [each for each in found if each.scope is context.scope]
 
     def local_binder(self, at: At) -> ast.Lambda | ast.comprehension | None:
         """The lambda or the `for` of a comprehension that binds a variable, if one does."""

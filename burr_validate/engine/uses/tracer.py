@@ -10,7 +10,16 @@ from burr_validate.diagnostics.span import Span
 from burr_validate.diagnostics.uses import Namespace, Spelling, Use
 from burr_validate.engine.uses import texts
 from burr_validate.engine.uses.sites import At, Sites
-from burr_validate.frameworks.roles import STATE, WRITTEN_KEYS, Each, Names, Role, Row, Table
+from burr_validate.frameworks.roles import (
+    STATE,
+    WRITTEN_KEYS,
+    Each,
+    Fields,
+    Names,
+    Role,
+    Row,
+    Table,
+)
 from burr_validate.frameworks.signatures import Signature
 from burr_validate.project.budget import PER_EXPRESSION
 
@@ -37,10 +46,13 @@ class Tracer:
         self.sightings: list[Sighting] = []
         self.unresolved: list[tuple[At, Role]] = []
         self.roles: dict[ast.AST, set[Role]] = {}
+        self.given: set[ast.AST] = set()  # The expressions whose value comes from the app.
+        self.attributes: set[str] = set()  # Those that are taken of a state.
         self.keys: set[str] = set()  # Those that the live app is known to have.
         self.step_bodies: Mapping[Span, Sequence[str]] = {}  # The steps that each function serves.
         self.bodies: set[tuple[Span, str | None]] = set()  # Those that have been entered.
         self.builders: set[BuilderPlace] = set()  # Of the graphs that serve as steps.
+        self.own: set[BuilderPlace] = set()  # Of the app and of all graphs inside it.
         self.stored: dict[str, list[At]] = {}  # What is written to each key, and its annotation.
         self.routing: dict[str, set[Names]] = {}  # The keys whose values name steps.
         self.indices: list[tuple[At, At, Names]] = []  # A name's variable, and what it looks into.
@@ -55,6 +67,7 @@ class Tracer:
     def on(self, at: At, role: Role | None) -> None:
         """The expression has this role."""
         if role is not None:
+            self.given.add(at.node)
             self._add(self._on, at.anew(at.node), role)
 
     def both(self, at: At, role: Role | None) -> None:
@@ -73,7 +86,7 @@ class Tracer:
             rule, at, role = (self._waiting[0] or self._waiting[1]).popleft()
             rule(self, at, role)
 
-    def is_state(self, node: ast.AST) -> bool:
+    def is_state(self, node: Any) -> bool:
         return STATE in self.roles.get(node, ())
 
     def found(
@@ -105,7 +118,9 @@ class Tracer:
             self.back(call.anew(argument), role)
         for word in call.node.keywords:
             if word.arg is None:
-                self.back(call.anew(word.value), signature.spread)
+                named = {**signature.positional, **signature.named}
+                options = Fields(tuple((name, role) for name, role in named.items() if role))
+                self.back(call.anew(word.value), signature.spread or options)
             elif word.arg in signature.positional or word.arg in signature.named:
                 role = signature.positional.get(word.arg) or signature.named.get(word.arg)
                 self.back(call.anew(word.value), role)
@@ -126,13 +141,16 @@ class Tracer:
                 span = span._replace(end_column=span.column + len(name))
             self.found(name, at._replace(shown=None), keys, span, Spelling(span, True))
             if role is STATE:
-                self.stored.setdefault(name, []).append(at.anew(at.node.value))
+                self.own: set[BuilderPlace] = set()  # Of the app and of all graphs inside it.
+        self.stored.setdefault(name, []).append(at.anew(at.node.value))
         if at.node.arg is not None:
-            self.back(at.anew(at.node.value), values)
+            named = dict(role.parts) if isinstance(role, Fields) else {}
+            self.back(at.anew(at.node.value), named.get(at.node.arg, values))
 
     def store(self, key: At, value: ast.expr) -> None:
         for name in self.sites.texts(key):
-            self.stored.setdefault(name, []).append(key.anew(value))
+            self.own: set[BuilderPlace] = set()  # Of the app and of all graphs inside it.
+        self.stored.setdefault(name, []).append(key.anew(value))
 
 
 def names_in(role: Role | None) -> Names | None:

@@ -32,7 +32,7 @@ def variable_origins(t: Tracer, at: At, role: Role) -> None:
         is_constant = not isinstance(home.scope.node, Function)
         source = at._replace(context=home, shown=at.shown or (at.span if is_constant else None))
         for binding in bindings:
-            _bound(t, source, binding, role)
+            bound(t, source, binding, role)
         found = t.sites.references(name, at.anew(at.node, home))
         others = [each for each in found if not {*t.sites.bindings(each)[0]}.isdisjoint(bindings)]
     for other in others:
@@ -77,7 +77,7 @@ def _around(role: Role, path: ItemPath) -> Role:
     return role
 
 
-def _bound(t: Tracer, at: At, binding: Binding, role: Role, hops: int = 0) -> None:
+def bound(t: Tracer, at: At, binding: Binding, role: Role, hops: int = 0) -> None:
     source, scope = binding.source, binding.scope
     context = at.context if at.scope is scope else Context(scope)
     if isinstance(source, ast.expr):
@@ -93,7 +93,7 @@ def _bound(t: Tracer, at: At, binding: Binding, role: Role, hops: int = 0) -> No
         module = imports.scope(file) if file and hops < _MOST_HOPS else None
         bindings = module.bindings(source.name) if module and source.name else []
         for each in bindings:
-            _bound(t, at, each, role, hops + 1)
+            bound(t, at, each, role, hops + 1)
         if not bindings:
             name = source.name or source.module
             definitions.resolved(t, at, t.sites.resolver.name(name, Context(scope)), role)
@@ -103,18 +103,8 @@ def _parameter(t: Tracer, at: At, role: Role) -> None:
     context, scope = at.context, at.scope
     if at.node is scope.this:
         return definitions.resolved(t, at, [context.this] if context.this else [], role)
-    contexts = (
-        [context]
-        if context.call
-        else [
-            each
-            for call in t.sites.calls_of(scope)
-            for each in t.sites.entered(call)
-            if each.scope is scope
-        ]
-    )
     is_given = False
-    for each in contexts or [context]:
+    for each in t.sites.callers(context) or [context]:
         given, default = argument_for(at.node, each)
         if each.call and each.caller and _spread(t, at, each, role):
             is_given = True
@@ -169,7 +159,7 @@ def attribute_origins(t: Tracer, at: At, role: Role) -> None:
     shown = at._replace(shown=at.shown or at.span) if names_in(role) else at
     if bindings and not any(isinstance(each.source, Scope) for each in bindings):
         for binding in bindings:
-            _bound(t, shown, binding, role)
+            bound(t, shown, binding, role)
     elif node.attr == "value" and not any(isinstance(each, ProjectObject) for each in owners):
         t.back(shown.to(base.node), role)  # That of an enum's member.
     else:

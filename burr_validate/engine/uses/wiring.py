@@ -22,7 +22,7 @@ from burr_validate.frameworks.signatures import ACTION, NAMED_NODE, NODE
 from burr_validate.frameworks.vocabulary import ANY
 from burr_validate.model.workflow import Workflow
 from burr_validate.project.index import last_name
-from burr_validate.project.values import App, Builder, Code, Definition, ProjectObject, Unresolved
+from burr_validate.project.values import builder_place, Code, Definition, ProjectObject, Unresolved
 
 _MAKERS = [name for names in ANY.makers.values() for name in names]
 _METHODS = [*signatures.BUILDER, *ANY.wiring, *ANY.finishers]
@@ -35,7 +35,6 @@ class Assembly:
     def __init__(self, tracer: Tracer) -> None:
         self._t, self._sites = tracer, tracer.sites
         self._calls: dict[BuilderPlace, list[At]] = {}
-        self._own: set[BuilderPlace] = set()
         self.path_maps: list[tuple[str, list[str]]] = []  # Each label, with the steps it leads to.
         for callee in self._sites.named(*_MAKERS, *_METHODS):
             call = self._sites.parent(callee)
@@ -50,8 +49,7 @@ class Assembly:
 
     def _builders(self, at: At, hops: int = 0) -> set[BuilderPlace]:
         values = self._sites.values(at)
-        builders = (each.builder if isinstance(each, App) else each for each in values)
-        found = {(each.file, each.line) for each in builders if isinstance(each, Builder)}
+        found = set(filter(None, map(builder_place, values)))
         if Unresolved.ARGUMENT in values and hops < _FURTHEST:
             *inner, root = at.context.stack()
             scopes = [
@@ -82,8 +80,8 @@ class Assembly:
         steps = {step.name for workflow in workflows for step in workflow.steps.values()}
         # A helper whose builder cannot be told belongs to the app if it speaks only of its steps.
         wanted |= {p for p in self._calls if p[1] <= 0 and set() < self._spoken(p) <= steps}
-        while fresh := self._linked(wanted) - self._own:
-            self._own |= fresh
+        while fresh := self._linked(wanted) - self._t.own:
+            self._t.own |= fresh
             for place in sorted(fresh & self._calls.keys()):
                 for call in self._calls[place]:
                     self._read(call)
@@ -265,12 +263,11 @@ class Assembly:
 
     def trace_runs(self, known: Collection[Span]) -> None:
         """`known` are the calls that were seen to run the app."""
-        methods = [*signatures.APP, *(f"a{name}" for name in signatures.APP)]
-        for at in self._sites.named(*methods, *signatures.APP_ATTRIBUTES):
+        for at in self._sites.named(*signatures.APP_METHODS, *signatures.APP_ATTRIBUTES):
             if isinstance(at.node, ast.Attribute):
                 receiver, call = at.to(at.node.value), self._sites.parent(at)
                 is_known = isinstance(call.node, ast.Call) and call.span in known
-                if is_known or self._builders(receiver) & self._own:
+                if is_known or self._builders(receiver) & self._t.own:
                     self._t.on(receiver, RUNNER)
         self._t.run()
 

@@ -110,16 +110,13 @@ _ACTION = fields(name=STEPS, reads=READ_KEYS, writes=READ_KEYS)
 _OUTCOME = Row((_ACTION, None, STATE))
 _STREAMED = Row((_ACTION, fields(get=Row((None, STATE)))))
 _SNAPSHOT = fields(values=STATE, next=STEPS, tasks=Each(fields(name=STEPS)))
-_CHUNKS = (STATE, Table(STEPS, STATE))
 _RUN = Signature({"input": STATE}, {"output_keys": READ_KEYS, **_PAUSES}, gives=(STATE,))
 
 # An app's methods, each also with an `a` in front, and its attributes.
 APP: Mapping[str, Signature] = {
     "invoke": _RUN,
     "batch": Signature({"inputs": Each(STATE)}, gives=(Each(STATE),)),
-    "stream": _RUN._replace(
-        gives=tuple(Each(each) for c in _CHUNKS for each in (c, Row((None, c))))
-    ),
+    "stream": _RUN._replace(gives=()),  # See STREAMS.
     "stream_events": _RUN._replace(gives=(Each(fields(name=STEPS)),)),
     "get_state": Signature(gives=(_SNAPSHOT,)),
     "get_state_history": Signature(gives=(Each(_SNAPSHOT),)),
@@ -134,8 +131,12 @@ APP: Mapping[str, Signature] = {
 APP_METHODS = (*APP, *(f"a{name}" for name in APP))
 APP_ATTRIBUTES: Mapping[str, Role] = {"state": STATE, "nodes": Table(STEPS, None)}
 SETS_STATE = Signature({"state": STATE})  # Burr's `update_state`.
-# The modes of a stream whose chunks are not states or updates.
-OTHER_MODES = ("custom", "debug", "tasks", "checkpoints")
+# The chunks of a stream in each mode. The first is the default.
+STREAMS: Mapping[str, Role | None] = {
+    "updates": Table(STEPS, STATE),
+    "values": STATE,
+    "messages": None,
+}
 
 # What a step, a hook or a middleware is given, by the name of the parameter.
 PARAMETERS: Mapping[str, Role] = {

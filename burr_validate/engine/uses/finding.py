@@ -43,7 +43,7 @@ def find_uses(
         for place in filter(None, (step.location, *(tool.location for tool in step.tools))):
             bodies.setdefault(place, []).append(step.name)
     doubts = Doubts(t, workflows, sources)
-    t.step_bodies, t.keys = bodies, doubts.keys
+    t.step_bodies, t.keys, t.steps = bodies, doubts.keys, doubts.steps
     assembly = Assembly(t)
     assembly.trace(workflows, home)
     _trace_remaining_bodies(t, workflows)

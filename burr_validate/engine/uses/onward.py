@@ -16,6 +16,7 @@ from burr_validate.frameworks.roles import (
     RUNNER,
     SCHEMA,
     STATE,
+    STEPS,
     TEMPLATE,
     WRITTEN_KEYS,
     Each,
@@ -72,6 +73,11 @@ def on(t: Tracer, at: At, role: Role) -> None:
             t.on(each, given)
     elif isinstance(node, ast.Tuple) and role is STATE:
         t.on(holder, Row(tuple(role if each is at.node else None for each in node.elts)))
+    elif isinstance(node, (ast.List, ast.ListComp, ast.GeneratorExp)) and _is_data(role):
+        t.on(holder, Each(role))
+    elif isinstance(node, ast.Starred) and isinstance(role, Each):
+        if last_name(getattr((call := t.sites.parent(holder)).node, "func", node)) == "gather":
+            t.on(call, role)
     elif isinstance(node, ast.Dict) and role is STATE:
         if at.node in node.values and node.keys[node.values.index(at.node)] is None:
             t.both(holder, role)
@@ -88,6 +94,10 @@ def on(t: Tracer, at: At, role: Role) -> None:
         _argument(t, at, t.sites.parent(holder), role, is_spread=node.arg is None)
     elif isinstance(node, ast.Call) and at.node is not node.func:
         _argument(t, at, holder, role)
+
+
+def _is_data(role: Role) -> bool:
+    return role is STATE or isinstance(role, Table)
 
 
 def _is_test(node: ast.AST) -> bool:
@@ -123,7 +133,9 @@ def _item(t: Tracer, access: At, index: ast.expr, role: Role) -> None:
     elif isinstance(role, Table):
         t.back(key, role.keys and (role.keys if _assigned(t, access) else unsure(role.keys)))
         t.back(access.anew(_assigned(t, access)), role.values)
-        t.on(access, role.values)
+        name = constant_text(index)
+        if role.keys != STEPS or name is None or name in t.steps:
+            t.on(access, role.values)
     elif isinstance(role, Fields):
         t.on(access, dict(role.parts).get(constant_text(index) or ""))
     elif isinstance(role, Row):
@@ -178,12 +190,21 @@ def run(t: Tracer, call: At) -> None:
     signature = signatures.APP.get(name) or signatures.APP.get(name.removeprefix("a"))
     if name == "update_state" and len(call.node.args) + len(call.node.keywords) == 1:
         signature = signatures.SETS_STATE
-    for word in (word for word in call.node.keywords if word.arg == "stream_mode"):
-        modes = set(t.sites.texts(call.to(word.value)))
-        if signature and (not modes or modes & {*signatures.OTHER_MODES} or modes == {"messages"}):
-            signature = signature._replace(gives=())
     if signature:
         t.apply(call, signature)
+    for chunk in _chunks(t, call) if name in ("stream", "astream") else ():
+        t.on(call, Each(chunk))
+        t.on(call, Each(Row((None, chunk))))  # With several modes, or with sub-graphs.
+
+
+def _chunks(t: Tracer, call: At) -> list[Role]:
+    """All that a stream's chunks may be. None is listed if some are of another kind."""
+    given = {word.arg: word.value for word in call.node.keywords}
+    modes = [*signatures.STREAMS][: None if None in given else 1]
+    if "stream_mode" in given:
+        modes = t.sites.texts(call.to(given["stream_mode"])) or [*signatures.STREAMS]
+    is_known = signatures.STREAMS.keys() >= {*modes}
+    return [role for mode in modes if is_known and (role := signatures.STREAMS[mode])]
 
 
 def _comparison(t: Tracer, at: At, node: ast.Compare, role: Role) -> None:
@@ -238,6 +259,13 @@ def _argument(t: Tracer, at: At, call: At, role: Role, is_spread: bool = False) 
         t.on(call, _as_read(item_of(role)) if role is STATE and name in _LISTING else role)
     elif name in ("next", "anext", "enumerate") and (item := item_of(role)):
         t.on(call, Each(Row((None, item))) if name == "enumerate" else item)
+    elif name == "zip" and (item := item_of(role)):
+        t.on(call, Each(Row(tuple(item if each is at.node else None for each in node.args))))
+    elif name in ("append", "update") and _is_data(role) and hasattr(node.func, "value"):
+        if isinstance(holder := getattr(node.func, "value"), ast.Name):  # It gathers chunks.
+            for each in t.sites.references(holder.id, at):
+                if isinstance(each.node.ctx, ast.Load):
+                    t.on(each, Each(role) if name == "append" else role)
     elif role is STATE:
         _given_state(t, at, call, is_spread)
 

@@ -49,6 +49,7 @@ class Tracer:
         self.given: set[ast.AST] = set()  # The expressions whose value comes from the app.
         self.attributes: set[str] = set()  # Those that are taken of a state.
         self.keys: set[str] = set()  # Those that the live app is known to have.
+        self.steps: set[str] = set()
         self.step_bodies: Mapping[Span, Sequence[str]] = {}  # The steps that each function serves.
         self.bodies: set[tuple[Span, str | None]] = set()  # Those that have been entered.
         self.builders: set[BuilderPlace] = set()  # Of the graphs that serve as steps.

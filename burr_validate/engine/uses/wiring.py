@@ -22,7 +22,7 @@ from burr_validate.frameworks.signatures import ACTION, NAMED_NODE, NODE
 from burr_validate.frameworks.vocabulary import ANY
 from burr_validate.model.workflow import Workflow
 from burr_validate.project.index import last_name
-from burr_validate.project.values import builder_place, Code, Definition, ProjectObject, Unresolved
+from burr_validate.project.values import Code, Definition, ProjectObject, Unresolved, builder_place
 
 _MAKERS = [name for names in ANY.makers.values() for name in names]
 _METHODS = [*signatures.BUILDER, *ANY.wiring, *ANY.finishers]
@@ -80,6 +80,9 @@ class Assembly:
         steps = {step.name for workflow in workflows for step in workflow.steps.values()}
         # A helper whose builder cannot be told belongs to the app if it speaks only of its steps.
         wanted |= {p for p in self._calls if p[1] <= 0 and set() < self._spoken(p) <= steps}
+        self._adopt(wanted)
+
+    def _adopt(self, wanted: set[BuilderPlace]) -> None:
         while fresh := self._linked(wanted) - self._t.own:
             self._t.own |= fresh
             for place in sorted(fresh & self._calls.keys()):
@@ -267,9 +270,15 @@ class Assembly:
             if isinstance(at.node, ast.Attribute):
                 receiver, call = at.to(at.node.value), self._sites.parent(at)
                 is_known = isinstance(call.node, ast.Call) and call.span in known
-                if is_known or self._builders(receiver) & self._t.own:
+                builders = self._builders(receiver)
+                if self._is_in_a_step(at):
+                    self._adopt(builders)
+                if is_known or builders & self._t.own:
                     self._t.on(receiver, RUNNER)
         self._t.run()
+
+    def _is_in_a_step(self, at: At) -> bool:
+        return at.scope.parent is not None and at.to(at.scope.node).span in self._t.step_bodies
 
 
 def _start(at: At) -> Span:

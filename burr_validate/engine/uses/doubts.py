@@ -91,7 +91,7 @@ class Doubts:
                 why = "the call that adds it does not spell its name"
                 yield Use(action, STEP, UseKind.DECLARE, step.location or _NOWHERE, action, (), why)
         mentioned = {use.name for use in found if use.kind is UseKind.MENTION}
-        for name in sorted(self._wired - mentioned):
+        for name in sorted(self._wired - mentioned - self._t.chained):
             why = "the code that leads to it, or on from it, does not spell its name"
             yield Use(name, STEP, UseKind.MENTION, _NOWHERE, None, (), why)
         for workflow in self._workflows:

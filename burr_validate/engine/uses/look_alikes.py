@@ -139,8 +139,8 @@ class LookAlikes:
                     yield given
         elif isinstance(node, ast.arg):
             for context in self._sites.callers(at.context):
-                if given := argument_for(node, context)[0]:
-                    yield at.to(given, context.caller)
+                if passed := argument_for(node, context)[0]:
+                    yield at.to(passed, context.caller)
         elif isinstance(node, ast.Name):
             binder = self._sites.local_binder(at)
             if isinstance(binder, ast.comprehension):

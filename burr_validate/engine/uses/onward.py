@@ -76,8 +76,8 @@ def on(t: Tracer, at: At, role: Role) -> None:
     elif isinstance(node, (ast.List, ast.ListComp, ast.GeneratorExp)) and _is_data(role):
         t.on(holder, Each(role))
     elif isinstance(node, ast.Starred) and isinstance(role, Each):
-        if last_name(getattr((call := t.sites.parent(holder)).node, "func", node)) == "gather":
-            t.on(call, role)
+        outer = t.sites.parent(holder)
+        t.on(outer, role if last_name(getattr(outer.node, "func", node)) == "gather" else None)
     elif isinstance(node, ast.Dict) and role is STATE:
         if at.node in node.values and node.keys[node.values.index(at.node)] is None:
             t.both(holder, role)
@@ -229,8 +229,8 @@ def _pattern(t: Tracer, at: At, role: Role) -> None:
     elif isinstance(node, ast.MatchValue) and isinstance(role, Names):
         t.back(at.anew(node.value), unsure(role))
     elif isinstance(node, ast.MatchMapping):
-        for key in node.keys:
-            t.back(at.anew(key), _as_read(parts_of(role)[0]))
+        for key, value in zip(node.keys, node.patterns):
+            t.back(at.anew(key)._replace(sink=at.to(value).span), _as_read(parts_of(role)[0]))
 
 
 def _argument(t: Tracer, at: At, call: At, role: Role, is_spread: bool = False) -> None:

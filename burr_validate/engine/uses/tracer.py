@@ -49,6 +49,7 @@ class Tracer:
         self.given: set[ast.AST] = set()  # The expressions whose value comes from the app.
         self.attributes: set[str] = set()  # Those that are taken of a state.
         self.keys: set[str] = set()  # Those that the live app is known to have.
+        self.chained: set[str] = set()  # The steps whose place in a list gives them their edges.
         self.steps: set[str] = set()
         self.step_bodies: Mapping[Span, Sequence[str]] = {}  # The steps that each function serves.
         self.bodies: set[tuple[Span, str | None]] = set()  # Those that have been entered.
@@ -142,16 +143,14 @@ class Tracer:
                 span = span._replace(end_column=span.column + len(name))
             self.found(name, at._replace(shown=None), keys, span, Spelling(span, True))
             if role is STATE:
-                self.own: set[BuilderPlace] = set()  # Of the app and of all graphs inside it.
-        self.stored.setdefault(name, []).append(at.anew(at.node.value))
+                self.stored.setdefault(name, []).append(at.anew(at.node.value))
         if at.node.arg is not None:
             named = dict(role.parts) if isinstance(role, Fields) else {}
             self.back(at.anew(at.node.value), named.get(at.node.arg, values))
 
     def store(self, key: At, value: ast.expr) -> None:
         for name in self.sites.texts(key):
-            self.own: set[BuilderPlace] = set()  # Of the app and of all graphs inside it.
-        self.stored.setdefault(name, []).append(key.anew(value))
+            self.stored.setdefault(name, []).append(key.anew(value))
 
 
 def names_in(role: Role | None) -> Names | None:

@@ -148,11 +148,16 @@ class Assembly:
                 scope = value.scope if isinstance(value, Code) else value.cls
                 yield getattr(scope.node, "name")
             elif isinstance(value, Definition) and isinstance(value.node, DISPLAYS):
+                is_pair = isinstance(value.node, ast.Tuple) and depth > 0 and value.node.elts
+                if is_pair and (given := self._sites.texts(at.to(value.node.elts[0], value.context))):
+                    yield from given
+                    continue
                 for item in value.node.elts:
                     yield from self._own_names(at.to(item, value.context), depth + 1)
             elif isinstance(value, Definition) and isinstance(call := value.node, ast.Call):
-                yield from ["tools"] * (last_name(call.func) == "ToolNode")
-                for inner in call.args[:1]:
+                is_tool_node = last_name(call.func) == "ToolNode"
+                yield from ["tools"] * is_tool_node
+                for inner in () if is_tool_node else call.args[:1]:
                     yield from self._own_names(at.to(inner, value.context), depth + 1)
         if isinstance(at.node, ast.Call) and last_name(at.node.func) == "bind":
             yield from self._own_names(at.to(getattr(at.node.func, "value", None)), depth + 1)
@@ -207,6 +212,7 @@ class Assembly:
 
     def _sequence(self, call: At) -> None:
         (nodes,) = _arguments(call, "nodes")
+        self._t.chained.update(self._own_names(nodes) if nodes.node else ())
         lists = (
             [v for v in self._sites.values(nodes) if isinstance(v, Definition)]
             if nodes.node

@@ -2,7 +2,7 @@
 
 import contextlib
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
@@ -14,7 +14,7 @@ from burr_validate.diagnostics.diagnostic import FOREIGN, Diagnostic, Hop, of_ki
 from burr_validate.diagnostics.graph import GraphView
 from burr_validate.diagnostics.span import Span
 from burr_validate.diagnostics.summary import AppSummary, Coverage
-from burr_validate.diagnostics.uses import AppUses
+from burr_validate.diagnostics.uses import AppUses, Namespace, UnreadCode
 from burr_validate.engine.graph_view import graph_view
 from burr_validate.engine.locating import Locator, users_frame
 from burr_validate.engine.scenarios import samples_of, scenario_of
@@ -22,6 +22,7 @@ from burr_validate.engine.suppression import Suppressions
 from burr_validate.fixes.planning import with_repairs
 from burr_validate.frameworks.protocol import Framework, Reader
 from burr_validate.frameworks.registry import framework_of
+from burr_validate.interpreter.api import attempt
 from burr_validate.model.contract import Contract
 from burr_validate.model.scenario import Does, RunCall, Scenario
 from burr_validate.project.files import Sources
@@ -60,7 +61,7 @@ def check_app(
         found, document = _with_saved_runs(framework, target, graphs[0], found, sources, options)
         uses = cache(partial(_uses, graphs, sources, around, home))
         view = graph_view(graphs[0])
-        found = _shown(found, graphs, view, sources, options, Locator(graphs, sources, home, uses))
+        found = _shown(found, graphs, view, sources, options, home, uses)
         found_uses = uses() if around.wants_uses else AppUses()
         if _wants_draft(options.get("contract")):
             from burr_validate.contracts.drafting import draft
@@ -95,7 +96,10 @@ def _uses(
     from burr_validate.engine.uses.finding import find_uses
 
     workflows = [facts.workflow for facts in graphs]
-    return find_uses(workflows, sources, around.project, around.files, home)
+    search, found = partial(find_uses, workflows, sources, around.project, around.files, home), []
+    if reason := attempt(lambda: found.append(search())):  # It must not cost the app its check.
+        return AppUses((), tuple(UnreadCode(home, None, each, reason) for each in Namespace))
+    return found[0]
 
 
 def _wants_draft(path: File | Draft) -> bool:
@@ -167,10 +171,11 @@ def _shown(
     view: GraphView,
     sources: Sources,
     options: Options,
-    locator: Locator,
+    home: Span | None,
+    uses: Callable[[], AppUses],
 ) -> list[Diagnostic]:
     """Each in its place, at the user's level for its rule, and with the edits that mend it."""
-    levels = _levels(options)
+    levels, locator = _levels(options), Locator(graphs, sources, home, uses)
     placed = [locator.placed(each) for each in found if each.is_problem]
     suppressions = Suppressions(sources.loaded())
     problems = [
@@ -183,7 +188,7 @@ def _shown(
     problems.sort(key=lambda problem: order.get(problem.action, -1))
     gaps = (locator.placed(e) for e in of_kind(found, "unchecked") if levels.get(e.code) != "off")
     return [
-        *with_repairs(problems, graphs, sources),
+        *with_repairs(problems, graphs, sources, uses),
         *{(gap.action, gap.message, gap.span and gap.span.start): gap for gap in gaps}.values(),
         *of_kind(found, "note", "detail"),
         *suppressions.unused(),

@@ -18,7 +18,6 @@ from burr_validate.diagnostics.diagnostic import Diagnostic
 from burr_validate.diagnostics.graph import Arrow
 from burr_validate.diagnostics.span import Span
 from burr_validate.diagnostics.uses import AppUses
-from burr_validate.frameworks.vocabulary import ANY
 from burr_validate.project.files import SourceFile, Sources, Unreadable
 from burr_validate.project.layout import is_installed
 
@@ -47,13 +46,15 @@ class Locator:
     ) -> None:
         """`uses` costs a pass over the project, so it is the last resort."""
         self._graph_tree, self._sources, self._home, self._uses = graph_tree, sources, home, uses
+        self._steps = {step.name for facts in graph_tree for step in facts.workflow.steps.values()}
 
     def placed(self, diagnostic: Diagnostic) -> Diagnostic:
         span = diagnostic.span
         better = self._transition(diagnostic.transition) if diagnostic.transition else None
         if not self._is_users(span):
             span = self._first(self._mentions.get(diagnostic.action, ())) or self._home or span
-            better = better or self._first(self._declarations.get(diagnostic.action, ()))
+            if not better and diagnostic.action in self._steps:
+                better = self._declaration(diagnostic.action)
         if span is None or not diagnostic.is_problem:
             return replace(diagnostic, span=better or span)
         if better and better != span:
@@ -106,20 +107,17 @@ class Locator:
             )
         return next(iter(best), None)
 
+    def _declaration(self, step: str) -> Span | None:
+        """Where a call adds the step."""
+        uses = (use for use in self._uses().found if use[:3] == (step, "step", "declare"))
+        return self._first(use.span for use in uses if self._is_users(use.span))
+
     @cached_property
     def _mentions(self) -> dict[str, list[Span]]:
-        """Each name that is given to a call or listed in a tuple."""
-        return self._names(lambda node: True)
-
-    @cached_property
-    def _declarations(self) -> dict[str, list[Span]]:
-        """Each name that is given to a call which adds steps."""
-        return self._names(lambda node: getattr(getattr(node, "func", 0), "attr", "") in ANY.steps)
-
-    def _names(self, is_wanted: Callable[[ast.AST], bool]) -> dict[str, list[Span]]:
+        """Each name that is given to a call or listed in a tuple. Fingerprints rest on it."""
         found: dict[str, list[Span]] = {}
         for file in self._files:
-            for whole in filter(is_wanted, ast.walk(file.tree)):
+            for whole in ast.walk(file.tree):
                 for name, node in _names_in(whole):
                     found.setdefault(name, []).append(file.locate(node))
         return found

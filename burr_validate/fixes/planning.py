@@ -1,7 +1,8 @@
 """Gives each problem that an edit would mend its repair."""
 
 import ast
-from collections.abc import Sequence
+import keyword
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
@@ -9,6 +10,7 @@ from typing import NamedTuple
 from burr_validate.analysis.facts import Facts
 from burr_validate.diagnostics.diagnostic import Diagnostic, Repair
 from burr_validate.diagnostics.span import Edit, Span, file_and_cell
+from burr_validate.diagnostics.uses import AppUses, Namespace
 from burr_validate.fixes import safety, syntax
 from burr_validate.fixes.applying import digest
 from burr_validate.model.workflow import Fault, Step
@@ -30,9 +32,12 @@ class _Addition(NamedTuple):
 
 
 def with_repairs(
-    problems: list[Diagnostic], graph_tree: Sequence[Facts], sources: Sources
+    problems: list[Diagnostic],
+    graph_tree: Sequence[Facts],
+    sources: Sources,
+    uses: Callable[[], AppUses],
 ) -> list[Diagnostic]:
-    planner = _Planner(graph_tree, sources)
+    planner = _Planner(graph_tree, sources, uses)
     repairs = planner.declarations(problems)
     return [
         (
@@ -45,8 +50,10 @@ def with_repairs(
 
 
 class _Planner:
-    def __init__(self, graph_tree: Sequence[Facts], sources: Sources) -> None:
-        self._graph_tree, self._sources = graph_tree, sources
+    def __init__(
+        self, graph_tree: Sequence[Facts], sources: Sources, uses: Callable[[], AppUses]
+    ) -> None:
+        self._graph_tree, self._sources, self._uses = graph_tree, sources, uses
         self._declared: set[str] = set()  # The writes that safe repairs declare.
 
     @cached_property
@@ -157,6 +164,15 @@ class _Planner:
         is_one_off = any(sum(map(str.__ne__, each, name)) == 1 for each in alike)
         return is_one_off or self._speller.nearest(name) is not None
 
+    def _respelt(self, file: SourceFile, scope: ast.AST, wrong: str, right: str) -> list[Edit]:
+        """The uses of a key in the scope, and nothing else that is spelt like it."""
+        uses = (use for use in self._uses().found if use[:2] == (wrong, Namespace.KEY))
+        own = [
+            each for use in uses for each in use.spellings if syntax.holds(file, scope, each.span)
+        ]
+        is_plain = right.isidentifier() and not keyword.iskeyword(right)
+        return sorted({edit for each in own for edit in each.edits(right)}) if is_plain else []
+
     def rewrite(self, problem: Diagnostic) -> Repair | None:
         """The edits that change what a body does, and so are never safe."""
         span, respelling = problem.span, problem.respelling
@@ -168,7 +184,9 @@ class _Planner:
         if respelling:
             functions = [each for each in owners if isinstance(each, syntax.Function)]
             scope = functions[-1] if functions and not problem.subject else owners[-1]
-            edits = syntax.respellings(file, scope, span, *respelling)
+            is_key = respelling.wrong in problem.keys
+            edits = self._respelt(file, scope, *respelling) if is_key else []
+            edits = edits or syntax.respellings(file, scope, span, *respelling)
         elif self._graph_tree[0].workflow.semantics.returns_updates:
             return None  # There an update in place gives no new state.
         else:

@@ -85,7 +85,7 @@ def literal(name: str, like: str) -> str:
 
 
 def respellings(file: SourceFile, scope: ast.AST, at: Span, wrong: str, right: str) -> list[Edit]:
-    """Each place in the scope that spells a key, and the attribute at the problem itself."""
+    """Each place in the scope that spells a name which has no uses, as a value or a field."""
     edits = []
     for node in ast.walk(scope):
         if isinstance(node, ast.Constant) and node.value == wrong:

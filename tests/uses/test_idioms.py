@@ -1,4 +1,4 @@
-"""Each way to name a key or a step is found, so that a rename is made and the app runs as it did."""
+"""Each way to name a key or a step is found: a rename is made, and the app runs as it did."""
 
 import re
 from pathlib import Path

@@ -45,8 +45,8 @@ class Doubts:
     @property
     def has_unknown_labels(self) -> bool:
         roles = (names_in(role) for _, role in self._t.unresolved)
-        is_lost = any(role and role.namespace is None and role.is_sure for role in roles)
-        return is_lost or bool(self._t.routing)
+        stored = (role for roles in self._t.routing.values() for role in roles)
+        return any(role and role.namespace is None and role.is_sure for role in (*roles, *stored))
 
     def unspelt(self, found: Sequence[Use]) -> Iterator[Use]:
         """The uses that the live app has, and for which no text was found."""

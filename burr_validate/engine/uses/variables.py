@@ -24,7 +24,7 @@ def variable_origins(t: Tracer, at: At, role: Role) -> None:
         whole = t.sites.parent(at.to(binder)).node
         others = [at.anew(each) for each in ast.walk(whole) if getattr(each, "id", "") == name]
     elif binder:
-        return t.unresolved.append((at, role))
+        return None if t.is_state(at.node) else t.unresolved.append((at, role))
     else:
         bindings, home = t.sites.bindings(at)
         if not bindings:

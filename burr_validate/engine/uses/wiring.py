@@ -149,7 +149,9 @@ class Assembly:
                 yield getattr(scope.node, "name")
             elif isinstance(value, Definition) and isinstance(value.node, DISPLAYS):
                 is_pair = isinstance(value.node, ast.Tuple) and depth > 0 and value.node.elts
-                if is_pair and (given := self._sites.texts(at.to(value.node.elts[0], value.context))):
+                if is_pair and (
+                    given := self._sites.texts(at.to(value.node.elts[0], value.context))
+                ):
                     yield from given
                     continue
                 for item in value.node.elts:

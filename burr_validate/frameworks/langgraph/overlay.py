@@ -13,6 +13,7 @@ from langgraph.types import Command, Send, interrupt
 
 from burr_validate.diagnostics.span import Span
 from burr_validate.frameworks.answers import add_ask, ask
+from burr_validate.frameworks.hooks.arguments import names_in
 from burr_validate.frameworks.langgraph import runnables, runtime
 from burr_validate.frameworks.langgraph.agents import middleware, offers, requests, toolset
 from burr_validate.frameworks.langgraph.agents.closures import module_of
@@ -48,7 +49,19 @@ from burr_validate.model.workflow import Fault, Hazard
 from burr_validate.terms.logic import all_of, choose, spread
 from burr_validate.terms.shapes import own_attributes
 from burr_validate.terms.symbols import Origin
-from burr_validate.terms.term import ABSENT, NONE, Term, key, lift, live, lost, sequence, symbol
+from burr_validate.terms.term import (
+    ABSENT,
+    FALSE,
+    NONE,
+    Term,
+    const,
+    key,
+    lift,
+    live,
+    lost,
+    sequence,
+    symbol,
+)
 
 _NOWHERE = sequence("tuple", ())
 _SYNC = ("invoke", "stream", "batch")
@@ -68,6 +81,25 @@ class GraphCall(NamedTuple):
 
 # Gives the graph's result for an input, and whether it can call `interrupt`.
 SubGraphCall = Callable[[Interpreter, Any, Term, GraphCall], tuple[Term, bool]]
+
+
+def _as_asked(m: Interpreter, state: Term, call: Call) -> Term:
+    """What `invoke` gives for a final state. Its options can change the form of that."""
+    mode, version, names = (
+        freeze(m, call.get(None, name) or NONE)
+        for name in ("stream_mode", "version", "output_keys")
+    )
+    record = record_of(m, state)
+    if record is None or not call.keywords.closed or mode not in (NONE, const("values")):
+        return symbol()
+    if names.op == "const" and names is not NONE:
+        state = record.entries.get(names.tag) or symbol()
+    elif names is not NONE:
+        if (wanted := names_in(names)) is None or not record.entries.keys() >= {*wanted}:
+            return symbol()
+        entries = {name: record.entries[name] for name in wanted}
+        state = m.allocate(record._replace(entries=entries, open=FALSE))
+    return state if version in (NONE, const("v1")) else symbol()
 
 
 def is_a(value: Term, cls: type) -> bool:
@@ -122,7 +154,7 @@ class LangGraphOverlay(Overlay):
             Send: _send,
             Overwrite: _overwrite,
             interrupt: self._interrupt,
-            RemoveMessage: lambda m, call: lost(),
+            RemoveMessage: lambda m, call: lost(RemoveMessage),
             InstanceOf("langgraph.func:_TaskFunction"): Lazy(self._task),
             **runtime.ROWS,
             **requests.ROWS,
@@ -245,7 +277,7 @@ class LangGraphOverlay(Overlay):
 
         if method not in _BATCHES:
             result = run(given)
-            return symbol() if method in _STREAMS else result
+            return symbol() if method in _STREAMS else _as_asked(m, result, call)
         for when, item in list(samples(m, content(m, given), ()))[:1]:
             m.branch(all_of(when), lambda: run(item), lambda: NONE)
         return symbol(list)

@@ -200,6 +200,7 @@ class RunOptions(NamedTuple):
     call: Span | None = None
     misplaced: Sequence[str] = ()  # The options that the call puts where they do nothing.
     resumes: bool = False  # They hold only from a pause on, since no store keeps them.
+    added: Sequence[str] = ()  # The names in them that the framework puts there, not the call.
 
 
 @dataclass(slots=True, eq=False)

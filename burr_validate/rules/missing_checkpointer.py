@@ -34,7 +34,7 @@ from burr_validate.rules.support.traits import Traits
 NAME = "missing-checkpointer"
 TRAITS = Traits()
 
-_FIX = "pass `checkpointer=` to `compile`"
+_FIX = "pass `checkpointer=` to `compile`, or to the agent's factory or `@entrypoint`"
 _NEED_ONE = (Does.READ_SAVED, Does.WRITE_SAVED)
 
 

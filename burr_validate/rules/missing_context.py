@@ -117,8 +117,11 @@ def _problem(facts: Facts, site: Site, found: Witness, options: RunOptions) -> D
         names, are_keys = needs.names_in(substitute(subject, options.values.get))
         read = f'{path}["{key}"]' if need.what == "key" else f"{path}.{key}"
         message = f"{reader} reads `{read}`, but `{path}` has no such {need.what}"
-        note = f"it has {reporting.listing(names)}" if names else ""
+        given = [name for name in names if name not in options.added]
+        note = f"it has {reporting.listing(given)}" if given else ""
         fix = f"pass `{key}` in the {option}, or read it with a default"
+        if not are_keys:
+            fix = f"add `{key}` to the class of `{path}`, and pass it"
         if key in names:
             fix = f'write `{path}["{key}"]`' if are_keys else f"write `{path}.{key}`"
         elif near := Speller(names).nearest(key):

@@ -41,7 +41,8 @@ def options_of(app: Any, builder: Any, scenario: Scenario, sources: Sources) -> 
         if call.method and call.runs and not call.is_nested:
             values = dict(_given_by(call, CONTEXT in always))
             misplaced, resumes = [*_misplaced(call, sources)], call.starts is False
-            found.append(RunOptions(values, _REMEDIES, call.location, misplaced, resumes))
+            added = _ADDED.split()
+            found.append(RunOptions(values, _REMEDIES, call.location, misplaced, resumes, added))
     return found
 
 

@@ -2,13 +2,12 @@
 
 import ast
 import re
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
 
 from burr_validate.callers.consumers import Certainty, consumer_of
-from burr_validate.callers.defaults import always_passed
 from burr_validate.callers.doubts import doubt, fits, pass_the_same_keys
 from burr_validate.callers.ordering import SeenCall, in_order, is_looped
 from burr_validate.callers.reading import UNREAD, CallReader
@@ -152,7 +151,7 @@ class _AppCallers:
         takes_state = not self._hooks.has_state(app.target) and bool(self._calls.STORES)
         found = in_order(seen, self._calls.remembers(app.target), takes_state)
         if self._hooks.has_state(app.target):
-            found += _seeded(found, always_passed(app, self._imports, self._finder))
+            found += _seeded(found)
         if self._chooses_steps:
             found = [replace(run, chooses_steps=True) for run in found or [RunCall()]]
         return [*found, *(call.run for call in _distinct(doubtful))]
@@ -248,13 +247,13 @@ def _distinct(calls: Sequence[SeenCall]) -> list[SeenCall]:
     return list(found.values())
 
 
-def _seeded(found: Sequence[RunCall], passed: Iterable[str]) -> list[RunCall]:
+def _seeded(found: Sequence[RunCall]) -> list[RunCall]:
     """What a caller may write before the first step is part of the starting state."""
     early = [e for e in found if e.method and e.method.does is Does.WRITE_SAVED]
     names = [
         name for each in early if each.starts is not False for name in each.caller_writes or ()
     ]
-    state = {name: symbol() for name in (*names, *passed)}
+    state = {name: symbol() for name in names}
     if not found:
         return [RunCall(state=state)] if state else []
     return [RunCall(state=state, halt_before=(), halt_after=(), caller_writes=())] if state else []

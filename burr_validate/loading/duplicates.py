@@ -36,10 +36,18 @@ def worth_checking(builds: Sequence[Build], settings: Mapping[Build, str]) -> li
     kept: dict[Hashable, list[Build]] = {}
     for build in sorted(builds, key=lambda each: (not each.named, not each.on_import)):
         if build.named or not is_redundant(build):
-            values = None if build.made_up else setup_print(build.hooks, build.target)
-            mark = build.fingerprint.identity, values
-            alike = kept.setdefault((mark, settings[build]), [])
-            if all(_are_two(build, other) for other in alike):
+            alike = kept.setdefault((build.fingerprint.identity, settings[build]), [])
+            if not any(_repeats(build, other) for other in alike):
                 alike.append(build)
     chosen = {build for alike in kept.values() for build in alike}
     return [build for build in builds if build in chosen]
+
+
+def _repeats(build: Build, kept: Build) -> bool:
+    """What the callers of one factory pass it counts only where it is of another kind."""
+    if _are_two(build, kept):
+        return False
+    if build.made_up:
+        return True
+    one, other = (setup_print(each.hooks, each.target) for each in (build, kept))
+    return one.kind == other.kind if build.label == kept.label else one == other

@@ -37,7 +37,7 @@ from burr_validate.terms.logic import all_of, conjuncts
 from burr_validate.terms.term import FALSE, TRUE, Term, parts
 
 NAME = "dead-transition"
-TRAITS = Traits()
+TRAITS = Traits(finds_unused=True)
 
 
 def check(facts: Facts) -> Iterator[Diagnostic]:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from burr_validate.diagnostics.diagnostic import Diagnostic, detail
 from burr_validate.diagnostics.summary import AppSummary
 from burr_validate.loading.jobs import LoadedSummary
+from burr_validate.rules.catalog import rule_named
 
 
 def united(builds: Sequence[LoadedSummary], name: str) -> AppSummary:
@@ -46,10 +47,10 @@ def _with_way(found: Diagnostic, build: LoadedSummary) -> Diagnostic:
 
 def _is_used_elsewhere(found: Diagnostic, summaries: Sequence[AppSummary]) -> bool:
     """Whether it calls something unused, which another way of building the app does use."""
-    if not (found.is_problem and False):
+    if not (found.is_problem and rule_named(found.code).traits.finds_unused):
         return False
     return any(
-        found.action in each.graph.actions
+        found.action in each.graph.names()
         and (found.code, found.action) not in ((it.code, it.action) for it in each.problems)
         for each in summaries
     )

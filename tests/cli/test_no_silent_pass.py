@@ -48,11 +48,16 @@ def test_an_app_that_only_a_second_pass_would_reach_is_named_when_unconfined(pro
 
 
 def test_an_agent_of_a_missing_library_is_no_note_beside_a_checked_app(project):
-    team = "import sys\nsys.modules['deepagents'] = None\nimport deepagents\n"
+    team = """
+        import sys
+        sys.modules["langgraph_swarm"] = None
+        from langgraph_swarm import create_swarm
+        agent = create_swarm([])
+    """
     project.write({"app.py": "$NODES\ngraph = $PRICE.compile()"})
-    project.write({"team.py": team + "agent = deepagents.create_deep_agent()"})
+    project.write({"team.py": team})
 
     run = project.check(".", "--stub-missing-imports")
 
     assert (run.code, run.checked) == (2, {"app.py:graph": []})
-    assert "install `deepagents`" in run.failures["team.py:agent"]
+    assert "install `langgraph_swarm`" in run.failures["team.py:agent"]

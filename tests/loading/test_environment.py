@@ -85,8 +85,8 @@ def test_a_factory_gets_past_errors_in_other_modules_and_one_that_it_swallows(pr
 
         def main():
             try:
-                rates(), prompt()
-                $TYPO.compile()
+                name = f"{rates()} {prompt()}"
+                $TYPO.compile(name=name)
             except Exception as error:
                 print(error)
     """

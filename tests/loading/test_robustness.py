@@ -170,10 +170,9 @@ def test_an_agent_of_a_stubbed_library_is_a_note_unless_nothing_is_checked(
     assert run.rules == {"app.py:graph": []} and "agent.py" in run.data["notes"][0]
 
 
-def test_a_workflow_with_no_graph_is_a_note(project):
+def test_an_entrypoint_is_an_app_under_any_target(project):
     flow = "from langgraph.func import entrypoint\n@entrypoint()\ndef flow(text): ..."
     project.write({"flow.py": flow, "other.py": "from flow import flow"})
 
     for target in (".", "flow.py:flow", "other.py:flow"):
-        run = project.check(target)
-        assert run.code == 0 and "`@entrypoint` workflow" in run.data["notes"][0]
+        assert list(project.check(target).rules.values()) == [[]]

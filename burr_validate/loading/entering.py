@@ -10,6 +10,7 @@ from burr_validate.diagnostics.diagnostic import Diagnostic, not_checked
 from burr_validate.discovery.calls import SourceCall
 from burr_validate.discovery.survey import is_main
 from burr_validate.loading import factories
+from burr_validate.loading.found import FoundApps
 from burr_validate.loading.jobs import Job
 from burr_validate.loading.remedy_table import fix_for
 from burr_validate.loading.replay import Stage, chain_to, replay
@@ -46,6 +47,13 @@ class FactoryRunner:
         if not (chain := chain_to(call, files) if with_callers else [call]):
             return None
         return runner.attempt(Task.FACTORY, label, lambda made_up: replay(chain, stage, made_up))
+
+    def puts_off(self, found: FoundApps) -> bool:
+        """Whether to leave out further callers and flags, as the file will be tried again."""
+        runner = self._runner
+        is_put_off = not runner.is_thorough and bool(found.failures or found.refusals)
+        runner.has_put_off |= is_put_off
+        return is_put_off
 
     def without_app(self, label: str, attempt: LoadAttempt | None, way: str = "") -> Diagnostic:
         """For code that gave no app, and no error. `way` says where the source shows one."""

@@ -107,6 +107,8 @@ class FactorySearch:
         for call in self._calls(entry):
             if len(attempts) == MOST_CALLERS or skips_made and self._was_made(call, entry):
                 continue
+            if attempts and self._runner.puts_off(self._found):
+                break
             if attempt := self._runner.replay(call, label):
                 attempts.append(attempt)
                 if not attempt.failure:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from burr_validate.diagnostics.diagnostic import note
+from burr_validate.diagnostics.diagnostic import Diagnostic, note
 from burr_validate.discovery.survey import AppSource
 from burr_validate.discovery.wiring import is_shaped_by
 from burr_validate.interpreter.api import shape_for
@@ -50,11 +50,12 @@ class FlagTrials:
         self._flags = [flag for flag in flags if flag.name not in configured]
 
     def run(self) -> None:
-        start = (0,) * len(self._flags)
-        first = self._build(start).result if self._flags and self._runner.may_repeat else None
-        if first is None:
+        if not (self._flags and self._runner.may_repeat) or self._runner.puts_off(self._found):
             return
-        shapes: dict[Hashable, Build] = {first.fingerprint.graph: first}
+        if (first := self._build(start := (0,) * len(self._flags)).result) is None:
+            return
+        failed: dict[_Picks, LoadAttempt] = {}
+        shapes: dict[Hashable, _Picks] = {first.fingerprint.graph: start}
         waiting = deque(self._neighbours(start))
         seen = {start, *waiting}
         for _ in range(_MOST_TRIALS):
@@ -62,15 +63,20 @@ class FlagTrials:
                 break
             attempt = self._build(picks := waiting.popleft())
             if attempt.failure:
-                self._report(attempt, picks)
+                failed[picks] = attempt
             elif (build := attempt.result) and build.fingerprint.graph not in shapes:
-                shapes[build.fingerprint.graph] = build
+                shapes[build.fingerprint.graph] = picks
                 build.variant = Variant(first.fingerprint.graph, f"with `{self._spelt(picks)}`")
                 self._found.keep(build, None, self._label)
                 waiting += (fresh := [it for it in self._neighbours(picks) if it not in seen])
                 seen.update(fresh)
+        shaping = {name for picks in shapes.values() for name in self._changed(picks)}
+        notes = [each for picks in failed for each in self._report(failed[picks], picks, shaping)]
         if len(shapes) > 1:
-            self._replace_guesses(first, set(shapes), is_cut_short=bool(waiting))
+            self._replace_guesses(first, set(shapes))
+            notes += [_TOO_MANY] * bool(waiting)
+        for build in self._found.apps:
+            build.notes += notes if build.fingerprint.graph == first.fingerprint.graph else []
 
     def _build(self, picks: _Picks) -> LoadAttempt:
         chosen = {flag.name: flag.values[pick] for flag, pick in zip(self._flags, picks)}
@@ -81,21 +87,25 @@ class FlagTrials:
             for pick in range(1, len(flag.values)) if picks[place] == 0 else ():
                 yield (*picks[:place], pick, *picks[place + 1 :])
 
-    def _report(self, attempt: LoadAttempt, picks: _Picks) -> None:
+    def _report(
+        self, attempt: LoadAttempt, picks: _Picks, shaping: set[str]
+    ) -> Iterator[Diagnostic]:
         """Its own code may refuse a choice, or need more for it. The framework must not refuse."""
         assert attempt.failure is not None
         if attempt.is_refused_wiring:
             cause = f"with `{self._spelt(picks)}`: {attempt.failure.message}"
             self._found.failures.append(replace(attempt.failure, message=cause))
-        elif self._is_tested(picks):  # A remedy may get past it.
-            self._found.refusals.append(Refusal(attempt.failure, frozenset()))
+        elif shaping.issuperset(changed := self._changed(picks)) or any(
+            is_shaped_by(each.node, changed) for each in self._builders
+        ):
+            self._found.refusals.append(Refusal(attempt.failure, frozenset()))  # For the remedies.
+            way, cause = self._spelt(picks), attempt.failure.message
+            yield note("unbuilt-shape", f"It is not checked with `{way}`, which fails: {cause}.")
 
-    def _is_tested(self, picks: _Picks) -> bool:
-        """Whether the source shows that a flag that was changed decides the wiring."""
-        changed = [flag.name for flag, pick in zip(self._flags, picks) if pick]
-        return any(is_shaped_by(each.node, changed) for each in self._builders)
+    def _changed(self, picks: _Picks) -> list[str]:
+        return [flag.name for flag, pick in zip(self._flags, picks) if pick]
 
-    def _replace_guesses(self, first: Build, graphs: set[Hashable], is_cut_short: bool) -> None:
+    def _replace_guesses(self, first: Build, graphs: set[Hashable]) -> None:
         """A stand-in for a flag gave one of these shapes, which a real value has now given too."""
         names, apps = {flag.name for flag in self._flags}, self._found.apps
         own = [it for it in apps if not it.variant and it.fingerprint.graph in graphs]
@@ -105,8 +115,6 @@ class FlagTrials:
             for build in guesses:
                 del apps[build]
             self._found.keep(first, self._name, self._label)
-        for build in [first, *own] if is_cut_short else ():
-            build.notes.append(_TOO_MANY)
 
     def _spelt(self, picks: _Picks) -> str:
         changed = ((flag.name, flag.values[pick]) for flag, pick in zip(self._flags, picks) if pick)

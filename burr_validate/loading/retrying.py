@@ -13,6 +13,7 @@ from burr_validate.loading.sandbox.confinement import Confinement
 from burr_validate.loading.steps import Steps
 
 _MOST_TRIES = 60
+_MOST_FOR_OPTIONAL = 12  # After so many, what would only improve an app's arguments is given up.
 _MOST_TO_SHRINK = 12  # Variables.
 
 
@@ -23,6 +24,7 @@ class _Try(NamedTuple):
     past_errors: dict[object, list[Proposal]]  # What would go on past those, if they are real bugs.
     modules: dict[str, ModuleType]
     is_suspect: bool  # A library failed, and not the project's code.
+    has_put_off: bool
 
 
 def load(job: Job, steps: Steps, confinement: Confinement | None) -> Loaded:
@@ -50,6 +52,10 @@ class _Search:
             and not best.proposals.keys() <= first.proposals.keys()
         ):
             raise StartOver(best.remedies)
+        if best.has_put_off:
+            self._runner.is_thorough = True
+            best = self._improved(self._try(best.remedies))
+            self._runner.is_thorough = False
         best = self._past_errors(best)
         self._runner.finish(best.modules)
         return best.loaded
@@ -79,9 +85,10 @@ class _Search:
             self._tried.add(remedies)
             self._runner.start_again(remedies)
         loaded = load_once(self._job, self._runner)
-        failures = [*loaded.failures, *(failure for failure, _ in loaded.refusals)]
-        proposals = dict(filter(None, map(self._runner.proposals, failures)))
         needed = [*loaded.failures, *(each.failure for each in loaded.refusals if each.builders)]
+        optional = [each.failure for each in loaded.refusals if not each.builders]
+        failures = needed + optional * (len(self._tried) < _MOST_FOR_OPTIONAL)
+        proposals = dict(filter(None, map(self._runner.proposals, failures)))
         past = dict(filter(None, map(self._runner.past_error, needed)))
         if self._goes_past_errors:
             proposals = {
@@ -89,7 +96,13 @@ class _Search:
             }
         is_suspect = any(map(self._runner.is_from_library, loaded.failures))
         return _Try(
-            remedies or frozenset(), loaded, proposals, past, self._runner.own_modules(), is_suspect
+            remedies or frozenset(),
+            loaded,
+            proposals,
+            past,
+            self._runner.own_modules(),
+            is_suspect,
+            self._runner.has_put_off,
         )
 
     def _is_new(self, remedies: Remedies) -> bool:

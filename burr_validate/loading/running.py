@@ -61,6 +61,7 @@ class Runner:
         self.survey = survey_of(job.project.modules(job.file))
         self.importer = Importer(job)
         self._folder = os.getcwd()
+        self.is_thorough = False  # Else a try that has failed leaves the optional work for later.
         self._variables = {**os.environ, **job.env}
         self.recorder = Recorder(self.importer.is_own)
         self.log = StandInLog(self.importer.is_own, lambda: len(self.recorder.builds))
@@ -83,7 +84,7 @@ class Runner:
         )  # What was stood in for on the way to each.
         self._known = 0  # How many builds there were before the present attempt.
         self._users_folder = self._folder
-        self._is_imported = False
+        self._is_imported = self.has_put_off = False
         self._handled: Exception | None = None
         self._stop: BaseException | None = None  # What ended the import at a run.
         self._on_import: list[MissingResource] = []

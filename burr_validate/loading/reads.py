@@ -52,7 +52,7 @@ class ReadLog:
 
     def __init__(self, view: CopyOnWrite | None = None, scratch: str | None = None) -> None:
         self._view, self._present = view, Present()
-        self._ignored = (*_LIVE, *([os.path.realpath(scratch)] if scratch else ()))
+        self._ignored = (*_LIVE, *([scratch, os.path.realpath(scratch)] if scratch else ()))
         self._answers: Dependencies = defaultdict(dict)
         self._imports: dict[str, set[str]] = defaultdict(set)
         self._patches = Patches()

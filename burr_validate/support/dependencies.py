@@ -129,7 +129,9 @@ class Present:
 
     def _stamp(self, path: str) -> str:
         status = status_of(path)
-        return f"{status.st_size:x} {status.st_mtime_ns:x} {status.st_ctime_ns:x}"
+        # uv links a file into each environment, and every new link counts as a change of status.
+        last = status.st_ctime_ns if status.st_nlink == 1 else status.st_ino
+        return f"{status.st_size:x} {status.st_mtime_ns:x} {last:x}"
 
     def _kind(self, path: str) -> str:
         if path in self._unsaved:

@@ -185,6 +185,21 @@ def test_what_is_never_cached(project, loads, before, arguments):
     assert loads() == ["app.py", "app.py"]
 
 
+def test_a_linked_temporary_folder_and_a_further_link_to_a_library_change_nothing(
+    project, loads, monkeypatch
+):
+    os.symlink("temporary", "../linked")
+    monkeypatch.setenv("TMPDIR", os.path.abspath("../linked"))
+    needy = "def make(data_dir: str):\n  Path(data_dir).resolve()\n  return $PRICE.compile()"
+    project.write({"app.py": f"$NODES\nimport sys\n{ENV}\nimport kit\n{needy}"})
+    write("env/site-packages/kit.py", "")
+    for link_name in ("../one", "../two"):
+        os.link("env/site-packages/kit.py", link_name)
+        assert project.check().rules == {"app.py:make": []}
+
+    assert loads() == ["app.py"]
+
+
 def entries():
     return list(Path(os.environ[cache.VARIABLE]).glob("*/*"))
 

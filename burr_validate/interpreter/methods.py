@@ -180,7 +180,7 @@ def _needs_text(m: Interpreter, name: str, call: Call) -> None:
     elif name == "join":
         needs_value(m, call.args[0], call.node, "iterates over it")
         for there, item in iteration.known_items(m, call.args[0]) or ():
-            if item.keys:
+            if item.keys or item.op == "live":
                 needs_value(m, choose(there, item, const("")), call.node, "joins it")
 
 

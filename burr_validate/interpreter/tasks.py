@@ -62,10 +62,16 @@ class StartedTask(Modelled):
         return self.value
 
     def used(self, m: Interpreter, at: ast.AST | None, use: str) -> None:
-        if isinstance(at, ast.FormattedValue) and not self._name:
-            return  # It may well be logged.
-        if not isinstance(at, ast.Attribute) or _is_of_result(at):
-            self.note_use(m, m.place(at), use)
+        if isinstance(at, ast.Attribute):
+            is_early = at.attr == "result" and type(at.value) is ast.Call
+            if is_early and self._name and type(m.frame.node) is ast.AsyncFunctionDef:
+                detail = f"asks for the result of `{self._name}` before it is done"
+                fault = Hazard(Fault.FUTURE_AS_VALUE, "", m.conditions, m.place(at), detail)
+                m.findings.hazards.append(fault._replace(fix="in async code, await the call"))
+            elif _is_of_result(at):
+                self.note_use(m, m.place(at), use)
+        elif self._name or not (at is None or isinstance(at, ast.FormattedValue)):
+            self.note_use(m, m.place(at), use)  # Any other task may well be logged, or tested.
 
     def note_use(self, m: Interpreter, place: Span | None, use: str) -> None:
         task = f"`{self._name}`" if self._name else "a task"

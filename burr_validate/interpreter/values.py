@@ -17,7 +17,7 @@ from burr_validate.interpreter.changes import (
 )
 from burr_validate.interpreter.libraries import hints
 from burr_validate.interpreter.libraries.introspection import class_attribute
-from burr_validate.interpreter.machine import NO_KEYWORDS, Call, Interpreter
+from burr_validate.interpreter.machine import NO_KEYWORDS, Call, Interpreter, Modelled
 from burr_validate.interpreter.records import Record, blend
 from burr_validate.interpreter.uses import (
     declared_type,
@@ -172,6 +172,8 @@ def test(m: Interpreter, value: Term) -> Term:
         m.watch(Operation.TEST, value, None)
     if value.kind is bool:
         return value
+    if issubclass(type(value.held), Modelled):
+        value.held.used(m, None, "tests its truth")
     if value.flags & LOCAL:
         if value.op == "ite":
             return spread(value, lambda each: test(m, each))

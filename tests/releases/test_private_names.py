@@ -82,3 +82,14 @@ def test_a_name_in_the_supervisor():
 
     assert report.problems == []
     assert any("`agent` was not found" in each.reason for each in report.unchecked)
+
+
+def test_a_name_in_the_tool_node():
+    agent = agents.create_agent(model("done"), [look])
+    fields = vars(agent.builder.nodes["tools"].runnable)
+    fields["_wrapper"] = fields.pop("_wrap_tool_call")
+
+    report = check(agent, initial_state_keys=["messages"])
+
+    assert report.problems == []
+    assert any("`_wrap_tool_call` was not found" in each.reason for each in report.unchecked)

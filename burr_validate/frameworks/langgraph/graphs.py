@@ -25,7 +25,7 @@ from burr_validate.frameworks.langgraph.schemas import Payload, Schemas
 from burr_validate.frameworks.langgraph.semantics import SEMANTICS
 from burr_validate.frameworks.langgraph.wiring import Parent, Wiring
 from burr_validate.interpreter.api import Interpreter, Record, View, field_defaults, record_of
-from burr_validate.model.workflow import Child, Gap, Halt, Join, Step, Workflow
+from burr_validate.model.workflow import Child, Gap, Halt, Join, Step, Workflow, Write
 from burr_validate.project.files import Sources
 from burr_validate.terms.algebra import equal
 from burr_validate.terms.logic import all_of
@@ -163,6 +163,7 @@ class GraphReader:
             step.gaps = [Gap(reason, fix="give the graph a schema with fields")]
         if stands_for_entrypoint(spec):
             step.changes = {**step.changes, PREVIOUS: symbol()}
+            step.writes = [*step.writes, Write(PREVIOUS, step.changes[PREVIOUS], (), step.location)]
         self._unwired.append((step, body))
 
     def _read_body(self, step: Step, spec: Any, state: Record | None) -> NodeBody:

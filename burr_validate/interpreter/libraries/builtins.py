@@ -184,7 +184,9 @@ def _extreme(m: Interpreter, call: Call) -> Term | None:
 
 
 def _sum(m: Interpreter, call: Call) -> None:
-    for item in exact_items(m, call.args[0]) or ():
+    items = content(m, call.args[0])
+    like = [each for each in items.args[1:] if items.op == "each" and each.op == "live"]
+    for item in exact_items(m, call.args[0]) or like:
         needs_value(m, item, call.node, "adds it up")
 
 

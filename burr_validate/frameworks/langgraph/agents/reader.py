@@ -250,12 +250,12 @@ class AgentReader:
         """A hook that declares no jump has a plain edge, to the `following` nodes."""
         if (hook := hook_at(runnable, False)) is None or not hook.is_users:
             return
-        for when, value, write in _jumps(step):
+        for _, value, write in _jumps(step):
             if value.op == "const" and value.tag in _JUMPS and following:
                 if not _leads_there(step.name, value.tag, following):
                     detail = f"returns a `{JUMP}` that it does not declare, so the jump is ignored"
                     fix = f'declare `can_jump_to=["{value.tag}"]` on the hook'
-                    yield Hazard(Fault.IGNORED_JUMP, JUMP, when, write.location, detail, fix=fix)
+                    yield Hazard(Fault.IGNORED_JUMP, JUMP, (), write.location, detail, fix=fix)
 
 
 def hook_at(runnable: Any, is_async: bool) -> Hook | None:

@@ -16,6 +16,7 @@ from burr_validate.frameworks.langgraph.agents.middleware import Hook, hook_of
 from burr_validate.frameworks.langgraph.agents.toolset import is_tool_node
 from burr_validate.frameworks.langgraph.bindings import bare
 from burr_validate.frameworks.langgraph.runnables import function_of
+from burr_validate.interpreter.api import imported
 from burr_validate.terms.shapes import own_attributes
 
 TOOLS = "tools"
@@ -93,9 +94,9 @@ def tool_wrapper(node: Any, is_async: bool = False) -> Any:
     """The function through which a `ToolNode` calls each tool. None before LangGraph 1.0."""
     fields = own_attributes(node)
     forms = [fields.get(f"_{form}wrap_tool_call") for form in ("", "a")]
-    if "wrap_tool_call" in type(node).__init__.__code__.co_varnames:
-        if "_wrap_tool_call" not in fields:
-            raise UnknownRelease("langgraph", "_wrap_tool_call")
+    has_wrappers = imported("langgraph.prebuilt.tool_node:ToolCallRequest") is not None
+    if has_wrappers and not {"_wrap_tool_call", "_awrap_tool_call"} <= fields.keys():
+        raise UnknownRelease("langgraph", "_wrap_tool_call")
     return forms[is_async] or forms[not is_async]
 
 

@@ -117,6 +117,8 @@ class ToolBody:
         part = self._part
         if items := None if is_a(end.value, Command) else known_items(part, end.value):
             commands = [each for _, each in items if is_a(each, Command)]
+            if len(items) == len(commands) == 1:
+                self._note_unanswered(end._replace(value=commands[0]))
             end = end._replace(value=sequence("list", tuple(commands)))
         elif is_a(end.value, Command):
             self._note_unanswered(end)

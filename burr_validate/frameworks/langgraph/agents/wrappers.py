@@ -250,11 +250,11 @@ class _Wrapper:
             return "None"
         if is_coroutine(value):
             return "a coroutine that nothing awaits"
-        is_dict = record is not None and record.style == "dict"
-        is_model = self._wrapped.method == "wrap_model_call"
-        return (
-            ("a dict" if is_dict else "a text" if value.kind is str else None) if is_model else None
-        )
+        if self._wrapped.method != "wrap_model_call":
+            return None
+        if record is not None and record.style == "dict":
+            return "a dict"
+        return "a `Command`" if is_a(value, Command) else "a text" if value.kind is str else None
 
     def _command(self, end: Snapshot, known: int) -> bool:
         """Whether it leaves the node some other way than the call would."""

@@ -25,23 +25,30 @@ write is lost without a word.
 from collections.abc import Iterator
 
 from burr_validate.analysis.facts import Facts
+from burr_validate.analysis.sites import Site
 from burr_validate.analysis.theory import Answer
 from burr_validate.analysis.unset import unseen_writers
 from burr_validate.diagnostics.diagnostic import Diagnostic
 from burr_validate.model.workflow import Fault
 from burr_validate.rules.support import reporting
 from burr_validate.rules.support.traits import Subject, Traits
+from burr_validate.terms.term import FALSE
 
 NAME = "discarded-update"
 TRAITS = Traits(Subject.WRITE, rank=0, is_local=True)
 
 
+def _rests_on_unread_writer(facts: Facts, site: Site) -> bool:
+    """Whether the state decides if the update is made, after a step that may write any key."""
+    if site.choice:
+        return site.step.open is not FALSE or bool(unseen_writers(facts, site.step))
+    is_state_tested = any(test.keys - {site.hazard.key} for test in site.hazard.when)
+    return is_state_tested and bool(unseen_writers(facts, site.step))
+
+
 def check(facts: Facts) -> Iterator[Diagnostic]:
     for site, found in reporting.mistakes(facts, Fault.DISCARDED, Fault.DISCARDED_AND_REDONE):
-        is_state_tested = (
-            any(test.keys - {site.hazard.key} for test in site.hazard.when) or site.choice
-        )
-        if found.answer is not Answer.SAT and is_state_tested and unseen_writers(facts, site.step):
+        if found.answer is not Answer.SAT and _rests_on_unread_writer(facts, site):
             claim = f"it throws away an update of `{site.hazard.key}`"
             yield reporting.unproved(NAME, site.step, claim, found, site.hazard.location)
             continue

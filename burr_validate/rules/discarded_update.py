@@ -39,11 +39,10 @@ TRAITS = Traits(Subject.WRITE, rank=0, is_local=True)
 
 
 def _rests_on_unread_writer(facts: Facts, site: Site) -> bool:
-    """Whether the state decides if the update is made, after a step that may write any key."""
-    if site.choice:
-        return site.step.open is not FALSE or bool(unseen_writers(facts, site.step))
-    is_state_tested = any(test.keys - {site.hazard.key} for test in site.hazard.when)
-    return is_state_tested and bool(unseen_writers(facts, site.step))
+    """Whether the key's own value decides on the update, after a step that may write any key."""
+    if not any(site.hazard.key in test.keys for test in site.hazard.when):
+        return False
+    return bool(site.choice and site.step.open is not FALSE or unseen_writers(facts, site.step))
 
 
 def check(facts: Facts) -> Iterator[Diagnostic]:

@@ -43,8 +43,8 @@ from burr_validate.interpreter.api import (
     submitted,
     swallowers,
     wait_for,
+    wrapped_by,
 )
-from burr_validate.interpreter.wrappers import wrapped_by
 from burr_validate.model.workflow import Fault, Hazard
 from burr_validate.terms.logic import all_of, choose, spread
 from burr_validate.terms.shapes import own_attributes

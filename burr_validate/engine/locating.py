@@ -55,6 +55,8 @@ class Locator:
             span = self._first(self._mentions.get(diagnostic.action, ())) or self._home or span
             if not better and diagnostic.action in self._steps:
                 better = self._declaration(diagnostic.action)
+            if not better and span is self._home and f"`{diagnostic.subject}`" in diagnostic.text:
+                better = self._spelling(diagnostic.subject)
         if span is None or not diagnostic.is_problem:
             return replace(diagnostic, span=better or span)
         if better and better != span:
@@ -121,6 +123,11 @@ class Locator:
                 for name, node in _names_in(whole):
                     found.setdefault(name, []).append(file.locate(node))
         return found
+
+    def _spelling(self, name: str) -> Span | None:
+        """Where a name that the app lacks is written out."""
+        nodes = ((file, node) for file in self._files for node in ast.walk(file.tree))
+        return self._first(file.locate(node) for file, node in nodes if _holds(node, name))
 
     def _first(self, spans: Iterable[Span]) -> Span | None:
         """The first in the file that builds the app, else the first of all."""

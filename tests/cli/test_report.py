@@ -46,6 +46,22 @@ def test_one_mistake_is_one_problem_at_the_line_to_edit(project, name, start):
     assert line.startswith(start)
 
 
+def test_a_name_in_an_agents_options_is_reported_where_it_is_written(project):
+    pytest.importorskip("langchain")
+    gate = 'middleware=[HumanInTheLoopMiddleware({"lend": True})],'
+    source = (
+        FILES["tool"]["app.py"]
+        .replace("membr", "member")
+        .replace("state_schema", f"\n{gate}\nstate_schema")
+    )
+    imports = "from langchain.agents.middleware import HumanInTheLoopMiddleware\n"
+    project.write({"app.py": imports + source})
+
+    (line,) = (line for line in concise(project) if "[unknown-name]" in line)
+
+    assert line.startswith("app.py:24:39: ")
+
+
 def test_a_stored_future_is_called_that(project):
     project.write(FILES["task"])
 

@@ -30,7 +30,7 @@ def argument(m: Interpreter, name: str) -> Term:
 
 def tool_runtime(m: Interpreter, state: Term) -> Term:
     cls = imported("langgraph.prebuilt.tool_node:ToolRuntime")
-    return _runtime(m, cls, {"state": state}) if cls else symbol()
+    return _runtime(m, cls, {"state": state}) if isinstance(cls, type) else symbol()
 
 
 def _runtime(m: Interpreter, cls: Any, known: dict[str, Term]) -> Term:

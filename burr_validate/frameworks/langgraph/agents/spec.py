@@ -94,7 +94,7 @@ def tool_wrapper(node: Any, is_async: bool = False) -> Any:
     """The function through which a `ToolNode` calls each tool. None before LangGraph 1.0."""
     fields = own_attributes(node)
     forms = [fields.get(f"_{form}wrap_tool_call") for form in ("", "a")]
-    has_wrappers = imported("langgraph.prebuilt.tool_node:ToolCallRequest") is not None
+    has_wrappers = isinstance(imported("langgraph.prebuilt.tool_node:ToolCallRequest"), type)
     if has_wrappers and not {"_wrap_tool_call", "_awrap_tool_call"} <= fields.keys():
         raise UnknownRelease("langgraph", "_wrap_tool_call")
     return forms[is_async] or forms[not is_async]

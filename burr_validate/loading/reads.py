@@ -7,12 +7,13 @@ import re
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import cache
+from functools import cache, partial
 from importlib.machinery import FileFinder
 from types import FrameType
 from typing import Any
 
 from burr_validate.frameworks.interception import Patches
+from burr_validate.loading.sandbox.audit import listen
 from burr_validate.loading.sandbox.copies import CopyOnWrite, absolute
 from burr_validate.loading.sandbox.redirects import replace_everywhere
 from burr_validate.loading.sandbox.sqlite import ATTACHING, file_of
@@ -63,8 +64,8 @@ class ReadLog:
         _add_hook()
         ReadLog.active = self
         for name in _PROBES.split():
-            replace_everywhere(self._patches, os, name, self._probing)
-        replace_everywhere(self._patches, io, "open", self._opening)
+            replace_everywhere(self._patches, os, name, self._probing, for_imports=False)
+        replace_everywhere(self._patches, io, "open", self._opening, for_imports=False)
         self._patches.wrap(FileFinder, "find_spec", self._finding)
         for folder in sys.path:
             if folder.endswith("-packages"):  # Each package's version is in a name there.
@@ -137,11 +138,9 @@ class ReadLog:
             self.ask("stamp" if is_settled else question, name)
 
     def _probing(self, stock: Any, *arguments: Any, **keywords: Any) -> Any:
-        caller = sys._getframe(2)
-        if arguments and caller.f_globals.get("__name__") not in _IMPORTING:
-            is_whole = stock.__name__.endswith("stat") and not _only_tests(caller)
-            if not isinstance(arguments[0], int):
-                self._note("stamp" if is_whole else "kind", arguments[0], keywords.get("dir_fd"))
+        if arguments and not isinstance(arguments[0], int):
+            is_whole = stock.__name__.endswith("stat") and not _only_tests(sys._getframe(2))
+            self._note("stamp" if is_whole else "kind", arguments[0], keywords.get("dir_fd"))
         return stock(*arguments, **keywords)
 
     def _opening(self, stock: Any, file: Any, mode: str = "r", *rest: Any, **named: Any) -> Any:
@@ -166,7 +165,11 @@ class ReadLog:
         return find_spec
 
     def on_open(self, path: Any, _: object, flags: int) -> None:
-        if not (isinstance(path, int) or flags & (os.O_TRUNC | os.O_WRONLY)):
+        if not (
+            isinstance(path, int)
+            or str(path).endswith(".pyc")
+            or flags & (os.O_TRUNC | os.O_WRONLY)
+        ):
             self._note("content", path)
 
     def on_listing(self, path: Any) -> None:
@@ -241,8 +244,9 @@ def _only_tests(frame: FrameType | None) -> bool:
 
 @cache
 def _add_hook() -> None:
-    def hook(event: str, arguments: tuple[Any, ...]) -> None:
-        if event in _EVENTS and ReadLog.active and not recording.is_paused:
-            _EVENTS[event](ReadLog.active, *arguments)
+    def tell(method: Callable[..., None], *arguments: Any) -> None:
+        if ReadLog.active and not recording.is_paused:
+            method(ReadLog.active, *arguments)
 
-    sys.addaudithook(hook)
+    for event, method in _EVENTS.items():
+        listen(event, partial(tell, method))

@@ -55,7 +55,7 @@ class Replacements:
         # A question to the user stops a program that has built its app.
         for_now.wrap(builtins, "input", asking)
         # The project's files are compiled once, and with the stand-ins that they need.
-        lasting.wrap(SourceFileLoader, "set_data", bytecode.setting_aside)
+        bytecode.divert()
         lasting.wrap(SourceFileLoader, "get_code", self._compiler.getting_code)
         lasting.replace(builtins, STAND_IN_HOOK, rewriting)
         # Jinja keeps the text of each template, which it would drop once that is compiled.

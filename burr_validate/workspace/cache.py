@@ -7,14 +7,12 @@ import sys
 import zlib
 from collections.abc import Mapping, Set
 from dataclasses import fields, is_dataclass
-from pathlib import Path
 from typing import Any, NamedTuple
 
+from burr_validate.support.cache_folder import cache_folder
 from burr_validate.support.dependencies import Dependencies, digest
 
-VARIABLE = "BURR_VALIDATE_CACHE_DIR"
 LARGEST = 100 * 2**20  # Bytes, of all entries together.
-_FORMAT = "results-1"
 # Python and C libraries read these without a word to `os.environ`.
 _UNSEEN = ("PYTHON", "LC_", "LANG", "TZ", "LD_", "DYLD_", "BURR_VALIDATE_")
 
@@ -47,11 +45,7 @@ class ResultCache:
     """One that is damaged or cannot be written holds nothing. Several runs may share it."""
 
     def __init__(self) -> None:
-        if not (folder := os.environ.get(VARIABLE)):
-            from platformdirs import user_cache_dir
-
-            folder = user_cache_dir("burr-validate", appauthor=False)
-        self._folder = Path(folder).absolute() / _FORMAT
+        self._folder = cache_folder()
 
     def get(self, key: str) -> CacheEntry | None:
         try:

@@ -113,7 +113,7 @@ class _JobProcess:
         self._process.kill()
         self._process.join()
         self.pipe.close()
-        bytecode.put_in_place(self._folder)
+        bytecode.keep(self._folder)
         shutil.rmtree(self._folder, ignore_errors=True)
 
 

@@ -87,7 +87,7 @@ class WarmParent:
             with contextlib.suppress(OSError):
                 os.killpg(process.pid, signal.SIGKILL)
             process.join()
-            bytecode.put_in_place(self._folder)
+            bytecode.keep(self._folder)
             shutil.rmtree(self._folder, ignore_errors=True)
 
     def run(
@@ -179,7 +179,7 @@ def _serve(asked: Connection, answers: Connection, other_end: Connection, folder
         child.detach()
         signal.signal(signal.SIGTERM, lambda *_: sys.exit())
         child.confinement().enter(folder, [answers.fileno()], is_parent=True)
-        Patches().wrap(SourceFileLoader, "set_data", bytecode.setting_aside)
+        bytecode.divert()
         while True:
             if (batch := asked.recv()) is not None:  # None has cut the last one short.
                 _work(batch, asked, tell)

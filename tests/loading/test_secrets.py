@@ -57,7 +57,7 @@ def test_nothing_that_the_command_leaves_holds_a_secret(project, monkeypatch, wa
     commands += ["check app.py --write-baseline known.json"]
     shown = {command: "".join(project.run(*command.split())[1:]) for command in commands}
     shown |= {name: Path(name).read_text() for name in ("a.dot", "known.json")}
-    for file in Path(os.environ["BURR_VALIDATE_CACHE_DIR"]).glob("*/*"):
+    for file in Path(os.environ["BURR_VALIDATE_CACHE_DIR"]).glob("*/" + "?" * 32):
         shown[file] = zlib.decompress(file.read_bytes()).decode()
 
     assert [name for name, text in shown.items() if leaks(text)] == []

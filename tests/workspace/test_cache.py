@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+from burr_validate.support.cache_folder import VARIABLE
 from burr_validate.workspace import cache
 
 pytestmark = pytest.mark.slow
@@ -200,8 +201,21 @@ def test_a_linked_temporary_folder_and_a_further_link_to_a_library_change_nothin
     assert loads() == ["app.py"]
 
 
+def test_a_library_is_compiled_once_and_gets_no_pycache(project, monkeypatch):
+    monkeypatch.setattr(sys, "prefix", str(project.folder / "env"))
+    monkeypatch.setattr(sys, "dont_write_bytecode", False)
+    project.write({"app.py": app_writing("kit.KEY", f"{ENV}; import kit")})
+    project.write({"env/site-packages/kit.py": "KEY = 'total'"})
+    project.check()
+
+    rewrite_unnoticed("env/site-packages/kit.py", "KEY = 'totla'")  # Python trusts its bytecode.
+
+    assert project.check("--no-cache").rules == {"app.py:graph": []}
+    assert project.new_files() == set()
+
+
 def entries():
-    return list(Path(os.environ[cache.VARIABLE]).glob("*/*"))
+    return list(Path(os.environ[VARIABLE]).glob("*/" + "?" * 32))
 
 
 def test_a_damaged_or_unwritable_cache_only_costs_time(project, monkeypatch):
@@ -212,11 +226,12 @@ def test_a_damaged_or_unwritable_cache_only_costs_time(project, monkeypatch):
             file.write_bytes(damage(file.read_bytes()))
         assert entries() and project.check() == first
 
-    monkeypatch.setenv(cache.VARIABLE, str(project.folder / "app.py"))
+    monkeypatch.setenv(VARIABLE, str(project.folder / "app.py"))
     assert project.check() == first
 
 
 def test_the_size_is_bounded(project, monkeypatch):
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
     project.write({"app.py": app_writing("'total'")})
     project.check()
     monkeypatch.setattr(cache, "LARGEST", sum(file.stat().st_size for file in entries()) * 1.2)
@@ -228,7 +243,7 @@ def test_the_size_is_bounded(project, monkeypatch):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="the folder is another elsewhere")
 def test_runs_at_once_share_the_users_folder_and_a_hit_loads_next_to_nothing(project, monkeypatch):
-    monkeypatch.delenv(cache.VARIABLE)
+    monkeypatch.delenv(VARIABLE)
     monkeypatch.delenv("XDG_CACHE_HOME", raising=False)
     project.write({"app.py": app_writing("'totla'")})
     command = [sys.executable, "-X", "importtime", "-m", "burr_validate", "check"]

@@ -6,7 +6,7 @@ import re
 import sys
 import threading
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from types import FrameType, ModuleType
 from typing import Any, NoReturn
 
@@ -60,6 +60,25 @@ def is_refusal(text: str) -> bool:
     return bool(_REFUSED.search(text))
 
 
+@cache
+def _listeners() -> dict[str, list[Callable[..., None]]]:
+    """One hook serves them all, since Python calls each hook for every `id()` too."""
+    listeners: dict[str, list[Callable[..., None]]] = {}
+
+    def hook(event: str, arguments: tuple[Any, ...]) -> None:
+        if event in listeners:
+            for listener in listeners[event]:
+                listener(*arguments)
+
+    sys.addaudithook(hook)
+    return listeners
+
+
+def listen(event: str, listener: Callable[..., None]) -> None:
+    """For the rest of the process."""
+    _listeners().setdefault(event, []).append(listener)
+
+
 class AuditWall:
     def __init__(self, view: CopyOnWrite) -> None:
         self._view = view
@@ -67,7 +86,7 @@ class AuditWall:
         self.is_parent = False
         self.has_refused = self.wanted_network = False
         self.on_network: Callable[[FrameType], object] = lambda frame: None
-        self.handlers: dict[str, Callable[..., None]] = {
+        self._handlers: dict[str, Callable[..., None]] = {
             "open": self._open,
             "os.truncate": lambda path, _: self._open(path, None, WRITES),
             "os.kill": self._kill,
@@ -83,13 +102,8 @@ class AuditWall:
 
     def install(self, patches: Patches) -> None:
         """An audit hook cannot be taken off again."""
-        handlers = self.handlers
-
-        def hook(event: str, arguments: tuple[Any, ...]) -> None:
-            if event in handlers:
-                handlers[event](*arguments)
-
-        sys.addaudithook(hook)
+        for event, handler in self._handlers.items():
+            listen(event, handler)
         when_imported("socket", partial(self._guard_sockets, patches))
         for module, names in _UNTOLD.items():
             when_imported(module, partial(self._guard_untold, patches, names.split()))

@@ -38,12 +38,15 @@ _KEPT = {
 }
 
 
-def replace_everywhere(patches: Patches, module: Any, name: str, handler: Function) -> None:
+def replace_everywhere(
+    patches: Patches, module: Any, name: str, handler: Function, for_imports: bool = True
+) -> None:
     """For a function of `os` or `io`. `handler` is given that function before its arguments."""
     if (stock := getattr(module, name, None)) is None:
         return
     new = _Builtin(handler, stock)
-    homes = (os, sys.modules[os.name]) if module is os else (io, sys.modules["_io"], builtins)
+    inside = [sys.modules[os.name if module is os else "_io"]] * for_imports
+    homes = (module, builtins, *inside)
     places = [(home, name) for home in homes]
     for owner, path in _KEPT.get(name, ()):
         *inner, last = path.split(".")

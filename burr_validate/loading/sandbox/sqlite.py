@@ -8,7 +8,7 @@ from types import FrameType, ModuleType
 from typing import Any
 
 from burr_validate.frameworks.interception import Patches, when_imported
-from burr_validate.loading.sandbox.audit import AuditWall
+from burr_validate.loading.sandbox.audit import AuditWall, listen
 from burr_validate.loading.sandbox.copies import LARGEST_COPY, CopyOnWrite, absolute, resolved
 
 ATTACHING = "burr_validate.attach"  # An audit event, with the name if the statement shows it.
@@ -33,7 +33,7 @@ class SqliteCopies:
         self._view, self._wall = view, wall
 
     def install(self, patches: Patches) -> None:
-        self._wall.handlers["sqlite3.connect"] = self._connecting
+        listen("sqlite3.connect", self._connecting)
         when_imported("sqlite3", partial(self._divert, patches))
 
     def _divert(self, patches: Patches, sqlite3: ModuleType) -> None:

@@ -3,7 +3,8 @@
 An error is false if no real run first fails at that action for that key. A failure is found if an
 error names its action and key. With --callers, the apps pass nested values on and are called from
 another module, the bare command checks them, and only the key is compared. With --turns, each app
-gets a second turn, and the warnings about that are compared with what it really does.
+gets a second turn, and the warnings about that are compared with what it really does. With
+--consumers, the callers read streams and answer pauses.
 """
 
 import argparse
@@ -13,7 +14,12 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
-from tests.differential import called_apps, called_comparison, turn_apps  # noqa: E402
+from tests.differential import (  # noqa: E402
+    called_apps,
+    called_comparison,
+    consumer_apps,
+    turn_apps,
+)
 from tests.differential.comparison import TARGETS, Tally, examine, source_of  # noqa: E402
 
 
@@ -58,12 +64,18 @@ def main() -> int:
         "--callers", action="store_true", help="apps with callers and nested values"
     )
     parser.add_argument("--turns", action="store_true", help="apps that get a second turn")
+    parser.add_argument("--consumers", action="store_true", help="streams, results and resumes")
     options = parser.parse_args()
     if options.apps < 1:
         parser.error("--apps must be at least 1")
     with tempfile.TemporaryDirectory() as folder:
         seeds = range(options.seed, options.seed + options.apps)
-        if options.show is not None:
+        if options.consumers:
+            if options.show is not None:
+                print(consumer_apps.generate(options.framework, options.show))
+                seeds = range(options.show, options.show + 1)
+            tally = consumer_apps.survey(options.framework, seeds, Path(folder))
+        elif options.show is not None:
             shown = show_turns if options.turns else show_called if options.callers else show
             tally = shown(options.framework, options.show, Path(folder))
         elif options.turns:
@@ -78,6 +90,7 @@ def main() -> int:
         print(f"missed: {finding}")
     target = called_comparison.TARGET if options.callers else TARGETS[options.framework]
     target = turn_apps.TARGET if options.turns else target
+    target = consumer_apps.TARGET if options.consumers else target
     print(f"{options.framework}: {tally.apps} apps, of which {tally.failing_apps} can fail")
     print(f"false errors: {len(tally.false_errors)} (target: 0)")
     print(

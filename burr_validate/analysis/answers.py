@@ -183,6 +183,8 @@ def _roles(term: Term, subjects: set[Term], is_test: bool | None = None) -> Iter
         yield from _roles(term.args[0], subjects, True)
         for side in term.args[1:]:
             yield from _roles(side, subjects, is_test)
+    elif term.op == "is" and NONE in term.args:
+        return
     elif term.op != "holds" or term.tag not in (NONE, ABSENT):
         for arg in term.args:
             yield from _roles(arg, subjects, term.op in _CONNECTIVES)

@@ -69,4 +69,4 @@ def failed_reads(facts: Facts, fault: Fault) -> Iterator[tuple[Site, Witness]]:
             moment = moment._replace(when=(*moment.when, *hazard.when))
             if found := witness_of(facts, call, moment, consumption.last_steps):
                 seen.add(hazard.location)
-                yield Site(found[0], hazard._replace(when=())), found[1]
+                yield Site(found[0], hazard), found[1]

@@ -27,11 +27,14 @@ from burr_validate.model.scenario import RunCall
 from burr_validate.model.workflow import Hazard, Workflow
 from burr_validate.project.imports import WORK
 from burr_validate.project.values import Context, way_to
+from burr_validate.support.budget import Budget
 from burr_validate.terms.operations import Operation
 from burr_validate.terms.term import FREE, LOST, NONE, Term, lost, parts
 
-_HELPER_FUEL = 1_500
-_MOST_HELPERS = 40  # That are followed for one delivery.
+_FUEL = 8_000  # For all that one call hands over.
+_DELIVERY_FUEL = 1_200
+_HELPER_FUEL = 400
+_MOST_HELPERS = 16  # That are followed for one delivery.
 _ALWAYS = Moment(Occasion.ALWAYS)
 _LOOKS_FOR_PAUSES = re.compile(r"__interrupt__|\.interrupts\b|get_state\b")
 
@@ -53,6 +56,7 @@ class _SiteConsumer:
         self._tools, self._site, self._given, self._sure = tools, site, given, sure
         self._scopes = {site.context.scope}  # All that have been read.
         self._pause_handler: Misreading | None = None
+        self._budget = Budget(_FUEL)
 
     def read(self, workflow: Workflow, call: RunCall) -> Consumption:
         sure, calls = self._sure, self._tools.calls
@@ -67,7 +71,7 @@ class _SiteConsumer:
                 )
         own = calls.deliveries(workflow, call, self._given) if sure.has_steps else general
         found = self._in_any_shape(own)
-        if sure.has_steps and not sure.is_only:
+        if sure.has_steps and not sure.is_only and found.misreadings:
             # A test on anything else may tell which app it is.
             plain = [each for each in found.misreadings if not _asks_more(each)]
             found = found._replace(misreadings=[*self._in_any_shape(general).misreadings, *plain])
@@ -91,20 +95,21 @@ class _SiteConsumer:
             return consumption_of(deliveries, self._run, self._companions)
 
     def _run(self, watcher: DeliveryWatcher) -> Sequence[Hazard] | None:
+        if self._budget.is_spent:
+            return None
         overlay = _ConsumerOverlay(self._tools, self._site, self._given.visit, watcher)
         execution = Execution(self._tools.sources, overlay)
         *_, root = self._site.context.stack()
-        failed = api.attempt(lambda: overlay.run_root(execution, root))
+        with execution.budget.limited_to(_DELIVERY_FUEL):
+            failed = api.attempt(lambda: overlay.run_root(execution, root))
+            is_read = not execution.budget.is_spent and (not failed or execution.findings.raises)
+        self._budget.allows(execution.budget.spent)
         self._scopes |= overlay.scopes
         self._pause_handler = self._pause_handler or overlay.pause_handler
-        is_cut_short = self._tools.resolver.imports.budget.is_spent
-        if is_cut_short:  # Some name may have been left unresolved.
+        if self._tools.resolver.imports.budget.is_spent:  # Some name may be unresolved.
             watcher.slips.clear()
-        return (
-            None
-            if is_cut_short or failed and not execution.findings.raises
-            else execution.findings.hazards
-        )
+            return None
+        return execution.findings.hazards if is_read else None
 
     def _companions(self, test: NameTest) -> Sequence[str]:
         """A name that another app has counts as its own companion, if this code may serve that."""
@@ -189,13 +194,15 @@ class _ConsumerOverlay(CallerOverlay):
         if node is EXIT:
             self._watcher.note_exit(m)
             return NONE
+        if node is self._site and self._contexts[-1] == self._goal:
+            return self._visit(m, Call([], api.NO_KEYWORDS))  # Its arguments have been read.
         if node is self._entered:
             self._entered = None
             return super().call_at(m, node)
-        self._entered, handed = node, self._watcher.handed
+        self._entered, handed = node, len(self._watcher.handed)
         result = api.evaluate(m, node)
         is_unread = result.op in ("symbol", "call") and result.flags & (FREE | LOST) == FREE
-        if self._watcher.handed > handed and is_unread and not self._watcher.piece_at(result):
+        if len(self._watcher.handed) > handed and is_unread and not self._watcher.piece_at(result):
             return lost(result.kind)
         return result
 

@@ -22,6 +22,7 @@ from burr_validate.project.values import (
 )
 from burr_validate.terms.term import Term
 
+_FUEL = 3_000  # For one reading.
 _MOST_HELPERS = 16  # That are followed for one call.
 
 
@@ -49,7 +50,8 @@ class CallReader:
         overlay.helpers_left = helpers
         execution = Execution(self._sources, overlay)
         *_, root = context.stack()
-        failure = api.attempt(lambda: overlay.run_root(execution, root))
+        with execution.budget.limited_to(_FUEL):
+            failure = api.attempt(lambda: overlay.run_root(execution, root))
         if self.resolver.imports.budget.is_spent:  # Some name may have been left unresolved.
             return UNREAD
         if overlay.visits:

@@ -30,8 +30,8 @@ def sliced(
     """The statements that use what the call is given. With no call, those for what is returned.
 
     A name whose assignments are left out is free, and so is looked up when it is met.
-    `with_result` adds all that is done with what the call gives, or with the parameters, and with
-    the attribute `state` of anything, as an app may show its result there.
+    `with_result` keeps instead all that is done with what the call gives, or with the parameters,
+    and with the attribute `state` of anything, as an app may show its result there.
     """
     own = {name for name in scope.index.bindings if not _is_out_of_hand(scope, name)}
     own -= {scope.this.arg} if scope.this else set()
@@ -46,7 +46,8 @@ def sliced(
         use = uses[statement] = _use(nodes, own)
         if focus in nodes if focus else isinstance(statement, ast.Return) or _yields(nodes):
             kept.add(statement)
-            needed |= _use(set(ast.walk(focus)) & nodes, own).names if focus else use.names
+            given = _use(set(ast.walk(focus)) & nodes, own).names if focus else use.names
+            needed |= set() if focus and with_result else given
             derived |= use.sets
         elif any(isinstance(node, ast.Attribute) and node.attr == state for node in nodes):
             kept.add(statement)

@@ -25,6 +25,13 @@ class AnswerWatcher(Watcher):
         operand: Term | None,
         at: ast.AST | None,
     ) -> None:
+        if operation is Operation.DECLARE:
+            if value in self.uses and operand and operand.op == "symbol":
+                self.uses[operand] = self.uses[value]
+                self.asks[:] = [
+                    it._replace(answer=operand) if it.answer == value else it for it in self.asks
+                ]
+            return
         if not value.flags & FREE or value.size > _LARGEST:
             return
         for answer in self.uses.keys() & {each for each in parts(value) if each.op == "symbol"}:
@@ -36,7 +43,11 @@ class AnswerWatcher(Watcher):
                     operand and freeze(m, operand),
                     m.conditions,
                     m.place(at),
-                    ast.unparse(at) if at and operation is not Operation.PASS else "",
+                    (
+                        ast.unparse(at).replace("'", '"')
+                        if at and operation is not Operation.PASS
+                        else ""
+                    ),
                     tuple(error for handler in handlers for error in handler.errors),
                 )
                 uses.append(use)

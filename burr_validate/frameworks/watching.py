@@ -17,6 +17,7 @@ from burr_validate.terms.operations import Operation, Raises, raises
 from burr_validate.terms.term import (
     ABSENT,
     FALSE,
+    LOST,
     NONE,
     TRUE,
     PathCondition,
@@ -30,8 +31,10 @@ from burr_validate.terms.term import (
 )
 
 Place = tuple[ast.AST, Operation]
+_LARGEST = 200  # A larger value is not looked into.
+_CONTAINERS = ("ite", "list", "tuple", "append", "+", "each")
 _LOOK_UPS = (Operation.ITEM, Operation.ASK, Operation.SEARCH)
-_HARMLESS = (Operation.PASS, Operation.TEST)
+_HARMLESS = (Operation.PASS, Operation.TEST, Operation.DECLARE)
 
 
 class Slip(NamedTuple):
@@ -62,7 +65,8 @@ class DeliveryWatcher(Watcher):
         self.slips: dict[Place, Slip] = {}
         self.name_tests: list[NameTest] = []
         self.looked_inside = False  # It takes an item of a dict of names.
-        self.handed = 0  # How often a piece with parts has been an argument.
+        self.handed: list[ast.AST | None] = []  # The arguments that are pieces with parts.
+        self._sees_all = True  # Its loop takes each item, and cannot tell them by their number.
         self.leaves_loop = False
         self.sees_later_state = False  # It also reads the state off the app, after other calls.
         self.carried: set[Term] = set()  # What variables hold from other passes of its loop.
@@ -80,15 +84,15 @@ class DeliveryWatcher(Watcher):
         value = self._made(m, piece)
         if value is NONE:
             self._none = piece
-        elif value.op != "const" or piece.names:
+        elif piece.text and (value.op != "const" or value.kind is str):
             self._pieces[_identity(value)] = piece, value
         return value
 
     def _made(self, m: Interpreter, piece: Piece) -> Term:
         kind, term = piece.kind, piece.term
         if term is not None:
-            # A copy of a name can be told from the same text in the source.
-            return const("".join([*term.tag])) if piece.names and term.op == "const" else term
+            # A copy of a text can be told from the same one in the source.
+            return const("".join([*term.tag])) if term.kind is str and term.op == "const" else term
         parts = {
             name: (
                 choose(part.when, self.value_of(m, part), ABSENT)
@@ -125,8 +129,12 @@ class DeliveryWatcher(Watcher):
         """Whether the value is a piece, or a container that is made of some."""
         if value is not NONE and self.piece_at(value):
             return True
+        if value.size > _LARGEST:
+            return False
         record = api.record_of(m, value) if value.op == "ref" else None
-        inner = record.entries.values() if record else api.content(m, value).args
+        held = api.content(m, value)
+        inner = held.args[held.op == "ite" :] if held.op in _CONTAINERS else ()
+        inner = tuple(record.entries.values()) if record else inner
         is_flat = (each for each in inner if each.op != "ref" or self.piece_at(each))
         return any(self.holds_piece(m, each) for each in is_flat)
 
@@ -144,13 +152,15 @@ class DeliveryWatcher(Watcher):
             if not self.holds_piece(m, m.frame.variables[name]):
                 m.frame.variables[name] = value = symbol()
                 self.carried.add(value)
+        wrapped = getattr(node.iter, "args", ())
+        self._sees_all = type(node.iter) is not ast.Subscript and not {*wrapped} & {*self.handed}
         hazards, since = m.findings.hazards, len(m.findings.hazards)
         self._loops.append(len(m.attempts))
         try:
             yield
         finally:
             self._loops.pop()
-            self.in_loop.update(each.location for each in hazards[since:])
+            self.in_loop.update(each.location for each in hazards[since:] if self._sees_all)
 
     @property
     def is_stream(self) -> bool:
@@ -166,19 +176,21 @@ class DeliveryWatcher(Watcher):
         at: ast.AST | None,
     ) -> None:
         if operation is Operation.PASS:
-            self.handed += self.holds_piece(m, value) and value.op not in ("symbol", "const")
-        if operation in _HARMLESS or at is None or m.frame.site is not None:
+            if value.op not in ("symbol", "const") and self.holds_piece(m, value):
+                self.handed.append(at)
+        if operation in _HARMLESS or at is None or m.frame.site or value.size > _LARGEST:
             return
-        operand = operand and api.freeze(m, operand)
         for conditions, option in cases(value) if value.op == "ite" else [((), value)]:
             if any(m.decide(test) is FALSE for test in conditions):
                 continue
             piece = self.piece_at(option)
             if operation is Operation.SERIALISE and not piece and self.holds_piece(m, option):
                 piece = Piece("made of what the run gives")
-            if piece and self._note(m, piece, (at, operation), option, operand, conditions):
+            known = piece and operand and api.freeze(m, operand)
+            if piece and self._note(m, piece, (at, operation), option, known or None, conditions):
                 continue
-            if piece or not (option.op == "lost" or option in self.carried):
+            is_unknown = option.flags & LOST or option in self.carried
+            if piece or not (is_unknown or operation is Operation.COMPARE):
                 self.passed.add((at, operation))
 
     def _note(
@@ -211,7 +223,7 @@ class DeliveryWatcher(Watcher):
             (*self._path(m), *conditions, when),
             m.place(at),
             when is TRUE,
-            is_proof and (bool(self._loops) or not self.is_stream),
+            is_proof and (bool(self._loops) and self._sees_all or not self.is_stream),
             is_caught,
         )
         self.slips.setdefault(place, slip)
@@ -240,7 +252,7 @@ class DeliveryWatcher(Watcher):
         known = api.freeze(m, value)
         if known.op == "object":
             known = made(known.cls, known.fields, closed=not piece.is_open and piece.term is None)
-        elif piece.is_open and piece.kind in (list, tuple):
+        elif piece.is_open and piece.kind in (list, tuple) and operation is not Operation.SERIALISE:
             known = lost(piece.kind)
         return raises(operation, known, operand)
 

@@ -10,6 +10,7 @@ from burr_validate.interpreter.machine import Interpreter
 from burr_validate.interpreter.values import freeze, peek, present, record_of
 from burr_validate.terms import algebra
 from burr_validate.terms.logic import all_of, any_of, negate
+from burr_validate.terms.operations import Operation
 from burr_validate.terms.term import FALSE, NONE, TRUE, Term, const, lost, sequence
 
 _SELF_MATCHING = (bool, bytes, dict, float, frozenset, int, list, set, str, tuple)
@@ -30,7 +31,9 @@ def matches(m: Interpreter, pattern: ast.pattern, subject: Term) -> Term:
     """When the pattern matches. Its names are bound on the way."""
     match pattern:
         case ast.MatchValue(value):
-            return algebra.equal(freeze(m, subject), freeze(m, evaluate(m, value)))
+            wanted = evaluate(m, value)
+            m.watch(Operation.COMPARE, subject, value, wanted)
+            return algebra.equal(freeze(m, subject), freeze(m, wanted))
         case ast.MatchSingleton(value):
             return algebra.identical(subject, const(value))
         case ast.MatchOr(options):

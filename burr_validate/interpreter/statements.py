@@ -25,6 +25,7 @@ from burr_validate.interpreter.operators import binary, in_place
 from burr_validate.interpreter.patterns import matches
 from burr_validate.interpreter.values import content, record_of, test
 from burr_validate.terms.logic import negate
+from burr_validate.terms.operations import Operation
 from burr_validate.terms.term import ABSENT, FREE, NONE, TRUE, Term, leaves, lost
 
 
@@ -63,7 +64,8 @@ def _annotated(m: Interpreter, node: ast.AnnAssign) -> None:
         if value.flags & FREE and m.frame.function is not None:
             declared = typing_forms.resolve(node.annotation, m.frame.function.__globals__)
             # Nothing enforces it, and code that subscripts the variable knows better.
-            value = hints.declared(m, value, declared, loosely=True)
+            plain, value = value, hints.declared(m, value, declared, loosely=True)
+            m.watch(Operation.DECLARE, plain, node, value)
         assign(m, node.target, value)
 
 

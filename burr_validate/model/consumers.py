@@ -43,7 +43,7 @@ class NameSet(NamedTuple):
 class Piece(NamedTuple):
     """A value that is handed over, or a part of one: a `term`, or a `kind` with its `parts`."""
 
-    text: str  # What it is, for messages.
+    text: str  # What it is, for messages. With none, it has no say in whether a use works.
     term: Term | None = None
     kind: type | None = None
     parts: Mapping[Any, "Piece"] = {}  # By key, attribute or position.

@@ -29,6 +29,7 @@ class Operation(enum.Enum):
     COMPARE = enum.auto()  # The other side, or the container that it is looked for in.
     TEST = enum.auto()
     PASS = enum.auto()  # It is an argument of a call.
+    DECLARE = enum.auto()  # What stands for it from here on, in the shape of an annotation.
     SERIALISE = enum.auto()  # To JSON.
 
 

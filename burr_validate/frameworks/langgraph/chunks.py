@@ -1,7 +1,7 @@
 """The data that each of LangGraph's stream modes gives."""
 
 import dataclasses
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage, ToolMessage
@@ -17,6 +17,7 @@ from burr_validate.frameworks.pieces import (
     unseen,
     workflows_in,
 )
+from burr_validate.model.answers import Ask
 from burr_validate.model.consumers import Moment, NameSet, Occasion, Piece
 from burr_validate.model.workflow import Step, Workflow, Write
 from burr_validate.terms.logic import all_of, any_of, negate
@@ -55,13 +56,13 @@ def pauses(workflow: Workflow | None) -> Iterator[PauseSeen]:
     """Each call of `interrupt`. Unless all code is read, there may be others."""
     is_open = workflow is None or not any(each.halts for each in workflows_in(workflow))
     for step_id, step in workflow.steps.items() if workflow else ():
-        for ask in step.asks:
+        for ask in _distinct(step.asks):
             payload = piece_of(f"what `{step.name}` gives to `interrupt`", ask.payload or lost())
             yield PauseSeen(
                 _interrupt(payload), Moment(Occasion.PAUSE, step_id, ask.when), step.name
             )
         inner = [each for child in step.children for each in steps_in(child.workflow)]
-        for ask in (ask for each in inner for ask in each.asks):
+        for ask in _distinct([ask for each in inner for ask in each.asks]):
             is_own = ask.payload is not None and not ask.payload.keys
             payload = piece_of("what is given to `interrupt`", is_own and ask.payload or lost())
             is_sure = any(each.asks and not each.asks[0].when for each in inner)
@@ -73,7 +74,13 @@ def pauses(workflow: Workflow | None) -> Iterator[PauseSeen]:
         or is_open
         and not any(s.asks for s in steps)
     ):
-        yield PauseSeen(_interrupt(unseen("the value of a pause")), PERHAPS)
+        some = _interrupt(unseen("the value of a pause"))
+        yield PauseSeen(unseen("a pause that no code shows") if workflow else some, PERHAPS)
+
+
+def _distinct(asks: Sequence[Ask]) -> Iterable[Ask]:
+    """A loop or a recursion gets to one call several times. The first stands for the others."""
+    return {ask.location: ask for ask in reversed(asks)}.values()
 
 
 def _interrupt(payload: Piece) -> Piece:
@@ -86,6 +93,8 @@ def interrupts(pause: PauseSeen | None, kind: type = tuple) -> Piece:
     if pause is None:
         text = "the empty tuple of a pause before or after a node"
         return a_tuple(text, fix="such a pause has no value; test that the tuple is not empty")
+    if pause.interrupt.term:
+        return pause.interrupt
     text = f"the {kind.__name__} of `Interrupt`s under `{INTERRUPT}`"
     fix = f"read `[0].value` of it, or {_SET_APART}" if kind is tuple else "read `[0].value` of it"
     return Piece(text, kind=kind, parts={0: pause.interrupt}, is_open=True, fix=fix)
@@ -126,7 +135,7 @@ def updates(workflow: Workflow | None, nested: bool) -> Iterator[Chunk]:
     for step_id, step in workflow.steps.items() if workflow else ():
         assert workflow is not None
         for update, moment in _updates_of(workflow, step_id, step):
-            text = f"a dict with the one key `{step.name}`, the node that has just run"
+            text = "a dict whose one key is the node that has just run"
             fix = 'test which node a chunk is from, or stream with `stream_mode="values"`'
             yield Chunk(chunk(text, step.name, update, fix), moment)
     text = f"the chunk of a pause, with the one key `{INTERRUPT}`"
@@ -202,7 +211,7 @@ def messages(workflow: Workflow | None, nested: bool) -> Iterator[Chunk]:
     )
     speakers = [name for name, step in steps.items() if workflow and _speaks(workflow, step)]
     for name in speakers[:_MOST_SPEAKERS]:
-        yield Chunk(pair(unseen("a message"), steps[name].name), Moment(Occasion.STEP, name))
+        yield Chunk(pair(unseen(""), steps[name].name), Moment(Occasion.STEP, name))
     for name, step in steps.items():
         if runs_tools(step):
             yield Chunk(pair(message(ToolMessage, False), step.name), Moment(Occasion.STEP, name))

@@ -151,7 +151,8 @@ class FactorySearch:
             made = [
                 build for build in made if self._key(entry) in build.functions
             ] or attempt.results
-        wanted = [build for build in attempt.results if with_others or build in made] or made[-1:]
+        wanted = [build for build in attempt.results if with_others or build in made]
+        wanted = wanted or (made[-1:] if with_others else made)
         if attempt.failure and not self._is_done(entry):
             wanted = []  # Those are only its parts.
         for build in wanted:

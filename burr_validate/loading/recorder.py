@@ -6,6 +6,7 @@ import itertools
 import linecache
 import re
 import sys
+import traceback
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cache, cached_property, partial
@@ -82,6 +83,7 @@ class Recorder:
         self._by_key: dict[object, Build] = {}
         self._serials: dict[object, int] = {}
         self.arguments: dict[FunctionKey, dict[str, Any]] = {}  # Of the latest call that built.
+        self._latest: tuple[FrameType, Build] | None = None  # With the library call that made it.
         self.listening = True
         self.stops_at_build = False
         self.stopped_at: tuple[str, int] | None = None
@@ -132,6 +134,11 @@ class Recorder:
         frames = list(self.frames()) if self.listening else []
         if not frames or (build := self.build_of(result)) is None:
             return
+        self.drop_unfinished()
+        call = _called_by(frames[0])
+        if self._latest and self._latest[0] is call and self._latest[1] is not build:
+            self._drop_latest()  # A library compiles an agent's sub-agents, and then the agent.
+        self._latest = call, build
         importing = [frame for frame in frames if _is_importing(frame)]
         outermost = importing[0] if importing else frames[-1]
         build.target = target
@@ -139,12 +146,28 @@ class Recorder:
         build.on_import = bool(importing)
         line = build.site, outermost.f_globals.get("__name__")  # A file may be imported twice.
         build.serial = self._serials[line] = self._serials.get(line, -1) + 1
+        self._latest_line = line
         self._keep_arguments(frames)
         build.callers = _callers(frames)
         build.call_ends = tuple(map(_call_end, frames))
         if last_call and self.stops_at_build and not importing:
             self.stopped_for = self.stopped_for or build
             self.stop()
+
+    def _drop_latest(self) -> None:
+        assert self._latest is not None
+        build, self._latest = self._latest[1], None
+        self.builds.remove(build)
+        del self._by_key[build.hooks.key(build.result)]
+        self._serials[self._latest_line] -= 1
+
+    def drop_unfinished(self) -> None:
+        """What a library had built in a call that then failed is only a part of an app."""
+        if self._latest:
+            call = self._latest[0]
+            is_running = any(frame is call for frame, _ in traceback.walk_stack(sys._getframe()))
+            if not (is_running or "RETURN" in dis.opname[call.f_code.co_code[call.f_lasti]]):
+                self._drop_latest()
 
     def _keep_arguments(self, frames: list[FrameType]) -> None:
         for frame in (each for each in frames if each.f_code.co_name != SLICE):
@@ -169,12 +192,14 @@ class Recorder:
             self.stop()
 
     def stop(self) -> NoReturn:
+        self.drop_unfinished()
         frames = list(self.frames())
         importing = list(filter(_is_importing, frames))
         for frame in importing:
             if (name := frame.f_globals.get("__name__", "")) in sys.modules:
                 self.interrupted[name] = sys.modules[name]
         if self.stopped_at is None:
+            self._latest = None
             at = (importing or frames)[:1]
             self.stopped_at = (at[0].f_code.co_filename, at[0].f_lineno) if at else ("", 0)
         # An `except:` would swallow the stop, so arriving at one raises it again.
@@ -193,6 +218,13 @@ def _pass_handler(frame: FrameType, event: str, _: object) -> Any:
 
 def _raise(error: Exception, _: FrameType) -> None:
     raise error
+
+
+def _called_by(caller: FrameType) -> FrameType:
+    frame = sys._getframe()
+    while frame.f_back and frame.f_back is not caller:
+        frame = frame.f_back
+    return frame
 
 
 def _is_builder(value: object) -> bool:

@@ -241,6 +241,7 @@ class Runner:
                     _keep_modules(error)
             elif task is Task.IMPORT:
                 self._stop = error
+        recorder.drop_unfinished()
         apps = [*filter(None, map(recorder.build_of, results))] or [
             *filter(None, [recorder.stopped_for])
         ]

@@ -4,6 +4,8 @@ import enum
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from burr_validate.terms.symbols import Origin
+from burr_validate.terms.term import ABSENT, origin_of, parts
 from burr_validate.analysis.facts import Facts
 from burr_validate.analysis.sites import Site
 from burr_validate.analysis.theory import Answer
@@ -107,6 +109,24 @@ def idle_reads(facts: Facts) -> Iterator[tuple[Site, Witness]]:
         if found.answer is not Answer.UNSAT:
             seen.add((step, name))
             yield site, found
+
+
+def early_reads(facts: Facts) -> Iterator[tuple[Site, Witness]]:
+    """Reads that survive a missing key, beside its writer, whose update comes a superstep later."""
+    for site in facts.sites[Fault.OPTIONAL_READ]:
+        step, name = site.step, site.hazard.key
+        beside = {task for each in facts.supersteps_of(step) for task in each.tasks}
+        writers = facts.writers(name)
+        if step in writers or beside.isdisjoint(writers) or step in facts.graph.downstream(*writers):
+            continue
+        calls = facts.root.workflow.scenario.calls
+        if facts.outer or unseen_writers(facts, step) or any(name in (c.state or ()) for c in calls):
+            continue
+        first = parts(facts.workflow.initial_value(name))
+        if any(part is ABSENT or origin_of(part) is Origin.PERHAPS_GIVEN for part in first):
+            found = facts.reach(step, (), Limits(survive=False))
+            if found.answer is Answer.SAT:
+                yield site, found
 
 
 def _varies(facts: Facts, step: Step) -> bool:

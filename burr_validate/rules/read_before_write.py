@@ -2,6 +2,7 @@
 
 **Severity:** error. A warning if the path passes a halt and it is not known what the caller writes
 there, or if no caller of a LangGraph graph is in sight, so that the key may have been passed in.
+A `get` of a key that only a parallel branch writes is a warning too.
 
 **Why it matters:** the run fails only on that path, so tests of the usual route pass.
 
@@ -27,7 +28,7 @@ from burr_validate.analysis.facts import Facts
 from burr_validate.analysis.inputs import inputs_of
 from burr_validate.analysis.results import failed_reads
 from burr_validate.analysis.sites import Site
-from burr_validate.analysis.unset import is_of_model, wrong_schemas
+from burr_validate.analysis.unset import early_reads, is_of_model, wrong_schemas
 from burr_validate.analysis.witness import Witness
 from burr_validate.diagnostics.diagnostic import Diagnostic, Hop
 from burr_validate.model.workflow import Cause, Fault
@@ -55,6 +56,16 @@ def check(facts: Facts) -> Iterator[Diagnostic]:
     ]
     for group in together(reads):
         yield _problem(facts, group)
+    for site, found in () if facts.root.workflow.scenario.is_sample else early_reads(facts):
+        name, others = site.hazard.key, reporting.writers(facts, site.hazard.key)
+        message = (
+            f"{reporting.reader_text(site)} asks for `{name}` while {reporting.write_by(others)} "
+            "it in the same superstep, so the default wins"
+        )
+        fix = f"let `{site.step.name}` run after {reporting.listing(e.action for e in others)}"
+        yield reporting.at_site(
+            facts, NAME, site, found, message, fix, severity="warning", others=others
+        )
     skipped = [e for e in inputs_of(facts).skipped if e.site.hazard.fault is Fault.ABSENT_READ]
     owners = {each.site.step: each.facts for each in skipped}
     for group in together((each.site, each.found) for each in skipped):

@@ -25,7 +25,7 @@ One that follows from a misspelt write or value, or from a label that a path map
 
 from collections.abc import Iterator
 
-from burr_validate.analysis.branches import is_covered, never_written, shuts_out
+from burr_validate.analysis.branches import is_covered, is_only_way, never_written, shuts_out
 from burr_validate.analysis.facts import Facts
 from burr_validate.diagnostics.diagnostic import Diagnostic, Effect, Hop, Respelling
 from burr_validate.model.workflow import Fork, Route, Step
@@ -60,6 +60,8 @@ def _examine(
         return
     if route.test is FALSE and not fork.ordered:
         why, fix = "its router never returns that", "return it from the router, or remove the route"
+    elif not (fork.ordered or facts.solver.possible([route.test])) and is_only_way(facts, route):
+        why, fix = "its router's earlier tests cover it", "test for it before those"
     elif fork.ordered and is_covered(facts, fork, position):
         why = "earlier transitions cover it" if position else "its condition is never true"
         fix = "move it before the transition that covers it, or remove it"

@@ -4,14 +4,13 @@ import enum
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from burr_validate.terms.symbols import Origin
-from burr_validate.terms.term import ABSENT, origin_of, parts
 from burr_validate.analysis.facts import Facts
 from burr_validate.analysis.sites import Site
 from burr_validate.analysis.theory import Answer
 from burr_validate.analysis.witness import Limits, Witness
 from burr_validate.model.workflow import Cause, Fault, Step
-from burr_validate.terms.term import FALSE, LOST
+from burr_validate.terms.symbols import Origin
+from burr_validate.terms.term import ABSENT, FALSE, LOST, origin_of, parts
 
 
 class Confidence(enum.IntEnum):
@@ -117,10 +116,18 @@ def early_reads(facts: Facts) -> Iterator[tuple[Site, Witness]]:
         step, name = site.step, site.hazard.key
         beside = {task for each in facts.supersteps_of(step) for task in each.tasks}
         writers = facts.writers(name)
-        if step in writers or beside.isdisjoint(writers) or step in facts.graph.downstream(*writers):
+        if (
+            step in writers
+            or beside.isdisjoint(writers)
+            or step in facts.graph.downstream(*writers)
+        ):
             continue
         calls = facts.root.workflow.scenario.calls
-        if facts.outer or unseen_writers(facts, step) or any(name in (c.state or ()) for c in calls):
+        if (
+            facts.outer
+            or unseen_writers(facts, step)
+            or any(name in (c.state or ()) for c in calls)
+        ):
             continue
         first = parts(facts.workflow.initial_value(name))
         if any(part is ABSENT or origin_of(part) is Origin.PERHAPS_GIVEN for part in first):

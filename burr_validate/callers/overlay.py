@@ -185,7 +185,7 @@ class CallerOverlay(api.Overlay):
             return self._run(m, way, _with_self(way, api.arguments(m, node)))
         if isinstance(callee, ast.Attribute) and callee.attr in self._calls.METHODS:
             if any(type(each) is App for each in self._resolver.values(callee.value, context)):
-                if way and way.call in ast.walk(callee):  # As in `load().run()`.
+                if way and way.call and way.call in ast.walk(callee):  # As in `load().run()`.
                     api.evaluate(m, callee.value)
                 return self._other_call(m, callee.attr, node)
         found = self._resolver.values(callee, context)

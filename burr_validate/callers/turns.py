@@ -73,6 +73,7 @@ class TurnFinder:
         """The call, marked if it is made again for the same run, and with something new."""
         if len(site.apps) != 1 or site.method.does is not Does.RUN or self._may_restart():
             return run
+        site = site if is_looped(site) else self._from_its_handler(site)
         *_, root = site.context.stack()
         is_handler = self._finder.may_run_again(root.scope)
         if not (is_handler or is_looped(site)):
@@ -92,6 +93,17 @@ class TurnFinder:
         named = [each.run[0] for each in builds if each.parameters & {*parts(each.run[0])}]
         # A handler that is told the run's name may well be told the same one again.
         return replace(run, thread=named[0]) if len(builds) == len(named) == 1 else run
+
+    def _from_its_handler(self, site: CallSite) -> CallSite:
+        """The site without the callers of a function that several of them run."""
+        called = (each for each in site.context.stack() if each.caller)
+        handler = next((each for each in called if self._finder.may_run_again(each.scope)), None)
+        if handler is None:
+            return site
+        context = _cut(site.context, handler)
+        apps = [replace(app, context=_cut(app.context, handler)) for app in site.apps]
+        reading = self._reader.read(site.node, context, site.method)
+        return site._replace(context=context, apps=apps, reading=reading)
 
     def _may_restart(self) -> bool:
         imports = self._reader.resolver.imports
@@ -145,6 +157,12 @@ def _is_made_once(app: App, site: CallSite) -> bool:
     if way[0][0] is first[0]:
         return is_looped(site) and way[0][1] is not first[1]
     return not isinstance(way[0][0].node, Function)
+
+
+def _cut(context: Context, root: Context) -> Context:
+    if context == root:
+        return replace(context, call=None, caller=None)
+    return replace(context, caller=context.caller and _cut(context.caller, root))
 
 
 def _called(context: Context, call: ast.Call, caller: Context) -> Context:

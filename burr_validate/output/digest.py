@@ -87,15 +87,19 @@ def habits(results: Results, verbosity: Verbosity) -> list[list[Shared]]:
         (problem, _), pattern = pair
         if sizes[pattern] >= _HABIT:
             return pattern
-        return pattern, problem.keys, problem.span or problem.action  # One line that steps share.
+        return pattern, problem.keys, problem.subject, problem.span or problem.action  # One line.
 
     return [[each for each, _ in group] for group in grouped(zip(found, patterns), habit)]
 
 
 def _pattern(problem: Diagnostic) -> Hashable:
-    """Errors on different keys are each worth their path. Warnings are not."""
+    """Errors on different keys are each worth their path. Warnings are not.
+
+    Those on the wiring are alike if their fix is, since each message spells its own condition.
+    """
     names = problem.action, *(problem.keys if problem.kind == "warning" else ())
-    texts = problem.text, problem.note, problem.fix
+    is_of_wiring = problem.kind == "warning" and problem.subject and not problem.keys
+    texts = (problem.fix,) if is_of_wiring else (problem.text, problem.note, problem.fix)
     return problem.code, problem.kind, *(_without(text, names) for text in texts)
 
 

@@ -10,7 +10,7 @@ from burr_validate.diagnostics.results import Results
 from burr_validate.diagnostics.summary import AppSummary
 from burr_validate.engine.checking import check_app
 from burr_validate.loading.messages import decode, encode
-from burr_validate.output.digest import Verbosity, remarks
+from burr_validate.output.digest import Verbosity, habits, remarks
 
 
 def run_of(*lists, notes=()):
@@ -46,6 +46,13 @@ def test_like_unchecked_entries_are_one_that_names_each_action():
         ("  also", "2 more like it, in `b` and `c`"),
         ("  to have it checked", "do this"),
     ]
+
+
+def test_three_warnings_on_the_wiring_with_one_fix_are_a_habit_and_two_are_not():
+    dead = [Diagnostic("dead", "warning", f"to {to}", fix="do this", subject=to) for to in "abc"]
+
+    assert list(map(len, habits(run_of(dead), Verbosity.NORMAL))) == [3]
+    assert list(map(len, habits(run_of(dead[:2]), Verbosity.NORMAL))) == [1, 1]
 
 
 def test_a_summary_goes_to_json_and_back_and_is_read_without_a_framework():

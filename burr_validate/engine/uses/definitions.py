@@ -189,7 +189,7 @@ def _object(t: Tracer, at: At, this: ProjectObject, role: Callback) -> None:
             elif role is not signatures.NODE:
                 if any(each.arg in signatures.PARAMETERS for each in method.parameters):
                     is_update = name.endswith(signatures.UPDATING)
-                    enter(t, at, context, Callback(STATE if is_update else None, False))
+                    enter(t, at, context, Callback(STATE if is_update else ANY_VALUE, False))
         seen.update(cls.bound)
 
 

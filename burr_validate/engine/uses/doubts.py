@@ -1,6 +1,7 @@
 """What the live app shows and the source does not: uses with no text, and code that is unread."""
 
 import ast
+import builtins
 from collections.abc import Iterator, Sequence
 
 from burr_validate.diagnostics.span import Span
@@ -22,6 +23,13 @@ KEY, STEP = Namespace
 _NOWHERE = Span("", 0)
 _COMPUTED = "its name is not written out there"
 _LIBRARY = "a library's code has its name"
+
+
+def _tested_after(step: Step) -> Iterator[str]:
+    """The keys that its conditions name. Burr lists none that has the name of a built-in."""
+    for route in (r for fork in step.forks if fork.kind == "transition" for r in fork.routes):
+        yield from route.reads
+        yield from sorted(route.test.keys & vars(builtins).keys()) if not route.location else ()
 
 
 class Doubts:
@@ -84,7 +92,7 @@ class Doubts:
                     listed if step.location and kind is UseKind.DECLARE else owned
                 ):
                     yield lacking(name, kind, step.location, action)
-            for name in (name for f in step.forks for route in f.routes for name in route.reads):
+            for name in _tested_after(step):
                 if self._is_key(name) and not {(action, name), (None, name)} & tested:
                     yield lacking(name, UseKind.READ, step.location, action)
             if not step.internal and (STEP, action) not in declared:

@@ -15,7 +15,7 @@ from burr_validate.engine.uses.tracer import Tracer, unsure
 from burr_validate.engine.uses.wiring import Assembly
 from burr_validate.frameworks import signatures
 from burr_validate.frameworks.roles import STATE, STEPS, Table
-from burr_validate.model.workflow import Workflow
+from burr_validate.model.workflow import Step, Workflow
 from burr_validate.project.files import Sources
 from burr_validate.project.index import constant_text
 from burr_validate.project.layout import is_installed
@@ -48,7 +48,7 @@ def find_uses(
     assembly.trace(workflows, home)
     _trace_remaining_bodies(t, workflows)
     assembly.trace_runs({call.location for call in workflows[0].scenario.calls if call.location})
-    _trace_what_was_run(t, sources)
+    _trace_what_was_run(t, sources, steps)
     _trace_stored_names(t)
     found = _settled(t, doubts, assembly.path_maps)
     return AppUses(
@@ -89,7 +89,7 @@ def _trace_remaining_bodies(t: Tracer, workflows: Sequence[Workflow]) -> None:
     t.run()
 
 
-def _trace_what_was_run(t: Tracer, sources: Sources) -> None:
+def _trace_what_was_run(t: Tracer, sources: Sources, steps: Sequence[Step]) -> None:
     """The interpreter has met the state in places to which the source alone does not lead."""
     for span in dict.fromkeys(span for _, span in sources.reads):
         if not is_installed(span.file) and (found := t.sites.spanning(span)):
@@ -98,6 +98,11 @@ def _trace_what_was_run(t: Tracer, sources: Sources) -> None:
                 is_look_up = node is found.node or getattr(node, "attr", "") in ("get", "pop")
                 if is_look_up and isinstance(node.value, ast.Name):
                     t.both(found.to(node.value), STATE)
+    for place, step in {(each.location, step): None for step in steps for each in step.writes}:
+        if place and not is_installed(place.file) and (found := t.sites.spanning(place)):
+            is_update = isinstance(getattr(found.node, "func", None), ast.Attribute)
+            if (is_update or isinstance(found.node, ast.Dict)) and not t.is_state(found.node):
+                t.back(found._replace(action=step.name), STATE)
     for module in t.sites.modules(*signatures.STEP_HOLDERS):
         for node, scope in t.sites.nodes(module).items():
             if constant_text(node) in signatures.STEP_HOLDERS:

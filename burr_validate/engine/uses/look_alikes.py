@@ -10,7 +10,7 @@ from burr_validate.engine.uses.tracer import Tracer
 from burr_validate.frameworks.signatures import APP_METHODS
 from burr_validate.project.bindings import argument_for
 from burr_validate.project.index import Import, constant_text, last_name
-from burr_validate.project.values import Context, Definition, Unresolved, builder_place
+from burr_validate.project.values import Context, Definition, ProjectObject, Unresolved, builder_place
 
 KEY, STEP = Namespace
 _DEEPEST = 14
@@ -117,8 +117,13 @@ class LookAlikes:
             text = ast.unparse(node.annotation).lower() if node.annotation else "any"
             is_open = any(word in text for word in _OPEN_TYPES) and node is not at.scope.this
             return is_open and not self._sites.callers(at.context)
-        is_own = isinstance(node, ast.Attribute) and last_name(node.value) == "self"
-        return is_own and Unresolved.ARGUMENT in self._sites.values(at)
+        if not isinstance(node, ast.Attribute):
+            return False
+        owners, found = self._sites.values(at.to(node.value)), self._sites.values(at)
+        is_method = getattr(self._sites.parent(self._sites.parent(at)).node, "func", None)
+        is_run = is_method is not None and last_name(is_method) in APP_METHODS
+        is_unknown = Unresolved.ARGUMENT in found or is_run and Unresolved.ANYTHING in found
+        return is_unknown and any(isinstance(each, ProjectObject) for each in owners)
 
     def _sources(self, at: At) -> Iterator[At]:
         """The values that it is taken from, or made of."""

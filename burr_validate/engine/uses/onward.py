@@ -157,7 +157,10 @@ def _attribute(t: Tracer, access: At, role: Role) -> None:
     name, call = access.node.attr, t.sites.parent(access)
     is_called = isinstance(call.node, ast.Call) and call.node.func is access.node
     if role is RUNNER:
-        run(t, call) if is_called else t.on(access, signatures.APP_ATTRIBUTES.get(name))
+        t.on(access, signatures.APP_ATTRIBUTES.get(name))
+        if isinstance(call.node, ast.Call):
+            # A method that is handed on, as to a thread, is called with the arguments after it.
+            run(t, call, name, 0 if is_called else call.node.args.index(access.node) + 1)
     elif isinstance(role, Fields) and name in dict(role.parts):
         t.on(call if is_called else access, dict(role.parts)[name])
     elif role is STATE and is_called and name in _OF_STATE:
@@ -184,14 +187,14 @@ def _attribute(t: Tracer, access: At, role: Role) -> None:
             t.apply(call, Signature({"other": role}, spread=role))
 
 
-def run(t: Tracer, call: At) -> None:
+def run(t: Tracer, call: At, name: str, skipped: int = 0) -> None:
     """A call of one of an app's methods."""
-    name = last_name(call.node.func)
     signature = signatures.APP.get(name) or signatures.APP.get(name.removeprefix("a"))
     if name == "update_state" and len(call.node.args) + len(call.node.keywords) == 1:
         signature = signatures.SETS_STATE
     if signature:
-        t.apply(call, signature)
+        positional = {**dict.fromkeys(map(str, range(skipped))), **signature.positional}
+        t.apply(call, signature._replace(positional=positional))
     for chunk in _chunks(t, call) if name in ("stream", "astream") else ():
         t.on(call, Each(chunk))
         t.on(call, Each(Row((None, chunk))))  # With several modes, or with sub-graphs.
@@ -275,12 +278,14 @@ def _given_state(t: Tracer, at: At, call: At, is_spread: bool) -> None:
     node, name = call.node, last_name(call.node.func)
     if name in _BY_NAME and node.args[1:] and node.args[0] is at.node:
         t.back(call.anew(node.args[1]), _BY_NAME[name])
+    elif name in ("model_validate", "parse_obj") and isinstance(node.func, ast.Attribute):
+        t.back(At(node.func.value, call.context), SCHEMA)
     elif name in ("dict", "replace"):
         t.both(call, STATE)
     elif isinstance(node.func, ast.Attribute) and name.startswith(_FILLING):
         receiver = call.anew(node.func.value)
         if any(isinstance(each, (App, Builder)) for each in t.sites.values(receiver)):
-            run(t, call)
+            run(t, call, name)
         else:
             t.back(receiver._replace(sink=call.span), JINJA if name == "render" else TEMPLATE)
             for word in node.keywords if is_spread else ():

@@ -7,17 +7,19 @@ made from its source alone, with the module's plain functions, literals and impo
 import ast
 import sys
 from collections import Counter
-from importlib.machinery import PathFinder
 from importlib.util import resolve_name
+from pathlib import Path
 from types import CodeType, FunctionType
 from typing import Any, NamedTuple
 
 from burr_validate.project.files import SourceFile, Sources, Unreadable, library_of
+from burr_validate.project.index import Binding, Function, Import, Scope
+from burr_validate.project.layout import find_module
+from burr_validate.project.project import Project
 from burr_validate.terms.shapes import own_attributes
 from burr_validate.terms.stand_in import StandIn
 
 _MOST_HOPS = 10  # From a module to the one that it takes a name from.
-_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 
 
 class LateImport(NamedTuple):
@@ -26,7 +28,7 @@ class LateImport(NamedTuple):
     path: str = ""
 
 
-def absolute(node: ast.ImportFrom, package: object) -> str:
+def absolute(node: ast.ImportFrom | Import, package: object) -> str:
     """The module that an import names. Empty if a relative import leads nowhere."""
     try:
         relative = "." * node.level + (node.module or "")
@@ -45,65 +47,46 @@ def function_at(sources: Sources, path: str) -> FunctionType | None:
     return None
 
 
-def _locate(module: str) -> tuple[str | None, list[str] | None]:
-    """A module's file, and the folders of its submodules."""
-    if (live := sys.modules.get(module)) is not None:
-        return None, list(own_attributes(live).get("__path__", ()))
-    parent, _dot, name = module.rpartition(".")
-    spec = PathFinder.find_spec(name, (_locate(parent)[1] or []) if parent else None)
-    return (spec.origin, list(spec.submodule_search_locations or ())) if spec else (None, None)
+def _locate(sources: Sources, module: str) -> Path | None:
+    """Its file, below the nearest package that is imported, or else on the import path."""
+    parts = module.split(".")
+    for count in range(len(parts) - 1, 0, -1):
+        if (package := sys.modules.get(".".join(parts[:count]))) is not None:
+            folders = map(Path, own_attributes(package).get("__path__", ()))
+            return find_module(".".join(parts[count:]), folders, sources.disk)
+    return find_module(module, (Path(each).absolute() for each in sys.path), sources.disk)
 
 
 def _namespace(sources: Sources, module: str) -> dict[str, Any]:
     if (live := sys.modules.get(module)) is not None:
         return dict(own_attributes(live))
-    path, folders = _locate(module)
-    if path is None or not path.endswith(".py") or library_of(path):
+    path = _locate(sources, module)
+    if path is None or path.suffix != ".py" or library_of(str(path)):
         return {}
     try:
-        file = sources.file(path)
+        file = sources.file(str(path))
     except Unreadable:
         return {}
-    package = module if folders else module.rpartition(".")[0]
-    names: dict[str, Any] = {"__name__": module, "__package__": package, "__file__": path}
-    bound: Counter[str] = Counter()
-    mentioned: Counter[str] = Counter()
-    for statement in file.tree.body:
-        made = _bindings(file, statement, names)
-        parts = [] if isinstance(statement, _DEFINITIONS) else list(ast.walk(statement))
-        mentioned.update(each.id for each in parts if type(each) is ast.Name)
-        bound.update({*made, *filter(None, map(_name_bound, parts))})
-        names.update(made)
-    for name, count in bound.items():
-        may_be_filled = type(names.get(name)) in (list, dict, set) and mentioned[name] > 1
-        if count > 1 or name not in names or may_be_filled:
-            names[name] = LateImport()
+    package = module if path.stem == "__init__" else module.rpartition(".")[0]
+    names: dict[str, Any] = {"__name__": module, "__package__": package, "__file__": file.path}
+    index = Scope(file.tree, file, Project()).index
+    mentioned = Counter(getattr(node, "id", "") for node in index.places)
+    for name, (first, *others) in index.bindings.items():
+        is_sure = not others and len(first.place) == 1 and not first.path
+        value = _value(first, names) if is_sure else LateImport()
+        may_be_filled = type(value) in (list, dict, set) and mentioned[name] > 1
+        names[name] = LateImport() if may_be_filled else value
     return names
 
 
-def _name_bound(node: ast.AST) -> str | None:
-    if isinstance(node, ast.alias):
-        return node.asname or node.name.partition(".")[0]
-    if isinstance(node, ast.Name):
-        return node.id if isinstance(node.ctx, ast.Store) else None
-    return node.name if isinstance(node, (*_DEFINITIONS, ast.ClassDef)) else None
-
-
-def _bindings(file: SourceFile, statement: ast.stmt, names: dict[str, Any]) -> dict[str, Any]:
-    match statement:
-        case ast.FunctionDef() | ast.AsyncFunctionDef():
-            is_plain = not statement.decorator_list
-            return {statement.name: _function(file, statement, names) if is_plain else LateImport()}
-        case ast.Assign([ast.Name(name)], value) | ast.AnnAssign(ast.Name(name), _, value):
-            return {name: _literal(value, LateImport())}
-        case ast.Import(aliases):
-            paths = {a.asname: a.name for a in aliases if a.asname}
-            paths.update((a.name.partition(".")[0],) * 2 for a in aliases if not a.asname)
-            return {name: LateImport(path) for name, path in paths.items()}
-        case ast.ImportFrom(_, aliases):
-            module = absolute(statement, names["__package__"])
-            return {a.asname or a.name: LateImport(f"{module}.{a.name}") for a in aliases}
-    return {}
+def _value(binding: Binding, names: dict[str, Any]) -> object:
+    source = binding.source
+    if isinstance(source, Import):
+        module = absolute(source, names["__package__"])
+        return LateImport(f"{module}.{source.name}" if source.name else module)
+    if isinstance(source, Scope) and isinstance(source.node, Function) and not source.decorators:
+        return _function(source.file, source.node, names)
+    return _literal(source, LateImport()) if isinstance(source, ast.expr) else LateImport()
 
 
 def _literal(node: ast.expr | None, otherwise: object) -> object:

@@ -10,7 +10,13 @@ from burr_validate.engine.uses.tracer import Tracer
 from burr_validate.frameworks.signatures import APP_METHODS
 from burr_validate.project.bindings import argument_for
 from burr_validate.project.index import Import, constant_text, last_name
-from burr_validate.project.values import Context, Definition, ProjectObject, Unresolved, builder_place
+from burr_validate.project.values import (
+    Context,
+    Definition,
+    ProjectObject,
+    Unresolved,
+    builder_place,
+)
 
 KEY, STEP = Namespace
 _DEEPEST = 14

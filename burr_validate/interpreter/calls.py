@@ -29,7 +29,8 @@ from burr_validate.interpreter.records import Record
 from burr_validate.project.files import SourceFile, Unreadable, library_of
 from burr_validate.terms.operations import Operation
 from burr_validate.terms.stand_in import StandIn
-from burr_validate.terms.term import Box, Term, lift, live, symbol
+from burr_validate.terms.term import Box, Term, lift, live, lost, symbol
+from burr_validate.terms.unknowns import shape_of
 
 _PLAIN_CALLABLES = (FunctionType, BuiltinFunctionType)
 _ASYNC = inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
@@ -44,6 +45,9 @@ def invoke(m: Interpreter, callee: Term, call: Call) -> Term:
             return methods.call_method(m, callee, "__call__", call)
         if m.unimported and (result := imports.call_unimported(m, callee, "", call)):
             return result
+        if shape_of(callee) is classes.UNREAD_CLASS:
+            opaque.escape(m, call)
+            return lost(None, m.source(call.node))
         values.needs_value(m, callee, call.node, "calls it")
         return opaque.call_unread(m, None, call)
     held = callee.tag.held

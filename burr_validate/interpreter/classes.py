@@ -20,10 +20,14 @@ from burr_validate.interpreter.machine import Interpreter, Modelled, ModelledFun
 from burr_validate.interpreter.models import lazily
 from burr_validate.interpreter.objects import Closure, Partial
 from burr_validate.project.files import FunctionNode, library_of
+from burr_validate.terms.shapes import Shape
+from burr_validate.terms.symbols import Origin
 from burr_validate.terms.term import ABSENT, Term, leaves, live, lost, symbol
+from burr_validate.terms.unknowns import unknown
 
 _POINTER = "stands_for"  # The attribute of an empty method that holds its closure.
 _MODULE = "<local>"
+UNREAD_CLASS = Shape(type)  # Of one that is not modelled, and has no library behind it.
 # The special methods that the interpreter calls where Python would.
 _MODELLED = frozenset(
     f"__{name}__"
@@ -182,6 +186,8 @@ def _refuse(m: Interpreter, node: ast.ClassDef, members: list[Term]) -> Term:
             m.gap("it keeps its state in an attribute of a class", node, fix)
     for method in filter(None, methods):
         m.perhaps(lambda: m.invoke(method, UNKNOWN_ARGUMENTS), m.source(node))
+    if not node.bases and not node.keywords:
+        return unknown(UNREAD_CLASS, Origin.LOST, m.source(node))
     return lost(None, m.source(node)) if methods else symbol()
 
 

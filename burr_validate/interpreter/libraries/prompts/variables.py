@@ -43,7 +43,7 @@ def shown(m: Interpreter, given: Record, name: str, at: ast.AST | None) -> None:
 
 def _is_from_state(given: Record, name: str) -> bool:
     """Braces that hold no name are a mistake in the text, whatever fills it."""
-    is_copied = given.value(name).op == "key" and is_absent(given.value(name)) is not FALSE
+    is_copied = is_absent(given.value(name)).op == "holds"
     return name.isidentifier() and (values.is_state(given) or is_copied)
 
 

@@ -12,7 +12,15 @@ from burr_validate.project.imports import ImportGraph
 from burr_validate.project.index import Scope, inner_lists, last_name, order, own_nodes
 from burr_validate.project.outlines import Outlines
 from burr_validate.project.resolver import Resolver
-from burr_validate.project.values import CallEnd, Code, Context, Definition, ProjectObject, call_end
+from burr_validate.project.values import (
+    Builder,
+    CallEnd,
+    Code,
+    Context,
+    Definition,
+    ProjectObject,
+    call_end,
+)
 
 CONSTRUCTORS = ("__init__", "__post_init__")
 
@@ -33,6 +41,13 @@ class SourceCall(NamedTuple):
     def is_build(self) -> bool:
         call = self.node.func if isinstance(self.node.func, ast.Call) else self.node
         return BuildFinder.of(self.scope.project).is_build(call, self.scope)
+
+    @property
+    def origins(self) -> set[tuple[str, int]]:
+        """The lines that may have made the builder which it finishes."""
+        receiver = getattr(self.node.func, "value", self.node.func)
+        found = BuildFinder.of(self.scope.project).values(receiver, Context(self.scope))
+        return {(each.file, each.line) for each in found if isinstance(each, Builder)}
 
     @property
     def is_returned(self) -> bool:

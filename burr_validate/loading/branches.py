@@ -34,6 +34,8 @@ class Branches:
             if rivals := [each for each in made if call.excludes(each)]:
                 self._reach_other_branch(call, rivals[-1])
             elif failure := call.is_build and self._reach_further_app(call, made):
+                if self._is_built_again(call):
+                    continue
                 # Unless it is sure to be an app of its own, another file may have built it.
                 key = call.scope.file.path, call.scope.name
                 if has_failed or call.scope.parent and not made:
@@ -41,6 +43,11 @@ class Branches:
                 elif not any(_is_same(failure, known) for known in self._found.failures):
                     self._found.failures.append(failure)
                 has_failed = bool(call.scope.parent)
+
+    def _is_built_again(self, call: SourceCall) -> bool:
+        """Whether it finishes a builder that has given its app already."""
+        built = (build.fingerprint for build in self._runner.recorder.builds)
+        return any(each.finished and each.origin[:2] in call.origins for each in built)
 
     def _build_by(self, call: SourceCall) -> Build | None:
         """A builder that is never finished has only the line that made it."""

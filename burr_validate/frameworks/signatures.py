@@ -101,7 +101,8 @@ BUILDER: Mapping[str, Signature] = {
         {
             **{"initializer": None, "resume_at_next_action": None},
             **{"default_state": STATE, "default_entrypoint": STEPS},
-        }
+        },
+        {"override_state_values": STATE},
     ),
 }
 NODE_OPTIONS = Signature(named={"input_schema": SCHEMA, "input": SCHEMA, "destinations": STEPS})

@@ -64,6 +64,10 @@ def named_parameters(factory: Callable[..., Any]) -> list[inspect.Parameter]:
     return [parameter for parameter in _parameters(factory) if parameter.kind not in _SPREADS]
 
 
+def takes_any_keyword(factory: Callable[..., Any]) -> bool:
+    return any(parameter.kind is parameter.VAR_KEYWORD for parameter in _parameters(factory))
+
+
 def taken_by(factory: Callable[..., Any], values: Mapping[str, Any]) -> dict[str, Any]:
     return {it.name: values[it.name] for it in named_parameters(factory) if it.name in values}
 
@@ -91,7 +95,7 @@ def start(
     """As `call`, for a caller that will await or enter the result itself."""
     parameters = _parameters(factory)
     names = [parameter.name for parameter in parameters]
-    if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters):
+    if not takes_any_keyword(factory):
         if unknown := [name for name in given if name not in names]:
             takes = ", ".join(f"`{name}`" for name in names) or "no arguments"
             raise BadArguments(f"`arguments` has `{unknown[0]}`, but the factory takes {takes}")

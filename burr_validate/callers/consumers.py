@@ -26,10 +26,11 @@ from burr_validate.model.consumers import (
 from burr_validate.model.scenario import RunCall
 from burr_validate.model.workflow import Hazard, Workflow
 from burr_validate.project.imports import WORK
-from burr_validate.project.values import Context, way_to
+from burr_validate.project.index import Scope, constant_text, last_name
+from burr_validate.project.values import Code, Context, way_to
 from burr_validate.support.budget import Budget
 from burr_validate.terms.operations import Operation
-from burr_validate.terms.term import FREE, LOST, NONE, Term, lost, parts
+from burr_validate.terms.term import FREE, LOST, NONE, Term, lost, parts, symbol
 
 _FUEL = 8_000  # For all that one call hands over.
 _DELIVERY_FUEL = 1_200
@@ -124,7 +125,19 @@ class _SiteConsumer:
             scope is not self._site.context.scope or self._site.context.call or self._site.is_open
         )
         is_anothers = is_shared and imports.has(test.name, pattern, imports.files)
+        is_anothers = is_anothers or scope is not None and _is_own_label(test.name, scope)
         return [test.name] if is_anothers or not self._sure.is_only else others
+
+
+def _is_own_label(name: str, scope: Scope) -> bool:
+    """Whether the file passes the text around, and so may mix it with the names of steps."""
+    passed: list[ast.expr] = []
+    for node in ast.walk(scope.module.node):
+        if isinstance(node, ast.Call) and last_name(node.func) != "get":
+            passed += [*node.args, *(word.value for word in node.keywords)]
+        elif isinstance(node, ast.Dict):
+            passed += node.values
+    return any(constant_text(each) == name for each in passed)
 
 
 def _asks_more(misreading: Misreading) -> bool:
@@ -198,6 +211,12 @@ class _ConsumerOverlay(CallerOverlay):
             return self._visit(m, Call([], api.NO_KEYWORDS))  # Its arguments have been read.
         if node is self._entered:
             self._entered = None
+            found = (
+                self._resolver.values(node.func, self._contexts[-1]) if self._is_callers(m) else ()
+            )
+            if any(type(it) is Code and isinstance(it.scope.node, ast.ClassDef) for it in found):
+                api.arguments(m, node)  # To validate a large model for each delivery is too dear.
+                return symbol()
             return super().call_at(m, node)
         self._entered, handed = node, len(self._watcher.handed)
         result = api.evaluate(m, node)

@@ -14,7 +14,7 @@ from burr_validate.interpreter import api
 from burr_validate.interpreter.api import NO_KEYWORDS, Call, Execution, Interpreter, Record, View
 from burr_validate.model.scenario import Does, Method
 from burr_validate.project.files import Sources
-from burr_validate.project.index import Function, last_name
+from burr_validate.project.index import Function, last_name, order
 from burr_validate.project.resolver import Resolver
 from burr_validate.project.values import (
     App,
@@ -24,6 +24,7 @@ from burr_validate.project.values import (
     Module,
     ProjectObject,
     Value,
+    way_to,
 )
 from burr_validate.terms.algebra import truthy
 from burr_validate.terms.operations import Operation
@@ -267,6 +268,9 @@ class CallerOverlay(api.Overlay):
         self._times_visited += 1
         self.visits += _alternatives(given)
         self.is_steered |= _is_steered(m.conditions, [*given.args, *named.values()])
+        places = (scope.index.places[each] for scope, each in way_to(self._site, self._goal))
+        if self._method.yields and not any(order(it, it).may_precede for it in places):
+            m.fail()  # The loop over a stream is long, and tells nothing of the arguments.
         is_first = self._times_visited == 1
         return is_first and self._calls.result_of(self._method, given, self._state(m)) or symbol()
 

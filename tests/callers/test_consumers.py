@@ -202,6 +202,12 @@ SOUND = {
         PLAIN,
         TOKENS('about["langgraph_node"] in ("agent", "draft")'),
     ),
+    "own labels beside the nodes": (
+        GRAPH,
+        PLAIN,
+        'shown = [{"by": "desk"}]\n'
+        + TOKENS('shown.append({"by": about["langgraph_node"]})\n    shown[-1]["by"] == "desk"'),
+    ),
     "duck typing": (
         GRAPH,
         STORES,

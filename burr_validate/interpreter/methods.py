@@ -207,7 +207,8 @@ def _unknown_method(m: Interpreter, receiver: Term, subject: Term, name: str, ca
         m.heap[receiver.tag] = lost(subject.kind)
     elif subject.keys and name not in QUERIES:
         values.may_mutate(m, receiver, surely=True)
-    if subject.flags & LOST and is_self_contained(class_of(subject)):
+    is_of_text = hasattr(str, name) and any(each.flags & LOST for each in call.values())
+    if is_of_text or (subject.flags & LOST and is_self_contained(class_of(subject))):
         given = [freeze(m, each) for each in call.values()]
         opaque.escape(m, call, is_settled=opaque.are_settled(given))
         return lost(None, source(m, call))

@@ -86,7 +86,7 @@ class Passage:
 
     def write(self, name: str, value: Term, when: Term = TRUE, place: Span | None = None) -> None:
         value = shadow(choose(when, value, ABSENT), self.update.value(name))
-        self.update = self.update.written({name: value}, place)
+        self.update = self.update.written({name: value}, place or self.update.places.get(name))
 
     def note_handlers(self, m: Interpreter, title: str) -> None:
         """Notes the `try` blocks from inside which the call is made."""

@@ -184,6 +184,8 @@ class _Link:
         given = [*arguments, *keywords.values(), getattr(function, "__self__", None)]
         if not self._call.scope.this and not any(map(self._stage.log.is_argument, given)):
             whole.made_up.clear()  # Nothing that was made up has got as far as the call.
+        if whole.made_up and any(word.arg is None for word in node.keywords):
+            self._stage.log.unpacked += 1  # A real caller may spread more keys into the state.
         self._stage.recorder.stops_at_build = True
         with self._until_stopped():
             return function(*arguments, **keywords)

@@ -82,6 +82,9 @@ FUNCTIONS: Mapping[str, Signature] = {
     "lmda": Signature({"resolver": CONDITION, "state_keys": TESTED_KEYS}),
     "Condition": Signature({"keys": TESTED_KEYS, "resolver": CONDITION}),
     "RunnableGraph": Signature({"graph": None, "entrypoint": STEPS, "halt_after": STEPS}),
+    "map_reduce_action": Signature(
+        {"action": None, "state": CONDITION, "reducer": CONDITION, **_DECLARED.positional}
+    ),
     "SubGraphTask": Signature({"graph": None, "inputs": None, "state": STATE}),
     "check": Signature(named={"entrypoint": STEPS, "initial_state_keys": WRITTEN_KEYS, **_HALTS}),
 }

@@ -108,9 +108,11 @@ class Doubts:
                     hints = workflow.expectations.get(name, ())
                     use = lacking(name, UseKind.DECLARE, None, None)
                     yield use._replace(type=hints[0].text if hints else "")
-        root = self._workflows[0]
-        for name in () if root.known_keys else filter(self._is_key, root.initial):
-            if (None, name) not in owned:
+        written = {use.name for use in found if use.kind is UseKind.WRITE}
+        for number, workflow in enumerate(self._workflows):
+            for name in () if workflow.known_keys else filter(self._is_key, workflow.initial):
+                if (None, name) in owned or number and name in written:
+                    continue
                 why = "the code that gives it its first value does not spell its name"
                 yield Use(name, KEY, UseKind.WRITE, _NOWHERE, None, (), why)
 

@@ -105,6 +105,10 @@ class FactoryRunner:
         def call(factory: Any, its_name: str) -> Any:
             given = factories.taken_by(factory, known) | {**self.arguments(its_name)}
             made_up.extend(key for key, it in given.items() if self._log.is_argument(it))
+            if factories.takes_any_keyword(factory) and (
+                known or factories.lacking(factory, given)
+            ):
+                self._log.unpacked += 1  # A real caller may spread more keys into the state.
             return factories.call(factory, given, made_up, self._log)
 
         owner, last = self._owner(name)

@@ -80,11 +80,7 @@ class FlagTrials:
 
     def _build(self, picks: _Picks) -> LoadAttempt:
         chosen = {flag.name: flag.values[pick] for flag, pick in zip(self._flags, picks)}
-        attempt = self._runner.enter(self._name, self._label, {**self._given, **chosen})
-        if any(map(factories.takes_any_keyword, self._runner.parts_of(self._name))):
-            for build in attempt.builds:  # A caller that chooses this shape may seed more keys.
-                build.open_state = True
-        return attempt
+        return self._runner.enter(self._name, self._label, {**self._given, **chosen})
 
     def _neighbours(self, picks: _Picks) -> Iterator[_Picks]:
         for place, flag in enumerate(self._flags):

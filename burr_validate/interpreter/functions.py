@@ -1,6 +1,7 @@
 """Runs one function: makes its frame, binds its arguments, and joins its returns."""
 
 import ast
+import functools
 import inspect
 from collections.abc import Callable
 from types import FunctionType
@@ -101,6 +102,7 @@ def closure_body(held: Closure) -> Body:
     return Body(frame, held.node, held.defaults, _yields(held.node))
 
 
+@functools.lru_cache(maxsize=1024)
 def _yields(node: FunctionNode) -> bool:
     if type(node) is ast.Lambda:
         return False

@@ -56,7 +56,7 @@ def with_way_out(
     """Names `--unconfined` in a failure that the sandbox may have caused."""
     if isinstance(error, (SyntaxError, ModuleNotFoundError, BadArguments, BrokenNotebook)):
         return failed
-    said = [failed.message, *(resource.why for resource in log.used)]
+    said = {failed.message, *(resource.why for resource in log.used)}
     if has_refused or isinstance(error, SubprocessError) or any(map(is_refusal, said)):
         return replace(failed, fix=f"{failed.fix}; {WAY_OUT}")
     return failed

@@ -127,7 +127,7 @@ def run_jobs(
 ) -> Generator[Finished | None, None, None]:
     """Gives each job as it ends, and None from time to time. A message on `until` ends them all."""
     context = multiprocessing.get_context("fork" if can_fork() else "spawn")
-    at_once = min(max(os.cpu_count() or 1, 4), 16)
+    at_once = min(max(os.cpu_count() or 1, 2), 16)  # More would eat into each other's time limit.
     waiting = list(enumerate(jobs))[::-1]
     running: dict[int, _JobProcess] = {}
     try:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
+from burr_validate.rules.catalog import rule_named
 from burr_validate.analysis.facts import Facts
 from burr_validate.diagnostics.diagnostic import Diagnostic, Repair
 from burr_validate.diagnostics.span import Edit, Span, file_and_cell
@@ -18,7 +19,7 @@ from burr_validate.project.files import SourceFile, Sources, Unreadable
 from burr_validate.support.spelling import Speller
 from burr_validate.terms.term import ABSENT
 
-_DECLARED: dict[str, syntax.Declared] = {"undeclared-write": "writes", "undeclared-read": "reads"}
+_DECLARED: tuple[syntax.Declared, ...] = ("writes", "reads")
 
 
 class _Addition(NamedTuple):
@@ -106,9 +107,11 @@ class _Planner:
     def declarations(self, problems: list[Diagnostic]) -> dict[Diagnostic, Repair]:
         """Those of one list share their edits, so that these never overlap."""
         additions: dict[Diagnostic, _Addition] = {}
-        for rule, which in _DECLARED.items():  # A new read may rest on a new write.
+        for which in _DECLARED:  # A new read may rest on a new write.
             for problem in problems:
-                if problem.code == rule and (addition := self._addition(problem, which)):
+                if rule_named(problem.code).traits.mended_by == which and (
+                    addition := self._addition(problem, which)
+                ):
                     additions[problem] = addition
                     if which == "writes" and addition.is_safe:
                         self._declared.add(addition.key)
@@ -176,7 +179,9 @@ class _Planner:
     def rewrite(self, problem: Diagnostic) -> Repair | None:
         """The edits that change what a body does, and so are never safe."""
         span, respelling = problem.span, problem.respelling
-        is_dropped = problem.code == "discarded-update" and problem.kind == "error"
+        is_dropped = (
+            rule_named(problem.code).traits.mended_by == "keeping" and problem.kind == "error"
+        )
         if not (span and (respelling or is_dropped) and (file := self._file(span))):
             return None
         if not (owners := syntax.around(file, span)):

@@ -35,7 +35,7 @@ from burr_validate.rules.support.traits import Subject, Traits
 from burr_validate.terms.term import FALSE
 
 NAME = "discarded-update"
-TRAITS = Traits(Subject.WRITE, rank=0, is_local=True)
+TRAITS = Traits(Subject.WRITE, rank=0, is_local=True, mended_by="keeping")
 
 
 def _rests_on_unread_writer(facts: Facts, site: Site) -> bool:

@@ -47,7 +47,7 @@ from burr_validate.rules.support.traits import Subject, Traits
 from burr_validate.terms.names import ScopedName, shown
 
 NAME = "undeclared-read"
-TRAITS = Traits(Subject.READ, rank=30, is_local=True)
+TRAITS = Traits(Subject.READ, rank=30, is_local=True, mended_by="reads")
 _ANY_PATH = Witness(Answer.UNKNOWN)
 _UNSET = "nothing writes the key, and the initial state lacks it"
 

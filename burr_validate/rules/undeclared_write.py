@@ -39,7 +39,7 @@ from burr_validate.rules.support.traits import Traits
 from burr_validate.support.spelling import Speller
 
 NAME = "undeclared-write"
-TRAITS = Traits(is_local=True)
+TRAITS = Traits(is_local=True, mended_by="writes")
 _FAULTS = (Fault.REFUSED_WRITE, Fault.DROPPED_WRITE, Fault.UNDECLARED_WRITE)
 _READS = (
     Fault.ABSENT_READ,

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
+from burr_validate.rules import missing_input
 from burr_validate.analysis.facts import Facts
 from burr_validate.analysis.sites import Site
 from burr_validate.analysis.supersteps import Superstep
@@ -228,6 +229,6 @@ def _new_inputs(snapshot: SnapshotDocument, facts: Facts) -> Iterator[Diagnostic
             fix = f"give `{name}` a default, or change each caller before the deploy"
             place = site.hazard.location if site else None
             problem = reporting.problem(
-                facts, "missing-input", step, message, fix, key=name, location=place
+                facts, missing_input.NAME, step, message, fix, key=name, location=place
             )
             yield replace(problem, kind="warning")

@@ -1,7 +1,7 @@
 """What a rule says about itself, beside its name and its documentation."""
 
 import enum
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 
 class Subject(enum.IntEnum):
@@ -31,4 +31,6 @@ class Traits(NamedTuple):
     spares_tests: bool = False  # A test may stop early on purpose, so there it is a warning.
     finds_unused: bool = False  # No mistake if another shape of the app uses it.
     is_of_values: bool = False  # A saved run that fails alike, on the same key, is not told too.
+    # The edit that mends it: a key in one of an action's two lists, or a result that is kept.
+    mended_by: Literal["reads", "writes", "keeping"] | None = None
     is_local: bool = False  # It judges one action alone, so it holds in any shape of graph.

@@ -86,6 +86,8 @@ The rules that need a [contract](guide/contracts.md) use these files:
 
 
 def _row(rule: Rule) -> str:
+    if "**Severity:**" not in rule.doc:
+        raise SystemExit(f"The docstring of {rule.name} needs a paragraph `**Severity:** ...`.")
     severity = rule.doc.split("**Severity:**")[1].split("\n\n")[0]
     levels = " or ".join(level for level in ("error", "warning") if level in severity)
     return f"| [`{rule.name}`](#{rule.name}) | {rule.summary} | {levels} |"

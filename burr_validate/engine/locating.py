@@ -53,7 +53,7 @@ class Locator:
         better = self._transition(diagnostic.transition) if diagnostic.transition else None
         if not self._is_users(span):
             span = self._first(self._mentions.get(diagnostic.action, ())) or self._home or span
-            if not better and diagnostic.action in self._steps:
+            if not better and diagnostic.is_problem and diagnostic.action in self._steps:
                 better = self._declaration(diagnostic.action)
             if not better and span is self._home and f"`{diagnostic.subject}`" in diagnostic.text:
                 better = self._spelling(diagnostic.subject)

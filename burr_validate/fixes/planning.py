@@ -7,7 +7,6 @@ from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
-from burr_validate.rules.catalog import rule_named
 from burr_validate.analysis.facts import Facts
 from burr_validate.diagnostics.diagnostic import Diagnostic, Repair
 from burr_validate.diagnostics.span import Edit, Span, file_and_cell
@@ -16,6 +15,7 @@ from burr_validate.fixes import safety, syntax
 from burr_validate.fixes.applying import digest
 from burr_validate.model.workflow import Fault, Step
 from burr_validate.project.files import SourceFile, Sources, Unreadable
+from burr_validate.rules.catalog import rule_named
 from burr_validate.support.spelling import Speller
 from burr_validate.terms.term import ABSENT
 

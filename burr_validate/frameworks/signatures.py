@@ -24,8 +24,9 @@ from burr_validate.frameworks.roles import (
     Table,
     fields,
 )
+from burr_validate.frameworks.vocabulary import ANY
 
-PACKAGES = ("burr", "burr_validate", "langgraph", "langchain", "langchain_core", "deepagents")
+PACKAGES = (*ANY.makers, "langchain_core")
 
 
 class Signature(NamedTuple):
@@ -59,6 +60,7 @@ _AGENT = Signature(
         **{"prompt": CONDITION, "state_schema": SCHEMA, "middleware": Each(HOOK), **_PAUSES},
     },
 )
+_TEAM = Signature(named={**_AGENT.named, "tools": _TOOLS})
 
 # Functions and classes that are imported from one of the packages.
 FUNCTIONS: Mapping[str, Signature] = {
@@ -72,6 +74,7 @@ FUNCTIONS: Mapping[str, Signature] = {
     **dict.fromkeys(("before_agent", "after_agent"), Signature(named=_SCHEMAS)),
     "MessagesPlaceholder": Signature({"variable_name": READ_KEYS}),
     **dict.fromkeys(("create_agent", "create_react_agent", "create_deep_agent"), _AGENT),
+    **dict.fromkeys(("create_supervisor", "create_swarm"), _TEAM),
     **dict.fromkeys(("action", "streaming_action"), _DECLARED),
     **dict.fromkeys(("pydantic", "pydantic_action", "pydantic_streaming_action"), _TYPED),
     "State": Signature({"initial_values": STATE}, gives=(STATE,)),

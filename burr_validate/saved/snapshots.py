@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-from burr_validate.rules import missing_input
 from burr_validate.analysis.facts import Facts
 from burr_validate.analysis.sites import Site
 from burr_validate.analysis.supersteps import Superstep
@@ -14,6 +13,7 @@ from burr_validate.frameworks.saved_runs import RunLoader, SavedRuns
 from burr_validate.model.saved import Arrival, Place, Question, SavedRun, Tracked
 from burr_validate.model.workflow import Fault, Step
 from burr_validate.project.files import Sources
+from burr_validate.rules import missing_input
 from burr_validate.rules.support import reporting
 from burr_validate.saved import questions
 from burr_validate.saved.causes import Causes

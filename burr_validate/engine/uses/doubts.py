@@ -105,9 +105,7 @@ class Doubts:
         for workflow in self._workflows:
             for name in filter(self._is_key, workflow.known_keys):
                 if (KEY, name) not in declared:
-                    hints = workflow.expectations.get(name, ())
-                    use = lacking(name, UseKind.DECLARE, None, None)
-                    yield use._replace(type=hints[0].text if hints else "")
+                    yield lacking(name, UseKind.DECLARE, None, None)
         written = {use.name for use in found if use.kind is UseKind.WRITE}
         for number, workflow in enumerate(self._workflows):
             for name in () if workflow.known_keys else filter(self._is_key, workflow.initial):

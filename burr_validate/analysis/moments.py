@@ -63,7 +63,8 @@ def returns_of(facts: Facts, call: RunCall, at: Step | None = None) -> list[Edge
         if halt.given in own[halt.before] or (halt.static and call.starts):
             for step in (workflow.steps[name] for name in halt.steps):
                 for superstep in facts.supersteps_of(step) if at in (None, step) else ():
-                    found += superstep.incoming if halt.before else superstep.edges
+                    edges = superstep.incoming if halt.before else superstep.edges
+                    found += [edge for edge in edges if edge.pauses]
     if workflow.semantics.ends_without_halt or (call.halts_known and not any(own)):
         found += [e for each in facts.supersteps.all for e in each.edges if e.target is None]
     return found

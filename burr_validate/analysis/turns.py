@@ -77,7 +77,9 @@ def _may_reset(facts: Facts, call: RunCall, name: str) -> bool:
     if name in root.adding or (name in root.conversations and name in root.reducers):
         given = (call.state or {}).get(name)
         return given is not None and any(v.op in ("object", "dict", "lost") for v in leaves(given))
-    return call.state is None or name in call.state
+    written = (each.caller_writes for each in root.scenario.calls if not each.runs)
+    is_edited = any(names is None or name in names for names in written)
+    return is_edited or call.state is None or name in call.state
 
 
 def _outlasts_the_run(facts: Facts, step: Step, name: str) -> bool:

@@ -176,6 +176,7 @@ class _AppCallers:
                 is_kept = any(site.reading.fresh.isdisjoint(parts(e)) for e in leaves(run.thread))
                 repeats = is_looped(site) and sum(each.thread == run.thread for each in runs) > 1
                 repeats = repeats or (is_kept and self._finder.may_run_again(root.scope))
+                repeats = repeats and not self._turns.restarts_beside(site)
             run = replace(run, repeats=repeats, has_fresh_thread=not is_kept)
             if not site.method.takes_state and site.is_sure:
                 run = self._turns.placed(run, site, self._calls.remembers(app.target))

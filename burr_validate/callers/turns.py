@@ -105,6 +105,11 @@ class TurnFinder:
         reading = self._reader.read(site.node, context, site.method)
         return site._replace(context=context, apps=apps, reading=reading)
 
+    def restarts_beside(self, site: CallSite) -> bool:
+        """Whether a function on the way to the call also sends a run back to its start."""
+        calls = (call for each in site.context.stack() for call in each.scope.index.calls)
+        return any(last_name(call.func) in self._words.restarts for call in calls)
+
     def _may_restart(self) -> bool:
         imports = self._reader.resolver.imports
         return any(imports.has(word, word, imports.related) for word in self._words.restarts)

@@ -171,10 +171,11 @@ def _text(node: ast.AST) -> str:
 
 
 def _name_tests(watchers: Sequence[DeliveryWatcher]) -> list[tuple[DeliveryWatcher, NameTest]]:
-    """Those that are not reported as failing."""
-    failing = {at for each in watchers for at, _ in each.slips}
+    """Those that are not reported as failing, and that the chunks of no other mode may pass."""
+    skipped = {at for each in watchers for at, _ in each.slips}
+    skipped.update(at for each in watchers for at in each.keyed)
     tests = {(test.at, test.name): (each, test) for each in watchers for test in each.name_tests}
-    return [pair for pair in tests.values() if pair[1].at not in failing]
+    return [pair for pair in tests.values() if pair[1].at not in skipped]
 
 
 def _taken_for_states(watchers: Sequence[DeliveryWatcher], who: str) -> Iterator[Misreading]:

@@ -78,6 +78,7 @@ LANGGRAPH = Vocabulary(
         *("ainvoke", "astream", "astream_events", "abatch", "abatch_as_completed", "atransform"),
         "astream_log",
     ),
+    restarts=("delete_thread", "adelete_thread"),
 )
 
 

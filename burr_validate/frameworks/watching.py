@@ -65,6 +65,7 @@ class DeliveryWatcher(Watcher):
         self.slips: dict[Place, Slip] = {}
         self.name_tests: list[NameTest] = []
         self.looked_inside = False  # It takes an item of a dict of names.
+        self.keyed: set[ast.AST] = set()  # Where it looks into a state, or into data of any shape.
         self.handed: list[ast.AST | None] = []  # The arguments that are pieces with parts.
         self._sees_all = True  # Its loop takes each item, and cannot tell them by their number.
         self.leaves_loop = False
@@ -205,7 +206,9 @@ class DeliveryWatcher(Watcher):
         """Whether this use of the piece is a slip."""
         at, operation = place
         if piece.names:
-            self._note_names(m, piece, place, operand)
+            self._note_names(m, piece, place, value, operand)
+        elif operation in _LOOK_UPS and (piece.is_state or value.op == "lost" and not value.kind):
+            self.keyed.add(at)
         failure = self._failure(m, piece, place, value, operand)
         if failure is None and not _is_idle(piece, operation, operand):
             return False
@@ -256,7 +259,9 @@ class DeliveryWatcher(Watcher):
             known = lost(piece.kind)
         return raises(operation, known, operand)
 
-    def _note_names(self, m: Interpreter, piece: Piece, place: Place, operand: Term | None) -> None:
+    def _note_names(
+        self, m: Interpreter, piece: Piece, place: Place, value: Term, operand: Term | None
+    ) -> None:
         at, operation = place
         assert piece.names is not None
         is_name = piece.kind is None
@@ -265,10 +270,12 @@ class DeliveryWatcher(Watcher):
         if not is_name and operation not in (*_LOOK_UPS, Operation.COMPARE):
             self.looked_inside |= operand != const("get")
             return
+        record = api.record_of(m, value)
+        held = record.entries if record else {}  # The caller may have added keys of its own.
         for name in _texts(operand):
             if name in piece.names.known:
                 self.looked_inside = True
-            elif not name.startswith("__") and name:
+            elif not name.startswith("__") and name and name not in held:
                 self.name_tests.append(NameTest(name, piece.names, at, m.place(at)))
 
 

@@ -11,7 +11,7 @@ from burr_validate.terms.unknowns import shape_of
 
 _JSON = (dict, list, tuple, str, int, float, type(None))
 _DATA = (*_JSON, bool)
-_EXACT = ("const", "format", "list", "tuple", "dict")
+_EXACT = ("const", "format", "list", "each", "tuple", "dict")
 
 
 class Operation(enum.Enum):

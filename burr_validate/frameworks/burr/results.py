@@ -9,9 +9,14 @@ from burr_validate.frameworks.pieces import a_dict, a_name, a_tuple, as_returned
 from burr_validate.model.consumers import Delivery, Moment, NameSet, Occasion, Piece
 from burr_validate.model.scenario import Does, RunCall
 from burr_validate.model.workflow import Step, Workflow
-from burr_validate.terms.term import TRUE, lost
+from burr_validate.terms.term import NONE, TRUE, lost
 
 PERHAPS = Moment(Occasion.PERHAPS)
+_NOT_YET = Piece(
+    "None, as the result is at a halt before an action",
+    NONE,
+    fix="read the state, or halt after the action",
+)
 
 
 def state(workflow: Workflow | None) -> Piece:
@@ -65,7 +70,11 @@ def deliveries(
                 PERHAPS,
             )
         else:
-            parts = action(workflow, step), result(step if has_run else None), state(workflow)
+            given = result(step if has_run else None)
+            # With both kinds of halt, the search cannot tell which one a later call meets first.
+            if step and not has_run and moment.occasion is Occasion.END and not call.halt_after:
+                given = _NOT_YET
+            parts = action(workflow, step), given, state(workflow)
             text = "a tuple of the action, its result and the state"
             piece = a_tuple(text, *parts, fix="unpack it as `action, result, state`")
         found.append(Delivery(as_returned(method, piece, method.yields), moment))

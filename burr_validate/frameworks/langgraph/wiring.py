@@ -81,6 +81,9 @@ class Wiring:
         if spec and (spec.ends or body.exits or any(choice.targets for choice in body.gotos)):
             jumps = self._commands(step, body, {end: end for end in spec.ends or ()})
             forks += [fork._replace(kind="jump") for fork in jumps]
+            if step.gaps and step.open is not FALSE:  # What unread code returns may be a jump.
+                declared = (end for end in spec.ends or () if end in graph.nodes)
+                step.may_reach = [*step.may_reach, *declared]
         for branch in graph.branches.get(name, {}).values():
             forks += self._branch(step, spec, body, branch)
         step.forks = forks

@@ -80,6 +80,8 @@ def _dump(m: Interpreter, call: Call) -> Term | None:
     model = values.record_of(m, values.thaw(m, call.args[0]))
     if model is None or model.cls is None:
         return None
+    if model.view is not None:  # It reads what the body has assigned to the state.
+        m.findings.read_back.update(model.entries)
     if is_root_model(model.cls) or _dumps_its_own_way(model.cls):
         return lost()
     is_json = call.get(None, "mode") == const("json")

@@ -54,7 +54,9 @@ def test_the_broken_graph_loses_the_article(example):
 
 
 def test_the_mended_graph_is_read_in_full_and_has_no_problem(example, tmp_path):
-    with closing(sqlite3.connect(tmp_path / "review.sqlite")) as connection:
+    with closing(
+        sqlite3.connect(tmp_path / "review.sqlite", check_same_thread=False)
+    ) as connection:
         report = burr_validate.check(example.mended(connection), initial_state_keys=["topic"])
 
     assert (report.problems, report.unchecked) == ([], [])

@@ -348,7 +348,7 @@ def test_the_command_and_the_plugin_agree_and_junit_shows_the_errors(suite, tmp_
     done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True)
 
     problems = [each for app in json.loads(done.stdout)["apps"] for each in app["problems"]]
-    assert run.problems == [f"{each['severity']}[{each['rule']}]" for each in problems]
+    assert run.problems == sorted(f"{each['severity']}[{each['rule']}]" for each in problems)
     assert sorted(run.problems) == ["error[unset-key]", "warning[unused-input]"]
     assert run.status == done.returncode == 1
     junit = ElementTree.parse(tmp_path / "junit.xml").find("testsuite")

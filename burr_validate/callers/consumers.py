@@ -67,8 +67,9 @@ class _SiteConsumer:
         if is_discarded(self._site.context.scope, self._site.node, is_awaited=False):
             if (piece := general[0][0].piece).kind in LAZY:
                 message = f"the caller drops {piece.text}, so the call does nothing"
+                is_async = bool(call.method and call.method.is_async)
                 return Consumption(
-                    (), [Misreading(_ALWAYS, call.location, message, piece.fix, is_async=True)]
+                    (), [Misreading(_ALWAYS, call.location, message, piece.fix, is_async=is_async)]
                 )
         own = calls.deliveries(workflow, call, self._given) if sure.has_steps else general
         found = self._in_any_shape(own)

@@ -143,7 +143,8 @@ def test_a_run_can_start_in_the_middle_with_a_join_partly_arrived(saved, arrived
     problems = problems_of(resumed)
 
     assert problems == [("error", "read-before-write", "answer", "pages")] * fails
-    assert [each.path for each in problems] == [("note", "answer")] * fails
+    paths = [each.path for each in run_rules([Facts(resumed)]) if each.is_problem]
+    assert paths == [("note", "answer")] * fails
     assert problems_of(whole) == []
 
 

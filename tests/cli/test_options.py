@@ -45,7 +45,8 @@ def test_warnings_fail_only_when_asked_to(project):
     [
         "app = make()\napp.run(halt_after=['replay'])",
         "if __name__ == '__main__':\n    make('1').run(halt_before=('replay',))",
-        "HALTS = ['replay']\ndef serve(id):\n    app = make(id)\n    app.iterate(halt_after=HALTS)",
+        "HALTS = ['replay']\ndef serve(id):\n"
+        "    app = make(id)\n    [*app.iterate(halt_after=HALTS)]",
         "async def serve():\n    await make().astream_result(['replay'])",
         "class A:\n  def __init__(self): self.it = make()\n"
         "  def go(self): self.it.run(halt_after=['replay'])",

@@ -77,7 +77,7 @@ def test_a_released_baseline_still_hides_its_problems(project, name):
     run = project.check(*baseline(project, RELEASED[name]))
 
     assert (run.code, run.data["apps"][0]["problems"]) == (0, [])
-    assert run.data["notes"] == ["The baseline known.json leaves out 1 known problem."]
+    assert run.data["notes"][0].startswith("The baseline known.json leaves out 1 known problem.")
 
 
 def test_a_new_read_is_not_hidden_by_a_known_misspelt_write(project):

@@ -186,7 +186,11 @@ def test_each_file_that_fails_is_named_with_its_cause_and_the_others_are_checked
 
     run = project.check(".")
 
-    assert (run.code, run.checked) == (2, {"works.py:app": ["read-before-write"]})
+    behind_their_error = ["asks.py:app", "raises.py:app"]
+    assert run.code == 2
+    assert run.checked == dict.fromkeys(
+        [*behind_their_error, "works.py:app"], ["read-before-write"]
+    )
     assert run.failures.keys() == {f"{name}.py" for name in causes}
     for name, (_, cause) in causes.items():
         assert cause in run.failures[f"{name}.py"]
@@ -233,7 +237,6 @@ def test_files_load_at_the_same_time(project):
         ("app.py:ap", "did you mean `app`"),
         ("app.py:SOUND", "not an app"),
         ("app.py:nothing", "builds no app"),
-        ("app.py:late", "starts a run"),
         ("plain/helper.py", "no app"),
         ("plain", "no app"),
         ("notes.txt", "no Python file"),
@@ -244,8 +247,6 @@ def test_a_target_with_no_app_is_never_a_pass(project, target, cause):
         $STEPS
         def nothing(): ...
         app = $GOOD.build()
-        app.step(inputs=KIND)
-        late = $GOOD.build()
     """
     project.write({"app.py": source, "plain/helper.py": "x = 1", "notes.txt": ""})
 
@@ -255,12 +256,12 @@ def test_a_target_with_no_app_is_never_a_pass(project, target, cause):
     assert cause in run.failures[target]
 
 
-def test_apps_after_the_first_run_are_said_to_be_left_out(project):
+def test_apps_after_the_first_run_are_checked(project):
     project.write(
         {"app.py": "$STEPS\napp = $GOOD.build()\napp.step(inputs=KIND)\nlate = $BAD.build()"}
     )
 
-    assert "no later app is checked" in project.check("app.py").notes
+    assert project.check("app.py").rules["app.py:late"] == ["read-before-write"]
 
 
 def test_it_works_where_a_process_cannot_be_forked(project, monkeypatch):
@@ -270,13 +271,13 @@ def test_it_works_where_a_process_cannot_be_forked(project, monkeypatch):
     assert project.check("app.py").rules == {"app.py:app": ["read-before-write"]}
 
 
-def test_a_file_that_never_gets_to_its_build_is_no_pass(project):
+def test_a_build_behind_a_flag_is_checked(project):
     gated = "$STEPS\nimport sys\nif '--serve' in sys.argv:\n    app = $BAD.build()"
     project.write({"gated.py": gated, "app.py": "$STEPS\napp = $GOOD.build()"})
 
     run = project.check(".")
 
-    assert (run.code, list(run.failures)) == (2, ["gated.py"])
+    assert (run.code, sorted(run.rules.values())) == (1, [[], ["read-before-write"]])
 
 
 def test_a_function_that_only_runs_a_factorys_builder_is_read_and_not_called(project):

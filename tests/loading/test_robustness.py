@@ -159,15 +159,13 @@ def test_an_agent_of_langchain_is_an_app(project, with_clients):
     assert run.rules == {"app.py:agent": []} and "`OPENAI_API_KEY`" in run.notes
 
 
-def test_an_agent_of_a_stubbed_library_is_a_note_unless_nothing_is_checked(
-    project, without_clients
-):
+def test_an_agent_of_a_stubbed_library_is_a_failure(project, without_clients):
     project.write({"agent.py": AGENT})
-    assert "not installed" in project.check(".", "--stub-missing-imports").failures["agent.py"]
-
     project.write({"app.py": "$NODES\ngraph = $PRICE.compile()"})
     run = project.check(".", "--stub-missing-imports")
-    assert run.rules == {"app.py:graph": []} and "agent.py" in run.data["notes"][0]
+    assert (run.code, run.checked) == (2, {"app.py:graph": []})
+    ((target, failure),) = run.failures.items()
+    assert target.startswith("agent.py") and "not installed" in failure
 
 
 def test_an_entrypoint_is_an_app_under_any_target(project):

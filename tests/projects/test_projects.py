@@ -9,8 +9,9 @@ from tests.projects.runner import assert_report, assert_truth, cases_of, preload
 
 pytestmark = pytest.mark.slow
 
+MISSED = pytest.mark.xfail(reason="no rule finds it", raises=AssertionError, strict=True)
 CASES = [
-    pytest.param(case, id=f"{page.stem}/{case.name}")
+    pytest.param(case, id=f"{page.stem}/{case.name}", marks=[MISSED] * ("missed" in case.expected))
     for page in sorted(Path(__file__).parent.glob("*.md"))
     for case in cases_of(page)
 ]

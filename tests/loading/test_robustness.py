@@ -165,7 +165,7 @@ def test_an_agent_of_a_stubbed_library_is_a_failure(project, without_clients):
     run = project.check(".", "--stub-missing-imports")
     assert (run.code, run.checked) == (2, {"app.py:graph": []})
     ((target, failure),) = run.failures.items()
-    assert target.startswith("agent.py") and "not installed" in failure
+    assert target.startswith("agent.py") and "install `langchain`" in failure
 
 
 def test_an_entrypoint_is_an_app_under_any_target(project):

@@ -94,7 +94,7 @@ def written_annotations(owner: Any) -> Mapping[str, Any]:
         import annotationlib
 
         stored = {} if type(owner) is FunctionType else own_attributes(owner)
-        if "__annotations__" not in stored and owner.__annotate__ is not None:
+        if "__annotations__" not in stored and getattr(owner, "__annotate__", None) is not None:
             try:
                 return annotationlib.get_annotations(owner, format=annotationlib.Format.STRING)
             except Exception:  # An annotation may be any expression.

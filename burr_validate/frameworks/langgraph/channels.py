@@ -28,6 +28,8 @@ Reducer = Callable[[Term, Term], Term]
 
 _ADDING = (operator.add, operator.iadd, operator.concat)
 _EMPTY = (list, dict, set, tuple, str, int, float)
+# Their reducers for a delta channel do what `add_messages` does.
+_MERGING_MODULES = (add_messages.__module__, "deepagents._messages_reducer")
 _NO_ITEMS = sequence("list", ())
 
 
@@ -127,7 +129,7 @@ def _adds(reduce: Reducer, empty: Term) -> bool:
 def _delta(live: Any, sources: Sources) -> Channel:
     """Its reducer takes all the writes of a step at once."""
     empty = lift(live.typ()) if any(live.typ is each for each in _EMPTY) else lost()
-    if getattr(innermost(live.reducer), "__module__", None) == add_messages.__module__:
+    if getattr(innermost(live.reducer), "__module__", None) in _MERGING_MODULES:
         return Channel(with_messages, empty, merges_messages=True)
     return Channel(
         lambda old, new: _result(sources, live.reducer, old, sequence("list", (new,))), empty

@@ -131,10 +131,34 @@ def repeat(
     first()
 
     def rest() -> Term:
-        m.resume(m.merge(m.snapshot(), before, _widen))
-        return later()
+        totals: set[Term] = set()  # The unknowns that stand for sums of lengths.
+
+        def widen(now: Term, old: Term) -> Term:
+            wide = _widen(now, old)
+            if wide.op == "lost" and _is_total(now):
+                totals.add(wide)
+            return wide
+
+        def narrow(now: Term, old: Term) -> Term:
+            """A total that any pass only adds to is never negative, as a length is not."""
+            is_kept = old in totals and _is_total(now, old)
+            return algebra.length(lost(list)) if is_kept else now
+
+        m.resume(m.merge(m.snapshot(), before, widen))
+        widened = m.copy() if totals else None
+        result = later()
+        if widened is not None:
+            m.resume(m.merge(m.snapshot(), widened, narrow))
+        return result
 
     return m.branch(again(), rest, nothing)
+
+
+def _is_total(term: Term, earlier: Term | None = None) -> bool:
+    """Whether it is a sum of lengths, and perhaps of an earlier total."""
+    if term.op == "+":
+        return all(_is_total(each, earlier) for each in term.args)
+    return term.op == "len" or term == earlier
 
 
 def _widen(now: Term, before: Term) -> Term:

@@ -92,7 +92,8 @@ def _ratio(folder: str, module: str, rule: str, rounds: int, **keys: str) -> flo
     """The command with no keys, over a plain import with them."""
 
     def check() -> None:
-        if rule not in _python(folder, "-m", "burr_validate", "check", f"{module}.py", code=1):
+        command = "-m", "burr_validate", "check", "--no-cache", f"{module}.py"
+        if rule not in _python(folder, *command, code=1):
             raise RuntimeError("the command missed the app's mistake")
 
     def plain() -> None:

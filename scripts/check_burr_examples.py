@@ -11,15 +11,20 @@ It exits with 1 on any miss.
 
 import copy
 import json
+import multiprocessing
+import os
 import subprocess
 import sys
+import tempfile
 from collections.abc import Iterator
-from concurrent.futures import ProcessPoolExecutor
 from importlib.util import find_spec
+from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from burr_validate.diagnostics.diagnostic import Diagnostic
+from burr_validate.loading import scratch
+from burr_validate.loading.child import ChildProcess
 from burr_validate.loading.jobs import Job, Named
 from burr_validate.loading.retrying import load
 from burr_validate.loading.steps import Steps
@@ -58,9 +63,25 @@ def _removals(actions: list[Any], keys: list[str]) -> Iterator[tuple[str, str, l
             yield f"write of `{key}` in `{action.name}`", key, changed, keys
 
 
-def try_declarations(job: Job) -> Trial | Diagnostic:
-    """Runs in a child process, because the loader patches Burr."""
-    loaded = load(job, Steps(lambda step: None, SECONDS, {}))
+def in_child(job: Job) -> Trial | Diagnostic:
+    """The loader patches Burr, and confines the process that it runs in."""
+    ours, theirs = multiprocessing.Pipe(duplex=False)
+    with tempfile.TemporaryDirectory() as folder:
+        process = multiprocessing.Process(target=_serve, args=(job, theirs, folder))
+        process.start()
+        theirs.close()
+        trial = ours.recv()
+        process.join()
+    return trial
+
+
+def _serve(job: Job, pipe: Connection, folder: str) -> None:
+    os.environ[scratch.VARIABLE] = folder
+    pipe.send(try_declarations(ChildProcess(job, pipe.fileno(), is_confined=True)))
+
+
+def try_declarations(child: ChildProcess) -> Trial | Diagnostic:
+    loaded = load(child.job, Steps(lambda step: None, SECONDS, {}), child.confinement)
     if loaded.failures:
         return loaded.failures[0]
 
@@ -87,9 +108,9 @@ def try_declarations(job: Job) -> Trial | Diagnostic:
 
 
 def try_command(folder: Path, actions: dict[str, list[str]]) -> Iterator[str]:
-    command = ["-m", "burr_validate", "check", "--stub-missing-imports", "--format", "json"]
+    command = ["-m", "burr_validate", "check", "--stub-missing-imports", "--no-cache"]
     done = subprocess.run(
-        [sys.executable, *command, "--timeout", str(SECONDS), str(folder)],
+        [sys.executable, *command, "--format", "json", "--timeout", str(SECONDS), str(folder)],
         capture_output=True,
         text=True,
     )
@@ -129,9 +150,7 @@ def main() -> int:
         for name in APPS
     ]
     misses, actions = [], {}
-    with ProcessPoolExecutor(2, max_tasks_per_child=1) as pool:
-        trials = list(pool.map(try_declarations, jobs))
-    for name, trial in zip(APPS, trials):
+    for name, trial in zip(APPS, map(in_child, jobs)):
         if isinstance(trial, Diagnostic):
             misses.append(f"{name} did not load: {trial.message}")
             continue

@@ -1,6 +1,7 @@
 """`burr-validate server`."""
 
 import argparse
+import gc
 from functools import partial
 from importlib.util import find_spec
 
@@ -13,5 +14,6 @@ def server(arguments: argparse.Namespace) -> int:
         raise UsageError("the language server needs an extra: install burr-validate[server]")
     from burr_validate.server.session import serve
 
+    gc.enable()  # The command starts without it, as most runs are short.
     serve(partial(request_of, arguments))
     return 0

@@ -20,7 +20,7 @@ from burr_validate import Report, check
 from tests.differential.comparison import imported
 
 FLAGS = 40
-SMALL, LARGE = 1_000, 10_000
+SMALL, LARGE = 600, 6_000  # The larger file stays under the limit on source.
 HEADER = """
 from burr.core import ApplicationBuilder, State, action, default, expr, when
 

@@ -22,7 +22,7 @@ from burr_validate import check
 from tests.apps.pages import apps_with_builder
 from tests.differential.comparison import imported
 
-SIZES = (100, 1_000, 10_000)
+SIZES = (100, 1_000, 6_000)
 PATIENCE = 30  # Seconds for one call of the rival.
 
 HEADER = """

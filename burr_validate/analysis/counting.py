@@ -97,7 +97,7 @@ def undone_counts(facts: Facts) -> Iterator[UndoneCount]:
             assert route is not None
             setting = [e for e in loop if (e.after(limit.key) or key(limit.key)).op == "const"]
             targets = [steps[name] for name in route.targets]
-            if not setting or step in facts.graph.reached(targets, avoid=setting):
+            if not setting or step in facts.graph.nearest_first(targets, avoid=setting):
                 continue
             if facts.reach(step, (limit.spent,), Limits(survive=False)).answer is Answer.UNSAT:
                 found = facts.reach(step, limit.choice.taken(), Limits(survive=False))

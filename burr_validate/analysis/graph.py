@@ -50,12 +50,16 @@ class StepGraph:
 
     def reached(self, first: Iterable[Step], avoid: Collection[Step] = ()) -> set[Step]:
         """These steps, and those that can follow them on a way that passes none of `avoid`."""
+        return set(self.nearest_first(first, avoid))
+
+    def nearest_first(self, first: Iterable[Step], avoid: Collection[Step]) -> Iterator[Step]:
+        """As `reached`, one by one, so that a search for a near step can stop early."""
         found, pending = set(), list(first)
-        while pending:
-            if (step := pending.pop()) not in found and step not in avoid:
+        for step in pending:  # It grows on the way.
+            if step not in found and step not in avoid:
                 found.add(step)
+                yield step
                 pending += self.successors(step)
-        return found
 
     @cached_property
     def dominators(self) -> Dominators:

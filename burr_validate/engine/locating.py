@@ -5,7 +5,6 @@ no source of its own was added. So their names are looked for in the files aroun
 """
 
 import ast
-import os
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -21,19 +20,13 @@ from burr_validate.diagnostics.uses import AppUses
 from burr_validate.project.files import SourceFile, Sources, Unreadable
 from burr_validate.project.layout import is_installed
 
-_OURS = os.path.join(os.path.dirname(os.path.dirname(__file__)), "")
-
 
 def users_frame() -> Span | None:
     """The nearest line on the stack that is the user's."""
     frame: FrameType | None = sys._getframe(1)
-    while frame and _is_library(frame.f_code.co_filename):
+    while frame and is_installed(frame.f_code.co_filename):
         frame = frame.f_back
     return Span(frame.f_code.co_filename, frame.f_lineno) if frame else None
-
-
-def _is_library(file: str) -> bool:
-    return is_installed(file) or file.startswith(_OURS)
 
 
 class Locator:
@@ -69,7 +62,7 @@ class Locator:
         """An app that is itself installed has its own source among the libraries."""
         if span is None or not span.line:
             return False
-        return not _is_library(span.file) or bool(self._home and _is_library(self._home.file))
+        return not is_installed(span.file) or bool(self._home and is_installed(self._home.file))
 
     def _file(self, path: str) -> SourceFile | None:
         try:

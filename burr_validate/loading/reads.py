@@ -17,7 +17,7 @@ from burr_validate.loading.sandbox.audit import listen
 from burr_validate.loading.sandbox.copies import CopyOnWrite, absolute
 from burr_validate.loading.sandbox.redirects import replace_everywhere
 from burr_validate.loading.sandbox.sqlite import ATTACHING, file_of
-from burr_validate.project.layout import is_installed, library_of
+from burr_validate.project.layout import OURS, is_installed, library_of
 from burr_validate.support.dependencies import (
     EVERY,
     JOINER,
@@ -28,7 +28,6 @@ from burr_validate.support.dependencies import (
     unrecorded,
 )
 
-_OURS = os.path.dirname(os.path.dirname(__file__)) + os.sep
 _STANDARD = library_of(os.__file__)
 _LIVE = ("/proc/", "/sys/", "/dev/fd/", "/dev/null", "/dev/std", "/dev/tty", "/dev/urandom")
 _PROBES = "access chdir lstat mkdir readlink remove rename replace rmdir stat unlink"
@@ -134,7 +133,7 @@ class ReadLog:
 
     def _note(self, question: Question, path: Any, folder: int | None = None) -> None:
         if name := self._name_of(path, folder):
-            is_settled = question == "content" and (is_installed(name) or name.startswith(_OURS))
+            is_settled = question == "content" and is_installed(name)
             self.ask("stamp" if is_settled else question, name)
 
     def _probing(self, stock: Any, *arguments: Any, **keywords: Any) -> Any:
@@ -153,7 +152,7 @@ class ReadLog:
         def find_spec(finder: Any, name: str, *rest: Any) -> Any:
             folder, last = finder.path, name.rpartition(".")[2]
             is_open = folder.endswith("-packages") or not is_installed(folder + os.sep)
-            if not is_open or (folder + os.sep).startswith(_OURS):
+            if not is_open or (folder + os.sep).startswith(OURS):
                 return stock(finder, name, *rest)
             self.looked_for(folder, [last])
             if (spec := stock(finder, name, *rest)) and spec.origin:
@@ -190,8 +189,8 @@ class ReadLog:
     def on_start(self, *_: object) -> None:
         """What a process prints may change, unless a library only asks about the machine."""
         frame: FrameType | None = sys._getframe(1)
-        while frame and is_installed(file := frame.f_code.co_filename) | file.startswith(_OURS):
-            if frame.f_code.co_name == "<module>" and not file.startswith(_OURS):
+        while frame and is_installed(file := frame.f_code.co_filename):
+            if frame.f_code.co_name == "<module>" and not file.startswith(OURS):
                 return
             frame = frame.f_back
         self.is_complete = False

@@ -10,10 +10,10 @@ from burr_validate.project.disk import Disk
 
 # The packages that a folder of the same name in a project must not hide.
 FRAMEWORKS = ("burr", "burr_validate", "langgraph", "langchain", "pydantic")
+OURS = os.path.join(os.path.dirname(os.path.dirname(__file__)), "")  # This package's folder.
 
 _PROJECT_MARKS = ("pyproject.toml", "setup.py", "setup.cfg", "langgraph.json", ".git")
 _LIBRARY_FOLDERS = ("site-packages", "dist-packages")
-_OURS = os.path.join(os.path.dirname(os.path.dirname(__file__)), "")
 _INSTALLED = re.compile(r".*[/\\](?:site|dist)-packages[/\\][^/\\]*")
 _DEEPEST_MEMBER = 3
 _SKIPPED = {"tests", "test", "node_modules", "__pycache__", *_LIBRARY_FOLDERS}
@@ -63,13 +63,13 @@ def library_of(path: str) -> str | None:
     """The installed package, or the standard library, that a file belongs to."""
     if "-packages" in path and (installed := _INSTALLED.match(path)):
         return installed.group()
-    if path.startswith(_OURS):  # Our hooks are a library's, also where we run from a checkout.
-        return _OURS
+    if path.startswith(OURS):  # Our hooks are a library's, also where we run from a checkout.
+        return OURS
     return _STANDARD_LIBRARY if path.startswith((_STANDARD_LIBRARY, "<frozen")) else None
 
 
 def is_installed(file: str) -> bool:
-    """Whether it belongs to Python or to an installed package."""
+    """Whether it belongs to Python, to an installed package or to us."""
     return library_of(file) is not None
 
 

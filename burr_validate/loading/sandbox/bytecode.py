@@ -15,18 +15,17 @@ from typing import Any
 
 from burr_validate.frameworks.interception import Patches
 from burr_validate.loading.scratch import VARIABLE, scratch_folder
-from burr_validate.project.layout import is_installed
+from burr_validate.project.layout import OURS, is_installed
 from burr_validate.support.cache_folder import cache_folder
 from burr_validate.support.dependencies import digest
 
 _FOLDER = "bytecode"
-_OURS = os.path.join(Path(__file__).parents[2], "")
 
 
 def is_library(path: str) -> bool:
     """Whether it is Python's, ours, or installed in this interpreter's own environment."""
     is_here = path.startswith((sys.prefix, sys.base_prefix)) and is_installed(path)
-    return is_here or path.startswith(_OURS)
+    return is_here or path.startswith(OURS)
 
 
 @cache

@@ -6,13 +6,13 @@ from collections.abc import Collection, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from burr_validate.project.index import Scope, inner_lists, last_name, own_nodes
+from burr_validate.project.chains import root_variable
+from burr_validate.project.index import DEFINITIONS, JUMPS, Scope, inner_lists, last_name, own_nodes
 from burr_validate.project.mutations import MUTATORS
 
 # A slice that follows a result has this call before each `break` and `return`.
 EXIT = ast.Call(ast.Name("<exit>"), [], [])
-_JUMPS = (ast.Return, ast.Raise, ast.Break, ast.Continue)
-_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Import, ast.ImportFrom)
+_LEFT_OUT = (*DEFINITIONS, ast.Import, ast.ImportFrom)
 
 
 class _Use(NamedTuple):
@@ -66,7 +66,7 @@ def sliced(
 
 def _statements(body: list[ast.stmt]) -> Iterator[ast.stmt]:
     for statement in body:
-        if not isinstance(statement, _DEFINITIONS):
+        if not isinstance(statement, _LEFT_OUT):
             yield statement
             for inner in inner_lists(statement):
                 yield from _statements(inner)
@@ -138,22 +138,16 @@ def _use(nodes: Collection[ast.AST], own: set[str]) -> _Use:
             names.add(node)
         if isinstance(node, (ast.Name, ast.Attribute, ast.Subscript)):
             if type(node.ctx) is not ast.Load:
-                sets.add(_root(node))
+                sets.add(root_variable(node))
         elif isinstance(node, ast.Call):
             if isinstance(node.func, ast.Attribute) and node.func.attr in MUTATORS:
-                sets.add(_root(node.func))
+                sets.add(root_variable(node.func))
             elif last_name(node.func) != "dict":
                 consumed.update(node.args, (word.value for word in node.keywords))
         elif isinstance(node, (ast.FormattedValue, ast.Compare)):
             consumed.update(ast.walk(node))
     shared = {name.id for name in names if name not in consumed and type(name.ctx) is ast.Load}
     return _Use({name.id for name in names} & own, sets & own, shared & own)
-
-
-def _root(node: ast.expr) -> str:
-    while isinstance(node, (ast.Attribute, ast.Subscript, ast.Call)):
-        node = node.func if isinstance(node, ast.Call) else node.value
-    return getattr(node, "id", "")
 
 
 def _is_out_of_hand(scope: Scope, name: str) -> bool:
@@ -176,14 +170,14 @@ def _rebuilt(
 ) -> list[ast.stmt]:
     found: list[ast.stmt] = []
     for statement in body:
-        if isinstance(statement, _DEFINITIONS):
+        if isinstance(statement, _LEFT_OUT):
             continue
         if marks_exits and isinstance(statement, (ast.Break, ast.Return)):
             found.append(ast.copy_location(ast.Expr(EXIT), statement))
         if not inner_lists(statement):
             if statement in kept:
                 found.append(_without_targets(statement, free))
-            elif isinstance(statement, _JUMPS):
+            elif isinstance(statement, JUMPS):
                 jump = ast.Return(None) if isinstance(statement, ast.Return) else statement
                 found.append(ast.copy_location(jump, statement))
             continue

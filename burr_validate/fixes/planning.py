@@ -15,6 +15,7 @@ from burr_validate.fixes import safety, syntax
 from burr_validate.fixes.applying import digest
 from burr_validate.model.workflow import Fault, Step
 from burr_validate.project.files import SourceFile, Sources, Unreadable
+from burr_validate.project.index import Function
 from burr_validate.rules.catalog import rule_named
 from burr_validate.support.spelling import Speller
 from burr_validate.terms.term import ABSENT
@@ -132,7 +133,7 @@ class _Planner:
         if not (file and step.location and len(problem.keys) == 1) or problem.keys[0] in names:
             return None
         (name,), owners = problem.keys, syntax.around(file, step.location)
-        if not (owners and isinstance(function := owners[-1], syntax.Function)):
+        if not (owners and isinstance(function := owners[-1], Function)):
             return None
         if (listing := syntax.declaration(owners, which, names)) is None:
             return None
@@ -187,7 +188,7 @@ class _Planner:
         if not (owners := syntax.around(file, span)):
             return None
         if respelling:
-            functions = [each for each in owners if isinstance(each, syntax.Function)]
+            functions = [each for each in owners if isinstance(each, Function)]
             scope = functions[-1] if functions and not problem.subject else owners[-1]
             is_key = respelling.wrong in problem.keys
             edits = self._respelt(file, scope, *respelling) if is_key else []
@@ -199,7 +200,7 @@ class _Planner:
         return _repair(file, edits, is_safe=False) if edits else None
 
 
-def _always_in_text(file: SourceFile, function: syntax.Function, step: Step, name: str) -> bool:
+def _always_in_text(file: SourceFile, function: Function, step: Step, name: str) -> bool:
     """With a write in a helper, only a body that makes no choice is sure to get there."""
     places = [write.location for write in step.writes if write.key == name and write.location]
     own = [place for place in places if syntax.holds(file, function, place)]

@@ -3,8 +3,8 @@
 import ast
 from collections.abc import Callable, Sequence
 
-from burr_validate.fixes.syntax import Function
 from burr_validate.model.workflow import Step
+from burr_validate.project.index import Function
 from burr_validate.terms.algebra import is_absent
 from burr_validate.terms.term import TRUE, key, leaves
 

@@ -6,8 +6,8 @@ from typing import Literal
 
 from burr_validate.diagnostics.span import Edit, Span
 from burr_validate.project.files import SourceFile
+from burr_validate.project.index import Function
 
-Function = ast.FunctionDef | ast.AsyncFunctionDef
 Declared = Literal["reads", "writes"]
 Listing = ast.List | ast.Tuple
 

@@ -13,15 +13,21 @@ from typing import Any, NamedTuple, TypeVar
 
 from burr_validate.discovery.survey import is_main
 from burr_validate.frameworks.vocabulary import ANY
-from burr_validate.project.index import Function, inner_lists, last_name, own_nodes
+from burr_validate.project.chains import root_variable
+from burr_validate.project.index import (
+    DEFINITIONS,
+    JUMPS,
+    LOOPS,
+    Function,
+    inner_lists,
+    last_name,
+    own_nodes,
+)
 
 HOOK = "__burr_validate_replay__"  # The name under which a slice finds its `Replay`.
 SLICE = "__burr_validate_slice__"  # The name of its function.
 
 _Node = TypeVar("_Node", bound=ast.AST)
-_JUMPS = (ast.Return, ast.Raise, ast.Break, ast.Continue)
-_LOOPS = (ast.For, ast.AsyncFor, ast.While)
-_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 
 
 class Slice(NamedTuple):
@@ -34,7 +40,7 @@ def slice_to(call: ast.Call, statement: ast.stmt, module: ast.Module) -> Slice:
     """Of a statement that holds the call. Functions and classes around the call are flattened."""
     slicer = _Slicer(module, _reads([call]))
     if isinstance(call.func, ast.Attribute) and call.func.attr in ANY.finishers:
-        slicer.builder = _root(call.func)
+        slicer.builder = root_variable(call.func)
     return slicer.settled(lambda: slicer.entered(call, statement, is_async=False))
 
 
@@ -133,7 +139,7 @@ class _Slicer:
         return [statement for statement in reversed(kept) if statement]
 
     def _kept(self, statement: ast.stmt, in_kept_loop: bool) -> ast.stmt | None:
-        if isinstance(statement, _JUMPS):
+        if isinstance(statement, JUMPS):
             is_local = isinstance(statement, (ast.Break, ast.Continue))
             return statement if is_local and in_kept_loop else None
         if isinstance(statement, ast.Global) or _sets_up_imports(statement):
@@ -146,7 +152,7 @@ class _Slicer:
                 if name in self._wanted or name == "*"
             ]
             return _with(statement, names=names) if names else None
-        if isinstance(statement, _DEFINITIONS) or not inner_lists(statement):
+        if isinstance(statement, DEFINITIONS) or not inner_lists(statement):
             if self._wanted.isdisjoint(self._changes(statement)):
                 return None
             self._wanted |= _reads([statement])
@@ -155,7 +161,7 @@ class _Slicer:
 
     def _compound(self, statement: Any, in_kept_loop: bool) -> ast.stmt | None:
         header = list(own_nodes(statement))
-        is_loop = isinstance(statement, _LOOPS)
+        is_loop = isinstance(statement, LOOPS)
         twin: ast.stmt = self._thinned(statement, in_kept_loop and not is_loop)
         if not any(inner_lists(twin)) and not any(map(self._binds_wanted, header)):
             return None
@@ -189,11 +195,12 @@ class _Slicer:
 
     def _changes(self, statement: Any) -> Iterator[str]:
         """The variables that it binds, or may change in place."""
-        if isinstance(statement, _DEFINITIONS):
+        if isinstance(statement, DEFINITIONS):
             yield statement.name
             # As in `@registry.add`, which changes the registry.
             named = (getattr(each, "func", each) for each in statement.decorator_list)
-            yield from {_root(e) for e in named if isinstance(e, ast.Attribute)} - self._modules
+            owners = {root_variable(each) for each in named if isinstance(each, ast.Attribute)}
+            yield from owners - self._modules
             return
         yield from _stores(statement)
         calls = [node for node in ast.walk(statement) if isinstance(node, ast.Call)]
@@ -204,7 +211,8 @@ class _Slicer:
         if isinstance(statement, ast.Expr) and calls:
             given = [*calls[0].args, *(word.value for word in calls[0].keywords)]
             changed = {each.id for each in given if isinstance(each, ast.Name)}
-            changed |= {_root(calls[0].func)} if isinstance(calls[0].func, ast.Attribute) else set()
+            if isinstance(calls[0].func, ast.Attribute):
+                changed.add(root_variable(calls[0].func))
             yield from changed - self._modules
 
 
@@ -240,13 +248,7 @@ def _reads(nodes: Iterable[ast.AST]) -> set[str]:
 
 def _stores(node: ast.AST) -> Iterator[str]:
     stored = (each for each in ast.walk(node) if type(getattr(each, "ctx", None)) is ast.Store)
-    return map(_root, stored)
-
-
-def _root(node: ast.AST) -> str:
-    while isinstance(node, (ast.Attribute, ast.Subscript, ast.Call)):
-        node = node.func if isinstance(node, ast.Call) else node.value
-    return getattr(node, "id", "")
+    return map(root_variable, stored)
 
 
 def _imported(statement: ast.Import | ast.ImportFrom) -> list[str]:

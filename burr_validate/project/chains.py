@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Iterable, Iterator
 
-_SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+from burr_validate.project.index import DEFINITIONS
 
 
 def within(node: ast.AST) -> Iterator[ast.AST]:
@@ -11,7 +11,7 @@ def within(node: ast.AST) -> Iterator[ast.AST]:
     waiting = [node]
     while waiting:
         yield (found := waiting.pop())
-        if found is node or not isinstance(found, _SCOPES):
+        if found is node or not isinstance(found, DEFINITIONS):
             waiting += ast.iter_child_nodes(found)
 
 
@@ -24,7 +24,15 @@ def names_in(nodes: Iterable[ast.AST]) -> set[str]:
     }
 
 
+def root_variable(node: ast.AST) -> str:
+    """The variable from which a chain of attributes, items and calls starts."""
+    while isinstance(node, (ast.Attribute, ast.Subscript, ast.Call)):
+        node = node.func if isinstance(node, ast.Call) else node.value
+    return getattr(node, "id", "")
+
+
 def root_name(node: ast.AST) -> str:
+    """As `root_variable`, but an attribute of `self` counts as a variable of its own."""
     while isinstance(node, (ast.Attribute, ast.Subscript, ast.Call)):
         inner = node.func if isinstance(node, ast.Call) else node.value
         if isinstance(node, ast.Attribute) and getattr(inner, "id", "") == "self":

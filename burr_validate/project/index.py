@@ -14,7 +14,9 @@ if TYPE_CHECKING:
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 ItemPath = tuple[int | None, ...]  # The items to take, one inside the other. None takes any.
-_LOOPS = (ast.For, ast.AsyncFor, ast.While)
+DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+JUMPS = (ast.Return, ast.Raise, ast.Break, ast.Continue)
+LOOPS = (ast.For, ast.AsyncFor, ast.While)
 _NOT_OWN = {
     *ast.stmt.__subclasses__(),
     *ast.expr_context.__subclasses__(),
@@ -206,7 +208,7 @@ def order(first: Place, second: Place) -> Order:
     for depth, (one, other) in enumerate(zip(first, second)):
         if one.owner is not other.owner:
             break
-        in_loop |= isinstance(one.owner, _LOOPS)
+        in_loop |= isinstance(one.owner, LOOPS)
         if one.field != other.field:
             excludes = isinstance(one.owner, (ast.If, ast.Match))
             return Order(in_loop or (not excludes and one.field < other.field), False)

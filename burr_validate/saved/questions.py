@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 from burr_validate.model.saved import Question, SavedRun
 from burr_validate.model.workflow import Step, Workflow
 from burr_validate.project.files import Sources, Unreadable
+from burr_validate.project.versions import FunctionNode
 from burr_validate.saved.causes import Stranding, Why, stranding
 
 _Blocks = tuple[tuple[ast.AST, str], ...]  # Around a call, those that may not run just once.
-_Function = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 _REPEATS = (
     ast.For,
     ast.AsyncFor,
@@ -40,7 +40,7 @@ def asked_in(step: Step, sources: Sources) -> list[Asking]:
     except Unreadable:
         return []
     for function in reversed([*ast.walk(file.tree)]) if file else ():
-        if file and isinstance(function, _Function):
+        if file and isinstance(function, FunctionNode):
             calls = sorted(_calls(function, ()), key=lambda each: file.locate(each[0]))
             for first in (call for call, _ in calls if file.locate(call) == step.interrupt):
                 alike = [each for each in calls if ast.dump(each[0].func) == ast.dump(first.func)]

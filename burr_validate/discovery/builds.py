@@ -12,9 +12,10 @@ from burr_validate.project.resolver import Resolver
 from burr_validate.project.values import App, Builder, Code, Context, Module, Value
 from burr_validate.support.budget import Budget
 
+CONSTRUCTORS = ("__init__", "__post_init__")
+
 _WORK = 6_000_000  # For one file, with all that it leads to.
 _CALLS_TOLD_APART = 3
-_CONSTRUCTORS = ("__init__", "__post_init__")
 
 
 class BuildFinder(Resolver):
@@ -108,7 +109,7 @@ class BuildFinder(Resolver):
                     if isinstance(code.node, Function):
                         found.add(code)
                     else:
-                        found.update(m for m in self._methods(code) if _name(m) in _CONSTRUCTORS)
+                        found.update(m for m in self._methods(code) if _name(m) in CONSTRUCTORS)
         return found
 
     def _methods(self, cls: Scope) -> list[Scope]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from burr_validate.discovery.builds import BuildFinder
+from burr_validate.discovery.builds import CONSTRUCTORS, BuildFinder
 from burr_validate.frameworks.vocabulary import ANY
 from burr_validate.project.imports import ImportGraph
 from burr_validate.project.index import Scope, inner_lists, last_name, order, own_nodes
@@ -21,8 +21,6 @@ from burr_validate.project.values import (
     ProjectObject,
     call_end,
 )
-
-CONSTRUCTORS = ("__init__", "__post_init__")
 
 
 class SourceCall(NamedTuple):

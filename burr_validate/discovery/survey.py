@@ -13,8 +13,7 @@ from burr_validate.project.index import Function, Scope, constant_text, last_nam
 from burr_validate.project.project import Project
 from burr_validate.project.values import Builder, Context, Module
 
-_MAKERS = {name for names in ANY.makers.values() for name in names}
-NAMED = rf"(?:{'|'.join(sorted(_MAKERS))}|langgraph\.func)\b"
+NAMED = rf"(?:{'|'.join(sorted({*ANY.maker_names}))}|langgraph\.func)\b"
 _HINTED = (
     r"\b\w*(?:Builder|agent)\w*(?=[(\[])"  # It may be a subclass, or another name, of a maker.
 )

@@ -7,7 +7,6 @@ from burr_validate.frameworks.vocabulary import ANY
 from burr_validate.project.chains import changed_by, closure, header, names_in, root_name, within
 from burr_validate.project.index import last_name
 
-_BUILDERS = {name for names in ANY.makers.values() for name in names}
 _BRANCHES = (ast.If, ast.While, ast.For, ast.AsyncFor, ast.Match)
 
 
@@ -89,7 +88,7 @@ def _returns_graph(arm: list[ast.stmt]) -> bool:
 
 
 def _is_whole(arm: list[ast.stmt], scope: ast.AST) -> bool:
-    makes = bool(_calls(arm, _BUILDERS))
+    makes = bool(_calls(arm, ANY.maker_names))
     return makes and len(_calls(arm, ANY.wiring)) == len(_calls([scope], ANY.wiring))
 
 

@@ -27,6 +27,11 @@ class Vocabulary(NamedTuple):
     restarts: tuple[str, ...] = ()  # The words with which a caller sends a run back to its start.
 
     @property
+    def maker_names(self) -> tuple[str, ...]:
+        """The makers of all its packages."""
+        return tuple(name for names in self.makers.values() for name in names)
+
+    @property
     def wiring(self) -> tuple[str, ...]:
         """The methods of a builder that decide its steps and their order."""
         return (*self.steps, *self.edges, *self.routers)

@@ -14,7 +14,7 @@ from types import CodeType, FrameType, ModuleType
 from typing import Any, NoReturn
 
 from burr_validate.diagnostics.diagnostic import Diagnostic
-from burr_validate.discovery.calls import CONSTRUCTORS
+from burr_validate.discovery.builds import CONSTRUCTORS
 from burr_validate.frameworks.fingerprints import Birthplace, Fingerprint, FunctionKey
 from burr_validate.frameworks.hooks import Hooks, Policy
 from burr_validate.frameworks.interception import Patches, when_imported

@@ -24,7 +24,6 @@ from burr_validate.model.workflow import Workflow
 from burr_validate.project.index import last_name
 from burr_validate.project.values import Code, Definition, ProjectObject, Unresolved, builder_place
 
-_MAKERS = [name for names in ANY.makers.values() for name in names]
 _METHODS = [*signatures.BUILDER, *ANY.wiring, *ANY.finishers]
 _LINKS = ("with_graph", "with_graphs")
 _FURTHEST = 3  # Callers, each of the one before.
@@ -36,7 +35,7 @@ class Assembly:
         self._t, self._sites = tracer, tracer.sites
         self._calls: dict[BuilderPlace, list[At]] = {}
         self.path_maps: list[tuple[str, list[str]]] = []  # Each label, with the steps it leads to.
-        for callee in self._sites.named(*_MAKERS, *_METHODS):
+        for callee in self._sites.named(*ANY.maker_names, *_METHODS):
             call = self._sites.parent(callee)
             call = self._sites.parent(call) if isinstance(call.node, ast.Subscript) else call
             if isinstance(call.node, ast.Call) and callee.node in ast.walk(call.node.func):
@@ -93,7 +92,7 @@ class Assembly:
 
     def _is_prebuilt(self, places: Collection[BuilderPlace]) -> bool:
         names = {last_name(call.node.func) for place in places for call in self._calls[place]}
-        return bool(names & {*_MAKERS} - {*ANY.builders})
+        return bool(names & {*ANY.maker_names} - {*ANY.builders})
 
     def _linked(self, places: set[BuilderPlace]) -> set[BuilderPlace]:
         """With the builders of Burr's applications and graphs that are made of one another."""

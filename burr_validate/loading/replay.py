@@ -43,13 +43,13 @@ def chain_to(call: SourceCall, files: Sequence[Path]) -> list[SourceCall]:
     """The call, after those that give its function the arguments that it needs for it."""
     chain = [call]
     while len(chain) < _LONGEST_CHAIN:
-        scope = chain[0].scope
-        if sliced(chain[0]).reads.isdisjoint(each.arg for each in _parameters(scope)):
+        scope, reads = chain[0].scope, sliced(chain[0]).reads
+        if reads.isdisjoint(each.arg for each in _parameters(scope)):
             break
         callers = [each for each in calls_of(scope, files) if each not in chain]
         if is_constructor(scope):  # It runs whole, as the object needs all that it does.
             if not callers:
-                return [] if scope.this and scope.this.arg in sliced(chain[0]).reads else chain
+                return [] if scope.this and scope.this.arg in reads else chain
             chain.clear()
         elif not callers:
             break
@@ -126,7 +126,7 @@ class _Link:
         definition = as_function(found, around, self._call.node)
         names = stage.importer.imported(scope.path)
         if names is None:
-            names = self._sliced_module(definition)
+            names = self._sliced_module(definition, found)
         elif not around:  # Its statements have run, and must leave the module as it is.
             names = {**names}
         hook = ast.arg(HOOK)
@@ -140,7 +140,7 @@ class _Link:
         function.__code__ = function.__code__.replace(co_qualname=scope.name)
         return function  # type: ignore[no-any-return]
 
-    def _sliced_module(self, definition: Function) -> dict[str, Any]:
+    def _sliced_module(self, definition: Function, found: Slice) -> dict[str, Any]:
         """The module may be a server or a script. Only what the slice reads of it is run."""
         module, top = self._call.scope.module, _top_statement(self._call)
         assert isinstance(module.node, ast.Module)
@@ -148,13 +148,11 @@ class _Link:
         before = body[: body.index(top)] if self._call.scope is module else body
         names = self._stage.importer.empty_module(module.path)
         classes = [each.name for each in _outward(self._call.scope.owner) if each.parent]
-        needed = slice_for(definition, classes * self._reads_self(), before, module.node)
+        this = self._call.scope.this
+        reads_self = this is not None and this.arg in found.reads
+        needed = slice_for(definition, classes * reads_self, before, module.node)
         exec(self._stage.rewriting.compiled(needed, module.file.path), names)
         return names
-
-    def _reads_self(self) -> bool:
-        this = self._call.scope.this
-        return this is not None and this.arg in sliced(self._call).reads
 
     def some(self, items: Any) -> list[Any]:
         return [items] if is_stand_in(items) else list(itertools.islice(items, _MOST_PASSES))
